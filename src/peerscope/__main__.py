@@ -1,0 +1,5 @@
+"""`python -m peerscope`."""
+
+from peerscope.cli.main import main
+
+main()

@@ -1,0 +1,57 @@
+"""Progress on stderr. Silent unless a command turns it on, so the library prints nothing."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence, Sized
+from contextlib import contextmanager
+from typing import TypeVar
+
+from peerscope.core.text import printable
+
+Batch = TypeVar("Batch", bound=Sized)
+_SECONDS_BETWEEN_LINES = 10.0
+_enabled = False
+
+
+def enable() -> None:
+    global _enabled
+    _enabled = True
+
+
+def say(message: str) -> None:
+    if _enabled:
+        print(printable(message), file=sys.stderr, flush=True)
+
+
+def in_batches(label: str, batches: Sequence[Batch]) -> Iterator[Batch]:
+    """Each batch in turn, under one bar that counts their items."""
+    with bar(label, sum(map(len, batches))) as advance:
+        for batch in batches:
+            yield batch
+            advance(len(batch))
+
+
+@contextmanager
+def bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yield a function that advances a bar. A log file gets a line now and then instead."""
+    if not _enabled or not total:
+        yield lambda steps: None
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), redirect_stdout=False) as progress:
+            task = progress.add_task(label, total=total)
+            yield lambda steps: progress.advance(task, steps)
+    else:
+        say(f"{label} ({total:,})" if total > 1 else label)
+        done, said_at = 0, time.monotonic()
+
+        def advance(steps: int) -> None:
+            nonlocal done, said_at
+            done += steps
+            if time.monotonic() - said_at > _SECONDS_BETWEEN_LINES:
+                said_at = time.monotonic()
+                say(f"  {done:,} of {total:,}")
+
+        yield advance

@@ -1,0 +1,64 @@
+"""The workspace: one folder that holds everything that peerscope writes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from peerscope.core import progress
+from peerscope.core.errors import WorkspaceError
+from peerscope.core.settings import Settings
+
+DEFAULT_FOLDER = "peerscope-workspace"
+
+
+class Workspace:
+    """Paths, settings and locks. Making one writes nothing."""
+
+    def __init__(self, root: str | Path | None = None) -> None:
+        chosen = root or os.environ.get("PEERSCOPE_WORKSPACE") or DEFAULT_FOLDER
+        self.root = Path(chosen).expanduser().resolve()
+        if self.root.exists() and not self.root.is_dir():
+            raise WorkspaceError(f"The workspace {self.root} is a file; it must be a folder.")
+        self.record = self.root / "record"
+        self.tables = self.root / "tables"
+        self.cache = self.root / "cache"
+        self.results = self.root / "results"
+        self.reports = self.root / "reports"
+        self.exports = self.root / "exports"
+        self.mlflow = self.root / "mlflow"
+        self.prefect = self.root / "prefect"
+
+    @cached_property
+    def settings(self) -> Settings:
+        path = self.root / "peerscope.toml"
+        return Settings.from_toml(path) if path.exists() else Settings()
+
+    @contextmanager
+    def lock(self, name: str, doing: str) -> Iterator[None]:
+        """Hold a lock between processes. The system frees it if its holder dies.
+
+        `doing` completes "Another peerscope process is ...".
+        """
+        folder = self.root / "locks"
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / f"{name}.lock", is_singleton=True)
+        wait = self.settings.lock_wait_seconds
+        try:
+            try:
+                lock.acquire(timeout=min(wait, 1))
+            except Timeout:
+                progress.say(f"Another peerscope process is {doing}. Waiting up to {wait:g} s.")
+                lock.acquire(timeout=wait)
+        except Timeout:
+            raise WorkspaceError(
+                f"Another peerscope process is still {doing} in {self.root}. Try again when it "
+                "has finished, or raise lock_wait_seconds in peerscope.toml."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()

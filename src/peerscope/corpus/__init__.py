@@ -1,0 +1,1 @@
+"""The record, its importers, and the tables and documents derived from it."""

@@ -1,0 +1,80 @@
+"""The spellings of decisions, resolved in one place."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+
+
+class Decision(StrEnum):
+    ACCEPT = "accept"
+    REJECT = "reject"
+    NOT_ACCEPTED = "not_accepted"
+    """Absent from the accepted papers: rejected or withdrawn, and the source can't say which."""
+    WORKSHOP = "workshop"
+    """Turned down by the conference, and invited to its workshop track."""
+    DESK_REJECT = "desk_reject"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one spelling says. Decision and withdrawal are separate facts; None is unknown."""
+
+    decision: Decision | None = None
+    tier: str | None = None
+    withdrawn: bool | None = None
+    inferred: bool = False
+
+
+_TIERS = {
+    "oral": "oral",
+    "talk": "oral",
+    "top 5": "oral",
+    "notable top 5": "oral",
+    "spotlight": "spotlight",
+    "top 25": "spotlight",
+    "notable top 25": "spotlight",
+    "poster": "poster",
+}
+_ACCEPT = re.compile(
+    rf"(?:accept(?:ed)?(?: as| for)? ?|conference ?|conditional ?)?({'|'.join(_TIERS)})"
+    r"(?: paper| presentation)?"
+)
+_PLAIN = (
+    (r"accept(ed)?|yes|true|1|1 0|conditional ?on ?ethics ?review", Outcome(Decision.ACCEPT)),
+    (r"reject(ed)?( submission)?|submitted( to)?|no|false|0|0 0", Outcome(Decision.REJECT)),
+    (r"not accepted|not in (the )?accepted list", Outcome(Decision.NOT_ACCEPTED)),
+    (r"(conference )?desk ?reject(ed|ion)?( submission)?", Outcome(Decision.DESK_REJECT)),
+    (r"(invited? to )?workshop( track)?", Outcome(Decision.WORKSHOP)),
+    (r"conference ?(oral|poster) workshop", Outcome(Decision.WORKSHOP)),
+    (r"(conference )?withdraw(n|al)?( submission| by [\d ]+)?", Outcome(withdrawn=True)),
+    (r"|n a|na|nan|none|null|unknown|active|pending|under review", Outcome()),
+    (r"(conference )?submission|(submitted )?no decision", Outcome()),
+)
+_VENUE = re.compile(r"\b(?:iclr|neurips|icml|colm|demo) ?(?:19|20)\d\d\b")
+
+
+@lru_cache(maxsize=1024)
+def parse_outcome(spelling: str) -> Outcome | None:
+    """Read `Accept (Poster)`, `Submitted to ICLR 2025`, `withdrawn`; None if it is unknown."""
+    lowered = spelling.strip().lower()
+    if re.fullmatch(r"-\d.*|\?+", lowered):
+        return None
+    words = _VENUE.sub(" ", re.sub(r"[\W_]+", " ", lowered)).split()
+    inferred = words[-1:] == ["inferred"]
+    text = " ".join(words[:-1] if inferred else words)
+    # 2013 ends its spellings with the track: conferencePoster-iclr2013-conference.
+    if accepted := _ACCEPT.fullmatch(text.removesuffix(" conference")):
+        return Outcome(Decision.ACCEPT, _TIERS[accepted[1]], inferred=inferred)
+    for pattern, outcome in _PLAIN:
+        if re.fullmatch(pattern, text):
+            return Outcome(outcome.decision, None, outcome.withdrawn, inferred)
+    return None
+
+
+def parse_withdrawn(cell: str) -> bool | None:
+    """A yes-or-no cell; None if it is neither."""
+    text = cell.strip().lower().removesuffix(".0")
+    if text in ("1", "true", "yes", "y", "x", "withdrawn"):
+        return True
+    return False if text in ("0", "false", "no", "n") else None

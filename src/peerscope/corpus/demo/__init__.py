@@ -1,0 +1,1 @@
+"""A simulated conference, with the truth behind it."""

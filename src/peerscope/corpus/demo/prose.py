@@ -1,0 +1,105 @@
+"""Made-up words for made-up papers, reviews and rebuttals."""
+
+import random
+
+_TOPICS = {
+    "LLM": ("Language Models", "In-Context Learning", "Instruction Tuning"),
+    "CV": ("Image Segmentation", "Video Prediction", "Point Clouds"),
+    "RL": ("Reinforcement Learning", "Contextual Bandits", "Policy Search"),
+    "theory": ("Convergence Analysis", "Sample Complexity", "Minimax Estimation"),
+    "other": ("Graph Networks", "Time Series", "Molecule Design", "Federated Training"),
+}
+_ADJECTIVES = (
+    *("sparse", "adaptive", "robust", "latent", "modular", "stochastic"),
+    *("layered", "implicit", "compact", "nested", "spectral", "amortised"),
+    *("elastic", "gated", "tempered", "staged"),
+)
+_NOUNS = (
+    *("routing", "distillation", "sampling", "pruning", "attention", "mixing"),
+    *("pooling", "caching", "smoothing", "masking", "scheduling", "alignment"),
+    *("averaging", "clustering", "rescaling", "projection"),
+)
+_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+_VERBS = (
+    *("improves", "stabilises", "shortens", "limits"),
+    *("explains", "controls", "simplifies", "preserves"),
+)
+_OBJECTS = (
+    "the training loss",
+    "accuracy on the benchmark",
+    "the cost of inference",
+    "the gap to the baseline",
+    "recall on each dataset",
+    "the variance of the gradient",
+    "the use of memory",
+)
+_CLAUSES = (
+    "when the inputs are noisy",
+    "without any further tuning",
+    "compared with a plain network",
+    "in most of the settings that we tried",
+    "as the model grows",
+    "even for small batches",
+)
+_OPENERS = ("We show that", "We propose that", "In practice,", "As expected,", "A novel use of")
+_PRAISE = (
+    "The idea is elegant and well motivated.",
+    "The experiments are thorough and convincing.",
+    "The paper is a pleasure to read.",
+    "The gains hold across all settings.",
+    "The analysis gives real insight.",
+)
+_CONCERNS = (
+    "The novelty is limited.",
+    "Important baselines are missing.",
+    "The writing is hard to follow.",
+    "The claims are not supported by the evidence.",
+    "An ablation of the main component is needed.",
+)
+_ANSWERS = (
+    "We have rewritten that passage.",
+    "The appendix now gives the details.",
+    "We agree, and have softened the claim.",
+    "That setting is outside the scope of this work.",
+)
+CODE_LINK = "Code is available at https://code.example/demo."
+
+
+def title(rng: random.Random) -> tuple[str, str]:
+    """A domain, and a title in it."""
+    domain = rng.choice(list(_TOPICS))
+    name = "".join(rng.choices(_SYLLABLES, k=3))
+    method = f"{name}: {rng.choice(_ADJECTIVES)} {rng.choice(_NOUNS)}".title()
+    return domain, f"{method} for {rng.choice(_TOPICS[domain])}"
+
+
+def sentence(rng: random.Random) -> str:
+    opener = rng.choice(_OPENERS) if rng.random() < 0.3 else "The"
+    words = (_ADJECTIVES, _NOUNS, _VERBS, _OBJECTS, _CLAUSES)
+    return f"{opener} {' '.join(rng.choice(choices) for choices in words)}."
+
+
+def sentences(rng: random.Random, count: int) -> str:
+    return " ".join(sentence(rng) for _ in range(count))
+
+
+def judgements(rng: random.Random, rating: int) -> tuple[str, str]:
+    """Strengths and weaknesses, whose balance follows the rating with some noise."""
+    praised = sum(rng.random() < 0.05 + 0.09 * rating for _ in range(4))
+    strengths = ["The topic is relevant.", *rng.sample(_PRAISE, praised)]
+    return " ".join(strengths), " ".join(rng.sample(_CONCERNS, 5 - praised))
+
+
+def rebuttal(rng: random.Random, *, long: bool, new_results: bool) -> str:
+    parts = [
+        "Thank you for the review.",
+        *rng.sample(_ANSWERS, 2),
+        sentences(rng, 14 if long else 2),
+    ]
+    if new_results:
+        before = rng.uniform(60, 80)
+        parts.append(
+            "\n\nWe ran new experiments:\n\n| method | accuracy |\n|---|---|\n"
+            f"| baseline | {before:.1f} |\n| ours | {before + rng.uniform(0.5, 4):.1f} |"
+        )
+    return " ".join(parts)

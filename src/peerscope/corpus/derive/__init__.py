@@ -1,0 +1,1 @@
+"""From a venue's sightings to its tables."""

@@ -1,0 +1,71 @@
+"""What the derivation of one venue shares."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
+
+from peerscope.corpus.notes import is_public
+from peerscope.corpus.phases import LATENESS, Calendar, Dating, Phase
+from peerscope.corpus.record.entries import Kind, Sighting, Sweep
+from peerscope.corpus.schemas import Row
+
+
+class Authority(IntEnum):
+    """Where sources disagree, the higher one stands."""
+
+    SCORE_LIST = 0
+    TABLE = 1
+    SUBMISSION_NOTE = 2
+    DECISION_NOTE = 3
+
+
+class Visibility(StrEnum):
+    PUBLIC = "public"
+    PRIVATE = "private"
+    VANISHED = "vanished"
+
+
+def authority_of(sighting: Sighting) -> Authority:
+    if sighting.kind == Kind.NOTE:
+        return Authority.SUBMISSION_NOTE
+    return Authority.SCORE_LIST if sighting.payload.get("score_list") else Authority.TABLE
+
+
+def phase_rank(phase: str) -> int:
+    """For choosing the last version: one that can't be dated never displaces one that can."""
+    return -1 if phase == Phase.UNKNOWN else LATENESS[phase]
+
+
+@dataclass
+class Context:
+    venue: str
+    calendar: Calendar
+    sweep: Sweep | None
+    notices: set[tuple[str, str, str]] = field(default_factory=set)
+
+    def notice(self, kind: str, item: str, detail: str = "") -> None:
+        self.notices.add((kind, item, detail))
+
+    def date(self, sighting: Sighting) -> Dating:
+        return self.calendar.date(sighting.written_at, sighting.seen_at, sighting.stated_phase)
+
+    def row(self, sighting: Sighting, dating: Dating) -> Row:
+        """The columns that say whose version this is, and when it was known."""
+        return {
+            "venue": self.venue,
+            "paper_id": sighting.paper,
+            "written_at": sighting.written_at,
+            "seen_at": sighting.seen_at,
+            "phase": dating.phase,
+            "phase_basis": dating.basis,
+            "source": sighting.source.name,
+        }
+
+    def visibility(self, history: list[Sighting]) -> Visibility:
+        """Of a note, from its sightings in order."""
+        last = history[-1]
+        known_at = max(s.seen_at or s.written_at or 0 for s in history)
+        sweep = self.sweep
+        missed = sweep and last.item not in sweep.notes and 0 < known_at < sweep.swept_at
+        if missed or last.payload.get("ddate"):
+            return Visibility.VANISHED
+        return Visibility.PUBLIC if is_public(last.payload) else Visibility.PRIVATE

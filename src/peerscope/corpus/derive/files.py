@@ -1,0 +1,39 @@
+"""A paper's files, and what parsing them adds."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from peerscope.corpus.derive.context import Context, phase_rank
+from peerscope.corpus.derive.history import in_order, numbered_changes
+from peerscope.corpus.phases import Basis, Phase
+from peerscope.corpus.record.entries import Sighting
+from peerscope.corpus.schemas import DOCUMENTS, Row
+
+
+def file_rows(context: Context, paper: str, sightings: Sequence[Sighting]) -> list[Row]:
+    cut = {s.payload["sha256"] for s in sightings if s.payload.get("cut_after_references")}
+    rows = (
+        context.row(sighting, context.date(sighting))
+        | {name: sighting.payload[name] for name in ("sha256", "format", "bytes")}
+        | {"paper_id": paper, "cut_after_references": sighting.payload["sha256"] in cut}
+        for sighting in in_order(context, sightings)
+    )
+    return numbered_changes(rows, ["sha256"])
+
+
+def document_table(files: pa.Table, summaries: Mapping[str, Mapping[str, Any]]) -> pa.Table:
+    """The files with what was read in them. A cue only makes a file later, and beats any word."""
+    rows = files.to_pylist()
+    for row in rows:
+        summary = summaries[row["sha256"]]
+        row.update(summary, cues="; ".join(summary.get("cues", ())) or None)
+        if row["cues"] and row["phase"] != Phase.DECISION:
+            row.update(phase=Phase.DECISION, phase_basis=Basis.CUE)
+    rows.sort(key=lambda row: (row["paper_id"], phase_rank(row["phase"]), row["version"]))
+    for before, row in zip([None, *rows], rows, strict=False):
+        row["version"] = (
+            before["version"] + 1 if before and before["paper_id"] == row["paper_id"] else 1
+        )
+    return pa.Table.from_pylist(rows, DOCUMENTS)

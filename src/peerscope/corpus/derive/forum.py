@@ -1,0 +1,133 @@
+"""One paper's notes, as rows of reviews and comments."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from peerscope.corpus.derive.context import Context
+from peerscope.corpus.derive.history import in_order, numbered_changes
+from peerscope.corpus.notes import REVIEW_SCORES, Note, NoteKind, Role, whole_number
+from peerscope.corpus.phases import Basis, Dating, Phase, no_earlier_than
+from peerscope.corpus.record.entries import Sighting
+from peerscope.corpus.schemas import Row
+
+_VERDICTS = (NoteKind.DECISION, NoteKind.META_REVIEW)
+
+
+@dataclass
+class NoteHistory:
+    """Every sighting of one note, from first to last."""
+
+    sightings: list[Sighting]
+    notes: list[Note]
+
+    @cached_property
+    def fullest(self) -> Note:
+        """The last version that came with its invitation; some dumps keep only the content."""
+        return next((note for note in reversed(self.notes) if note.invitation), self.notes[-1])
+
+    @cached_property
+    def kind(self) -> NoteKind:
+        return self.fullest.kind()
+
+    @property
+    def id(self) -> str:
+        return self.sightings[0].item
+
+    @property
+    def last_seen(self) -> int | None:
+        return max((s.seen_at for s in self.sightings if s.seen_at), default=None)
+
+
+class Forum:
+    def __init__(self, context: Context, sightings: list[Sighting]) -> None:
+        self._context = context
+        by_note: dict[str, list[Sighting]] = {}
+        for sighting in sightings:
+            by_note.setdefault(sighting.item, []).append(sighting)
+        self.notes: dict[str, NoteHistory] = {}
+        for item in sorted(by_note):
+            history = in_order(context, by_note[item])
+            self.notes[item] = NoteHistory(history, [Note.of(s.payload) for s in history])
+        self.submission = next(iter(self.of_kind(NoteKind.SUBMISSION)), None)
+        self._authors = self.submission.notes[-1].strings("authors") if self.submission else ()
+
+    def of_kind(self, *kinds: NoteKind) -> list[NoteHistory]:
+        return [history for history in self.notes.values() if history.kind in kinds]
+
+    def review_rows(self, history: NoteHistory) -> list[Row]:
+        """A review's versions, from first to last."""
+        number = whole_number(history.fullest.raw.get("number"))
+        shared = {**self._shared(history), "review_id": history.id, "number": number}
+        rows = []
+        for sighting, note in zip(history.sightings, history.notes, strict=True):
+            dating = no_earlier_than(self._context.date(sighting), Phase.REVIEW)
+            if self._first_rebuttal and (sighting.written_at or 0) > self._first_rebuttal:
+                dating = no_earlier_than(dating, Phase.DISCUSSION)
+            scores = {name: note.score(name) for name in REVIEW_SCORES}
+            texts = {"title": note.string("title"), "text": note.review_text()}
+            rows.append({**self._context.row(sighting, dating), **shared, **scores, **texts})
+            for name in note.unknown_review_fields():
+                self._context.notice("unknown review field", name)
+        return numbered_changes(rows, ["title", "text", *REVIEW_SCORES])
+
+    def comment_rows(self, history: NoteHistory) -> list[Row]:
+        """The versions of any other reply, decisions and meta-reviews included."""
+        if history.kind == NoteKind.OTHER:
+            self._context.notice("unknown kind of note", history.id, history.fullest.invitation)
+        shared = {
+            **self._shared(history),
+            "comment_id": history.id,
+            "kind": history.kind,
+            "reply_to": _reply_to(history),
+            "review_id": self._review_above(history),
+            "role": history.fullest.role(self._authors),
+        }
+        rows = []
+        for sighting, note in zip(history.sightings, history.notes, strict=True):
+            dating = self._context.date(sighting)
+            if history.kind in _VERDICTS:
+                basis = Basis.CUE if dating.phase != Phase.DECISION else dating.basis
+                dating = Dating(Phase.DECISION, basis)
+            elif dating.phase == Phase.REVIEW or shared["review_id"]:
+                dating = no_earlier_than(dating, Phase.DISCUSSION)
+            texts = {"title": note.string("title"), "text": note.reply_text()}
+            rows.append({**self._context.row(sighting, dating), **shared, **texts})
+        return numbered_changes(rows, ["title", "text"])
+
+    def _shared(self, history: NoteHistory) -> Row:
+        return {
+            "reviewer": history.fullest.pseudonym(),
+            "created_at": history.fullest.created_at,
+            "visibility": self._context.visibility(history.sightings),
+        }
+
+    @cached_property
+    def _first_rebuttal(self) -> int | None:
+        """Some authors answer within the hour, before the venue's discussion date."""
+        times = (
+            history.fullest.created_at
+            for history in self.of_kind(NoteKind.COMMENT)
+            if self._review_above(history) and history.fullest.role(self._authors) == Role.AUTHOR
+        )
+        return min(filter(None, times), default=None)
+
+    def _review_above(self, history: NoteHistory) -> str | None:
+        """The review whose thread holds this reply."""
+        for _ in self.notes:  # Bounded, since made-up notes may answer each other in a ring.
+            parent = _reply_to(history)
+            if parent in (None, history.sightings[0].paper):
+                break
+            if parent not in self.notes:
+                # A dump may lack the note in between. A reviewer's reply then joins their review.
+                signed = history.fullest.signature
+                own = (h for h in self.of_kind(NoteKind.REVIEW) if h.fullest.signature == signed)
+                return next((review.id for review in own if signed), None)
+            history = self.notes[parent]
+            if history.kind == NoteKind.REVIEW:
+                return history.id
+        return None
+
+
+def _reply_to(history: NoteHistory) -> str | None:
+    parent = history.fullest.raw.get("replyto")
+    return parent if isinstance(parent, str) else None

@@ -1,0 +1,43 @@
+"""Putting the versions of one item in order, whatever order they were imported in."""
+
+from collections.abc import Iterable, Sequence
+
+from peerscope.core.digests import canonical_json
+from peerscope.corpus.derive.context import Context, phase_rank
+from peerscope.corpus.record.entries import Sighting
+from peerscope.corpus.schemas import Row
+
+
+def in_order(context: Context, sightings: Sequence[Sighting]) -> list[Sighting]:
+    """From first to last. If one lacks its time of writing, the times of seeing decide."""
+    if len(sightings) == 1:
+        return list(sightings)
+    all_written = all(s.written_at is not None for s in sightings)
+
+    def key(s: Sighting) -> tuple[int, int, int, str, bytes]:
+        written, seen = s.written_at or 0, s.seen_at or 0
+        rank = phase_rank(context.date(s).phase)
+        times = (written, rank, seen) if all_written else (rank, seen or written, written)
+        return (*times, s.source.name, canonical_json([s.payload, s.stated_phase]))
+
+    return sorted(sightings, key=key)
+
+
+def numbered_changes(rows: Iterable[Row], content: Sequence[str]) -> list[Row]:
+    """Keep the rows in which a source showed something new, and number them from 1.
+
+    OpenReview touches a note's time without changing it, in bulk. Such a repeat must not make
+    the content look later than it is, so it takes the phase of its first showing.
+    """
+    kept: list[Row] = []
+    run: list[Row] = []
+    for row in rows:
+        if run and any(row[name] != run[0][name] for name in content):
+            run = []
+        first = next((r for r in run if phase_rank(r["phase"]) >= 0), row)
+        row.update(phase=first["phase"], phase_basis=first["phase_basis"])
+        if all((r["source"], r["phase"]) != (row["source"], row["phase"]) for r in run):
+            row["version"] = len(kept) + 1
+            run.append(row)
+            kept.append(row)
+    return kept

@@ -1,0 +1,134 @@
+"""Ratings over time, from reviews' versions and from dated score lists."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from peerscope.core.digests import canonical_json
+from peerscope.corpus.derive.context import Context, phase_rank
+from peerscope.corpus.phases import Phase, no_earlier_than
+from peerscope.corpus.record.entries import Sighting
+from peerscope.corpus.schemas import Row
+from peerscope.corpus.scores import parse_scores
+
+_DAY = 24 * 3600 * 1000
+"""A score list's date is good to about a day."""
+_ENOUGH_TO_MISS_A_VALUE = 100
+_SHARED = ("venue", "paper_id", "written_at", "seen_at", "phase", "phase_basis", "source")
+
+
+@dataclass(frozen=True)
+class KnownReview:
+    versions: list[Row]
+    last_seen: int | None
+
+    @property
+    def last(self) -> Row:
+        return self.versions[-1]
+
+    def rating_held_at(self, time: int) -> float | None:
+        """The rating that notes prove for that time: written before it, and seen since."""
+        last = self.last
+        held = (
+            last["written_at"] and last["written_at"] < time - _DAY < (self.last_seen or 0) - _DAY
+        )
+        return last["rating"] if held else None
+
+
+def rating_rows(
+    context: Context, paper: str, reviews: Sequence[KnownReview], lists: Sequence[Sighting]
+) -> list[Row]:
+    """One paper's ratings, with `step` counting from the earliest to the latest."""
+    rows = [
+        {name: version[name] for name in (*_SHARED, "review_id", "rating", "confidence")}
+        | {"position": None, "kind": "note"}
+        for review in reviews
+        for version in review.versions
+        if version["rating"] is not None
+    ]
+    for sighting in lists:
+        rows += _list_rows(context, paper, reviews, sighting)
+    unique = sorted({tuple(row.values()): row for row in rows}.values(), key=_chronological)
+    return [{**row, "step": step} for step, row in enumerate(unique, 1)]
+
+
+def _chronological(row: Row) -> tuple[object, ...]:
+    seen = row["seen_at"] or 0
+    time = (row["written_at"] or seen) if row["kind"] == "note" else seen - _DAY
+    return phase_rank(row["phase"]), time, row["source"], row["position"] or 0, canonical_json(row)
+
+
+def _list_rows(
+    context: Context, paper: str, reviews: Sequence[KnownReview], sighting: Sighting
+) -> list[Row]:
+    ratings = parse_scores(sighting.payload["ratings"])
+    cells = sighting.payload["confidences"]
+    confidences = (parse_scores(cells) if cells else []) + [None] * len(ratings)
+    partners = _partners(reviews, sighting, len(ratings))
+    for true, stored in sighting.payload.get("stored_as", []):
+        for at, rating in enumerate(ratings):
+            if rating == stored:
+                ratings[at] = _restored(true, stored, partners[at])
+                if ratings[at] is None:
+                    context.notice("doubtful rating", paper, f"{stored:g} or {true:g}")
+    for rating, partner in zip(ratings, partners, strict=True):
+        proven = partner.rating_held_at(sighting.seen_at) if partner and sighting.seen_at else None
+        if None not in (proven, rating) and proven != rating:
+            context.notice("score list contradicts a review", paper, sighting.source.name)
+            partners = [None] * len(ratings)
+            break
+    named = sighting.item if sighting.item != sighting.paper else None
+    shared = context.row(sighting, no_earlier_than(context.date(sighting), Phase.REVIEW))
+    return [
+        shared
+        | {"paper_id": paper, "review_id": partner.last["review_id"] if partner else named}
+        | {"rating": rating, "confidence": confidences[at], "position": at + 1}
+        | {"kind": "score_list"}
+        for at, (rating, partner) in enumerate(zip(ratings, partners, strict=True))
+        if rating is not None
+    ]
+
+
+def _partners(
+    reviews: Sequence[KnownReview], sighting: Sighting, length: int
+) -> list[KnownReview | None]:
+    """The review behind each position of a list, or None for each if that can't be told."""
+    nobody: list[KnownReview | None] = [None] * length
+    if sighting.item != sighting.paper:
+        return [next((r for r in reviews if r.last["review_id"] == sighting.item), None)] * length
+    order, seen = sighting.payload["order"], sighting.seen_at
+    if order == "unknown" or any(review.last["number"] is None for review in reviews):
+        return nobody
+    by_number = sorted(reviews, key=lambda review: review.last["number"])
+    later = by_number[length:]
+    if len(by_number) < length or any(
+        not seen or (review.last["created_at"] or 0) < seen - _DAY for review in later
+    ):
+        return nobody
+    return list(by_number[:length][:: 1 if order == "ascending" else -1])
+
+
+def _restored(true: float, stored: float, partner: KnownReview | None) -> float | None:
+    """Choose between two readings by the review's own ratings, or leave it open."""
+    known = [v["rating"] for v in partner.versions if v["rating"] is not None] if partner else []
+    if known and known[-1] == true:
+        return true
+    return stored if known and abs(known[-1] - stored) < abs(known[-1] - true) else None
+
+
+def check_scale(context: Context, scale: Sequence[float], lists: Sequence[Sighting]) -> None:
+    """Notice score lists that never use a value of the scale, or use one outside it."""
+    used: dict[tuple[str, int | None], Counter[float | None]] = {}
+    for sighting in lists if scale else ():
+        tally = used.setdefault((sighting.source.name, sighting.seen_at), Counter())
+        tally.update(parse_scores(sighting.payload["ratings"]))
+    for (source, _), tally in used.items():
+        del tally[None]
+        total = tally.total()
+        if total >= _ENOUGH_TO_MISS_A_VALUE:
+            for value in set(scale) - tally.keys():
+                detail = f"never uses {value:g} in {total:,} ratings"
+                context.notice("unused rating", source, detail)
+        for off in tally.keys() - set(scale):
+            detail = f"uses {off:g} in {tally[off]:,} of {total:,} ratings"
+            context.notice("rating off the scale", source, detail)

@@ -1,0 +1,168 @@
+"""All of one venue's tables, from its sightings. The order of import plays no part."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import pyarrow as pa
+
+from peerscope.core.settings import VenueFacts
+from peerscope.corpus.derive.context import Context, Visibility
+from peerscope.corpus.derive.files import file_rows
+from peerscope.corpus.derive.forum import Forum
+from peerscope.corpus.derive.outcomes import Claim, claims_of_forum, claims_of_row, resolve
+from peerscope.corpus.derive.papers import merge_versions, paper_versions
+from peerscope.corpus.derive.ratings import KnownReview, check_scale, rating_rows
+from peerscope.corpus.derive.threads import thread_table
+from peerscope.corpus.notes import NoteKind, public_content, whole_number
+from peerscope.corpus.phases import Calendar
+from peerscope.corpus.record.entries import Kind, Origin, Sighting
+from peerscope.corpus.record.snapshot import Snapshot
+from peerscope.corpus.schemas import FROM_RECORD, Row
+from peerscope.corpus.titles import is_title_key, title_key
+from peerscope.corpus.venues import KNOWN_FACTS
+
+VERSION = 1
+"""Raise it when the same record would give other tables."""
+
+
+@dataclass
+class _Paper:
+    """What is kept of a paper between reading its notes and joining the rows that lack ids."""
+
+    sightings: defaultdict[Kind, list[Sighting]] = field(default_factory=lambda: defaultdict(list))
+    """Of the notes, only the submission's."""
+    claims: list[Claim] = field(default_factory=list)
+    reviews: list[KnownReview] = field(default_factory=list)
+    number: int | None = None
+    visibility: Visibility = Visibility.PUBLIC
+
+    def titles(self) -> set[str]:
+        return titles_in([*self.sightings[Kind.NOTE], *self.sightings[Kind.ROW]])
+
+
+def titles_in(sightings: list[Sighting]) -> set[str]:
+    """Every title under which a paper's submission note or a table has shown it."""
+    own = (s for s in sightings if s.item == s.paper)
+    found = ((public_content(s.payload) if s.kind == Kind.NOTE else s.payload) for s in own)
+    return {fields["title"] for fields in found if isinstance(fields.get("title"), str)}
+
+
+def derive_venue(
+    snapshot: Snapshot, venue: str, settings: VenueFacts | None
+) -> dict[str, pa.Table]:
+    rows: dict[str, list[Row]] = {name: [] for name in FROM_RECORD}
+    context = Context(venue, Calendar(VenueFacts()), snapshot.last_sweep(venue))
+    facts = _facts(context, [], settings)
+    papers: dict[str, _Paper] = {}
+    sources: set[Origin] = set()
+    for paper_id, group in groupby(snapshot.sightings(venue), key=lambda s: s.paper):
+        sightings = list(group)
+        if not paper_id:  # Facts about the venue have no paper, and so come first.
+            facts = _facts(context, sightings, settings)
+        else:
+            sources.update(sighting.source for sighting in sightings)
+            papers[paper_id] = _read_paper(context, sightings, rows)
+    check_scale(
+        context, facts.scale, [s for p in papers.values() for s in p.sightings[Kind.SCORES]]
+    )
+    _join_by_title(context, papers)
+    for paper_id in sorted(papers):
+        _finish_paper(context, paper_id, papers[paper_id], rows)
+    scale = ", ".join(f"{value:g}" for value in facts.scale) or None
+    rows["venues"] = [{**facts.model_dump(), "venue": venue, "scale": scale}]
+    rows["sources"] = [
+        {"venue": venue, "source": name, "origin": origin or None, "licence": licence or None}
+        for name, origin, licence in sorted((s.name, s.origin, s.licence) for s in sources)
+    ]
+    rows["notices"] = [
+        {"venue": venue, "kind": kind, "item": item, "detail": detail or None}
+        for kind, item, detail in sorted(context.notices)
+    ]
+    tables = {name: pa.Table.from_pylist(rows[name], FROM_RECORD[name]) for name in FROM_RECORD}
+    tables["threads"] = thread_table(tables["reviews"], tables["ratings"], tables["comments"])
+    return tables
+
+
+def _facts(context: Context, recorded: list[Sighting], settings: VenueFacts | None) -> VenueFacts:
+    """Set the calendar. The settings stand over the record, and that over what peerscope knows."""
+    known = KNOWN_FACTS.get(context.venue, VenueFacts()).model_dump(exclude_defaults=True)
+    stated = [
+        VenueFacts.model_validate(s.payload).model_dump(exclude_defaults=True) for s in recorded
+    ]
+    for name in {name for facts in stated for name in facts}:
+        values = {facts[name] for facts in stated if name in facts}
+        known[name] = min(values)  # The earliest date lets the least into an early view.
+        if len(values) > 1:
+            context.notice("venue facts conflict", name, f"took {known[name]}")
+    known.update(settings.model_dump(exclude_unset=True) if settings else {})
+    facts = VenueFacts.parse(known, f"The dates of {context.venue}")
+    context.calendar = Calendar(facts)
+    return facts
+
+
+def _read_paper(context: Context, sightings: list[Sighting], rows: dict[str, list[Row]]) -> _Paper:
+    paper = _Paper()
+    for sighting in sightings:
+        paper.sightings[sighting.kind].append(sighting)
+    forum = Forum(context, paper.sightings.pop(Kind.NOTE, []))
+    paper.claims += claims_of_forum(context, forum)
+    for history in forum.notes.values():
+        if history.kind == NoteKind.SUBMISSION:
+            paper.sightings[Kind.NOTE] = history.sightings
+            paper.number = whole_number(history.fullest.raw.get("number"))
+            paper.visibility = context.visibility(history.sightings)
+            continue
+        is_review = history.kind == NoteKind.REVIEW
+        versions = (forum.review_rows if is_review else forum.comment_rows)(history)
+        table = "reviews" if is_review else "comments"
+        rows[table].append(versions[-1])
+        rows[f"earlier_{table}"] += versions[:-1]
+        if is_review:
+            paper.reviews.append(KnownReview(versions, history.last_seen))
+    return paper
+
+
+def _join_by_title(context: Context, papers: dict[str, _Paper]) -> None:
+    """Give rows without an id to the one paper that has, or ever had, their title.
+
+    A row that matches none becomes a paper of its own if it brings an abstract or a file, or
+    if the venue has no ids at all. Otherwise it waits in the record for its paper.
+    """
+    owners: dict[str, set[str]] = {}
+    keys = [key for key in papers if is_title_key(key)]
+    has_ids = len(keys) < len(papers)
+    for paper_id in papers.keys() - keys if keys else ():
+        for title in papers[paper_id].titles():
+            owners.setdefault(title_key(title), set()).add(paper_id)
+    for key in keys:
+        found, loose = sorted(owners.get(key, ())), papers[key]
+        has_text = loose.sightings[Kind.FILE] or any(
+            "abstract" in row.payload for row in loose.sightings[Kind.ROW]
+        )
+        if not found and (has_text or not has_ids):
+            continue
+        del papers[key]
+        if len(found) == 1:
+            for kind, sightings in loose.sightings.items():
+                papers[found[0]].sightings[kind] += sightings
+        else:
+            kind_of_notice = "title of several papers" if found else "title of no paper"
+            context.notice(kind_of_notice, min(loose.titles(), default=key), ", ".join(found))
+
+
+def _finish_paper(
+    context: Context, paper_id: str, paper: _Paper, rows: dict[str, list[Row]]
+) -> None:
+    by_kind = paper.sightings
+    versions = paper_versions(context, paper_id, by_kind[Kind.NOTE] + by_kind[Kind.ROW])
+    claims = paper.claims + [c for row in by_kind[Kind.ROW] for c in claims_of_row(context, row)]
+    rows["paper_versions"] += versions
+    rows["papers"].append(
+        {"venue": context.venue, "paper_id": paper_id, "number": paper.number}
+        | merge_versions(versions)
+        | resolve(context, paper_id, claims)
+        | {"visibility": paper.visibility}
+    )
+    rows["ratings"] += rating_rows(context, paper_id, paper.reviews, by_kind[Kind.SCORES])
+    rows["files"] += file_rows(context, paper_id, by_kind[Kind.FILE])

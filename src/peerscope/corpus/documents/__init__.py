@@ -1,0 +1,1 @@
+"""Papers as typed blocks, from PDF, Markdown or MinerU output."""

@@ -1,0 +1,131 @@
+"""Papers' own files: PDFs, Markdown and MinerU output, alone or named by a table."""
+
+import re
+from functools import cached_property, partial
+from pathlib import Path
+
+from peerscope.core.text import count
+from peerscope.corpus.documents.formats import Format, format_of, mineru_file_in
+from peerscope.corpus.importers.columns import assign_roles, usual_names
+from peerscope.corpus.importers.intake import Intake, shown
+from peerscope.corpus.readers import streams
+from peerscope.corpus.readers.streams import UnreadableError
+from peerscope.corpus.readers.table import read_table
+from peerscope.corpus.record.entries import Kind, Payload
+
+_SUFFIXES = re.compile(r"(_?(content_list(_v2)?|middle|layout))?(\.[A-Za-z]\w{1,7})*$")
+_MINERU_MODES = {"auto", "txt", "ocr", "vlm", "hybrid_auto"}
+
+
+def id_from_name(path: Path) -> str:
+    """The file's name without endings; for MinerU's fixed names, the paper's folder."""
+    names = [path.name, *(folder.name for folder in path.absolute().parents)]
+    stems = (_SUFFIXES.sub("", name, count=1) for name in names)
+    stem = next((s for s in stems if s and s not in _MINERU_MODES), path.name)
+    return re.sub(r"\s+", "_", stem)
+
+
+def add_file(intake: Intake, path: Path, venue: str, paper: str) -> None:
+    content = streams.read_whole(path)
+    found = format_of(content, path.name)
+    if found is None:
+        raise UnreadableError("it is not a PDF, Markdown or MinerU output")
+    _add(intake, content, found, venue, paper)
+
+
+def add_text(intake: Intake, text: str, venue: str, paper: str) -> None:
+    _add(intake, text.encode(), Format.MARKDOWN, venue, paper)
+
+
+def _add(intake: Intake, content: bytes, found: Format, venue: str, paper: str) -> None:
+    payload: Payload = {"format": found}
+    if intake.source.cut_after_references:
+        payload["cut_after_references"] = True
+    intake.add(Kind.FILE, payload, venue, paper, content=content)
+
+
+class LabelledFiles:
+    """The files that one table's `file` column names, relative to that table.
+
+    A name may also be a folder of MinerU output, or a table of many texts by paper id.
+    """
+
+    def __init__(self, intake: Intake, table: Path) -> None:
+        self._intake = intake
+        self._table = table
+        self._texts: dict[Path, dict[str, str]] = {}
+        self._used: set[tuple[Path, str]] = set()
+
+    def add(self, place: str, name: str, venue: str, paper: str) -> None:
+        try:
+            path = self._claim(name)
+            if path not in self._texts and not format_of(streams.read_head(path), path.name):
+                self._texts[path] = self._read_texts(path)
+            if path not in self._texts:
+                add_file(self._intake, path, venue, paper)
+            elif text := self._texts[path].get(paper):
+                self._used.add((path, paper))
+                add_text(self._intake, text, venue, paper)
+            else:
+                raise UnreadableError(f"it has no text for {paper}")
+        except UnreadableError as error:
+            self._intake.complain(self._table, place, f"{name}: {error}")
+
+    def pass_over(self, name: str, paper: str) -> None:
+        """Claim the file of a row that the import leaves out, so it isn't taken for unlabelled."""
+        try:
+            self._used.add((self._claim(name), paper))
+        except UnreadableError:
+            return
+
+    def finish(self) -> None:
+        for path, texts in self._texts.items():
+            if left := sum((path, paper) not in self._used for paper in texts):
+                self._intake.remark(
+                    f"{shown(path)}: skipped {count(left, 'text')} that {self._table.name} "
+                    "doesn't list."
+                )
+
+    def _claim(self, name: str) -> Path:
+        folder = self._table.parent
+        self._intake.labelled_folders.add(folder.resolve())
+        path = folder / name.replace("\\", "/").replace("\0", "")
+        try:
+            exists = bool(name) and path.exists()
+        except OSError:
+            exists = False
+        if not exists:
+            alike = self._by_name.get(path.name.casefold(), [])
+            if len(alike) != 1:
+                raise UnreadableError("several files have that name" if alike else "no such file")
+            path = alike[0]
+        if path.is_dir():
+            inside = next(filter(None, map(mineru_file_in, [path, *sorted(path.glob("*/"))])), None)
+            if inside is None:
+                raise UnreadableError("it is a folder without MinerU output")
+            path = inside
+        self._intake.claimed.add(path.resolve())
+        return path
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        """Files below the table, for names given without their folder or in another case."""
+        found: dict[str, list[Path]] = {}
+        for path in self._table.parent.rglob("*"):
+            found.setdefault(path.name.casefold(), []).append(path)
+        return found
+
+    def _read_texts(self, path: Path) -> dict[str, str]:
+        texts = {}
+        try:
+            for row in read_table(path, usual_names(), partial(self._intake.complain, path)):
+                roles = assign_roles(row.cells, {})
+                if {"paper_id", "text"} <= roles.keys():
+                    texts[row.cells[roles["paper_id"]]] = row.cells[roles["text"]]
+        except streams.UnrecognisedError:
+            pass
+        except UnreadableError as error:
+            self._intake.complain(path, None, str(error))
+        if not texts:
+            raise UnreadableError("it is not a PDF, Markdown, MinerU output or a table of texts")
+        return texts

@@ -1,0 +1,81 @@
+"""One import: any number of files, folders and manifests, as one batch."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from peerscope.core.errors import InputError, Problem
+from peerscope.core.settings import VenueFacts
+from peerscope.core.text import decode
+from peerscope.core.workspace import Workspace
+from peerscope.corpus.importers.folders import import_source
+from peerscope.corpus.importers.intake import Intake, shown
+from peerscope.corpus.importers.manifest import Manifest, Source
+from peerscope.corpus.record.batch import Batch
+from peerscope.corpus.record.entries import Kind, Origin, Sighting
+from peerscope.corpus.record.store import Record
+
+_MANIFEST = re.compile(r"^\s*\[(\[\s*source\s*\]|venues\.[^\]]+)\]", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class ImportResult:
+    batch: int | None
+    """None if the record already held all of it."""
+    new: dict[str, int]
+    """New sightings, by kind."""
+    known: int
+    venues: list[str]
+    problems: list[Problem]
+    """Lines and files that could not be taken as they are. The rest was kept."""
+    remarks: list[str]
+
+
+def import_paths(
+    workspace: Workspace, record: Record, paths: Sequence[Path], said: Mapping[str, object]
+) -> ImportResult:
+    """Import `paths`. `said` holds keys of `Source`, for every source that doesn't set them."""
+    sources: list[Source] = []
+    venues: list[tuple[str, VenueFacts]] = []
+    for path in paths:
+        given = Source.parse({**said, "path": path}, "The import's options")
+        if _is_manifest(path):
+            manifest = Manifest.from_toml(path)
+            sources += manifest.sources(path, given)
+            venues += manifest.venues.items()
+        else:
+            sources.append(given)
+    for source in sources:
+        if not source.path.exists():
+            origin = f" It comes from {source.origin}." if source.origin else ""
+            raise InputError(f"{shown(source.path)} doesn't exist.{origin}")
+    problems: list[Problem] = []
+    remarks: list[str] = []
+    with record.batch(", ".join(path.resolve().name for path in paths)[:200]) as batch:
+        for venue, facts in venues:
+            add_venue_facts(batch, venue, facts, Origin())
+        for source in sources:
+            import_source(Intake(batch, source, problems, remarks), workspace.root)
+        if not (batch.new or batch.known or batch.forgotten):
+            reasons = [*map(str, problems[:10]), *remarks] or ["No file with data was found."]
+            raise InputError("Nothing was imported.\n" + "\n".join(reasons))
+    if batch.forgotten:
+        remarks.append(f"Left out {batch.forgotten:,} that `peerscope forget` had erased.")
+    new = {kind.value: batch.new[kind] for kind in Kind if batch.new[kind]}
+    return ImportResult(batch.id, new, batch.known, sorted(batch.venues), problems, remarks)
+
+
+def add_venue_facts(batch: Batch, venue: str, facts: VenueFacts, source: Origin) -> None:
+    payload = facts.model_dump(mode="json", exclude_defaults=True)
+    batch.add(Sighting(Kind.VENUE, payload, source, venue, paper="", item=""))
+
+
+def _is_manifest(path: Path) -> bool:
+    try:
+        with path.open("rb") as stream:
+            return path.suffix.lower() == ".toml" or bool(
+                _MANIFEST.search(decode(stream.read(4096)))
+            )
+    except OSError:
+        return False

@@ -1,0 +1,217 @@
+"""OpenReview's notes: every year's forms and both APIs, read one way."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from peerscope.corpus.titles import normalise_title
+
+
+class NoteKind(StrEnum):
+    SUBMISSION = "submission"
+    REVIEW = "review"
+    COMMENT = "comment"
+    META_REVIEW = "meta_review"
+    DECISION = "decision"
+    WITHDRAWAL = "withdrawal"
+    DESK_REJECTION = "desk_rejection"
+    WITHDRAWAL_REVERSION = "withdrawal_reversion"
+    DESK_REJECTION_REVERSION = "desk_rejection_reversion"
+    OTHER = "other"
+
+
+class Role(StrEnum):
+    AUTHOR = "author"
+    REVIEWER = "reviewer"
+    AREA_CHAIR = "area_chair"
+    PROGRAM_CHAIR = "program_chair"
+    PUBLIC = "public"
+
+
+# Matched against the invitation's part after "/-/", first match first.
+_KINDS = [
+    (re.compile(pattern, re.IGNORECASE), kind)
+    for pattern, kind in (
+        (r"withdraw\w*_reversion$", NoteKind.WITHDRAWAL_REVERSION),
+        (r"desk_reject\w*_reversion$", NoteKind.DESK_REJECTION_REVERSION),
+        (r"withdraw\w*$", NoteKind.WITHDRAWAL),
+        (r"desk_reject\w*$", NoteKind.DESK_REJECTION),
+        (r"(decision|acceptance)$", NoteKind.DECISION),
+        (r"meta_?review$", NoteKind.META_REVIEW),
+        (r"(public/|unofficial_|ethics_)review$", NoteKind.COMMENT),
+        (r"(^|/|official_)review(/\d+)?$", NoteKind.REVIEW),
+        (r"(comment|reply|question|rebuttal|response)$", NoteKind.COMMENT),
+    )
+]
+_ROLES = [
+    (re.compile(pattern, re.IGNORECASE), role)
+    for pattern, role in (
+        (r"/authors$", Role.AUTHOR),
+        (r"/(anon)?reviewer[\w/]*$|^anonymous reviewer", Role.REVIEWER),
+        (r"/(senior_)?area_?chair\w*$", Role.AREA_CHAIR),
+        (r"/(program_chairs|pcs|conference)$", Role.PROGRAM_CHAIR),
+    )
+]
+_LEADING_NUMBER = re.compile(r"\s*(-?\d+(?:\.\d+)?)")
+
+REVIEW_TEXT = (
+    "review",
+    "summary",
+    "summary_of_the_paper",
+    "main_review",
+    "strength_and_weaknesses",
+    "strengths_and_weaknesses",
+    "strengths",
+    "weaknesses",
+    "clarity,_quality,_novelty_and_reproducibility",
+    "questions",
+    "limitations",
+    "summary_of_the_review",
+)
+REVIEW_SCORES = {
+    "rating": ("rating", "recommendation"),
+    "confidence": ("confidence",),
+    "soundness": ("soundness",),
+    "presentation": ("presentation",),
+    "contribution": ("contribution",),
+    "correctness": ("correctness",),
+    "technical_novelty": ("technical_novelty_and_significance",),
+    "empirical_novelty": ("empirical_novelty_and_significance",),
+}
+_REVIEW_FIELDS = {*REVIEW_TEXT, *(name for names in REVIEW_SCORES.values() for name in names)}
+_REVIEW_FORMALITIES = re.compile(
+    r"title|code_of_conduct|first_time_reviewer|experience_assessment|review_assessment:.*"
+    r"|flag_for_ethics_review|details_of_ethics_concerns"
+)
+_REPLY_TEXT = (
+    "comment",
+    "rebuttal",
+    "reply",
+    "question",
+    "review",
+    "metareview",
+    "metareview:_summary,_strengths_and_weaknesses",
+    "summary",
+    "reviewer_concerns",
+    "reviewer_scores",
+    "justification_for_why_not_higher_score",
+    "justification_for_why_not_lower_score",
+    "additional_comments_on_reviewer_discussion",
+    "desk_reject_comments",
+)
+_PROSE_FROM = 200
+"""An unknown field of at least this many characters is taken as part of the text."""
+
+
+def invitation_of(raw: dict[str, Any]) -> str:
+    """The invitation that made the note. On API v2, later edits append theirs."""
+    invitation = raw.get("invitation") or raw.get("invitations")
+    if isinstance(invitation, list):
+        invitation = invitation[0]
+    return invitation if isinstance(invitation, str) else ""
+
+
+def public_content(raw: dict[str, Any]) -> dict[str, Any]:
+    """Bare values of the fields that have no narrower readers of their own."""
+    return {
+        name: field.get("value") if isinstance(field, dict) else field
+        for name, field in raw["content"].items()
+        if not isinstance(field, dict) or is_public(field)
+    }
+
+
+def is_public(note_or_field: dict[str, Any]) -> bool:
+    return "everyone" in (note_or_field.get("readers") or ["everyone"])
+
+
+def whole_number(value: Any) -> int | None:
+    return int(value) if type(value) in (int, float) and abs(value) < 2**47 else None
+
+
+@dataclass(frozen=True)
+class Note:
+    raw: dict[str, Any]
+    content: dict[str, Any]
+    invitation: str
+    signature: str
+
+    @classmethod
+    def of(cls, raw: dict[str, Any]) -> "Note":
+        signatures = raw.get("signatures")
+        signature = str(signatures[0]) if isinstance(signatures, list) and signatures else ""
+        return cls(raw, public_content(raw), invitation_of(raw), signature)
+
+    @property
+    def created_at(self) -> int | None:
+        return whole_number(self.raw.get("tcdate") or self.raw.get("cdate"))
+
+    def kind(self) -> NoteKind:
+        """By the invitation: `recommendation` is a decision in 2019 and a rating in 2022."""
+        if (self.raw.get("forum") or self.raw["id"]) == self.raw["id"]:
+            return NoteKind.SUBMISSION
+        if not self.invitation:
+            return self._kind_by_content()
+        action = self.invitation.rpartition("/-/")[2]
+        kind = next((kind for pattern, kind in _KINDS if pattern.search(action)), NoteKind.OTHER)
+        if action.endswith("/Meta_Review") and self.invitation.startswith("ICLR.cc/2019/Conf"):
+            return NoteKind.DECISION
+        # In 2013 and 2014 anyone's first post, an author's too, used the reviews' invitation.
+        if kind == NoteKind.REVIEW and action.startswith("submission/"):
+            return kind if self.role() == Role.REVIEWER else NoteKind.COMMENT
+        return kind
+
+    def _kind_by_content(self) -> NoteKind:
+        if "decision" in self.content:
+            return NoteKind.DECISION
+        if self.score("rating") is not None:
+            return NoteKind.REVIEW
+        return NoteKind.COMMENT if "comment" in self.content else NoteKind.OTHER
+
+    def role(self, authors: tuple[str, ...] = ()) -> Role | None:
+        """Who signed. Until 2017 authors signed by name, so `authors` tells them apart."""
+        if not self.signature:
+            return None
+        for pattern, role in _ROLES:
+            if pattern.search(self.signature):
+                return role
+        signed = {normalise_title(name).rstrip("0123456789") for name in self.signature.split(",")}
+        return Role.AUTHOR if signed & set(map(normalise_title, authors)) else Role.PUBLIC
+
+    def pseudonym(self) -> str | None:
+        """`AnonReviewer2` or `Reviewer_fMm6`; never a person's name."""
+        return self.signature.rpartition("/")[2] if self.role() == Role.REVIEWER else None
+
+    def string(self, *names: str) -> str | None:
+        """The first of these fields that holds text."""
+        values = (self.content.get(name) for name in names)
+        return next((v.strip() for v in values if isinstance(v, str) and v.strip()), None)
+
+    def strings(self, name: str) -> tuple[str, ...]:
+        """A list field. Authors may be objects instead of names."""
+        items = self.content.get(name) or []
+        items = items if isinstance(items, list) else [items]
+        names = (i.get("fullname") or i.get("name") if isinstance(i, dict) else i for i in items)
+        return tuple(str(name).strip() for name in names if name)
+
+    def score(self, name: str) -> float | None:
+        """All leading digits of `10: strong accept`, `3 good` or `0`. Zero is a real score."""
+        for field in REVIEW_SCORES[name]:
+            if number := _LEADING_NUMBER.match(str(self.content.get(field))):
+                return float(number[1])
+        return None
+
+    def unknown_review_fields(self) -> list[str]:
+        others = self.content.keys() - _REVIEW_FIELDS
+        return sorted(name for name in others if not _REVIEW_FORMALITIES.fullmatch(name))
+
+    def review_text(self) -> str | None:
+        """The form's text fields in the form's order, with a blank line between them."""
+        return self._text(REVIEW_TEXT, self.unknown_review_fields())
+
+    def reply_text(self) -> str | None:
+        return self._text(_REPLY_TEXT, sorted(self.content.keys() - {"title", *_REPLY_TEXT}))
+
+    def _text(self, known: tuple[str, ...], unknown: list[str]) -> str | None:
+        prose = [name for name in unknown if len(self.string(name) or "") >= _PROSE_FROM]
+        return "\n\n".join(filter(None, map(self.string, (*known, *prose)))) or None

@@ -1,0 +1,90 @@
+"""JSON and JSON Lines, told apart by content."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from peerscope.core.text import decode, wide_encoding
+from peerscope.corpus.readers import streams
+from peerscope.corpus.readers.streams import Complain, UnreadableError
+
+MAX_DEPTH = 200
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def looks_like_json(head: bytes) -> bool:
+    return bool(re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', decode(head)))
+
+
+def loads(data: bytes) -> Any:
+    """Parse JSON, allowing what Python's own writer emits: NaN and half surrogate pairs."""
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        try:
+            value = json.loads(decode(data), parse_constant=lambda name: None, strict=False)
+            return orjson.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+        except RecursionError:
+            raise ValueError("nested too deeply") from None
+
+
+def describe(error: ValueError) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+    return f"not valid JSON ({error})"
+
+
+def json_values(path: Path, complain: Complain) -> Iterator[tuple[str, Any]]:
+    """Each line of JSON Lines, or each item of a JSON array, or the one value, with its place."""
+    lines = _lines(path)
+    opening = list(islice(lines, 3))
+    if opening and not _is_value(opening[0][1]):
+        try:
+            yield from _items("line 1", loads(streams.read_whole(path)), "item ")
+            return
+        except ValueError as error:
+            # Unless it is JSON Lines with a broken first line, nothing in it can be trusted.
+            if not any(line.startswith(b"{") and _is_value(line) for _, line in opening[1:]):
+                where = f"line {error.lineno} is" if hasattr(error, "lineno") else "it is"
+                raise UnreadableError(f"{where} {describe(error)}") from None
+    for part in (opening, lines):
+        for number, line in part:
+            try:
+                value = loads(line)
+            except ValueError as error:
+                complain(f"line {number}", describe(error))
+            else:
+                yield from _items(f"line {number}", value, f"line {number}, item ")
+
+
+def _items(place: str, value: Any, item_prefix: str) -> Iterable[tuple[str, Any]]:
+    if isinstance(value, list):
+        return ((f"{item_prefix}{number}", item) for number, item in enumerate(value, 1))
+    return [(place, value)]
+
+
+def _is_value(line: bytes) -> bool:
+    try:
+        loads(line)
+    except ValueError:
+        return False
+    return True
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Lines that aren't blank, in UTF-8. Only a line feed ends one: reviews hold U+2028."""
+    head = streams.read_head(path)
+    lines: Iterable[bytes]
+    if wide_encoding(head) or (b"\r" in head and b"\n" not in head):
+        lines = decode(streams.read_whole(path)).encode().splitlines()
+    else:
+        lines = streams.read_lines(path)
+    for number, line in enumerate(lines, 1):
+        if (content := line.removeprefix(codecs.BOM_UTF8)) and not content.isspace():
+            yield number, content

@@ -1,0 +1,112 @@
+"""Adding one batch to the record."""
+
+import hashlib
+import sqlite3
+import time
+import uuid
+from collections import Counter
+
+import zstandard
+
+from peerscope.core.digests import canonical_json
+from peerscope.corpus.record.entries import Kind, Origin, Payload, Sighting
+from peerscope.corpus.record.erase import id_hash
+from peerscope.corpus.record.files import FileStore
+from peerscope.corpus.record.spans import Spans, standing_sightings
+
+
+class Batch:
+    """Collects sightings inside the transaction that `Record.batch` holds."""
+
+    def __init__(self, db: sqlite3.Connection, files: FileStore) -> None:
+        self.id: int | None = None
+        """Set on commit, unless the batch brought nothing new."""
+        self.new: Counter[Kind] = Counter()
+        self.known = 0
+        self.forgotten = 0
+        self.venues: set[str] = set()
+        self._db = db
+        self._files = files
+        self._standing = standing_sightings(db)
+        self._tombstones = {row[0] for row in db.execute("SELECT id_hash FROM forgotten")}
+        self._pack = zstandard.ZstdCompressor(level=3, write_checksum=True).compress
+        self._sources: dict[Origin, int] = {}
+        self._sightings: set[int] = set()
+        self._sweeps: dict[str, int] = {}
+
+    def add(self, sighting: Sighting, content: bytes | None = None) -> None:
+        """Add a sighting. A file's `content` is stored, and its hash joins the payload."""
+        s = sighting
+        if self._tombstones and self._is_forgotten(s):
+            self.forgotten += 1
+            return
+        payload = s.payload if content is None else {**s.payload, **self._store(content)}
+        body = canonical_json(payload)
+        digest = hashlib.sha256(s.kind.encode() + b"\0" + body).digest()
+        facts = (self._source(s.source), s.venue, s.paper, s.item)
+        times = (s.written_at, s.seen_at, s.stated_phase)
+        key = hashlib.sha256(digest + canonical_json(facts + times)).digest()[:16]
+        found = self._first("SELECT id FROM sightings WHERE key = ?", key)
+        if found is None:
+            version = self._first("SELECT id FROM versions WHERE digest = ?", digest)
+            version = version or self._insert("versions", digest, s.kind, self._pack(body))
+            found = self._insert("sightings", key, version, *facts, *times)
+        if found in self._sightings:
+            return
+        self._sightings.add(found)
+        self.venues.add(s.venue)
+        if found in self._standing:
+            self.known += 1
+        else:
+            self.new[s.kind] += 1
+
+    def mark_sweep(self, venue: str, swept_at: int) -> None:
+        """Say that this batch holds every note that the venue showed at that time."""
+        self._sweeps[venue] = swept_at
+
+    def finish(self, description: str) -> bool:
+        """Write the batch's own rows. False if it would change nothing."""
+        if not self.new and not any(self._is_new_sweep(*sweep) for sweep in self._sweeps.items()):
+            return False
+        now = round(time.time() * 1000)
+        self.id = self._insert("batches", uuid.uuid4().hex, description, now, None)
+        self._db.executemany(
+            "INSERT INTO spans VALUES (?, ?, ?)",
+            [(self.id, *run) for run in Spans((n, n) for n in self._sightings)],
+        )
+        self._db.executemany(
+            "INSERT INTO batch_venues VALUES (?, ?, ?)",
+            [(self.id, venue, self._sweeps.get(venue)) for venue in self.venues],
+        )
+        return True
+
+    def _is_forgotten(self, sighting: Sighting) -> bool:
+        names = (sighting.paper, sighting.item)
+        return any(id_hash(sighting.venue, name) in self._tombstones for name in names)
+
+    def _store(self, content: bytes) -> Payload:
+        return {"sha256": self._files.put(content), "bytes": len(content)}
+
+    def _is_new_sweep(self, venue: str, swept_at: int) -> bool:
+        return venue in self.venues and not self._first(
+            "SELECT id FROM batches JOIN batch_venues ON batch = id "
+            "WHERE retracted_at IS NULL AND venue = ? AND swept_at = ?",
+            venue,
+            swept_at,
+        )
+
+    def _source(self, source: Origin) -> int:
+        if source not in self._sources:
+            values = (source.name, source.origin, source.licence)
+            self._sources[source] = self._first(
+                "SELECT id FROM sources WHERE name = ? AND origin = ? AND licence = ?", *values
+            ) or self._insert("sources", *values)
+        return self._sources[source]
+
+    def _first(self, query: str, *values: object) -> int | None:
+        row = self._db.execute(query, values).fetchone()
+        return int(row[0]) if row else None
+
+    def _insert(self, table: str, *values: object) -> int:
+        statement = f"INSERT INTO {table} VALUES (NULL{', ?' * len(values)})"
+        return self._db.execute(statement, values).lastrowid or 0

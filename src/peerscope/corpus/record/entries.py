@@ -1,0 +1,69 @@
+"""What goes into the record, and what comes out."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+Payload = dict[str, Any]
+UNNAMED = "unnamed"
+
+
+class Kind(StrEnum):
+    NOTE = "note"
+    """An OpenReview note, less its time of modification and its `details`."""
+    ROW = "row"
+    """A table's row about a paper: its cells as they were, keyed by their role."""
+    SCORES = "scores"
+    """A paper's ratings at one date."""
+    FILE = "file"
+    """The hash and format of a paper's PDF or text."""
+    VENUE = "venue"
+    """A venue's dates and rating scale."""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The named source of a sighting, with its public origin and licence for credit."""
+
+    name: str = UNNAMED
+    origin: str = ""
+    licence: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A source showed this version of an item.
+
+    Times are milliseconds since 1970 in UTC. They come from the source or the user, never
+    from the clock of the import.
+    """
+
+    kind: Kind
+    payload: Payload
+    source: Origin
+    venue: str
+    paper: str
+    """The forum id, a title key, or empty for facts about the venue."""
+    item: str
+    """The id of the note that this is or that it rates; otherwise the paper again."""
+    written_at: int | None = None
+    seen_at: int | None = None
+    stated_phase: str | None = None
+
+
+@dataclass(frozen=True)
+class BatchInfo:
+    id: int
+    description: str
+    added_at: int
+    retracted: bool
+    sightings: int
+    venues: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The notes that a venue showed at one time, all of them."""
+
+    swept_at: int
+    notes: frozenset[str]

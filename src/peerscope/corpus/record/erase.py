@@ -1,0 +1,41 @@
+"""The one exception to a record that only grows."""
+
+import hashlib
+import sqlite3
+import uuid
+from collections.abc import Collection
+
+import orjson
+import zstandard
+
+from peerscope.corpus.record.entries import Kind
+from peerscope.corpus.record.files import FileStore
+
+
+def id_hash(venue: str, name: str) -> bytes:
+    """What is kept of a forgotten id, so that no later import brings it back."""
+    return hashlib.sha256(f"{venue}\0{name}".encode()).digest()
+
+
+def erase(db: sqlite3.Connection, files: FileStore, venue: str, names: Collection[str]) -> int:
+    """Erase the notes and papers of these names from every batch; return the sightings erased."""
+    db.execute("PRAGMA secure_delete = ON")
+    db.execute("BEGIN IMMEDIATE")
+    erased = 0
+    for name in names:
+        erased += db.execute(
+            "DELETE FROM sightings WHERE venue = ? AND ? IN (paper, item)", (venue, name)
+        ).rowcount
+        db.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", (id_hash(venue, name),))
+    db.execute("DELETE FROM versions WHERE id NOT IN (SELECT version FROM sightings)")
+    db.execute(
+        "UPDATE batches SET token = ? WHERE id IN (SELECT batch FROM batch_venues WHERE venue = ?)",
+        (uuid.uuid4().hex, venue),
+    )
+    db.execute("COMMIT")
+    unpack = zstandard.ZstdDecompressor().decompress
+    payloads = db.execute("SELECT payload FROM versions WHERE kind = ?", (Kind.FILE,))
+    files.keep_only({orjson.loads(unpack(payload))["sha256"] for (payload,) in payloads})
+    # The write-ahead log still holds the pages as they were.
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return erased

@@ -1,0 +1,108 @@
+"""The record's format, and opening it safely. docs/record.md describes each table."""
+
+import sqlite3
+from pathlib import Path
+
+from peerscope.core.errors import WorkspaceError
+
+FORMAT = 1
+_MAGIC = b"SQLite format 3\x00"
+_USER_VERSION = slice(60, 64)
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE batches (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    token TEXT NOT NULL,        -- random; changes if the batch's content is ever erased from
+    description TEXT NOT NULL,
+    added_at INTEGER NOT NULL,  -- for the log only: it dates no fact
+    retracted_at INTEGER
+);
+CREATE TABLE sources (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    licence TEXT NOT NULL,
+    UNIQUE (name, origin, licence)
+);
+CREATE TABLE versions (
+    id INTEGER PRIMARY KEY,
+    digest BLOB NOT NULL UNIQUE,  -- SHA-256 of the kind and the canonical JSON
+    kind TEXT NOT NULL,
+    payload BLOB NOT NULL         -- canonical JSON in one Zstandard frame
+);
+CREATE TABLE sightings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key BLOB NOT NULL UNIQUE,  -- hash of the other columns, some of which may be null
+    version INTEGER NOT NULL REFERENCES versions,
+    source INTEGER NOT NULL REFERENCES sources,
+    venue TEXT NOT NULL,
+    paper TEXT NOT NULL,
+    item TEXT NOT NULL,
+    written_at INTEGER,
+    seen_at INTEGER,
+    stated_phase TEXT
+);
+CREATE INDEX sightings_by_paper ON sightings (venue, paper);
+-- The sightings of a batch, as runs of ids. Batches share sightings, so that retracting one
+-- keeps what another also showed, and repeating a large one takes a few rows.
+CREATE TABLE spans (
+    batch INTEGER NOT NULL REFERENCES batches,
+    first INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    PRIMARY KEY (batch, first)
+) WITHOUT ROWID;
+CREATE TABLE batch_venues (
+    batch INTEGER NOT NULL REFERENCES batches,
+    venue TEXT NOT NULL,
+    swept_at INTEGER,  -- set if the batch holds every note that the venue showed at that time
+    PRIMARY KEY (batch, venue)
+) WITHOUT ROWID;
+CREATE TABLE forgotten (id_hash BLOB PRIMARY KEY) WITHOUT ROWID;
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+def check_format(path: Path) -> None:
+    """Refuse a file that isn't ours to open, from its header: SQLite would write beside it."""
+    try:
+        with path.open("rb") as stream:
+            header = stream.read(100)
+    except FileNotFoundError:
+        return
+    if header and not header.startswith(_MAGIC):
+        raise WorkspaceError(f"{path} is not a peerscope record. Restore it from a backup.")
+    _refuse_newer(path, int.from_bytes(header[_USER_VERSION]))
+
+
+def connect(path: Path, *, create: bool) -> sqlite3.Connection:
+    """Open the record in autocommit mode. A record that isn't there yet reads as empty."""
+    if create or path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        db = sqlite3.connect(path, isolation_level=None, timeout=60)
+        try:
+            (found,) = db.execute("PRAGMA user_version").fetchone()
+            _refuse_newer(path, found)
+            if create and not found:
+                db.execute("PRAGMA page_size = 16384")  # Several packed notes fit on a page.
+                db.execute("PRAGMA journal_mode = WAL")
+                db.executescript(_SCHEMA)
+        except BaseException:
+            db.close()
+            raise
+        if create or found:
+            db.execute("PRAGMA cache_size = -65536")
+            return db
+        db.close()
+    db = sqlite3.connect(":memory:", isolation_level=None)
+    db.executescript(_SCHEMA)
+    return db
+
+
+def _refuse_newer(path: Path, found: int) -> None:
+    if found > FORMAT:
+        raise WorkspaceError(
+            f"{path} has format {found}, and this peerscope reads formats up to {FORMAT}. "
+            "Upgrade peerscope. The workspace was not changed."
+        )

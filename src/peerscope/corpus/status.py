@@ -1,0 +1,54 @@
+"""What a workspace holds, in counts."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.phases import Phase
+
+
+@dataclass(frozen=True)
+class VenueStatus:
+    papers: int
+    accepted: int
+    reviews: int
+    documents: int
+    """Distinct PDFs and texts, counting each version of a paper."""
+    decided: int
+    comments: int
+    first_versions: int
+    """Papers with a file that was imported as from before the reviews."""
+    synthetic: bool
+    notices: dict[str, int]
+
+
+def venue_statuses(corpus: Corpus) -> dict[str, VenueStatus]:
+    """Reads a few columns only, and parses no paper."""
+    papers = corpus.table("papers", columns=["venue", "accepted"])
+    files = corpus.table("files", columns=["venue", "paper_id", "sha256", "phase"])
+    comments = corpus.table("comments", columns=["venue", "kind"])
+    notices = corpus.table("notices")
+    early = files[files["phase"] == Phase.SUBMISSION]
+    counted: dict[str, pd.DataFrame] = {
+        "papers": papers,
+        "accepted": papers[papers["accepted"].fillna(False)],
+        "reviews": corpus.table("reviews", columns=["venue"]),
+        "documents": files.drop_duplicates(["venue", "paper_id", "sha256"]),
+        "decided": papers[papers["accepted"].notna()],
+        "comments": comments[comments["kind"] == "comment"],
+        "first_versions": early.drop_duplicates(["venue", "paper_id"]),
+    }
+    counts = {name: frame["venue"].value_counts() for name, frame in counted.items()}
+    venues = corpus.table("venues")
+    return {
+        venue: VenueStatus(
+            **{name: int(per_venue.get(venue, 0)) for name, per_venue in counts.items()},
+            synthetic=bool(synthetic),
+            notices={
+                str(kind): int(n)
+                for kind, n in notices["kind"][notices["venue"] == venue].value_counts().items()
+            },
+        )
+        for venue, synthetic in zip(venues["venue"], venues["synthetic"], strict=True)
+    }

@@ -1,0 +1,147 @@
+"""The tables as they stood in a phase: the only way in for a study."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Protocol
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from peerscope.core.dropped import Dropped
+from peerscope.core.errors import InputError
+from peerscope.corpus.decisions import Decision
+from peerscope.corpus.derive.papers import merge_versions
+from peerscope.corpus.derive.threads import thread_table
+from peerscope.corpus.phases import LATEST, Phase, phases_up_to
+from peerscope.corpus.schemas import FROM_RECORD, OUTCOME_FIELDS, VIEW_PAPERS, to_frame
+
+_ITEM = {
+    "papers": "paper_id",
+    "documents": "paper_id",
+    "reviews": "review_id",
+    "comments": "comment_id",
+}
+
+
+class TableReader(Protocol):
+    def __call__(self, name: str, columns: list[str] | None = None) -> pa.Table: ...
+
+
+class View:
+    """Each table holds the last version of each item that existed by the end of `phase`.
+
+    It never falls back on a later or an undated version: the item is left out, and `dropped`
+    counts it. Decisions are only in `outcomes`, so that no input carries one by accident.
+    """
+
+    def __init__(
+        self,
+        read: TableReader,
+        phase: str,
+        venues: Sequence[str],
+        source: str | None,
+        batch: int | None,
+    ) -> None:
+        self.phase = phase
+        self.venues = tuple(venues)
+        self.source = source
+        self.batch = batch
+        """The last batch of the record that this view has read."""
+        self._read = read
+        self._phases = phases_up_to(phase)
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """Every paper's final outcome, whatever the phase, and its class in `label`.
+
+        The classes are `accept`, `reject`, `withdrawn`, `desk_reject`, `workshop` and
+        `undecided`. A paper that was withdrawn after a recorded decision keeps that decision.
+        `final_title` is there to find resubmissions, and is no input.
+        """
+        frame = to_frame(self._read("papers", ["venue", "paper_id", *OUTCOME_FIELDS, "title"]))
+        unsure = frame["decision"].isna() | (frame["decision"] == Decision.NOT_ACCEPTED)
+        label = frame["decision"].replace(Decision.NOT_ACCEPTED.value, "reject").fillna("undecided")
+        frame["label"] = label.mask(unsure & frame["withdrawn"].fillna(False), "withdrawn")
+        return frame.rename(columns={"title": "final_title"})
+
+    @cached_property
+    def papers(self) -> pd.DataFrame:
+        versions = self._known(self._versions("papers")).to_pylist()
+        merged = [
+            {"venue": venue, "paper_id": paper, **merge_versions(list(group))}
+            for (venue, paper), group in groupby(versions, lambda r: (r["venue"], r["paper_id"]))
+        ]
+        return to_frame(pa.Table.from_pylist(merged, VIEW_PAPERS))
+
+    @cached_property
+    def reviews(self) -> pd.DataFrame:
+        return to_frame(self._last_known("reviews"))
+
+    @cached_property
+    def comments(self) -> pd.DataFrame:
+        return to_frame(self._last_known("comments"))
+
+    @cached_property
+    def ratings(self) -> pd.DataFrame:
+        """Every rating that had been shown by then, not only the last of each review."""
+        return to_frame(self._known(self._read("ratings")))
+
+    @cached_property
+    def threads(self) -> pd.DataFrame:
+        reviews, comments = self._last_known("reviews", False), self._last_known("comments", False)
+        return to_frame(thread_table(reviews, self._known(self._read("ratings")), comments))
+
+    @cached_property
+    def documents(self) -> pd.DataFrame:
+        """One readable file for each paper. Files not parsed yet are parsed on first use."""
+        return to_frame(self._last_known("documents"))
+
+    def dropped(self, table: str) -> Dropped:
+        """The items that `papers`, `documents`, `reviews` or `comments` leaves out, and why."""
+        if table not in _ITEM:
+            raise InputError(f"'{table}' is not one of {', '.join(_ITEM)}.")
+        item = _ITEM[table]
+        versions = to_frame(self._versions(table, with_text=False))
+        labels = self.outcomes[["venue", "paper_id", "label"]]
+        # Every paper is owed a title and a document. A review exists only if one was seen.
+        owed = labels if item == "paper_id" else versions.merge(labels)[[*labels, item]]
+        left = owed.drop_duplicates().set_index(["venue", item])["label"]
+        dropped = Dropped()
+        for reason, kept in self._hurdles(table, versions):
+            passes = left.index.isin(pd.MultiIndex.from_frame(kept[["venue", item]]))
+            dropped += Dropped.of(reason, left.index[~passes].get_level_values(item), left[~passes])
+            left = left[passes]
+        return dropped
+
+    def _hurdles(self, table: str, versions: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
+        """Each reason for leaving an item out, with the versions that get past it."""
+        yield "no full text" if table == "documents" else "no title or abstract", versions
+        if self.source:
+            versions = versions[versions["source"] == self.source]
+            yield f"not in the source '{self.source}'", versions
+        if self.phase != LATEST:
+            yield "phase unknown", versions[versions["phase"] != Phase.UNKNOWN]
+            versions = versions[versions["phase"].isin(self._phases)]
+            yield f"no version by the {self.phase} phase", versions
+        if table == "documents":
+            yield "unreadable file", versions[versions["error"].isna()]
+
+    def _versions(self, table: str, with_text: bool = True) -> pa.Table:
+        if table in ("papers", "documents"):
+            return self._read("paper_versions" if table == "papers" else table)
+        columns = None if with_text else [c for c in FROM_RECORD[table].names if c != "text"]
+        return pa.concat_tables([self._read(name, columns) for name in (f"earlier_{table}", table)])
+
+    def _known(self, table: pa.Table) -> pa.Table:
+        wanted = pc.field("phase").isin(self._phases)
+        return table.filter(wanted & (pc.field("source") == self.source) if self.source else wanted)
+
+    def _last_known(self, table: str, with_text: bool = True) -> pa.Table:
+        known = self._known(self._versions(table, with_text))
+        if table == "documents":
+            known = known.filter(pc.field("error").is_null())
+        keys = list(dict.fromkeys(["venue", "paper_id", _ITEM[table]]))
+        order = to_frame(known.select([*keys, "version"])).sort_values([*keys, "version"])
+        return known.take(order.drop_duplicates(keys, keep="last").index.to_numpy())

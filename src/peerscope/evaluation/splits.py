@@ -1,0 +1,55 @@
+"""Which papers train and which test. A paper and its resubmissions stay on one side."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Split:
+    train: tuple[str, ...]
+    test: tuple[str, ...]
+    how: str
+    """How the sides were chosen, in words."""
+
+    def __post_init__(self) -> None:
+        if shared := set(self.train) & set(self.test):
+            raise ValueError(f"The paper {min(shared)} is on both sides of a split.")
+
+
+def same_work(keys: Iterable[Iterable[str]]) -> list[int]:
+    """A group number for each paper. Papers that share any key, even through others, share one."""
+    first_with: dict[str, int] = {}
+    parents: list[int] = []
+
+    def root(paper: int) -> int:
+        while parents[paper] != paper:
+            paper = parents[paper]
+        return paper
+
+    for paper, own in enumerate(keys):
+        parents.append(paper)
+        for key in own:
+            one, other = sorted((root(paper), root(first_with.setdefault(key, paper))))
+            parents[other] = one
+    return [root(paper) for paper in range(len(parents))]
+
+
+def fold_indices(
+    labels: Sequence[int], groups: Sequence[object], folds: int, seed: int
+) -> Iterator[tuple[Indices, Indices]]:
+    """The rows to fit and to test in each fold, with groups whole and classes spread evenly."""
+    members: dict[object, list[int]] = {}
+    for row, group in enumerate(groups):
+        members.setdefault(group, []).append(row)
+    rows_by_group = list(members.values())
+    shuffled = [rows_by_group[i] for i in np.random.default_rng(seed).permutation(len(members))]
+    fold_of = np.empty(len(labels), dtype=int)
+    for turn, rows in enumerate(sorted(shuffled, key=lambda rows: max(labels[r] for r in rows))):
+        fold_of[rows] = turn % folds
+    for fold in range(folds):
+        yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)

@@ -1,0 +1,104 @@
+"""The 29 features of one document. `catalogue` defines them."""
+
+import re
+from collections import Counter
+from statistics import fmean, pvariance
+
+from peerscope.corpus.documents.model import Block, BlockKind, Document, Part
+from peerscope.corpus.documents.structure import CAPTION, is_statement
+from peerscope.features import wording
+from peerscope.features.catalogue import NAMES
+
+VERSION = 1
+"""Raise it when any feature's value changes."""
+
+_MAIN = (Part.ABSTRACT, Part.BODY)
+_EXPERIMENT = re.compile(r"experiment|evaluation|empirical|ablation|results", re.IGNORECASE)
+
+
+def paper_features(document: Document) -> dict[str, float | None]:
+    """Each feature by name. One that the document's format can't give is None.
+
+    The main text is the abstract and the body, up to the references or the appendix.
+    """
+    blocks = document.blocks
+    texts = [
+        "" if b.kind == BlockKind.EQUATION else wording.without_formulas(b.text) for b in blocks
+    ]
+    sizes = [len(text.split()) for text in texts]
+    words: Counter[Part] = Counter()
+    prose, prose_words, abstract_words = [], 0, 0
+    for block, text, size in zip(blocks, texts, sizes, strict=True):
+        words[block.part] += size
+        if block.kind == BlockKind.PARAGRAPH and block.part in _MAIN:
+            prose.append(text)
+            prose_words += size
+            abstract_words += size * (block.part == Part.ABSTRACT)
+    main_text = "\n".join(prose)
+    total = words.total()
+    counted = _countable(blocks)
+    everywhere = Counter(block.kind for block in counted)
+    appended = Counter(block.kind for block in counted if block.part == Part.APPENDIX)
+    captions = [
+        len(text[label.end() :].split())
+        for block, text in zip(blocks, texts, strict=True)
+        if block.kind in (BlockKind.FIGURE, BlockKind.TABLE) and (label := CAPTION.match(text))
+    ]
+    citations = wording.count_citations(main_text)
+    values: dict[str, float | None] = {
+        "total_words": total,
+        "total_pages": document.pages,
+        "header_count": everywhere[BlockKind.HEADING],
+        "section_balance_variance": _section_balance(blocks, sizes),
+        "words_per_page": _ratio(total, document.pages),
+        "avg_caption_length": fmean(captions) if captions else None,
+        "citations_in_text": citations,
+        "citation_density": _ratio(1000 * citations, sum(words[part] for part in _MAIN)),
+        "experiment_count": sum(
+            bool(_EXPERIMENT.search(b.text)) for b in document.select(BlockKind.HEADING, Part.BODY)
+        ),
+        "abstract_word_count": abstract_words or None,
+        "avg_sentence_length": _ratio(prose_words, wording.count_sentences(main_text)),
+        "appendix_word_count": words[Part.APPENDIX],
+        "appendix_header_count": appended[BlockKind.HEADING],
+        **wording.count_phrases(main_text),
+    }
+    for name, kind in (
+        ("image", BlockKind.FIGURE),
+        ("table", BlockKind.TABLE),
+        ("equation", BlockKind.EQUATION),
+    ):
+        values[f"{name}_count"] = everywhere[kind]
+        values[f"{name}_density"] = _ratio(1000 * everywhere[kind], total)
+        values[f"appendix_{name}_count"] = appended[kind]
+    return {name: values[name] for name in NAMES}
+
+
+def _countable(blocks: tuple[Block, ...]) -> list[Block]:
+    """All but the title. Where a paper's figures or tables have captions, each number counts once.
+
+    Converters cut long tables in pieces and turn formulas into pictures, none with a caption.
+    """
+    floats = [b for b in blocks if b.kind in (BlockKind.FIGURE, BlockKind.TABLE)]
+    numbered = {(b.kind, b.part, m[2]): b for b in floats if (m := CAPTION.match(b.text))}
+    captioned = {block.kind for block in numbered.values()}
+    return [*(b for b in blocks if b.level != 0 and b.kind not in captioned), *numbered.values()]
+
+
+def _ratio(amount: float, of: float | None) -> float | None:
+    return amount / of if of else None
+
+
+def _section_balance(blocks: tuple[Block, ...], sizes: list[int]) -> float | None:
+    sections: list[int] = []
+    counting = False
+    for block, size in zip(blocks, sizes, strict=True):
+        if block.part != Part.BODY:
+            continue
+        if block.level == 1:
+            counting = not is_statement(block.text)
+            sections += [0] * counting
+        if counting:
+            sections[-1] += size
+    whole = sum(sections)
+    return pvariance([size / whole for size in sections]) if len(sections) > 1 and whole else None

@@ -1,0 +1,82 @@
+"""Counts over a paper's running text: words, sentences, citations and set phrases."""
+
+import re
+import string
+from collections import Counter
+
+_INLINE_FORMULA = re.compile(r"\$[^$\n]{1,400}\$")
+_PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_SENTENCE_END = re.compile(
+    r"[.?!](?<!\bal\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\b[A-Z]\.)(?<!Fig\.)(?<!Eq\.)"
+    r"(?=\s+[A-Z]|\s*\Z)"
+)
+# Each pattern starts with a literal, which lets the engine skip to it.
+_CITED_YEARS = [
+    re.compile(
+        rf"{century}(?<=[ (,;\[]..)(?<!\b[a-z]{{2}} ..)\d\d[a-z]?"
+        r"(?=[);\]]|,(?:[a-z]\b| ?[A-Z12]))"
+    )
+    for century in ("19", "20")
+]
+_CITED_NUMBERS = re.compile("\\[([1-9]\\d{0,2}(?: ?[,;\u2013-] ?[1-9]\\d{0,2})*)\\]")
+
+PHRASES = {
+    "dataset_mentions": (
+        "dataset, datasets, data set, data sets, benchmark, benchmarks, corpus, corpora"
+    ),
+    "metrics_mentions": (
+        "accuracy, accuracies, precision, recall, f1, auc, auroc, bleu, rouge, perplexity, fid, "
+        "psnr, ssim, iou, miou, mse, rmse, mae, error rate, success rate, win rate, log likelihood"
+    ),
+    "baseline_mentions": "baseline, baselines, state of the art, sota",
+    "statistical_tests": (
+        "p value, p values, t test, t tests, anova, wilcoxon, mann whitney, chi square, "
+        "chi squared, statistically significant, statistical significance, confidence interval, "
+        "confidence intervals, standard error, standard errors, error bar, error bars"
+    ),
+    "novel_method_claims": (
+        "novel, we propose, we introduce, we develop, a new, for the first time, the first to"
+    ),
+    "comparison_studies": (
+        "compare, compared, compares, comparing, comparison, comparisons, outperform, "
+        "outperforms, outperformed, outperforming, versus, vs"
+    ),
+    "contribution_statements": (
+        "contribution, contributions, we show, we demonstrate, we prove, we present, we provide"
+    ),
+}
+_SOUGHT = {name: listed.encode().split(b", ") for name, listed in PHRASES.items()}
+
+
+def without_formulas(text: str) -> str:
+    return _INLINE_FORMULA.sub("", text) if "$" in text else text
+
+
+def count_sentences(text: str) -> int:
+    return len(_SENTENCE_END.findall(text))
+
+
+def count_citations(text: str) -> int:
+    """A paper cites in one style, so the commoner one counts: `[1, 5]` may be an interval."""
+    by_year = sum(len(pattern.findall(text)) for pattern in _CITED_YEARS)
+    by_number = 0
+    for group in _CITED_NUMBERS.findall(text):
+        for cited in re.split("[,;]", group):
+            ends = re.findall(r"\d+", cited)
+            by_number += max(int(ends[-1]) - int(ends[0]), 0) + 1
+    return max(by_year, by_number)
+
+
+def count_phrases(text: str) -> dict[str, int]:
+    """Whole words and phrases of each list in `PHRASES`, ignoring case and punctuation."""
+    words = text.encode("ascii", "replace").lower().translate(_PUNCTUATION_TO_SPACE).split()
+    tally = Counter(words)
+    running = b" %b " % b" ".join(words)
+
+    def times(phrase: bytes) -> int:
+        parts = phrase.split()
+        if len(parts) == 1:
+            return tally[phrase]
+        return running.count(b" %b " % phrase) if all(part in tally for part in parts) else 0
+
+    return {name: sum(map(times, phrases)) for name, phrases in _SOUGHT.items()}

@@ -1,0 +1,75 @@
+"""The interface of every model, and the card that travels with a fitted one."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, Self
+
+import orjson
+import pandas as pd
+from pydantic import Field
+
+from peerscope.core.config import Config
+from peerscope.core.errors import InputError
+from peerscope.evaluation.metrics import Floats
+
+CARD_FILE = "card.json"
+CARD_FORMAT = 1
+
+
+class Card(Config):
+    format: int = CARD_FORMAT
+    kind: str
+    """Which class loads the model."""
+    method: str
+    inputs: tuple[str, ...]
+    phase: str
+    """The latest phase among its training inputs; `unknown` if any was and none was `decision`."""
+    training_ids: tuple[str, ...]
+    base_rate: float
+    """The share of class 1 in training."""
+    training_keys: tuple[str, ...] = ()
+    """Hashes of the training papers' titles and files, to know a resubmission when testing."""
+    synthetic: bool = False
+    details: dict[str, Any] = Field(default_factory=dict)
+
+    def write(self, folder: Path) -> None:
+        (folder / CARD_FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / CARD_FILE
+        try:
+            values = dict(orjson.loads(path.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            raise InputError(
+                f"{folder} is not a saved model: it has no valid {CARD_FILE}."
+            ) from None
+        if values.get("format") != CARD_FORMAT:
+            raise InputError(f"The model in {folder} is of another format. Upgrade peerscope.")
+        return cls.parse(values, str(path))
+
+
+class Predictor(ABC):
+    """A model from rows of inputs to probabilities. Nothing that it saves is pickled."""
+
+    card: Card
+    """Set by `fit` and `load`."""
+
+    @abstractmethod
+    def fit(self, training: pd.DataFrame) -> Self:
+        """Learn from the inputs' columns and `label`, with `paper_id` and `phase` for the card.
+
+        Rows that share a value of `group`, if there is one, are never split in validation.
+        """
+
+    @abstractmethod
+    def predict(self, inputs: pd.DataFrame) -> Floats:
+        """For each row, the probability of class 1."""
+
+    @abstractmethod
+    def save(self, folder: str | Path) -> None:
+        """Write `card.json` and the model's own files."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, folder: str | Path) -> Self: ...

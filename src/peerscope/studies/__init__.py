@@ -1,0 +1,1 @@
+"""The studies, each a function from a corpus and a config to a result."""

@@ -1,0 +1,130 @@
+"""Which venues train, which test, and in which phase, where the user has left that open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from peerscope.core.errors import InputError, NotEnoughDataError
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.phases import LATEST, Phase
+from peerscope.corpus.venues import year_of
+from peerscope.corpus.view import View
+from peerscope.studies.acceptance.config import AcceptanceConfig
+
+CLASSES = ["accept", "reject"]
+MIN_PER_CLASS = 5
+"""On the training side. Fewer can't be validated."""
+TEST_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: AcceptanceConfig
+    """With `train`, `test` and `phase` filled in."""
+    synthetic: bool
+    notes: tuple[str, ...]
+
+
+def make_plan(corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | None = None) -> Plan:
+    """`among` limits the venues that may be chosen. Real and synthetic venues never mix."""
+    named = [*config.train, *config.test]
+    table = corpus.table("venues", among)
+    synthetic = set(table["venue"][table["synthetic"]])
+    if named and len({venue in synthetic for venue in named}) > 1:
+        raise InputError("A study takes either real venues or the demo's synthetic ones, not both.")
+    if config.train and not config.methods:
+        raise InputError("A trained model is only tested: name its venues with --test alone.")
+    real = [venue for venue in table["venue"] if venue not in synthetic]
+    use_synthetic = named[0] in synthetic if named else not real
+    pool = sorted(synthetic) if use_synthetic else real
+    venues = named if config.train or (named and not config.methods) else [*pool, *named]
+    phase, counts, notes = _phase(corpus, config, venues)
+    train, test = _sides(config, counts)
+    if not train and not test:
+        raise NotEnoughDataError(
+            "The acceptance study needs full texts of accepted and of rejected papers, and no "
+            f"venue has both{_limits(config)}. Import a folder of PDFs or Markdown with a "
+            "labels.csv, or try `peerscope run --demo`."
+        )
+    for side, names, least in (("training", train, MIN_PER_CLASS), ("test", test, 1)):
+        accepted, rejected = counts.loc[list(names)].sum()
+        if names and min(accepted, rejected) < least:
+            raise NotEnoughDataError(
+                f"The {side} side ({', '.join(names)}) has full texts of {accepted} accepted and "
+                f"{rejected} rejected papers{_limits(config)}. It needs {least} of each."
+            )
+    if config.methods and not train:
+        raise NotEnoughDataError(
+            f"No venue before {', '.join(test)} has both classes to train on. Name some with "
+            "--train, or give --train alone for folds."
+        )
+    resolved = config.model_copy(update={"train": train, "test": test, "phase": phase})
+    return Plan(resolved, use_synthetic, notes)
+
+
+def on_last_versions(corpus: Corpus, config: AcceptanceConfig) -> AcceptanceConfig | None:
+    """The same study on what a download after the decisions gives, to show beside it.
+
+    None unless the record has a later file for a tenth of the study's papers.
+    """
+    venues = [*config.train, *config.test]
+    read, last = (corpus.view(phase, venues).documents for phase in (str(config.phase), LATEST))
+    both = read.merge(last, on=["venue", "paper_id"])
+    changed = (both["sha256_x"] != both["sha256_y"]).mean()
+    return config.model_copy(update={"phase": LATEST}) if changed >= 0.1 else None
+
+
+def class_counts(view: View, files: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Each venue's accepted and rejected papers that have a document, or a row in `files`."""
+    having = view.documents if files is None else files
+    papers = having[["venue", "paper_id"]].drop_duplicates().merge(view.outcomes)
+    counts = papers.groupby(["venue", "label"]).size().unstack(fill_value=0)
+    return counts.reindex(index=list(view.venues), columns=CLASSES, fill_value=0)
+
+
+def _phase(
+    corpus: Corpus, config: AcceptanceConfig, venues: Sequence[str]
+) -> tuple[str, pd.DataFrame, tuple[str, ...]]:
+    phase = config.phase or Phase.SUBMISSION.value
+    counts = class_counts(corpus.view(phase, venues, config.source))
+    named = [*config.train, *config.test]
+    if config.phase or (not named and (counts >= MIN_PER_CLASS).all(axis=1).any()):
+        return phase, counts, ()
+    latest = class_counts(corpus.view(LATEST, venues, config.source))
+    enough = 1 if named else MIN_PER_CLASS
+    gains = ((latest >= enough) & (counts < enough)).any(axis=1)
+    lacking = [venue for venue in named or counts.index if gains[venue]]
+    if not lacking:
+        return phase, counts, ()
+    note = (
+        f"In {', '.join(lacking)}, accepted or rejected papers lack versions known to be from "
+        "before the reviews. This study therefore reads the last version of every paper."
+    )
+    return LATEST, latest, (note,)
+
+
+def _sides(
+    config: AcceptanceConfig, counts: pd.DataFrame
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The test side grows from the latest year back, until it holds a fifth of the papers."""
+    if config.train:
+        return config.train, config.test
+    usable = counts[(counts > 0).all(axis=1)]
+    years = usable.index.map(year_of)
+    if config.test:
+        earlier = usable.index[years < min(map(year_of, config.test))]
+        return tuple(earlier) if config.methods else (), config.test
+    if not config.methods:
+        return (), tuple(usable.index[years == years.max()])
+    for first_tested in sorted(set(years), reverse=True):
+        train, test = usable[years < first_tested], usable[years >= first_tested]
+        large = test.to_numpy().sum() >= TEST_SHARE * usable.to_numpy().sum()
+        if large and train.sum().min() >= MIN_PER_CLASS:
+            return tuple(train.index), tuple(test.index)
+    return tuple(usable.index), ()
+
+
+def _limits(config: AcceptanceConfig) -> str:
+    phase = f" by the {config.phase} phase" if config.phase not in (None, LATEST) else ""
+    return phase + (f" in the source '{config.source}'" if config.source else "")

@@ -1,0 +1,30 @@
+"""Whether the record allows the acceptance study, judged without parsing a paper."""
+
+from dataclasses import dataclass
+
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.phases import LATEST, Phase
+from peerscope.studies.acceptance.plan import MIN_PER_CLASS, class_counts
+
+
+@dataclass(frozen=True)
+class Readiness:
+    ready: bool
+    message: str
+
+
+def readiness(corpus: Corpus) -> Readiness:
+    view, files = corpus.view(LATEST), corpus.table("files")
+    for usable, sentence in (
+        (files[files["phase"] == Phase.SUBMISSION], "ready, on the papers as submitted to {}."),
+        (files, "ready for {}, but only on versions that are undated or late, which can leak."),
+    ):
+        counts = class_counts(view, usable)
+        counts = counts[(counts > 0).all(axis=1)]
+        if counts.sum().min() >= MIN_PER_CLASS:
+            return Readiness(True, sentence.format(", ".join(counts.index)))
+    return Readiness(
+        False,
+        f"it needs PDFs or full texts of at least {MIN_PER_CLASS} accepted and {MIN_PER_CLASS} "
+        "rejected papers. Import a folder of them with a labels.csv.",
+    )

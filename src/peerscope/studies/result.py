@@ -1,0 +1,76 @@
+"""What every study returns: `tracking` logs it and `reports` draws it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from peerscope.core.dropped import Dropped
+from peerscope.evaluation.audit import Audit
+from peerscope.evaluation.estimate import Estimate
+from peerscope.evaluation.predictions import Predictions
+from peerscope.evaluation.splits import Split
+from peerscope.models.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The data behind a result."""
+
+    fingerprint: str
+    """Changes if any input, label or dropped item does."""
+    batch: int | None
+    """The last batch of the record that was read."""
+    venues: tuple[str, ...]
+    phase: str
+    synthetic: bool
+
+
+@dataclass(frozen=True, eq=False)
+class StudyResult:
+    study: str
+    config: dict[str, Any]
+    """With every default resolved."""
+    command: str
+    """Repeats the study."""
+    data: Provenance
+    method: str
+    """The method of the model that comes with the result."""
+    metrics: dict[str, Estimate]
+    counts: dict[str, int]
+    """The sizes of the sides and their classes."""
+    tables: dict[str, pd.DataFrame]
+    predictions: Predictions
+    splits: tuple[Split, ...]
+    dropped: Dropped
+    audit: Audit
+    notes: tuple[str, ...] = ()
+    """What a reader must know before the figures."""
+    predictor: Predictor | None = None
+
+    def flat_metrics(self) -> dict[str, float]:
+        """Plain numbers: `auc`, `auc_low`, `auc_high`, `auc_baseline`, and the counts."""
+        flat: dict[str, float] = {}
+        for name, estimate in self.metrics.items():
+            flat |= {
+                name: estimate.value,
+                f"{name}_low": estimate.low,
+                f"{name}_high": estimate.high,
+            }
+            if estimate.baseline is not None:
+                flat[f"{name}_baseline"] = estimate.baseline
+        return flat | self.counts | {"n_dropped": self.dropped.total}
+
+    def fold_table(self) -> pd.DataFrame:
+        """Each paper's side in each fold."""
+        rows = [
+            (fold, side, paper)
+            for fold, split in enumerate(self.splits)
+            for side, papers in (("train", split.train), ("test", split.test))
+            for paper in papers
+        ]
+        return pd.DataFrame(rows, columns=["fold", "side", "paper_id"])
+
+    def dropped_table(self) -> pd.DataFrame:
+        rows = [(d.reason, d.label, item) for d in self.dropped.drops for item in d.ids]
+        return pd.DataFrame(rows, columns=["reason", "label", "item_id"])

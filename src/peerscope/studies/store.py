@@ -1,0 +1,106 @@
+"""Finished studies in the workspace, as JSON and Parquet. The report is drawn from them."""
+
+import shutil
+import time
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import orjson
+import pandas as pd
+
+from peerscope.core import atomic
+from peerscope.core.digests import fingerprint
+from peerscope.core.dropped import Drop, Dropped
+from peerscope.core.errors import WorkspaceError
+from peerscope.core.workspace import Workspace
+from peerscope.evaluation.audit import Audit, Finding, Verdict
+from peerscope.evaluation.estimate import Estimate
+from peerscope.evaluation.predictions import Predictions
+from peerscope.evaluation.splits import Split
+from peerscope.studies.result import Provenance, StudyResult
+
+FORMAT = 1
+_RESULT, _RUN = "result.json", "run.json"
+_NOT_JSON = ("tables", "predictions", "predictor")
+
+
+@dataclass(frozen=True)
+class StoredResult:
+    """A result that has been logged. Its `result` comes without the model, which is in `model/`."""
+
+    folder: Path
+    run_id: str
+    asked_at: float
+    result: StudyResult
+
+
+class ResultStore:
+    def __init__(self, workspace: Workspace) -> None:
+        self._root = workspace.results
+
+    def folder(self, study: str, identity: object) -> Path:
+        """Where the result of this config, data and code belongs."""
+        return self._root / f"{study}-{fingerprint(identity)}"
+
+    def write(self, folder: Path, result: StudyResult) -> None:
+        """Write everything but the mark of completion, which `mark_logged` adds."""
+        (folder / _RUN).unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        (folder / "tables").mkdir(parents=True)
+        result.predictions.frame.to_parquet(folder / "predictions.parquet", index=False)
+        for name, table in result.tables.items():
+            table.to_parquet(folder / "tables" / f"{name}.parquet", index=False)
+        if result.predictor:
+            result.predictor.save(folder / "model")
+        plain = {f.name: getattr(result, f.name) for f in fields(result) if f.name not in _NOT_JSON}
+        atomic.write_bytes(folder / _RESULT, orjson.dumps({"format": FORMAT, **plain}))
+
+    def mark_logged(self, folder: Path, run_id: str) -> StoredResult:
+        """Name the result's MLflow run, and note that it has just been asked for."""
+        atomic.write_bytes(folder / _RUN, orjson.dumps({"run_id": run_id, "asked_at": time.time()}))
+        return self._read(folder)
+
+    def find(self, folder: Path) -> StoredResult | None:
+        return self._read(folder) if (folder / _RUN).exists() else None
+
+    def current(self) -> list[StoredResult]:
+        """For each command that was run, its last result; the most recent first."""
+        stored = [self._read(mark.parent) for mark in self._root.glob(f"*/{_RUN}")]
+        last = {s.result.command: s for s in sorted(stored, key=lambda s: s.asked_at)}
+        return sorted(last.values(), key=lambda s: -s.asked_at)
+
+    def _read(self, folder: Path) -> StoredResult:
+        try:
+            run = orjson.loads((folder / _RUN).read_bytes())
+            return StoredResult(folder, run["run_id"], run["asked_at"], _read_result(folder))
+        except (OSError, ValueError, KeyError) as error:
+            raise WorkspaceError(
+                f"The result in {folder} can't be read ({error}). Delete that folder, and run "
+                "the study again."
+            ) from None
+
+
+def _read_result(folder: Path) -> StudyResult:
+    plain = orjson.loads((folder / _RESULT).read_bytes())
+    if plain.pop("format") > FORMAT:
+        raise WorkspaceError(f"The result in {folder} is of a newer format. Upgrade peerscope.")
+    findings = [_tupled(finding) for finding in plain["audit"]["findings"]]
+    for finding in findings:
+        finding["verdict"] = Verdict(finding["verdict"])
+    plain.update(
+        data=Provenance(**_tupled(plain["data"])),
+        metrics={name: Estimate(**value) for name, value in plain["metrics"].items()},
+        splits=[Split(**_tupled(split)) for split in plain["splits"]],
+        dropped=Dropped(tuple(Drop(**_tupled(drop)) for drop in plain["dropped"]["drops"])),
+        audit=Audit(tuple(Finding(**finding) for finding in findings)),
+        tables={path.stem: pd.read_parquet(path) for path in sorted(folder.glob("tables/*"))},
+        predictions=Predictions(pd.read_parquet(folder / "predictions.parquet")),
+    )
+    return StudyResult(**_tupled(plain))
+
+
+def _tupled(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: tuple(value) if isinstance(value, list) else value for key, value in values.items()
+    }

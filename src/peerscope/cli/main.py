@@ -1,0 +1,67 @@
+"""The `peerscope` command. Each command imports what it needs when it runs: help stays fast."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import peerscope
+from peerscope.cli import importing, outputs, papers, running, status
+from peerscope.cli.options import EXIT_MISTAKE, Workspace
+from peerscope.core import progress
+from peerscope.core.errors import PeerscopeError
+
+app = typer.Typer(
+    help="The science of peer review, on a record of when each fact was known.",
+    epilog="New here? Try: peerscope run --demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+study = typer.Typer(help="Run one study, and log it to MLflow.", no_args_is_help=True)
+study.command("acceptance")(running.acceptance)
+
+app.command("run")(running.run)
+app.command("import")(importing.import_)
+app.command("status")(status.status)
+app.command("features")(papers.features)
+app.add_typer(study, name="study")
+app.command("report")(outputs.report)
+app.command("export")(outputs.export)
+app.command("forget")(importing.forget)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"peerscope {peerscope.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    workspace: Workspace = None,
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    if workspace:
+        os.environ["PEERSCOPE_WORKSPACE"] = str(workspace)
+
+
+def main() -> None:
+    progress.enable()
+    try:
+        app(prog_name="peerscope")
+    except PeerscopeError as error:
+        progress.say(f"Error: {error}")
+        sys.exit(EXIT_MISTAKE)
+    except OSError as error:  # A full disk, or a folder that can't be written to.
+        where = f"{error.filename}: " if error.filename else ""
+        progress.say(f"Error: {where}{error.strerror or error}")
+        sys.exit(EXIT_MISTAKE)

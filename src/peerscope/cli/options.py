@@ -1,0 +1,61 @@
+"""Options and exit statuses that the commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from peerscope.core import workspace
+    from peerscope.corpus.corpus import Corpus
+
+EXIT_SOME_FAILED = 1
+EXIT_MISTAKE = 2
+
+Workspace = Annotated[
+    Path | None,
+    typer.Option(
+        "--workspace",
+        "-w",
+        metavar="FOLDER",
+        help="The workspace. By default $PEERSCOPE_WORKSPACE, or ./peerscope-workspace.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
+
+
+def open_workspace(folder: Path | None) -> "workspace.Workspace":
+    """Refuses a workspace of a newer format, before anything is written to it."""
+    from peerscope.core import environment, workspace
+    from peerscope.corpus.record.store import Record
+    from peerscope.tracking.location import follow_move
+
+    opened = workspace.Workspace(folder)
+    Record(opened).check()
+    environment.confine_to(opened)
+    follow_move(opened)
+    return opened
+
+
+def open_corpus(folder: Path | None, *, needs_data: bool = False) -> "Corpus":
+    opened = open_workspace(folder)
+    if needs_data:
+        require_data(opened)
+    from peerscope.corpus.corpus import Corpus
+
+    return Corpus(opened)
+
+
+def require_data(opened: "workspace.Workspace") -> list[str]:
+    """The workspace's venues; an error if there are none."""
+    from peerscope.core.errors import InputError
+    from peerscope.corpus.record.store import Record
+
+    with Record(opened).snapshot() as snapshot:
+        venues = list(snapshot.venue_states())
+    if not venues:
+        raise InputError(
+            f"The workspace {opened.root} is empty. Add data with `peerscope import PATH`, or "
+            "try `peerscope run --demo`."
+        )
+    return venues

@@ -1,0 +1,5 @@
+"""Prefect flows, and the Prefect server that they run against."""
+
+from peerscope.core.environment import switch_off_telemetry
+
+switch_off_telemetry()  # Before any module here imports Prefect.

@@ -1,0 +1,42 @@
+"""Prefect's API as a child process: `python -m peerscope.flows.server`.
+
+It prints the loopback port that it was given, and stops when its standard input closes. The
+system closes that even if the parent is killed, so no server is ever left behind.
+"""
+
+import os
+import socket
+import sys
+import threading
+import time
+
+_SECONDS_TO_STOP = 5
+
+
+def main() -> None:
+    listener = socket.create_server(("127.0.0.1", 0))
+    print(listener.getsockname()[1], flush=True)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=True, final=True)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="on"))
+
+    def stop_with_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        # A migration cut short would leave a database that no later run can open.
+        while not server.started:
+            time.sleep(0.05)
+        server.should_exit = True
+        time.sleep(_SECONDS_TO_STOP)
+        os._exit(0)
+
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    server.run([listener])
+    os._exit(0)  # Tearing down the interpreter would take another second.
+
+
+if __name__ == "__main__":
+    main()

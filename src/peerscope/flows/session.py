@@ -1,0 +1,110 @@
+"""A Prefect API for the length of one command: the user's own, or one started here.
+
+Prefect can start a temporary server by itself, but only after the client's imports, with its
+tracebacks on the user's terminal, and it outlives a killed parent.
+"""
+
+import base64
+import logging
+import os
+import secrets
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from peerscope.core import progress
+from peerscope.core.errors import ServiceError
+from peerscope.core.workspace import Workspace
+
+_SECONDS_TO_START = 180
+_SERVER_SETTINGS = {
+    "PREFECT_SERVER_UI_ENABLED": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+}
+
+
+@contextmanager
+def prefect_session(workspace: Workspace) -> Iterator[Callable[[], None]]:
+    """Yield a function that waits for the API. Import the flows first: the two overlap.
+
+    Enter this before anything imports Prefect, which reads its settings once.
+    """
+    workspace.prefect.mkdir(parents=True, exist_ok=True)
+    if url := os.environ.get("PREFECT_API_URL") or workspace.settings.prefect_api_url:
+        os.environ["PREFECT_API_URL"] = url
+        yield partial(_connect, workspace, None)
+        return
+    os.environ["PREFECT_API_AUTH_STRING"] = login = f"peerscope:{secrets.token_urlsafe()}"
+    os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1"]))
+    with (
+        workspace.lock("prefect", "running a flow"),
+        (workspace.prefect / "server.log").open("wb") as log,
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "peerscope.flows.server"],
+            env=os.environ | _SERVER_SETTINGS | {"PREFECT_SERVER_API_AUTH_STRING": login},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            start_new_session=True,  # Ctrl-C reaches the flow, which still has a state to report.
+        ) as server,
+    ):
+        progress.say("Starting Prefect")
+        assert server.stdout is not None
+        port = server.stdout.readline().decode().strip()
+        os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
+        try:
+            yield partial(_connect, workspace, server)
+        finally:
+            _send_history()
+
+
+def _connect(workspace: Workspace, server: "subprocess.Popen[bytes] | None") -> None:
+    _log_to_file(workspace)
+    url = os.environ["PREFECT_API_URL"]
+    if server is None:
+        from prefect import get_client
+
+        with get_client(sync_client=True) as client:
+            if error := client.api_healthcheck():
+                raise ServiceError(f"Prefect at {url} can't be reached: {error}")
+        return
+    login = base64.b64encode(os.environ["PREFECT_API_AUTH_STRING"].encode()).decode()
+    request = urllib.request.Request(f"{url}/health", headers={"Authorization": f"Basic {login}"})
+    try:
+        # The server listens from its first moment, so this waits in its queue until it is ready.
+        urllib.request.urlopen(request, timeout=_SECONDS_TO_START).close()
+    except (OSError, ValueError):
+        server.kill()
+        raise ServiceError(
+            f"Prefect's server did not start; {workspace.prefect / 'server.log'} says why. That "
+            "folder holds only the history of flow runs, and can be deleted."
+        ) from None
+
+
+def _log_to_file(workspace: Workspace) -> None:
+    """Prefect's own messages go to `prefect/flows.log`, and not to the terminal."""
+    from prefect.logging.configuration import setup_logging
+
+    setup_logging()
+    to_file = logging.FileHandler(workspace.prefect / "flows.log", encoding="utf-8")
+    to_file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s %(message)s"))
+    logging.captureWarnings(True)
+    names = [name for name in logging.root.manager.loggerDict if name.startswith("prefect")]
+    for logger in map(logging.getLogger, ["", *names]):
+        logger.handlers = [h for h in logger.handlers if not isinstance(h, logging.StreamHandler)]
+    logging.getLogger().addHandler(to_file)
+
+
+def _send_history() -> None:
+    """Prefect sends task states and logs in the background. Let it finish while it can."""
+    if "prefect" in sys.modules:
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
+
+        for worker in (EventsWorker, APILogWorker):
+            worker.drain_all(timeout=10)
+        time.sleep(0.2)

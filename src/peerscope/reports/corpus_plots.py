@@ -1,0 +1,60 @@
+"""The plots of the corpus at a glance."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.status import VenueStatus
+from peerscope.reports.plot import BLUE, GREY, ORANGE, Plot
+
+
+def corpus_plots(corpus: Corpus, statuses: Mapping[str, VenueStatus]) -> list[Plot]:
+    synthetic = all(status.synthetic for status in statuses.values())
+    names = {v: v + " (synthetic)" * (s.synthetic and not synthetic) for v, s in statuses.items()}
+    papers = pd.DataFrame(
+        [(s.accepted, s.decided - s.accepted, s.papers - s.decided) for s in statuses.values()],
+        index=list(names.values()),
+        columns=["accepted", "not accepted", "no decision"],
+    )
+    threads = corpus.table("threads").dropna(subset=["rating_initial", "rating_latest"])
+    change = threads["rating_latest"] - threads["rating_initial"]
+    moves = pd.DataFrame({"rose": change > 0, "fell": change < 0})
+    shares = (100 * moves.groupby(threads["venue"].map(names)).mean()).query("rose + fell > 0")
+    plots = (
+        (
+            "papers",
+            "Papers in the record",
+            "What was imported, which may be a sample. Withdrawn papers mostly have no decision.",
+            papers,
+            "papers",
+            (BLUE, ORANGE, GREY),
+        ),
+        (
+            "ratings",
+            "Ratings that moved after the rebuttal",
+            "Of the reviews whose rating is known both before and after.",
+            shares,
+            "% of reviews",
+            (BLUE, ORANGE),
+        ),
+    )
+    height = max(2.6, 1.3 + 0.24 * len(papers))
+    return [
+        Plot(name, title, caption, partial(_stacked, table, unit, colours), synthetic, height)
+        for name, title, caption, table, unit, colours in plots
+        if len(table)
+    ]
+
+
+def _stacked(table: pd.DataFrame, unit: str, colours: tuple[str, ...], axes: Axes) -> None:
+    starts = table.cumsum(axis=1) - table
+    for column, colour in zip(table, colours, strict=True):
+        axes.barh(table.index, table[column], left=starts[column], color=colour, label=column)
+    axes.invert_yaxis()
+    axes.set(xlabel=unit)
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.grid(axis="x")
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, columnspacing=1, handlelength=1)

@@ -1,0 +1,94 @@
+"""Tables, predictions and folds as files to share."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from peerscope.core import atomic, progress
+from peerscope.core.errors import InputError
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.derive.context import Visibility
+from peerscope.corpus.schemas import FROM_RECORD
+from peerscope.features.table import FeatureStore
+from peerscope.studies.store import ResultStore
+
+_FREE_TEXT = ("title", "final_title", "abstract", "keywords", "area", "text", "origin", "licence")
+_VIEW_TABLES = ("outcomes", "papers", "reviews", "comments", "ratings", "threads", "documents")
+# Notices quote what they are about, which may not be public. `documents` has all of `files`.
+_WHOLE_TABLES = (*(name for name in FROM_RECORD if name not in ("notices", "files")), "documents")
+
+
+def export(
+    corpus: Corpus,
+    folder: Path,
+    file_format: str,
+    venues: Sequence[str] | None = None,
+    phase: str | None = None,
+) -> tuple[dict[Path, int], int]:
+    """Write each table, whole or as of `phase`, without private and vanished notes.
+
+    Returns the rows in each file, and the number of notes that were held back.
+    """
+    target = folder.resolve()
+    if any(
+        target.is_relative_to(own) for own in (corpus.workspace.tables, corpus.workspace.record)
+    ):
+        raise InputError(f"{folder} belongs to the workspace itself. Choose another folder.")
+    hidden = _hidden_ids(corpus, venues)
+    written = {}
+    for name, table in _tables(corpus, venues, phase):
+        progress.say(f"Writing {name}")
+        shown = table[
+            ~table.filter(["paper_id", "review_id", "comment_id"]).isin(hidden).any(axis=1)
+        ]
+        path = folder / f"{name}.{file_format}"
+        with atomic.replacing(path) as scratch:
+            if file_format == "csv":
+                _inert(shown).to_csv(scratch, index=False)
+            else:
+                shown.to_parquet(scratch, index=False, compression="zstd")
+        written[path] = len(shown)
+    return written, len(hidden)
+
+
+def _tables(
+    corpus: Corpus, venues: Sequence[str] | None, phase: str | None
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    view = corpus.view(phase or "latest", venues)
+    for name in ("venues", "sources", *_VIEW_TABLES) if phase else _WHOLE_TABLES:
+        table = (
+            getattr(view, name) if phase and name in _VIEW_TABLES else corpus.table(name, venues)
+        )
+        yield name, table
+        if name == "documents":
+            yield "features", FeatureStore(corpus).of(table)
+    papers = view.outcomes["paper_id"]
+    for stored in ResultStore(corpus.workspace).current():
+        result = stored.result
+        if set(result.data.venues) <= set(view.venues):
+            for name, table in (
+                ("predictions", result.predictions.frame),
+                ("folds", result.fold_table()),
+            ):
+                yield (
+                    f"{result.study}-{stored.run_id}/{name}",
+                    table[table["paper_id"].isin(papers)],
+                )
+
+
+def _hidden_ids(corpus: Corpus, venues: Sequence[str] | None) -> list[str]:
+    """A hidden paper takes its whole forum along, and a hidden review its thread and ratings."""
+    hidden: list[str] = []
+    for name, key in (("papers", "paper_id"), ("reviews", "review_id"), ("comments", "comment_id")):
+        table = corpus.table(name, venues, [key, "visibility"])
+        hidden += list(table[key][table["visibility"] != Visibility.PUBLIC])
+    return hidden
+
+
+def _inert(table: pd.DataFrame) -> pd.DataFrame:
+    """An apostrophe before text that a spreadsheet would run as a formula. Ids stay exact."""
+    names = [name for name in _FREE_TEXT if name in table]
+    return table.assign(
+        **{n: table[n].str.replace(r"^([=+\-@])", r"'\1", regex=True) for n in names}
+    )

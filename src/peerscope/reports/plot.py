@@ -1,0 +1,44 @@
+"""One style for every plot, in colours that colour-blind readers can tell apart (Okabe and Ito)."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8A8F98"
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#E3E5E8",
+    "legend.frameon": False,
+    "svg.hashsalt": "peerscope",
+    "text.parse_math": False,
+}
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[Axes], None]
+    synthetic: bool = False
+    height: float = 3.6
+    """In inches."""
+
+    def render(self, file_format: str) -> bytes:
+        with matplotlib.rc_context(_STYLE):
+            figure = Figure(figsize=(4.8, self.height), layout="constrained")
+            self.draw(figure.add_subplot())
+            title = self.title + " (synthetic data)" * self.synthetic
+            figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
+            file = io.BytesIO()
+            undated = {"Date": None} if file_format == "svg" else None
+            figure.savefig(file, format=file_format, dpi=150, metadata=undated)
+        return file.getvalue()

@@ -1,0 +1,53 @@
+"""A result in words, for the terminal and the report alike."""
+
+from peerscope.corpus.phases import LATEST, Phase
+from peerscope.models.methods import LABELS
+from peerscope.studies.result import StudyResult
+
+METRIC_NAMES = {
+    "auc": "AUC",
+    "accuracy": "Accuracy",
+    "macro_precision": "Macro precision",
+    "macro_recall": "Macro recall",
+    "macro_f1": "Macro F1",
+    "word_count_auc": "AUC of word count alone",
+    "auc_over_word_count": "AUC over word count, paired",
+}
+_VERSIONS = {Phase.SUBMISSION.value: "as submitted", LATEST: "in their last version"}
+
+
+def headline(result: StudyResult) -> str:
+    phase = result.data.phase
+    return f"Acceptance from papers {_VERSIONS.get(phase, f'as of the {phase} phase')}"
+
+
+def method_name(method: str) -> str:
+    return LABELS.get(method, method)
+
+
+def design(result: StudyResult) -> str:
+    """The split, the sizes and the class balance."""
+    n = result.counts
+
+    def side(name: str) -> str:
+        size = n[f"n_{name}"]
+        return f"{size:,} papers ({n[f'n_{name}_accepted'] / size:.0%} accepted)"
+
+    how = result.splits[0].how
+    apart = n["n_train"] and len(result.splits) == 1
+    sizes = f"{side('train')} to train, {side('test')} to test" if apart else side("test")
+    return f"{how[0].upper()}{how[1:]}: {sizes}."
+
+
+def against_word_count(result: StudyResult) -> str:
+    gain, alone = result.metrics["auc_over_word_count"], result.metrics["word_count_auc"]
+    verb = "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "can't be told from"
+    return f"The model {verb} word count alone, which has AUC {alone}."
+
+
+def drops(result: StudyResult) -> list[tuple[str, int, str]]:
+    """For each reason: the papers left out, and their classes."""
+    return [
+        (reason, by.total(), ", ".join(f"{n:,} {k.replace('_', ' ')}" for k, n in by.most_common()))
+        for reason, by in result.dropped.counts().items()
+    ]

@@ -1,0 +1,27 @@
+"""Writing the report, when anything in it has changed."""
+
+from pathlib import Path
+
+import peerscope
+from peerscope.core import atomic, progress
+from peerscope.core.digests import fingerprint
+from peerscope.corpus.corpus import Corpus
+from peerscope.studies.store import ResultStore
+
+VERSION = 1
+"""Raise it when the same workspace would give another page."""
+
+
+def write_report(corpus: Corpus, path: Path | None = None) -> Path:
+    path = path or corpus.workspace.reports / "report.html"
+    results = ResultStore(corpus.workspace).current()
+    results.sort(key=lambda s: (s.result.data.synthetic, s.result.audit.severity, s.result.command))
+    stamp = fingerprint(
+        [VERSION, peerscope.__version__, corpus.refresh(), [s.run_id for s in results]]
+    )
+    if not path.exists() or stamp.encode() not in path.read_bytes()[:1000]:
+        from peerscope.reports.page import render_page
+
+        progress.say("Writing the report")
+        atomic.write_bytes(path, render_page(corpus, results, stamp).encode())
+    return path

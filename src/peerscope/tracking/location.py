@@ -1,0 +1,70 @@
+"""Where a workspace's runs are kept. It doesn't import MLflow, so light commands can ask."""
+
+import os
+import re
+import shlex
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from peerscope.core.workspace import Workspace
+
+DATABASE = "mlflow.db"
+_ABSOLUTE_COLUMNS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+
+
+def server_uri(workspace: Workspace) -> str | None:
+    """The user's own tracking store, if they have named one."""
+    return os.environ.get("MLFLOW_TRACKING_URI") or workspace.settings.mlflow_tracking_uri
+
+
+def tracking_uri(workspace: Workspace) -> str:
+    # The path goes into a URL, where these two characters would end or escape it.
+    path = str(workspace.mlflow / DATABASE).replace("%", "%25").replace("?", "%3F")
+    return server_uri(workspace) or f"sqlite:///{path}"
+
+
+def artifact_root(workspace: Workspace) -> str:
+    return (workspace.mlflow / "artifacts").as_uri()
+
+
+def without_password(uri: str) -> str:
+    return re.sub(r"//[^/@]+@", "//", uri)
+
+
+def how_to_open(workspace: Workspace) -> str:
+    """An address, or a command that serves MLflow's UI on loopback."""
+    uri = without_password(tracking_uri(workspace))
+    if uri.startswith("http"):
+        return uri
+    program = Path(sys.executable).with_name("mlflow")
+    words = [str(program) if program.exists() else "mlflow", "server", "--backend-store-uri", uri]
+    switches = "MLFLOW_DISABLE_TELEMETRY=true MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false"
+    return f"{switches} {shlex.join(words)} --workers 1"
+
+
+def follow_move(workspace: Workspace) -> None:
+    """MLflow stores absolute paths. If the workspace has moved, point them at where it is now."""
+    database = workspace.mlflow / DATABASE
+    if not database.exists():
+        return
+    here = artifact_root(workspace)
+    with closing(sqlite3.connect(database, timeout=60)) as db, db:
+        tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        if not tables.issuperset(table for table, _ in _ABSOLUTE_COLUMNS):
+            return
+        ours = "SELECT artifact_location FROM experiments WHERE name LIKE 'peerscope-%'"
+        for there in {location.rpartition("/")[0] for (location,) in db.execute(ours)} - {here}:
+            for table, column in _ABSOLUTE_COLUMNS:
+                db.execute(
+                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:there) + 1) "
+                    f"WHERE instr({column}, :there || '/') = 1",
+                    {"here": here, "there": there},
+                )

@@ -13,7 +13,7 @@ _SENTENCE_END = re.compile(
 # Each pattern starts with a literal, which lets the engine skip to it.
 _CITED_YEARS = [
     re.compile(
-        rf"{century}(?<=[ (,;\[]..)(?<!\b[a-z]{{2}} ..)\d\d[a-z]?"
+        rf"{century}(?<=[ (,;\[]..)(?<!\b[a-z]{{2}} ..)(?<!since ..)(?<!from ..)\d\d[a-z]?"
         r"(?=[);\]]|,(?:[a-z]\b| ?[A-Z12]))"
     )
     for century in ("19", "20")

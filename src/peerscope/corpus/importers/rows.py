@@ -58,7 +58,7 @@ class _Layout:
     @property
     def usable(self) -> bool:
         """It says which paper a row is about, and something about that paper."""
-        told = self.roles.keys() - {"paper_id", "venue", "year", "review_id", "confidences"}
+        told = self.roles.keys() - {"paper_id", "year", "review_id", "confidences"}
         return any(role in self.roles for role in IDENTIFYING) and bool(
             self.lists or told - {"title"} or {"paper_id", "title"} <= self.roles.keys()
         )

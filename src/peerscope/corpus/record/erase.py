@@ -1,6 +1,7 @@
 """The one exception to a record that only grows."""
 
 import hashlib
+import re
 import sqlite3
 import uuid
 from collections.abc import Collection
@@ -27,6 +28,11 @@ def erase(db: sqlite3.Connection, files: FileStore, venue: str, names: Collectio
             "DELETE FROM sightings WHERE venue = ? AND ? IN (paper, item)", (venue, name)
         ).rowcount
         db.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", (id_hash(venue, name),))
+    # A batch is described by its files' names, and a paper's file is often named by its id.
+    named = re.compile(rf"(?<![^ ])({'|'.join(map(re.escape, names))})(?=[._,]|$)")
+    for batch, description in db.execute("SELECT id, description FROM batches").fetchall():
+        scrubbed = named.sub("(erased)", description)
+        db.execute("UPDATE batches SET description = ? WHERE id = ?", (scrubbed, batch))
     db.execute("DELETE FROM versions WHERE id NOT IN (SELECT version FROM sightings)")
     db.execute(
         "UPDATE batches SET token = ? WHERE id IN (SELECT batch FROM batch_venues WHERE venue = ?)",

@@ -1,0 +1,188 @@
+"""The commands that start real Prefect and MLflow, each in a process of its own."""
+
+import json
+import re
+import shlex
+import shutil
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import mlflow
+import pandas as pd
+import pytest
+
+from helpers import command, environment, labelled_folder, markdown, peerscope, write
+from peerscope import Corpus
+
+pytestmark = pytest.mark.flow
+
+
+def client(workspace):
+    return mlflow.MlflowClient(f"sqlite:///{workspace}/mlflow/mlflow.db")
+
+
+def runs(workspace):
+    experiment = client(workspace).get_experiment_by_name("peerscope-acceptance")
+    return client(workspace).search_runs([experiment.experiment_id], order_by=["start_time"])
+
+
+def history(workspace, table):
+    with closing(sqlite3.connect(workspace / "prefect" / "prefect.db")) as db:
+        return db.execute(f"SELECT name, state_type FROM {table}").fetchall()
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    home, folder = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("demo")
+    done = peerscope("run", "--demo", cwd=folder, HOME=str(home))
+    return SimpleNamespace(
+        done=done, home=home, folder=folder, workspace=folder / "peerscope-workspace"
+    )
+
+
+@pytest.fixture
+def moved(demo, tmp_path):
+    """A copy of the demo's workspace, in a folder whose name needs quoting."""
+    return shutil.copytree(demo.workspace, tmp_path / "moved é 100%")
+
+
+def test_the_demo_ends_with_its_figures_the_report_and_mlflow(demo):
+    out = demo.done.stdout
+    assert out.count("SYNTHETIC") == 2 and "Audit: clean" in out and "Audit: leaks" in out
+    assert f"Report: {demo.workspace}/reports/report.html" in out
+    assert "mlflow server --backend-store-uri" in out.splitlines()[-1]
+
+
+def test_no_library_writes_to_the_terminal_or_outside_the_workspace(demo):
+    ours = (
+        r"(Starting|Simulating|Deriving|Parsing|Computing|Fitting|Logging|Writing| +[\d,]+ of) .*"
+    )
+    assert [line for line in demo.done.stderr.splitlines() if not re.fullmatch(ours, line)] == []
+    assert list(demo.home.iterdir()) == [] and list(demo.folder.iterdir()) == [demo.workspace]
+
+
+def test_prefect_ran_one_flow_with_the_papers_in_batches(demo):
+    assert [state for _, state in history(demo.workspace, "flow_run")] == ["COMPLETED"]
+    tasks = [name for name, _ in history(demo.workspace, "task_run")]
+    assert 2 <= sum(name.startswith("parse-papers") for name in tasks) < 20
+
+
+def test_each_study_is_a_whole_mlflow_run(demo):
+    honest, leaky = runs(demo.workspace)
+    assert (honest.data.tags["audit"], leaky.data.tags["audit"]) == ("clean", "leaks")
+    assert (
+        0.5
+        < honest.data.metrics["auc_low"]
+        < honest.data.metrics["auc"]
+        < leaky.data.metrics["auc"]
+    )
+    assert honest.data.params["test"] == "demo2024" and honest.data.params["phase"] == "submission"
+    assert honest.data.tags["synthetic"] == "true" and honest.data.tags["record_batch"] == "1"
+    assert honest.data.tags["data_fingerprint"] != leaky.data.tags["data_fingerprint"]
+    assert honest.data.tags["code_version"].startswith("0.")
+    files = Path(client(demo.workspace).download_artifacts(honest.info.run_id, ""))
+    assert (files / "figures/roc.png").read_bytes().startswith(b"\x89PNG")
+    assert len(pd.read_csv(files / "predictions.csv")) == honest.data.metrics["n_test"]
+    assert not list(demo.workspace.rglob("*.pkl"))
+
+
+def test_the_report_is_one_file_that_needs_no_network(demo):
+    page = (demo.workspace / "reports/report.html").read_text()
+    links = re.findall(r'(?:src|href)="(.{5})', page)
+    assert links.count("data:") == 10 and set(links) == {"data:", "#run-"}
+    for run in runs(demo.workspace):
+        assert f"AUC {run.data.metrics['auc']:.3f}" in page
+
+
+def test_after_a_move_a_rerun_redoes_nothing_and_the_models_load(demo, moved):
+    done = peerscope("run", "--demo", "--json", "-w", moved)
+    assert done.stderr == "Starting Prefect\n"
+    again = json.loads(done.stdout)["runs"]
+    assert [(run["run_id"], run["reused"]) for run in again] == [
+        (r.info.run_id, True) for r in runs(demo.workspace)
+    ]
+    run = runs(str(moved).replace("%", "%25"))[0]
+    assert run.info.artifact_uri.startswith(moved.as_uri())
+    (folder,) = moved.glob(
+        f"mlflow/artifacts/*/models/{run.outputs.model_outputs[0].model_id}/artifacts"
+    )
+    features = pd.read_parquet(moved / "tables/features").query(
+        "venue == 'demo2024' and version == 1"
+    )
+    served = pd.Series(
+        mlflow.pyfunc.load_model(str(folder)).predict(features), features["paper_id"]
+    )
+    logged = pd.read_csv(next(moved.rglob(f"{run.info.run_id}/artifacts/predictions.csv")))
+    assert served[logged["paper_id"]].to_numpy() == pytest.approx(logged["score"].to_numpy())
+
+
+def test_a_runs_command_repeats_its_figures_and_so_does_its_model(demo, moved):
+    first = runs(demo.workspace)[0]
+    words = shlex.split(first.data.tags["command"])[1:]
+    repeat = json.loads(peerscope(*words, "--rerun", "--json", "-w", moved).stdout)
+    assert repeat["run_id"] != first.info.run_id and repeat["metrics"] == first.data.metrics
+    assert repeat["audit"]["verdict"] == "clean" and repeat["audit"]["findings"]
+    model = f"runs:/{first.info.run_id}/model"
+    saved = json.loads(
+        peerscope("study", "acceptance", "--model", model, "--json", "-w", moved).stdout
+    )
+    assert saved["metrics"]["auc"] == first.data.metrics["auc"]
+    peerscope("export", "-w", moved)
+    assert len(list(moved.glob("exports/acceptance-*/folds.csv"))) == 3
+
+
+def test_the_flow_imports_own_papers_redoes_only_the_new_and_reports_the_unreadable(
+    moved, tmp_path
+):
+    folder = labelled_folder(tmp_path / "iclr2021", 2021)
+    first = json.loads(peerscope("run", "--import", folder, "--json", "-w", moved).stdout)["runs"][
+        0
+    ]
+    assert first["data"]["venues"] == ["iclr2021"] and first["audit"]["verdict"] == "unverified"
+    write(folder / "new.md", markdown())
+    write(folder / "bad.pdf", "%PDF-")
+    with (folder / "labels.csv").open("a") as labels:
+        labels.write("\nnew.md,new,accept\nbad.pdf,bad,reject")
+    done = peerscope("run", "--import", folder, "-w", moved, status=1)
+    assert "Parsing papers (2)\nComputing features\n" in done.stderr
+    assert "file of bad in iclr2021: it is a damaged PDF" in done.stderr
+    assert "41 papers" in done.stdout and first["run_id"] not in done.stdout
+
+
+def test_a_study_without_data_exits_with_2_but_the_report_is_written(tmp_path):
+    Corpus(tmp_path / "w").import_paths(write(tmp_path / "iclr2021.csv", "id,label\na,accept"))
+    done = peerscope("run", "-w", tmp_path / "w", status=2)
+    assert "needs full texts of accepted and of rejected papers" in done.stderr
+    assert (tmp_path / "w/reports/report.html").exists()
+
+
+def servers_of(workspace):
+    def is_ours(process):
+        try:
+            ours = str(workspace).encode() in (process / "environ").read_bytes()
+            return ours and b"flows.server" in (process / "cmdline").read_bytes()
+        except OSError:
+            return False
+
+    return list(filter(is_ours, Path("/proc").glob("[0-9]*")))
+
+
+@pytest.mark.skipif(not Path("/proc/self").exists(), reason="it looks for processes in /proc")
+def test_a_killed_run_leaves_no_server_behind_and_the_next_one_finishes(tmp_path):
+    words = command(
+        "run", "--import", labelled_folder(tmp_path / "iclr2021", 2021), "-w", tmp_path / "w"
+    )
+    with subprocess.Popen(words, env=environment(), stderr=subprocess.PIPE, text=True) as run:
+        assert any(line.startswith("Fitting") for line in run.stderr)
+        assert len(servers_of(tmp_path)) == 1
+        run.kill()
+    for _ in range(300):
+        if not servers_of(tmp_path):
+            break
+        time.sleep(0.1)
+    assert servers_of(tmp_path) == []
+    assert "MLflow run" in peerscope("run", "-w", tmp_path / "w").stdout

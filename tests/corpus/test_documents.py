@@ -1,0 +1,186 @@
+import io
+import json
+
+import pytest
+from reportlab.pdfgen.canvas import Canvas
+
+from helpers import column, write
+from peerscope import PeerscopeError, read_document
+
+MARKDOWN = """\
+# On Things
+Anonymous authors
+
+# ABSTRACT
+We study things.
+
+# 1 INTRODUCTION
+Things matter.
+
+$$
+x = 1
+$$
+
+![](images/a.jpg)
+(a) left
+
+![](images/b.jpg)
+Figure 1: Two panels.
+
+# 1.1 SCOPE
+# Theorem 1. All is well
+Table 1: Numbers.
+
+<table><tr><td>1</td></tr></table>
+
+# REFERENCES
+First work, 2020.
+Second work, 2021.
+
+# A PROOFS
+Trivial.
+"""
+OUTLINE = [
+    ("front", "heading", 0, "On Things"),
+    ("front", "paragraph", None, "Anonymous authors"),
+    ("abstract", "heading", 1, "Abstract"),
+    ("abstract", "paragraph", None, "We study things."),
+    ("body", "heading", 1, "1 INTRODUCTION"),
+    ("body", "paragraph", None, "Things matter."),
+    ("body", "equation", None, "x = 1"),
+    ("body", "figure", None, "Figure 1: Two panels."),
+    ("body", "heading", 2, "1.1 SCOPE"),
+    ("body", "paragraph", None, "Theorem 1. All is well"),
+    ("body", "table", None, "Table 1: Numbers."),
+    ("references", "heading", 1, "REFERENCES"),
+    ("references", "reference", None, "First work, 2020."),
+    ("references", "reference", None, "Second work, 2021."),
+    ("appendix", "heading", 1, "A PROOFS"),
+    ("appendix", "paragraph", None, "Trivial."),
+]
+
+
+def outline(document):
+    return [(b.part, b.kind, b.level, b.text) for b in document.blocks]
+
+
+def content_list(caption_key):
+    for _, kind, _, text in OUTLINE:
+        yield {
+            "heading": {"type": "text", "text": text, "text_level": 1},
+            "equation": {"type": "equation", "text": f"$$\n{text}\n$$"},
+            "figure": {"type": "image", caption_key: ["(a) left", text]},
+            "table": {"type": "table", "table_caption": [text], "table_body": "<table></table>"},
+            "reference": {"type": "list", "list_items": [text]},
+        }.get(kind, {"type": "text", "text": text}) | {"page_idx": 1}
+    yield {"type": "page_number", "text": "2", "page_idx": 1}
+
+
+def content_list_v2():
+    for _, kind, _, text in OUTLINE:
+        name = {"heading": "title", "figure": "chart", "reference": "paragraph"}.get(kind, kind)
+        key = f"{name}_caption" if kind in ("figure", "table") else f"{name}_content"
+        yield {"type": name, "content": {key: [{"type": "text", "content": text}]}}
+
+
+def middle():
+    for _, kind, _, text in OUTLINE:
+        name = {"heading": "title", "figure": "image", "equation": "interline_equation"}.get(
+            kind, kind
+        )
+        lines = {"lines": [{"spans": [{"type": "text", "content": text}]}]}
+        captioned = {"blocks": [{"type": f"{name}_caption", **lines}]}
+        yield {"type": name, **(captioned if kind in ("figure", "table") else lines)}
+
+
+def pdf(*pages, **options):
+    file = io.BytesIO()
+    canvas = Canvas(file, **options)
+    for lines in pages:
+        for at, line in enumerate(lines):
+            canvas.drawString(100, 780 - 14 * at, line)
+        canvas.showPage()
+    canvas.save()
+    return file.getvalue()
+
+
+def test_markdown(tmp_path):
+    document = read_document(write(tmp_path / "a.md", MARKDOWN))
+    assert outline(document) == OUTLINE
+    assert (document.title, document.abstract, document.pages) == (
+        "On Things",
+        "We study things.",
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        list(content_list("img_caption")),
+        list(content_list("image_caption")),
+        [[], list(content_list_v2())],
+        {"pdf_info": [{"para_blocks": []}, {"para_blocks": list(middle())}]},
+    ],
+)
+def test_every_form_of_mineru_output_gives_the_same_document(tmp_path, saved):
+    document = read_document(write(tmp_path / "output", json.dumps(saved, indent=2)))
+    assert outline(document) == OUTLINE
+    assert document.pages == 2 and {block.page for block in document.blocks} == {2}
+
+
+def test_a_folder_of_mineru_output_is_one_paper_named_by_its_folder(corpus, tmp_path):
+    for paper, name in (("a", "a/auto/a_content_list.json"), ("b", "b/content_list.json")):
+        listed = write(tmp_path / "out" / name, json.dumps(list(content_list("img_caption"))))
+        write(listed.with_name(f"{paper}.md"), MARKDOWN)
+    assert corpus.import_paths(tmp_path / "out", venue="iclr2021").problems == []
+    assert column(corpus.table("files"), "paper_id", "format") == {"a": "mineru", "b": "mineru"}
+
+
+def test_pipe_tables_fences_and_a_stray_formula_mark(tmp_path):
+    text = "# T\n## Abstract\nA.\n## Method\n| a |\n|---|\n| 1 |\n\n"
+    text += "```\n# code\n```\n$$ open\n\n### Detail\nB."
+    document = read_document(write(tmp_path / "a.md", text))
+    assert [row[1:] for row in outline(document)[3:]] == [
+        ("heading", 1, "Method"),
+        ("table", None, ""),
+        ("paragraph", None, "# code"),
+        ("paragraph", None, "$$ open"),
+        ("heading", 2, "Detail"),
+        ("paragraph", None, "B."),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("status", "cues"), [("Under review", ()), ("Published", ("published_header",))]
+)
+def test_a_pdfs_margins_stay_out_of_its_text(tmp_path, status, cues):
+    head = f"{status} as a conference paper at ICLR 2025"
+    first = ["000", "001", head, "ON THINGS", "Anonymous authors", "ABSTRACT", "We study things."]
+    second = ["054", head, "1 INTRODUCTION", "7 SEEDS WERE USED", "x = y + 1 (1)", "2"]
+    (tmp_path / "a").write_bytes(pdf(first, second))
+    document = read_document(tmp_path / "a")
+    assert [(b.page, b.kind, b.text) for b in document.blocks if b.part == "body"] == [
+        (2, "heading", "1 INTRODUCTION"),
+        (2, "paragraph", "7 SEEDS WERE USED"),
+        (2, "equation", "x = y + 1 (1)"),
+    ]
+    assert (document.title, document.abstract) == ("ON THINGS", "We study things.")
+    assert (document.pages, document.cues) == (2, cues)
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (pdf(["Text"], encrypt="password"), "encrypted"),
+        (pdf(["Text"])[:300], "damaged"),
+        (pdf([]), "no text"),
+        (b"<html>Please log in</html>", "not a PDF"),
+        (b'[{"type": "text", "page_idx": "one"}]', "not laid out as MinerU"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unreadable_file_gets_its_own_reason(tmp_path, content, reason):
+    (tmp_path / "a.pdf").write_bytes(content)
+    with pytest.raises(PeerscopeError, match=rf"a\.pdf: .*{reason}"):
+        read_document(tmp_path / "a.pdf")

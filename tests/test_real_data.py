@@ -1,0 +1,117 @@
+"""Figures that the public ICLR data's own documentation gives, or that were joined apart."""
+
+import re
+
+import pandas as pd
+import pytest
+
+from helpers import DATA, REPOSITORY, all_tables, assert_same_tables, column, write
+from peerscope import AcceptanceConfig, Corpus, paper_features, read_document, study_acceptance
+from peerscope.corpus.status import venue_statuses
+
+pytestmark = pytest.mark.real_data
+MANIFEST = REPOSITORY / "benchmarks" / "shared-data.toml"
+
+
+@pytest.fixture(scope="module")
+def everything(tmp_path_factory):
+    corpus = Corpus(tmp_path_factory.mktemp("real"))
+    assert corpus.import_paths(MANIFEST).problems == []
+    return corpus
+
+
+def test_the_forums_of_2019_to_2021(corpus):
+    forums = DATA / "reviews/iclr2019_2021_forums"
+    assert corpus.import_paths(forums).problems == []
+    assert {v: (s.papers, s.reviews, s.accepted) for v, s in venue_statuses(corpus).items()} == {
+        "iclr2019": (1419, 4332, 502),
+        "iclr2020": (2213, 6721, 687),
+        "iclr2021": (2595, 10026, 860),
+    }
+    assert corpus.import_paths(forums).batch is None
+
+
+@pytest.mark.parametrize("path", sorted(DATA.glob("reviews/api_samples/*")), ids=lambda p: p.name)
+def test_every_sample_of_the_api_imports_with_nothing_unknown(corpus, path):
+    result = corpus.import_paths(path)
+    assert result.new and result.problems == [] and corpus.table("notices").empty
+    reviews = corpus.table("reviews")
+    assert (
+        reviews["text"].notna().all()
+        and reviews["rating"][reviews["venue"] > "iclr2016"].notna().all()
+    )
+
+
+def test_the_manifest_brings_in_everything(everything):
+    status, formats = venue_statuses(everything), everything.table("files")["format"]
+    assert (status["iclr2024"].papers, status["iclr2024"].reviews) == (7404, 27994)
+    assert formats.value_counts().to_dict() == {"markdown": 2593, "pdf": 96}
+    assert everything.table("threads", "iclr2024")["n_author_replies"].sum() == 36547
+    unused = everything.table("notices").query("kind == 'unused rating'")
+    assert column(unused, "item", "detail") == {
+        "scores-2024-december": "never uses 10 in 28,025 ratings"
+    }
+
+
+@pytest.mark.parametrize(
+    ("year", "final"), [(2019, "rating_final"), (2021, "rating_final"), (2024, "rating_2023_12_14")]
+)
+def test_ratings_before_and_after_agree_with_an_independent_join(everything, year, final):
+    theirs = pd.read_csv(
+        DATA / f"reviews/derived/iclr{year}_review_scores.csv.gz", index_col="review_id"
+    )
+    ours = everything.table("threads", f"iclr{year}").set_index("review_id")
+    for their_column, our_column in (
+        ("rating_initial", "rating_initial"),
+        (final, "rating_latest"),
+    ):
+        known = theirs[their_column].dropna()
+        assert (ours[our_column][known.index] == known).all()
+
+
+def test_2020_has_both_versions_of_its_reviews(everything):
+    threads = everything.table("threads", "iclr2020")
+    change = threads["rating_latest"] - threads["rating_initial"]
+    assert ((change > 0).sum(), (change < 0).sum()) == (837, 80)
+    assert threads["n_author_replies"].isna().all()
+
+
+def test_the_manifests_sources_in_reverse_give_the_same_tables(everything, corpus, tmp_path):
+    _, *sources = re.split(r"(?m)^(?=\[\[source\]\])", MANIFEST.read_text())
+    corpus.import_paths(
+        write(tmp_path / "m.toml", f"root = '{DATA}'\n" + "".join(reversed(sources)))
+    )
+    assert_same_tables(all_tables(corpus), all_tables(everything))
+
+
+def test_the_study_on_first_versions(everything):
+    config = AcceptanceConfig(train="iclr2018,iclr2019,iclr2020,iclr2021", test="iclr2022,iclr2023")
+    result = study_acceptance(everything, config)
+    assert (result.counts["n_train"], result.counts["n_test"]) == (1170, 600)
+    assert result.dropped.total == len(everything.table("papers", result.data.venues)) - 1770
+    assert result.metrics["word_count_auc"].value == pytest.approx(0.65, abs=0.01)
+    assert 0.5 < result.metrics["auc"].low < result.metrics["auc"].high < 0.75
+    assert result.audit.verdict == "clean"
+
+
+def test_camera_ready_pdfs_are_seen_to_be_late_whatever_the_importer_says(corpus):
+    corpus.import_paths(DATA / "papers/iclr2025_after_decision", phase="submission")
+    late = corpus.view("submission").dropped("documents").counts()
+    assert late["no version by the submission phase"]["accept"] == 18
+    assert study_acceptance(corpus, AcceptanceConfig(model="svm")).audit.verdict == "leaks"
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(DATA.glob("papers/mineru_outputs/v*")), ids=lambda p: p.name
+)
+def test_each_file_of_each_mineru_version_tells_the_same_paper(folder):
+    expected = paper_features(read_document(folder / "paper.md"))
+    pages = read_document(folder / "paper.pdf").pages
+    for path in [folder, *folder.glob("*.json*")]:
+        features = paper_features(read_document(path))
+        assert (features["total_pages"], features["header_count"]) == (
+            pages,
+            expected["header_count"],
+        )
+        for name in ("total_words", "abstract_word_count"):
+            assert features[name] == pytest.approx(expected[name], rel=0.02)

@@ -46,7 +46,10 @@ def test_the_manifest_brings_in_everything(everything):
     status, formats = venue_statuses(everything), everything.table("files")["format"]
     assert (status["iclr2024"].papers, status["iclr2024"].reviews) == (7404, 27994)
     assert formats.value_counts().to_dict() == {"markdown": 2593, "pdf": 96}
-    assert everything.table("threads", "iclr2024")["n_author_replies"].sum() == 36547
+    joined = pd.read_csv(DATA / "reviews/derived/iclr2024_review_scores.csv.gz")
+    for name in ("n_author_replies", "n_reviewer_replies"):
+        ours = column(everything.table("threads", "iclr2024"), "review_id", name)
+        assert ours == column(joined, "review_id", name)
     unused = everything.table("notices").query("kind == 'unused rating'")
     assert column(unused, "item", "detail") == {
         "scores-2024-december": "never uses 10 in 28,025 ratings"

@@ -103,6 +103,7 @@ def test_a_bad_line_is_reported_with_its_place_and_never_guessed(corpus, tmp_pat
     [
         ("a,accept\nb,reject", "header"),
         ("id,label,Label\na,accept,reject", "two columns named 'label'"),
+        ("id,label\n", "no rows"),
         ("id,verdict\na,accept", "it has: id, verdict"),
     ],
 )
@@ -132,7 +133,7 @@ def test_the_spellings_of_decisions(meaning, spellings):
         assert (outcome.decision, outcome.tier, outcome.withdrawn) == meaning
 
 
-@pytest.mark.parametrize("spelling", ["weak accept", "accept?reject", "2", "0.5", "?", "\u2713x"])
+@pytest.mark.parametrize("spelling", ["weak accept", "accept?reject", "2", "0.5", "?", "\u2713"])
 def test_other_spellings_are_unknown(spelling):
     assert parse_outcome(spelling) is None
 

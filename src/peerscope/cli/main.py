@@ -1,5 +1,6 @@
 """The `peerscope` command. Each command imports what it needs when it runs: help stays fast."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -55,6 +56,8 @@ def _before_any_command(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Titles aren't ASCII; a locale may be.
     progress.enable()
     try:
         app(prog_name="peerscope")

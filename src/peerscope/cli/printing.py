@@ -1,5 +1,6 @@
 """What the commands print on stdout."""
 
+import json
 import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -34,7 +35,8 @@ def show_wrapped(text: str, indent: str = "") -> None:
 
 
 def show_json(value: object) -> None:
-    print(orjson.dumps(value).decode(), flush=True)
+    """In ASCII, which every locale can print."""
+    print(json.dumps(orjson.loads(orjson.dumps(value))), flush=True)
 
 
 def show_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:

@@ -1,5 +1,6 @@
 """The strict base of every config, and the reader of TOML files."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,7 +29,7 @@ class Config(BaseModel):
     @classmethod
     def from_toml(cls, path: Path) -> Self:
         try:
-            values = tomllib.loads(decode(path.read_bytes()))
+            values = tomllib.loads(re.sub("\r\n?", "\n", decode(path.read_bytes())))
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
         except tomllib.TOMLDecodeError as error:

@@ -1,6 +1,7 @@
 """The spellings of decisions, resolved in one place."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -57,8 +58,8 @@ _VENUE = re.compile(r"\b(?:iclr|neurips|icml|colm|demo) ?(?:19|20)\d\d\b")
 @lru_cache(maxsize=1024)
 def parse_outcome(spelling: str) -> Outcome | None:
     """Read `Accept (Poster)`, `Submitted to ICLR 2025`, `withdrawn`; None if it is unknown."""
-    lowered = spelling.strip().lower()
-    if re.fullmatch(r"-\d.*|\?+", lowered):
+    lowered = unicodedata.normalize("NFKC", spelling).strip().lower()
+    if re.fullmatch("-\\d.*|[^\\w\u2013\u2014-]+", lowered):  # -1, or a mark such as a tick
         return None
     words = _VENUE.sub(" ", re.sub(r"[\W_]+", " ", lowered)).split()
     inferred = words[-1:] == ["inferred"]

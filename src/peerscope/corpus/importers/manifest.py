@@ -18,7 +18,10 @@ def _listed(value: Any) -> Any:
 
 
 Columns = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-StatedPhase = Literal["submission", "review", "discussion", "decision", "unknown"]
+StatedPhase = Annotated[
+    Literal["submission", "review", "discussion", "decision", "unknown"],
+    BeforeValidator(lambda value: str(value).strip().lower()),
+]
 
 
 class ScoreList(Config):

@@ -100,6 +100,8 @@ class TableImport:
                     f"{shown(self._path)} has no column '{column}', which the manifest names. "
                     f"Its columns are: {listed}."
                 )
+        if not self._layouts and not has_notes:
+            raise UnrecognisedError("it has no rows")
         if not self.rows and not has_notes:
             raise UnrecognisedError(
                 "it holds no OpenReview note, and no row with a paper's id, title or file beside "
@@ -168,7 +170,7 @@ class TableImport:
                 self._intake.complain(
                     self._path,
                     place,
-                    f"unknown decision '{payload[role][:60]}'; write accept, reject, withdrawn "
+                    f"unknown decision {payload[role][:60]!r}; write accept, reject, withdrawn "
                     "or desk reject, or give its meaning under `decisions` in a manifest",
                 )
             elif outcome.decision:

@@ -19,7 +19,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def looks_like_json(head: bytes) -> bool:
-    return bool(re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', decode(head)))
+    """Also after a comment or a code fence, so that it is the comment that gets reported."""
+    return bool(re.match(r'((//|#|```).*\n){0,3}\s*(\{\s*["}]|\[\s*[\[{\]])', decode(head)))
 
 
 def loads(data: bytes) -> Any:

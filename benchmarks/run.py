@@ -1,0 +1,89 @@
+"""Speed and memory, each beside a peer measured in the same run.
+
+python benchmarks/run.py [NAME...]
+"""
+
+import bz2
+import json
+import os
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import data
+from measure import PEERSCOPE, report, run
+
+
+def importing(scratch: Path) -> None:
+    data.require()
+    peer = run(sys.executable, Path(__file__).with_name("parse_only.py"))
+    ours = run(PEERSCOPE, "import", data.MANIFEST, "--workspace", scratch)
+    ratio = ours.seconds / peer.seconds
+    report(
+        f"Import of the manifest, tables included: {ours.seconds:.0f} s and {ours.gigabytes:.2f} "
+        f"GB; unpacking and parsing alone {peer.seconds:.0f} s; ratio {ratio:.2f}",
+        "a ratio of 3 at most, under 2 GB",
+        ratio <= 3 and ours.gigabytes < 2,
+    )
+
+
+def features(scratch: Path) -> None:
+    data.require()
+    from markdown_it import MarkdownIt
+
+    from peerscope import paper_features
+    from peerscope.corpus.documents.markdown import parse_markdown
+
+    packed = [path for path in data.files() if path.parent.name.startswith("text_")]
+    texts = [json.loads(x)["text"] for p in packed if p.suffix == ".bz2" for x in bz2.open(p)]  # noqa: SIM115
+
+    def per_second(work: Callable[[str], object]) -> float:
+        start = time.perf_counter()
+        for text in texts:
+            work(text)
+        return len(texts) / (time.perf_counter() - start)
+
+    ours = per_second(lambda text: paper_features(parse_markdown(text)))
+    peer = per_second(MarkdownIt().parse)
+    report(
+        f"Parsing and 29 features of {len(texts):,} Markdown papers on one core: {ours:.0f} a "
+        f"second; markdown-it-py's parsing alone {peer:.0f}; ratio {ours / peer:.1f}",
+        "100 a second or more",
+        ours >= 100,
+    )
+
+
+def rerun(scratch: Path) -> None:
+    first, second = (run(PEERSCOPE, "run", "--demo", "--workspace", scratch) for _ in range(2))
+    ratio = second.seconds / first.seconds
+    report(
+        f"The demo: {first.seconds:.0f} s; rerun {second.seconds:.1f} s; ratio {ratio:.2f}",
+        "under a third",
+        ratio < 1 / 3,
+    )
+
+
+def startup(scratch: Path) -> None:
+    env = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
+    ours, peer = (
+        statistics.median(run(program, "--help", env=env).seconds for _ in range(9))
+        for program in (PEERSCOPE, PEERSCOPE.with_name("mlflow"))
+    )
+    report(
+        f"peerscope --help: {ours:.2f} s; mlflow --help {peer:.2f} s; ratio {ours / peer:.2f}",
+        "under 0.5 s",
+        ours < 0.5,
+    )
+
+
+BENCHMARKS = {"startup": startup, "rerun": rerun, "import": importing, "features": features}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or BENCHMARKS:
+        if name not in BENCHMARKS:
+            sys.exit(f"Choose among: {', '.join(BENCHMARKS)}")
+        with tempfile.TemporaryDirectory() as folder:
+            BENCHMARKS[name](Path(folder))

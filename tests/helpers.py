@@ -120,7 +120,12 @@ def environment(**more):
 
 def peerscope(*words, cwd=None, status=0, **variables):
     done = subprocess.run(
-        command(*words), cwd=cwd, env=environment(**variables), capture_output=True, text=True
+        command(*words),
+        cwd=cwd,
+        env=environment(**variables),
+        capture_output=True,
+        text=True,
+        stdin=subprocess.DEVNULL,
     )
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr

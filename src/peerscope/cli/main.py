@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import peerscope
-from peerscope.cli import importing, outputs, papers, running, status
+from peerscope.cli import crawling, importing, outputs, papers, running, status
 from peerscope.cli.options import EXIT_MISTAKE, Workspace
 from peerscope.core import progress
 from peerscope.core.errors import PeerscopeError
@@ -26,6 +26,7 @@ study = typer.Typer(help="Run one study, and log it to MLflow.", no_args_is_help
 study.command("acceptance")(running.acceptance)
 
 app.command("run")(running.run)
+app.command("crawl")(crawling.crawl)
 app.command("import")(importing.import_)
 app.command("status")(status.status)
 app.command("features")(papers.features)

@@ -5,14 +5,21 @@ from typing import Annotated
 
 import typer
 
+from peerscope.cli.crawling import Limit, MaxDownloads, NoPdfs, checked_config, show_crawl
 from peerscope.cli.importing import show_import
 from peerscope.cli.options import Json, Workspace, open_corpus, open_workspace, require_data
-from peerscope.cli.printing import fail_on, list_problems, show, show_json
+from peerscope.cli.printing import fail_on, list_problems, show, show_json, show_wrapped
 from peerscope.cli.results import run_as_json, show_run, show_where
+from peerscope.cli.status import notice_lines
+from peerscope.core import progress
 from peerscope.core.errors import NotEnoughDataError
 
 
 def run(
+    venues: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[VENUE]...", help="Crawl these first.", show_default=False),
+    ] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Use a simulated conference.")] = False,
     imports: Annotated[
         list[Path] | None,
@@ -20,38 +27,50 @@ def run(
             "--import", exists=True, metavar="PATH", help="Import this first; may be repeated."
         ),
     ] = None,
+    no_pdfs: NoPdfs = False,
+    limit: Limit = None,
+    max_downloads: MaxDownloads = None,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
     """Run the main job, from papers to the report.
 
-    It parses new papers, computes their features, runs each study that the data allows, logs
-    it to MLflow and writes the report. A second run redoes only what changed.
+    It crawls the venues named, parses new papers, computes their features, runs each study that
+    the data allows, logs it to MLflow and writes the report. A rerun redoes only what changed.
     """
     from peerscope.flows.session import prefect_session
 
     opened = open_workspace(workspace)
-    if not demo and not imports:
+    config = checked_config(venues, no_pdfs, limit, max_downloads) if venues else None
+    if not (demo or imports or venues):
         require_data(opened)
     with prefect_session(opened) as wait_for_prefect:
         from peerscope.flows.main import run_flow
 
         wait_for_prefect()
-        outcome = run_flow(str(opened.root), demo, [str(path.resolve()) for path in imports or []])
-    problems = [*(outcome.imported.problems if outcome.imported else []), *outcome.unreadable]
+        paths = [str(path.resolve()) for path in imports or []]
+        outcome = run_flow(str(opened.root), demo, paths, venues, config)
+    problems = outcome.problems
     if as_json:
         runs = [run_as_json(run) for run in outcome.runs]
-        show_json({"runs": runs, "report": str(outcome.report), "problems": problems})
+        rest = {"report": str(outcome.report), "crawl": outcome.crawled, "lacking": outcome.lacking}
+        show_json({"runs": runs, **rest, "problems": problems})
     else:
+        if outcome.crawled:
+            show_crawl(outcome.crawled)
+            for line in notice_lines(open_corpus(workspace), list(outcome.crawled.venues)):
+                show_wrapped(line)
         if outcome.imported:
             show()
             show_import(open_corpus(workspace), outcome.imported)
         for study in outcome.runs:
             show_run(study)
         show_where(opened, outcome)
-    if outcome.lacking:
+    if outcome.lacking and not outcome.crawled:
         list_problems(problems)
         raise NotEnoughDataError(outcome.lacking)
+    if outcome.lacking:  # Until the decisions, a crawl that allows no study is all there is to do.
+        progress.say(f"No study ran. {outcome.lacking}")
     fail_on(problems)
 
 

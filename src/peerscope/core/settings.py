@@ -57,10 +57,23 @@ class VenueFacts(Config):
         return self
 
 
+class CrawlSettings(Config):
+    page_size: int = Field(default=200, ge=1, le=1000)
+    """Submissions in one reply, each with its whole thread."""
+    timeout_seconds: float = Field(default=120, gt=0)
+    retries: int = Field(default=6, ge=0)
+    backoff_seconds: float = Field(default=2, gt=0)
+    """The pause after a first failure. It doubles with each further one."""
+    max_wait_minutes: float = Field(default=90, ge=0)
+    """A longer wait for a quota stops the crawl instead."""
+    min_free_gb: float = Field(default=5, ge=0)
+
+
 class Settings(Config):
     mlflow_tracking_uri: str | None = None
     prefect_api_url: str | None = None
     domains: Path | None = None
     """A table of domains and title keywords, relative to the workspace."""
     lock_wait_seconds: float = Field(default=600, ge=0)
+    crawl: CrawlSettings = CrawlSettings()
     venues: dict[str, VenueFacts] = Field(default_factory=dict)

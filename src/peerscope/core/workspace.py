@@ -24,6 +24,7 @@ class Workspace:
         if self.root.exists() and not self.root.is_dir():
             raise WorkspaceError(f"The workspace {self.root} is a file; it must be a folder.")
         self.record = self.root / "record"
+        self.incoming = self.record / "incoming"
         self.tables = self.root / "tables"
         self.cache = self.root / "cache"
         self.results = self.root / "results"

@@ -18,12 +18,13 @@ from peerscope.corpus import schemas
 from peerscope.corpus.derive import venue as derivation
 from peerscope.corpus.derive.files import document_table
 from peerscope.corpus.documents import extraction
+from peerscope.corpus.facts import own_facts
 from peerscope.corpus.importers.run import ImportResult, import_paths
 from peerscope.corpus.record.entries import BatchInfo
 from peerscope.corpus.record.store import Record
 from peerscope.corpus.tables import TableStore
 from peerscope.corpus.titles import title_key
-from peerscope.corpus.venues import KNOWN_FACTS, among_held, venue_name
+from peerscope.corpus.venues import KNOWN_FACTS, among_held
 from peerscope.corpus.view import View
 
 FILES_PER_BATCH = 100
@@ -65,13 +66,10 @@ class Corpus:
     def forget(self, item: str) -> int:
         """Erase a note, or a paper with its notes and files, for good. Returns the sightings."""
         with self.record.snapshot() as snapshot:
-            names = {
-                venue: {
-                    item,
-                    *map(title_key, derivation.titles_in([*snapshot.sightings(venue, item)])),
-                }
-                for venue in snapshot.venues_naming(item)
-            }
+            names = {}
+            for venue in snapshot.venues_naming(item):
+                shown = list(snapshot.sightings(venue, paper=item, retracted_too=True))
+                names[venue] = {item, *map(title_key, derivation.titles_in(shown))}
         if not names:
             raise InputError(f"The record has no note or paper with the id '{item}'.")
         with self._tables_lock():
@@ -121,12 +119,10 @@ class Corpus:
         if not self.workspace.record.exists():
             return State(None, {})
         with self._tables_lock(), self.record.snapshot() as snapshot:
-            settings = {venue_name(k): v for k, v in self.workspace.settings.venues.items()}
-            stamps = {}
+            settings, stamps = self.workspace.settings, {}
             for venue, content in snapshot.venue_states().items():
-                facts = [
-                    f and f.model_dump_json() for f in (KNOWN_FACTS.get(venue), settings.get(venue))
-                ]
+                stated = (KNOWN_FACTS.get(venue), own_facts(settings, venue))
+                facts = [facts and facts.model_dump_json() for facts in stated]
                 stamps[venue] = fingerprint([content, derivation.VERSION, facts])
             self._store.keep_only(stamps)
             stale = [
@@ -135,7 +131,7 @@ class Corpus:
             with progress.bar("Deriving tables by venue", len(stale)) as advance:
                 for venue in stale:
                     self._store.remove(venue)
-                    tables = derivation.derive_venue(snapshot, venue, settings.get(venue))
+                    tables = derivation.derive_venue(snapshot, venue, settings)
                     self._store.write(venue, tables, stamps[venue])
                     advance(1)
             return State(snapshot.last_batch(), stamps)

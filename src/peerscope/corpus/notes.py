@@ -3,8 +3,11 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any
 
+from peerscope.corpus.decisions import Decision, Outcome, parse_outcome
+from peerscope.corpus.forms import Form
 from peerscope.corpus.titles import normalise_title
 
 
@@ -53,6 +56,7 @@ _ROLES = [
         (r"/(program_chairs|pcs|conference)$", Role.PROGRAM_CHAIR),
     )
 ]
+_USUAL_FORM = Form()
 _LEADING_NUMBER = re.compile(r"\s*(-?\d+(?:\.\d+)?)")
 
 REVIEW_TEXT = (
@@ -104,6 +108,11 @@ _PROSE_FROM = 200
 """An unknown field of at least this many characters is taken as part of the text."""
 
 
+@lru_cache(maxsize=1024)
+def _kind_of_action(action: str) -> NoteKind:
+    return next((kind for pattern, kind in _KINDS if pattern.search(action)), NoteKind.OTHER)
+
+
 def invitation_of(raw: dict[str, Any]) -> str:
     """The invitation that made the note. On API v2, later edits append theirs."""
     invitation = raw.get("invitation") or raw.get("invitations")
@@ -121,8 +130,21 @@ def public_content(raw: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def revised_content(revision: dict[str, Any]) -> dict[str, Any]:
+    """The fields that a reference or an edit sets, as they are written in a note."""
+    content = revision.get("note", revision).get("content") or {}
+    return {k: v for k, v in content.items() if not isinstance(v, dict) or v.keys() != {"readers"}}
+
+
+def pdf_field(raw: dict[str, Any]) -> str | None:
+    """Of a note or a revision. It differs between uploads."""
+    pdf = public_content({"content": revised_content(raw)}).get("pdf")
+    return pdf if isinstance(pdf, str) else None
+
+
 def is_public(note_or_field: dict[str, Any]) -> bool:
-    return "everyone" in (note_or_field.get("readers") or ["everyone"])
+    readers = note_or_field.get("readers")
+    return not isinstance(readers, list) or not readers or "everyone" in readers
 
 
 def whole_number(value: Any) -> int | None:
@@ -135,12 +157,13 @@ class Note:
     content: dict[str, Any]
     invitation: str
     signature: str
+    form: Form
 
     @classmethod
-    def of(cls, raw: dict[str, Any]) -> "Note":
+    def of(cls, raw: dict[str, Any], form: Form = _USUAL_FORM) -> "Note":
         signatures = raw.get("signatures")
         signature = str(signatures[0]) if isinstance(signatures, list) and signatures else ""
-        return cls(raw, public_content(raw), invitation_of(raw), signature)
+        return cls(raw, public_content(raw), invitation_of(raw), signature, form)
 
     @property
     def created_at(self) -> int | None:
@@ -153,7 +176,12 @@ class Note:
         if not self.invitation:
             return self._kind_by_content()
         action = self.invitation.rpartition("/-/")[2]
-        kind = next((kind for pattern, kind in _KINDS if pattern.search(action)), NoteKind.OTHER)
+        own_names = {
+            self.form.review_name: NoteKind.REVIEW,
+            self.form.meta_review_name: NoteKind.META_REVIEW,
+            self.form.decision_name: NoteKind.DECISION,
+        }
+        kind = own_names.get(action) or _kind_of_action(action)
         if action.endswith("/Meta_Review") and self.invitation.startswith("ICLR.cc/2019/Conf"):
             return NoteKind.DECISION
         # In 2013 and 2014 anyone's first post, an author's too, used the reviews' invitation.
@@ -196,13 +224,50 @@ class Note:
 
     def score(self, name: str) -> float | None:
         """All leading digits of `10: strong accept`, `3 good` or `0`. Zero is a real score."""
-        for field in REVIEW_SCORES[name]:
+        own = {"rating": self.form.review_rating, "confidence": self.form.review_confidence}
+        for field in filter(None, (own.get(name), *REVIEW_SCORES[name])):
             if number := _LEADING_NUMBER.match(str(self.content.get(field))):
                 return float(number[1])
         return None
 
+    def verdict(self) -> str:
+        """What a decision note says, as it is spelt."""
+        return self.string(self.form.decision_field_name or "", "decision", "recommendation") or ""
+
+    def decided(self) -> Outcome | None:
+        """The meaning of `verdict`; None if it is unknown."""
+        outcome = parse_outcome(self.verdict())
+        if self.verdict() in self.form.accept_decision_options:
+            return Outcome(Decision.ACCEPT, outcome.tier if outcome else None)
+        return outcome
+
+    def own_fate(self) -> Outcome | None:
+        """What a submission says of itself; None if the spelling is unknown."""
+        venue_id, label = self.string("venueid") or "", self.string("decision", "venue") or ""
+        for own_id, ending, outcome in (
+            (self.form.withdrawn_venue_id, "Withdrawn_Submission", Outcome(withdrawn=True)),
+            (
+                self.form.desk_rejected_venue_id,
+                "Desk_Rejected_Submission",
+                Outcome(Decision.DESK_REJECT),
+            ),
+            (self.form.rejected_venue_id, "Rejected_Submission", Outcome(Decision.REJECT)),
+        ):
+            # API v2 changes the `venueid`; v1 moves the note to another invitation.
+            if venue_id == own_id or any(
+                n.endswith(f"/{ending}") for n in (venue_id, self.invitation)
+            ):
+                return outcome
+        if venue_id == self.form.submission_venue_id or venue_id.endswith("/Submission"):
+            return Outcome()
+        if venue_id and venue_id == self.raw.get("domain"):
+            tiered = parse_outcome(label) or parse_outcome(label.rpartition(" ")[2]) or Outcome()
+            return Outcome(Decision.ACCEPT, tiered.tier)
+        return parse_outcome(label)
+
     def unknown_review_fields(self) -> list[str]:
         others = self.content.keys() - _REVIEW_FIELDS
+        others -= {self.form.review_rating, self.form.review_confidence}
         return sorted(name for name in others if not _REVIEW_FORMALITIES.fullmatch(name))
 
     def review_text(self) -> str | None:

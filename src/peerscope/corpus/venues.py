@@ -14,6 +14,12 @@ _SHORT = re.compile(r"([a-z]+)[ _-]?((?:19|20)\d\d)((?:-[a-z0-9_]+)*)")
 _IN_FILE_NAME = re.compile(r"(?<![a-z])(iclr|neurips|icml|colm)[ _-]?(20\d\d)(?!\d)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _PER_PAPER = re.compile(r"/(?:Paper|Submission)\d+$", re.IGNORECASE)
+_GROUP_ROOTS = {
+    "iclr": "ICLR.cc",
+    "neurips": "NeurIPS.cc",
+    "icml": "ICML.cc",
+    "colm": "colmweb.org/COLM",
+}
 
 _TEN_POINTS = tuple(range(1, 11))
 _SIX_POINTS = (1, 3, 5, 6, 8, 10)
@@ -61,6 +67,21 @@ def venue_name(spelling: str) -> str:
     raise InputError(
         f"'{spelling}' is not a venue. Spell it like iclr2025 or ICLR.cc/2025/Conference."
     )
+
+
+def group_id(spelling: str) -> str:
+    """OpenReview's id of a venue. A short name will do only for a few well-known conferences."""
+    name = venue_name(spelling)
+    if name == "iclr2017":
+        return "ICLR.cc/2017/conference"
+    if root := _GROUP_ROOTS.get(name[:-4]):
+        return f"{root}/{name[-4:]}/Conference"
+    if "/" not in spelling:
+        raise InputError(
+            f"Give the whole id of {name}, as in the address of its page on OpenReview: "
+            "ICLR.cc/2025/Workshop/Name."
+        )
+    return spelling.strip().rstrip("/")
 
 
 def among_held(spellings: Iterable[str], held: Collection[str]) -> list[str]:

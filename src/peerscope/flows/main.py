@@ -7,11 +7,13 @@ from prefect import flow
 
 from peerscope.core.errors import NotEnoughDataError, Problem
 from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.crawl.config import CrawlConfig
+from peerscope.corpus.crawl.result import CrawlResult
 from peerscope.corpus.importers.run import ImportResult
 from peerscope.flows.papers import prepare_papers
 from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.plan import on_last_versions
-from peerscope.tasks.record import import_files, simulate_demo
+from peerscope.tasks.record import crawl_venues, import_files, simulate_demo
 from peerscope.tasks.report import update_report
 from peerscope.tasks.studies import StudyRun, run_acceptance
 
@@ -22,13 +24,28 @@ class Outcome:
     report: Path
     unreadable: list[Problem]
     imported: ImportResult | None = None
+    crawled: CrawlResult | None = None
     lacking: str | None = None
     """Why the study could not run."""
 
+    @property
+    def problems(self) -> list[Problem]:
+        crawled, imported = (
+            step.problems if step else [] for step in (self.crawled, self.imported)
+        )
+        return [*crawled, *imported, *self.unreadable]
+
 
 @flow(name="peerscope-run", persist_result=False)
-def run_flow(workspace: str, demo: bool = False, imports: list[str] | None = None) -> Outcome:
-    """Import, parse, compute features, run the studies that the data allows, write the report."""
+def run_flow(
+    workspace: str,
+    demo: bool = False,
+    imports: list[str] | None = None,
+    crawl: list[str] | None = None,
+    crawl_config: CrawlConfig | None = None,
+) -> Outcome:
+    """Crawl and import, parse, compute features, run the studies that the data allows, report."""
+    crawled = crawl_venues(workspace, crawl, crawl_config or CrawlConfig()) if crawl else None
     imported = import_files(workspace, imports) if imports else None
     corpus = Corpus(workspace)
     venues = simulate_demo(workspace) if demo else corpus.venues()
@@ -42,7 +59,7 @@ def run_flow(workspace: str, demo: bool = False, imports: list[str] | None = Non
         first = AcceptanceConfig.model_validate(runs[0].stored.result.config)
         if comparison := on_last_versions(corpus, first):
             runs.append(run_acceptance(workspace, comparison))
-    return Outcome(runs, update_report(workspace), unreadable, imported, lacking)
+    return Outcome(runs, update_report(workspace), unreadable, imported, crawled, lacking)
 
 
 @flow(name="peerscope-acceptance", persist_result=False)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
+from peerscope.corpus.forms import Form
 from peerscope.corpus.notes import is_public
 from peerscope.corpus.phases import LATENESS, Calendar, Dating, Phase
 from peerscope.corpus.record.entries import Kind, Sighting, Sweep
@@ -39,6 +40,7 @@ def phase_rank(phase: str) -> int:
 class Context:
     venue: str
     calendar: Calendar
+    form: Form
     sweep: Sweep | None
     notices: set[tuple[str, str, str]] = field(default_factory=set)
 

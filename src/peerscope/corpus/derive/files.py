@@ -1,18 +1,28 @@
 """A paper's files, and what parsing them adds."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
 from peerscope.corpus.derive.context import Context, phase_rank
 from peerscope.corpus.derive.history import in_order, numbered_changes
+from peerscope.corpus.notes import pdf_field
 from peerscope.corpus.phases import Basis, Phase
 from peerscope.corpus.record.entries import Sighting
 from peerscope.corpus.schemas import DOCUMENTS, Row
 
 
-def file_rows(context: Context, paper: str, sightings: Sequence[Sighting]) -> list[Row]:
+def file_rows(
+    context: Context, paper: str, sightings: Sequence[Sighting], submissions: Sequence[Sighting]
+) -> list[Row]:
+    """A crawled PDF was written by the time that `submissions`, in order, first named it."""
+    named_at = {pdf_field(s.payload): s.written_at for s in reversed(submissions) if s.written_at}
+    sightings = [
+        replace(s, written_at=named_at.get(s.payload["pdf"])) if "pdf" in s.payload else s
+        for s in sightings
+    ]
     cut = {s.payload["sha256"] for s in sightings if s.payload.get("cut_after_references")}
     rows = (
         context.row(sighting, context.date(sighting))

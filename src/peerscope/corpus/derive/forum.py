@@ -5,6 +5,7 @@ from functools import cached_property
 
 from peerscope.corpus.derive.context import Context
 from peerscope.corpus.derive.history import in_order, numbered_changes
+from peerscope.corpus.derive.revisions import earlier_versions
 from peerscope.corpus.notes import REVIEW_SCORES, Note, NoteKind, Role, whole_number
 from peerscope.corpus.phases import Basis, Dating, Phase, no_earlier_than
 from peerscope.corpus.record.entries import Sighting
@@ -39,15 +40,19 @@ class NoteHistory:
 
 
 class Forum:
-    def __init__(self, context: Context, sightings: list[Sighting]) -> None:
+    def __init__(
+        self, context: Context, sightings: list[Sighting], revisions: list[Sighting]
+    ) -> None:
         self._context = context
         by_note: dict[str, list[Sighting]] = {}
         for sighting in sightings:
             by_note.setdefault(sighting.item, []).append(sighting)
         self.notes: dict[str, NoteHistory] = {}
         for item in sorted(by_note):
-            history = in_order(context, by_note[item])
-            self.notes[item] = NoteHistory(history, [Note.of(s.payload) for s in history])
+            seen, own = by_note[item], [revision for revision in revisions if revision.item == item]
+            history = in_order(context, seen + earlier_versions(seen, own) if own else seen)
+            notes = [Note.of(sighting.payload, context.form) for sighting in history]
+            self.notes[item] = NoteHistory(history, notes)
         self.submission = next(iter(self.of_kind(NoteKind.SUBMISSION)), None)
         self._authors = self.submission.notes[-1].strings("authors") if self.submission else ()
 

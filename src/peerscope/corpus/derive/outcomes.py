@@ -13,12 +13,6 @@ from peerscope.corpus.schemas import Row
 
 _WITHDRAWN = Outcome(withdrawn=True)
 _DESK_REJECTED = Outcome(Decision.DESK_REJECT)
-# The end of a submission's `venueid` (API v2) or invitation (API v1).
-_STATES = {
-    "withdrawn_submission": _WITHDRAWN,
-    "desk_rejected_submission": _DESK_REJECTED,
-    "rejected_submission": Outcome(Decision.REJECT),
-}
 
 
 @dataclass(frozen=True)
@@ -44,8 +38,11 @@ def claims_of_row(context: Context, sighting: Sighting) -> Iterator[Claim]:
 
 def claims_of_forum(context: Context, forum: Forum) -> Iterator[Claim]:
     for history in forum.of_kind(NoteKind.DECISION):
-        spelling = history.notes[-1].string("decision", "recommendation") or ""
-        if outcome := _parse(context, history.sightings[-1], spelling):
+        last_version = history.notes[-1]
+        outcome = last_version.decided() or _parse(
+            context, history.sightings[-1], last_version.verdict()
+        )
+        if outcome and not last_version.raw.get("ddate"):
             yield _claim(outcome, Authority.DECISION_NOTE, history)
     for action, reversion, outcome in (
         (NoteKind.WITHDRAWAL, NoteKind.WITHDRAWAL_REVERSION, _WITHDRAWN),
@@ -125,16 +122,10 @@ def _parse(context: Context, sighting: Sighting, spelling: str) -> Outcome | Non
 
 
 def _state(context: Context, sighting: Sighting, note: Note) -> Outcome:
-    """What a submission note says about its own fate."""
-    venue_id, label = note.string("venueid") or "", note.string("decision", "venue") or ""
-    for name in (venue_id, note.invitation):
-        if state := _STATES.get(name.rpartition("/")[2].lower()):
-            return state
-    if venue_id and venue_id == note.raw.get("domain"):
-        tiered = parse_outcome(label) or parse_outcome(label.rpartition(" ")[2]) or Outcome()
-        return Outcome(Decision.ACCEPT, tiered.tier)
+    label = note.string("decision", "venue") or ""
     # Some venues say "Submitted to ..." from the start; only after the decisions is it a no.
     early = context.date(sighting).phase not in (Phase.DECISION, Phase.UNKNOWN)
-    if venue_id.endswith("/Submission") or (early and "submitted" in label.lower()):
-        return Outcome()
-    return _parse(context, sighting, label) or Outcome()
+    state = note.own_fate() or _parse(context, sighting, label) or Outcome()
+    return (
+        Outcome() if early and state.decision == Decision.REJECT and "ubmitted" in label else state
+    )

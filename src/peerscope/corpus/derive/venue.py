@@ -6,7 +6,7 @@ from itertools import groupby
 
 import pyarrow as pa
 
-from peerscope.core.settings import VenueFacts
+from peerscope.core.settings import Settings
 from peerscope.corpus.derive.context import Context, Visibility
 from peerscope.corpus.derive.files import file_rows
 from peerscope.corpus.derive.forum import Forum
@@ -14,13 +14,13 @@ from peerscope.corpus.derive.outcomes import Claim, claims_of_forum, claims_of_r
 from peerscope.corpus.derive.papers import merge_versions, paper_versions
 from peerscope.corpus.derive.ratings import KnownReview, check_scale, rating_rows
 from peerscope.corpus.derive.threads import thread_table
+from peerscope.corpus.facts import venue_facts
 from peerscope.corpus.notes import NoteKind, public_content, whole_number
 from peerscope.corpus.phases import Calendar
 from peerscope.corpus.record.entries import Kind, Origin, Sighting
 from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import FROM_RECORD, Row
 from peerscope.corpus.titles import is_title_key, title_key
-from peerscope.corpus.venues import KNOWN_FACTS
 
 VERSION = 1
 """Raise it when the same record would give other tables."""
@@ -48,19 +48,18 @@ def titles_in(sightings: list[Sighting]) -> set[str]:
     return {fields["title"] for fields in found if isinstance(fields.get("title"), str)}
 
 
-def derive_venue(
-    snapshot: Snapshot, venue: str, settings: VenueFacts | None
-) -> dict[str, pa.Table]:
+def derive_venue(snapshot: Snapshot, venue: str, settings: Settings) -> dict[str, pa.Table]:
     rows: dict[str, list[Row]] = {name: [] for name in FROM_RECORD}
-    context = Context(venue, Calendar(VenueFacts()), snapshot.last_sweep(venue))
-    facts = _facts(context, [], settings)
+    resolved = venue_facts(snapshot, venue, settings)
+    facts = resolved.facts
+    context = Context(venue, Calendar(facts), resolved.form, snapshot.last_sweep(venue))
+    for name, taken in resolved.conflicts.items():
+        context.notice("venue facts conflict", name, f"took {taken}")
     papers: dict[str, _Paper] = {}
     sources: set[Origin] = set()
     for paper_id, group in groupby(snapshot.sightings(venue), key=lambda s: s.paper):
-        sightings = list(group)
-        if not paper_id:  # Facts about the venue have no paper, and so come first.
-            facts = _facts(context, sightings, settings)
-        else:
+        if paper_id:  # Facts about the venue itself have none.
+            sightings = list(group)
             sources.update(sighting.source for sighting in sightings)
             papers[paper_id] = _read_paper(context, sightings, rows)
     check_scale(
@@ -84,28 +83,11 @@ def derive_venue(
     return tables
 
 
-def _facts(context: Context, recorded: list[Sighting], settings: VenueFacts | None) -> VenueFacts:
-    """Set the calendar. The settings stand over the record, and that over what peerscope knows."""
-    known = KNOWN_FACTS.get(context.venue, VenueFacts()).model_dump(exclude_defaults=True)
-    stated = [
-        VenueFacts.model_validate(s.payload).model_dump(exclude_defaults=True) for s in recorded
-    ]
-    for name in {name for facts in stated for name in facts}:
-        values = {facts[name] for facts in stated if name in facts}
-        known[name] = min(values)  # The earliest date lets the least into an early view.
-        if len(values) > 1:
-            context.notice("venue facts conflict", name, f"took {known[name]}")
-    known.update(settings.model_dump(exclude_unset=True) if settings else {})
-    facts = VenueFacts.parse(known, f"The dates of {context.venue}")
-    context.calendar = Calendar(facts)
-    return facts
-
-
 def _read_paper(context: Context, sightings: list[Sighting], rows: dict[str, list[Row]]) -> _Paper:
     paper = _Paper()
     for sighting in sightings:
         paper.sightings[sighting.kind].append(sighting)
-    forum = Forum(context, paper.sightings.pop(Kind.NOTE, []))
+    forum = Forum(context, *(paper.sightings.pop(kind, []) for kind in (Kind.NOTE, Kind.REVISION)))
     paper.claims += claims_of_forum(context, forum)
     for history in forum.notes.values():
         if history.kind == NoteKind.SUBMISSION:
@@ -165,4 +147,4 @@ def _finish_paper(
         | {"visibility": paper.visibility}
     )
     rows["ratings"] += rating_rows(context, paper_id, paper.reviews, by_kind[Kind.SCORES])
-    rows["files"] += file_rows(context, paper_id, by_kind[Kind.FILE])
+    rows["files"] += file_rows(context, paper_id, by_kind[Kind.FILE], by_kind[Kind.NOTE])

@@ -34,31 +34,38 @@ class Batch:
         self._sightings: set[int] = set()
         self._sweeps: dict[str, int] = {}
 
-    def add(self, sighting: Sighting, content: bytes | None = None) -> None:
-        """Add a sighting. A file's `content` is stored, and its hash joins the payload."""
+    def add(self, sighting: Sighting, content: bytes | None = None, *, once: bool = False) -> bool:
+        """Add a sighting, unless its item was forgotten. Returns whether it was taken.
+
+        A file's `content` is stored, and its hash joins the payload. With `once`, a source that
+        shows the same version with the same time of writing again adds no row: this batch then
+        shares the first sighting. That keeps a daily crawl to the size of what changed.
+        """
         s = sighting
         if self._tombstones and self._is_forgotten(s):
             self.forgotten += 1
-            return
+            return False
         payload = s.payload if content is None else {**s.payload, **self._store(content)}
         body = canonical_json(payload)
         digest = hashlib.sha256(s.kind.encode() + b"\0" + body).digest()
         facts = (self._source(s.source), s.venue, s.paper, s.item)
         times = (s.written_at, s.seen_at, s.stated_phase)
-        key = hashlib.sha256(digest + canonical_json(facts + times)).digest()[:16]
+        distinct = times[:1] if once and s.written_at else times
+        key = hashlib.sha256(digest + canonical_json(facts + distinct)).digest()[:16]
         found = self._first("SELECT id FROM sightings WHERE key = ?", key)
         if found is None:
             version = self._first("SELECT id FROM versions WHERE digest = ?", digest)
             version = version or self._insert("versions", digest, s.kind, self._pack(body))
             found = self._insert("sightings", key, version, *facts, *times)
         if found in self._sightings:
-            return
+            return True
         self._sightings.add(found)
         self.venues.add(s.venue)
         if found in self._standing:
             self.known += 1
         else:
             self.new[s.kind] += 1
+        return True
 
     def mark_sweep(self, venue: str, swept_at: int) -> None:
         """Say that this batch holds every note that the venue showed at that time."""

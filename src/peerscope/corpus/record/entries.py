@@ -11,14 +11,16 @@ UNNAMED = "unnamed"
 class Kind(StrEnum):
     NOTE = "note"
     """An OpenReview note, less its time of modification and its `details`."""
+    REVISION = "revision"
+    """An earlier state of a note: a reference on API v1, an edit on v2."""
     ROW = "row"
     """A table's row about a paper: its cells as they were, keyed by their role."""
     SCORES = "scores"
     """A paper's ratings at one date."""
     FILE = "file"
-    """The hash and format of a paper's PDF or text."""
+    """The hash and format of a paper's PDF or text; if crawled, its note's `pdf` field."""
     VENUE = "venue"
-    """A venue's dates and rating scale."""
+    """A venue's dates, rating scale and names."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,3 +69,4 @@ class Sweep:
 
     swept_at: int
     notes: frozenset[str]
+    papers: frozenset[str]

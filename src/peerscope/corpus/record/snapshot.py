@@ -42,21 +42,44 @@ class Snapshot:
             for number, text, added, retracted, size, venues in rows
         ]
 
-    def sightings(self, venue: str, paper: str | None = None) -> Iterator[Sighting]:
-        """A venue's standing sightings, by paper; or all of one paper's, retracted ones too."""
+    def sightings(
+        self,
+        venue: str,
+        *,
+        paper: str | None = None,
+        kind: Kind | None = None,
+        submissions_only: bool = False,
+        retracted_too: bool = False,
+    ) -> Iterator[Sighting]:
+        """A venue's sightings, grouped by paper. `submissions_only` leaves replies out."""
         standing = standing_sightings(self._db)
         sources = {row[0]: Origin(*row[1:]) for row in self._db.execute("SELECT * FROM sources")}
         unpack = zstandard.ZstdDecompressor().decompress
+        conditions = {
+            "venue = :venue": True,
+            "paper = :paper": paper is not None,
+            "kind = :kind": kind is not None,
+            "item = paper": submissions_only or kind == Kind.FILE,
+        }
         rows = self._db.execute(
             "SELECT s.id, kind, payload, source, paper, item, written_at, seen_at, stated_phase"
             " FROM sightings s JOIN versions v ON v.id = s.version"
-            f" WHERE venue = ? {'' if paper is None else 'AND paper = ?'} ORDER BY paper",
-            (venue,) if paper is None else (venue, paper),
+            f" WHERE {' AND '.join(c for c, used in conditions.items() if used)} ORDER BY paper",
+            {"venue": venue, "paper": paper, "kind": kind},
         )
-        for number, kind, payload, source, *rest in rows:
-            if paper is not None or number in standing:
+        for number, found, payload, source, *rest in rows:
+            if retracted_too or number in standing:
                 content = orjson.loads(unpack(payload))
-                yield Sighting(Kind(kind), content, sources[source], venue, *rest)
+                yield Sighting(Kind(found), content, sources[source], venue, *rest)
+
+    def datings(self, venue: str) -> Iterator[tuple[str, int | None, int | None, str | None]]:
+        """The item, both times and the stated phase of each sighting, without its content."""
+        standing = standing_sightings(self._db)
+        rows = self._db.execute(
+            "SELECT id, item, written_at, seen_at, stated_phase FROM sightings WHERE venue = ?",
+            (venue,),
+        )
+        return (row[1:] for row in rows if row[0] in standing)
 
     def last_sweep(self, venue: str) -> Sweep | None:
         (swept_at,) = self._db.execute(
@@ -65,12 +88,12 @@ class Snapshot:
         if swept_at is None:
             return None
         notes = self._db.execute(
-            "SELECT item FROM spans CROSS JOIN sightings s ON s.id BETWEEN first AND last"
+            "SELECT item, paper FROM spans CROSS JOIN sightings s ON s.id BETWEEN first AND last"
             " JOIN versions v ON v.id = s.version WHERE kind = ? AND +s.venue = ?"
             f" AND batch IN (SELECT id FROM {_STANDING} AND venue = ? AND swept_at = ?)",
             (Kind.NOTE, venue, venue, swept_at),
-        )
-        return Sweep(swept_at, frozenset(item for (item,) in notes))
+        ).fetchall()
+        return Sweep(swept_at, frozenset(n for n, _ in notes), frozenset(p for _, p in notes))
 
     def venues_naming(self, name: str) -> list[str]:
         """The venues with a paper or note of this id, in retracted batches too."""

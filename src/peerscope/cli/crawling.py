@@ -1,0 +1,128 @@
+"""`crawl`: one snapshot of OpenReview."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from peerscope.cli.options import Json, Workspace, open_workspace
+from peerscope.cli.printing import fail_on, show, show_json, show_wrapped
+from peerscope.core.text import count
+
+if TYPE_CHECKING:
+    from peerscope.corpus.crawl.config import CrawlConfig
+    from peerscope.corpus.crawl.estimate import CrawlEstimate
+    from peerscope.corpus.crawl.result import CrawlResult
+
+NoPdfs = Annotated[bool, typer.Option("--no-pdfs", help="Crawl the notes only.")]
+Limit = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Crawl at most N papers of each venue.")
+]
+MaxDownloads = Annotated[
+    int | None, typer.Option(min=0, metavar="N", help="Make at most N requests for PDFs in all.")
+]
+
+
+def crawl(
+    venues: Annotated[
+        list[str],
+        typer.Argument(metavar="VENUE...", help="iclr2026, or an id like ICLR.cc/2026/Conference."),
+    ],
+    no_pdfs: NoPdfs = False,
+    no_revisions: Annotated[
+        bool, typer.Option("--no-revisions", help="Don't ask for notes' earlier versions.")
+    ] = False,
+    limit: Limit = None,
+    max_downloads: MaxDownloads = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say what to expect: requests, hours, gigabytes.")
+    ] = False,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Add one snapshot of OpenReview to the record.
+
+    Set OPENREVIEW_USERNAME and OPENREVIEW_PASSWORD, or OPENREVIEW_TOKEN. A crawl can be
+    interrupted at any time; running it again continues.
+    """
+    opened = open_workspace(workspace)
+    config = checked_config(venues, no_pdfs, limit, max_downloads, no_revisions)
+
+    from peerscope.corpus.crawl import run
+
+    if dry_run:
+        estimates = run.dry_run(opened, venues, config)
+        if as_json:
+            show_json({"venues": estimates})
+        else:
+            _show_estimates(estimates)
+        return
+    result = run.crawl(opened, venues, config)
+    if as_json:
+        show_json(result)
+    elif result.venues:
+        show_crawl(result)
+        show("\n`peerscope status` brings the tables up to date, and reports anything unknown.")
+    fail_on(result.problems)
+
+
+def checked_config(
+    venues: list[str],
+    no_pdfs: bool,
+    limit: int | None,
+    max_downloads: int | None,
+    no_revisions: bool = False,
+) -> "CrawlConfig":
+    """Refuses a misspelt venue or a missing account before anything starts."""
+    from peerscope.corpus.crawl.config import CrawlConfig
+    from peerscope.corpus.crawl.credentials import Credentials
+    from peerscope.corpus.venues import group_id
+
+    for spelling in venues:
+        group_id(spelling)
+    Credentials.from_environment()
+    return CrawlConfig(
+        pdfs=not no_pdfs, revisions=not no_revisions, limit=limit, max_downloads=max_downloads
+    )
+
+
+def show_crawl(result: "CrawlResult") -> None:
+    for venue, done in result.venues.items():
+        part = "" if done.complete else " (cut short by --limit)"
+        show(f"\n{venue}: {count(done.papers, 'paper')} with {count(done.notes, 'note')}{part}")
+        lines = [
+            f"New or changed: {count(done.new_notes, 'note')}, {count(done.new_pdfs, 'PDF')}, "
+            f"{count(done.new_revisions, 'earlier version')}."
+        ]
+        if done.pdfs_owed:
+            lines.append(f"Still to download: {count(done.pdfs_owed, 'PDF')}.")
+        if done.vanished:
+            lines.append(f"Gone since the last crawl: {count(done.vanished, 'note')}, now marked.")
+        if done.private_notes:
+            lines.append(f"Not public, and so not stored: {count(done.private_notes, 'note')}.")
+        if done.closed_history:
+            lines.append(
+                f"The venue shows no earlier versions of {' or '.join(done.closed_history)}."
+            )
+        if done.lost.first_pdfs or done.lost.first_reviews:
+            lines.append(
+                "This crawl came too late for the PDF as submitted of "
+                f"{count(done.lost.first_pdfs, 'paper')}, and for the text and score before the "
+                f"rebuttal of {count(done.lost.first_reviews, 'review')}. They were overwritten, "
+                "or can no longer be told from later versions. Only an earlier snapshot has them."
+            )
+        for line in lines:
+            show_wrapped(line, "  ")
+
+
+def _show_estimates(estimates: "dict[str, CrawlEstimate]") -> None:
+    for venue, cost in estimates.items():
+        requests = count(cost.listing_requests, "request")
+        show(f"{venue}: {count(cost.papers, 'paper')}, about {requests} for notes")
+        if cost.pdfs:
+            show_wrapped(
+                f"{count(cost.pdfs, 'PDF')} in {count(cost.download_requests, 'request')}: about "
+                f"{cost.gigabytes:,.1f} GB and {cost.hours:,.1f} hours, or "
+                f"{cost.hours_one_by_one:,.1f} hours if each file counts against the quota.",
+                "  ",
+            )
+    show("Where earlier versions are public, each edited note costs one more request.")

@@ -1,0 +1,141 @@
+"""Fetching PDFs under one budget, and adding each group of them to the record at once."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+
+from peerscope.core import progress
+from peerscope.core.errors import Problem
+from peerscope.corpus.crawl.replies import CrawlStoppedError, RefusedError, UnavailableError
+from peerscope.corpus.crawl.session import SOURCE, Session
+from peerscope.corpus.crawl.spool import Parcel
+from peerscope.corpus.crawl.wanted import Wanted, refusals
+from peerscope.corpus.documents.formats import Format
+from peerscope.corpus.notes import pdf_field
+from peerscope.corpus.record.entries import Kind, Payload, Sighting
+
+FILES_IN_A_ZIP = 50
+_FAILURES_IN_A_ROW = 3
+
+
+class Downloader:
+    def __init__(self, session: Session, budget: int | None) -> None:
+        """`budget` is the most download requests to make, over all venues."""
+        self.stored: Counter[str] = Counter()
+        """Files by venue."""
+        self._session = session
+        self._budget = budget
+        self._folder = session.workspace.incoming
+        self._zips_work = True
+        self._failures = 0
+
+    def resume(self) -> None:
+        """Take in what an interrupted crawl had downloaded."""
+        parcels = sorted(Parcel.left_in(self._folder), key=lambda parcel: parcel.files[0].venue)
+        for _, of_venue in groupby(parcels, lambda parcel: parcel.files[0].venue):
+            self._take_in(list(of_venue))
+
+    def fetch(self, files: Sequence[Wanted], label: str, now: int) -> None:
+        for group in progress.in_batches(label, list(_groups(files)) if self._budget != 0 else []):
+            parcels: list[Parcel] = []
+            try:
+                self._fetch_group(group, parcels, now)
+            except CrawlStoppedError:
+                with suppress(CrawlStoppedError):  # Or else the next crawl takes them in.
+                    self._take_in(parcels)
+                raise
+            self._take_in(parcels)
+
+    def _fetch_group(self, group: Sequence[Wanted], parcels: list[Parcel], now: int) -> None:
+        left = list(group)
+        if self._zips_work and len(left) > 1 and left[0].api == 2 and not left[0].revision:
+            try:
+                arrived = self._download(left, parcels)
+                self._zips_work = bool(arrived) or self._budget == 0
+                left = [file for file in left if file not in arrived]
+            except (RefusedError, UnavailableError):
+                pass  # One unreadable paper may spoil a whole zip.
+        for file in left:
+            try:
+                if not self._download([file], parcels) and self._budget != 0:
+                    self._complain(file, "what came is not a whole PDF")
+                self._failures = 0
+            except RefusedError as error:
+                refusals(self._session).put({file.key: now})
+                self._complain(file, f"OpenReview refused it ({error})")
+            except UnavailableError as error:
+                self._failures += 1
+                if self._failures == _FAILURES_IN_A_ROW:
+                    raise
+                self._complain(file, str(error))
+
+    def _download(self, files: Sequence[Wanted], parcels: list[Parcel]) -> set[Wanted]:
+        """Returns the files that arrived whole."""
+        if self._budget == 0:
+            return set()
+        self._session.check_disk()
+        self._budget = self._budget and self._budget - 1
+        parcel = Parcel.new(self._folder, files)
+        parcels.append(parcel)
+        self._session.connection.download(files[0].api, *_request(files), parcel.path, parcel.label)
+        return {file for file, _ in parcel.pdfs()}
+
+    def _take_in(self, parcels: list[Parcel]) -> None:
+        """A PDF counts as the version that was listed only if the note still names that file.
+
+        Otherwise it is kept, dated by its download alone, and the new file is still owed.
+        """
+        arrived = [file for parcel in parcels for file, _ in parcel.pdfs()]
+        if arrived:
+            venue, now = arrived[0].venue, self._pdf_fields([f for f in arrived if not f.revision])
+            with self._session.record.batch(f"crawl of {venue}: PDFs") as batch:
+                for parcel in parcels:
+                    for file, content in parcel.pdfs():
+                        payload: Payload = {"format": Format.PDF}
+                        if file.revision or now.get(file.paper) == file.pdf:
+                            payload["pdf"] = file.pdf
+                        where = (SOURCE, venue, file.paper, file.paper)
+                        batch.add(
+                            Sighting(Kind.FILE, payload, *where, None, parcel.served_at), content
+                        )
+            self.stored[venue] += batch.new[Kind.FILE]
+        for parcel in parcels:
+            parcel.discard()
+
+    def _pdf_fields(self, files: Sequence[Wanted]) -> dict[str, object]:
+        fields: dict[str, object] = {}
+
+        def ask(**params: str) -> None:
+            with suppress(RefusedError):
+                notes, _, _ = self._session.connection.items(files[0].api, "/notes", params)
+                fields.update((n["id"], pdf_field(n)) for n in notes)
+
+        for at in range(0, len(files), FILES_IN_A_ZIP):
+            ask(ids=",".join(file.paper for file in files[at : at + FILES_IN_A_ZIP]))
+        for file in files:
+            if file.paper not in fields:
+                ask(id=file.paper)
+        return fields
+
+    def _complain(self, file: Wanted, message: str) -> None:
+        self._session.problems.append(Problem(f"The PDF of {file.paper} in {file.venue}", message))
+
+
+def _groups(files: Sequence[Wanted]) -> Iterator[list[Wanted]]:
+    for _, run in groupby(files, lambda file: file.venue):
+        listed = list(run)
+        yield from (
+            listed[at : at + FILES_IN_A_ZIP] for at in range(0, len(listed), FILES_IN_A_ZIP)
+        )
+
+
+def _request(files: Sequence[Wanted]) -> tuple[str, dict[str, str]]:
+    first = files[0]
+    if len(files) > 1:
+        return "/attachment", {"ids": ",".join(file.paper for file in files), "name": "pdf"}
+    if not first.revision:
+        return "/pdf", {"id": first.paper}
+    if first.api == 1:
+        return "/references/pdf", {"id": first.revision}
+    return "/notes/edits/attachment", {"id": first.revision, "name": "pdf"}

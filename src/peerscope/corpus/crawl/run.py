@@ -1,0 +1,116 @@
+"""One snapshot of some venues, in the order in which things get overwritten."""
+
+import errno
+from collections.abc import Sequence
+
+from peerscope.core.errors import Problem, ServiceError
+from peerscope.core.workspace import Workspace
+from peerscope.corpus.crawl.config import CrawlConfig
+from peerscope.corpus.crawl.connection import Connection
+from peerscope.corpus.crawl.credentials import Credentials
+from peerscope.corpus.crawl.downloads import Downloader
+from peerscope.corpus.crawl.estimate import CrawlEstimate, estimate
+from peerscope.corpus.crawl.losses import count_losses
+from peerscope.corpus.crawl.replies import CrawlStoppedError
+from peerscope.corpus.crawl.result import CrawlResult, VenueCrawl
+from peerscope.corpus.crawl.revisions import fetch_revisions
+from peerscope.corpus.crawl.session import Session
+from peerscope.corpus.crawl.site import Site, find_site
+from peerscope.corpus.crawl.survey import Urgency
+from peerscope.corpus.crawl.sweep import Swept, sweep
+from peerscope.corpus.crawl.wanted import current_files, first_files
+from peerscope.corpus.facts import venue_facts
+from peerscope.corpus.phases import Calendar
+from peerscope.corpus.record.store import Record
+from peerscope.corpus.venues import group_id
+
+
+def crawl(workspace: Workspace, venues: Sequence[str], config: CrawlConfig) -> CrawlResult:
+    """Add a snapshot to the record. The tables follow when they are next read."""
+    session = _open(workspace)
+    downloader = Downloader(session, config.max_downloads)
+    sweeps: list[Swept] = []
+    results: dict[str, VenueCrawl] = {}
+    with workspace.lock("crawl", "crawling"):
+        try:
+            sites = _sites(session, venues)
+            downloader.resume()
+            for site in sites:
+                sweeps.append(swept := sweep(session, site, config.limit))
+                counts = (swept.notes, swept.new_notes, swept.private, swept.vanished)
+                results[site.venue] = VenueCrawl(len(swept.survey.papers), *counts, swept.complete)
+            _fetch_the_rest(session, downloader, sweeps, results, config)
+        except CrawlStoppedError as error:
+            session.problems.append(_stopped(str(error)))
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            session.problems.append(_stopped("The disk is full. Make room."))
+        for swept in sweeps:
+            result, calendar = results[swept.site.venue], _calendar(session, swept.site)
+            result.new_pdfs = downloader.stored[swept.site.venue]
+            result.pdfs_owed = len(first_files(session, swept, calendar)) + sum(
+                len(current_files(session, [swept], urgency)) for urgency in Urgency
+            )
+            result.lost = count_losses(session, swept, calendar)
+    return CrawlResult(results, dict(session.connection.requests), session.problems)
+
+
+def dry_run(
+    workspace: Workspace, venues: Sequence[str], config: CrawlConfig
+) -> dict[str, CrawlEstimate]:
+    """Asks only for each venue's size, and stores nothing."""
+    session = _open(workspace)
+    try:
+        sites = _sites(session, venues)
+    except CrawlStoppedError as error:
+        raise ServiceError(str(error)) from None
+    return {site.venue: estimate(session, site, config.limit, pdfs=config.pdfs) for site in sites}
+
+
+def _open(workspace: Workspace) -> Session:
+    connection = Connection(Credentials.from_environment(), workspace.settings.crawl)
+    return Session(workspace, Record(workspace), connection)
+
+
+def _sites(session: Session, venues: Sequence[str]) -> list[Site]:
+    return [find_site(session.connection, group) for group in dict.fromkeys(map(group_id, venues))]
+
+
+def _fetch_the_rest(
+    session: Session,
+    downloader: Downloader,
+    sweeps: list[Swept],
+    results: dict[str, VenueCrawl],
+    config: CrawlConfig,
+) -> None:
+    now = sweeps[0].site.found_at
+
+    def fetch_current(urgency: Urgency, label: str) -> None:
+        if config.pdfs:
+            downloader.fetch(current_files(session, sweeps, urgency), label, now)
+
+    fetch_current(Urgency.UNDER_REVIEW, "Downloading papers under review")
+    fetch_current(Urgency.AWAITING_CAMERA_READY, "Downloading accepted papers")
+    for swept in sweeps if config.revisions else ():
+        submissions = [paper.note for paper in swept.survey.papers.values()]
+        for what, notes in (
+            ("submissions", submissions),
+            ("reviews", swept.survey.reviews.values()),
+        ):
+            fetched = fetch_revisions(session, swept.site, notes, what)
+            results[swept.site.venue].new_revisions += fetched.revisions
+            results[swept.site.venue].closed_history += [what] * fetched.closed
+    for swept in sweeps if config.pdfs else ():
+        files = first_files(session, swept, _calendar(session, swept.site))
+        downloader.fetch(files, "Downloading first versions", now)
+    fetch_current(Urgency.SETTLED, "Downloading the other papers")
+
+
+def _calendar(session: Session, site: Site) -> Calendar:
+    with session.record.snapshot() as snapshot:
+        return Calendar(venue_facts(snapshot, site.venue, session.workspace.settings).facts)
+
+
+def _stopped(reason: str) -> Problem:
+    return Problem("The crawl stopped", f"{reason} Running it again continues where it was.")

@@ -1,0 +1,99 @@
+"""Downloads on their way into the record. They survive a crash, so none is fetched twice."""
+
+import re
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import orjson
+
+from peerscope.core import atomic
+from peerscope.corpus.crawl.wanted import Wanted
+from peerscope.corpus.readers.streams import MAX_BYTES
+from peerscope.corpus.titles import normalise_title
+
+_NUMBERED = re.compile(r"(?:paper|submission)?(\d{1,9})(_.*)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """One download, a PDF or a zip of them, with a note beside it of what was asked for."""
+
+    path: Path
+    files: tuple[Wanted, ...]
+
+    @classmethod
+    def new(cls, folder: Path, files: Sequence[Wanted]) -> "Parcel":
+        return cls(folder / f"{uuid.uuid4().hex}.download", tuple(files))
+
+    @classmethod
+    def left_in(cls, folder: Path) -> Iterator["Parcel"]:
+        for label in sorted(folder.glob("*.json")):
+            files = tuple(Wanted(**file) for file in orjson.loads(label.read_bytes())["files"])
+            yield cls(label.with_suffix(".download"), files)
+
+    def label(self, served_at: int) -> None:
+        atomic.write_bytes(self._label, orjson.dumps({"served_at": served_at, "files": self.files}))
+
+    @property
+    def served_at(self) -> int:
+        return int(orjson.loads(self._label.read_bytes())["served_at"])
+
+    def pdfs(self) -> Iterator[tuple[Wanted, bytes]]:
+        """Those of the files that are here whole."""
+        if not self.path.exists():
+            return
+        if len(self.files) == 1:
+            if is_whole_pdf(content := self.path.read_bytes()):
+                yield self.files[0], content
+            return
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                for file, member in _members(archive, self.files).items():
+                    if member.file_size <= MAX_BYTES and is_whole_pdf(
+                        content := archive.read(member)
+                    ):
+                        yield file, content
+        except (zipfile.BadZipFile, zlib.error, EOFError):
+            return
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self._label.unlink(missing_ok=True)
+
+    @property
+    def _label(self) -> Path:
+        return self.path.with_suffix(".json")
+
+
+def is_whole_pdf(content: bytes) -> bool:
+    return b"%PDF-" in content[:1024] and b"%%EOF" in content.rstrip(b"\0 \r\n")[-2048:]
+
+
+def _members(archive: zipfile.ZipFile, files: Sequence[Wanted]) -> dict[Wanted, zipfile.ZipInfo]:
+    """The names inside the zip are undocumented. A member counts only if it fits one paper alone.
+
+    It may be named by the note's id, by the hash in its `pdf` field, or by its number.
+    """
+    members = [member for member in archive.infolist() if not member.is_dir()]
+    numbered = [_NUMBERED.fullmatch(PurePosixPath(member.filename).stem) for member in members]
+    # Members that are merely counted off, 1 to n, would land on the wrong papers.
+    counted_off = all(match and int(match[1]) <= len(members) for match in numbered)
+    owners: dict[Wanted, list[zipfile.ZipInfo]] = {}
+    for member, match in zip(members, numbered, strict=True):
+        name = PurePosixPath(member.filename).name
+        fits = [f for f in files if f.paper in member.filename or f.pdf.endswith(f"/{name}")]
+        if match and not fits:
+            words = normalise_title(match[2] or "")
+            fits = [
+                file
+                for file in files
+                if file.number == int(match[1])
+                and (not counted_off or (words and normalise_title(file.title).startswith(words)))
+            ]
+        if len(fits) == 1:
+            owners.setdefault(fits[0], []).append(member)
+    return {file: found[0] for file, found in owners.items() if len(found) == 1}

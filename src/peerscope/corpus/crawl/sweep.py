@@ -1,0 +1,115 @@
+"""One pass over a venue's submissions with their whole threads, as one batch."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from peerscope.core import progress
+from peerscope.corpus.crawl.public import public_part
+from peerscope.corpus.crawl.replies import CrawlStoppedError, RefusedError
+from peerscope.corpus.crawl.session import SOURCE, Session
+from peerscope.corpus.crawl.site import Site, no_submissions
+from peerscope.corpus.crawl.survey import Survey
+from peerscope.corpus.importers.openreview import version_of
+from peerscope.corpus.record.batch import Batch
+from peerscope.corpus.record.entries import Kind, Payload, Sighting
+
+Page = tuple[list[Payload], int]
+"""Submissions with `details.replies`, and when they were served."""
+
+
+@dataclass
+class Swept:
+    site: Site
+    survey: Survey
+    complete: bool
+    notes: int = 0
+    new_notes: int = 0
+    private: int = 0
+    """Notes that the account was shown, and that were not stored."""
+    vanished: int = 0
+    listed: set[str] = field(default_factory=set)
+
+
+def sweep(session: Session, site: Site, limit: int | None) -> Swept:
+    """With a `limit` on papers that cuts it short, it marks nothing as vanished."""
+    swept = Swept(site, Survey(site), complete=True)
+    with session.record.snapshot() as snapshot:
+        last = snapshot.last_sweep(site.venue)
+    total = min(sum(site.counts.values()), limit or float("inf"))
+    with (
+        session.record.batch(f"crawl of {site.venue}") as batch,
+        progress.bar(f"Listing {site.venue}", int(total)) as advance,
+    ):
+        for submissions, seen_at in _pages(session, site, limit):
+            room = limit - len(swept.survey.papers) if limit else len(submissions)
+            _store(batch, swept, (submissions[:room], seen_at))
+            advance(len(submissions[:room]))
+            if limit and len(swept.survey.papers) >= limit:
+                swept.complete = False
+                break
+        if swept.complete and last:
+            # A list that changes between pages can skip a paper. Ask before calling it gone.
+            for paper in sorted(last.papers - swept.listed):
+                _store(batch, swept, _forum(session, site, paper))
+        if not swept.survey.papers:
+            raise no_submissions(site.group, site.api)
+        facts: Payload = {"form": site.form.model_dump(mode="json", exclude_defaults=True)}
+        if swept.complete:
+            batch.mark_sweep(site.venue, site.found_at)
+            facts["observed"] = swept.survey.observed
+            swept.vanished = len(last.notes - swept.listed) if last else 0
+        swept.new_notes = batch.new[Kind.NOTE]
+        batch.add(Sighting(Kind.VENUE, facts, SOURCE, site.venue, paper="", item=""))
+    return swept
+
+
+def _pages(session: Session, site: Site, limit: int | None) -> Iterator[Page]:
+    """Paged by `after`: an offset would skip or repeat notes when the list changes."""
+    size = min(session.workspace.settings.crawl.page_size, limit or 1000)
+    for invitation in site.counts:
+        cursor: dict[str, str] = {}
+        cursors = set()
+        while True:
+            session.check_disk()
+            params = {"invitation": invitation, "details": "replies", "sort": "id", **cursor}
+            notes, _, seen_at = session.connection.items(
+                site.api, "/notes", {**params, "limit": size}
+            )
+            if not notes:
+                break
+            cursor = {"after": notes[-1]["id"]}
+            if cursor["after"] in cursors:
+                raise CrawlStoppedError("OpenReview keeps sending the same page of notes.")
+            cursors.add(cursor["after"])
+            yield notes, seen_at
+
+
+def _forum(session: Session, site: Site, paper: str) -> Page:
+    try:
+        notes, _, seen_at = session.connection.items(
+            site.api, "/notes", {"id": paper, "details": "replies"}
+        )
+    except RefusedError:
+        return [], 0
+    return [note for note in notes if note["id"] == paper], seen_at
+
+
+def _store(batch: Batch, swept: Swept, page: Page) -> None:
+    submissions, seen_at = page
+    for raw in submissions:
+        replies: Iterable[Payload] | None = (raw.get("details") or {}).get("replies")
+        if replies is None:  # Taken for an empty thread, it would mark every reply as vanished.
+            raise CrawlStoppedError(f"OpenReview sent {raw['id']} without its thread.")
+        shown = [raw, *replies]
+        public = list(filter(None, map(public_part, shown))) if public_part(raw) else []
+        swept.private += len(shown) - len(public)
+        kept = []
+        for note in public:
+            content, written_at = version_of(note)
+            where = (SOURCE, swept.site.venue, raw["id"], note["id"])
+            if batch.add(Sighting(Kind.NOTE, content, *where, written_at, seen_at), once=True):
+                kept.append(note)
+        swept.listed.update(note["id"] for note in kept)
+        swept.notes = len(swept.listed)
+        if kept:
+            swept.survey.add_forum(kept)

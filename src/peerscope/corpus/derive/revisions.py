@@ -1,0 +1,28 @@
+"""Revisions that OpenReview still showed, as earlier versions of their notes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from peerscope.corpus.notes import revised_content
+from peerscope.corpus.record.entries import Kind, Payload, Sighting
+
+
+def earlier_versions(notes: Sequence[Sighting], revisions: Sequence[Sighting]) -> list[Sighting]:
+    """Of one note. A revision holds only what it changed, and is laid over what came before it.
+
+    Nothing is filled in from a later version, which is exactly what must not leak.
+    """
+    dated = [s for s in (*notes, *revisions) if s.written_at is not None]
+    dated.sort(key=lambda s: (s.written_at, s.kind == Kind.NOTE, str(s.payload.get("id"))))
+    while dated and dated[-1].kind == Kind.REVISION:
+        dated.pop()
+    versions = []
+    content: Payload = {}
+    for sighting in dated:
+        if sighting.kind == Kind.NOTE:
+            content = sighting.payload["content"]
+        elif change := revised_content(sighting.payload):
+            content = {**content, **change}
+            payload = {**dated[-1].payload, "content": content}
+            versions.append(replace(sighting, kind=Kind.NOTE, payload=payload))
+    return versions

@@ -1,0 +1,22 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from standin.server import StandIn
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Start a stand-in, and point this process's environment at it and at nothing else."""
+    for name in [name for name in os.environ if name.startswith("OPENREVIEW_")]:
+        monkeypatch.delenv(name)
+    with ExitStack() as stack:
+
+        def start(*sites):
+            standin = stack.enter_context(StandIn(*sites))
+            for name, value in standin.environment().items():
+                monkeypatch.setenv(name, value)
+            return standin
+
+        yield start

@@ -1,0 +1,1 @@
+"""A stand-in for OpenReview on loopback, for the tests and the benchmarks."""

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import data
+from crawl import crawling
 from measure import PEERSCOPE, report, run
 
 
@@ -79,7 +80,13 @@ def startup(scratch: Path) -> None:
     )
 
 
-BENCHMARKS = {"startup": startup, "rerun": rerun, "import": importing, "features": features}
+BENCHMARKS = {
+    "startup": startup,
+    "rerun": rerun,
+    "import": importing,
+    "features": features,
+    "crawl": crawling,
+}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

@@ -23,6 +23,7 @@ TARGETS = {
     "login": lambda request: request.path == "/login",
     "second page": lambda request: "after" in request.params,
     "download": lambda request: request.path in FILES,
+    "zip": lambda request: request.path == "/attachment",
     "check of the pdf field": lambda request: request.path == "/notes" and "ids" in request.params,
     "history": lambda request: request.path in ("/references", "/notes/edits"),
 }
@@ -84,8 +85,7 @@ def test_after_any_fault_a_rerun_ends_with_the_same_tables(scene, year, target, 
         with pytest.raises(PeerscopeError, match="refused the login"):
             run(corpus, site)
     else:
-        problems = run(corpus, site).problems
-        assert len(problems) == ((year, fault) == (V1, "truncated"))
+        assert run(corpus, site).problems == []
     assert standin.heal() == 0 and run(corpus, site).problems == []
     assert_same_tables(facts(corpus), expected)
     assert max((times_served(standin) - Counter(spoiled)).values()) == 1
@@ -135,7 +135,7 @@ def test_a_file_missing_from_a_zip_is_fetched_alone(scene):
     standin.inject(lambda request: request.path == "/attachment", lose_one)
     assert run(corpus, site).problems == []
     assert_same_tables(facts(corpus), expected)
-    assert sum(request.path == "/pdf" for request, _ in standin.log) == 1
+    assert sorted(times_served(standin).values())[-2:] == [1, 2]
 
 
 @pytest.mark.parametrize(
@@ -160,11 +160,12 @@ def test_a_zips_members_count_only_where_their_names_tell_the_paper(
 def test_one_forbidden_pdf_costs_only_itself_and_is_not_asked_for_every_day(
     serve, tmp_path, monkeypatch
 ):
-    site, corpus = demo_site(phase=3), new_corpus(tmp_path)
+    site, corpus = demo_site(papers=50, phase=3), new_corpus(tmp_path)
     standin, pdf, forbidden = serve(site), site.pdf, min(site.papers)
     monkeypatch.setattr(site, "pdf", lambda paper: None if paper == forbidden else pdf(paper))
     (problem,) = run(corpus, site).problems
-    assert forbidden in problem.file and len(corpus.table("files")) == 11
+    assert forbidden in problem.file and len(corpus.table("files")) == 49
+    assert sum(request.path in FILES for request, _ in standin.log) <= 14
     standin.log.clear()
     assert run(corpus, site).problems == []
     assert not any(request.path in FILES for request, _ in standin.log)
@@ -228,11 +229,12 @@ import os, signal, sys
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.crawl.config import CrawlConfig
 from peerscope.corpus.crawl.run import crawl
+STEPS = ("connection.py", "downloads.py", "spool.py", "store.py", "atomic.py")
 left = int(sys.argv[3])
 def count_down(frame, event, arg):
     global left
     name = frame.f_code.co_filename
-    left -= name.endswith(("connection.py", "downloads.py", "spool.py", "store.py", "atomic.py"))
+    left -= "peerscope" in frame.f_globals.get("__name__", "") and name.endswith(STEPS)
     if left == 0:
         os.kill(os.getpid(), signal.SIGKILL)
 sys.settrace(count_down)

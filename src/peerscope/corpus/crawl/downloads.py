@@ -1,5 +1,6 @@
 """Fetching PDFs under one budget, and adding each group of them to the record at once."""
 
+import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -48,38 +49,54 @@ class Downloader:
             self._take_in(parcels)
 
     def _fetch_group(self, group: Sequence[Wanted], parcels: list[Parcel], now: int) -> None:
-        left = list(group)
-        if self._zips_work and len(left) > 1 and left[0].api == 2 and not left[0].revision:
-            try:
-                arrived = self._download(left, parcels)
-                self._zips_work = bool(arrived) or self._budget == 0
-                left = [file for file in left if file not in arrived]
-            except (RefusedError, UnavailableError):
-                pass  # One unreadable paper may spoil a whole zip.
-        for file in left:
-            try:
-                if not self._download([file], parcels) and self._budget != 0:
-                    self._complain(file, "what came is not a whole PDF")
+        zipping = self._zips_work and len(group) > 1 and group[0].api == 2 and not group[0].revision
+        arrived = self._fetch_zips(group, parcels) if zipping else set()
+        singles = [self._fetch_single(f, parcels, now) for f in group if f not in arrived]
+        if zipping and not arrived and len(group) > 2 and all(singles):
+            self._zips_work = False  # Every file is there, so the fault lies with the zips.
+
+    def _fetch_zips(self, files: Sequence[Wanted], parcels: list[Parcel]) -> set[Wanted]:
+        """One unreadable paper may spoil a zip. Halving finds it for far less than 50 requests."""
+        if len(files) < 2:
+            return set()
+        try:
+            return self._download(files, parcels)
+        except UnavailableError:
+            return set()
+        except RefusedError:
+            halves = files[: len(files) // 2], files[len(files) // 2 :]
+            return {file for half in halves for file in self._fetch_zips(half, parcels)}
+
+    def _fetch_single(self, file: Wanted, parcels: list[Parcel], now: int) -> bool:
+        try:
+            if self._download([file], parcels):
                 self._failures = 0
-            except RefusedError as error:
-                refusals(self._session).put({file.key: now})
-                self._complain(file, f"OpenReview refused it ({error})")
-            except UnavailableError as error:
-                self._failures += 1
-                if self._failures == _FAILURES_IN_A_ROW:
-                    raise
-                self._complain(file, str(error))
+                return True
+            if self._budget != 0:
+                self._complain(file, "what came is not a whole PDF")
+        except RefusedError as error:
+            refusals(self._session).put({file.key: now})
+            self._complain(file, f"OpenReview refused it ({error})")
+        except UnavailableError as error:
+            self._failures += 1
+            if self._failures == _FAILURES_IN_A_ROW:
+                raise
+            self._complain(file, str(error))
+        return False
 
     def _download(self, files: Sequence[Wanted], parcels: list[Parcel]) -> set[Wanted]:
-        """Returns the files that arrived whole."""
-        if self._budget == 0:
-            return set()
-        self._session.check_disk()
-        self._budget = self._budget and self._budget - 1
-        parcel = Parcel.new(self._folder, files)
-        parcels.append(parcel)
-        self._session.connection.download(files[0].api, *_request(files), parcel.path, parcel.label)
-        return {file for file, _ in parcel.pdfs()}
+        """Returns the files that arrived whole. What comes damaged is asked for once more."""
+        for _ in range(2):
+            if self._budget == 0:
+                break
+            self._session.check_disk()
+            self._budget = self._budget and self._budget - 1
+            parcels.append(parcel := Parcel.new(self._folder, files))
+            connection = self._session.connection
+            connection.download(files[0].api, *_request(files), parcel.path, parcel.label)
+            if (arrived := {file for file, _ in parcel.pdfs()}) or zipfile.is_zipfile(parcel.path):
+                return arrived
+        return set()
 
     def _take_in(self, parcels: list[Parcel]) -> None:
         """A PDF counts as the version that was listed only if the note still names that file.

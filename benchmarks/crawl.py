@@ -1,0 +1,66 @@
+"""A crawl of 20,000 papers from the tests' stand-in, beside the bare client on the same pages."""
+
+import os
+import random
+import sys
+from pathlib import Path
+
+from measure import PEERSCOPE, report, run
+
+PAPERS = 20_000
+# The simulator's texts are short. These bring them to the size of real reviews and replies.
+_CHARACTERS = {"weaknesses": 2500, "comment": 2000}
+_BARE_CLIENT = """
+import sys, openreview
+client = openreview.api.OpenReviewClient()
+params = {"invitation": sys.argv[1], "details": "replies", "sort": "id", "limit": 200}
+after = None
+while page := client.get_notes(after=after, **params):
+    after = page[-1].id
+"""
+
+
+def crawling(scratch: Path) -> None:
+    sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+    from peerscope.corpus.demo import prose
+    from peerscope.corpus.demo.config import DemoConfig
+    from standin.api import FILES
+    from standin.server import StandIn
+    from standin.sites import DemoSite
+
+    site, rng = DemoSite(DemoConfig(papers_per_year=PAPERS), 2024), random.Random(0)
+    site.move_to(site.cycle.snapshot_times()[-1])
+    filler = prose.sentences(rng, 20_000)
+    for note in (note for forum in site.forums.values() for note in forum):
+        for name in _CHARACTERS.keys() & note["content"].keys():
+            at = rng.randrange(len(filler) - _CHARACTERS[name])
+            note["content"][name]["value"] += filler[at : at + _CHARACTERS[name]]
+    with StandIn(site) as standin:
+        env = os.environ | standin.environment() | {"OPENREVIEW_TOKEN": ""}
+        peer = run(sys.executable, "-c", _BARE_CLIENT, site.names["submission_id"], env=env)
+        standin.log.clear()
+        ours = run(PEERSCOPE, "crawl", site.group, "--no-pdfs", "-w", scratch / "big", env=env)
+        requests = len(standin.log)
+    tables = run(PEERSCOPE, "status", "-w", scratch / "big")
+    ratio, notes = ours.seconds / peer.seconds, sum(map(len, site.forums.values()))
+    report(
+        f"Crawl of {PAPERS:,} papers with {notes:,} notes: {requests} requests, "
+        f"{ours.seconds:.1f} s, {ours.gigabytes:.2f} GB; the bare client {peer.seconds:.1f} s; "
+        f"ratio {ratio:.2f}. The tables afterwards: {tables.seconds:.0f} s, "
+        f"{tables.gigabytes:.2f} GB",
+        "at most 250 requests, under 1 GB, a ratio of 2 at most",
+        requests <= 250 and ours.gigabytes < 1 and ratio <= 2,
+    )
+
+    small = DemoSite(DemoConfig(papers_per_year=500), 2024)
+    with StandIn(small) as standin:
+        env, asked = env | standin.environment(), []
+        for _ in range(2):
+            standin.log.clear()
+            run(PEERSCOPE, "crawl", small.group, "-w", scratch / "small", env=env)
+            asked.append(sum(request.path in FILES for request, _ in standin.log))
+    report(
+        f"Requests for 500 PDFs: {asked[0]} on the first crawl, {asked[1]} on an unchanged second",
+        "none on the second",
+        asked[1] == 0,
+    )

@@ -132,7 +132,7 @@ def test_a_runs_command_repeats_its_figures_and_so_does_its_model(demo, moved):
     )
     assert saved["metrics"]["auc"] == first.data.metrics["auc"]
     peerscope("export", "-w", moved)
-    assert len(list(moved.glob("exports/acceptance-*/folds.csv"))) == 3
+    assert len(list(moved.glob("exports/all/acceptance-*/folds.csv"))) == 3
 
 
 def test_the_flow_imports_own_papers_redoes_only_the_new_and_reports_the_unreadable(

@@ -107,6 +107,8 @@ def test_features_prints_a_line_for_each_file_and_goes_on_after_a_bad_one(tmp_pa
 @pytest.fixture
 def mixed(corpus, tmp_path):
     notes = [
+        decision("-a", "Reject") | {"readers": ["ICLR.cc/2021/Conference"]},
+        comment("below", "-a", "d--a"),
         *(
             submission("-a", title="=1+1 <script>"),
             review("open", "-a", 5),
@@ -127,10 +129,10 @@ def mixed(corpus, tmp_path):
 
 def test_export_leaves_out_what_is_private_or_vanished(mixed):
     peerscope("export", "-w", mixed.root)
-    everything = "".join(path.read_text() for path in mixed.exports.iterdir())
+    everything = "".join(path.read_text() for path in mixed.exports.glob("all/*"))
     assert "open" in everything
-    assert not re.search("private|Confidential|deleted|answer", everything)
-    papers = pd.read_csv(mixed.exports / "papers.csv")
+    assert not re.search("private|Confidential|deleted|answer|below|reject", everything)
+    papers = pd.read_csv(mixed.exports / "all/papers.csv")
     assert papers[["paper_id", "title"]].values.tolist() == [["-a", "'=1+1 <script>"]]
 
 

@@ -184,3 +184,33 @@ def test_an_unreadable_file_gets_its_own_reason(tmp_path, content, reason):
     (tmp_path / "a.pdf").write_bytes(content)
     with pytest.raises(PeerscopeError, match=rf"a\.pdf: .*{reason}"):
         read_document(tmp_path / "a.pdf")
+
+
+def test_mineru_output_hides_only_its_own_by_products_and_its_running_heads_count(corpus, tmp_path):
+    head = {
+        "lines": [{"spans": [{"type": "text", "content": "Published as a conference paper at X"}]}]
+    }
+    page = {"para_blocks": list(middle()), "discarded_blocks": [head]}
+    write(tmp_path / "in/a_middle.json", json.dumps({"pdf_info": [page]}))
+    for name in "ab":
+        write(
+            tmp_path / f"in/{name}_content_list.json", json.dumps(list(content_list("img_caption")))
+        )
+    for name in ("in/a.md", "in/other.md", "elsewhere/linked.md"):
+        write(tmp_path / name, MARKDOWN)
+    (tmp_path / "in/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "in/ring").symlink_to(tmp_path / "in")
+    assert corpus.import_paths(tmp_path / "in", venue="iclr2021", phase="submission").problems == []
+    documents = corpus.table("documents")
+    assert len(documents) == 4
+    assert column(documents, "paper_id", "phase") == {"a": "decision"} | dict.fromkeys(
+        ("b", "linked", "other"), "submission"
+    )
+
+
+@pytest.mark.parametrize("padding", [0, 9000])
+def test_of_two_formats_from_one_time_a_view_takes_the_pdf(corpus, tmp_path, padding):
+    write(tmp_path / "in/a.md", MARKDOWN + "\n" * padding)
+    (tmp_path / "in/a.pdf").write_bytes(pdf(["ON THINGS", "Text."]))
+    corpus.import_paths(tmp_path / "in", venue="iclr2021")
+    assert corpus.view("latest").documents["format"].tolist() == ["pdf"]

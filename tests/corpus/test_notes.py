@@ -210,6 +210,12 @@ def test_what_is_unknown_is_stored_and_noticed_and_private_fields_stay_out(corpu
     }
 
 
+def test_a_note_without_invitations_is_told_by_its_content(corpus, tmp_path):
+    bare = v2("r", "", {"rating": 4}, invitations=[])
+    corpus.import_paths(write_notes(tmp_path / "n.jsonl", bare))
+    assert column(corpus.table("reviews"), "venue", "rating") == {"iclr2026": 4}
+
+
 def test_roles_and_threads_survive_signed_names_and_missing_parents(corpus, tmp_path):
     notes = [
         *(submission("a", authors=["Author Oné"]), review("r", "a", 5)),

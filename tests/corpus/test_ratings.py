@@ -107,3 +107,15 @@ def test_one_row_for_each_review_needs_the_reviews_id(corpus, tmp_path):
     corpus.undo()
     corpus.import_paths(write(tmp_path / "iclr2021.csv", "forum,review_id,rating\na,r,5\na,s,5"))
     assert column(corpus.table("threads"), "review_id", "rating_latest") == {"r": 5, "s": 5}
+
+
+def test_a_decimal_comma_is_not_guessed_to_be_two_ratings(corpus, tmp_path):
+    (problem,) = corpus.import_paths(write(tmp_path / "iclr2021.csv", "id;score\na;5,5")).problems
+    assert "a decimal or two ratings" in problem.message and corpus.table("ratings").empty
+
+
+def test_a_reviews_title_is_not_its_papers(corpus, tmp_path):
+    corpus.import_paths(
+        write(tmp_path / "iclr2021.csv", "forum,review_id,title,rating\na,r,Weak,3")
+    )
+    assert corpus.table("papers")["title"].isna().all()

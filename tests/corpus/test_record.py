@@ -133,6 +133,7 @@ def test_forget_erases_every_trace_and_later_imports_leave_it_out(corpus, tmp_pa
     assert corpus.forget("secret") == 4
     assert (count(corpus, "versions"), count(corpus, "sightings")) == (1, 1)
     assert not list(corpus.workspace.cache.rglob("*.sqlite"))
+    corpus.import_paths(paper, venue="iclr2022")
     corpus.import_paths(notes, by_title, paper, venue="iclr2021")
     assert corpus.table("papers")["paper_id"].tolist() == ["b"]
     assert corpus.table("notices").empty
@@ -242,3 +243,12 @@ def test_a_lost_file_is_named_and_importing_again_mends_it(corpus, tmp_path):
         corpus.table("documents")
     corpus.import_paths(paper, venue="iclr2021")
     assert corpus.table("documents")["title"].tolist() == ["A Study of Things"]
+
+
+def test_a_source_with_a_broken_line_is_not_taken_as_complete(corpus, tmp_path):
+    notes = write_notes(tmp_path / "n.jsonl", submission("a"), submission("b"))
+    corpus.import_paths(notes, seen="2020-10-05")
+    notes.write_text(notes.read_text()[:-20])
+    result = corpus.import_paths(notes, seen="2020-10-09", complete=True)
+    assert "not taken as complete" in result.remarks[0]
+    assert set(corpus.table("papers")["visibility"]) == {"public"}

@@ -125,7 +125,7 @@ def test_a_table_that_cant_be_understood_is_refused(corpus, tmp_path, text, mess
         (("workshop", None, None), "Invite to Workshop Track|conferencePoster-iclr2013-workshop"),
         (("desk_reject", None, None), "desk_reject|ICLR 2025 Conference Desk Rejected Submission"),
         ((None, None, True), "Withdraw|withdrawn|ICLR 2025 Conference Withdrawn Submission"),
-        ((None, None, None), "|N/A|Unknown|Active|submitted, no decision"),
+        ((None, None, None), "|N/A|Unknown|Active|Submitted|submitted, no decision"),
     ],
 )
 def test_the_spellings_of_decisions(meaning, spellings):
@@ -256,3 +256,34 @@ def test_a_mistake_in_a_manifest_stops_the_whole_import(corpus, tmp_path, right,
     with pytest.raises(PeerscopeError, match=message):
         corpus.import_paths(notes, write(tmp_path / "m.toml", MANIFEST.replace(right, wrong)))
     assert corpus.venues() == []
+
+
+def test_a_forums_link_beats_an_id_that_numbers_the_rows(corpus, tmp_path):
+    table = "id,url,decision\n1,https://openreview.net/forum?id=aB3,accept"
+    corpus.import_paths(write(tmp_path / "iclr2021.csv", table))
+    assert corpus.table("papers")["paper_id"].tolist() == ["aB3"]
+
+
+def test_submitted_to_is_no_rejection_before_the_decisions(corpus, tmp_path):
+    table = write(tmp_path / "t.csv", "id,status\na,Submitted to ICLR 2026")
+    corpus.import_paths(table, seen="2025-10-01")
+    assert corpus.table("papers")["decision"].isna().all()
+
+
+def test_files_of_one_name_never_merge_into_one_paper(corpus, tmp_path):
+    names = ("p0/paper.md", "p1/paper.md", "accept/1.md", "reject/1.md")
+    for name in names:
+        write(tmp_path / "in" / name, markdown(name))
+    for _ in ("without labels", "with labels"):
+        (problem,) = corpus.import_paths(tmp_path / "in", venue="iclr2021").problems
+        assert "has the same name, '1'" in problem.message
+        titles = column(corpus.table("documents"), "paper_id", "title")
+        assert titles == dict(zip(("p0", "p1", "1"), names, strict=False))
+        write(tmp_path / "in/labels.csv", "file,label\n" + "".join(f"{n},accept\n" for n in names))
+
+
+def test_naming_a_folders_files_one_by_one_imports_each_once(corpus, tmp_path):
+    paper = write(tmp_path / "in/first.md", markdown())
+    labels = write(tmp_path / "in/labels.csv", "file,forum_id,label\nfirst.md,a,accept")
+    corpus.import_paths(paper, labels, venue="iclr2021")
+    assert corpus.table("papers")["paper_id"].tolist() == ["a"]

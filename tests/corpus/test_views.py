@@ -9,6 +9,7 @@ from helpers import (
     comment,
     decision,
     markdown,
+    note,
     review,
     submission,
     write,
@@ -85,6 +86,7 @@ def test_an_edit_after_a_quick_rebuttal_is_no_longer_of_the_review_phase(corpus,
         ({"seen": "2020-11-10"}, "review", "timestamp"),
         ({"seen": "2020-11-09T23:00:00-05:00"}, "review", "timestamp"),
         ({"seen": "2026-01-01"}, "decision", "timestamp"),
+        ({"seen": "2020-10-20", "phase": "Decision"}, "decision", "importer"),
         ({"seen": "2026-01-01", "phase": "submission"}, "submission", "importer"),
     ],
 )
@@ -145,3 +147,18 @@ def test_pandas_opens_a_tables_folder_directly(cycle):
     reviews = pd.read_parquet(cycle.workspace.tables / "reviews")
     assert column(reviews, "review_id", "rating") == {"r": 7, "s": 3}
     assert str(reviews["written_at"].dt.tz) == "UTC"
+
+
+def test_a_note_is_never_earlier_than_its_creation_whatever_the_importer_says(corpus, tmp_path):
+    late = note("r", "a", "Official_Review", DISCUSSED, {"rating": 5}, tmdate=None)
+    corpus.import_paths(write_notes(tmp_path / "n.jsonl", late), phase="review")
+    assert corpus.table("reviews")["phase"].tolist() == ["discussion"]
+
+
+def test_an_early_desk_rejection_stays_out_of_early_views(corpus, tmp_path):
+    corpus.import_paths(
+        write_notes(tmp_path / "n.jsonl", note("d", "a", "Desk_Reject", "2020-10-09", {}))
+    )
+    view = corpus.view("discussion")
+    assert view.comments.empty and len(corpus.view("decision").comments) == 1
+    assert view.dropped("comments").counts() == {"tells the outcome": {"desk_reject": 1}}

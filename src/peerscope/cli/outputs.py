@@ -43,7 +43,10 @@ def report(
 
 def export(
     folder: Annotated[
-        Path | None, typer.Argument(file_okay=False, help="By default exports/ in the workspace.")
+        Path | None,
+        typer.Argument(
+            file_okay=False, help="By default exports/all or exports/PHASE in the workspace."
+        ),
     ] = None,
     file_format: Annotated[FileFormat, typer.Option("--format")] = FileFormat.CSV,
     venue: Annotated[
@@ -63,7 +66,7 @@ def export(
 
     from peerscope.reports import export as exporting
 
-    folder = folder or corpus.workspace.exports
+    folder = folder or corpus.workspace.exports / (phase or "all")
     venues = venue.split(",") if venue else None
     written, held_back = exporting.export(corpus, folder, file_format, venues, phase)
     if as_json:
@@ -72,4 +75,4 @@ def export(
     show(f"Exported to {folder}\n")
     show_table([("file", "rows"), *((path.relative_to(folder), n) for path, n in written.items())])
     if held_back:
-        show(f"\nLeft out {count(held_back, 'private or vanished note')}, and the replies to them.")
+        show(f"\nLeft out {count(held_back, 'note')}: private, vanished, or below such a one.")

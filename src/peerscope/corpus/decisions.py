@@ -43,14 +43,14 @@ _ACCEPT = re.compile(
 )
 _PLAIN = (
     (r"accept(ed)?|yes|true|1|1 0|conditional ?on ?ethics ?review", Outcome(Decision.ACCEPT)),
-    (r"reject(ed)?( submission)?|submitted( to)?|no|false|0|0 0", Outcome(Decision.REJECT)),
+    (r"reject(ed)?( submission)?|submitted to|no|false|0|0 0", Outcome(Decision.REJECT)),
     (r"not accepted|not in (the )?accepted list", Outcome(Decision.NOT_ACCEPTED)),
     (r"(conference )?desk ?reject(ed|ion)?( submission)?", Outcome(Decision.DESK_REJECT)),
     (r"(invited? to )?workshop( track)?", Outcome(Decision.WORKSHOP)),
     (r"conference ?(oral|poster) workshop", Outcome(Decision.WORKSHOP)),
     (r"(conference )?withdraw(n|al)?( submission| by [\d ]+)?", Outcome(withdrawn=True)),
     (r"|n a|na|nan|none|null|unknown|active|pending|under review", Outcome()),
-    (r"(conference )?submission|(submitted )?no decision", Outcome()),
+    (r"(conference )?submission|submitted|(submitted )?no decision", Outcome()),
 )
 _VENUE = re.compile(r"\b(?:iclr|neurips|icml|colm|demo) ?(?:19|20)\d\d\b")
 
@@ -61,7 +61,8 @@ def parse_outcome(spelling: str) -> Outcome | None:
     lowered = unicodedata.normalize("NFKC", spelling).strip().lower()
     if re.fullmatch("-\\d.*|[^\\w\u2013\u2014-]+", lowered):  # -1, or a mark such as a tick
         return None
-    words = _VENUE.sub(" ", re.sub(r"[\W_]+", " ", lowered)).split()
+    plain = re.sub(r"^iclr 2022 submitted$", "reject", re.sub(r"[\W_]+", " ", lowered))
+    words = _VENUE.sub(" ", plain).split()
     inferred = words[-1:] == ["inferred"]
     text = " ".join(words[:-1] if inferred else words)
     # 2013 ends its spellings with the track: conferencePoster-iclr2013-conference.

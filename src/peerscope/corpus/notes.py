@@ -117,7 +117,7 @@ def invitation_of(raw: dict[str, Any]) -> str:
     """The invitation that made the note. On API v2, later edits append theirs."""
     invitation = raw.get("invitation") or raw.get("invitations")
     if isinstance(invitation, list):
-        invitation = invitation[0]
+        invitation = next(iter(invitation), "")
     return invitation if isinstance(invitation, str) else ""
 
 

@@ -72,12 +72,13 @@ class Calendar:
         """The phase of a version.
 
         The time of writing settles it. The time of seeing is only an upper bound, so the
-        importer's word stands where it is earlier.
+        importer's word stands where it is earlier. It also stands where it is later: one of the
+        two is then a mistake, and lateness is the safe side.
         """
         if written_at is not None and (phase := self.phase_at(written_at)) != Phase.UNKNOWN:
             return Dating(phase, Basis.TIMESTAMP)
         seen = Phase.UNKNOWN if seen_at is None else self.phase_at(seen_at)
-        if stated and LATENESS[stated] < LATENESS[seen]:
+        if stated and stated != seen:
             return Dating(Phase(stated), Basis.IMPORTER)
         return UNDATED if seen == Phase.UNKNOWN else Dating(seen, Basis.TIMESTAMP)
 

@@ -14,9 +14,12 @@ from peerscope.core.errors import InputError
 from peerscope.corpus.decisions import Decision
 from peerscope.corpus.derive.papers import merge_versions
 from peerscope.corpus.derive.threads import thread_table
+from peerscope.corpus.notes import NoteKind
 from peerscope.corpus.phases import LATEST, Phase, phases_up_to
 from peerscope.corpus.schemas import FROM_RECORD, OUTCOME_FIELDS, VIEW_PAPERS, to_frame
 
+_PLAIN_COMMENTS = [NoteKind.COMMENT, NoteKind.OTHER]
+"""A withdrawal or a desk rejection may come early, and would give the outcome away."""
 _ITEM = {
     "papers": "paper_id",
     "documents": "paper_id",
@@ -125,6 +128,8 @@ class View:
             yield "phase unknown", versions[versions["phase"] != Phase.UNKNOWN]
             versions = versions[versions["phase"].isin(self._phases)]
             yield f"no version by the {self.phase} phase", versions
+        if table == "comments" and Phase.DECISION not in self._phases:
+            yield "tells the outcome", versions[versions["kind"].isin(_PLAIN_COMMENTS)]
         if table == "documents":
             yield "unreadable file", versions[versions["error"].isna()]
 
@@ -142,6 +147,8 @@ class View:
         known = self._known(self._versions(table, with_text))
         if table == "documents":
             known = known.filter(pc.field("error").is_null())
+        if table == "comments" and Phase.DECISION not in self._phases:
+            known = known.filter(pc.field("kind").isin(_PLAIN_COMMENTS))
         keys = list(dict.fromkeys(["venue", "paper_id", _ITEM[table]]))
         order = to_frame(known.select([*keys, "version"])).sort_values([*keys, "version"])
         return known.take(order.drop_duplicates(keys, keep="last").index.to_numpy())

@@ -9,11 +9,13 @@ from peerscope.core import atomic, progress
 from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.derive.context import Visibility
+from peerscope.corpus.notes import NoteKind
 from peerscope.corpus.schemas import FROM_RECORD
 from peerscope.features.table import FeatureStore
 from peerscope.studies.store import ResultStore
 
 _FREE_TEXT = ("title", "final_title", "abstract", "keywords", "area", "text", "origin", "licence")
+_VERDICT = ("decision", "tier", "accepted", "decision_inferred", "decision_source", "label")
 _VIEW_TABLES = ("outcomes", "papers", "reviews", "comments", "ratings", "threads", "documents")
 # Notices quote what they are about, which may not be public. `documents` has all of `files`.
 _WHOLE_TABLES = (*(name for name in FROM_RECORD if name not in ("notices", "files")), "documents")
@@ -35,13 +37,19 @@ def export(
         target.is_relative_to(own) for own in (corpus.workspace.tables, corpus.workspace.record)
     ):
         raise InputError(f"{folder} belongs to the workspace itself. Choose another folder.")
-    hidden = _hidden_ids(corpus, venues)
+    hidden, secret_verdicts = _hidden_ids(corpus, venues)
     written = {}
     for name, table in _tables(corpus, venues, phase):
         progress.say(f"Writing {name}")
         shown = table[
             ~table.filter(["paper_id", "review_id", "comment_id"]).isin(hidden).any(axis=1)
         ]
+        if name.endswith("/predictions"):
+            shown = shown[~shown["paper_id"].isin(secret_verdicts)]
+        elif name in ("papers", "outcomes"):
+            shown.loc[shown["paper_id"].isin(secret_verdicts), shown.filter(_VERDICT).columns] = (
+                None
+            )
         path = folder / f"{name}.{file_format}"
         with atomic.replacing(path) as scratch:
             if file_format == "csv":
@@ -77,13 +85,20 @@ def _tables(
                 )
 
 
-def _hidden_ids(corpus: Corpus, venues: Sequence[str] | None) -> list[str]:
-    """A hidden paper takes its whole forum along, and a hidden review its thread and ratings."""
-    hidden: list[str] = []
+def _hidden_ids(corpus: Corpus, venues: Sequence[str] | None) -> tuple[set[str], set[str]]:
+    """The notes to leave out, with all below them; and the papers whose decision is private."""
+    hidden: set[str] = set()
     for name, key in (("papers", "paper_id"), ("reviews", "review_id"), ("comments", "comment_id")):
         table = corpus.table(name, venues, [key, "visibility"])
-        hidden += list(table[key][table["visibility"] != Visibility.PUBLIC])
-    return hidden
+        hidden.update(table[key][table["visibility"] != Visibility.PUBLIC])
+    replies = corpus.table(
+        "comments", venues, ["paper_id", "comment_id", "reply_to", "kind", "visibility"]
+    )
+    while below := set(replies["comment_id"][replies["reply_to"].isin(hidden)]) - hidden:
+        hidden |= below
+    private = replies[replies["visibility"] == Visibility.PRIVATE]
+    verdicts = private["kind"].isin([NoteKind.DECISION, NoteKind.DESK_REJECTION])
+    return hidden, set(private["paper_id"][verdicts])
 
 
 def _inert(table: pd.DataFrame) -> pd.DataFrame:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
 from peerscope.corpus.forms import Form
-from peerscope.corpus.notes import is_public
-from peerscope.corpus.phases import LATENESS, Calendar, Dating, Phase
+from peerscope.corpus.notes import Note, is_public
+from peerscope.corpus.phases import LATENESS, Basis, Calendar, Dating, Phase
 from peerscope.corpus.record.entries import Kind, Sighting, Sweep
 from peerscope.corpus.schemas import Row
 
@@ -48,7 +48,13 @@ class Context:
         self.notices.add((kind, item, detail))
 
     def date(self, sighting: Sighting) -> Dating:
-        return self.calendar.date(sighting.written_at, sighting.seen_at, sighting.stated_phase)
+        dating = self.calendar.date(sighting.written_at, sighting.seen_at, sighting.stated_phase)
+        if dating.basis == Basis.IMPORTER and sighting.kind == Kind.NOTE:
+            # No version of a note is older than the note.
+            created = self.calendar.phase_at(Note.of(sighting.payload).created_at or 0)
+            if phase_rank(created) > phase_rank(dating.phase):
+                return Dating(created, Basis.TIMESTAMP)
+        return dating
 
     def row(self, sighting: Sighting, dating: Dating) -> Row:
         """The columns that say whose version this is, and when it was known."""

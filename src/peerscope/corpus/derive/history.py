@@ -14,11 +14,17 @@ def in_order(context: Context, sightings: Sequence[Sighting]) -> list[Sighting]:
         return list(sightings)
     all_written = all(s.written_at is not None for s in sightings)
 
-    def key(s: Sighting) -> tuple[int, int, int, str, bytes]:
+    def key(s: Sighting) -> tuple[int, int, int, bool, str, bytes]:
         written, seen = s.written_at or 0, s.seen_at or 0
         rank = phase_rank(context.date(s).phase)
         times = (written, rank, seen) if all_written else (rank, seen or written, written)
-        return (*times, s.source.name, canonical_json([s.payload, s.stated_phase]))
+        # Of one paper's files at one time, every study reads the PDF.
+        return (
+            *times,
+            s.payload.get("format") == "pdf",
+            s.source.name,
+            canonical_json([s.payload, s.stated_phase]),
+        )
 
     return sorted(sightings, key=key)
 

@@ -27,6 +27,11 @@ class Claim:
 def claims_of_row(context: Context, sighting: Sighting) -> Iterator[Claim]:
     cells = sighting.payload
     spellings = [cells[role] for role in ("decision", "label") if role in cells]
+    seen = context.calendar.date(None, sighting.seen_at, None).phase
+    if seen not in (Phase.DECISION, Phase.UNKNOWN) and not cells.get("labels_files"):
+        for text in (text for text in list(spellings) if text.lower().startswith("submitted to")):
+            context.notice("no rejection before the decisions", sighting.paper, text)
+            spellings.remove(text)
     outcomes = list(filter(None, (_parse(context, sighting, text) for text in spellings)))
     if "withdrawn" in cells:
         outcomes.append(Outcome(withdrawn=parse_withdrawn(cells["withdrawn"])))
@@ -75,8 +80,12 @@ def resolve(context: Context, paper: str, claims: Sequence[Claim]) -> Row:
     against = [claim for claim in deciding if best and not _agree(claim, best)]
     if best and against:
         sides = " against ".join(f"{c.outcome.decision} ({c.source})" for c in (best, against[0]))
+        if _standing(against[0]) == _standing(best):
+            best, sides = (
+                None,
+                f"{sides}, so neither counts; `import --undo` retracts the wrong one",
+            )
         context.notice("decision conflict", paper, sides)
-        best = None if _standing(against[0]) == _standing(best) else best
     if best is None:
         return {"withdrawn": _withdrawn(claims)}
     agreeing = [claim for claim in deciding if _agree(claim, best)]

@@ -5,6 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from peerscope.core.text import decode
+from peerscope.corpus.readers.streams import UnreadableError, read_head
 
 
 class Format(StrEnum):
@@ -21,7 +22,10 @@ _MINERU = re.compile(
 )
 _OPENING = re.compile(r"^[#*\s\d.]*(abstract|introduction)\b", re.IGNORECASE | re.MULTILINE)
 _HEADING = re.compile(r"^#{1,6} +\w", re.MULTILINE)
-_OUTPUTS = ("*content_list.json*", "*content_list_v2.json*", "*middle.json*", "layout.json*")
+# The best first: only the middle file keeps the running heads, which tell a camera-ready paper.
+_OUTPUTS = ("middle", "layout", "content_list", "content_list_v2")
+_OUTPUT_NAME = re.compile(rf"(.*?)_?({'|'.join(_OUTPUTS)})\.json(\.gz|\.bz2|\.xz)?")
+_BY_PRODUCT = r"(_?(origin|layout|spans?|model|middle|content_list(_v2)?))?(\.\w+)+"
 
 
 def format_of(content: bytes, name: str = "") -> Format | None:
@@ -48,9 +52,38 @@ def looks_like_paper(head: bytes) -> bool:
     return format_of(head, "paper.md") != Format.MARKDOWN or bool(_OPENING.search(decode(head)))
 
 
+def is_mineru_name(path: Path) -> bool:
+    return bool(_OUTPUT_NAME.fullmatch(path.name))
+
+
+def mineru_outputs(folder: Path) -> dict[Path, set[Path]]:
+    """For each paper that MinerU wrote into a folder: its best file, and all of its files."""
+    files = sorted(path for path in folder.iterdir() if path.is_file())
+    named = [(match, path) for path in files if (match := _OUTPUT_NAME.fullmatch(path.name))]
+    prefixes = {match[1] for match, _ in named} - {""}
+    # Of a single paper, some files have fixed names and some a prefix.
+    groups = (
+        [[p] for p in sorted(prefixes)]
+        if len(prefixes) > 1
+        else [["", "full", "paper", folder.name, *prefixes]]
+    )
+    outputs = {}
+    for stems in groups if named else ():
+        own = [(_OUTPUTS.index(match[2]), path) for match, path in named if match[1] in stems]
+        pattern = re.compile(f"({'|'.join(map(re.escape, stems))}){_BY_PRODUCT}")
+        if best := next((path for _, path in sorted(own) if _holds_mineru(path)), None):
+            outputs[best] = {path for path in files if pattern.fullmatch(path.name)}
+    return outputs
+
+
 def mineru_file_in(folder: Path) -> Path | None:
-    """The most useful file in a folder of one paper's MinerU output."""
-    for pattern in _OUTPUTS:
-        if found := list(folder.glob(pattern)):
-            return found[0] if len(found) == 1 else None
-    return None
+    """The best file of a folder that holds one paper's MinerU output."""
+    outputs = list(mineru_outputs(folder))
+    return outputs[0] if len(outputs) == 1 else None
+
+
+def _holds_mineru(path: Path) -> bool:
+    try:
+        return format_of(read_head(path)) == Format.MINERU
+    except UnreadableError:
+        return False

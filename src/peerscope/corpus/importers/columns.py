@@ -8,8 +8,9 @@ from peerscope.corpus.readers.table import column_key
 ALIASES: dict[str, tuple[str, ...]] = {
     "paper_id": (
         *("forum_id", "forumid", "forum", "openreview_id", "open_review_id", "url_id"),
-        *("paper_id", "paperid", "submission_id", "id", "url", "forum_url"),
+        *("paper_id", "paperid", "submission_id", "id"),
     ),
+    "url": ("url", "forum_url", "link", "site"),
     "title": ("title", "paper_title"),
     "file": ("file", "filename", "file_name", "path", "file_path", "folder"),
     "decision": ("decision", "final_decision"),
@@ -27,7 +28,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
     "ratings": ("ratings", "rating", "recommendation", "scores", "score"),
     "confidences": ("confidences", "confidence"),
 }
-IDENTIFYING = ("paper_id", "title", "file")
+IDENTIFYING = ("paper_id", "url", "title", "file")
 
 
 def usual_names() -> list[str]:
@@ -46,4 +47,6 @@ def assign_roles(columns: Collection[str], mapping: Mapping[str, str]) -> dict[s
             roles[role] = free[0]
     if "text" not in named and roles.keys() & {"review_id", "ratings"}:
         roles.pop("text", None)  # Beside a rating, it is a review's text and not the paper's.
+    if "title" not in named and {"review_id", "paper_id"} <= roles.keys():
+        roles.pop("title", None)
     return roles

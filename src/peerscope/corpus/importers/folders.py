@@ -6,11 +6,17 @@ from pathlib import Path
 
 from peerscope.core import progress
 from peerscope.core.text import count
-from peerscope.corpus.documents.formats import format_of, looks_like_paper, mineru_file_in
+from peerscope.corpus.documents.formats import (
+    format_of,
+    is_mineru_name,
+    looks_like_paper,
+    mineru_outputs,
+)
 from peerscope.corpus.importers.intake import Intake, shown
 from peerscope.corpus.importers.openreview import add_notes, find_notes, is_forum_wrapper
-from peerscope.corpus.importers.papers import add_file, id_from_name
+from peerscope.corpus.importers.papers import add_file
 from peerscope.corpus.importers.rows import TableImport, known_columns
+from peerscope.corpus.phases import milliseconds
 from peerscope.corpus.readers import streams
 from peerscope.corpus.readers.json_values import json_values, looks_like_json
 from peerscope.corpus.readers.streams import UnreadableError, UnrecognisedError
@@ -21,14 +27,14 @@ _DATA_SUFFIXES = {".csv", ".tsv", ".xls", ".xlsx", ".json", ".jsonl", ".ndjson",
 
 def import_source(intake: Intake, workspace: Path) -> None:
     """Tables go first, since they may name the other files and say which papers those are."""
-    top = intake.source.path
+    top, earlier_problems = intake.source.path, len(intake.problems)
     paths = _files_below(top, workspace) if top.is_dir() else [top]
     skipped: list[Path] = []
     unlisted: list[Path] = []
     with progress.bar(f"Reading {shown(top)}", len(paths)) as advance:
-        for path in sorted(paths, key=_turn):
+        for path in sorted(paths, key=turn):
             try:
-                if path.resolve() not in intake.claimed and not _import_file(intake, path):
+                if path.resolve() not in intake.claims.files and not _import_file(intake, path):
                     unlisted.append(path)
             except UnreadableError as error:
                 meant = path == top or _DATA_SUFFIXES & {s.lower() for s in path.suffixes}
@@ -37,6 +43,11 @@ def import_source(intake: Intake, workspace: Path) -> None:
                 else:
                     skipped.append(path)
             advance(1)
+    if intake.source.complete and len(intake.problems) > earlier_problems:
+        intake.remark(f"{shown(top)}: not taken as complete, since part of it could not be read.")
+    elif intake.source.complete and intake.source.seen:
+        for venue in intake.venues_with_notes:
+            intake.batch.mark_sweep(venue, milliseconds(intake.source.seen))
     for left, why in ((skipped, "of no kind that imports"), (unlisted, "that no table lists")):
         if left:
             names = ", ".join(path.name for path in left[:3]) + (", ..." if left[3:] else "")
@@ -44,27 +55,28 @@ def import_source(intake: Intake, workspace: Path) -> None:
 
 
 def _files_below(top: Path, workspace: Path) -> list[Path]:
-    """A folder of one paper's MinerU output counts as its one best file."""
+    """Links are followed, once. The files that MinerU wrote of one paper count as their best."""
     found: list[Path] = []
-    for parent, folders, names in os.walk(top):
+    visited = {workspace, top.resolve()}
+    for parent, folders, names in os.walk(top, followlinks=True):
         folder = Path(parent)
-        folders[:] = [
-            name
-            for name in sorted(folders)
-            if not name.startswith((".", "__MACOSX")) and (folder / name).resolve() != workspace
-        ]
-        files = [folder / name for name in sorted(names) if not name.startswith((".", "~$"))]
-        if output := mineru_file_in(folder):
-            files = [output, *(f for f in files if f.suffix.lower() in (".csv", ".tsv", ".xlsx"))]
-            folders[:] = [name for name in folders if name != "images"]
-        found += [file for file in files if file.is_file() or file.is_symlink()]
+        outputs = mineru_outputs(folder)
+        passed = {"__MACOSX", "images"} if outputs else {"__MACOSX"}
+        below, folders[:] = sorted(folders), []
+        for name in below:
+            if name[0] != "." and name not in passed and (folder / name).resolve() not in visited:
+                visited.add((folder / name).resolve())
+                folders.append(name)
+        files = {folder / name for name in names if not name.startswith((".", "~$"))}
+        files = files.difference(*outputs.values()).union(outputs)
+        found += sorted(file for file in files if file.is_file() or file.is_symlink())
     return found
 
 
-def _turn(path: Path) -> int:
+def turn(path: Path) -> int:
     """Small tables first, then JSON, then papers. The ending only orders; content decides."""
     suffixes = {suffix.lower() for suffix in path.suffixes}
-    if suffixes & {".pdf", ".md", ".markdown"} or "content_list" in path.name:
+    if suffixes & {".pdf", ".md", ".markdown"} or is_mineru_name(path) or path.is_dir():
         return 3
     if path.name.lower().startswith("labels"):
         return 0
@@ -78,9 +90,9 @@ def _import_file(intake: Intake, path: Path) -> bool:
     if not head.strip():
         raise UnrecognisedError("it is empty")
     if format_of(head, path.name) and (looks_like_paper(head) or not in_folder):
-        if intake.labelled_folders.intersection(path.resolve().parents):
+        if intake.claims.folders.intersection(path.resolve().parents):
             return False
-        add_file(intake, path, intake.default_venue(path), id_from_name(path))
+        add_file(intake, path, intake.default_venue(path), intake.id_from_name(path))
     elif looks_like_json(head):
         _import_json(intake, path)
     elif path.suffix.lower() in (".pdf", ".md"):

@@ -1,6 +1,7 @@
 """What every importer needs: the open batch, the user's word, and a place for complaints."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,10 +13,29 @@ from peerscope.corpus.record.batch import Batch
 from peerscope.corpus.record.entries import Kind, Origin, Payload, Sighting
 from peerscope.corpus.venues import venue_in
 
+_SUFFIXES = re.compile(r"(_?(content_list(_v2)?|middle|layout))?(\.[A-Za-z]\w{1,7})*$")
+_NO_NAME = {"", "paper", "full", "main", "auto", "txt", "ocr", "vlm", "hybrid_auto"}
+
+
+class SameNameError(UnreadableError):
+    """Two files in different folders would become one paper."""
+
 
 def shown(path: Path) -> str:
     """The path as short as it can be written from the current folder."""
     return min(os.path.relpath(path), os.path.abspath(path), key=len)  # noqa: PTH100
+
+
+@dataclass
+class Claims:
+    """What the sources named together have taken so far, so that no file counts twice."""
+
+    files: set[Path] = field(default_factory=set)
+    """Those that a table has named, resolved."""
+    folders: set[Path] = field(default_factory=set)
+    """Those that hold such a table."""
+    names: dict[str, Path] = field(default_factory=dict)
+    """The folder of each file whose name stands in for an id."""
 
 
 @dataclass
@@ -26,9 +46,8 @@ class Intake:
     source: Source
     problems: list[Problem]
     remarks: list[str]
-    claimed: set[Path] = field(default_factory=set)
-    """Files that a table has named, resolved."""
-    labelled_folders: set[Path] = field(default_factory=set)
+    claims: Claims
+    venues_with_notes: set[str] = field(default_factory=set)
     _venues_by_name: dict[Path, str] = field(default_factory=dict)
 
     def complain(self, path: Path, place: str | None, message: str) -> None:
@@ -57,6 +76,19 @@ class Intake:
                 raise UnreadableError("it doesn't say which venue it is from; add --venue")
         return self._venues_by_name[path]
 
+    def id_from_name(self, path: Path) -> str:
+        """The file's name without endings; for a name such as `paper.md`, its folder's."""
+        names = [path.name, *(folder.name for folder in path.absolute().parents)]
+        stems = (_SUFFIXES.sub("", name, count=1) for name in names)
+        paper = re.sub(r"\s+", "_", next((s for s in stems if s not in _NO_NAME), path.name))
+        folder = path.resolve().parent
+        if (first := self.claims.names.setdefault(paper, folder)) != folder:
+            raise SameNameError(
+                f"a file in {shown(first)} has the same name, '{paper}', which stands in for an "
+                "id; give ids in a labels.csv, or import two versions of a paper one by one"
+            )
+        return paper
+
     def add(
         self,
         kind: Kind,
@@ -84,5 +116,5 @@ class Intake:
             ),
             content,
         )
-        if source.complete and seen_at and kind == Kind.NOTE:
-            self.batch.mark_sweep(venue, seen_at)
+        if kind == Kind.NOTE:
+            self.venues_with_notes.add(venue)

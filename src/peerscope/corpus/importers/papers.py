@@ -1,6 +1,5 @@
 """Papers' own files: PDFs, Markdown and MinerU output, alone or named by a table."""
 
-import re
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -12,17 +11,6 @@ from peerscope.corpus.readers import streams
 from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.readers.table import read_table
 from peerscope.corpus.record.entries import Kind, Payload
-
-_SUFFIXES = re.compile(r"(_?(content_list(_v2)?|middle|layout))?(\.[A-Za-z]\w{1,7})*$")
-_MINERU_MODES = {"auto", "txt", "ocr", "vlm", "hybrid_auto"}
-
-
-def id_from_name(path: Path) -> str:
-    """The file's name without endings; for MinerU's fixed names, the paper's folder."""
-    names = [path.name, *(folder.name for folder in path.absolute().parents)]
-    stems = (_SUFFIXES.sub("", name, count=1) for name in names)
-    stem = next((s for s in stems if s and s not in _MINERU_MODES), path.name)
-    return re.sub(r"\s+", "_", stem)
 
 
 def add_file(intake: Intake, path: Path, venue: str, paper: str) -> None:
@@ -88,7 +76,7 @@ class LabelledFiles:
 
     def _claim(self, name: str) -> Path:
         folder = self._table.parent
-        self._intake.labelled_folders.add(folder.resolve())
+        self._intake.claims.folders.add(folder.resolve())
         path = folder / name.replace("\\", "/").replace("\0", "")
         try:
             exists = bool(name) and path.exists()
@@ -104,7 +92,7 @@ class LabelledFiles:
             if inside is None:
                 raise UnreadableError("it is a folder without MinerU output")
             path = inside
-        self._intake.claimed.add(path.resolve())
+        self._intake.claims.files.add(path.resolve())
         return path
 
     @cached_property

@@ -8,9 +8,9 @@ from pathlib import Path
 from peerscope.core.errors import InputError
 from peerscope.corpus.decisions import Decision, parse_outcome, parse_withdrawn
 from peerscope.corpus.importers.columns import IDENTIFYING, assign_roles, usual_names
-from peerscope.corpus.importers.intake import Intake, shown
+from peerscope.corpus.importers.intake import Intake, SameNameError, shown
 from peerscope.corpus.importers.manifest import ScoreList, Source
-from peerscope.corpus.importers.papers import LabelledFiles, add_text, id_from_name
+from peerscope.corpus.importers.papers import LabelledFiles, add_text
 from peerscope.corpus.readers.streams import UnrecognisedError
 from peerscope.corpus.readers.table import Row, column_key
 from peerscope.corpus.record.entries import Kind, Payload
@@ -58,7 +58,7 @@ class _Layout:
     @property
     def usable(self) -> bool:
         """It says which paper a row is about, and something about that paper."""
-        told = self.roles.keys() - {"paper_id", "year", "review_id", "confidences"}
+        told = self.roles.keys() - {"paper_id", "url", "year", "review_id", "confidences"}
         return any(role in self.roles for role in IDENTIFYING) and bool(
             self.lists or told - {"title"} or {"paper_id", "title"} <= self.roles.keys()
         )
@@ -87,7 +87,7 @@ class TableImport:
         self.rows += 1
         try:
             self._add(row, layout)
-        except BrokenRowError as error:
+        except (BrokenRowError, SameNameError) as error:
             self._intake.complain(self._path, row.place, str(error))
 
     def finish(self, *, has_notes: bool = False) -> None:
@@ -114,10 +114,10 @@ class TableImport:
 
     def _add(self, row: Row, layout: _Layout) -> None:
         cells = {role: row.cells.get(column, "") for role, column in layout.roles.items()}
-        for role in (*IDENTIFYING, "decision", "label"):
+        for role in ("paper_id", "title", "file", "decision", "label"):
             if layout.roles.get(role) in row.absent:
                 raise BrokenRowError(f"the line ends before the column '{layout.roles[role]}'")
-        paper = _paper_of(cells)
+        paper = self._paper_of(cells)
         venue = self._venue_of(cells)
         if not self._intake.wants(venue):
             self._files.pass_over(cells.get("file", ""), paper)
@@ -143,6 +143,22 @@ class TableImport:
         elif cells.get("text"):
             add_text(self._intake, cells["text"], venue, paper)
 
+    def _paper_of(self, cells: dict[str, str]) -> str:
+        """A link to the forum beats an `id`, which may only number the rows."""
+        given = cells.get("paper_id", "")
+        if link := _FORUM_LINK.search(f"{given} {cells.get('url', '')}"):
+            return link[1]
+        if given and "://" not in given:
+            # A spreadsheet takes an id that starts with "-" for a formula, and saves "#NAME?".
+            if not _ID.fullmatch(given):
+                raise BrokenRowError(f"'{given[:40]}' is not a paper's id")
+            return given.removeprefix("'").removeprefix("=")
+        if normalise_title(cells.get("title", "")):
+            return title_key(cells["title"])
+        if cells.get("file"):
+            return self._intake.id_from_name(self._path.parent / cells["file"].replace("\\", "/"))
+        raise BrokenRowError("the row has no id, title or file")
+
     def _venue_of(self, cells: dict[str, str]) -> str:
         """Also moves a `venue` cell that holds a decision, as OpenReview's does, to its role."""
         cell, year = cells.get("venue", ""), cells.get("year", "").removesuffix(".0")
@@ -151,7 +167,7 @@ class TableImport:
         named = parse_venue(cell) or (parse_venue(cell + year) if year and cell.isalpha() else None)
         if cell and not named and cell.lower() != "iclr" and not cells.get("decision"):
             cells["decision"] = cell
-        named = named or venue_in(cells.get("decision", ""))
+        named = named or venue_in(f"{cells.get('decision')} {cells.get('label')}")
         venue = self._intake.source.venue or named or (year and f"iclr{year}")
         venue = venue or self._intake.default_venue(self._path)
         if not venue.startswith(named or "") or (year and int(year) != year_of(venue)):
@@ -187,6 +203,11 @@ class TableImport:
         spec, *columns = layout.lists[index]
         cells = [[row.cells.get(column, "") for column in names] for names in columns]
         try:
+            if columns[0] in (["rating"], ["score"]) and re.fullmatch(r"\d+,\d+", cells[0][0]):
+                raise ValueError(
+                    f"'{cells[0][0]}' may be a decimal or two ratings; write a point, or call "
+                    "the column `ratings`"
+                )
             ratings, confidences = (parse_scores(texts) if texts else [] for texts in cells)
             if not ratings:
                 return
@@ -207,19 +228,3 @@ class TableImport:
         if spec.stored_as:
             payload["stored_as"] = sorted(spec.stored_as.items())
         self._intake.add(Kind.SCORES, payload, venue, paper, item=review, dated_by=spec)
-
-
-def _paper_of(cells: dict[str, str]) -> str:
-    given = cells.get("paper_id", "")
-    if link := _FORUM_LINK.search(given):
-        return link[1]
-    if given and "://" not in given:
-        # A spreadsheet takes an id that starts with "-" for a formula, and saves "#NAME?".
-        if not _ID.fullmatch(given):
-            raise BrokenRowError(f"'{given[:40]}' is not a paper's id")
-        return given.removeprefix("'").removeprefix("=")
-    if normalise_title(cells.get("title", "")):
-        return title_key(cells["title"])
-    if cells.get("file"):
-        return id_from_name(Path(cells["file"].replace("\\", "/")))
-    raise BrokenRowError("the row has no id, title or file")

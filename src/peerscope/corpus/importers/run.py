@@ -9,8 +9,8 @@ from peerscope.core.errors import InputError, Problem
 from peerscope.core.settings import VenueFacts
 from peerscope.core.text import decode
 from peerscope.core.workspace import Workspace
-from peerscope.corpus.importers.folders import import_source
-from peerscope.corpus.importers.intake import Intake, shown
+from peerscope.corpus.importers.folders import import_source, turn
+from peerscope.corpus.importers.intake import Claims, Intake, shown
 from peerscope.corpus.importers.manifest import Manifest, Source
 from peerscope.corpus.record.batch import Batch
 from peerscope.corpus.record.entries import Kind, Origin, Sighting
@@ -36,17 +36,18 @@ def import_paths(
     workspace: Workspace, record: Record, paths: Sequence[Path], said: Mapping[str, object]
 ) -> ImportResult:
     """Import `paths`. `said` holds keys of `Source`, for every source that doesn't set them."""
-    sources: list[Source] = []
+    sources: list[tuple[Source, Claims]] = []
+    shared = Claims()
     venues: list[tuple[str, VenueFacts]] = []
-    for path in paths:
+    for path in sorted(paths, key=turn):  # `import papers/*` names the labels and their files.
         given = Source.parse({**said, "path": path}, "The import's options")
         if _is_manifest(path):
             manifest = Manifest.from_toml(path)
-            sources += manifest.sources(path, given)
+            sources += [(source, Claims()) for source in manifest.sources(path, given)]
             venues += manifest.venues.items()
         else:
-            sources.append(given)
-    for source in sources:
+            sources.append((given, shared))
+    for source, _ in sources:
         if not source.path.exists():
             origin = f" It comes from {source.origin}." if source.origin else ""
             raise InputError(f"{shown(source.path)} doesn't exist.{origin}")
@@ -55,8 +56,8 @@ def import_paths(
     with record.batch(", ".join(path.resolve().name for path in paths)[:200]) as batch:
         for venue, facts in venues:
             add_venue_facts(batch, venue, facts, Origin())
-        for source in sources:
-            import_source(Intake(batch, source, problems, remarks), workspace.root)
+        for source, claims in sources:
+            import_source(Intake(batch, source, problems, remarks, claims), workspace.root)
         if not (batch.new or batch.known or batch.forgotten):
             reasons = [*map(str, problems[:10]), *remarks] or ["No file with data was found."]
             raise InputError("Nothing was imported.\n" + "\n".join(reasons))

@@ -11,11 +11,15 @@ import zstandard
 
 from peerscope.corpus.record.entries import Kind
 from peerscope.corpus.record.files import FileStore
+from peerscope.corpus.titles import is_title_key
 
 
 def id_hash(venue: str, name: str) -> bytes:
-    """What is kept of a forgotten id, so that no later import brings it back."""
-    return hashlib.sha256(f"{venue}\0{name}".encode()).digest()
+    """What is kept of a forgotten id, so that no later import brings it back.
+
+    An id is forgotten in every venue. A title only in its own: it may be submitted again.
+    """
+    return hashlib.sha256(f"{venue if is_title_key(name) else ''}\0{name}".encode()).digest()
 
 
 def erase(db: sqlite3.Connection, files: FileStore, venue: str, names: Collection[str]) -> int:

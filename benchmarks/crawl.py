@@ -1,8 +1,10 @@
 """A crawl of 20,000 papers from the tests' stand-in, beside the bare client on the same pages."""
 
+import gc
 import os
 import random
 import sys
+from functools import cache
 from pathlib import Path
 
 from measure import PEERSCOPE, report, run
@@ -35,6 +37,8 @@ def crawling(scratch: Path) -> None:
         for name in _CHARACTERS.keys() & note["content"].keys():
             at = rng.randrange(len(filler) - _CHARACTERS[name])
             note["content"][name]["value"] += filler[at : at + _CHARACTERS[name]]
+    site.submissions = cache(site.submissions)  # A slow server would flatter the ratio.
+    gc.freeze()
     with StandIn(site) as standin:
         env = os.environ | standin.environment() | {"OPENREVIEW_TOKEN": ""}
         peer = run(sys.executable, "-c", _BARE_CLIENT, site.names["submission_id"], env=env)
@@ -46,7 +50,8 @@ def crawling(scratch: Path) -> None:
     report(
         f"Crawl of {PAPERS:,} papers with {notes:,} notes: {requests} requests, "
         f"{ours.seconds:.1f} s, {ours.gigabytes:.2f} GB; the bare client {peer.seconds:.1f} s; "
-        f"ratio {ratio:.2f}. The tables afterwards: {tables.seconds:.0f} s, "
+        f"ratio {ratio:.2f} (CPU: {ours.cpu_seconds:.0f} s and {peer.cpu_seconds:.0f} s). "
+        f"The tables afterwards: {tables.seconds:.0f} s, "
         f"{tables.gigabytes:.2f} GB",
         "at most 250 requests, under 1 GB, a ratio of 2 at most",
         requests <= 250 and ours.gigabytes < 1 and ratio <= 2,

@@ -1,32 +1,35 @@
 """Timing a command, and printing a figure beside its target."""
 
-import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 PEERSCOPE = Path(sys.executable).with_name("peerscope")
 
 
+# A child's peak memory starts from its parent's, so a small process stands in between.
+_WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, peak / 1e9)
+"""
+
+
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    cpu_seconds: float
     gigabytes: float
     """Peak resident memory."""
 
 
 def run(*words: object, env: dict[str, str] | None = None) -> Cost:
-    start = time.perf_counter()
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen([str(word) for word in words], stdout=quiet, stderr=quiet, env=env)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    unit = 1e9 if sys.platform == "darwin" else 1e9 / 1024
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / unit)
+    printed = subprocess.check_output([sys.executable, "-c", _WATCHER, *map(str, words)], env=env)
+    return Cost(*map(float, printed.split()))
 
 
 def report(figure: str, target: str, met: bool) -> None:

@@ -1,5 +1,6 @@
 """The `peerscope` command. Each command imports what it needs when it runs: help stays fast."""
 
+import gc
 import io
 import os
 import sys
@@ -59,6 +60,7 @@ def _before_any_command(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Titles aren't ASCII; a locale may be.
+    gc.set_threshold(50_000)  # Notes are millions of small objects, and none is in a cycle.
     progress.enable()
     try:
         app(prog_name="peerscope")

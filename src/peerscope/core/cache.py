@@ -28,7 +28,8 @@ class StageCache:
 
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
         unpack = zstandard.ZstdDecompressor().decompress
-        with self._connect() as db:
+        with self._connect() as db, db:
+            db.execute("BEGIN")  # One lock for all the lookups.
             return {
                 key: orjson.loads(unpack(value))
                 for key in keys

@@ -1,7 +1,9 @@
 """One pass over a venue's submissions with their whole threads, as one batch."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from threading import Thread
 
 from peerscope.core import progress
 from peerscope.corpus.crawl.public import public_part
@@ -40,7 +42,8 @@ def sweep(session: Session, site: Site, limit: int | None) -> Swept:
         session.record.batch(f"crawl of {site.venue}") as batch,
         progress.bar(f"Listing {site.venue}", int(total)) as advance,
     ):
-        for submissions, seen_at in _pages(session, site, limit):
+        pages = _pages(session, site, limit)
+        for submissions, seen_at in pages if limit else _one_ahead(pages):
             room = limit - len(swept.survey.papers) if limit else len(submissions)
             _store(batch, swept, (submissions[:room], seen_at))
             advance(len(submissions[:room]))
@@ -82,6 +85,30 @@ def _pages(session: Session, site: Site, limit: int | None) -> Iterator[Page]:
                 raise CrawlStoppedError("OpenReview keeps sending the same page of notes.")
             cursors.add(cursor["after"])
             yield notes, seen_at
+
+
+def _one_ahead(pages: Iterator[Page]) -> Iterator[Page]:
+    """Ask for the next page while this one is stored. There is still one request at a time.
+
+    The thread is a daemon, which an executor's isn't: Ctrl-C must not wait out a quota.
+    """
+
+    def start() -> "Future[Page | None]":
+        coming: Future[Page | None] = Future()
+
+        def fetch() -> None:
+            try:
+                coming.set_result(next(pages, None))
+            except BaseException as error:
+                coming.set_exception(error)
+
+        Thread(target=fetch, daemon=True).start()
+        return coming
+
+    coming = start()
+    while page := coming.result():
+        coming = start()
+        yield page
 
 
 def _forum(session: Session, site: Site, paper: str) -> Page:

@@ -162,3 +162,22 @@ def test_an_early_desk_rejection_stays_out_of_early_views(corpus, tmp_path):
     view = corpus.view("discussion")
     assert view.comments.empty and len(corpus.view("decision").comments) == 1
     assert view.dropped("comments").counts() == {"tells the outcome": {"desk_reject": 1}}
+
+
+def test_a_rebuttal_to_the_submission_itself_ends_the_review_phase_too(corpus, tmp_path):
+    notes = [
+        review("r", "a", 5),
+        comment("c", "a", "a", f"{REVIEWED}T18:00"),
+        review("r", "a", 8, f"{REVIEWED}T20:00"),
+    ]
+    corpus.import_paths(write_notes(tmp_path / "n.jsonl", *notes))
+    assert corpus.view("review").reviews["rating"].tolist() == [5]
+
+
+def test_new_content_under_an_old_time_of_writing_is_dated_by_when_it_was_seen(corpus, tmp_path):
+    corpus.import_paths(write_notes(tmp_path / "1.jsonl", submission("a")), seen="2020-10-05")
+    corpus.import_paths(
+        write_notes(tmp_path / "2.jsonl", submission("a", abstract="Late.")), seen=DECIDED
+    )
+    assert corpus.view("submission").papers["abstract"].tolist() == ["As submitted."]
+    assert corpus.view("latest").papers["abstract"].tolist() == ["Late."]

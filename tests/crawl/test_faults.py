@@ -144,6 +144,7 @@ def test_a_file_missing_from_a_zip_is_fetched_alone(scene):
         (lambda position, note: f"pdfs/{note['id']}.pdf", True),
         (lambda position, note: note["content"]["pdf"]["value"][1:], True),
         (lambda position, note: f"{position}.pdf", False),
+        (lambda position, note: f"{position}.pdf" if position > 1 else "README.txt", False),
     ],
 )
 def test_a_zips_members_count_only_where_their_names_tell_the_paper(
@@ -222,6 +223,50 @@ def test_a_disk_that_fills_up_loses_no_download(scene, monkeypatch):
     assert run(corpus, site).problems == []
     assert_same_tables(facts(corpus), expected)
     assert max(times_served(standin).values()) == 1
+
+
+def test_files_that_always_fail_hold_up_no_others_and_are_soon_left_alone(serve, tmp_path):
+    site, corpus = demo_site(V1, phase=3), new_corpus(tmp_path)
+    standin, broken = serve(site), set(sorted(site.papers)[:3])
+    standin.inject(lambda r: r.path in FILES and r.ids[0] in broken, faults(standin)["503"], 1000)
+    assert [run(corpus, site).venues["demo2022"].new_pdfs for _ in range(3)] == [0, 9, 0]
+    assert "/pdf" not in run(corpus, site).requests
+
+
+def test_where_zips_are_always_refused_it_soon_stops_asking_for_them(serve, tmp_path):
+    site = demo_site(papers=60)
+    serve(site).inject(TARGETS["zip"], lambda *_: error(400, "ValidationError"), 1000)
+    result = run(new_corpus(tmp_path), site)
+    assert (result.requests["/attachment"], result.venues["demo2023"].new_pdfs) == (8, 60)
+
+
+def test_a_404_page_is_no_challenge(serve, tmp_path):
+    site = demo_site(V1)
+    standin = serve(site)
+    standin.inject(TARGETS["download"], lambda *_: replace(PAGE, status=404))
+    assert run(new_corpus(tmp_path), site).venues["demo2022"].new_pdfs == 11
+    assert len(standin.logins) == 1
+
+
+def test_a_login_without_a_token_stops_the_crawl(serve, tmp_path):
+    site = demo_site()
+    serve(site).inject(TARGETS["login"], lambda *_: Reply(b"{}"))
+    assert "has no token" in run(new_corpus(tmp_path), site).problems[0].message
+
+
+def test_the_pdf_of_a_paper_that_turns_private_meanwhile_is_not_kept(serve, tmp_path):
+    site, corpus = demo_site(), new_corpus(tmp_path)
+    standin, hidden = serve(site), min(site.papers)
+    standin.is_chair = True
+
+    def hide(request, reply):
+        site.forums[hidden][0]["readers"] = [site.group]
+        return reply
+
+    standin.inject(TARGETS["download"], hide)
+    run(corpus, site)
+    assert set(corpus.table("files")["paper_id"]) == site.papers.keys() - {hidden}
+    assert len(list(corpus.workspace.record.glob("files/*/*"))) == 11
 
 
 KILLER = """

@@ -20,6 +20,9 @@ def corpus_plots(corpus: Corpus, statuses: Mapping[str, VenueStatus]) -> list[Pl
         columns=["accepted", "not accepted", "no decision"],
     )
     threads = corpus.table("threads").dropna(subset=["rating_initial", "rating_latest"])
+    # A withdrawn paper's reviews were often last seen before the rebuttal, and so seem unmoved.
+    decided = corpus.table("papers", columns=["venue", "paper_id", "decision"]).dropna()
+    threads = threads.merge(decided)
     change = threads["rating_latest"] - threads["rating_initial"]
     moves = pd.DataFrame({"rose": change > 0, "fell": change < 0})
     shares = (100 * moves.groupby(threads["venue"].map(names)).mean()).query("rose + fell > 0")
@@ -35,7 +38,7 @@ def corpus_plots(corpus: Corpus, statuses: Mapping[str, VenueStatus]) -> list[Pl
         (
             "ratings",
             "Ratings that moved after the rebuttal",
-            "Of the reviews whose rating is known both before and after.",
+            "Of the reviews of decided papers whose rating before the rebuttal is known.",
             shares,
             "% of reviews",
             (BLUE, ORANGE),

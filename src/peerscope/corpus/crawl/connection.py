@@ -119,6 +119,10 @@ class Connection:
                 )
         except openreview.MfaRequiredException:
             raise InputError(_SECOND_FACTOR) from None
+        except (KeyError, TypeError, AttributeError):
+            raise replies.CrawlStoppedError(
+                "OpenReview's answer to the login has no token."
+            ) from None
         except (
             replies.RefusedError,
             replies.ChallengeError,

@@ -8,16 +8,19 @@ from itertools import groupby
 
 from peerscope.core import progress
 from peerscope.core.errors import Problem
+from peerscope.corpus.crawl.public import public_part
 from peerscope.corpus.crawl.replies import CrawlStoppedError, RefusedError, UnavailableError
 from peerscope.corpus.crawl.session import SOURCE, Session
 from peerscope.corpus.crawl.spool import Parcel
-from peerscope.corpus.crawl.wanted import Wanted, refusals
+from peerscope.corpus.crawl.wanted import Wanted, remember_failure
 from peerscope.corpus.documents.formats import Format
 from peerscope.corpus.notes import pdf_field
 from peerscope.corpus.record.entries import Kind, Payload, Sighting
 
 FILES_IN_A_ZIP = 50
 _FAILURES_IN_A_ROW = 3
+_DOUBTS_ABOUT_ZIPS = 8
+"""After this many failed zips in a row, files come singly. One bad paper causes five at most."""
 
 
 class Downloader:
@@ -28,7 +31,7 @@ class Downloader:
         self._session = session
         self._budget = budget
         self._folder = session.workspace.incoming
-        self._zips_work = True
+        self._doubts = 0
         self._failures = 0
 
     def resume(self) -> None:
@@ -49,40 +52,45 @@ class Downloader:
             self._take_in(parcels)
 
     def _fetch_group(self, group: Sequence[Wanted], parcels: list[Parcel], now: int) -> None:
-        zipping = self._zips_work and len(group) > 1 and group[0].api == 2 and not group[0].revision
+        first = group[0]
+        zipping = first.api == 2 and not first.revision and not first.failed_before
         arrived = self._fetch_zips(group, parcels) if zipping else set()
-        singles = [self._fetch_single(f, parcels, now) for f in group if f not in arrived]
-        if zipping and not arrived and len(group) > 2 and all(singles):
-            self._zips_work = False  # Every file is there, so the fault lies with the zips.
+        for file in group:
+            if file not in arrived:
+                self._fetch_single(file, parcels, now)
 
     def _fetch_zips(self, files: Sequence[Wanted], parcels: list[Parcel]) -> set[Wanted]:
         """One unreadable paper may spoil a zip. Halving finds it for far less than 50 requests."""
-        if len(files) < 2:
+        if len(files) < 2 or self._doubts >= _DOUBTS_ABOUT_ZIPS:
             return set()
         try:
-            return self._download(files, parcels)
+            arrived = self._download(files, parcels)
         except UnavailableError:
+            self._doubts += 1
             return set()
         except RefusedError:
+            self._doubts += 1
             halves = files[: len(files) // 2], files[len(files) // 2 :]
             return {file for half in halves for file in self._fetch_zips(half, parcels)}
+        # A zip whose members can't be told apart is downloaded for nothing.
+        self._doubts = 0 if arrived else self._doubts + _DOUBTS_ABOUT_ZIPS // 2
+        return arrived
 
-    def _fetch_single(self, file: Wanted, parcels: list[Parcel], now: int) -> bool:
+    def _fetch_single(self, file: Wanted, parcels: list[Parcel], now: int) -> None:
+        if self._budget == 0:
+            return
         try:
             if self._download([file], parcels):
                 self._failures = 0
-                return True
-            if self._budget != 0:
-                self._complain(file, "what came is not a whole PDF")
+            else:
+                self._give_up(file, now, "what came is not a whole PDF")
         except RefusedError as error:
-            refusals(self._session).put({file.key: now})
-            self._complain(file, f"OpenReview refused it ({error})")
+            self._give_up(file, now, f"OpenReview refused it ({error})", refused=True)
         except UnavailableError as error:
-            self._failures += 1
+            self._give_up(file, now, str(error))
+            self._failures += not file.failed_before
             if self._failures == _FAILURES_IN_A_ROW:
                 raise
-            self._complain(file, str(error))
-        return False
 
     def _download(self, files: Sequence[Wanted], parcels: list[Parcel]) -> set[Wanted]:
         """Returns the files that arrived whole. What comes damaged is asked for once more."""
@@ -101,14 +109,20 @@ class Downloader:
     def _take_in(self, parcels: list[Parcel]) -> None:
         """A PDF counts as the version that was listed only if the note still names that file.
 
-        Otherwise it is kept, dated by its download alone, and the new file is still owed.
+        Otherwise it is kept, dated by its download alone, and the new file is still owed. If the
+        note is no longer public, the file may never have been, and is not kept.
         """
         arrived = [file for parcel in parcels for file, _ in parcel.pdfs()]
         if arrived:
-            venue, now = arrived[0].venue, self._pdf_fields([f for f in arrived if not f.revision])
+            venue, now = (
+                arrived[0].venue,
+                self._public_pdf_fields([f for f in arrived if not f.revision]),
+            )
             with self._session.record.batch(f"crawl of {venue}: PDFs") as batch:
                 for parcel in parcels:
                     for file, content in parcel.pdfs():
+                        if now.get(file.paper, "not listed") is None:
+                            continue
                         payload: Payload = {"format": Format.PDF}
                         if file.revision or now.get(file.paper) == file.pdf:
                             payload["pdf"] = file.pdf
@@ -120,13 +134,13 @@ class Downloader:
         for parcel in parcels:
             parcel.discard()
 
-    def _pdf_fields(self, files: Sequence[Wanted]) -> dict[str, object]:
-        fields: dict[str, object] = {}
+    def _public_pdf_fields(self, files: Sequence[Wanted]) -> dict[str, str | None]:
+        fields: dict[str, str | None] = {}
 
         def ask(**params: str) -> None:
             with suppress(RefusedError):
                 notes, _, _ = self._session.connection.items(files[0].api, "/notes", params)
-                fields.update((n["id"], pdf_field(n)) for n in notes)
+                fields.update((note["id"], pdf_field(public_part(note) or {})) for note in notes)
 
         for at in range(0, len(files), FILES_IN_A_ZIP):
             ask(ids=",".join(file.paper for file in files[at : at + FILES_IN_A_ZIP]))
@@ -135,12 +149,15 @@ class Downloader:
                 ask(id=file.paper)
         return fields
 
-    def _complain(self, file: Wanted, message: str) -> None:
-        self._session.problems.append(Problem(f"The PDF of {file.paper} in {file.venue}", message))
+    def _give_up(self, file: Wanted, now: int, why: str, *, refused: bool = False) -> None:
+        remember_failure(self._session, file, now, refused=refused)
+        self._session.problems.append(Problem(f"The PDF of {file.paper} in {file.venue}", why))
 
 
 def _groups(files: Sequence[Wanted]) -> Iterator[list[Wanted]]:
-    for _, run in groupby(files, lambda file: file.venue):
+    """Files that have failed before come last, and apart."""
+    ordered = sorted(files, key=lambda file: file.failed_before)
+    for _, run in groupby(ordered, lambda file: (file.venue, file.failed_before)):
         listed = list(run)
         yield from (
             listed[at : at + FILES_IN_A_ZIP] for at in range(0, len(listed), FILES_IN_A_ZIP)

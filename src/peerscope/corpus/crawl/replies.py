@@ -46,7 +46,8 @@ def judge(response: requests.Response, **_: Any) -> None:
         raise QuotaError(_seconds_to_wait(response, error))
     if status >= 500 or status == 408:
         raise TransientError(said)
-    if status in (200, 401) or name.startswith(("Challenge", "TokenExpired")) or "html" in kind:
+    is_page = "html" in kind and status in (200, 403)
+    if status == 401 or is_page or name.startswith(("Challenge", "TokenExpired")):
         raise ChallengeError("a web page in place of data" if status == 200 else said)
     raise RefusedError(said)
 

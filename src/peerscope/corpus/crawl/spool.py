@@ -78,21 +78,20 @@ def _members(archive: zipfile.ZipFile, files: Sequence[Wanted]) -> dict[Wanted, 
 
     It may be named by the note's id, by the hash in its `pdf` field, or by its number.
     """
-    members = [member for member in archive.infolist() if not member.is_dir()]
-    numbered = [_NUMBERED.fullmatch(PurePosixPath(member.filename).stem) for member in members]
-    # Members that are merely counted off, 1 to n, would land on the wrong papers.
-    counted_off = all(match and int(match[1]) <= len(members) for match in numbered)
     owners: dict[Wanted, list[zipfile.ZipInfo]] = {}
-    for member, match in zip(members, numbered, strict=True):
-        name = PurePosixPath(member.filename).name
-        fits = [f for f in files if f.paper in member.filename or f.pdf.endswith(f"/{name}")]
-        if match and not fits:
-            words = normalise_title(match[2] or "")
+    for member in (member for member in archive.infolist() if not member.is_dir()):
+        path = PurePosixPath(member.filename)
+        fits = [f for f in files if f.paper in member.filename or f.pdf.endswith(f"/{path.name}")]
+        if not fits and (match := _NUMBERED.fullmatch(path.stem)):
+            number, words = int(match[1]), normalise_title(match[2] or "")
+            # A small number may only count the members off. Then the title must agree too.
             fits = [
                 file
                 for file in files
-                if file.number == int(match[1])
-                and (not counted_off or (words and normalise_title(file.title).startswith(words)))
+                if file.number == number
+                and (
+                    number > len(files) or (words and normalise_title(file.title).startswith(words))
+                )
             ]
         if len(fits) == 1:
             owners.setdefault(fits[0], []).append(member)

@@ -61,9 +61,14 @@ class Survey:
                 decided = note.decided()
                 decision = (decided and decided.decision) or decision or Decision.ACCEPT
                 self._observe("decision", note)
+        reviews = [self.reviews[n.raw["id"]] for n in replies if n.raw["id"] in self.reviews]
+        shown_by = min((review.written_at for review in reviews), default=float("inf"))
         for note, kind in zip(replies, kinds, strict=True):
-            answers = kind == NoteKind.COMMENT and str(note.raw.get("replyto")) in self.reviews
-            if answers and note.role() == Role.AUTHOR:
+            # A rebuttal answers a review, or the submission once its reviews are out.
+            answers = (
+                str(note.raw.get("replyto")) in self.reviews or (note.created_at or 0) > shown_by
+            )
+            if kind == NoteKind.COMMENT and answers and note.role() == Role.AUTHOR:
                 self._observe("discussion", note)
         if closed or decision not in (None, Decision.ACCEPT):
             urgency = Urgency.SETTLED

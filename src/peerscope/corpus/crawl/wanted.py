@@ -1,6 +1,6 @@
 """Which PDFs the record lacks, and which of them first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from peerscope.core.cache import StageCache
 from peerscope.corpus.crawl.session import Session
@@ -10,6 +10,7 @@ from peerscope.corpus.notes import pdf_field
 from peerscope.corpus.phases import Calendar, Phase
 from peerscope.corpus.record.entries import Kind
 
+_CRAWLS_TO_TRY = 3
 _ASK_AGAIN_AFTER = 7 * 24 * 3600 * 1000
 
 
@@ -24,15 +25,23 @@ class Wanted:
     """The id of the revision that has this file, where it is not the current one."""
     number: int | None = None
     title: str = ""
+    failed_before: bool = False
 
     @property
     def key(self) -> str:
         return f"{self.paper} {self.pdf}"
 
 
-def refusals(session: Session) -> StageCache:
-    """When OpenReview last refused each file, so that the quota isn't spent on it every day."""
-    return StageCache(session.workspace, "refusals", 1)
+def remember_failure(session: Session, file: Wanted, now: int, *, refused: bool) -> None:
+    """So that one bad file neither holds up the others nor costs quota every day."""
+    failures = _failures(session)
+    _, crawls = failures.get([file.key]).get(file.key, (0, 0))
+    failures.put({file.key: (now, _CRAWLS_TO_TRY if refused else crawls + 1)})
+
+
+def _failures(session: Session) -> StageCache:
+    """For each file, when it last failed and in how many crawls."""
+    return StageCache(session.workspace, "failed-downloads", 1)
 
 
 def current_files(session: Session, sweeps: list[Swept], urgency: Urgency) -> list[Wanted]:
@@ -46,7 +55,7 @@ def current_files(session: Session, sweeps: list[Swept], urgency: Urgency) -> li
             for paper, listed in swept.survey.papers.items()
             if listed.urgency == urgency and listed.pdf and listed.pdf not in held.get(paper, ())
         ]
-        for file in _not_refused(session, swept, files):
+        for file in _worth_asking(session, swept, files):
             (others if file.paper in held else firsts).append(file)
     return firsts + others
 
@@ -68,7 +77,7 @@ def first_files(session: Session, swept: Swept, calendar: Calendar) -> list[Want
         for paper, file in sorted(last.items())
         if file.pdf not in (swept.survey.papers[paper].pdf, *held.get(paper, ()))
     ]
-    return _not_refused(session, swept, lacking)
+    return _worth_asking(session, swept, lacking)
 
 
 def _held(session: Session, swept: Swept) -> dict[str, set[str]]:
@@ -80,12 +89,14 @@ def _held(session: Session, swept: Swept) -> dict[str, set[str]]:
     return held
 
 
-def _not_refused(session: Session, swept: Swept, files: list[Wanted]) -> list[Wanted]:
+def _worth_asking(session: Session, swept: Swept, files: list[Wanted]) -> list[Wanted]:
     """A file that is about to be overwritten is asked for every time."""
-    refused_at = refusals(session).get(file.key for file in files)
-    return [
-        file
-        for file in files
-        if swept.site.found_at - refused_at.get(file.key, 0) > _ASK_AGAIN_AFTER
-        or (swept.survey.papers[file.paper].urgency == Urgency.UNDER_REVIEW and not file.revision)
-    ]
+    failed, worth = _failures(session).get(file.key for file in files), []
+    for file in files:
+        at, crawls = failed.get(file.key, (0, 0))
+        urgent = (
+            swept.survey.papers[file.paper].urgency == Urgency.UNDER_REVIEW and not file.revision
+        )
+        if urgent or crawls < _CRAWLS_TO_TRY or swept.site.found_at - at > _ASK_AGAIN_AFTER:
+            worth.append(replace(file, failed_before=crawls > 0))
+    return worth

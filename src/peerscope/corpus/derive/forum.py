@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from peerscope.corpus.derive.context import Context
-from peerscope.corpus.derive.history import in_order, numbered_changes
+from peerscope.corpus.derive.history import in_order, numbered_changes, without_stale_times
 from peerscope.corpus.derive.revisions import earlier_versions
 from peerscope.corpus.notes import REVIEW_SCORES, Note, NoteKind, Role, whole_number
 from peerscope.corpus.phases import Basis, Dating, Phase, no_earlier_than
@@ -49,7 +49,8 @@ class Forum:
             by_note.setdefault(sighting.item, []).append(sighting)
         self.notes: dict[str, NoteHistory] = {}
         for item in sorted(by_note):
-            seen, own = by_note[item], [revision for revision in revisions if revision.item == item]
+            seen = without_stale_times(by_note[item])
+            own = [revision for revision in revisions if revision.item == item]
             history = in_order(context, seen + earlier_versions(seen, own) if own else seen)
             notes = [Note.of(sighting.payload, context.form) for sighting in history]
             self.notes[item] = NoteHistory(history, notes)
@@ -112,9 +113,18 @@ class Forum:
         times = (
             history.fullest.created_at
             for history in self.of_kind(NoteKind.COMMENT)
-            if self._review_above(history) and history.fullest.role(self._authors) == Role.AUTHOR
+            if history.fullest.role(self._authors) == Role.AUTHOR and self._answers_reviews(history)
         )
         return min(filter(None, times), default=None)
+
+    def _answers_reviews(self, history: NoteHistory) -> bool:
+        """It stands under a review, or was written once a review is known to have been out."""
+        if self._review_above(history):
+            return True
+        created = history.fullest.created_at or 0
+        written = (h.sightings[0].written_at for h in self.of_kind(NoteKind.REVIEW))
+        in_cycle = self._context.calendar.phase_at(created) != Phase.SUBMISSION
+        return in_cycle and any(time < created for time in filter(None, written))
 
     def _review_above(self, history: NoteHistory) -> str | None:
         """The review whose thread holds this reply."""

@@ -1,11 +1,31 @@
 """Putting the versions of one item in order, whatever order they were imported in."""
 
+import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from peerscope.core.digests import canonical_json
 from peerscope.corpus.derive.context import Context, phase_rank
 from peerscope.corpus.record.entries import Sighting
 from peerscope.corpus.schemas import Row
+
+
+def without_stale_times(sightings: list[Sighting]) -> list[Sighting]:
+    """Of one note. If a source later shows other content under the same time of writing, that
+    time was not updated, and says nothing about the new content.
+    """
+    if len(sightings) == 1:
+        return sightings
+
+    def is_stale(s: Sighting) -> bool:
+        return any(
+            (other.source, other.written_at) == (s.source, s.written_at)
+            and (other.seen_at or math.inf) < (s.seen_at or 0)
+            and other.payload["content"] != s.payload["content"]
+            for other in sightings
+        )
+
+    return [replace(s, written_at=None) if is_stale(s) else s for s in sightings]
 
 
 def in_order(context: Context, sightings: Sequence[Sighting]) -> list[Sighting]:

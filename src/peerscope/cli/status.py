@@ -35,7 +35,7 @@ def status(workspace: Workspace = None, as_json: Json = False) -> None:
         for line in notice_lines(corpus, list(venues)):
             show_wrapped(line)
     else:
-        show("It is empty. Add data with `peerscope import PATH`, or try `peerscope run --demo`.")
+        show("It is empty. Add data with `peerscope import` or `crawl`, or try `run --demo`.")
     if batches:
         show()
         rows = [

@@ -44,8 +44,8 @@ def make_plan(corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | N
     if not train and not test:
         raise NotEnoughDataError(
             "The acceptance study needs full texts of accepted and of rejected papers, and no "
-            f"venue has both{_limits(config)}. Import a folder of PDFs or Markdown with a "
-            "labels.csv, or try `peerscope run --demo`."
+            f"venue has both{_limits(config)}. Crawl a venue after its decisions, or import a "
+            "folder of PDFs or Markdown with a labels.csv."
         )
     for side, names, least in (("training", train, MIN_PER_CLASS), ("test", test, 1)):
         accepted, rejected = counts.loc[list(names)].sum()

@@ -26,5 +26,5 @@ def readiness(corpus: Corpus) -> Readiness:
     return Readiness(
         False,
         f"it needs PDFs or full texts of at least {MIN_PER_CLASS} accepted and {MIN_PER_CLASS} "
-        "rejected papers. Import a folder of them with a labels.csv.",
+        "rejected papers. Crawl a decided venue, or import a folder of them with a labels.csv.",
     )

@@ -47,9 +47,11 @@ def test_the_manifest_brings_in_everything(everything):
     assert (status["iclr2024"].papers, status["iclr2024"].reviews) == (7404, 27994)
     assert formats.value_counts().to_dict() == {"markdown": 2593, "pdf": 96}
     joined = pd.read_csv(DATA / "reviews/derived/iclr2024_review_scores.csv.gz")
-    for name in ("n_author_replies", "n_reviewer_replies"):
-        ours = column(everything.table("threads", "iclr2024"), "review_id", name)
-        assert ours == column(joined, "review_id", name)
+    both = everything.table("threads", "iclr2024").merge(joined, on="review_id")
+    assert (both["n_author_replies_x"] == both["n_author_replies_y"]).all()
+    # The join leaves out the 18 comments that the dump files as reviews, and those below them.
+    assert (both["n_reviewer_replies_x"] >= both["n_reviewer_replies_y"]).all()
+    assert both["n_reviewer_replies_x"].sum() == 12987 + 18
     unused = everything.table("notices").query("kind == 'unused rating'")
     assert column(unused, "item", "detail") == {
         "scores-2024-december": "never uses 10 in 28,025 ratings"

@@ -181,3 +181,13 @@ def test_new_content_under_an_old_time_of_writing_is_dated_by_when_it_was_seen(c
     )
     assert corpus.view("submission").papers["abstract"].tolist() == ["As submitted."]
     assert corpus.view("latest").papers["abstract"].tolist() == ["Late."]
+
+
+def test_a_reviewers_reply_counts_for_their_own_review_wherever_it_stands(corpus, tmp_path):
+    notes = [
+        review("r", "a", 5),
+        review("s", "a", 6, number=2),
+        comment("c", "a", "r", signer="AnonReviewer2"),
+    ]
+    corpus.import_paths(write_notes(tmp_path / "n.jsonl", *notes))
+    assert column(corpus.table("threads"), "review_id", "n_reviewer_replies") == {"r": 0, "s": 1}

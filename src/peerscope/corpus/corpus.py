@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from peerscope.core import progress
+from peerscope.core.chunks import chunks
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError, WorkspaceError
 from peerscope.core.workspace import Workspace
@@ -142,8 +143,8 @@ class Corpus:
         formats = dict(zip(files["sha256"], files["format"], strict=True))
         missing = self.extraction.missing(formats)
         return [
-            {sha256: formats[sha256] for sha256 in missing[at : at + FILES_PER_BATCH]}
-            for at in range(0, len(missing), FILES_PER_BATCH)
+            {sha256: formats[sha256] for sha256 in batch}
+            for batch in chunks(missing, FILES_PER_BATCH)
         ]
 
     def parse_files(self, venues: Iterable[str]) -> None:

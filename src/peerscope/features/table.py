@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from peerscope.core import progress
 from peerscope.core.cache import StageCache
+from peerscope.core.chunks import chunks
 from peerscope.corpus.corpus import FILES_PER_BATCH, Corpus
 from peerscope.corpus.documents import extraction
 from peerscope.features import paper
@@ -33,9 +34,7 @@ class FeatureStore:
         missing = self._cache.missing(documents["sha256"][documents["error"].isna()])
         if missing:
             self._corpus.parse_files(documents["venue"])  # Their cache may have been deleted.
-        return [
-            missing[at : at + FILES_PER_BATCH] for at in range(0, len(missing), FILES_PER_BATCH)
-        ]
+        return chunks(missing, FILES_PER_BATCH)
 
     def compute(self, hashes: Sequence[str]) -> None:
         documents = self._corpus.extraction.documents(hashes)

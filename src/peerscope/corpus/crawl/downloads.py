@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import groupby
 
 from peerscope.core import progress
+from peerscope.core.chunks import chunks
 from peerscope.core.errors import Problem
 from peerscope.corpus.crawl.public import public_part
 from peerscope.corpus.crawl.replies import CrawlStoppedError, RefusedError, UnavailableError
@@ -142,8 +143,8 @@ class Downloader:
                 notes, _, _ = self._session.connection.items(files[0].api, "/notes", params)
                 fields.update((note["id"], pdf_field(public_part(note) or {})) for note in notes)
 
-        for at in range(0, len(files), FILES_IN_A_ZIP):
-            ask(ids=",".join(file.paper for file in files[at : at + FILES_IN_A_ZIP]))
+        for group in chunks(files, FILES_IN_A_ZIP):
+            ask(ids=",".join(file.paper for file in group))
         for file in files:
             if file.paper not in fields:
                 ask(id=file.paper)
@@ -158,10 +159,7 @@ def _groups(files: Sequence[Wanted]) -> Iterator[list[Wanted]]:
     """Files that have failed before come last, and apart."""
     ordered = sorted(files, key=lambda file: file.failed_before)
     for _, run in groupby(ordered, lambda file: (file.venue, file.failed_before)):
-        listed = list(run)
-        yield from (
-            listed[at : at + FILES_IN_A_ZIP] for at in range(0, len(listed), FILES_IN_A_ZIP)
-        )
+        yield from chunks(list(run), FILES_IN_A_ZIP)
 
 
 def _request(files: Sequence[Wanted]) -> tuple[str, dict[str, str]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from peerscope.core import progress
 from peerscope.core.cache import StageCache
+from peerscope.core.chunks import chunks
 from peerscope.corpus.crawl.public import public_part
 from peerscope.corpus.crawl.replies import RefusedError
 from peerscope.corpus.crawl.session import SOURCE, Session
@@ -34,7 +35,7 @@ def fetch_revisions(session: Session, site: Site, notes: Iterable[Listed], what:
     known = asked.get(edited)
     keys = [k for k in sorted(edited) if k not in known or (known[k] and edited[k].id not in held)]
     fetched, is_open, tries = Fetched(), any(note.id in held for note in edited.values()), 0
-    groups = [keys[at : at + _NOTES_IN_A_BATCH] for at in range(0, len(keys), _NOTES_IN_A_BATCH)]
+    groups = chunks(keys, _NOTES_IN_A_BATCH)
     for group in progress.in_batches(f"Asking for earlier versions of {what}", groups):
         session.check_disk()
         found: dict[str, list[Sighting]] = {}

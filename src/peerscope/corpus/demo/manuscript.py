@@ -3,6 +3,7 @@
 import random
 from dataclasses import dataclass
 
+from peerscope.core.chunks import chunks
 from peerscope.corpus.demo import prose
 from peerscope.corpus.demo.config import Leak
 from peerscope.corpus.demo.truth import PaperTruth
@@ -86,6 +87,5 @@ def _blocks(paper: PaperTruth, *, longer: bool) -> list[Block]:
 
 
 def _section(heading: str, sentences: list[str]) -> list[Block]:
-    step = _SENTENCES_IN_A_PARAGRAPH
-    paragraphs = (" ".join(sentences[at : at + step]) for at in range(0, len(sentences), step))
+    paragraphs = map(" ".join, chunks(sentences, _SENTENCES_IN_A_PARAGRAPH))
     return [Block(BlockKind.HEADING, heading), *(Block(BlockKind.PARAGRAPH, p) for p in paragraphs)]

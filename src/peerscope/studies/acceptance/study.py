@@ -58,8 +58,10 @@ def evaluate(dataset: Dataset) -> StudyResult:
     final = folds[0].chosen if config.test else _best(_fit(papers, dataset))
     predictions = Predictions(pd.concat(map(_predict, folds, range(len(folds))), ignore_index=True))
     bootstrap = Bootstrap(predictions, config.seed)
-    metrics = {name: bootstrap.estimate(m, baseline="majority") for name, m in METRICS.items()}
-    metrics["auc"] = bootstrap.estimate(auc, baseline="constant")
+    metrics = {
+        name: bootstrap.estimate(metric, baseline="constant" if metric is auc else "majority")
+        for name, metric in METRICS.items()
+    }
     metrics["word_count_auc"] = bootstrap.estimate(auc, "word_count", baseline="constant")
     metrics["auc_over_word_count"] = bootstrap.difference(auc, "score", "word_count")
     tested, trained = predictions.frame, folds[0].train if config.test else papers

@@ -30,9 +30,9 @@ check-install: $(VENV)/.dev  ## The demo from a wheel and from a git URL, in a n
 
 lock:  ## Needs uv. Keeps the locked versions that still fit pyproject.toml
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml requirements/build.in -o requirements/run.txt
+		pyproject.toml requirements/build.in --all-extras -o requirements/dev.txt
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml requirements/build.in --extra dev -c requirements/run.txt -o requirements/dev.txt
+		pyproject.toml requirements/build.in -c requirements/dev.txt -o requirements/run.txt
 
 $(VENV)/.run: pyproject.toml requirements/run.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

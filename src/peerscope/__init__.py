@@ -20,9 +20,12 @@ _HOMES = {
     "Predictor": "models.predictor",
     "Split": "evaluation.splits",
     "StudyResult": "studies.result",
+    "anonymise": "corpus.documents.anonymise",
     "load_predictor": "models.loading",
     "paper_features": "features.paper",
     "read_document": "corpus.documents.read",
+    "render_block": "corpus.documents.render",
+    "render_page": "corpus.documents.render",
     "study_acceptance": "studies.acceptance.study",
 }
 __all__ = list(_HOMES)

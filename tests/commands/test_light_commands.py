@@ -96,7 +96,7 @@ def test_a_mistake_exits_with_2_and_one_message(tmp_path, words, message):
 
 
 def test_features_prints_a_line_for_each_file_and_goes_on_after_a_bad_one(tmp_path):
-    files = [write(tmp_path / "bad.pdf", "%PDF-"), write(tmp_path / "good.md", markdown())]
+    files = [write(tmp_path / "bad.pdf", "%PDF-\n%%EOF"), write(tmp_path / "good.md", markdown())]
     bad, good = map(
         json.loads, peerscope("features", *files, "--json", status=1).stdout.splitlines()
     )

@@ -1,21 +1,94 @@
-"""`features`: the command that reads papers without a workspace."""
+"""`extract` and `features`: the commands that read papers without a workspace."""
 
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from peerscope.cli.options import EXIT_SOME_FAILED, Json, Workspace
-from peerscope.cli.printing import show, show_json, show_table
+from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.core import progress
 from peerscope.core.errors import InputError
+from peerscope.core.text import count
+
+if TYPE_CHECKING:
+    from peerscope.core.extraction_settings import ExtractionSettings
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="PDFs, Markdown, MinerU's output, or folders of those."),
+]
+Backend = Annotated[str, typer.Option(help="What reads a PDF: native, or mineru (an extra).")]
+Tier = Annotated[
+    str, typer.Option(help="MinerU's: flash, or for scans and LaTeX basic, standard or advanced.")
+]
+Workers = Annotated[int | None, typer.Option(help="By default, one for each core.")]
+Timeout = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="For one file: 60, or 1800 with MinerU.")
+]
+MaxMemory = Annotated[
+    float | None, typer.Option(metavar="GB", help="For one file: 2, or 16 with MinerU.")
+]
+
+
+def extract(
+    files: Files,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Save each text as NAME.txt, its blocks as NAME.json."),
+    ] = None,
+    figures: Annotated[
+        bool, typer.Option("--figures", help="Save each figure as PNG too.")
+    ] = False,
+    pages: Annotated[bool, typer.Option("--pages", help="Save each page as PNG too.")] = False,
+    appendix: Annotated[
+        bool, typer.Option("--appendix", help="Keep the appendix in the text.")
+    ] = False,
+    backend: Backend = "native",
+    tier: Tier = "flash",
+    workers: Workers = None,
+    timeout: Timeout = None,
+    max_memory: MaxMemory = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Give the structure and the anonymised text of papers.
+
+    It also tells a version made after the decision, and text that a reader can't see.
+
+    \b
+    Examples:
+      peerscope extract paper.pdf
+      peerscope extract pdfs/ --json > papers.jsonl
+      peerscope extract paper.pdf --out extracted --figures
+    """
+    from peerscope.core.extraction_settings import ExtractionSettings
+
+    settings = ExtractionSettings(backend, tier, workers, timeout, max_memory)
+    if (figures or pages) and not out:
+        raise InputError("--figures and --pages need --out FOLDER.")
+    papers = _papers(files)
+    wanted = {"appendix": appendix, "figures": figures, "pages": pages}
+    stems = _stems(papers, out) if out else [None] * len(papers)
+    jobs = [(file, {**wanted, "save_as": stem}) for file, stem in zip(papers, stems, strict=True)]
+    for file, row in _each(jobs, "peerscope.corpus.documents.extract:describe", settings, as_json):
+        _show_extracted(file, row)
+        if len(papers) == 1 and not out:
+            show(f"\n{row['text']}")
+    if out:
+        progress.say(f"Saved in {out}")
 
 
 def features(
-    files: Annotated[
-        list[Path],
-        typer.Argument(metavar="FILE...", help="PDFs, Markdown, or MinerU's files or folders."),
-    ],
+    files: Files,
+    backend: Backend = "native",
+    tier: Tier = "flash",
+    workers: Workers = None,
+    timeout: Timeout = None,
+    max_memory: MaxMemory = None,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
@@ -23,30 +96,90 @@ def features(
 
     Nothing is stored. A feature that the format can't give is null.
     """
-    from peerscope.corpus.documents.read import load_document
-    from peerscope.corpus.readers.streams import UnreadableError
+    from peerscope.core.extraction_settings import ExtractionSettings
     from peerscope.features.catalogue import FEATURES
-    from peerscope.features.paper import paper_features
 
-    if not any(file.exists() for file in files):
-        raise InputError(f"{files[0]} doesn't exist.")
-    failed = False
-    for file in files:
-        try:
-            values = paper_features(load_document(file))
-        except UnreadableError as error:
-            failed = True
-            progress.say(f"{file}: {error}")
+    settings = ExtractionSettings(backend, tier, workers, timeout, max_memory)
+    jobs: list[tuple[Path, dict[str, Any]]] = [(file, {}) for file in _papers(files)]
+    for file, row in _each(jobs, "peerscope.features.paper:features_of_file", settings, as_json):
+        show(str(file))
+        values = row["features"]
+        show_table(((f.group, f.name, _short(values[f.name])) for f in FEATURES), indent="  ")
+
+
+def _papers(paths: list[Path]) -> list[Path]:
+    from peerscope.corpus.documents.formats import papers_in
+
+    if not any(path.exists() for path in paths):
+        raise InputError(f"{paths[0]} doesn't exist.")
+    return [file for path in paths for file in (path.is_dir() and papers_in(path)) or [path]]
+
+
+def _stems(papers: list[Path], out: Path) -> list[str]:
+    """A name of its own for each paper, under which nothing that is being read lies."""
+    out.mkdir(parents=True, exist_ok=True)
+    read = {paper.resolve() for paper in papers}
+    used: Counter[str] = Counter()
+    stems = []
+    for paper in papers:
+        name = (paper.resolve().name if paper.is_dir() else paper.stem).encode(errors="replace")
+        stem = first = str(out.resolve() / name.decode())
+        while used[stem.lower()] or {Path(f"{stem}.txt"), Path(f"{stem}.json")} & read:
+            used[first.lower()] += 1
+            stem = f"{first}-{max(used[first.lower()], 2)}"
+        used[stem.lower()] += 1
+        stems.append(stem)
+    return stems
+
+
+def _each(
+    jobs: list[tuple[Path, dict[str, Any]]], use: str, settings: "ExtractionSettings", as_json: bool
+) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Prints the JSON and the failures, and yields what is left to show."""
+    from peerscope.corpus.documents.jobs import read_all
+
+    failed = 0
+    with (
+        progress.bar("Reading papers", len(jobs) * (len(jobs) > 1), beside_output=True) as advance,
+        closing(read_all(jobs, use, settings)) as results,
+    ):
+        for (file, _), result in zip(jobs, results, strict=True):
+            if error := result.get("error"):
+                failed += 1
+                result = {"error": error}
+                progress.say(f"{file}: {error}")
             if as_json:
-                show_json({"file": str(file), "error": str(error)})
-            continue
-        if as_json:
-            show_json({"file": str(file), "features": values})
-        else:
-            show(str(file))
-            show_table(((f.group, f.name, _short(values[f.name])) for f in FEATURES), indent="  ")
+                show_json({"file": str(file).encode(errors="replace").decode(), **result})
+            elif not error:
+                yield file, result
+            advance(1)
     if failed:
+        if len(jobs) > 1:
+            progress.say(f"{failed:,} of {count(len(jobs), 'file')} could not be read.")
         raise typer.Exit(EXIT_SOME_FAILED)
+
+
+def _show_extracted(file: Path, row: dict[str, Any]) -> None:
+    amounts = [count(row["pages"], "page")] if row["pages"] else []
+    nouns = ("figure", "table", "numbered equation", "reference")
+    amounts += [count(row[f"{noun}s".replace(" ", "_")], noun) for noun in nouns]
+    amounts.append("an appendix" if row["appendix_present"] else "no appendix")
+    cues = ", ".join(row["cues"]).replace("_", " ")
+    show(str(file))
+    for line in (
+        f"Title: {row['title'] or 'none found'}",
+        f"Sections: {'; '.join(row['section_titles']) or 'none found'}",
+        f"Holds: {', '.join(amounts)}",
+        f"Version: made after the decision ({cues})" if cues else "Version: no sign of a late one",
+        f"Anonymised text: {count(len(row['text'].split()), 'word')}",
+        *(_hidden_line(**passage) for passage in row["hidden_text"]),
+    ):
+        show_wrapped(line, indent="  ", hang="  ")
+
+
+def _hidden_line(page: int | None, reason: str, text: str) -> str:
+    where = f" on page {page}" if page else ""
+    return f'Hidden text{where} ({reason}), left out: "{text[:200]}{"..." * (len(text) > 200)}"'
 
 
 def _short(value: float | None) -> str:

@@ -20,14 +20,14 @@ def show(text: str = "") -> None:
     print(printable(text), flush=True)
 
 
-def show_wrapped(text: str, indent: str = "") -> None:
+def show_wrapped(text: str, indent: str = "", hang: str = "") -> None:
     width = min(shutil.get_terminal_size((100, 24)).columns, 100)
     show(
         textwrap.fill(
             text,
             width,
             initial_indent=indent,
-            subsequent_indent=indent,
+            subsequent_indent=indent + hang,
             break_long_words=False,
             break_on_hyphens=False,
         )

@@ -32,9 +32,12 @@ def in_batches(label: str, batches: Sequence[Batch]) -> Iterator[Batch]:
 
 
 @contextmanager
-def bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances a bar. A log file gets a line now and then instead."""
-    if not _enabled or not total:
+def bar(label: str, total: int, *, beside_output: bool = False) -> Iterator[Callable[[int], None]]:
+    """Yield a function that advances a bar. A log file gets a line now and then instead.
+
+    `beside_output`: results are printed meanwhile, and on a terminal they are progress enough.
+    """
+    if not _enabled or not total or (beside_output and sys.stdout.isatty()):
         yield lambda steps: None
     elif sys.stderr.isatty():
         from rich.console import Console

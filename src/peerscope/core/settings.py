@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from peerscope.core.config import Config
+from peerscope.core.extraction_settings import ExtractionSettings
 
 
 def _in_utc(moment: dt.datetime) -> dt.datetime:
@@ -48,6 +49,8 @@ class VenueFacts(Config):
     decision: StartsAt | None = None
     scale: tuple[float, ...] = ()
     synthetic: bool = False
+    double_blind: bool = False
+    """Only then do named authors make a file late."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -76,4 +79,5 @@ class Settings(Config):
     """A table of domains and title keywords, relative to the workspace."""
     lock_wait_seconds: float = Field(default=600, ge=0)
     crawl: CrawlSettings = CrawlSettings()
+    extraction: ExtractionSettings = ExtractionSettings()
     venues: dict[str, VenueFacts] = Field(default_factory=dict)

@@ -156,7 +156,7 @@ class Corpus:
     ) -> None:
         """Keep a table that a later stage makes from a venue's others, under its `version`."""
         with self._tables_lock():
-            stamp = fingerprint([self.refresh().stamps[venue], extraction.VERSION, version])
+            stamp = fingerprint([self.refresh().stamps[venue], self.extraction.stamp, version])
             if not self._store.is_current(venue, [name], stamp):
                 self._store.write(venue, {name: build()}, stamp)
 
@@ -176,7 +176,9 @@ class Corpus:
     def _document_table(self, venue: str) -> pa.Table:
         self.parse_files([venue])
         files = self._store.read("files", schemas.FROM_RECORD["files"], [venue])
-        return document_table(files, self.extraction.summaries(files["sha256"].to_pylist()))
+        facts = self._store.read("venues", schemas.FROM_RECORD["venues"], [venue]).to_pylist()[0]
+        summaries = self.extraction.summaries(files["sha256"].to_pylist())
+        return document_table(files, summaries, double_blind=facts["double_blind"])
 
     def _tables_lock(self) -> AbstractContextManager[None]:
         return self.workspace.lock("tables", "deriving the tables")

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from peerscope.core.settings import Settings, VenueFacts
+from peerscope.corpus.documents.cues import ICLR_BLIND_SINCE
 from peerscope.corpus.forms import Form
 from peerscope.corpus.record.snapshot import Snapshot
-from peerscope.corpus.venues import KNOWN_FACTS, venue_name
+from peerscope.corpus.venues import KNOWN_FACTS, venue_name, year_of
 
 _PHASES = ("review", "discussion", "decision")
 
@@ -54,6 +55,8 @@ def venue_facts(snapshot: Snapshot, venue: str, settings: Settings) -> Resolved:
             )
             known[phase] = min([max([date, *before]), *after])
     known.setdefault("synthetic", venue.startswith("demo2"))
+    is_blind_iclr = venue[:-4] == "iclr" and year_of(venue) >= ICLR_BLIND_SINCE
+    known.setdefault("double_blind", is_blind_iclr or venue.startswith("demo2"))
     return Resolved(
         VenueFacts.parse(known, f"The dates of {venue}"),
         Form.model_validate(dict(sorted(names))),

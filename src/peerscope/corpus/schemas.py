@@ -63,7 +63,9 @@ _FILE = {
 }
 
 VIEW_PAPERS = pa.schema({**_PAPER, **PAPER_FIELDS, **_PHASE})
-DOCUMENTS = pa.schema({**_FILE, "title": _TEXT, "pages": _INT, "cues": _TEXT, "error": _TEXT})
+DOCUMENTS = pa.schema(
+    {**_FILE, "title": _TEXT, "pages": _INT, "cues": _TEXT, "hidden_words": _INT, "error": _TEXT}
+)
 FROM_RECORD = {
     name: pa.schema(columns)
     for name, columns in {
@@ -74,6 +76,7 @@ FROM_RECORD = {
             "decision": _TIME,
             "scale": _TEXT,
             "synthetic": _FLAG,
+            "double_blind": _FLAG,
         },
         "sources": {"venue": _TEXT, "source": _TEXT, "origin": _TEXT, "licence": _TEXT},
         "papers": {

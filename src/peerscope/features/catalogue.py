@@ -26,7 +26,7 @@ _GROUPS = {
         "image_count": "Figures with distinct numbered captions, or all if none has a caption",
         "equation_density": "Displayed equations per 1,000 words",
         "table_count": "Tables, counted in the same way",
-        "equation_count": "Displayed equations; from a PDF, the numbered ones",
+        "equation_count": "Displayed equations; one with several numbers counts for each",
     },
     "citation engagement": {
         "citations_in_text": "Works cited in the main text, by author and year or by number",

@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 from statistics import fmean, pvariance
+from typing import Any
 
+from peerscope.corpus.documents.labels import CAPTION, is_statement
 from peerscope.corpus.documents.model import Block, BlockKind, Document, Part
-from peerscope.corpus.documents.structure import CAPTION, is_statement
 from peerscope.features import wording
 from peerscope.features.catalogue import NAMES
 
-VERSION = 1
+VERSION = 2
 """Raise it when any feature's value changes."""
 
 _MAIN = (Part.ABSTRACT, Part.BODY)
@@ -74,15 +76,22 @@ def paper_features(document: Document) -> dict[str, float | None]:
     return {name: values[name] for name in NAMES}
 
 
+def features_of_file(document: Document, path: Path) -> dict[str, Any]:
+    """A line of `peerscope features`."""
+    return {"features": paper_features(document)}
+
+
 def _countable(blocks: tuple[Block, ...]) -> list[Block]:
     """All but the title. Where a paper's figures or tables have captions, each number counts once.
 
-    Converters cut long tables in pieces and turn formulas into pictures, none with a caption.
+    Converters cut long tables in pieces and turn formulas into pictures, none with a caption. A
+    display with several numbers counts for each, since parsers part those in different ways.
     """
     floats = [b for b in blocks if b.kind in (BlockKind.FIGURE, BlockKind.TABLE)]
     numbered = {(b.kind, b.part, m[2]): b for b in floats if (m := CAPTION.match(b.text))}
     captioned = {block.kind for block in numbered.values()}
-    return [*(b for b in blocks if b.level != 0 and b.kind not in captioned), *numbered.values()]
+    others = (b for b in blocks if b.level != 0 and b.kind not in captioned)
+    return [*(b for b in others for _ in b.numbers or [None]), *numbered.values()]
 
 
 def _ratio(amount: float, of: float | None) -> float | None:

@@ -10,7 +10,6 @@ from peerscope.core import progress
 from peerscope.core.cache import StageCache
 from peerscope.core.chunks import chunks
 from peerscope.corpus.corpus import FILES_PER_BATCH, Corpus
-from peerscope.corpus.documents import extraction
 from peerscope.features import paper
 from peerscope.features.catalogue import APPENDIX_NAMES, NAMES
 from peerscope.features.domains import Domains
@@ -26,7 +25,7 @@ class FeatureStore:
         self._corpus = corpus
         self._domains = Domains.of(corpus.workspace)
         self._cache = StageCache(
-            corpus.workspace, "features", f"{extraction.VERSION}.{paper.VERSION}"
+            corpus.workspace, "features", f"{corpus.extraction.version}.{paper.VERSION}"
         )
 
     def pending(self, documents: pd.DataFrame) -> list[list[str]]:

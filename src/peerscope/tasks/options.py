@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from prefect import task
+from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 
 P = ParamSpec("P")
@@ -16,7 +16,7 @@ def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
     return isinstance(state.data, (OSError, sqlite3.OperationalError))
 
 
-def plain_task(name: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def plain_task(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
     """A Prefect task that stores no result: Prefect would pickle it.
 
     What has been done already is known from the workspace's own caches.

@@ -1,13 +1,17 @@
 """Tasks that turn files into documents and features, a batch of papers each."""
 
+from pathlib import Path
+
+from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.documents.extraction import Parsed, parse_stored
 from peerscope.features.table import FeatureStore
 from peerscope.tasks.options import plain_task
 
 
 @plain_task("parse-papers")
-def parse_papers(workspace: str, formats: dict[str, str]) -> None:
-    Corpus(workspace).extraction.extract(formats)
+def parse_papers(folder: Path, formats: dict[str, str], settings: ExtractionSettings) -> Parsed:
+    return parse_stored(folder, formats, settings)
 
 
 @plain_task("compute-features")

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from peerscope.corpus.derive.context import Context, phase_rank
 from peerscope.corpus.derive.history import in_order, numbered_changes
+from peerscope.corpus.documents.cues import NAMED_AUTHORS, PUBLISHED_HEADER
 from peerscope.corpus.notes import pdf_field
 from peerscope.corpus.phases import Basis, Phase
 from peerscope.corpus.record.entries import Sighting
@@ -33,13 +34,21 @@ def file_rows(
     return numbered_changes(rows, ["sha256"])
 
 
-def document_table(files: pa.Table, summaries: Mapping[str, Mapping[str, Any]]) -> pa.Table:
-    """The files with what was read in them. A cue only makes a file later, and beats any word."""
+def document_table(
+    files: pa.Table, summaries: Mapping[str, Mapping[str, Any]], *, double_blind: bool
+) -> pa.Table:
+    """The files with what was read in them. A cue only makes a file later.
+
+    "Published as" beats everything. The other cues beat the importer's word but not a timestamp:
+    a submission can break the template's rules.
+    """
     rows = files.to_pylist()
     for row in rows:
         summary = summaries[row["sha256"]]
-        row.update(summary, cues="; ".join(summary.get("cues", ())) or None)
-        if row["cues"] and row["phase"] != Phase.DECISION:
+        cues = [cue for cue in summary.get("cues", ()) if double_blind or cue != NAMED_AUTHORS]
+        row.update(summary, cues="; ".join(cues) or None)
+        is_late = PUBLISHED_HEADER in cues or (cues and row["phase_basis"] != Basis.TIMESTAMP)
+        if is_late and row["phase"] != Phase.DECISION:
             row.update(phase=Phase.DECISION, phase_basis=Basis.CUE)
     rows.sort(key=lambda row: (row["paper_id"], phase_rank(row["phase"]), row["version"]))
     for before, row in zip([None, *rows], rows, strict=False):

@@ -22,7 +22,7 @@ from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import FROM_RECORD, Row
 from peerscope.corpus.titles import is_title_key, title_key
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same record would give other tables."""
 
 

@@ -1,5 +1,6 @@
 """Telling a paper's format from its first bytes."""
 
+import os
 import re
 from enum import StrEnum
 from pathlib import Path
@@ -25,6 +26,7 @@ _HEADING = re.compile(r"^#{1,6} +\w", re.MULTILINE)
 # The best first: only the middle file keeps the running heads, which tell a camera-ready paper.
 _OUTPUTS = ("middle", "layout", "content_list", "content_list_v2")
 _OUTPUT_NAME = re.compile(rf"(.*?)_?({'|'.join(_OUTPUTS)})\.json(\.gz|\.bz2|\.xz)?")
+_PAPER_NAME = re.compile(r"(?!\.|readme\b).*\.(pdf|md|markdown|mmd)(\.gz|\.bz2|\.xz)?", re.I)
 _BY_PRODUCT = r"(_?(origin|layout|spans?|model|middle|content_list(_v2)?))?(\.\w+)+"
 
 
@@ -80,6 +82,19 @@ def mineru_file_in(folder: Path) -> Path | None:
     """The best file of a folder that holds one paper's MinerU output."""
     outputs = list(mineru_outputs(folder))
     return outputs[0] if len(outputs) == 1 else None
+
+
+def papers_in(folder: Path) -> list[Path]:
+    """The papers under a folder, by name. One paper's MinerU output is named by its folder."""
+    found: list[Path] = []
+    for root, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
+        outputs = mineru_outputs(Path(root))
+        found += [Path(root)] if len(outputs) == 1 else outputs
+        by_products = {path for files in outputs.values() for path in files}
+        files = (Path(root, name) for name in sorted(names) if _PAPER_NAME.fullmatch(name))
+        found += [path for path in files if path not in by_products]
+    return found
 
 
 def _holds_mineru(path: Path) -> bool:

@@ -3,22 +3,44 @@
 import re
 from collections.abc import Iterator
 
+from peerscope.corpus.documents.converted import from_converter
 from peerscope.corpus.documents.formats import Format
-from peerscope.corpus.documents.model import Block, BlockKind, Document
-from peerscope.corpus.documents.structure import CAPTION, assemble
+from peerscope.corpus.documents.labels import CAPTION
+from peerscope.corpus.documents.model import Block, BlockKind, Document, Hidden
+from peerscope.corpus.documents.structure import Margins
 
 _HEADING = re.compile(r"(#{1,6}) +(.*?)[ #]*$")
 _IMAGE = re.compile(r"!\[([^\]]*)\]\([^)]*\)|<img\b[^>]*>")
 _TABLE_RULE = re.compile(r"\|? *:?-{3,}:? *\|")
-_MARKUP = re.compile(r"</?(?:sup|sub|b|i|span|div|center|br)\b[^>]*>|<!--.*?-->")
+_MARKUP = re.compile(r"</?(?:sup|sub|b|i|span|div|center|br|font)\b[^>]*>")
+_HIDDEN = re.compile(
+    r"<!--(?P<comment>.{0,5000}?)-->|<(?P<tag>span|div|p|font)\b[^>]{0,200}?"
+    r"(?:display: ?none|visibility: ?hidden|(?:opacity|font-size): ?0(?:px|pt|em)?(?![.\d])"
+    r"|(?<!-)color[:=] ?[\"']?(?:white|#fff(?:fff)?)\b)[^>]*>(?P<styled>.{0,5000}?)</(?P=tag)>",
+    re.DOTALL | re.IGNORECASE,
+)
 
 
 def parse_markdown(text: str) -> Document:
-    return assemble(Format.MARKDOWN, _blocks(re.sub("\r\n?", "\n", text).split("\n")))
+    text, hidden = _without_hidden(re.sub("\r\n?", "\n", text))
+    return from_converter(Format.MARKDOWN, _blocks(text.split("\n")), None, Margins(hidden=hidden))
 
 
 def strip_markup(text: str) -> str:
     return _MARKUP.sub("", text) if "<" in text else text
+
+
+def _without_hidden(text: str) -> tuple[str, list[Hidden]]:
+    """Comments, and elements that are styled out of sight."""
+    hidden = []
+
+    def note(match: re.Match[str]) -> str:
+        words = strip_markup(match["comment"] or match["styled"] or "").split()
+        if len(words) > 2:  # Converters leave marks such as "image" and "page 3".
+            hidden.append(Hidden(None, "invisible", " ".join(words)))
+        return ""
+
+    return _HIDDEN.sub(note, text) if "<" in text else text, hidden
 
 
 def _blocks(lines: list[str]) -> Iterator[Block]:

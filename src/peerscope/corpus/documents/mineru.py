@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from peerscope.corpus.documents.converted import from_converter
 from peerscope.corpus.documents.formats import Format
+from peerscope.corpus.documents.labels import CAPTION
 from peerscope.corpus.documents.markdown import strip_markup
-from peerscope.corpus.documents.model import Block, BlockKind, Document
-from peerscope.corpus.documents.structure import CAPTION, assemble
+from peerscope.corpus.documents.model import Block, BlockKind, Box, Document
+from peerscope.corpus.documents.structure import Margins
 from peerscope.corpus.readers.json_values import describe, loads
 from peerscope.corpus.readers.streams import UnreadableError
 
@@ -15,12 +17,13 @@ _KINDS = {
     "image": BlockKind.FIGURE,
     "chart": BlockKind.FIGURE,
     "table": BlockKind.TABLE,
+    "page_footnote": BlockKind.FOOTNOTE,
     "equation": BlockKind.EQUATION,
     "equation_interline": BlockKind.EQUATION,
     "interline_equation": BlockKind.EQUATION,
 }
 _MARGINS = {
-    *("header", "page_header", "footer", "page_footer", "page_number", "page_footnote"),
+    *("header", "page_header", "footer", "page_footer", "page_number"),
     *("aside_text", "page_aside_text", "discarded"),
 }
 
@@ -33,6 +36,7 @@ class _Item(NamedTuple):
     texts: list[str]
     captions: list[str]
     level: int | None
+    box: Box | None = None
 
 
 def parse_mineru(content: bytes) -> Document:
@@ -48,10 +52,27 @@ def parse_mineru(content: bytes) -> Document:
         else:
             items = list(_content_list(data))
             pages = max(item.page for item in items)
-        heads = [" ".join(item.texts).strip() for item in items if item.type in _MARGINS]
-        return assemble(Format.MINERU, _blocks(items), pages, heads)
-    except (KeyError, TypeError, AttributeError, IndexError) as error:
+        return from_converter(Format.MINERU, _blocks(items), pages, Margins(_heads(items)))
+    except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
         raise UnreadableError(f"it is not laid out as MinerU writes it ({error!r})") from None
+
+
+def listed_blocks(content_list: list[dict[str, Any]]) -> tuple[list[Block], list[str]]:
+    """The blocks of a content list, and the text of its margins."""
+    items = list(_content_list(content_list))
+    return list(_blocks(items)), _heads(items)
+
+
+def _heads(items: list[_Item]) -> list[str]:
+    return [" ".join(item.texts).strip() for item in items if item.type in _MARGINS]
+
+
+def _box(corners: list[float] | None, width: float = 1000, height: float = 1000) -> Box | None:
+    if not corners or not width or not height:
+        return None
+    sides = (corner / side for corner, side in zip(corners, (width, height) * 2, strict=True))
+    left, top, right, bottom = (round(min(max(side, 0), 1), 4) for side in sides)
+    return left, top, right, bottom
 
 
 def _blocks(items: Iterable[_Item]) -> Iterator[Block]:
@@ -61,11 +82,11 @@ def _blocks(items: Iterable[_Item]) -> Iterator[Block]:
             continue
         captions = [strip_markup(caption).strip() for caption in item.captions]
         if kind in (BlockKind.FIGURE, BlockKind.TABLE):
-            yield Block(kind, "", item.page)
+            yield Block(kind, "", item.page, box=item.box)
             captions = [caption for caption in captions if CAPTION.match(caption)]
         yield from (Block(BlockKind.PARAGRAPH, caption, item.page) for caption in captions)
         if kind == BlockKind.EQUATION:
-            yield Block(kind, " ".join(item.texts).strip().strip("$"), item.page)
+            yield Block(kind, " ".join(item.texts).strip().strip("$"), item.page, box=item.box)
         elif kind not in (BlockKind.FIGURE, BlockKind.TABLE):
             yield Block(kind, strip_markup("\n".join(item.texts)), item.page, item.level)
 
@@ -75,9 +96,8 @@ def _content_list(blocks: list[dict[str, Any]]) -> Iterator[_Item]:
         texts = block.get("list_items") or [block.get("text") or block.get("code_body") or ""]
         captions = [c for key, value in block.items() if key.endswith("_caption") for c in value]
         level = block.get("text_level")
-        yield _Item(
-            "title" if level else block["type"], block["page_idx"] + 1, texts, captions, level
-        )
+        kind, page = "title" if level else block["type"], block["page_idx"] + 1
+        yield _Item(kind, page, texts, captions, level, _box(block.get("bbox")))
 
 
 def _content_list_v2(pages: list[list[dict[str, Any]]]) -> Iterator[_Item]:
@@ -87,7 +107,8 @@ def _content_list_v2(pages: list[list[dict[str, Any]]]) -> Iterator[_Item]:
             texts = [_spans(item["item_content"]) for item in content.get("list_items", [])]
             texts += [_spans(value) for key, value in content.items() if key.endswith("_content")]
             captions = [_spans(value) for key, value in content.items() if key.endswith("_caption")]
-            yield _Item(block["type"], page, texts, captions, content.get("level"))
+            box = _box(block.get("bbox"))
+            yield _Item(block["type"], page, texts, captions, content.get("level"), box)
 
 
 def _middle(pages: list[dict[str, Any]]) -> Iterator[_Item]:
@@ -97,7 +118,9 @@ def _middle(pages: list[dict[str, Any]]) -> Iterator[_Item]:
             parts = block.get("blocks") or [block]
             captions = [_lines(part) for part in parts if part["type"].endswith("_caption")]
             texts = [_lines(p) for p in parts if not p["type"].endswith(("_caption", "_footnote"))]
-            yield _Item(block["type"], page, texts, captions, block.get("level"))
+            body = next((part for part in parts if part["type"].endswith("_body")), block)
+            box = _box(body.get("bbox"), *info.get("page_size", (0, 0)))
+            yield _Item(block["type"], page, texts, captions, block.get("level"), box)
 
 
 def _lines(block: dict[str, Any]) -> str:

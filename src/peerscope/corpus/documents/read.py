@@ -1,40 +1,67 @@
 """One `Document` from any of the formats."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from peerscope.core.errors import InputError
+from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.core.text import decode
 from peerscope.corpus.documents.formats import Format, format_of, mineru_file_in
+from peerscope.corpus.documents.limits import MAX_BYTES
 from peerscope.corpus.documents.markdown import parse_markdown
 from peerscope.corpus.documents.mineru import parse_mineru
 from peerscope.corpus.documents.model import Document
-from peerscope.corpus.readers import streams
-from peerscope.corpus.readers.streams import UnreadableError
+from peerscope.corpus.readers.streams import UnreadableError, open_unpacked
 
 
-def parse_document(content: bytes, found: Format) -> Document:
-    if found == Format.PDF:
-        from peerscope.corpus.documents.pdf import parse_pdf
+def read_document(path: str | Path, backend: str = "native", tier: str = "flash") -> Document:
+    """Read a PDF, a Markdown file, or a file or folder of MinerU output, packed or not.
 
-        return parse_pdf(content)
-    return parse_mineru(content) if found == Format.MINERU else parse_markdown(decode(content))
+    `backend` and MinerU's `tier` matter only for a PDF. The file is parsed in this process, with
+    no cap on time or memory.
+    """
+    ExtractionSettings(backend, tier).require_backend()
+    with naming(path):
+        return parse_document(*file_content(Path(path)), backend, tier)
 
 
-def load_document(path: Path) -> Document:
-    """As `read_document`, with errors that leave naming the file to the caller."""
+def parse_document(
+    content: bytes, found: Format, backend: str = "native", tier: str = "flash"
+) -> Document:
+    if found != Format.PDF:
+        return parse_mineru(content) if found == Format.MINERU else parse_markdown(decode(content))
+    if backend == "mineru":
+        from peerscope.corpus.documents.mineru_run import run_mineru
+
+        return run_mineru(content, tier)
+    from peerscope.corpus.documents.native.reader import parse_pdf
+
+    return parse_pdf(content)
+
+
+def file_content(path: Path, known: Format | None = None) -> tuple[bytes, Format]:
+    """A paper's bytes and format. Errors leave naming the file to the caller."""
     file = mineru_file_in(path) if path.is_dir() else path
     if file is None:
         raise UnreadableError("it is a folder without one paper's MinerU output")
-    content = streams.read_whole(file)
-    found = format_of(content, file.name)
+    with open_unpacked(file) as stream:
+        chunks = []
+        while chunk := stream.read(1 << 22):
+            chunks.append(chunk)
+            if len(chunks) << 22 > MAX_BYTES:
+                raise UnreadableError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+    if not (content := b"".join(chunks)):
+        raise UnreadableError("it is empty")
+    found = known or format_of(content, file.name)
     if found is None:
         raise UnreadableError("it is not a PDF, Markdown or MinerU output")
-    return parse_document(content, found)
+    return content, found
 
 
-def read_document(path: str | Path) -> Document:
-    """Read a PDF, a Markdown file, or a file or folder of MinerU output, packed or not."""
+@contextmanager
+def naming(path: str | Path) -> Iterator[None]:
     try:
-        return load_document(Path(path))
+        yield
     except UnreadableError as error:
         raise InputError(f"{path}: {error}") from None

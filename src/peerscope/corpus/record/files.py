@@ -9,10 +9,10 @@ from peerscope.core.errors import WorkspaceError
 
 class FileStore:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
 
     def path(self, sha256: str) -> Path:
-        return self._folder / sha256[:2] / sha256
+        return self.folder / sha256[:2] / sha256
 
     def put(self, data: bytes) -> str:
         """Store the bytes, before any batch names them. Importing again mends a lost file."""
@@ -33,6 +33,6 @@ class FileStore:
 
     def keep_only(self, wanted: set[str]) -> None:
         """Delete every other file, leftovers of interrupted imports included."""
-        for path in self._folder.glob("*/*"):
+        for path in self.folder.glob("*/*"):
             if path.name not in wanted:
                 path.unlink()

@@ -1,11 +1,10 @@
-import io
 import json
 
 import pytest
-from reportlab.pdfgen.canvas import Canvas
 
 from helpers import column, write
-from peerscope import PeerscopeError, read_document
+from pdfs import plain
+from peerscope import read_document
 
 MARKDOWN = """\
 # On Things
@@ -93,17 +92,6 @@ def middle():
         yield {"type": name, **(captioned if kind in ("figure", "table") else lines)}
 
 
-def pdf(*pages, **options):
-    file = io.BytesIO()
-    canvas = Canvas(file, **options)
-    for lines in pages:
-        for at, line in enumerate(lines):
-            canvas.drawString(100, 780 - 14 * at, line)
-        canvas.showPage()
-    canvas.save()
-    return file.getvalue()
-
-
 def test_markdown(tmp_path):
     document = read_document(write(tmp_path / "a.md", MARKDOWN))
     assert outline(document) == OUTLINE
@@ -151,41 +139,6 @@ def test_pipe_tables_fences_and_a_stray_formula_mark(tmp_path):
     ]
 
 
-@pytest.mark.parametrize(
-    ("status", "cues"), [("Under review", ()), ("Published", ("published_header",))]
-)
-def test_a_pdfs_margins_stay_out_of_its_text(tmp_path, status, cues):
-    head = f"{status} as a conference paper at ICLR 2025"
-    first = ["000", "001", head, "ON THINGS", "Anonymous authors", "ABSTRACT", "We study things."]
-    second = ["054", head, "1 INTRODUCTION", "7 SEEDS WERE USED", "x = y + 1 (1)", "2"]
-    (tmp_path / "a").write_bytes(pdf(first, second))
-    document = read_document(tmp_path / "a")
-    assert [(b.page, b.kind, b.text) for b in document.blocks if b.part == "body"] == [
-        (2, "heading", "1 INTRODUCTION"),
-        (2, "paragraph", "7 SEEDS WERE USED"),
-        (2, "equation", "x = y + 1 (1)"),
-    ]
-    assert (document.title, document.abstract) == ("ON THINGS", "We study things.")
-    assert (document.pages, document.cues) == (2, cues)
-
-
-@pytest.mark.parametrize(
-    ("content", "reason"),
-    [
-        (pdf(["Text"], encrypt="password"), "encrypted"),
-        (pdf(["Text"])[:300], "damaged"),
-        (pdf([]), "no text"),
-        (b"<html>Please log in</html>", "not a PDF"),
-        (b'[{"type": "text", "page_idx": "one"}]', "not laid out as MinerU"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_an_unreadable_file_gets_its_own_reason(tmp_path, content, reason):
-    (tmp_path / "a.pdf").write_bytes(content)
-    with pytest.raises(PeerscopeError, match=rf"a\.pdf: .*{reason}"):
-        read_document(tmp_path / "a.pdf")
-
-
 def test_mineru_output_hides_only_its_own_by_products_and_its_running_heads_count(corpus, tmp_path):
     head = {
         "lines": [{"spans": [{"type": "text", "content": "Published as a conference paper at X"}]}]
@@ -211,6 +164,59 @@ def test_mineru_output_hides_only_its_own_by_products_and_its_running_heads_coun
 @pytest.mark.parametrize("padding", [0, 9000])
 def test_of_two_formats_from_one_time_a_view_takes_the_pdf(corpus, tmp_path, padding):
     write(tmp_path / "in/a.md", MARKDOWN + "\n" * padding)
-    (tmp_path / "in/a.pdf").write_bytes(pdf(["ON THINGS", "Text."]))
+    (tmp_path / "in/a.pdf").write_bytes(plain(["ON THINGS", "Text."]))
     corpus.import_paths(tmp_path / "in", venue="iclr2021")
     assert corpus.view("latest").documents["format"].tolist() == ["pdf"]
+
+
+def read(tmp_path, text):
+    return read_document(write(tmp_path / "a.md", text))
+
+
+def test_the_tree_of_sections(tmp_path):
+    sections = read(tmp_path, MARKDOWN).sections
+    assert [(s.number, s.title, s.part) for s in sections] == [
+        (None, "Abstract", "abstract"),
+        ("1", "INTRODUCTION", "body"),
+        (None, "REFERENCES", "references"),
+        ("A", "PROOFS", "appendix"),
+    ]
+    [scope] = sections[1].children
+    assert (scope.number, [block.kind for block in scope.blocks]) == ("1.1", ["paragraph", "table"])
+
+
+def test_citations_lead_to_their_references(tmp_path):
+    text = (
+        "# T\n# 1 Introduction\nSee Lee et al. (2020a;b), (Kim & Roe, 2019; Lee, 1999) in 2021.\n"
+    )
+    text += "# References\nAl Kim and Bo Lee. Zero, 2020a.\nBo Lee, Al Kim. One, 2020a.\n"
+    text += "Bo Lee. Two, 2020b.\nAl Kim and Cy Fox. Three, 2019.\nAl Kim and Cy Roe. Four, 2019."
+    assert [(c.text, c.reference and c.reference.text) for c in read(tmp_path, text).citations] == [
+        ("Lee et al., 2020a", "Bo Lee, Al Kim. One, 2020a."),
+        ("Lee et al., 2020b", "Bo Lee. Two, 2020b."),
+        ("Kim & Roe, 2019", "Al Kim and Cy Roe. Four, 2019."),
+        ("Lee, 1999", None),
+    ]
+    numbered = "# T\n# 1 Introduction\nSee [1, 3-4], on [0, 1] or [9].\n# References\n"
+    numbered += "\n".join(f"[{n}] Work {n}." for n in range(1, 5))
+    cited = [citation.reference.text for citation in read(tmp_path, numbered).citations]
+    assert cited == ["[1] Work 1.", "[3] Work 3.", "[4] Work 4."]
+
+
+@pytest.mark.parametrize("mark", ["{:03d}", "**{:03d}**"])
+def test_line_numbers_that_a_converter_kept_are_removed_and_real_numbers_stay(tmp_path, mark):
+    lines = [f"{mark.format(n)} we train for 500 steps on 128 cores" for n in range(140)]
+    document = read(tmp_path, "# T\n# Abstract\n" + "\n".join(lines))
+    assert document.abstract.split("\n") == ["we train for 500 steps on 128 cores"] * 140
+
+
+def test_hyphens_and_ligatures_that_a_converter_kept_are_mended(tmp_path):
+    text = "# T\n# Abstract\nA pre-trained \ufb01t of a repre-\nsentation is pre-\ntrained."
+    assert read(tmp_path, text).abstract == "A pre-trained fit of a representation is pre-trained."
+
+
+def test_keywords_are_no_part_of_the_abstract(tmp_path):
+    text = "# T\n# Abstract\nShort.\n\nKeywords: a, b\n\nMore notices\n# 1 Introduction\nText."
+    document = read(tmp_path, text)
+    assert document.abstract == "Short."
+    assert [block.text for block in document.select(part="body")] == ["1 Introduction", "Text."]

@@ -1,0 +1,78 @@
+"""From lines to text: hyphens and links at line ends, ligatures, and unprintable glyphs."""
+
+import re
+import string
+import unicodedata
+from collections.abc import Iterable
+
+_BREAK = "\ufffe"
+_BROKEN = re.compile("\ufffe ?([\\w-]*)")
+_TO_SPACE = bytes.maketrans(
+    string.punctuation.replace("-", "").encode(), b" " * (len(string.punctuation) - 1)
+)
+_ODD = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b-\u200f\ud800-\uf8ff\ufb00-\ufb06\ufffd\uffff"
+    "\U000e0000-\U000e007f]"
+)
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_PRINTED_BREAK = re.compile(r"-\n(?<=\w-\n)(?=\w)(?!(?:and|or|to) )")
+_WRAPPED_LINK = re.compile(
+    "(?:https?:|www\\.)(?:\\S*(?:[:_=?#\ufffe-]\n|//\n|[./]\n(?=\\S*[./_\\d]\\S|[a-z]+\\.?$))|\n)*\\S*"
+)
+# Joined to these, a word keeps its hyphen unless the paper spells it otherwise.
+_PREFIXES = frozenset(["self", "well", "cross", "fine", "high", "low", "multi", "non", "few"])
+
+
+def needs_mending(text: str) -> bool:
+    return "-\n" in text or (not text.isascii() and bool(_LIGATURE.search(text)))
+
+
+class Speller:
+    """Knows a paper's words, which tell "pre-trained" from "repre-sentation" at a line's end."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        text = " ".join(lines).replace(_BREAK + " ", "0")  # Halves are no words.
+        self._words = set(text.encode("ascii", "replace").lower().translate(_TO_SPACE).split())
+
+    def join(self, lines: Iterable[str]) -> str:
+        text = "\n".join(lines)
+        if "http" in text or "www." in text:
+            text = _WRAPPED_LINK.sub(lambda m: m[0].replace(_BREAK, "-").replace("\n", ""), text)
+        if "-\n" in text:
+            text = _PRINTED_BREAK.sub(_BREAK, text)
+        text = text.replace("\n", " ")
+        if text.isascii() and text.isprintable():
+            return text
+        if _ODD.search(text):
+            text = " ".join(_ODD.sub(_plain, text).split())
+        return _BROKEN.sub(self._mended, text) if _BREAK in text else text
+
+    def mend(self, text: str) -> str:
+        """For a converter's text, whose other line ends may part the entries of a list."""
+        text = _LIGATURE.sub(_plain, _PRINTED_BREAK.sub(_BREAK, text))
+        return _BROKEN.sub(self._mended, text)
+
+    def _mended(self, match: re.Match[str]) -> str:
+        before = match.string[max(match.start() - 30, 0) : match.start()].rpartition(" ")[2]
+        head, tail = before.lstrip("([\u201c"), match[1]
+        return "-" + tail if self._keeps_hyphen(head, tail) else tail
+
+    def _keeps_hyphen(self, head: str, tail: str) -> bool:
+        start, end = (part.lower().encode("ascii", "replace") for part in (head, tail))
+        if start + end in self._words or start + end + b"s" in self._words:
+            return False
+        if not tail or start + b"-" + end in self._words or "-" in head + tail:
+            return True
+        if (
+            not (tail[0].islower() or (head + tail).isupper())
+            or not (head[-1:] + tail[0]).isalpha()
+        ):
+            return True
+        if head.isupper() and len(head) > 1 and tail.islower():
+            return True
+        both_are_words = min(len(head), len(tail)) > 3 and {start, end} <= self._words
+        return both_are_words or (head.lower() in _PREFIXES and end in self._words)
+
+
+def _plain(match: re.Match[str]) -> str:
+    return unicodedata.normalize("NFKC", match[0]) if "\ufb00" <= match[0] <= "\ufb06" else ""

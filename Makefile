@@ -22,7 +22,7 @@ real: $(VENV)/.run  ## The main job on public ICLR data
 	@$(BIN)/python benchmarks/data.py
 	$(BIN)/peerscope run --import benchmarks/shared-data.toml $(REAL)
 
-benchmarks: $(VENV)/.run
+benchmarks: $(VENV)/.dev
 	$(BIN)/python benchmarks/run.py
 
 check-install: $(VENV)/.dev  ## The demo from a wheel and from a git URL, in a new environment

@@ -8,12 +8,17 @@ from pathlib import Path
 MANIFEST = Path(__file__).resolve().with_name("shared-data.toml")
 _CONTENT = tomllib.loads(MANIFEST.read_text(encoding="utf-8"))
 ROOT = (MANIFEST.parent / _CONTENT["root"]).resolve()
+PAPERS = ROOT / "papers"
 ORIGINS: dict[str, str] = {source["path"]: source["origin"] for source in _CONTENT["source"]}
 
 
 def files() -> list[Path]:
     paths = (ROOT / path for path in ORIGINS)
     return sorted(f for p in paths for f in (p.rglob("*") if p.is_dir() else [p]) if f.is_file())
+
+
+def pdfs() -> list[Path]:
+    return sorted(PAPERS.glob("iclr*/pdfs/*.pdf"))
 
 
 def require() -> None:

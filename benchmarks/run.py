@@ -15,6 +15,8 @@ from pathlib import Path
 
 import data
 from crawl import crawling
+from exactness import exactness
+from extract import extracting, extracting_beside_peers
 from measure import PEERSCOPE, report, run
 
 
@@ -86,6 +88,9 @@ BENCHMARKS = {
     "import": importing,
     "features": features,
     "crawl": crawling,
+    "extract": extracting,
+    "peers": extracting_beside_peers,
+    "exactness": exactness,
 }
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """The process that `workers` starts: a line of JSON in, a line of JSON out."""
 
-import faulthandler
 import gc
 import os
 import pkgutil
+import signal
 import sys
 from typing import Any
 
@@ -30,15 +30,14 @@ def serve(name: str, seconds: float) -> None:
     gc.set_threshold(100_000)
     reply()
     for line in sys.stdin.buffer:
-        # Ends a hung worker whose parent was killed, and needs no turn of the interpreter.
-        faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True)
+        signal.alarm(round(seconds) + _GRACE_SECONDS)  # Ends a hung worker whose parent is gone.
         try:
             reply(result=function(**orjson.loads(line)))
         except PeerscopeError as error:
             reply(fault=str(error))
         except Exception as error:
             reply(exception=ascii(error)[:200])
-        faulthandler.cancel_dump_traceback_later()
+        signal.alarm(0)
     return None
 
 

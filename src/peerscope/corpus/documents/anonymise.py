@@ -49,23 +49,18 @@ _TELLING = re.compile(
     r"|\b(?:under review|published) as an? (?:conference|workshop) paper",
     re.I,
 )
-# Most paragraphs have none of these, and looking for them is far cheaper than the patterns.
-_HINTS = (
-    *("code", "implementation", "script", "software", "repo", "checkpoint", "project", "upon "),
-    *("available", "release", "open-source", "open source", "acceptance", "publication", "thank"),
-    *(
-        "grateful",
-        "funded",
-        "sponsored",
-        "supported",
-        "contribut",
-        "correspond",
-        "done ",
-        "e paper",
-    ),
-    *("p paper", "website", "github", "gitlab", "anonymous", "camera", " is accepted", "is publi"),
+# Each match of `_TELLING` has one of these words. Looking for them is far cheaper.
+_HINT_WORDS = (
+    "code codes codebase implementation implementations scripts software repo repository "
+    "checkpoints project website available released release sourced source accessible accessed "
+    "found public uploaded attached shared published hosted provided included submitted provide "
+    "include share github gitlab anonymous anonymised anonymized link acceptance publication "
+    "camera accepted thank grateful gratefully funded sponsored supported contribution "
+    "contributions contributed corresponding correspondence done review"
 )
-_LINK_HINTS = ("http", "www.", "ftp:", ".com/", ".org/", ".net/", ".edu/", ".io", ".ai/", ".co/")
+_HINTS = frozenset(_HINT_WORDS.encode().split())
+_NOT_LETTERS = bytes(byte if chr(byte).islower() else 32 for byte in range(256))
+_LINK_HINTS = ("/", "@", "www.", ".io")
 _SENTENCE_END = re.compile(
     r"[.?!](?<!\bal\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\b[A-Z]\.)(?<!Fig\.)(?<!Eq\.)"
     r"[)\u201d\d]{0,2}\s+(?=[A-Z(\u2022])"
@@ -124,11 +119,11 @@ def _kept(sentence: str) -> str:
 
 
 def _is_hinted(lowered: str) -> bool:
-    return any(map(lowered.__contains__, _HINTS))
+    return not _HINTS.isdisjoint(lowered.encode("ascii", "replace").translate(_NOT_LETTERS).split())
 
 
 def _may_hold_address(lowered: str) -> bool:
-    return "@" in lowered or "science/" in lowered or any(map(lowered.__contains__, _LINK_HINTS))
+    return any(map(lowered.__contains__, _LINK_HINTS))
 
 
 def _without_addresses(text: str) -> str:

@@ -17,7 +17,9 @@ _NOT_A_SECTION = re.compile(
     r"|anonymous auth|(?-i:(where|and|for|the|with) )|(?!.*[^\W\d_]{3})",
     re.I,
 )
-_MISSED_SECTION = re.compile(r"\d{1,2}(\.\d{1,2}){0,2} [A-Z]{3}[A-Z :,&?()-]{4,110}$")
+_MISSED_SECTION = re.compile(
+    r"(\d{1,2}|[A-H])(\.\d{1,2}){0,2} [A-Z]{3}[A-Z\d .:,&?()-]{2,110}(?<!\d)$|APPENDI(X|CES)$|Appendix$"
+)
 _HEAD_WITHIN = re.compile(
     r"(Under review|Published) as an? (conference|workshop) paper at [A-Za-z]+ 20\d\d\s*"
 )

@@ -27,22 +27,21 @@ _MOST = 200
 
 def with_accents_placed(text: str, handle: Handle) -> str:
     """Each accent joins the letter under it, in a word. A NUL keeps the text's length."""
-    places = [match.start() for match in _ACCENT.finditer(text)][:_MOST]
-    if not places:
+    if not any(map(text.__contains__, _COMBINING)):
         return text
-    characters = list(text)
     tolerance = ctypes.c_double(0.5)
-    for at in places:
+    for at in [match.start() for match in _ACCENT.finditer(text)][:_MOST]:
         own = bare("FPDFText_GetCharIndexFromTextIndex")(handle, at)
         [(left, right, bottom, top)] = _BOXES.ask([own], [handle])
         x, y = ctypes.c_double((left + right) / 2), ctypes.c_double(bottom - 1.6 * (top - bottom))
         found = bare("FPDFText_GetCharIndexAtPos")(handle, x, y, tolerance, tolerance)
         under = bare("FPDFText_GetTextIndexFromCharIndex")(handle, found) if found >= 0 else -1
-        if not 0 <= under < len(text) or not text[under].isalpha():
+        if not 0 <= under < len(text) or under == at or not text[under].isalpha():
             continue
         letter = text[under].replace("\u0131", "i") + _COMBINING[text[at]]
         composed = unicodedata.normalize("NFC", letter)
         around = _ACCENT.sub("", text[max(under - 3, 0) : under + 3])
         if len(composed) == 1 and _WORD.search(around):
-            characters[under], characters[at] = composed, "\0"
-    return _SPLIT_WORD.sub(lambda match: "\0" * len(match[0]), "".join(characters))
+            text = f"{text[:under]}{composed}{text[under + 1 :]}"
+            text = f"{text[:at]}\0{text[at + 1 :]}"
+    return _SPLIT_WORD.sub(lambda match: "\0" * len(match[0]), text) if "\0" in text else text

@@ -6,22 +6,22 @@ fragment's first, its last, and the start of its first word.
 
 import ctypes
 import re
+from array import array
 from collections import Counter
 from functools import lru_cache
-from itertools import repeat
 from typing import Any
 
 from peerscope.corpus.documents.native.accents import with_accents_placed
 from peerscope.corpus.documents.native.objects import Bounds
 from peerscope.corpus.documents.native.page import BOLD, CAPITALS, ITALIC, MATH, Line, Rect
-from peerscope.corpus.documents.native.pdfium import Answers, Handle, bare
+from peerscope.corpus.documents.native.pdfium import Answers, Handle, again, bare
 
 _ORIGINS = Answers("FPDFText_GetCharOrigin", ctypes.c_double, 2)
 _BOXES = Answers("FPDFText_GetCharBox", ctypes.c_double, 4)
 _MATRICES = Answers("FPDFText_GetMatrix", ctypes.c_float, 6, one_pointer=True)
 
 _LINE = re.compile("[^\r\n \ufffe][^\r\n\ufffe]*\ufffe?")
-_RULER = re.compile(r"^(?:\d{1,5} ?(?:\r\n|\Z)){25,}", re.MULTILINE)
+_RULER = re.compile(r"\n((?:\d{1,5} ?(?:\r\n|\Z)){25,})")
 _LOWERCASE = re.compile("[a-z]")
 _WORD = re.compile("[A-Za-z]{3}")
 # What may stand apart on a line: line numbers, equation numbers and the caption next door.
@@ -58,21 +58,23 @@ class Frame:
 
 class PageText:
     def __init__(self, handle: Handle) -> None:
-        self._handle = handle
+        self._handle = again(handle)
         count = max(bare("FPDFText_CountChars")(handle), 0)
-        room = (ctypes.c_uint16 * (count + 1))()
-        length = max(bare("FPDFText_GetText")(handle, 0, count, room) - 1, 0)
-        text = bytes(room)[: 2 * length].decode("utf-16-le", "surrogatepass")
+        room = array("H", bytes(2 * count + 2))
+        length = max(
+            bare("FPDFText_GetText")(handle, 0, count, Handle(room.buffer_info()[0])) - 1, 0
+        )
+        text = room[:length].tobytes().decode("utf-16-le", "surrogatepass")
         # PDFium counts the two halves of a rare character, and glyphs that it leaves out.
         self._has_halves, self._has_gaps = len(text) != length, length != count
         text = "".join(map(chr, room[:length])) if self._has_halves else text
         self.text = with_accents_placed(text, handle)
         self.line_numbers = 0
-        if ruler := _RULER.search(self.text):
-            numbers = ruler[0].split()
+        if ruler := _RULER.search("\n" + self.text):
+            numbers = ruler[1].split()
             if int(numbers[-1]) - int(numbers[0]) >= len(numbers) - 1:
                 self.line_numbers = len(numbers)
-                self.text = self.text.replace(ruler[0], "\n" * len(ruler[0]), 1)
+                self.text = self.text.replace(ruler[1], "\n" * len(ruler[1]), 1)
 
     def fragments(self, page: int, paper: Bounds) -> tuple[Frame, list[Line], list[str]]:
         """The way most of the text runs, the fragments that run so, and the others' text."""
@@ -82,7 +84,7 @@ class PageText:
             [s + w.start() if w else s for s, w in zip(starts, words, strict=True)]
         )
         ends = self._places([s + len(t) - 1 for s, t in zip(starts, texts, strict=True)])
-        handle = repeat(self._handle)
+        handle = self._handle
         matrices = _MATRICES.ask(probes, handle)
         turns = [0 if not b and a > 0 else _quarter_turns(a, b) for a, b, _, _, _, _ in matrices]
         amounts: Counter[int] = Counter({0: 0})
@@ -91,18 +93,33 @@ class PageText:
         frame = Frame(paper, amounts.most_common(1)[0][0])
         (a, b, c), (d, e, f) = frame.across, frame.down
         lines, askew = [], []
+        styles = self._styles(probes)
+        origins = _ORIGINS.ask(probes, handle)
+        firsts = origins.copy()
+        later = [at for at, word in enumerate(words) if word and word.start()]
+        for at, origin in zip(
+            later, _ORIGINS.ask(self._places([starts[at] for at in later]), handle), strict=True
+        ):
+            firsts[at] = origin
+        # Only a line that opens in bold or italics can be a heading that has to end so.
+        emphasised = [at for at, style in enumerate(styles) if style & (BOLD | ITALIC)]
+        end_styles = styles.copy()
+        for at, style in zip(
+            emphasised, self._styles([ends[at] for at in emphasised]), strict=True
+        ):
+            end_styles[at] = style
         for text, start, word, turn, first, probe, last, matrix, size, style, end_style in zip(
             texts,
             starts,
             words,
             turns,
-            _ORIGINS.ask(self._places(starts), handle),
-            _ORIGINS.ask(probes, handle),
+            firsts,
+            origins,
             _BOXES.ask(ends, handle),
             matrices,
             map(bare("FPDFText_GetFontSize", ctypes.c_double), handle, probes),
-            self._styles(probes),
-            self._styles(ends),
+            styles,
+            end_styles,
             strict=True,
         ):
             if word and word[0].isupper() and not _LOWERCASE.search(text):
@@ -146,10 +163,10 @@ class PageText:
         if not self._has_gaps:
             return offsets
         place = bare("FPDFText_GetCharIndexFromTextIndex")
-        return list(map(place, repeat(self._handle), offsets))
+        return list(map(place, self._handle, offsets))
 
     def _styles(self, places: list[int]) -> list[int]:
-        objects = map(bare("FPDFText_GetTextObject", Handle), repeat(self._handle), places)
+        objects = map(bare("FPDFText_GetTextObject", Handle), self._handle, places)
         fonts = list(map(bare("FPDFTextObj_GetFont", ctypes.c_void_p), objects))
         styles = {font: _style(_name(font)) for font in set(fonts)}
         return [styles[font] for font in fonts]
@@ -157,9 +174,7 @@ class PageText:
     def _with_its_case(self, text: str, start: int) -> tuple[str, float]:
         """The text and its full size. Small capitals are capitals in a smaller font."""
         places = self._places(list(range(start, start + len(text))))
-        sizes = list(
-            map(bare("FPDFText_GetFontSize", ctypes.c_double), repeat(self._handle), places)
-        )
+        sizes = list(map(bare("FPDFText_GetFontSize", ctypes.c_double), self._handle, places))
         full = max(sizes)
         letters = (
             letter.lower() if 0.74 * full < size < 0.86 * full else letter

@@ -104,13 +104,8 @@ def _interleaved_column(
     """The right column's objects, where a page was written across both columns, row by row."""
     width = paper[2] - paper[0]
     middle = paper[0] + width / 2
-    beside = [
-        (x0, x1)
-        for x0, y0, x1, y1 in objects.bounds
-        if x1 - x0 > 0.25 * width and 4 < y1 - y0 < 20 and (x1 < middle or x0 > middle)
-    ]
-    on_right = sum(x0 > middle for x0, _ in beside)
-    if min(on_right, len(beside) - on_right) < 8:
+    wide = 0.25 * width
+    if len([b for b in objects.bounds[::3] if b[0] > middle and b[2] - b[0] > wide]) < 3:
         return set()
     crossing = sum(line.x0 < 0.3 * width and line.x1 > 0.7 * width for line in lines)
     texts = [at for at, mode in enumerate(objects.modes) if mode >= 0 and at not in unseen]

@@ -6,14 +6,14 @@ from itertools import repeat
 
 from pypdfium2 import raw
 
-from peerscope.corpus.documents.native.pdfium import Answers, Handle, bare
+from peerscope.corpus.documents.native.pdfium import Answers, Handle, again, bare
 
 Bounds = tuple[float, float, float, float]
 """Left, bottom, right and top."""
 Matrix = tuple[float, ...]
 
-_BOUNDS = Answers("FPDFPageObj_GetBounds", ctypes.c_float, 4)
-_MATRICES = Answers("FPDFPageObj_GetMatrix", ctypes.c_float, 6, one_pointer=True)
+BOUNDS = Answers("FPDFPageObj_GetBounds", ctypes.c_float, 4)
+MATRICES = Answers("FPDFPageObj_GetMatrix", ctypes.c_float, 6, one_pointer=True)
 _POINTS = Answers("FPDFPathSegment_GetPoint", ctypes.c_float, 2)
 _NO_TEXT = -1
 _DEEPEST = 6
@@ -40,7 +40,7 @@ def list_objects(page: Handle, unwrap_above: float | None = None) -> Objects:
     """Forms stay whole, but for those of text alone and those taller than `unwrap_above`."""
     objects = Objects()
     places = range(bare("FPDFPage_CountObjects")(page))
-    handles = list(map(bare("FPDFPage_GetObject", Handle), repeat(page), places))
+    handles = list(map(bare("FPDFPage_GetObject", Handle), again(page), places))
     _add(objects, handles, [], unwrap_above)
     return objects
 
@@ -55,8 +55,8 @@ def _add(
     objects: Objects, handles: list[Handle], outer: list[Handle], unwrap_above: float | None
 ) -> None:
     modes = list(map(bare("FPDFTextObj_GetTextRenderMode"), handles))
-    bounds: list[Bounds] = _BOUNDS.ask(handles)
-    for matrix in _MATRICES.ask(outer):
+    bounds: list[Bounds] = BOUNDS.ask(handles)
+    for matrix in MATRICES.ask(outer):
         bounds = [_moved(box, matrix) for box in bounds]
     others = [at for at, mode in enumerate(modes) if mode == _NO_TEXT]
     kinds = map(bare("FPDFPageObj_GetType"), [handles[at] for at in others])
@@ -89,9 +89,9 @@ def _shown(handle: Handle, box: Bounds, depth: int) -> Bounds:
     is_huge = box[2] - box[0] + box[3] - box[1] > 2000
     if 0 < count <= (5000 if is_huge else 3) and depth < 3:
         children = _children(handle, only_of_text=False)
-        shown = map(_shown, children, _BOUNDS.ask(children), repeat(depth + 1))
+        shown = map(_shown, children, BOUNDS.ask(children), repeat(depth + 1))
         left, bottom, right, top = zip(*shown, strict=True)
-        box = _moved((min(left), min(bottom), max(right), max(top)), _MATRICES.ask([handle])[0])
+        box = _moved((min(left), min(bottom), max(right), max(top)), MATRICES.ask([handle])[0])
     clip = bare("FPDFPageObj_GetClipPath", Handle)(handle)
     for path in range(bare("FPDFClipPath_CountPaths")(clip)):
         corners = bare("FPDFClipPath_CountPathSegments")(clip, path)

@@ -5,11 +5,13 @@ arguments, and a page takes over a thousand. So these calls are mapped over prep
 """
 
 import ctypes
+import struct
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
+from itertools import repeat
 from typing import Any
 
 import pypdfium2
@@ -62,15 +64,20 @@ def bare(name: str, returns: Any = ctypes.c_int) -> Any:
     return function
 
 
+def again(handle: Handle) -> Iterator[Any]:
+    """One handle as the argument of many calls, in the form that ctypes need not convert."""
+    return repeat(ctypes.byref(ctypes.c_char.from_address(handle.value or 0)))
+
+
 class Answers:
     """Room for what a function writes through its last arguments, `width` values a call."""
 
     _CALLS = 512
 
     def __init__(self, name: str, kind: Any, width: int, *, one_pointer: bool = False) -> None:
-        self._function, self._width = bare(name), width
+        self._function, self._row = bare(name, None), struct.Struct(f"{width}{kind._type_}")
         self._buffer = (kind * (width * self._CALLS))()
-        self._values = memoryview(self._buffer).cast("B").cast(kind._type_)
+        self._bytes = memoryview(self._buffer).cast("B")
         size = ctypes.sizeof(kind)
         self._pointers = [
             [ctypes.byref(self._buffer, (call * width + at) * size) for call in range(self._CALLS)]
@@ -79,11 +86,11 @@ class Answers:
 
     def ask(self, items: list[Any], *before: Iterable[Any]) -> list[tuple[Any, ...]]:
         """A tuple for each item, with zeros where PDFium has no answer."""
-        values: list[Any] = []
+        rows: list[tuple[Any, ...]] = []
         for start in range(0, len(items), self._CALLS):
             some = items[start : start + self._CALLS]
-            used = self._values[: len(some) * self._width]
-            ctypes.memset(self._buffer, 0, used.nbytes)
+            used = self._bytes[: len(some) * self._row.size]
+            used[:] = bytes(len(used))
             deque(map(self._function, *before, some, *self._pointers), 0)
-            values += used.tolist()
-        return list(zip(*[iter(values)] * self._width, strict=True))
+            rows += self._row.iter_unpack(used)
+        return rows

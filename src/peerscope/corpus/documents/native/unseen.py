@@ -1,44 +1,52 @@
 """Text that is in the file, but that a reader of the page can't see."""
 
 import ctypes
+import math
 from collections.abc import Iterator
 from itertools import groupby
 
 from pypdfium2 import raw
 
-from peerscope.corpus.documents.native.objects import Bounds, Objects
+from peerscope.corpus.documents.native.objects import BOUNDS, MATRICES, Bounds, Objects
 from peerscope.corpus.documents.native.pdfium import Answers, Handle, bare
 
 Colour = tuple[int, int, int, int]
 
 _FILLS = Answers("FPDFPageObj_GetFillColor", ctypes.c_uint, 4)
 _STROKES = Answers("FPDFPageObj_GetStrokeColor", ctypes.c_uint, 4)
-_WHITE, _BLACK = (255, 255, 255, 255), (0, 0, 0, 255)
+_SIZES = Answers("FPDFTextObj_GetFontSize", ctypes.c_float, 1)
+_WHITE = (255, 255, 255, 255)
 _UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 _LEAST_CONTRAST = 24
 """Of 255, in the colour that differs most from the ground."""
-_LEAST_HEIGHT = 2.6
-"""Of the ink, in points. Words in a font of 3 points stay under it."""
+_LARGEST_TINY = 3
+_LEAST_HEIGHT = 3.3
+"""Of the ink. Words in a tiny font stay under it."""
 _MOST_GROUNDS = 400
 
 
 def find_unseen(objects: Objects, paper: Bounds) -> dict[int, str]:
     """The reason for each text object that can't be seen, by its place."""
-    texts = [at for at, mode in enumerate(objects.modes) if mode >= 0]
+    bounds, modes = objects.bounds, objects.modes
+    texts = [at for at, mode in enumerate(modes) if mode >= 0]
     colours = _FILLS.ask([objects.handles[at] for at in texts])
+    pale = {colour for colour in set(colours) if _blends(colour, _WHITE)}
     grounds = _grounds(objects)
+    floor = min((box[1] for _, box, fill in grounds if fill), default=math.inf) - 1
+    ceiling = max((box[3] for _, box, fill in grounds if fill), default=-math.inf) + 1
     left, bottom, right, top = paper
-    unseen = {}
+    unseen, low = {}, []
     for at, colour in zip(texts, colours, strict=True):
-        x0, y0, x1, y1 = objects.bounds[at]
+        x0, y0, x1, y1 = bounds[at]
         if x1 < left or x0 > right or y1 < bottom or y0 > top:
             unseen[at] = "off the page"
-        elif y1 - y0 < _LEAST_HEIGHT and _is_tiny(objects, at):
-            unseen[at] = "tiny"
-        elif (colour != _BLACK or grounds or objects.modes[at]) and (
-            reason := _unpainted(objects, at, colour, grounds)
-        ):
+            continue
+        if y1 - y0 < _LEAST_HEIGHT:
+            low.append(at)
+        suspect = modes[at] or (floor <= y0 and y1 <= ceiling) or (pale and colour in pale)
+        if suspect and (reason := _unpainted(objects, at, colour, grounds)):
             unseen[at] = reason
+    unseen = dict(sorted((unseen | dict.fromkeys(_tiny(objects, low), "tiny")).items()))
     if texts and _is_scan_with_text(objects, texts, paper):
         return {at: reason for at, reason in unseen.items() if reason in ("tiny", "off the page")}
     return unseen
@@ -60,16 +68,16 @@ def passages(objects: Objects, unseen: dict[int, str], text: Handle) -> Iterator
             yield reason, " ".join(joined.split())
 
 
-def _is_tiny(objects: Objects, at: int) -> bool:
+def _tiny(objects: Objects, places: list[int]) -> Iterator[int]:
     """Dots and dashes have little ink at any size, so the font settles it."""
-    size, matrix, box = ctypes.c_float(), (ctypes.c_float * 6)(), (ctypes.c_float * 4)()
-    handle = objects.handles[at]
-    bare("FPDFTextObj_GetFontSize")(handle, ctypes.byref(size))
-    bare("FPDFPageObj_GetMatrix")(handle, matrix)
-    bare("FPDFPageObj_GetBounds")(handle, *(ctypes.byref(box, 4 * n) for n in range(4)))
-    x0, _, x1, _ = objects.bounds[at]
-    outer = (x1 - x0) / (box[2] - box[0]) if box[2] > box[0] else 1
-    return bool(abs(size.value) * max(abs(matrix[2]), abs(matrix[3])) * outer <= 3)
+    handles = [objects.handles[at] for at in places]
+    for at, (size,), matrix in zip(places, _SIZES.ask(handles), MATRICES.ask(handles), strict=True):
+        size *= math.hypot(matrix[2], matrix[3])
+        if objects.forms[at]:
+            [own], shown = BOUNDS.ask([objects.handles[at]]), objects.bounds[at]
+            size *= math.dist(shown[:2], shown[2:]) / (math.dist(own[:2], own[2:]) or 1)
+        if abs(size) <= _LARGEST_TINY:
+            yield at
 
 
 def _grounds(objects: Objects) -> list[tuple[int, Bounds, Colour | None]]:
@@ -111,6 +119,10 @@ def _unpainted(
             elif fill[3] > 127:
                 behind = fill
                 break
+    return _blends(colour, behind)
+
+
+def _blends(colour: Colour, behind: Colour) -> str | None:
     contrast = max(abs(a - b) for a, b in zip(colour[:3], behind, strict=False))
     if contrast < _LEAST_CONTRAST:
         return "white" if min(colour[:3]) > 200 else "in the colour of its ground"

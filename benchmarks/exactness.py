@@ -6,11 +6,11 @@ import re
 from collections import Counter
 from pathlib import Path
 
-import data
 import numpy as np
 import pandas as pd
-from measure import report
 
+import data
+from measure import report
 from peerscope import Document, anonymise, paper_features
 from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.corpus.documents.jobs import read_all
@@ -120,8 +120,8 @@ def exactness(scratch: Path) -> None:
         )
     lost, total = np.array([lost_words(native[f], flash[f]) for f in data.pdfs()]).T
     report(
-        f"Words of the body missing from the anonymised text: at most {lost.sum() / total.sum():.2%}"
-        f"; in the median paper {np.median(lost / total):.2%}, the worst {max(lost / total):.1%}",
+        f"Body words missing from the anonymised text: at most {lost.sum() / total.sum():.2%}; "
+        f"in the median paper {np.median(lost / total):.2%}, the worst {max(lost / total):.1%}",
         "under 2%",
         lost.sum() < 0.02 * total.sum(),
     )

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import data
 import pypdfium2
+
+import data
 from measure import PEERSCOPE, report, run
 
 _PEERS = Path(__file__).with_name("pdf_peers.py")

@@ -215,6 +215,21 @@ def test_hyphens_and_ligatures_that_a_converter_kept_are_mended(tmp_path):
     assert read(tmp_path, text).abstract == "A pre-trained fit of a representation is pre-trained."
 
 
+def test_other_dialects_of_markdown(tmp_path):
+    text = "---\ntitle: On Things\n---\n\nIntroduction\n------------\n\nSee ![x](a.png)this.\n\n"
+    text += "A | B\n:-: | --\n1 | 2\n\nReferences\n----------\n\nWork, 2020.\n"
+    assert [row[1::2] for row in outline(read(tmp_path, text))] == [
+        ("heading", "On Things"),
+        ("heading", "Introduction"),
+        ("paragraph", "See this."),
+        ("table", ""),
+        ("heading", "References"),
+        ("reference", "Work, 2020."),
+    ]
+    bare = read(tmp_path, "# T\n\nOne Author\n\nWe study things without any heading.")
+    assert [block.part for block in bare.blocks] == ["front", "front", "body"]
+
+
 def test_keywords_are_no_part_of_the_abstract(tmp_path):
     text = "# T\n# Abstract\nShort.\n\nKeywords: a, b\n\nMore notices\n# 1 Introduction\nText."
     document = read(tmp_path, text)

@@ -2,6 +2,8 @@ import io
 
 import orjson
 import pytest
+from PIL import Image
+from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 import pdfs
@@ -148,6 +150,24 @@ def test_what_only_looks_like_a_caption_a_number_or_a_heading_is_text(tmp_path):
     assert body(tmp_path, paper)[1:] == [("paragraph", " ".join(lines) + " in turn.")]
 
 
+def test_a_table_that_runs_over_pages_leaves_no_row_in_the_text(tmp_path):
+    paper = started()
+    paper.line("Table 1 \u2013 A long one.", indent=150)
+    paper.canvas.line(200, paper.y + 6, 410, paper.y + 6)
+    paper.y -= 5
+    paper.line("Name of the row and its score", indent=100)
+    paper.canvas.line(200, paper.y + 8, 410, paper.y + 8)
+    paper.y -= 3
+    for row in range(120):
+        paper.line(f"Row number {row} has the score 0.5", indent=100)
+    paper.y -= 20
+    paper.paragraph(prose(1))
+    assert body(tmp_path, paper)[1:] == [
+        ("table", "Table 1 \u2013 A long one."),
+        ("paragraph", prose(1)),
+    ]
+
+
 def test_a_display_keeps_each_of_its_numbers(tmp_path):
     paper = started()
     paper.equation("a = b + c", "1a")
@@ -212,6 +232,37 @@ def scaled_down(canvas):
     canvas.drawString(1080, 680, ORDER)
 
 
+def squashed(canvas):
+    canvas.scale(0.01, 1)
+    canvas.drawString(10800, 68, ORDER)
+
+
+def clipped(canvas):
+    path = canvas.beginPath()
+    path.rect(0, 0, 5, 5)
+    canvas.clipPath(path, stroke=0)
+    coloured()(canvas)
+
+
+def picture(canvas, colour):
+    canvas.drawImage(ImageReader(Image.new("RGB", (8, 4), colour)), 100, 62, 400, 20)
+
+
+def pictured(ground, *colour):
+    return lambda canvas: (picture(canvas, ground), coloured(*colour)(canvas))
+
+
+def under_a_picture(canvas):
+    coloured()(canvas)
+    picture(canvas, "green")
+
+
+def on_a_thick_line(canvas):
+    canvas.setLineWidth(20)
+    canvas.line(100, 72, 500, 72)
+    coloured(1, 1, 1)(canvas)
+
+
 def in_a_form(canvas):
     canvas.beginForm("note")
     coloured(1, 1, 1)(canvas)
@@ -233,6 +284,11 @@ def in_a_form(canvas):
         (coloured(size=1), "tiny"),
         (scaled_down, "tiny"),
         (coloured(x=700), "off the page"),
+        (coloured(x=600), "off the page"),
+        (squashed, "tiny"),
+        (clipped, "invisible"),
+        (pictured("white", 1, 1, 1), "white"),
+        (under_a_picture, "covered"),
     ],
 )
 def test_text_that_cannot_be_seen_is_left_out_and_flagged(tmp_path, draw, reason):
@@ -241,7 +297,15 @@ def test_text_that_cannot_be_seen_is_left_out_and_flagged(tmp_path, draw, reason
     assert outline(document) == OUTLINE
 
 
-@pytest.mark.parametrize("draw", [coloured(1, 1, 1, ground="navy"), coloured(0.5, 0.5, 0.5)])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        coloured(1, 1, 1, ground="navy"),
+        coloured(0.5, 0.5, 0.5),
+        pictured("navy", 1, 1, 1),
+        on_a_thick_line,
+    ],
+)
 def test_light_text_that_can_be_seen_is_kept(tmp_path, draw):
     document = read_document(save(tmp_path, whole_paper(draw)))
     assert document.hidden == () and any(ORDER in block.text for block in document.blocks)

@@ -5,13 +5,24 @@ from collections.abc import Iterable
 
 from peerscope.corpus.documents.model import Block, BlockKind, Part
 
-EMAIL = re.compile(r"(?:\{[^{}@]{1,300}\}|[\w.+-]{1,64}) ?@ ?[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}\b")
-_ANONYMOUS = re.compile(r"anonym|double[- ]?blind|author name|paper id|under review", re.I)
+EMAIL = re.compile(
+    r"(?:\{[^{}@]{1,300}\}|(?<![\w.+-])[\w.+-]{1,64}) ?(?:@|[\[(]at[\])]) ?[A-Za-z][\w-]{0,40}"
+    r"(?:(?:\.| ?[\[(]dot[\])] ?)[A-Za-z][\w-]{1,40}){1,5}"
+)
+_ANONYMOUS = re.compile(
+    r"(?<![/.])anonym(?!ous\.\w)|double[- ]?blind|author name|paper id|under review", re.I
+)
+_NOTICE = re.compile(
+    r"\b(submi\w+|track|paper|conference|workshop|journal|draft|version|preprint|page|report"
+    r"|manuscript|confidential|figure|warning|keywords|20\d\d)\b",
+    re.I,
+)
 _NAME = r"[^\W\d_a-z](?:[^\W\d_]|['\u2019-](?=[^\W\d_]))*\.?"
 _PARTICLES = r"(?:(?:van|von|de|der|den|del|da|di|la|le|el|al|bin) )*"
 _NAMES = re.compile(rf"(?<![^\W\d_]){_NAME}(?: {_PARTICLES}{_NAME})+")
-_INSTITUTION = re.compile(
-    r"universit|institut|college|school|academy|laborator|\blabs?\b|department|\binc\b", re.I
+INSTITUTION = re.compile(
+    r"universit|institut|college|school|academy|laborator|\blabs?\b|department|\binc\b|\bteam\b",
+    re.I,
 )
 _LOWERCASE_WORD = re.compile(r" (?!and |van |von |der )[a-z]{3,}(?= )")
 
@@ -33,8 +44,9 @@ def names_authors(lines: list[str]) -> bool:
     text = "\n".join(lines)
     if _ANONYMOUS.search(text):
         return False
-    names = (m for line in lines if not _LOWERCASE_WORD.search(line) for m in _NAMES.findall(line))
-    return bool(EMAIL.search(text) or _INSTITUTION.search(text) or any(names))
+    plain = (line for line in lines if not (_LOWERCASE_WORD.search(line) or _NOTICE.search(line)))
+    names = (name for line in plain for name in _NAMES.findall(line))
+    return bool(EMAIL.search(text) or INSTITUTION.search(text) or any(names))
 
 
 def proper_names(lines: list[str]) -> list[list[str]]:

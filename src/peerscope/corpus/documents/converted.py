@@ -14,11 +14,12 @@ from peerscope.corpus.documents.structure import Margins, assemble
 _NOT_A_SECTION = re.compile(
     r"(algorithm|theorem|lemma|definition|proposition|corollary|assumption|remark) +[A-Z]?\.?\d"
     r"|proof[.:]?$|end( (for|while|if))?$|(input|output|require|ensure) ?:"
-    r"|anonymous auth|(?-i:(where|and|for|the|with) )|(?!.*[^\W\d_]{3})",
+    r"|anonymous auth|(?-i:(where|and|for|the|with) )|(?!.*[^\W\d_])",
     re.I,
 )
 _MISSED_SECTION = re.compile(
-    r"(\d{1,2}|[A-H])(\.\d{1,2}){0,2} [A-Z]{3}[A-Z\d .:,&?()-]{2,110}(?<!\d)$|APPENDI(X|CES)$|Appendix$"
+    r"(\d{1,2}|[A-H])(\.\d{1,2}){0,2} [A-Z]{3}[A-Z\d .:,&?()-]{2,110}(?<!\d)$"
+    r"|APPENDI(X|CES)$|Appendix$"
 )
 _HEAD_WITHIN = re.compile(
     r"(Under review|Published) as an? (conference|workshop) paper at [A-Za-z]+ 20\d\d\s*"

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from peerscope.corpus.documents.authors import author_block, names_authors
-from peerscope.corpus.documents.labels import RUNNING_HEAD
 from peerscope.corpus.documents.model import Block
 
 PUBLISHED_HEADER = "published_header"
@@ -13,6 +12,7 @@ NO_LINE_NUMBERS = "no_line_numbers"
 
 ICLR_BLIND_SINCE = 2018
 _ICLR_NUMBERS_LINES_SINCE = 2025
+_PUBLISHED = re.compile(r"(published|accepted) (as|at|in) .{5,100}$", re.IGNORECASE)
 _ICLR_YEAR = re.compile(r"conference paper at ICLR (20\d\d)")
 
 
@@ -20,10 +20,9 @@ def find_cues(
     blocks: Sequence[Block], heads: Sequence[str], line_numbers: bool | None
 ) -> tuple[str, ...]:
     """The running head says which template's rules hold."""
-    heads = [head for head in set(heads) if RUNNING_HEAD.match(head)]
-    year = max((int(m[1]) for head in heads if (m := _ICLR_YEAR.search(head))), default=None)
+    year = max((int(m[1]) for head in heads if (m := _ICLR_YEAR.search(head[:60]))), default=None)
     found = {
-        PUBLISHED_HEADER: any(not head.lower().startswith("under") for head in heads),
+        PUBLISHED_HEADER: any(map(_PUBLISHED.match, heads)),
         NAMED_AUTHORS: (year or ICLR_BLIND_SINCE) >= ICLR_BLIND_SINCE
         and names_authors(author_block(blocks)),
         NO_LINE_NUMBERS: line_numbers is False and (year or 0) >= _ICLR_NUMBERS_LINES_SINCE,

@@ -3,7 +3,9 @@
 import re
 
 CAPTION = re.compile(
-    r"[*_]*(fig(?:ure|\.)|table) ?([A-Z]?[.-]?\d+(?:\.\d+)?|(?-i:[IVX]+))[*_ ]*[:.|](?!\d)", re.I
+    r"[*_]*(fig(?:ure|\.)|table) ?([A-Z]?[.-]?\d+(?:\.\d+)?|(?-i:[IVX]+))[*_ ]*"
+    r"(?:[:.|](?!\d)|[\u2013\u2014-] (?-i:(?=[A-Z])))",
+    re.I,
 )
 RUNNING_HEAD = re.compile(
     r"(under review|published|accepted) (as|at) an? .{0,40}paper (at|in) .{0,40}$", re.I

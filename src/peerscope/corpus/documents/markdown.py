@@ -9,20 +9,26 @@ from peerscope.corpus.documents.labels import CAPTION
 from peerscope.corpus.documents.model import Block, BlockKind, Document, Hidden
 from peerscope.corpus.documents.structure import Margins
 
-_HEADING = re.compile(r"(#{1,6}) +(.*?)[ #]*$")
-_IMAGE = re.compile(r"!\[([^\]]*)\]\([^)]*\)|<img\b[^>]*>")
-_TABLE_RULE = re.compile(r"\|? *:?-{3,}:? *\|")
-_MARKUP = re.compile(r"</?(?:sup|sub|b|i|span|div|center|br|font)\b[^>]*>")
+_HEADING = re.compile(r"(#{1,6}) +(.*)")
+_IMAGE = re.compile(r"!\[([^\]]{0,2000})\]\([^)]*\)|<img\b[^>]*>")
+_TABLE_RULE = re.compile(r"\|? ?:?-+:? ?\|(?: ?:?-+:? ?\|?)*+$")
+_MARKUP = re.compile(r"</?(?:sup|sub|b|i|span|div|center|br|font)\b[^>]{0,500}>")
 _HIDDEN = re.compile(
-    r"<!--(?P<comment>.{0,5000}?)-->|<(?P<tag>span|div|p|font)\b[^>]{0,200}?"
-    r"(?:display: ?none|visibility: ?hidden|(?:opacity|font-size): ?0(?:px|pt|em)?(?![.\d])"
-    r"|(?<!-)color[:=] ?[\"']?(?:white|#fff(?:fff)?)\b)[^>]*>(?P<styled>.{0,5000}?)</(?P=tag)>",
-    re.DOTALL | re.IGNORECASE,
+    r"<!--(?P<comment>.{0,5000}?)-->|^\[//\]: ?(?:#|<>) ?(?P<remark>[^\n]*)"
+    r"|<(?P<tag>span|div|p|font)\b[^>]{0,200}?(?:(?<= )hidden|display: ?none|visibility: ?hidden"
+    r"|opacity: ?0(?![.\d])|font-size: ?(?:0|[0-2](?:\.\d+)?p[xt])(?![.\d])"
+    r"|(?<!-)color[:=] ?[\"']?(?:white|#fff(?:fff)?\b|transparent|rgba?\((?: ?255,?){3}))"
+    r"[^>]{0,200}>(?P<styled>.{0,5000}?)</(?P=tag)>|(?P<tagged>[\U000e0000-\U000e007f]+)",
+    re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
+_MAY_HIDE = re.compile(r"<(?:!--|span|div|p |font)|\[//\]", re.IGNORECASE)
+_UNDERLINED = re.compile(r"(?:\A|(?<=\n\n))([^\n#|]{2,200})\n(={3,}|-{3,}) *$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A---\n(\w+:.{0,5000}?)\n(?:---|\.\.\.)\n", re.DOTALL)
+_FIELD = re.compile(r"^(title|authors?): *[\"']?(.+?)[\"']?$", re.MULTILINE)
 
 
 def parse_markdown(text: str) -> Document:
-    text, hidden = _without_hidden(re.sub("\r\n?", "\n", text))
+    text, hidden = _without_hidden(_with_plain_headings(re.sub("\r\n?", "\n", text)))
     return from_converter(Format.MARKDOWN, _blocks(text.split("\n")), None, Margins(hidden=hidden))
 
 
@@ -30,17 +36,32 @@ def strip_markup(text: str) -> str:
     return _MARKUP.sub("", text) if "<" in text else text
 
 
+def _with_plain_headings(text: str) -> str:
+    """From front matter and underlined headings."""
+    if front := _FRONT_MATTER.match(text):
+        fields = dict(_FIELD.findall(front[1]))
+        title = f"# {fields.pop('title')}" if "title" in fields else ""
+        text = "\n\n".join([title, *fields.values(), text[front.end() :]])
+    if "\n===" in text or "\n---" in text:
+        text = _UNDERLINED.sub(lambda m: f"{'#' if m[2][0] == '=' else '##'} {m[1]}", text)
+    return text
+
+
 def _without_hidden(text: str) -> tuple[str, list[Hidden]]:
     """Comments, and elements that are styled out of sight."""
     hidden = []
 
     def note(match: re.Match[str]) -> str:
-        words = strip_markup(match["comment"] or match["styled"] or "").split()
+        tagged = "".join(chr(ord(tag) - 0xE0000) for tag in match["tagged"] or "")
+        words = strip_markup(
+            match["comment"] or match["remark"] or match["styled"] or tagged
+        ).split()
         if len(words) > 2:  # Converters leave marks such as "image" and "page 3".
             hidden.append(Hidden(None, "invisible", " ".join(words)))
         return ""
 
-    return _HIDDEN.sub(note, text) if "<" in text else text, hidden
+    has_tags = not text.isascii() and b"\xf3\xa0" in text.encode(errors="replace")
+    return _HIDDEN.sub(note, text) if has_tags or _MAY_HIDE.search(text) else text, hidden
 
 
 def _blocks(lines: list[str]) -> Iterator[Block]:
@@ -48,14 +69,15 @@ def _blocks(lines: list[str]) -> Iterator[Block]:
     at = 0
     while at < len(lines):
         line = lines[at].strip()
-        special, at = _special(lines, at) if line[:1] in "#$`<|!" else (None, at + 1)
+        may_be_special = line[:1] in "#$`<|!" or " | " in line
+        special, at = _special(lines, at) if may_be_special else (None, at + 1)
         if paragraph and (special is not None or not line or CAPTION.match(line)):
             yield Block(BlockKind.PARAGRAPH, strip_markup("\n".join(paragraph)))
             paragraph = []
         if special is not None:
             yield from special
         elif line:
-            paragraph.append(line)
+            paragraph.append(_IMAGE.sub("", line) if "![" in line else line)
     yield Block(BlockKind.PARAGRAPH, strip_markup("\n".join(paragraph)))
 
 
@@ -63,7 +85,7 @@ def _special(lines: list[str], at: int) -> tuple[list[Block] | None, int]:
     """The blocks that start on this line, if it is no plain text, and the line after them."""
     line = lines[at].strip()
     if heading := _HEADING.match(line):
-        text = strip_markup(heading[2]).strip("*_ ")
+        text = strip_markup(heading[2]).rstrip("# ").strip("*_ ")
         return [Block(BlockKind.HEADING, text, level=len(heading[1]))], at + 1
     if image := _IMAGE.match(line):
         rest = Block(BlockKind.PARAGRAPH, strip_markup(_IMAGE.sub("", line)))
@@ -75,8 +97,8 @@ def _special(lines: list[str], at: int) -> tuple[list[Block] | None, int]:
         return [Block(BlockKind.PARAGRAPH, "\n".join(lines[at + 1 : end - 1]))], end
     if line.startswith(("<table", "<html")):
         return [Block(BlockKind.TABLE, "")], _closing(lines, at, "</table>", within=2000) or at + 1
-    if line.startswith("|") and at + 1 < len(lines) and _TABLE_RULE.match(lines[at + 1].strip()):
-        rows = (n for n in range(at, len(lines)) if not lines[n].lstrip().startswith("|"))
+    if "|" in line and at + 1 < len(lines) and _TABLE_RULE.match(lines[at + 1].strip()):
+        rows = (n for n in range(at, len(lines)) if "|" not in lines[n])
         return [Block(BlockKind.TABLE, "")], next(rows, len(lines))
     return None, at + 1
 

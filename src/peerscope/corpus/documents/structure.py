@@ -61,9 +61,13 @@ def _with_abstract(blocks: list[Block]) -> list[Block]:
             if prose is not None:
                 blocks.insert(prose, Block(BlockKind.HEADING, "Abstract", blocks[prose].page, 1))
             break
-        if prose is None and block.kind == BlockKind.PARAGRAPH:
-            prose = at if len(_LOWERCASE_WORD.findall(block.text)) > 20 else None
+        if prose is None and _is_prose(block):
+            prose = at
     return blocks
+
+
+def _is_prose(block: Block, words: int = 20) -> bool:
+    return block.kind == BlockKind.PARAGRAPH and len(_LOWERCASE_WORD.findall(block.text)) > words
 
 
 def _in_parts(blocks: list[Block], *, has_levels: bool) -> Iterator[Block]:
@@ -75,6 +79,8 @@ def _in_parts(blocks: list[Block], *, has_levels: bool) -> Iterator[Block]:
     part, titled, cited = Part.FRONT if headings or abstract_ahead else Part.BODY, False, False
     for block in blocks:
         kind, text, level = block.kind, block.text, None
+        if part == Part.FRONT and len(headings) < 2 and not abstract_ahead and _is_prose(block, 3):
+            part = Part.BODY
         if part == Part.ABSTRACT and _KEYWORDS.match(text):
             part, kind = Part.FRONT, BlockKind.PARAGRAPH
         elif part == Part.FRONT and abstract_ahead and (opening := ABSTRACT.match(text)):

@@ -91,10 +91,13 @@ def _grow(
         (r.top, r.bottom, item, r) if way == _DOWN else (-r.bottom, -r.top, item, r)
         for item, r in items
     ]
-    spans = sorted((s for s in spans if s[0] + s[1] > 2 * start), key=lambda span: span[0])
     is_table = kind == BlockKind.TABLE
+    # The bounds of a cropped drawing may reach far past its caption.
+    ahead = start + 60 if way == _UP and not is_table else float("inf")
+    spans = [s for s in spans if s[0] + s[1] > 2 * start or ahead < s[1] < s[0] + 500]
+    spans.sort(key=lambda span: span[0])
     found: list[Item] = []
-    rules = 0
+    rules, span = 0, None
     reached = drawn = ruled = start
     """How far anything, the graphics, and the rules of one width are known to go."""
     end = float("inf")
@@ -106,7 +109,10 @@ def _grow(
             if item in taken or (is_text and not (in_rules and gap < 8)):
                 end = near
                 break
-            is_open = drawn == start or in_rules or (is_table and rules == 1)
+            is_row = (
+                is_table and gap < 7 and span is not None and span.x0 < rect.x0 < rect.x1 < span.x1
+            )
+            is_open = drawn == start or in_rules or is_row or (is_table and rules == 1)
             if gap > (_REACH if not found else 16 if is_open or _is_panel_label(item) else 8):
                 break
             is_body_size = abs(item.size - layout.size) < 0.3
@@ -118,10 +124,11 @@ def _grow(
             if is_table and is_picture and rules > 1 and not in_rules and gap > 2:
                 break
             is_loose = after_panel or not (is_table or rect.is_rule)
-            if gap > (_REACH if not found else 30 if is_loose else 14):
+            reach = 4 * _REACH if is_picture and not is_table and way == _UP else _REACH
+            if gap > (reach if not found else 30 if is_loose else 14):
                 break
             if rect.is_rule:
-                rules += 1
+                rules, span = rules + 1, span or rect
                 if not in_rules and rules < 50:
                     alike = (s[1] for s in spans if s[3].is_rule and same_span(s[3], rect))
                     ruled = max(alike)

@@ -49,6 +49,32 @@ def take_floats(page: Page, layout: Layout) -> list[Aside]:
     return floats
 
 
+def table_left_open(page: Page, floats: list[Aside], earlier: Rect | None) -> Rect | None:
+    """A table that fills the page to its foot may go on without a caption."""
+    if not page.lines:
+        return earlier
+    tables = (aside.rect for aside in floats if aside.kind == BlockKind.TABLE and aside.rect)
+    lowest = max(line.y for line in page.lines)
+    return next((r for r in tables if r.bottom > 0.75 * page.height and r.bottom > lowest), None)
+
+
+def take_rest_of_table(page: Page, layout: Layout, table: Rect) -> None:
+    """The lines that open a page, keep within the table's width, and are no running text."""
+    for at, line in enumerate([*page.lines, None]):
+        if (
+            line is None
+            or not table.x0 - 3 < line.x0 < line.x1 < table.x1 + 3
+            or is_running_text(line, layout, framed=False)
+            or line.size > 1.04 * layout.size
+            or (CAPTION.match(line.text) and "ontinued" not in line.text)
+            or (at and not 0 <= line.y - page.lines[at - 1].y < 2 * layout.leading)
+        ):
+            break
+    # Under a caption, these lines would be a float of their own.
+    if at > 2 and not (line and line.text[0] in "FT" and CAPTION.match(line.text)):
+        page.lines = page.lines[at:]
+
+
 def _opens_caption(lines: list[Line], at: int, layout: Layout) -> bool:
     """A sentence that ends in "Table 2." may wrap just before it."""
     line = lines[at]

@@ -20,7 +20,9 @@ _ORIGINS = Answers("FPDFText_GetCharOrigin", ctypes.c_double, 2)
 _BOXES = Answers("FPDFText_GetCharBox", ctypes.c_double, 4)
 _MATRICES = Answers("FPDFText_GetMatrix", ctypes.c_float, 6, one_pointer=True)
 
-_LINE = re.compile("[^\r\n \ufffe][^\r\n\ufffe]*\ufffe?")
+_LINE = re.compile("[^\r\n \0\ufffe][^\r\n\ufffe]*\ufffe?")
+_NOT_AT_THE_END = " \0\u00a8\u00b4\u02c7"
+"""An accent may be listed last, and stand anywhere."""
 _RULER = re.compile(r"\n((?:\d{1,5} ?(?:\r\n|\Z)){25,})")
 _LOWERCASE = re.compile("[a-z]")
 _WORD = re.compile("[A-Za-z]{3}")
@@ -70,6 +72,7 @@ class PageText:
         text = "".join(map(chr, room[:length])) if self._has_halves else text
         self.text = with_accents_placed(text, handle)
         self.line_numbers = 0
+        self.squashed: list[str] = []
         if ruler := _RULER.search("\n" + self.text):
             numbers = ruler[1].split()
             if int(numbers[-1]) - int(numbers[0]) >= len(numbers) - 1:
@@ -127,6 +130,9 @@ class PageText:
                 style |= CAPITALS
             if self._has_halves:
                 text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+            if word and turn >= 0 and -1 < size * matrix[turn & 1] < 1:
+                self.squashed.append(text)
+                continue
             if turn != frame.turns:
                 askew.append(text)
                 continue
@@ -140,7 +146,7 @@ class PageText:
     def _pieces(self) -> tuple[list[int], list[str]]:
         starts, texts = [], []
         for match in _LINE.finditer(self.text):
-            start, text = match.start(), match[0].rstrip(" ")
+            start, text = match.start(), match[0].rstrip(_NOT_AT_THE_END) or match[0][0]
             if text[0] in "0123456789(" and (opening := _OPENING.match(text)):
                 starts.append(start)
                 texts.append(opening[0].rstrip())

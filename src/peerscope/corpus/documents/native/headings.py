@@ -172,6 +172,7 @@ def _level(line: Line, look: Look | None, chain: set[Line], roman: bool, layout:
 
 def _with_wrapped(lines: list[Line], at: int, layout: Layout) -> list[Line]:
     heading = [first := lines[at]]
+    spacing = max(1.45, 1.15 * layout.leading / layout.size)
     for line in lines[at + 1 : at + 4]:
         last = heading[-1]
         capitals = first.style & CAPITALS and (line.style & CAPITALS or line.text.isupper())
@@ -181,7 +182,7 @@ def _with_wrapped(lines: list[Line], at: int, layout: Layout) -> list[Line]:
         )
         next_word = (line.x1 - line.x0) * (len(line.text.split()[0]) + 2) / len(line.text)
         was_full = last.x1 + next_word > last.right - 20 or last.text[-1] in "-\ufffe"
-        close = line.page == last.page and 0 < line.y - last.y < 1.45 * first.size
+        close = line.page == last.page and 0 < (line.y - last.y) / first.size < spacing
         if not (same and close and was_full) or _SUB.match(line.text):
             break
         heading.append(_in_case(line, first))

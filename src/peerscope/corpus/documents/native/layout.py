@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from peerscope.corpus.documents.native.page import Line, Page
+from peerscope.corpus.documents.native.page import Line, Page, around
 
 Column = tuple[float, float]
 
@@ -74,7 +74,8 @@ def _on_page(page: Page, long: list[Line], usual: list[Column], width: float) ->
     """A page may differ: a one-column appendix, mirrored margins, a page on its side."""
     left, right = usual[0][0], usual[-1][1]
     if abs(page.width - width) > 50 and page.lines:
-        return [(min(x.x0 for x in page.lines), max(x.x1 for x in page.lines))]
+        extent = around([*(line.rect for line in page.lines), *page.graphics])
+        return [(max(extent.x0, 0), min(extent.x1, page.width))]
     edges = Counter((round(line.x0), round(line.x1 / 3)) for line in long)
     if len(usual) == 1:
         for (x0, x1), times in edges.most_common(1):

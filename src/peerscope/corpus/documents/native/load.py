@@ -67,9 +67,9 @@ def _read(page: Handle, number: int) -> Page:
 
 
 def _read_objects(page: Handle, number: int, paper: Bounds, objects: Objects) -> tuple[Page, str]:
+    hidden, unseen = [], find_unseen(page, objects, paper)
     switch_off([objects.handles[at] for at in objects.figures()])
-    hidden = []
-    if unseen := find_unseen(objects, paper):
+    if unseen:
         with text_of(page) as handle:
             hidden = list(passages(objects, unseen, handle))
         switch_off([objects.handles[at] for at in unseen])
@@ -84,6 +84,7 @@ def _read_objects(page: Handle, number: int, paper: Bounds, objects: Objects) ->
             switch_off([objects.handles[at] for at in others])
             with text_of(page) as handle:
                 lines += PageText(handle).fragments(number, paper)[1]
+    hidden += [("tiny", words) for words in text.squashed]
     read = Page(
         number,
         frame.width,

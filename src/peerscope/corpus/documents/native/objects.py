@@ -92,21 +92,21 @@ def _shown(handle: Handle, box: Bounds, depth: int) -> Bounds:
         shown = map(_shown, children, BOUNDS.ask(children), repeat(depth + 1))
         left, bottom, right, top = zip(*shown, strict=True)
         box = _moved((min(left), min(bottom), max(right), max(top)), MATRICES.ask([handle])[0])
-    clip = bare("FPDFPageObj_GetClipPath", Handle)(handle)
+    return clipped(handle, box) or box
+
+
+def clipped(handle: Handle, box: Bounds) -> Bounds | None:
+    """The part of `box` within the object's clipping paths, if there is any."""
+    clip, segment = bare("FPDFPageObj_GetClipPath", Handle)(handle), "FPDFClipPath_GetPathSegment"
+    left, bottom, right, top = box
     for path in range(bare("FPDFClipPath_CountPaths")(clip)):
-        corners = bare("FPDFClipPath_CountPathSegments")(clip, path)
-        if 0 < corners <= 5:
-            segment = bare("FPDFClipPath_GetPathSegment", Handle)
-            points = _POINTS.ask([segment(clip, path, at) for at in range(corners)])
+        corners = range(bare("FPDFClipPath_CountPathSegments")(clip, path))
+        if 0 < len(corners) <= 5:
+            points = _POINTS.ask([bare(segment, Handle)(clip, path, at) for at in corners])
             xs, ys = zip(*points, strict=True)
-            cut = (
-                max(box[0], min(xs)),
-                max(box[1], min(ys)),
-                min(box[2], max(xs)),
-                min(box[3], max(ys)),
-            )
-            box = cut if cut[0] < cut[2] and cut[1] < cut[3] else box
-    return box
+            left, right = max(left, min(xs)), min(right, max(xs))
+            bottom, top = max(bottom, min(ys)), min(top, max(ys))
+    return (left, bottom, right, top) if right - left > 1 and top - bottom > 1 else None
 
 
 def _children(form: Handle, *, only_of_text: bool) -> list[Handle]:

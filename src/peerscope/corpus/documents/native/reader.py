@@ -7,7 +7,12 @@ from peerscope.corpus.documents.formats import Format
 from peerscope.corpus.documents.labels import ABSTRACT, CAPTION, REFERENCES
 from peerscope.corpus.documents.model import Block, BlockKind, Document, Hidden
 from peerscope.corpus.documents.native.equations import find_equations, split_off_loose_numbers
-from peerscope.corpus.documents.native.floats import Aside, take_floats
+from peerscope.corpus.documents.native.floats import (
+    Aside,
+    table_left_open,
+    take_floats,
+    take_rest_of_table,
+)
 from peerscope.corpus.documents.native.footnotes import take_footnotes
 from peerscope.corpus.documents.native.headings import find_headings, find_title
 from peerscope.corpus.documents.native.layout import Layout, measure
@@ -29,6 +34,8 @@ from peerscope.corpus.documents.spelling import Speller
 from peerscope.corpus.documents.structure import Margins, assemble
 from peerscope.corpus.readers.streams import UnreadableError
 
+_LEAST_LINE_NUMBERS = 20
+"""On half the pages. A listing has numbered lines too."""
 _LEAST_TEXT = 100
 """Characters on a page, on average. A scan may have a stamp or a page number in text."""
 
@@ -37,8 +44,12 @@ def parse_pdf(content: bytes) -> Document:
     pages, layout = clean_pages(content)
     require_text(pages)
     asides: dict[Line, Aside] = {}
+    open_table = None
     for page in pages:
+        if open_table:
+            take_rest_of_table(page, layout, open_table)
         floats = take_floats(page, layout)
+        open_table = table_left_open(page, floats, open_table)
         asides |= {a.lines[0]: a for a in [*floats, *take_footnotes(page, layout, floats)]}
     blocks = _Flow(pages, layout, asides).blocks()
     return assemble(Format.PDF, blocks, len(pages), margins_of(pages), has_levels=True)
@@ -72,7 +83,7 @@ def require_text(pages: list[Page]) -> None:
 def margins_of(pages: list[Page]) -> Margins:
     return Margins(
         [text for page in pages for text in page.margins],
-        any(page.line_numbers for page in pages),
+        2 * sum(page.line_numbers >= _LEAST_LINE_NUMBERS for page in pages) >= len(pages),
         [Hidden(p.number, reason, text) for p in pages for reason, text in p.hidden],
     )
 

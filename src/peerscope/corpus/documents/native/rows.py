@@ -79,7 +79,8 @@ def _stands_apart(
         (x for x in following if abs(x.y - piece.y) < piece.size / 2 and x.x0 > piece.x0), None
     )
     if any(abs(piece.x0 - left) < 1.5 for left, _ in columns):
-        return before is None and after is not None and after.x0 - piece.x1 > 2.5 * piece.size
+        is_alone = after is None and before is None
+        return is_alone or (after is not None and after.x0 - piece.x1 > 2.5 * piece.size)
     if not any(-20 < piece.x1 - right < 40 for _, right in columns):
         return False
     if after is not None and after.x0 - piece.x1 < piece.size:

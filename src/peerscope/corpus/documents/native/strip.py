@@ -30,7 +30,7 @@ def without_margins(content: bytes, pages: list[Page], layout: Layout) -> bytes:
 def _strip(handle: Handle, page: Page, layout: Layout) -> None:
     paper = paper_of(handle)
     objects = list_objects(handle, unwrap_above=0.6 * page.height)
-    unwanted = set(find_unseen(objects, paper))
+    unwanted = set(find_unseen(handle, objects, paper))
     frame, columns = Frame(paper, 0), layout.columns[page.number]
     texts = [at for at, mode in enumerate(objects.modes) if mode >= 0] if page.line_numbers else []
     for at in texts:

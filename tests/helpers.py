@@ -130,3 +130,10 @@ def peerscope(*words, cwd=None, status=0, **variables):
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def unique_text(seed, words=60):
+    """Sentences of made-up words, which no other seed gives."""
+    rng = random.Random(seed)
+    made = ["".join(rng.choices("bdgk", k=2) + rng.choices("aeiou", k=2)) for _ in range(words)]
+    return " ".join(" ".join(made[at : at + 12]).capitalize() + "." for at in range(0, words, 12))

@@ -1,13 +1,24 @@
 """Figures that the public ICLR data's own documentation gives, or that were joined apart."""
 
 import re
+from math import asinh
 
 import pandas as pd
 import pytest
 
 from helpers import DATA, REPOSITORY, all_tables, assert_same_tables, column, write
-from peerscope import AcceptanceConfig, Corpus, paper_features, read_document, study_acceptance
+from peerscope import (
+    AcceptanceConfig,
+    Corpus,
+    audit,
+    paper_features,
+    read_document,
+    study_acceptance,
+)
 from peerscope.corpus.status import venue_statuses
+from peerscope.features.draft import read_draft
+from peerscope.models.draft_model import SHIPPED, DraftModel
+from peerscope.studies.acceptance.refit import refit_draft_model
 
 pytestmark = pytest.mark.real_data
 MANIFEST = REPOSITORY / "benchmarks" / "shared-data.toml"
@@ -92,11 +103,66 @@ def test_the_manifests_sources_in_reverse_give_the_same_tables(everything, corpu
 def test_the_study_on_first_versions(everything):
     config = AcceptanceConfig(train="iclr2018,iclr2019,iclr2020,iclr2021", test="iclr2022,iclr2023")
     result = study_acceptance(everything, config)
-    assert (result.counts["n_train"], result.counts["n_test"]) == (1170, 600)
-    assert result.dropped.total == len(everything.table("papers", result.data.venues)) - 1770
+    assert (result.counts["n_train"], result.counts["n_test"]) == (1165, 599)
+    assert result.dropped.total == len(everything.table("papers", result.data.venues)) - 1764
     assert result.metrics["word_count_auc"].value == pytest.approx(0.65, abs=0.01)
     assert 0.5 < result.metrics["auc"].low < result.metrics["auc"].high < 0.75
     assert result.audit.verdict == "clean"
+
+
+def leaking(audit):
+    return {finding.cue for finding in audit.findings if finding.verdict == "leaks"}
+
+
+@pytest.mark.parametrize("venues", ["iclr2019 iclr2020 iclr2021", "iclr2024 iclr2025"])
+def test_the_forums_abstracts_leak_even_without_a_hint_of_their_phase(everything, venues):
+    view = everything.view("latest", venues.split())
+    papers = view.papers.merge(view.outcomes).query("label in ['accept', 'reject']")
+    assert "code_link" in leaking(audit(papers[["paper_id", "label", "abstract"]], text="abstract"))
+
+
+def test_a_word_model_on_late_abstracts_loses_much_without_the_code_links(everything):
+    config = AcceptanceConfig(train="iclr2024", test="iclr2025", input="abstract")
+    result = study_acceptance(everything, config)
+    [fall] = [finding for finding in result.audit.findings if finding.check == "cues_removed"]
+    assert result.audit.verdict == fall.verdict == "leaks" and fall.low > 0.05
+    # The source counts 74 titles that are in both years.
+    assert result.dropped.counts()["same paper as one on the test side"].total() > 74
+
+
+@pytest.mark.parametrize(
+    ("folder", "verdict"),
+    [("iclr2025_as_submitted", "unverified"), ("iclr2025_after_decision", "leaks")],
+)
+def test_pdfs_without_a_hint_of_their_phase(corpus, folder, verdict):
+    corpus.import_paths(DATA / "papers" / folder)
+    assert study_acceptance(corpus, AcceptanceConfig(model="svm")).audit.verdict == verdict
+
+
+def test_the_full_texts_of_2024_and_2025_leak_by_their_cues_too(everything):
+    config = AcceptanceConfig(train="iclr2024", test="iclr2025", model="logistic_regression")
+    assert "named_authors" in leaking(study_acceptance(everything, config).audit)
+
+
+def test_the_shipped_model_is_what_its_command_gives(everything):
+    shipped = DraftModel.read(SHIPPED)
+    refitted = refit_draft_model(everything, shipped.command.split()[-1])
+    assert (refitted.papers, refitted.auc) == (
+        shipped.papers,
+        pytest.approx(shipped.auc, abs=0.002),
+    )
+    for name, term in shipped.terms.items():
+        assert refitted.terms[name].slope == pytest.approx(term.slope, abs=0.002)
+
+
+def test_the_shipped_models_features_agree_between_a_pdf_and_its_markdown():
+    gaps = []
+    for folder in DATA.glob("papers/mineru_outputs/v*"):
+        files = (folder / "paper.pdf", folder / "paper.md")
+        pdf, text = (read_draft(read_document(file), file)["values"] for file in files)
+        terms = DraftModel.read(SHIPPED).terms.items()
+        gaps.append({n: (asinh(pdf[n]) - asinh(text[n])) / term.scale for n, term in terms})
+    assert pd.DataFrame(gaps).abs().median().max() < 0.25
 
 
 def test_camera_ready_pdfs_are_seen_to_be_late_whatever_the_importer_says(corpus):

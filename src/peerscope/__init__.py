@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "AcceptanceConfig": "studies.acceptance.config",
+    "Audit": "evaluation.audit.findings",
     "Corpus": "corpus.corpus",
     "Document": "corpus.documents.model",
     "Dropped": "core.dropped",
@@ -21,6 +22,7 @@ _HOMES = {
     "Split": "evaluation.splits",
     "StudyResult": "studies.result",
     "anonymise": "corpus.documents.anonymise",
+    "audit": "evaluation.audit.run",
     "load_predictor": "models.loading",
     "paper_features": "features.paper",
     "read_document": "corpus.documents.read",

@@ -65,8 +65,8 @@ def test_no_library_writes_to_the_terminal_or_outside_the_workspace(demo):
     assert list(demo.home.iterdir()) == [] and list(demo.folder.iterdir()) == [demo.workspace]
 
 
-def test_prefect_ran_one_flow_with_the_papers_in_batches(demo):
-    assert [state for _, state in history(demo.workspace, "flow_run")] == ["COMPLETED"]
+def test_prefect_ran_the_flow_and_its_extraction_with_the_papers_in_batches(demo):
+    assert [state for _, state in history(demo.workspace, "flow_run")] == ["COMPLETED"] * 2
     tasks = [name for name, _ in history(demo.workspace, "task_run")]
     assert 2 <= sum(name.startswith("parse-papers") for name in tasks) < 20
 
@@ -93,7 +93,7 @@ def test_each_study_is_a_whole_mlflow_run(demo):
 def test_the_report_is_one_file_that_needs_no_network(demo):
     page = (demo.workspace / "reports/report.html").read_text()
     links = re.findall(r'(?:src|href)="(.{5})', page)
-    assert links.count("data:") == 10 and set(links) == {"data:", "#run-"}
+    assert links.count("data:") == 15 and set(links) == {"data:", "#run-"}
     for run in runs(demo.workspace):
         assert f"AUC {run.data.metrics['auc']:.3f}" in page
 

@@ -7,8 +7,8 @@ from scipy.stats import norm
 from sklearn import metrics as reference
 
 from peerscope import Predictions, Split
-from peerscope.evaluation.audit import audit_phases
 from peerscope.evaluation.bootstrap import Bootstrap
+from peerscope.evaluation.importance import permutation_importance
 from peerscope.evaluation.metrics import METRICS, auc
 from peerscope.evaluation.splits import fold_indices, same_work
 
@@ -18,6 +18,7 @@ REFERENCES = {
     "macro_precision": partial(reference.precision_score, **MACRO),
     "macro_recall": partial(reference.recall_score, **MACRO),
     "macro_f1": partial(reference.f1_score, **MACRO),
+    "f1": partial(reference.f1_score, zero_division=0),
 }
 
 
@@ -83,17 +84,12 @@ def test_a_split_refuses_a_paper_on_both_sides():
         Split(("a", "b"), ("b",), "by hand")
 
 
-@pytest.mark.parametrize(
-    ("phases", "verdict"),
-    [
-        (["submission", "submission"], "clean"),
-        (["submission", "unknown"], "unverified"),
-        (["submission", "discussion"], "unverified"),
-        (["unknown", "decision"], "leaks"),
-    ],
-)
-def test_the_verdict_follows_from_the_phases(phases, verdict):
-    inputs = pd.DataFrame(
-        {"paper_id": ["a", "b"], "label": [0, 1], "phase": phases, "phase_basis": "importer"}
+def test_twin_features_share_their_importance_unless_they_are_shuffled_as_one():
+    frame = predictions(np.random.default_rng(0), n=1000).frame
+    frame = frame.assign(a=frame["score"], b=frame["score"], noise=frame["paper_id"])
+    groups = {"a": ["a"], "twins": ["a", "b"], "noise": ["noise"], "unused": ["c"]}
+    lost = permutation_importance(
+        lambda rows: (rows["a"] + rows["b"]).to_numpy(), frame, ["a", "b", "noise"], groups, 0
     )
-    assert audit_phases(inputs).verdict == verdict
+    whole = reference.roc_auc_score(frame["label"], frame["score"])
+    assert lost == pytest.approx({"a": 0.09, "twins": whole - 0.5, "noise": 0}, abs=0.02)

@@ -51,7 +51,10 @@ def test_it_learns_a_planted_signal_and_states_everything_about_it(two_years):
         and result.method == methods["validation_auc"].idxmax()
     )
     importance = result.tables["importance"].set_index("feature")
-    assert importance["permutation"].idxmax() == "total_words"
+    assert set(importance.index[:2]) == {
+        "total_words",
+        "avg_sentence_length",
+    }  # Both follow length.
     assert np.isnan(importance["permutation"]["total_pages"])
     assert result.predictor.card.training_ids == tuple(sorted(result.splits[0].train))
 

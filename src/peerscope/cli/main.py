@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import peerscope
-from peerscope.cli import crawling, importing, outputs, papers, running, status
+from peerscope.cli import advising, crawling, importing, outputs, papers, running, status, triage
 from peerscope.cli.options import EXIT_MISTAKE, Workspace
 from peerscope.core import progress
 from peerscope.core.errors import PeerscopeError
@@ -25,6 +25,8 @@ app = typer.Typer(
 )
 study = typer.Typer(help="Run one study, and log it to MLflow.", no_args_is_help=True)
 study.command("acceptance")(running.acceptance)
+models = typer.Typer(help="The workspace's models.", no_args_is_help=True)
+models.command("refit")(advising.refit)
 
 app.command("run")(running.run)
 app.command("crawl")(crawling.crawl)
@@ -33,6 +35,10 @@ app.command("status")(status.status)
 app.command("extract")(papers.extract)
 app.command("features")(papers.features)
 app.add_typer(study, name="study")
+app.command("domains")(status.domains)
+app.command("triage")(triage.triage)
+app.command("assess")(advising.assess)
+app.add_typer(models, name="models")
 app.command("report")(outputs.report)
 app.command("export")(outputs.export)
 app.command("forget")(importing.forget)

@@ -22,6 +22,35 @@ Workspace = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
+Model = Annotated[
+    str,
+    typer.Option(
+        help="auto (chosen on the training side), best, logistic_regression, svm, random_forest, "
+        "gradient_boosting, words; or a trained model's folder or MLflow URI."
+    ),
+]
+Input = Annotated[
+    str, typer.Option("--input", help="What the model reads: features, abstract or body.")
+]
+Phase = Annotated[
+    str | None,
+    typer.Option(help="submission (the default), review, discussion, decision or latest."),
+]
+Source = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Read only the inputs of this named import.")
+]
+Seed = Annotated[int, typer.Option(help="For folds, samples, models and intervals.")]
+
+
+def fetched_model(model: str, folder: Path | None) -> str:
+    """A local folder in place of an MLflow URI."""
+    if not model.startswith(("runs:/", "models:/")):
+        return model
+    opened = open_workspace(folder)
+
+    from peerscope.tracking.runs import Tracker
+
+    return str(Tracker(opened, "acceptance").fetch_model(model))
 
 
 def open_workspace(folder: Path | None) -> "workspace.Workspace":

@@ -6,7 +6,9 @@ from peerscope.cli.printing import show, show_table, show_wrapped
 
 if TYPE_CHECKING:
     from peerscope.core.workspace import Workspace
+    from peerscope.evaluation.audit.findings import Audit
     from peerscope.flows.main import Outcome
+    from peerscope.studies.result import StudyResult
     from peerscope.tasks.studies import StudyRun
 
 
@@ -15,12 +17,13 @@ def run_as_json(run: "StudyRun") -> dict[str, object]:
     return {
         "run_id": run.stored.run_id,
         "metrics": result.flat_metrics(),
-        "audit": {"verdict": result.audit.verdict, "findings": result.audit.findings},
+        "audit": result.audit.as_json(),
         "method": result.method,
         "config": result.config,
         "data": result.data,
         "dropped": result.dropped.counts(),
         "notes": result.notes,
+        "tables": {name: table.to_dict("records") for name, table in result.tables.items()},
         "model": str(run.stored.folder / "model"),
         "reused": run.reused,
     }
@@ -44,11 +47,46 @@ def show_run(run: "StudyRun") -> None:
         for name, e in result.metrics.items()
     ]
     show_table([("", " value", " 95% interval", "trivial baseline"), *rows], indent * 2)
-    for reason, n, classes in wording.drops(result):
+    if "domains" in result.tables:
+        _show_domains(result)
+    for reason, n, classes in wording.drops(result.dropped):
         show_wrapped(f"Dropped {n:,}, {reason}: {classes}.", indent)
-    findings = " ".join(f"{f.message} {f.remedy or ''}".strip() for f in result.audit.findings)
-    show_wrapped(f"Audit: {result.audit.verdict}. {findings}", indent)
+    show_audit(result.audit)
     show(f"{indent}MLflow run {run.stored.run_id}" + " (nothing has changed since it)" * run.reused)
+
+
+def show_audit(audit: "Audit") -> None:
+    """Of the checks that passed, only the phases and the audit's reach are spelled out."""
+    passed = [finding for finding in audit.findings if finding.verdict == "clean"]
+    told = [f.message for f in passed if f.check in ("phase", "sensitivity")]
+    others = [f.check.replace("_", " ") for f in passed if f.check not in ("phase", "sensitivity")]
+    show(f"  Audit: {audit.verdict}.")
+    remedies: set[str | None] = set()
+    for finding in audit.findings:
+        if finding.verdict != "clean":
+            examples = f" For example: {', '.join(finding.examples)}." * bool(finding.examples)
+            remedy = "" if finding.remedy in remedies else finding.remedy or ""
+            remedies.add(finding.remedy)
+            show_wrapped(f"- {finding.message}{examples} {remedy}", "    ", hang="  ")
+    show_wrapped(" ".join([*told, *[f"Passed: {', '.join(others)}."] * bool(others)]), "    ")
+
+
+def _show_domains(result: "StudyResult") -> None:
+    from peerscope.reports import wording
+
+    table = result.tables["domains"]
+    rows = [
+        (
+            row["domain"],
+            *(row["n_train"], row["n_test"], wording.method_name(row["method"])),
+            *(f"{row[name]:.3f}" for name in ("accuracy", "f1")),
+            "{auc:.3f} ({auc_low:.3f} to {auc_high:.3f})".format_map(row),
+        )
+        for row in table[table["note"].isna()].to_dict("records")
+    ]
+    show_table([("domain", "train", "test", "model", "accuracy", "F1", "AUC"), *rows], "    ")
+    for row in table.dropna(subset="note").to_dict("records"):
+        show_wrapped(f"{row['domain']}: {row['note']}", "    ")
 
 
 def show_where(workspace: "Workspace", outcome: "Outcome") -> None:

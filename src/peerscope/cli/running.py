@@ -7,7 +7,18 @@ import typer
 
 from peerscope.cli.crawling import Limit, MaxDownloads, NoPdfs, checked_config, show_crawl
 from peerscope.cli.importing import show_import
-from peerscope.cli.options import Json, Workspace, open_corpus, open_workspace, require_data
+from peerscope.cli.options import (
+    Input,
+    Json,
+    Model,
+    Phase,
+    Seed,
+    Source,
+    Workspace,
+    open_corpus,
+    open_workspace,
+    require_data,
+)
 from peerscope.cli.printing import fail_on, list_problems, show, show_json, show_wrapped
 from peerscope.cli.results import run_as_json, show_run, show_where
 from peerscope.cli.status import notice_lines
@@ -83,35 +94,33 @@ def acceptance(
         str | None,
         typer.Option(metavar="VENUES", help="By default the latest years that have both classes."),
     ] = None,
-    model: Annotated[
+    model: Model = "auto",
+    inputs: Input = "features",
+    phase: Phase = None,
+    source: Source = None,
+    balance: Annotated[
         str,
-        typer.Option(
-            help="auto or best (chosen on the training side), logistic_regression, svm, "
-            "random_forest, gradient_boosting; or a trained model's folder or MLflow URI."
-        ),
-    ] = "auto",
-    inputs: Annotated[str, typer.Option("--input", help="What the model reads.")] = "features",
-    phase: Annotated[
-        str | None,
-        typer.Option(help="submission (the default), review, discussion, decision or latest."),
-    ] = None,
-    source: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Read only the files of this named import.")
-    ] = None,
+        typer.Option(help="natural; balanced; or balanced-test, which trains at the natural rate."),
+    ] = "natural",
+    by_domain: Annotated[
+        bool, typer.Option("--by-domain", help="Also fit and test in each domain on its own.")
+    ] = False,
+    domain: Annotated[str | None, typer.Option(help="Keep to this domain, such as LLM.")] = None,
     folds: Annotated[int, typer.Option(help="How many, for --train alone.")] = 5,
-    seed: Annotated[int, typer.Option(help="For folds, models and intervals.")] = 0,
+    seed: Seed = 0,
     rerun: Annotated[
         bool, typer.Option("--rerun", help="Make a new run even if nothing changed.")
     ] = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Predict acceptance from the paper's features.
+    """Predict acceptance from the paper, and audit the result.
 
     \b
     Examples:
       peerscope study acceptance --train iclr2020,iclr2021 --test iclr2022
-      peerscope study acceptance --train iclr2025 --model random_forest
+      peerscope study acceptance --train iclr2025 --balance balanced --by-domain
+      peerscope study acceptance --input abstract --train iclr2024 --test iclr2025
     """
     from peerscope.corpus.venues import among_held
     from peerscope.flows.session import prefect_session
@@ -119,7 +128,8 @@ def acceptance(
 
     data = {"train": train or (), "test": test or (), "phase": phase, "source": source}
     method = {"model": model, "input": inputs, "folds": folds, "seed": seed}
-    config = AcceptanceConfig.parse({**data, **method}, "The study's options")
+    sample = {"balance": balance, "by_domain": by_domain, "domain": domain}
+    config = AcceptanceConfig.parse({**data, **method, **sample}, "The study's options")
     opened = open_workspace(workspace)
     among_held([*config.train, *config.test], require_data(opened))
     with prefect_session(opened) as wait_for_prefect:

@@ -28,6 +28,14 @@ _ITEM = {
 }
 
 
+_UNDATED, _TOO_LATE, _UNREADABLE = "phase unknown", "no version by the {} phase", "unreadable file"
+
+
+def unusable_reasons(phase: str) -> list[str]:
+    """Why a view of `phase` leaves out an item that the record does hold."""
+    return [_UNDATED, _TOO_LATE.format(phase), _UNREADABLE]
+
+
 class TableReader(Protocol):
     def __call__(self, name: str, columns: list[str] | None = None) -> pa.Table: ...
 
@@ -125,13 +133,13 @@ class View:
             versions = versions[versions["source"] == self.source]
             yield f"not in the source '{self.source}'", versions
         if self.phase != LATEST:
-            yield "phase unknown", versions[versions["phase"] != Phase.UNKNOWN]
+            yield _UNDATED, versions[versions["phase"] != Phase.UNKNOWN]
             versions = versions[versions["phase"].isin(self._phases)]
-            yield f"no version by the {self.phase} phase", versions
+            yield _TOO_LATE.format(self.phase), versions
         if table == "comments" and Phase.DECISION not in self._phases:
             yield "tells the outcome", versions[versions["kind"].isin(_PLAIN_COMMENTS)]
         if table == "documents":
-            yield "unreadable file", versions[versions["error"].isna()]
+            yield _UNREADABLE, versions[versions["error"].isna()]
 
     def _versions(self, table: str, with_text: bool = True) -> pa.Table:
         if table in ("papers", "documents"):

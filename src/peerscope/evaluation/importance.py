@@ -1,6 +1,6 @@
-"""How much a fitted model leans on each feature."""
+"""How much a fitted model leans on each feature, or group of features."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,24 +8,32 @@ import pandas as pd
 from peerscope.evaluation.metrics import Floats, plain_auc
 
 _SHUFFLES = 10
+_MOST_ROWS = 1500
+"""More papers add little to a ranking, and an SVM is slow to score them."""
 
 
 def permutation_importance(
     predict: Callable[[pd.DataFrame], Floats],
     held_out: pd.DataFrame,
     names: Sequence[str],
+    groups: Mapping[str, Sequence[str]],
     seed: int,
 ) -> dict[str, float]:
-    """The AUC lost on `held_out` when one feature is shuffled. Correlated features share it."""
+    """The AUC lost on `held_out` when a group's features, of those in `names`, are shuffled as one.
+
+    Correlated features share their importance, unless they are in one group.
+    """
     rng = np.random.default_rng(seed)
-    labels = held_out["label"].to_numpy(dtype=float)
-    inputs = held_out[list(names)]
+    held_out = held_out.iloc[np.sort(rng.permutation(len(held_out))[:_MOST_ROWS])]
+    labels, inputs = held_out["label"].to_numpy(dtype=float), held_out[list(names)]
     whole = plain_auc(labels, predict(inputs))
-    # All shuffles of a feature go through the model in one call, which costs a forest little more.
+    # All shuffles go through the model in one call, which costs a forest little more than one.
     copies = pd.concat([inputs] * _SHUFFLES, ignore_index=True)
     losses = {}
-    for name in names:
-        shuffled = rng.permuted(copies[name].to_numpy().reshape(_SHUFFLES, -1), axis=1)
-        scores = predict(copies.assign(**{name: shuffled.ravel()})).reshape(_SHUFFLES, -1)
-        losses[name] = whole - float(np.mean([plain_auc(labels, row) for row in scores]))
+    for group, members in groups.items():
+        if used := [name for name in members if name in names]:
+            order = np.concatenate([rng.permutation(len(inputs)) for _ in range(_SHUFFLES)])
+            shuffled = copies.assign(**{name: inputs[name].to_numpy()[order] for name in used})
+            scores = predict(shuffled).reshape(_SHUFFLES, -1)
+            losses[group] = whole - float(np.mean([plain_auc(labels, row) for row in scores]))
     return losses

@@ -50,8 +50,15 @@ def macro_f1(labels: Floats, scores: Floats, weights: Floats) -> Floats:
     return _mean_of_classes(2 * right, predicted + true)
 
 
+def f1(labels: Floats, scores: Floats, weights: Floats) -> Floats:
+    """Of class 1 alone."""
+    right, predicted, true = _by_class(labels, scores, weights)
+    return _share(2 * right[:, 1], predicted[:, 1] + true[:, 1])
+
+
 METRICS: dict[str, Metric] = {
-    metric.__name__: metric for metric in (auc, accuracy, macro_precision, macro_recall, macro_f1)
+    metric.__name__: metric
+    for metric in (auc, accuracy, macro_precision, macro_recall, macro_f1, f1)
 }
 
 

@@ -21,8 +21,13 @@ class Split:
             raise ValueError(f"The paper {min(shared)} is on both sides of a split.")
 
 
-def same_work(keys: Iterable[Iterable[str]]) -> list[int]:
-    """A group number for each paper. Papers that share any key, even through others, share one."""
+def same_work(
+    keys: Iterable[Iterable[str]], alike: Iterable[tuple[int, int, float]] = ()
+) -> list[int]:
+    """A group number for each paper. Papers that share any key, even through others, share one.
+
+    So do the pairs of near duplicates in `alike`.
+    """
     first_with: dict[str, int] = {}
     parents: list[int] = []
 
@@ -36,6 +41,9 @@ def same_work(keys: Iterable[Iterable[str]]) -> list[int]:
         for key in own:
             one, other = sorted((root(paper), root(first_with.setdefault(key, paper))))
             parents[other] = one
+    for first, second, _ in alike:
+        one, other = sorted((root(first), root(second)))
+        parents[other] = one
     return [root(paper) for paper in range(len(parents))]
 
 

@@ -12,7 +12,7 @@ from peerscope.features import wording
 from peerscope.features.catalogue import NAMES
 
 VERSION = 2
-"""Raise it when any feature's value changes."""
+"""Raise it when a feature, a trait, a cue, a sketch or the anonymised text changes."""
 
 _MAIN = (Part.ABSTRACT, Part.BODY)
 _EXPERIMENT = re.compile(r"experiment|evaluation|empirical|ablation|results", re.IGNORECASE)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -10,9 +12,13 @@ from peerscope.core import progress
 from peerscope.core.cache import StageCache
 from peerscope.core.chunks import chunks
 from peerscope.corpus.corpus import FILES_PER_BATCH, Corpus
-from peerscope.features import paper
+from peerscope.corpus.documents.anonymise import anonymise, anonymised_blocks
+from peerscope.corpus.documents.model import Document
+from peerscope.features import paper, traits
 from peerscope.features.catalogue import APPENDIX_NAMES, NAMES
 from peerscope.features.domains import Domains
+from peerscope.features.sketches import sketch
+from peerscope.features.text_cues import cues_of
 
 _KEYS = {"venue": pa.string(), "paper_id": pa.string(), "version": pa.int64()} | dict.fromkeys(
     ("sha256", "format", "phase", "phase_basis", "source"), pa.string()
@@ -24,20 +30,42 @@ class FeatureStore:
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._domains = Domains.of(corpus.workspace)
-        self._cache = StageCache(
-            corpus.workspace, "features", f"{corpus.extraction.version}.{paper.VERSION}"
+        version = f"{corpus.extraction.version}.{paper.VERSION}"
+        self._cache, self._traits, self._texts = (
+            StageCache(corpus.workspace, stage, version)
+            for stage in ("features", "traits", "texts")
         )
 
     def pending(self, documents: pd.DataFrame) -> list[list[str]]:
         """The hashes of these documents whose features are still to compute, in batches."""
-        missing = self._cache.missing(documents["sha256"][documents["error"].isna()])
+        hashes = documents["sha256"][documents["error"].isna()]
+        missing = sorted({*self._cache.missing(hashes), *self._traits.missing(hashes)})
         if missing:
             self._corpus.parse_files(documents["venue"])  # Their cache may have been deleted.
         return chunks(missing, FILES_PER_BATCH)
 
     def compute(self, hashes: Sequence[str]) -> None:
         documents = self._corpus.extraction.documents(hashes)
+        self._traits.put({sha256: _traits(d) for sha256, d in documents.items()})
         self._cache.put({sha256: paper.paper_features(d) for sha256, d in documents.items()})
+
+    def traits(self, hashes: "pd.Series[str]") -> pd.DataFrame:
+        """The traits, `cues` and `sketch` of files whose features have been computed."""
+        stored = self._traits.get(set(hashes))
+        rows = [stored[sha256] for sha256 in hashes]
+        return pd.DataFrame(rows, hashes.index, list(traits.NAMES), dtype=float).assign(
+            cues=pd.Series([frozenset(row["cues"]) for row in rows], hashes.index, object),
+            sketch=pd.Series([np.array(row["sketch"]) for row in rows], hashes.index, object),
+        )
+
+    def texts(self, hashes: "pd.Series[str]") -> pd.DataFrame:
+        """The `abstract` as printed, and the anonymised `body`."""
+        batches = chunks(self._texts.missing(hashes), FILES_PER_BATCH)
+        for batch in progress.in_batches("Anonymising papers", batches):
+            documents = self._corpus.extraction.documents(batch)
+            self._texts.put({h: [d.abstract, anonymise(d)] for h, d in documents.items()})
+        stored = self._texts.get(set(hashes))
+        return pd.DataFrame([stored[h] for h in hashes], hashes.index, ["abstract", "body"])
 
     def of(self, documents: pd.DataFrame) -> pd.DataFrame:
         """A row of `SCHEMA` for each readable row of a `documents` table or view."""
@@ -62,3 +90,12 @@ class FeatureStore:
     def _table(self, venue: str) -> pa.Table:
         frame = self.of(self._corpus.table("documents", venue))
         return pa.Table.from_pandas(frame, SCHEMA, preserve_index=False)
+
+
+def _traits(document: Document) -> dict[str, Any]:
+    blocks = anonymised_blocks(document)
+    return {
+        **traits.paper_traits(document, blocks),
+        "cues": sorted(cues_of(document)),
+        "sketch": sketch(" ".join(block.text for block in blocks)),
+    }

@@ -6,6 +6,7 @@ from collections import Counter
 
 _INLINE_FORMULA = re.compile(r"\$[^$\n]{1,400}\$")
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_ALL_BUT_LETTERS_TO_SPACE = bytes(byte if 97 <= byte <= 122 else 32 for byte in range(256))
 _SENTENCE_END = re.compile(
     r"[.?!](?<!\bal\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\b[A-Z]\.)(?<!Fig\.)(?<!Eq\.)"
     r"(?=\s+[A-Z]|\s*\Z)"
@@ -50,6 +51,12 @@ _SOUGHT = {name: listed.encode().split(b", ") for name, listed in PHRASES.items(
 
 def without_formulas(text: str) -> str:
     return _INLINE_FORMULA.sub("", text) if "$" in text else text
+
+
+def real_words(text: str) -> list[bytes]:
+    """In lower case, without numbers, symbols and single letters."""
+    letters = text.encode("ascii", "replace").lower().translate(_ALL_BUT_LETTERS_TO_SPACE)
+    return [word for word in letters.split() if len(word) > 1]
 
 
 def count_sentences(text: str) -> int:

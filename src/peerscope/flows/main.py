@@ -67,6 +67,6 @@ def acceptance_flow(workspace: str, config: AcceptanceConfig, rerun: bool = Fals
     """The acceptance study, after whatever parsing it needs."""
     corpus = Corpus(workspace)
     venues = [*config.train, *config.test] if config.train else corpus.venues()
-    unreadable = prepare_papers(corpus, venues)
+    unreadable = [] if config.input == "abstract" else prepare_papers(corpus, venues)
     run = run_acceptance(workspace, config, rerun=rerun)
     return Outcome([run], update_report(workspace), unreadable)

@@ -1,17 +1,30 @@
-"""A saved model of any kind, from its folder."""
+"""A model of any kind: a new one by its method, or a saved one from its folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from peerscope.core.errors import InputError
+from peerscope.models.methods import STACK, WORDS
 from peerscope.models.predictor import Card, Predictor
 
 
-def load_predictor(folder: str | Path) -> Predictor:
-    from peerscope.models import white_box
+def new_predictor(method: str, inputs: Sequence[str], seed: int) -> Predictor:
+    from peerscope.models.stack import Stack
+    from peerscope.models.white_box import WhiteBox
 
+    return (Stack if method in (STACK, WORDS) else WhiteBox)(method, inputs, seed)
+
+
+def load_predictor(folder: str | Path) -> Predictor:
+    from peerscope.models import stack, white_box
+
+    kinds: dict[str, type[Predictor]] = {
+        white_box.KIND: white_box.WhiteBox,
+        stack.KIND: stack.Stack,
+    }
     kind = Card.read(Path(folder)).kind
-    if kind != white_box.KIND:
+    if kind not in kinds:
         raise InputError(
             f"The model in {folder} is of the unknown kind '{kind}'. Upgrade peerscope."
         )
-    return white_box.WhiteBox.load(folder)
+    return kinds[kind].load(folder)

@@ -1,7 +1,9 @@
-"""The white-box methods, and the settings of each that validation chooses between."""
+"""The methods, and the settings of the white-box ones that validation chooses between."""
 
 from typing import Any
 
+WORDS, STACK = "words", "stack"
+TEXTS = ("abstract", "body")
 CANDIDATES: dict[str, list[dict[str, Any]]] = {
     "logistic_regression": [{"C": 0.01}, {"C": 0.1}, {"C": 1.0}],
     "svm": [{"C": 0.3}, {"C": 1.0}],
@@ -13,4 +15,11 @@ LABELS = {
     "svm": "SVM",
     "random_forest": "random forest",
     "gradient_boosting": "gradient boosting",
+    WORDS: "logistic regression on words",
+    STACK: "a stack",
 }
+
+
+def embedding_of(text: str) -> str:
+    """The name of the column that holds a text's embedding."""
+    return f"{text}_embedding"

@@ -1,5 +1,6 @@
 """The interface of every model, and the card that travels with a fitted one."""
 
+import copy
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, Self
@@ -29,6 +30,7 @@ class Card(Config):
     """The share of class 1 in training."""
     training_keys: tuple[str, ...] = ()
     """Hashes of the training papers' titles and files, to know a resubmission when testing."""
+    pretraining_ids: tuple[str, ...] = ()
     synthetic: bool = False
     details: dict[str, Any] = Field(default_factory=dict)
 
@@ -65,6 +67,14 @@ class Predictor(ABC):
     @abstractmethod
     def predict(self, inputs: pd.DataFrame) -> Floats:
         """For each row, the probability of class 1."""
+
+    def refitted(self, training: pd.DataFrame) -> Self:
+        """A copy that has learnt from other rows, and may keep the settings that this one chose."""
+        return copy.deepcopy(self).fit(training)
+
+    def explanation(self) -> dict[str, pd.DataFrame]:
+        """Tables of what the model has learnt, by name."""
+        return {}
 
     @abstractmethod
     def save(self, folder: str | Path) -> None:

@@ -1,5 +1,6 @@
 """Logistic regression, SVM, random forest and gradient boosting on numeric features."""
 
+import copy
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,16 +17,21 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from peerscope.core.errors import InputError, NotEnoughDataError
-from peerscope.corpus.phases import LATENESS, Phase
-from peerscope.evaluation.metrics import Floats, plain_auc
-from peerscope.evaluation.splits import fold_indices
+from peerscope.core.errors import InputError
+from peerscope.evaluation.metrics import Floats
 from peerscope.models.methods import CANDIDATES
 from peerscope.models.predictor import Card, Predictor
+from peerscope.models.training import (
+    Folds,
+    card_for,
+    log_scale,
+    mean_auc,
+    require_inputs,
+    validation_folds,
+)
 
 KIND = "white_box"
 _FILE = "model.skops"
-_VALIDATION_FOLDS = 5
 # The types beyond skops' own list that these methods contain. Any other is refused on loading.
 _TRUSTED = [
     "numpy.dtype",
@@ -51,14 +57,8 @@ class WhiteBox(Predictor):
 
     def fit(self, training: pd.DataFrame) -> Self:
         used = tuple(name for name in self._features if training[name].notna().any())
-        inputs, labels = _matrix(training, used), training["label"].to_numpy(dtype=int)
-        groups = training.get("group", training["paper_id"])
-        rarer = min(pd.Series(groups)[labels == label].nunique() for label in (0, 1))
-        if rarer < 3:
-            raise NotEnoughDataError("Fitting needs three distinct papers of each class.")
-        folds = list(
-            fold_indices(labels.tolist(), list(groups), min(_VALIDATION_FOLDS, rarer), self._seed)
-        )
+        inputs, labels = log_scale(training, used), training["label"].to_numpy(dtype=int)
+        folds = validation_folds(training, self._seed)
         # On data this small, threads only get in each other's way.
         with threadpool_limits(1):
             scored = [
@@ -66,25 +66,23 @@ class WhiteBox(Predictor):
             ]
             validation_auc, settings = max(scored, key=lambda pair: pair[0])
             self._pipeline = self._build(settings, calibrated=True).fit(inputs, labels)
-        phases = set(training.get("phase", [Phase.UNKNOWN]))
-        self.card = Card(
-            kind=KIND,
-            method=self._method,
-            inputs=used,
-            phase=Phase.DECISION
-            if Phase.DECISION in phases
-            else max(phases, key=LATENESS.__getitem__),
-            training_ids=tuple(sorted(training["paper_id"])),
-            base_rate=float(labels.mean()),
-            details={"settings": settings, "seed": self._seed, "validation_auc": validation_auc},
-        )
+        details = {"settings": settings, "seed": self._seed, "validation_auc": validation_auc}
+        self.card = card_for(KIND, self._method, used, training, **details)
         return self
 
-    def predict(self, inputs: pd.DataFrame) -> Floats:
-        if missing := [name for name in self.card.inputs if name not in inputs]:
-            raise InputError(f"The model needs the features {', '.join(missing)}.")
+    def refitted(self, training: pd.DataFrame) -> Self:
+        other = copy.copy(self)
         with threadpool_limits(1):
-            return np.asarray(self._pipeline.predict_proba(_matrix(inputs, self.card.inputs))[:, 1])
+            other._pipeline = self._build(self.card.details["settings"], calibrated=True).fit(
+                log_scale(training, self.card.inputs), training["label"].to_numpy(dtype=int)
+            )
+        return other
+
+    def predict(self, inputs: pd.DataFrame) -> Floats:
+        require_inputs(self.card, inputs)
+        with threadpool_limits(1):
+            matrix = log_scale(inputs, self.card.inputs)
+            return np.asarray(self._pipeline.predict_proba(matrix)[:, 1])
 
     def gini_importance(self) -> dict[str, float]:
         """A forest's share of impurity removed by each feature; empty for other methods."""
@@ -112,17 +110,14 @@ class WhiteBox(Predictor):
         return model
 
     def _validate(
-        self, settings: dict[str, Any], inputs: Floats, labels: Any, folds: list[tuple[Any, Any]]
+        self, settings: dict[str, Any], inputs: Floats, labels: Any, folds: Folds
     ) -> float:
-        aucs = []
+        scores = np.zeros(len(labels))
         for fit, held in folds:
-            if len(set(labels[fit])) == len(set(labels[held])) == 2:
-                model = self._build(settings, calibrated=False).fit(inputs[fit], labels[fit])
-                rank = getattr(
-                    model, "decision_function", lambda x, m=model: m.predict_proba(x)[:, 1]
-                )
-                aucs.append(plain_auc(labels[held], rank(inputs[held])))
-        return float(np.mean(aucs)) if aucs else 0.5
+            model = self._build(settings, calibrated=False).fit(inputs[fit], labels[fit])
+            rank = getattr(model, "decision_function", lambda x, m=model: m.predict_proba(x)[:, 1])
+            scores[held] = rank(inputs[held])
+        return mean_auc(labels, scores, folds)
 
     def _build(self, settings: dict[str, Any], *, calibrated: bool) -> Pipeline:
         estimator = {
@@ -136,8 +131,3 @@ class WhiteBox(Predictor):
             estimator = CalibratedClassifierCV(estimator, cv=3, ensemble=False)
         imputer = SimpleImputer(strategy="median", keep_empty_features=True)
         return make_pipeline(imputer, StandardScaler(), estimator)
-
-
-def _matrix(frame: pd.DataFrame, names: Sequence[str]) -> Floats:
-    """Counts have long tails. The inverse hyperbolic sine is a logarithm that allows 0 and less."""
-    return np.asarray(np.arcsinh(frame[list(names)].astype(float).to_numpy()))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from peerscope.evaluation.confidence import LEAST_IN_A_BIN
 from peerscope.models.methods import LABELS
 from peerscope.reports.plot import BLUE, GREY, ORANGE, Plot
 from peerscope.studies.result import StudyResult
@@ -34,10 +35,26 @@ def acceptance_plots(result: StudyResult) -> list[Plot]:
             "The more the two overlap, the less the paper alone tells.",
             _scores,
         ),
+        (
+            "reliability",
+            "Do the probabilities hold?",
+            "Papers in bins of equal size, weighed to their venue's acceptance rate. On the "
+            "diagonal, a probability means what it says.",
+            _reliability,
+        ),
+        (
+            "confidence",
+            "Precision and coverage by confidence",
+            "Lines: how often a prediction is right, in bins of five papers or more. Bars: the "
+            "share of that class's predictions in the bin.",
+            _confidence,
+        ),
     )
+    absent = {"importance", "reliability", "confidence"} - set(result.tables)
     return [
         Plot(name, title, caption, partial(draw, result), result.data.synthetic)
         for name, title, caption, draw in plots
+        if name not in absent
     ]
 
 
@@ -88,4 +105,38 @@ def _scores(result: StudyResult, axes: Axes) -> None:
         axes.hist(scores, bins=20, range=(0, 1), color=colour, alpha=0.55, label=legend)
     axes.set(xlabel="predicted probability of acceptance", ylabel="papers", xlim=(0, 1))
     axes.locator_params(axis="y", integer=True)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+
+
+def _reliability(result: StudyResult, axes: Axes) -> None:
+    raw, moved = (result.tables[name] for name in ("reliability_uncorrected", "reliability"))
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
+    axes.plot(
+        raw["predicted"], raw["observed"], "s--", color=ORANGE, markersize=3, label="as trained"
+    )
+    axes.vlines(
+        moved["predicted"], moved["observed_low"], moved["observed_high"], color=BLUE, alpha=0.4
+    )
+    label = "at the venue's rate, with 95% interval"
+    axes.plot(moved["predicted"], moved["observed"], "o-", color=BLUE, markersize=4, label=label)
+    axes.set(xlabel="predicted probability of acceptance", ylabel="share accepted")
+    axes.legend(loc="upper left")
+
+
+def _confidence(result: StudyResult, axes: Axes) -> None:
+    table = result.tables["confidence"]
+    for name, colour, shift in (("accept", BLUE, -0.02), ("reject", ORANGE, 0.02)):
+        own = table[table["predicted"] == name]
+        axes.bar(own["start"] + 0.05 + shift, own["coverage"], 0.04, color=colour, alpha=0.35)
+        line = own[own["n"] >= LEAST_IN_A_BIN]
+        fit = "".join(f", R\u00b2 {r2:.2f}" for r2 in own["r2"].dropna()[:1])
+        axes.plot(
+            line["start"] + 0.05,
+            line["precision"],
+            "o-",
+            color=colour,
+            markersize=4,
+            label=name + fit,
+        )
+    axes.set(xlabel="confidence, |2p - 1|", ylabel="share", xlim=(0, 1), ylim=(0, 1.03))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)

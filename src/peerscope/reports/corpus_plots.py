@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping
 from functools import partial
+from itertools import cycle, islice
 
 import pandas as pd
 from matplotlib.axes import Axes
 
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.status import VenueStatus
-from peerscope.reports.plot import BLUE, GREY, ORANGE, Plot
+from peerscope.features.domains import OTHER
+from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot
 
 
-def corpus_plots(corpus: Corpus, statuses: Mapping[str, VenueStatus]) -> list[Plot]:
+def corpus_plots(
+    corpus: Corpus, statuses: Mapping[str, VenueStatus], growth: pd.DataFrame
+) -> list[Plot]:
     synthetic = all(status.synthetic for status in statuses.values())
     names = {v: v + " (synthetic)" * (s.synthetic and not synthetic) for v, s in statuses.items()}
     papers = pd.DataFrame(
@@ -26,6 +30,8 @@ def corpus_plots(corpus: Corpus, statuses: Mapping[str, VenueStatus]) -> list[Pl
     change = threads["rating_latest"] - threads["rating_initial"]
     moves = pd.DataFrame({"rose": change > 0, "fell": change < 0})
     shares = (100 * moves.groupby(threads["venue"].map(names)).mean()).query("rose + fell > 0")
+    mix = growth.pivot(index="venue", columns="domain", values="share")[growth["domain"].unique()]
+    mix = 100 * mix.drop(columns=OTHER, errors="ignore").rename(index=names)
     plots = (
         (
             "papers",
@@ -42,6 +48,14 @@ def corpus_plots(corpus: Corpus, statuses: Mapping[str, VenueStatus]) -> list[Pl
             shares,
             "% of reviews",
             (BLUE, ORANGE),
+        ),
+        (
+            "domains",
+            "Growth of the domains",
+            "By keywords in the titles. The remaining papers are of no listed domain.",
+            mix,
+            "% of papers",
+            tuple(islice(cycle(PALETTE), mix.shape[1])),
         ),
     )
     height = max(2.6, 1.3 + 0.24 * len(papers))
@@ -60,4 +74,4 @@ def _stacked(table: pd.DataFrame, unit: str, colours: tuple[str, ...], axes: Axe
     axes.set(xlabel=unit)
     axes.xaxis.set_major_formatter("{x:,g}")
     axes.grid(axis="x")
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, columnspacing=1, handlelength=1)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, columnspacing=1, handlelength=1)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from peerscope.core import atomic, progress
 from peerscope.core.errors import InputError
+from peerscope.core.text import printable
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.derive.context import Visibility
 from peerscope.corpus.notes import NoteKind
@@ -99,6 +100,17 @@ def _hidden_ids(corpus: Corpus, venues: Sequence[str] | None) -> tuple[set[str],
     private = replies[replies["visibility"] == Visibility.PRIVATE]
     verdicts = private["kind"].isin([NoteKind.DECISION, NoteKind.DESK_REJECTION])
     return hidden, set(private["paper_id"][verdicts])
+
+
+def write_sheet(table: pd.DataFrame, path: Path) -> None:
+    """For a spreadsheet program, as CSV or by the suffix as a workbook."""
+    texts = {name: table[name].map(printable, "ignore") for name in _FREE_TEXT if name in table}
+    shown = _inert(table.assign(**texts).astype(dict.fromkeys(texts, "str")))
+    with atomic.replacing(path) as scratch, scratch.open("wb") as file:
+        if path.suffix.lower() == ".xlsx":
+            shown.to_excel(file, index=False, engine="openpyxl", freeze_panes=(1, 0))
+        else:
+            shown.to_csv(file, index=False, encoding="utf-8-sig")
 
 
 def _inert(table: pd.DataFrame) -> pd.DataFrame:

@@ -3,40 +3,42 @@
 import base64
 from collections.abc import Sequence
 
-import jinja2
 import pandas as pd
 
 import peerscope
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.status import venue_statuses
+from peerscope.evaluation.calibration import calibration_error
 from peerscope.features.catalogue import FEATURES
 from peerscope.reports import wording
 from peerscope.reports.acceptance_plots import acceptance_plots
 from peerscope.reports.corpus_plots import corpus_plots
 from peerscope.reports.plot import Plot
+from peerscope.reports.templating import render
+from peerscope.studies.acceptance.growth import domain_growth
 from peerscope.studies.store import StoredResult
 
 
 def render_page(corpus: Corpus, results: Sequence[StoredResult], stamp: str) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("peerscope.reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        image=_image, number=_number, whole="{:,}".format, rows=lambda t: t.to_dict("records")
-    )
-    statuses = venue_statuses(corpus)
+    statuses, growth = venue_statuses(corpus), domain_growth(corpus)
     sources = corpus.table("sources").fillna("")
     credits = sources.groupby(["source", "origin", "licence"])["venue"].agg(", ".join).reset_index()
-    return environment.get_template("report.html").render(
+    return render(
+        "report.html",
+        {
+            "image": _image,
+            "number": _number,
+            "percent": _percent,
+            "whole": "{:,}".format,
+            "rows": lambda table: table.to_dict("records"),
+        },
+        growth=growth,
+        calibration_error=calibration_error,
         stamp=stamp,
         version=peerscope.__version__,
         batch=corpus.refresh().batch,
         statuses=statuses,
-        corpus_plots=corpus_plots(corpus, statuses),
+        corpus_plots=corpus_plots(corpus, statuses, growth),
         credits=credits,
         results=results,
         result_plots=acceptance_plots,
@@ -51,3 +53,7 @@ def _image(plot: Plot) -> str:
 
 def _number(value: float | None) -> str:
     return "\u2013" if pd.isna(value) else f"{value:.3f}"
+
+
+def _percent(value: float | None) -> str:
+    return "\u2013" if pd.isna(value) else f"{value:.1%}"

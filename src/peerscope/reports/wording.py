@@ -1,5 +1,6 @@
 """A result in words, for the terminal and the report alike."""
 
+from peerscope.core.dropped import Dropped
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.models.methods import LABELS
 from peerscope.studies.result import StudyResult
@@ -10,15 +11,25 @@ METRIC_NAMES = {
     "macro_precision": "Macro precision",
     "macro_recall": "Macro recall",
     "macro_f1": "Macro F1",
+    "f1": "F1 of acceptance",
     "word_count_auc": "AUC of word count alone",
     "auc_over_word_count": "AUC over word count, paired",
 }
+_INPUTS = {"features": "papers", "abstract": "abstracts", "body": "the text of papers"}
+_BALANCES = {"balanced": "on balanced sets", "balanced_test": "tested on a balanced set"}
 _VERSIONS = {Phase.SUBMISSION.value: "as submitted", LATEST: "in their last version"}
 
 
 def headline(result: StudyResult) -> str:
     phase = result.data.phase
-    return f"Acceptance from papers {_VERSIONS.get(phase, f'as of the {phase} phase')}"
+    config, when = result.config, _VERSIONS.get(phase, f"as of the {phase} phase")
+    said = [
+        f"Acceptance from {_INPUTS[config['input']]} {when}",
+        config.get("domain") and f"in {config['domain']}",
+        _BALANCES.get(config.get("balance", "")),
+        config.get("by_domain") and "by domain",
+    ]
+    return ", ".join(filter(None, said))
 
 
 def method_name(method: str) -> str:
@@ -45,9 +56,9 @@ def against_word_count(result: StudyResult) -> str:
     return f"The model {verb} word count alone, which has AUC {alone}."
 
 
-def drops(result: StudyResult) -> list[tuple[str, int, str]]:
+def drops(dropped: Dropped) -> list[tuple[str, int, str]]:
     """For each reason: the papers left out, and their classes."""
     return [
         (reason, by.total(), ", ".join(f"{n:,} {k.replace('_', ' ')}" for k, n in by.most_common()))
-        for reason, by in result.dropped.counts().items()
+        for reason, by in dropped.counts().items()
     ]

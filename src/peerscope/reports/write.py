@@ -6,9 +6,10 @@ import peerscope
 from peerscope.core import atomic, progress
 from peerscope.core.digests import fingerprint
 from peerscope.corpus.corpus import Corpus
+from peerscope.features.domains import Domains
 from peerscope.studies.store import ResultStore
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same workspace would give another page."""
 
 
@@ -16,8 +17,9 @@ def write_report(corpus: Corpus, path: Path | None = None) -> Path:
     path = path or corpus.workspace.reports / "report.html"
     results = ResultStore(corpus.workspace).current()
     results.sort(key=lambda s: (s.result.data.synthetic, s.result.audit.severity, s.result.command))
+    domains = list(Domains.of(corpus.workspace).keywords.items())
     stamp = fingerprint(
-        [VERSION, peerscope.__version__, corpus.refresh(), [s.run_id for s in results]]
+        [VERSION, peerscope.__version__, corpus.refresh(), domains, [s.run_id for s in results]]
     )
     if not path.exists() or stamp.encode() not in path.read_bytes()[:1000]:
         from peerscope.reports.page import render_page

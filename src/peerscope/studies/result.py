@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from peerscope.core.dropped import Dropped
-from peerscope.evaluation.audit import Audit
+from peerscope.evaluation.audit.findings import Audit
 from peerscope.evaluation.estimate import Estimate
 from peerscope.evaluation.predictions import Predictions
 from peerscope.evaluation.splits import Split

@@ -14,7 +14,7 @@ from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Drop, Dropped
 from peerscope.core.errors import WorkspaceError
 from peerscope.core.workspace import Workspace
-from peerscope.evaluation.audit import Audit, Finding, Verdict
+from peerscope.evaluation.audit.findings import Audit, Finding, Origin, Verdict
 from peerscope.evaluation.estimate import Estimate
 from peerscope.evaluation.predictions import Predictions
 from peerscope.evaluation.splits import Split
@@ -93,7 +93,10 @@ def _read_result(folder: Path) -> StudyResult:
         metrics={name: Estimate(**value) for name, value in plain["metrics"].items()},
         splits=[Split(**_tupled(split)) for split in plain["splits"]],
         dropped=Dropped(tuple(Drop(**_tupled(drop)) for drop in plain["dropped"]["drops"])),
-        audit=Audit(tuple(Finding(**finding) for finding in findings)),
+        audit=Audit(
+            tuple(Finding(**finding) for finding in findings),
+            tuple(Origin(**origin) for origin in plain["audit"].get("provenance", ())),
+        ),
         tables={path.stem: pd.read_parquet(path) for path in sorted(folder.glob("tables/*"))},
         predictions=Predictions(pd.read_parquet(folder / "predictions.parquet")),
     )

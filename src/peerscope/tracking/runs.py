@@ -82,7 +82,9 @@ class Tracker:
             "mlflow.note.content": "\n\n".join([*result.notes, f"Repeat with `{result.command}`"]),
         }
         params = {k: ",".join(v) if isinstance(v, list) else v for k, v in config.items()}
-        name = f"{sides}, {data.phase}, {result.method}"
+        unusual = [config[key] for key in ("input", "balance", "domain")]
+        unusual = [value for value in unusual if value not in ("features", "natural", None)]
+        name = ", ".join([sides, data.phase, *unusual, result.method])
         with self._talking(), self._scratch() as scratch:
             _write_artifacts(scratch, result, figures)
             shutil.copytree(model, scratch / "model")
@@ -136,9 +138,8 @@ def _span(venues: list[str]) -> str:
 
 
 def _write_artifacts(folder: Path, result: StudyResult, figures: Mapping[str, bytes]) -> None:
-    audit = {"verdict": result.audit.verdict, "findings": result.audit.findings}
     files = {f"figures/{name}": content for name, content in figures.items()}
-    for name, value in (("config", result.config), ("audit", audit)):
+    for name, value in (("config", result.config), ("audit", result.audit.as_json())):
         files[f"{name}.json"] = orjson.dumps(value, option=orjson.OPT_INDENT_2)
     tables = {f"tables/{name}": table for name, table in result.tables.items()} | {
         "predictions": result.predictions.frame,

@@ -52,6 +52,9 @@ class Audit:
         """Sorts from `clean` to `leaks`."""
         return list(Verdict).index(self.verdict)
 
+    def as_json(self) -> dict[str, object]:
+        return {"verdict": self.verdict, "findings": self.findings, "provenance": self.provenance}
+
     def __str__(self) -> str:
         lines = (f"[{f.verdict}] {f.message} {f.remedy or ''}".strip() for f in self.findings)
         return "\n".join([f"Audit: {self.verdict}", *lines])

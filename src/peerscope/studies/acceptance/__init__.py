@@ -1,5 +1,5 @@
 """What in a paper predicts its acceptance."""
 
 NAME = "acceptance"
-VERSION = 1
+VERSION = 2
 """Raise it when the same data and config would give another result."""

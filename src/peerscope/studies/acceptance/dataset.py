@@ -1,21 +1,22 @@
-"""The papers of one acceptance study, with their features, and those left out."""
+"""The papers of one acceptance study, with their inputs, and those left out."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
-from peerscope.core.errors import NotEnoughDataError
+from peerscope.core.errors import InputError, NotEnoughDataError
+from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.titles import normalise_title, title_key
 from peerscope.evaluation.splits import same_work
-from peerscope.features.table import FeatureStore
+from peerscope.features.sketches import near_duplicates
 from peerscope.models.predictor import Card
 from peerscope.studies.acceptance.config import AcceptanceConfig
+from peerscope.studies.acceptance.inputs import Inputs, without
 from peerscope.studies.acceptance.plan import CLASSES, make_plan
 from peerscope.studies.result import Provenance
 
@@ -25,80 +26,120 @@ _NO_VERDICT = {
     "desk_reject": "desk-rejected",
     "workshop": "invited to the workshop track",
 }
-_TELLING_TITLE = 20
-"""A shorter heading at the top of a file, such as "Highlights", names no particular paper."""
+_NO_INPUTS = ["title", "final_title", "tier", "withdrawn", "decision_source", "sketch"]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     config: AcceptanceConfig
     papers: pd.DataFrame
-    """The features table's columns, `label` (1 is accepted), `keys` and `group`."""
+    """The inputs, `label` (1 is accepted), `keys`, `group`, `cues`, and whether `testable`."""
+    columns: tuple[str, ...]
+    """Those that the models read."""
+    rates: pd.DataFrame
+    """By venue: its `decided` papers, with or without an input, and their `acceptance_rate`."""
     dropped: Dropped
     notes: tuple[str, ...]
     provenance: Provenance
+    workspace: Workspace
 
 
 def prepare(
     corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | None = None
 ) -> Dataset:
-    card = None if config.methods else Card.read(Path(config.model))
+    card = config.card
     plan = make_plan(corpus, config, among)
-    config = plan.config
-    view = corpus.view(str(config.phase), [*config.train, *config.test], config.source)
-    titles = view.documents[["venue", "paper_id", "title"]]
-    papers = FeatureStore(corpus).of(view.documents).merge(titles).merge(view.outcomes)
-    dropped = view.dropped("documents")
+    config, columns = plan.config, plan.config.columns
+    inputs = Inputs(corpus, config.input, [*config.train, *config.test], config.source)
+    papers, dropped = inputs.load(str(config.phase), columns)
     for label, reason in _NO_VERDICT.items():
-        papers, dropped = _without(papers, papers["label"] == label, reason, dropped)
-    papers["keys"] = [_keys(paper) for paper in papers.to_dict("records")]
-    papers["group"] = same_work(papers["keys"])
-    tested = papers["venue"].isin(config.test)
+        papers, dropped = without(papers, papers["label"] == label, reason, dropped)
+    if config.domain:
+        papers, dropped = _in_domain(papers, config.domain, dropped)
+    papers["group"] = works(papers)
     if card:
-        trained_on = {*card.training_ids, *card.training_keys}
-        known = papers["keys"].map(trained_on.intersection).astype(bool)
-        papers, dropped = _without(papers, known, "the model was trained on it", dropped)
-    else:
-        shared = ~tested & papers["group"].isin(papers["group"][tested])
-        papers, dropped = _without(papers, shared, "same paper as one on the test side", dropped)
-    if set(papers["label"]) != set(CLASSES):
-        raise NotEnoughDataError(
-            "Without the papers that training and test have in common, one class is empty."
+        papers, dropped = without(
+            papers, known_to(card, papers), "the model was trained on it", dropped
         )
+    else:
+        tested = papers["venue"].isin(config.test)
+        shared = ~tested & papers["group"].isin(papers["group"][tested])
+        papers, dropped = without(papers, shared, "same paper as one on the test side", dropped)
+    papers, dropped = _balanced(papers, config, dropped)
+    for _, side in papers.groupby(papers["venue"].isin(config.test)):
+        if set(side["label"]) != set(CLASSES):
+            papers = papers[:0]
+    if papers.empty or papers["venue"].isin(config.test).any() != bool(config.test):
+        reasons = "; ".join(f"{by.total():,} {why}" for why, by in dropped.counts().items())
+        raise NotEnoughDataError(f"One class is empty once papers are left out ({reasons}).")
     papers["label"] = (papers["label"] == "accept").astype(int)
-    papers = papers.drop(columns=["title", "final_title", "tier", "withdrawn", "decision_source"])
-    notes = plan.notes + _caveats(papers, config)
-    content = hashlib.sha256(
-        papers.drop(columns="version").to_csv(index=False).encode()
-    ).hexdigest()
-    provenance = Provenance(
-        fingerprint([content, dropped]), view.batch, view.venues, view.phase, plan.synthetic
+    papers = papers.drop(columns=_NO_INPUTS)
+    view = corpus.view(str(config.phase), inputs.venues)
+    content = fingerprint([_digest(papers), dropped, columns])
+    return Dataset(
+        config,
+        inputs.embed(papers, columns),
+        columns,
+        acceptance_rates(view.outcomes),
+        dropped,
+        plan.notes + _caveats(papers, config),
+        Provenance(content, view.batch, view.venues, view.phase, plan.synthetic),
+        corpus.workspace,
     )
-    return Dataset(config, papers, dropped, notes, provenance)
 
 
-def _without(
-    papers: pd.DataFrame, leave: "pd.Series[bool]", reason: str, dropped: Dropped
+def works(papers: pd.DataFrame) -> list[int]:
+    return same_work(papers["keys"], near_duplicates(list(papers["sketch"])))
+
+
+def known_to(card: Card, papers: pd.DataFrame) -> "pd.Series[bool]":
+    trained_on = {*card.training_ids, *card.training_keys}
+    return papers["keys"].map(trained_on.intersection).astype(bool)
+
+
+def acceptance_rates(outcomes: pd.DataFrame) -> pd.DataFrame:
+    decided = outcomes[outcomes["label"].isin(CLASSES)]
+    accepted = (decided["label"] == "accept").groupby(decided["venue"])
+    return pd.DataFrame({"decided": accepted.size(), "acceptance_rate": accepted.mean()})
+
+
+def _in_domain(papers: pd.DataFrame, asked: str, dropped: Dropped) -> tuple[pd.DataFrame, Dropped]:
+    inside = papers["domain"].fillna("").str.casefold() == asked.casefold()
+    if not inside.any():
+        known = ", ".join(sorted(papers["domain"].dropna().unique()))
+        raise InputError(f"No paper is of the domain '{asked}'. There are: {known}.")
+    return without(papers, ~inside, f"not of the domain {asked}", dropped)
+
+
+def _balanced(
+    papers: pd.DataFrame, config: AcceptanceConfig, dropped: Dropped
 ) -> tuple[pd.DataFrame, Dropped]:
-    left = Dropped.of(reason, papers["paper_id"][leave], papers["label"][leave])
-    return papers[~leave].reset_index(drop=True), dropped + left
-
-
-def _keys(paper: dict[object, object]) -> tuple[str, ...]:
-    """What two submissions of one work may share: the id, the very file, or the title."""
-    listed, printed = (
-        t if isinstance(t, str) else "" for t in (paper["final_title"], paper["title"])
+    """The commoner class is thinned at random in each venue, and in each domain if they count."""
+    if config.balance == "natural":
+        return papers.assign(testable=True), dropped
+    strata = [papers["venue"], *[papers["domain"].fillna("")] * config.by_domain]
+    luck = pd.Series(np.random.default_rng(config.seed).random(len(papers)))
+    accepted = (papers["label"] == "accept").groupby(strata)
+    rarer = np.minimum(
+        accepted.transform("sum"), accepted.transform("size") - accepted.transform("sum")
     )
-    titles = [listed] * bool(normalise_title(listed))
-    titles += [printed] * (len(normalise_title(printed)) >= _TELLING_TITLE)
-    return (str(paper["paper_id"]), str(paper["sha256"]), *sorted(set(map(title_key, titles))))
+    papers = papers.assign(testable=luck.groupby([*strata, papers["label"]]).rank() <= rarer)
+    # In folds, a paper that is never tested still trains.
+    at_stake = papers["venue"].isin(config.test) | (config.balance == "balanced")
+    return without(papers, at_stake & ~papers["testable"], "to balance the classes", dropped)
+
+
+def _digest(papers: pd.DataFrame) -> str:
+    plain = papers.assign(cues=papers["cues"].map(lambda cues: " ".join(sorted(cues))))
+    plain["keys"] = plain["keys"].map(" ".join)
+    return hashlib.sha256(pd.util.hash_pandas_object(plain).to_numpy().tobytes()).hexdigest()
 
 
 def _caveats(papers: pd.DataFrame, config: AcceptanceConfig) -> tuple[str, ...]:
     notes = []
     tested = papers["venue"].isin(config.test)
     unseen = tested & ~papers["format"].isin(papers["format"][~tested])
-    if config.train and unseen.any():
+    if config.train and config.input != "abstract" and unseen.any():
         formats = " or ".join(sorted(set(papers["format"][unseen])))
         notes.append(
             f"{unseen.sum():,} test papers come as {formats}, which no training paper does. "
@@ -106,4 +147,9 @@ def _caveats(papers: pd.DataFrame, config: AcceptanceConfig) -> tuple[str, ...]:
         )
     if inferred := int(papers["decision_inferred"].sum()):
         notes.append(f"{inferred:,} of the decisions were inferred by their source, not recorded.")
+    if config.lacks_embeddings:
+        notes.append(
+            "The stack runs without sentence embeddings. For them, run in peerscope's folder: "
+            'pip install ".[embeddings]"'
+        )
     return tuple(notes)

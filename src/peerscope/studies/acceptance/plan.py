@@ -9,8 +9,8 @@ from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.venues import year_of
-from peerscope.corpus.view import View
 from peerscope.studies.acceptance.config import AcceptanceConfig
+from peerscope.studies.acceptance.inputs import Inputs
 
 CLASSES = ["accept", "reject"]
 MIN_PER_CLASS = 5
@@ -28,7 +28,8 @@ class Plan:
 
 def make_plan(corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | None = None) -> Plan:
     """`among` limits the venues that may be chosen. Real and synthetic venues never mix."""
-    named = [*config.train, *config.test]
+    config, named = config.with_models_input(), [*config.train, *config.test]
+    what = "abstracts" if config.input == "abstract" else "full texts"
     table = corpus.table("venues", among)
     synthetic = set(table["venue"][table["synthetic"]])
     if named and len({venue in synthetic for venue in named}) > 1:
@@ -43,7 +44,7 @@ def make_plan(corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | N
     train, test = _sides(config, counts)
     if not train and not test:
         raise NotEnoughDataError(
-            "The acceptance study needs full texts of accepted and of rejected papers, and no "
+            f"The acceptance study needs {what} of accepted and of rejected papers, and no "
             f"venue has both{_limits(config)}. Crawl a venue after its decisions, or import a "
             "folder of PDFs or Markdown with a labels.csv."
         )
@@ -51,7 +52,7 @@ def make_plan(corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | N
         accepted, rejected = counts.loc[list(names)].sum()
         if names and min(accepted, rejected) < least:
             raise NotEnoughDataError(
-                f"The {side} side ({', '.join(names)}) has full texts of {accepted} accepted and "
+                f"The {side} side ({', '.join(names)}) has {what} of {accepted} accepted and "
                 f"{rejected} rejected papers{_limits(config)}. It needs {least} of each."
             )
     if config.methods and not train:
@@ -75,23 +76,22 @@ def on_last_versions(corpus: Corpus, config: AcceptanceConfig) -> AcceptanceConf
     return config.model_copy(update={"phase": LATEST}) if changed >= 0.1 else None
 
 
-def class_counts(view: View, files: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Each venue's accepted and rejected papers that have a document, or a row in `files`."""
-    having = view.documents if files is None else files
-    papers = having[["venue", "paper_id"]].drop_duplicates().merge(view.outcomes)
+def class_counts(papers: pd.DataFrame, venues: Sequence[str]) -> pd.DataFrame:
+    """Each venue's accepted and rejected papers."""
     counts = papers.groupby(["venue", "label"]).size().unstack(fill_value=0)
-    return counts.reindex(index=list(view.venues), columns=CLASSES, fill_value=0)
+    return counts.reindex(index=list(venues), columns=CLASSES, fill_value=0)
 
 
 def _phase(
     corpus: Corpus, config: AcceptanceConfig, venues: Sequence[str]
 ) -> tuple[str, pd.DataFrame, tuple[str, ...]]:
     phase = config.phase or Phase.SUBMISSION.value
-    counts = class_counts(corpus.view(phase, venues, config.source))
+    inputs = Inputs(corpus, config.input, venues, config.source)
+    counts = class_counts(inputs.having(phase), inputs.venues)
     named = [*config.train, *config.test]
     if config.phase or (not named and (counts >= MIN_PER_CLASS).all(axis=1).any()):
         return phase, counts, ()
-    latest = class_counts(corpus.view(LATEST, venues, config.source))
+    latest = class_counts(inputs.having(LATEST), inputs.venues)
     enough = 1 if named else MIN_PER_CLASS
     gains = ((latest >= enough) & (counts < enough)).any(axis=1)
     lacking = [venue for venue in named or counts.index if gains[venue]]

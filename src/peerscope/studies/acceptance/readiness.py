@@ -19,7 +19,9 @@ def readiness(corpus: Corpus) -> Readiness:
         (files[files["phase"] == Phase.SUBMISSION], "ready, on the papers as submitted to {}."),
         (files, "ready for {}, but only on versions that are undated or late, which can leak."),
     ):
-        counts = class_counts(view, usable)
+        counts = class_counts(
+            usable[["venue", "paper_id"]].drop_duplicates().merge(view.outcomes), view.venues
+        )
         counts = counts[(counts > 0).all(axis=1)]
         if counts.sum().min() >= MIN_PER_CLASS:
             return Readiness(True, sentence.format(", ".join(counts.index)))

@@ -1,0 +1,118 @@
+"""`assess` for authors, and `models refit` for its model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from peerscope.cli.options import Json, Workspace, fetched_model, open_corpus
+from peerscope.cli.printing import show, show_json, show_table, show_wrapped
+from peerscope.core.errors import InputError
+
+if TYPE_CHECKING:
+    from peerscope.studies.acceptance.assess import Assessment
+
+
+def assess(
+    file: Annotated[Path, typer.Argument(exists=True, help="A PDF, Markdown or MinerU's output.")],
+    model: Annotated[
+        str | None,
+        typer.Option(
+            help="shipped, a file from `models refit`, or a trained model's folder or MLflow URI. "
+            "By default the workspace's own, if it has one."
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", dir_okay=False, help="The page; by default in reports/."),
+    ] = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Compare a draft with accepted and rejected papers.
+
+    It also finds slips of anonymity and hidden text. The draft stays on this machine.
+    """
+    from dataclasses import asdict
+
+    from peerscope.core import atomic
+    from peerscope.core import workspace as workspaces
+    from peerscope.reports.draft import render_assessment
+    from peerscope.studies.acceptance import assess as assessing
+
+    opened = workspaces.Workspace(workspace)
+    page = output or opened.reports / f"assess-{file.resolve().stem[:100]}.html"
+    if page.resolve() == file.resolve():
+        raise InputError(f"--output would overwrite the draft {file}.")
+    assessment = assessing.assess(file, opened, model and fetched_model(model, workspace))
+    atomic.write_bytes(page, render_assessment(assessment).encode())
+    if as_json:
+        show_json(asdict(assessment) | {"page": str(page).encode(errors="replace").decode()})
+    else:
+        _show_assessment(assessment)
+        show(f"\nPage: {page}")
+
+
+def refit(
+    train: Annotated[
+        str | None,
+        typer.Option(metavar="VENUES", help="By default all that have both classes as submitted."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", dir_okay=False, help="By default, where `assess` looks."),
+    ] = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Fit the small model of `assess` on this workspace's papers."""
+    corpus = open_corpus(workspace, needs_data=True)
+
+    from peerscope.models.draft_model import own_model_path
+    from peerscope.studies.acceptance.refit import refit_draft_model
+
+    model, path = refit_draft_model(corpus, train), output or own_model_path(corpus.workspace)
+    model.write(path)
+    if as_json:
+        show_json(model.model_dump(exclude={"terms", "covariance"}) | {"file": str(path)})
+    else:
+        show_wrapped(
+            f"Fitted on {model.papers:,} {'SYNTHETIC ' * model.synthetic}papers of "
+            f"{', '.join(model.venues)}. In five folds its AUC is "
+            "{:.3f} ({:.3f} to {:.3f}).".format(*model.auc)
+        )
+        show(f"Saved as {path}")
+
+
+def _show_assessment(assessment: "Assessment") -> None:
+    from peerscope.reports import draft
+
+    show_wrapped(assessment.title or assessment.file)
+    for note in assessment.notes:
+        show_wrapped(f"Note: {note}")
+    show(f"\nChance of acceptance, from its form alone: {draft.chance(assessment)}")
+    show_wrapped(draft.how_weak(assessment), "  ")
+    rows = [
+        (
+            row.label,
+            draft.amount(row.value),
+            *(
+                f"{draft.amount(spread[2]):>6}" + ("" if above is None else f"  above {above:>3}%")
+                for spread, above in (
+                    (row.accepted, row.accepted_percentile),
+                    (row.rejected, row.rejected_percentile),
+                )
+            ),
+        )
+        for row in assessment.features
+    ]
+    show("\nWhere the main text stands")
+    show_table([("", "draft", "accepted: median", "rejected: median"), *rows], "  ")
+    show_wrapped(draft.NOT_ADVICE, "  ")
+    for heading, found in (
+        ("Slips of anonymity", [(s.kind, s.page, s.text) for s in assessment.slips]),
+        ("Hidden text", [(h.reason, h.page, h.text[:200]) for h in assessment.hidden_text]),
+    ):
+        show(f"\n{heading}" + ": none found" * (not found))
+        for kind, page, text in found:
+            show_wrapped(f"{kind}{draft.place(page)}: {text}", "  ", hang="  ")

@@ -1,0 +1,42 @@
+"""What `assess` reads in a draft."""
+
+from pathlib import Path
+from typing import Any
+
+from peerscope.corpus.documents.anonymise import anonymised_blocks
+from peerscope.corpus.documents.model import Document
+from peerscope.features.paper import paper_features
+from peerscope.features.slips import find_slips
+from peerscope.features.traits import paper_traits
+
+LABELS = {
+    "main_words": "Words of prose",
+    "abstract_word_count": "Words in the abstract",
+    "main_figures": "Figures",
+    "main_tables": "Tables",
+    "caption_words": "Words in captions",
+    "references": "References",
+    "citations_in_text": "Citations",
+    "top_venue_share": "Share of references to ML venues",
+    "appendix_mentions": "Pointers to an appendix",
+    "theorem_mentions": "Mentions of theorems and proofs",
+    "dataset_mentions": "Mentions of data sets",
+    "baseline_mentions": "Mentions of baselines",
+    "ablation_mentions": "Mentions of ablations",
+    "comparison_studies": "Words of comparison",
+    "contribution_statements": "Statements of contribution",
+    "novel_method_claims": "Claims of novelty",
+}
+"""Measures of the main text that come out alike from a PDF and from its Markdown."""
+
+
+def read_draft(document: Document, path: Path) -> dict[str, Any]:
+    blocks = anonymised_blocks(document)
+    return {
+        "title": document.title,
+        "values": paper_features(document) | paper_traits(document, blocks),
+        "abstract": document.abstract,
+        "body": "\n\n".join(block.text for block in blocks),
+        "slips": find_slips(document, path),
+        "hidden_text": document.hidden,
+    }

@@ -1,0 +1,85 @@
+"""Sentence embeddings from a small public encoder, run by ONNX Runtime: an extra, without torch."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from peerscope.core import progress
+from peerscope.core.cache import StageCache
+from peerscope.core.chunks import chunks
+from peerscope.core.errors import ServiceError
+from peerscope.core.extras import require_extra
+from peerscope.core.workspace import Workspace
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+VERSION = 1
+_MODULES = ("onnxruntime", "tokenizers", "huggingface_hub")
+_TOKENS = 256
+_PASSAGES = 2
+"""From the start of a text: its title and abstract, and how the introduction opens."""
+
+
+def can_embed() -> bool:
+    return all(map(find_spec, _MODULES))
+
+
+class Embedder:
+    """The encoder's files are kept in the workspace, unless HF_HOME names a place for them."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        for module in _MODULES:
+            require_extra("embeddings", module, "This model")
+        self._workspace = workspace
+
+    def embed(self, texts: Sequence[str]) -> list[NDArray[np.float64]]:
+        """Each text's vector is kept in the cache."""
+        cache = StageCache(self._workspace, "embeddings", VERSION)
+        keys = [hashlib.sha256(text.encode()).hexdigest() for text in texts]
+        by_key = dict(zip(keys, texts, strict=True))
+        for batch in progress.in_batches("Embedding texts", chunks(cache.missing(keys), 50)):
+            cache.put({key: self.vector(by_key[key]) for key in batch})
+        stored = cache.get(by_key)
+        return [np.array(stored[key]) for key in keys]
+
+    def vector(self, text: str) -> list[float]:
+        tokenizer, session = self._encoder
+        first = tokenizer.encode(text[: 12 * _TOKENS * _PASSAGES])
+        total = np.zeros(1)
+        for passage in [first, *first.overflowing][:_PASSAGES]:
+            ids = np.array([passage.ids], np.int64)
+            inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+            total = total + session.run(None, inputs)[0][0].sum(axis=0)
+        return [round(float(value), 5) for value in total / np.linalg.norm(total)]
+
+    @cached_property
+    def _encoder(self) -> tuple[Any, Any]:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        import onnxruntime
+        from huggingface_hub import hf_hub_download
+        from tokenizers import Tokenizer
+
+        shared = {"HF_HOME", "HF_HUB_CACHE"} & set(os.environ)
+        folder = None if shared else self._workspace.cache / "encoders"
+        try:
+            words, weights = (
+                hf_hub_download(MODEL, name, cache_dir=folder)
+                for name in ("tokenizer.json", "onnx/model.onnx")
+            )
+        except Exception as error:  # The hub's client has no one family of errors.
+            raise ServiceError(
+                f"The encoder {MODEL} can't be fetched from Hugging Face ({error!r:.150}). Fetch "
+                "it on another machine and point HF_HOME at the copy, or use --model auto."
+            ) from None
+        tokenizer = Tokenizer.from_file(words)
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(_TOKENS)
+        options = onnxruntime.SessionOptions()
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        return tokenizer, onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])

@@ -1,0 +1,60 @@
+"""What every model does with its training rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from peerscope.core.errors import InputError, NotEnoughDataError
+from peerscope.corpus.phases import LATENESS, Phase
+from peerscope.evaluation.metrics import Floats, plain_auc
+from peerscope.evaluation.splits import Indices, fold_indices
+from peerscope.models.predictor import Card
+
+Folds = list[tuple[Indices, Indices]]
+
+_FOLDS = 5
+
+
+def validation_folds(training: pd.DataFrame, seed: int) -> Folds:
+    """Only folds with both classes on both sides."""
+    labels = training["label"].to_numpy(dtype=int)
+    groups = training.get("group", training["paper_id"])
+    rarer = min(pd.Series(groups)[labels == label].nunique() for label in (0, 1))
+    if rarer < 3:
+        raise NotEnoughDataError("Fitting needs three distinct papers of each class.")
+    folds = fold_indices(labels.tolist(), list(groups), min(_FOLDS, rarer), seed)
+    return [(fit, held) for fit, held in folds if len({*labels[fit]}) == len({*labels[held]}) == 2]
+
+
+def mean_auc(labels: Any, scores: Floats, folds: Folds) -> float:
+    """Of out-of-fold scores, fold by fold: each fold's model has a scale of its own."""
+    aucs = [plain_auc(labels[held], scores[held]) for _, held in folds]
+    return float(np.mean(aucs)) if aucs else 0.5
+
+
+def card_for(
+    kind: str, method: str, inputs: Sequence[str], training: pd.DataFrame, **details: Any
+) -> Card:
+    phases = set(training.get("phase", [Phase.UNKNOWN]))
+    latest = Phase.DECISION if Phase.DECISION in phases else max(phases, key=LATENESS.__getitem__)
+    return Card(
+        kind=kind,
+        method=method,
+        inputs=tuple(inputs),
+        phase=latest,
+        training_ids=tuple(sorted(training["paper_id"])),
+        base_rate=float(training["label"].mean()),
+        details=details,
+    )
+
+
+def require_inputs(card: Card, inputs: pd.DataFrame) -> None:
+    if missing := [name for name in card.inputs if name not in inputs]:
+        raise InputError(f"The model needs the features {', '.join(missing)}.")
+
+
+def log_scale(frame: pd.DataFrame, names: Sequence[str]) -> Floats:
+    """Counts have long tails. The inverse hyperbolic sine is a logarithm that allows 0 and less."""
+    return np.asarray(np.arcsinh(frame[list(names)].astype(float).to_numpy()))

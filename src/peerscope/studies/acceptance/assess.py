@@ -1,0 +1,127 @@
+"""One draft against accepted and rejected papers. It needs no workspace, and stores nothing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from peerscope.core.errors import InputError
+from peerscope.core.extraction_settings import ExtractionSettings
+from peerscope.core.workspace import Workspace
+from peerscope.corpus.documents.jobs import read_all
+from peerscope.corpus.documents.model import Hidden
+from peerscope.features.draft import LABELS
+from peerscope.features.slips import Slip
+from peerscope.models.draft_model import SHIPPED, DraftModel, own_model_path, percentile
+
+_LEAST_WORDS = 300
+
+
+@dataclass(frozen=True)
+class Standing:
+    feature: str
+    label: str
+    value: float | None
+    accepted_percentile: int | None
+    rejected_percentile: int | None
+    accepted: tuple[float, ...]
+    """The 10th, 25th, 50th, 75th and 90th percentile, as for `rejected`."""
+    rejected: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    file: str
+    title: str | None
+    probability: float
+    low: float | None
+    """With `high`: None from a trained model, which knows no range."""
+    high: float | None
+    model: dict[str, Any]
+    features: tuple[Standing, ...]
+    slips: tuple[Slip, ...]
+    hidden_text: tuple[Hidden, ...]
+    notes: tuple[str, ...]
+
+
+def assess(path: Path, workspace: Workspace, model: str | None = None) -> Assessment:
+    """`model` is `shipped`, a file from `models refit`, or a trained model's folder.
+
+    By default it is the workspace's own if there is one. A trained model gives only the
+    probability; the draft's standing still comes from the small one.
+    """
+    own = own_model_path(workspace)
+    source = own if own.exists() and model != "shipped" else SHIPPED
+    trained = Path(model) if model and model != "shipped" else None
+    if trained and not trained.exists():
+        raise InputError(
+            f"The model '{model}' is not `shipped`, a file, a folder or an MLflow URI."
+        )
+    if trained and trained.is_file():
+        source, trained = trained, None
+    small = DraftModel.read(source)
+    [draft] = read_all(
+        [(path, {})], "peerscope.features.draft:read_draft", ExtractionSettings(workers=1)
+    )
+    if "error" in draft:
+        raise InputError(f"{path}: {draft['error']}")
+    values = draft["values"]
+    about = small.model_dump(include={"venues", "papers", "synthetic", "acceptance_rate", "auc"})
+    about["name"] = "shipped" if source == SHIPPED else str(source)
+    chance: tuple[float, float | None, float | None] = small.probability(values)
+    notes: list[str] = []
+    if trained:
+        score, about, notes = _by_trained(trained, draft, workspace, small.acceptance_rate)
+        chance = score, None, None
+    if values["main_words"] < _LEAST_WORDS:
+        notes.append(
+            f"Only {values['main_words']:,} words of prose were found, so this is no whole paper, "
+            "and the figures mean little."
+        )
+    return Assessment(
+        str(path).encode(errors="replace").decode(),
+        draft["title"],
+        *chance,
+        about,
+        tuple(_standing(name, values.get(name), small) for name in small.terms),
+        tuple(Slip(**slip) for slip in draft["slips"]),
+        tuple(Hidden(**passage) for passage in draft["hidden_text"]),
+        tuple(notes),
+    )
+
+
+def _standing(name: str, value: float | None, model: DraftModel) -> Standing:
+    both = model.terms[name].accepted, model.terms[name].rejected
+    above, below = (None if value is None else percentile(value, own) for own in both)
+    spans = [tuple(q[round(at * (len(q) - 1))] for at in (0.1, 0.25, 0.5, 0.75, 0.9)) for q in both]
+    return Standing(name, LABELS.get(name, name), value, above, below, *spans)
+
+
+def _by_trained(
+    folder: Path, draft: dict[str, Any], workspace: Workspace, rate: float
+) -> tuple[float, dict[str, Any], list[str]]:
+    import pandas as pd
+
+    from peerscope.evaluation.calibration import at_rate
+    from peerscope.features.embeddings import Embedder
+    from peerscope.models.loading import load_predictor
+    from peerscope.models.methods import TEXTS, embedding_of
+
+    model = load_predictor(folder)
+    card, row = model.card, draft["values"] | {text: draft[text] or "" for text in TEXTS}
+    for text in TEXTS:
+        if embedding_of(text) in card.inputs:
+            row[embedding_of(text)] = Embedder(workspace).vector(row[text])
+    [score] = at_rate(model.predict(pd.DataFrame([row])), card.base_rate, rate)
+    about = {
+        "name": str(folder),
+        "papers": len(card.training_ids),
+        "synthetic": card.synthetic,
+        "acceptance_rate": rate,
+        "auc": (card.details["validation_auc"],) if "validation_auc" in card.details else (),
+    }
+    notes = [
+        "A trained model may read features that a PDF and its training texts count differently."
+    ]
+    if card.phase != "submission":
+        notes.append(f"It learnt from versions of the phase '{card.phase}', which can leak.")
+    return float(score), about, notes

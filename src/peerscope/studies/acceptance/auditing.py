@@ -1,0 +1,61 @@
+"""The audit of an acceptance result."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from peerscope.corpus.phases import Phase
+from peerscope.corpus.view import unusable_reasons
+from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
+from peerscope.evaluation.audit.overlap import check_overlap, check_pretraining
+from peerscope.evaluation.audit.provenance import check_left_out
+from peerscope.evaluation.audit.run import check_inputs, check_model, concluded
+from peerscope.evaluation.metrics import Floats
+from peerscope.features.embeddings import Embedder
+from peerscope.models.methods import embedding_of
+from peerscope.models.predictor import Card, Predictor
+from peerscope.studies.acceptance.dataset import Dataset
+from peerscope.studies.acceptance.folds import Fold
+
+
+def audit_study(dataset: Dataset, folds: Sequence[Fold], tested: pd.DataFrame) -> Audit:
+    """Models are fitted again with the settings that they chose, which costs less than choosing."""
+    config, papers = dataset.config, dataset.papers
+    sides, card = [fold.rows for fold in folds], folds[0].chosen.card
+    findings = check_inputs(papers, dataset.columns)
+    findings += check_left_out(papers, dataset.dropped, unusable_reasons(str(config.phase)))
+    findings += [check_overlap(papers, sides)] if config.methods else check_saved_model(card)
+    if card.pretraining_ids:
+        findings.append(check_pretraining(papers, sides, card.pretraining_ids))
+    refits = [partial(_again, fold.chosen, bool(config.methods), dataset) for fold in folds]
+    tested = tested.assign(cues=[cues for fold in folds for cues in fold.test["cues"]])
+    text = "abstract" if config.input == "abstract" else None  # The body is anonymised already.
+    learns = bool(config.methods)
+    findings += check_model(papers, sides, tested, refits, text, config.seed, learns=learns)
+    return concluded(papers, findings)
+
+
+def check_saved_model(card: Card) -> list[Finding]:
+    if card.phase == Phase.SUBMISSION:
+        return []
+    verdict = Verdict.LEAKS if card.phase == Phase.DECISION else Verdict.UNVERIFIED
+    message = f"The saved model learnt from inputs of the phase '{card.phase}'."
+    return [Finding("model_phase", verdict, message, remedy="Train it on first versions.")]
+
+
+def _again(
+    model: Predictor, learns: bool, dataset: Dataset, train: pd.DataFrame, test: pd.DataFrame
+) -> Floats:
+    train, test = (_with_fresh_embeddings(side, dataset) for side in (train, test))
+    return (model.refitted(train) if learns else model).predict(test)
+
+
+def _with_fresh_embeddings(papers: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    column = embedding_of("abstract")
+    if column not in papers:
+        return papers
+    changed = papers.index[papers["abstract"] != dataset.papers["abstract"][papers.index]]
+    vectors = Embedder(dataset.workspace).embed(list(papers["abstract"][changed]))
+    fresh = dict(papers[column]) | dict(zip(changed, vectors, strict=True))
+    return papers.assign(**{column: pd.Series(fresh)})

@@ -1,0 +1,110 @@
+"""The tables of an acceptance result."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from peerscope.evaluation.bootstrap import Bootstrap
+from peerscope.evaluation.estimate import Estimate
+from peerscope.evaluation.importance import permutation_importance
+from peerscope.evaluation.metrics import METRICS, auc
+from peerscope.evaluation.predictions import Predictions
+from peerscope.features.catalogue import FEATURES
+from peerscope.models.white_box import WhiteBox
+from peerscope.studies.acceptance.dataset import Dataset
+from peerscope.studies.acceptance.folds import Fold, run_folds, scored
+
+ALL = "all together"
+_LEAST_IN_A_DOMAIN = 20
+"""Of each class, to train and to test. With fewer, an AUC's interval is wider than 0.3."""
+
+
+def method_table(folds: list[Fold], bootstrap: Bootstrap) -> pd.DataFrame:
+    rows = []
+    for method in folds[0].models:
+        validated = [
+            fold.models[method].card.details.get("validation_auc", np.nan) for fold in folds
+        ]
+        row: dict[str, Any] = {
+            "method": method,
+            "validation_auc": float(np.mean(validated)),
+            "chosen_in_folds": sum(fold.chosen.card.method == method for fold in folds),
+        }
+        for name, metric in METRICS.items():
+            row |= _columns(bootstrap.estimate(metric, f"score_{method}"), name)
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def importance_tables(folds: list[Fold], seed: int) -> dict[str, pd.DataFrame]:
+    """By feature and by group: means over the folds, null where no training paper had it."""
+    features = pd.DataFrame([(f.name, f.group) for f in FEATURES], columns=["feature", "group"])
+    together = {str(g): list(names) for g, names in features.groupby("group")["feature"]}
+    asked = {name: [name] for name in features["feature"]} | together
+    shuffled = pd.DataFrame(
+        permutation_importance(fold.chosen.predict, fold.test, fold.chosen.card.inputs, asked, seed)
+        for fold in folds
+    ).mean()
+    forests = (fold.models.get("random_forest") for fold in folds)
+    gini = pd.DataFrame(f.gini_importance() for f in forests if isinstance(f, WhiteBox)).mean()
+    features["permutation"] = features["feature"].map(shuffled).astype(float)
+    features["gini"] = features["feature"].map(gini).astype(float)
+    groups = features.groupby("group")["gini"].sum(min_count=1).reset_index()
+    groups.insert(1, "permutation", groups["group"].map(shuffled).astype(float))
+    return {
+        name: table.sort_values("permutation", ascending=False, kind="stable", ignore_index=True)
+        for name, table in (("importance", features), ("groups", groups))
+    }
+
+
+def venue_table(tested: pd.DataFrame, rates: pd.DataFrame, seed: int) -> pd.DataFrame:
+    rows = []
+    for venue, frame in tested.groupby("venue"):
+        row = {"venue": venue, "n": len(frame), "accepted": int(frame["label"].sum())}
+        both = frame["label"].nunique() == 2
+        rows.append(row | (_columns(_bootstrap(frame, seed).estimate(auc), "auc") if both else {}))
+    table = pd.DataFrame(rows, columns=["venue", "n", "accepted", "auc", "auc_low", "auc_high"])
+    return table.join(rates, on="venue")
+
+
+def domain_table(dataset: Dataset, folds: list[Fold], tested: pd.DataFrame) -> pd.DataFrame:
+    """A model for each domain on its own, beside the AUC that the one for all has there."""
+    config, rows = dataset.config, []
+    for domain, papers in dataset.papers.groupby("domain"):
+        own = tested[tested["domain"] == domain]
+        train = papers[~papers["venue"].isin(config.test)]
+        sides = [own, train] if config.methods else [own]
+        fewest = min(int((side["label"] == label).sum()) for side in sides for label in (0, 1))
+        if fewest < _LEAST_IN_A_DOMAIN:
+            note = (
+                f"Too small to measure: it has {fewest} of one class on one side, and needs "
+                f"{_LEAST_IN_A_DOMAIN}."
+            )
+            rows.append({"domain": domain, "n_train": len(train), "n_test": len(own), "note": note})
+            continue
+        alone = run_folds(papers, config, f"Fitting models for {domain}")
+        rows.append(_domain_row(str(domain), len(train), alone, scored(alone), own, config.seed))
+    n_train = int((~dataset.papers["venue"].isin(config.test)).sum())
+    rows.append(_domain_row(ALL, n_train, folds, tested, tested, config.seed))
+    return pd.DataFrame(rows, columns=[*rows[-1], "note"])
+
+
+def _domain_row(
+    domain: str, n_train: int, folds: list[Fold], own: pd.DataFrame, pooled: pd.DataFrame, seed: int
+) -> dict[str, Any]:
+    method = pd.Series([fold.chosen.card.method for fold in folds]).mode()[0]
+    row = {"domain": domain, "n_train": n_train, "n_test": len(own), "method": method}
+    bootstrap = _bootstrap(own, seed)
+    for name in ("accuracy", "f1", "auc"):
+        row |= _columns(estimate := bootstrap.estimate(METRICS[name], baseline="majority"), name)
+        row |= {"accuracy_baseline": estimate.baseline} if name == "accuracy" else {}
+    return row | _columns(_bootstrap(pooled, seed).estimate(auc), "pooled_auc")
+
+
+def _bootstrap(frame: pd.DataFrame, seed: int) -> Bootstrap:
+    return Bootstrap(Predictions(frame), seed)
+
+
+def _columns(estimate: Estimate, name: str) -> dict[str, float]:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}

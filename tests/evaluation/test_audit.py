@@ -1,0 +1,173 @@
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+from helpers import unique_text
+from peerscope import PeerscopeError, Split, audit
+from peerscope.evaluation.intervals import difference_of_shares
+from peerscope.features.sketches import near_duplicates, sketch
+from peerscope.models.white_box import WhiteBox
+
+LINK = " Code is available at https://code.example/x."
+
+
+def papers(n=400, seed=0, **columns):
+    rng = np.random.default_rng(seed)
+    labels = np.arange(n) % 2
+    frame = pd.DataFrame({"paper_id": [f"p{at:03d}" for at in range(n)], "label": labels})
+    frame["x"] = 0.5 * labels + rng.normal(size=n)
+    frame["text"] = [unique_text(f"{seed}/{at}") for at in range(n)]
+    return frame.assign(**{"phase": "submission"} | columns)
+
+
+def finding(result, check):
+    return next(finding for finding in result.findings if finding.check == check)
+
+
+def leaking(result):
+    return {finding.check for finding in result.findings if finding.verdict == "leaks"}
+
+
+def with_links(frame, accepted=0.3, rejected=0.02):
+    luck = np.random.default_rng(1).random(len(frame))
+    linked = luck < np.where(frame["label"] == 1, accepted, rejected)
+    return frame.assign(text=frame["text"] + np.where(linked, LINK, "")), linked
+
+
+@pytest.mark.parametrize(
+    ("phase", "share", "verdict"),
+    [
+        ("submission", 1, "clean"),
+        ("unknown", 0.01, "unverified"),
+        ("discussion", 1, "unverified"),
+        ("decision", 0.01, "unverified"),
+        ("decision", 0.1, "leaks"),
+    ],
+)
+def test_the_phases_by_class(phase, share, verdict):
+    frame = papers()
+    frame.loc[: int(400 * share) - 1, "phase"] = phase
+    result = audit(frame)
+    assert result.verdict == verdict
+    [origin] = [origin for origin in result.provenance if origin.phase == phase]
+    assert (origin.accepted, origin.rejected) == (200 * share, 200 * share)
+
+
+def test_a_cue_is_named_with_its_size_examples_remedy_and_the_fall_without_it():
+    frame, linked = with_links(papers())
+    result = audit(frame, text="text", model=make_pipeline(TfidfVectorizer(), LogisticRegression()))
+    assert leaking(result) == {"version_cues", "cues_removed"}
+    cue = finding(result, "version_cues")
+    gap = linked[frame["label"] == 1].mean() - linked[frame["label"] == 0].mean()
+    assert (cue.cue, cue.size) == ("code_link", pytest.approx(gap))
+    assert cue.threshold < cue.low < cue.size < cue.high and cue.remedy
+    assert set(cue.examples) < set(frame["paper_id"][linked & (frame["label"] == 1)])
+    assert "Audit: leaks" in str(result)
+
+
+def test_a_cue_is_no_leak_where_timestamps_date_it_or_the_link_is_anonymous():
+    frame, _ = with_links(papers())
+    assert audit(frame.assign(phase_basis="timestamp"), text="text").verdict == "clean"
+    anonymous = frame["text"].str.replace("code.example", "anonymous.example")
+    assert audit(frame.assign(text=anonymous), text="text").verdict == "clean"
+
+
+def test_a_cue_that_only_goes_with_the_year_is_no_leak():
+    labels = np.concatenate([np.arange(200) % 10 > 1, np.arange(200) % 10 == 0]).astype(int)
+    frame = papers(label=labels, cues=["named_authors"] * 200 + [None] * 200)
+    assert leaking(audit(frame)) == {"version_cues"}
+    assert audit(frame.assign(venue=["a"] * 200 + ["b"] * 200)).verdict == "clean"
+
+
+def test_a_source_a_missing_value_and_a_feature_that_knows_too_much():
+    frame = papers()
+    mostly = np.where(np.arange(400) % 10 > 2, frame["label"], 0)
+    assert leaking(audit(frame.assign(source=mostly))) == {"source"}
+    assert leaking(audit(frame.assign(venue=frame["label"]))) == {"source"}
+    gaps = audit(frame.assign(x=frame["x"].mask(mostly == 1)), features=["x"])
+    assert finding(gaps, "missing").cue == "missing x" and "missing" in leaking(gaps)
+    rated = audit(frame.assign(rating=frame["x"] - 6 * frame["label"]), features=["x", "rating"])
+    assert leaking(rated) == {"single_feature"} and finding(rated, "single_feature").cue == "rating"
+
+
+def test_a_feature_that_only_reflects_a_cue_loses_its_score_among_alike_papers():
+    frame, linked = with_links(papers(), accepted=0.7)
+    frame = frame.assign(x=linked + frame["x"] / 10, cues=np.where(linked, "named_authors", None))
+    fall = finding(audit(frame, features=["x"], model=LogisticRegression()), "cues_removed")
+    assert fall.verdict == "leaks" and fall.size > 0.15
+
+
+def test_near_duplicates_across_the_sides_and_in_the_pretraining_text():
+    frame = papers()
+    reworded = [text.rsplit(" ", 12)[0] + " and a new end" for text in frame["text"][:100]]
+    frame.loc[200:299, "text"] = reworded
+    split = Split(tuple(frame["paper_id"][:200]), tuple(frame["paper_id"][200:]), "halves")
+    nearest = make_pipeline(TfidfVectorizer(), KNeighborsClassifier(1))
+    seen = [f"Before. {frame['text'][399]} After.", "p398", "p000"]
+    result = audit(frame, text="text", model=nearest, split=split, pretraining=seen)
+    assert leaking(result) == {"overlap", "pretraining", "shuffled_labels"}
+    assert finding(result, "overlap").size == 0.5
+    assert finding(result, "pretraining").examples == ("p398", "p399")
+    assert audit(frame, text="text", model=nearest).verdict == "clean"
+
+
+def test_a_model_that_looks_at_the_test_labels():
+    result = audit(papers(), model=lambda train, test: test["label"] + test["x"])
+    assert leaking(result) == {"shuffled_labels"}
+    assert audit(papers(), model=WhiteBox("logistic_regression", ["x"])).verdict == "clean"
+
+
+def test_the_smallest_leak_that_it_states_is_found_about_four_times_in_five():
+    frame, rng = papers(60), np.random.default_rng(0)
+    share = finding(audit(frame), "sensitivity").size
+    marked = (frame["label"].to_numpy() * (rng.random((200, 60)) < share)).astype(bool)
+    found = [audit(frame.assign(cues=np.where(own, "a", None))).verdict for own in marked]
+    assert 0.7 < found.count("leaks") / 200 < 0.9
+    assert share > 3 * finding(audit(papers(2000)), "sensitivity").size
+
+
+def test_harmless_cues_sources_and_gaps_seldom_raise_an_alarm():
+    frame, verdicts = papers(100), []
+    for seed in range(100):
+        marks = np.random.default_rng(seed).random((3, 100)) < 0.3
+        noisy = frame.assign(cues=np.where(marks[0], "a", None), source=marks[1])
+        verdicts.append(audit(noisy.assign(x=frame["x"].mask(marks[2])), features=["x"]).verdict)
+    assert verdicts.count("leaks") <= 3
+
+
+def test_newcombes_interval_is_that_of_his_worked_example():
+    assert difference_of_shares(56 / 70, 70, 48 / 80, 80, 1.96) == pytest.approx(
+        (0.0524, 0.3339), abs=1e-4
+    )
+
+
+def test_a_rewritten_text_is_found_and_stock_phrases_are_not():
+    stock = unique_text("stock", 300)
+    texts = [f"{stock} {unique_text(at, 3000)}" for at in range(30)]
+    sentences = texts[0].split(". ")
+    kept = random.Random(0).sample(sentences, len(sentences) // 2)
+    texts += [". ".join(kept) + unique_text("new", 1500), "", "Too short."]
+    assert [pair[:2] for pair in near_duplicates(list(map(sketch, texts)))] == [(0, 30)]
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"label": "withdrawn"}, {}, "found: withdrawn"),
+        ({"label": 1}, {}, "some of each"),
+        ({"phase": "early"}, {}, "'early' is not a phase"),
+        ({}, {"features": ["y"]}, "lacks the columns y"),
+        ({}, {"features": ["text"]}, "are not numbers"),
+        ({}, {"model": LogisticRegression()}, "features= or text="),
+        ({}, {"split": Split(("p000",), ("other",), "")}, "both classes"),
+    ],
+)
+def test_a_mistake_is_named(change, options, message):
+    with pytest.raises(PeerscopeError, match=message):
+        audit(papers(20, **change), **options)

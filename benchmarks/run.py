@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import data
+from acceptance import assessing, studying
 from crawl import crawling
 from exactness import exactness
 from extract import extracting, extracting_beside_peers
@@ -91,6 +92,8 @@ BENCHMARKS = {
     "extract": extracting,
     "peers": extracting_beside_peers,
     "exactness": exactness,
+    "study": studying,
+    "assess": assessing,
 }
 
 if __name__ == "__main__":

@@ -3,7 +3,9 @@ import re
 import pytest
 
 from helpers import REPOSITORY, write
+from pdfs import save, whole_paper
 from peerscope import Corpus
+from peerscope.core.settings import Settings
 from peerscope.corpus.demo.config import DemoConfig
 from peerscope.corpus.demo.load import load_demo
 from peerscope.corpus.importers.manifest import Manifest
@@ -21,9 +23,19 @@ def test_the_python_examples_run_on_the_demo(tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("PEERSCOPE_WORKSPACE", raising=False)
     load_demo(corpus := Corpus(), DemoConfig(papers_per_year=20))
     corpus.refresh()
-    for example in examples("tables.md", "python") + examples("commands.md", "python"):
-        exec(example, {})
-    assert capsys.readouterr().out.endswith("clean\n")
+    save(tmp_path, whole_paper())
+    printed = {}
+    for page in ("tables.md", "commands.md", "audit.md", "extraction.md"):
+        for example in examples(page, "python"):
+            exec(example, {})
+        printed[page] = capsys.readouterr().out
+    assert printed["commands.md"].endswith("clean\n") and "'code link'" in printed["audit.md"]
+    assert (tmp_path / "figure.png").exists()
+
+
+def test_the_example_settings_are_valid(tmp_path):
+    (example,) = examples("extraction.md", "toml")
+    assert Settings.from_toml(write(tmp_path / "s.toml", example)).extraction.caps.seconds == 120
 
 
 def test_the_example_manifest_is_valid(tmp_path):

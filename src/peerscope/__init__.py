@@ -22,7 +22,7 @@ _HOMES = {
     "Split": "evaluation.splits",
     "StudyResult": "studies.result",
     "anonymise": "corpus.documents.anonymise",
-    "audit": "evaluation.audit.run",
+    "audit": "evaluation.audit.own",
     "load_predictor": "models.loading",
     "paper_features": "features.paper",
     "read_document": "corpus.documents.read",

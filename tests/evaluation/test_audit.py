@@ -90,6 +90,10 @@ def test_a_source_a_missing_value_and_a_feature_that_knows_too_much():
     mostly = np.where(np.arange(400) % 10 > 2, frame["label"], 0)
     assert leaking(audit(frame.assign(source=mostly))) == {"source"}
     assert leaking(audit(frame.assign(venue=frame["label"]))) == {"source"}
+    assert leaking(audit(frame.assign(venue=frame["label"].mask(frame.index < 100, 2)))) == {
+        "source"
+    }
+    assert leaking(audit(frame.assign(source=pd.array(["a", None] * 200, "string")))) == {"source"}
     gaps = audit(frame.assign(x=frame["x"].mask(mostly == 1)), features=["x"])
     assert finding(gaps, "missing").cue == "missing x" and "missing" in leaking(gaps)
     rated = audit(frame.assign(rating=frame["x"] - 6 * frame["label"]), features=["x", "rating"])
@@ -109,7 +113,7 @@ def test_near_duplicates_across_the_sides_and_in_the_pretraining_text():
     frame.loc[200:299, "text"] = reworded
     split = Split(tuple(frame["paper_id"][:200]), tuple(frame["paper_id"][200:]), "halves")
     nearest = make_pipeline(TfidfVectorizer(), KNeighborsClassifier(1))
-    seen = [f"Before. {frame['text'][399]} After.", "p398", "p000"]
+    seen = [f"{unique_text(0, 9000)} {frame['text'][399]} After.", "p398", "p000"]
     result = audit(frame, text="text", model=nearest, split=split, pretraining=seen)
     assert leaking(result) == {"overlap", "pretraining", "shuffled_labels"}
     assert finding(result, "overlap").size == 0.5
@@ -121,6 +125,34 @@ def test_a_model_that_looks_at_the_test_labels():
     result = audit(papers(), model=lambda train, test: test["label"] + test["x"])
     assert leaking(result) == {"shuffled_labels"}
     assert audit(papers(), model=WhiteBox("logistic_regression", ["x"])).verdict == "clean"
+
+
+def test_a_model_that_is_too_good_and_a_few_papers_that_only_seem_to_be():
+    frame = papers()
+    told = frame.assign(text=frame["text"] + frame["label"].map({0: " No." * 9, 1: " Yes." * 9}))
+    words = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    assert leaking(audit(told, text="text", model=words)) == {"too_good"}
+    assert audit(papers(6).assign(x=[0, 1] * 3), features=["x"]).verdict == "clean"
+
+
+@pytest.mark.parametrize("column", ["title", "text"])
+def test_the_very_same_title_or_text_on_both_sides(column):
+    frame = papers(40, **{column: "one and the same short text of just ten words"})
+    split = Split(tuple(frame["paper_id"][:20]), tuple(frame["paper_id"][20:]), "halves")
+    assert leaking(audit(frame, text="text", split=split)) == {"overlap"}
+
+
+def test_other_forms_of_the_columns():
+    frame = papers(40)
+    odd = frame.assign(
+        paper_id=range(40),
+        label=frame["label"].astype(str),
+        cues=[["a"]] * 40,
+        text=frame["text"].mask(frame.index < 2).astype("category"),
+        phase_basis="none",
+    ).set_index(frame["x"])
+    result = audit(odd, text="text", pretraining=[7], model=lambda _, test: test[["x", "x"]])
+    assert leaking(result) == {"pretraining"} and result.provenance[0].basis == "importer"
 
 
 def test_the_smallest_leak_that_it_states_is_found_about_four_times_in_five():
@@ -162,6 +194,9 @@ def test_a_rewritten_text_is_found_and_stock_phrases_are_not():
         ({"label": "withdrawn"}, {}, "found: withdrawn"),
         ({"label": 1}, {}, "some of each"),
         ({"phase": "early"}, {}, "'early' is not a phase"),
+        ({"group": 1}, {"features": ["group"]}, "Rename that input"),
+        ({}, {"model": lambda _, test: test["x"] * np.nan}, "finite score"),
+        ({}, {"split": Split(("other",), ("p000", "p001"), "")}, "both classes"),
         ({}, {"features": ["y"]}, "lacks the columns y"),
         ({}, {"features": ["text"]}, "are not numbers"),
         ({}, {"model": LogisticRegression()}, "features= or text="),

@@ -132,6 +132,18 @@ def test_a_resubmission_under_a_new_title_leaves_the_training_side(two_years, tm
     for text in ("features", "abstract"):
         [drop] = study(two_years, input=text, **YEARS).dropped.drops
         assert (drop.reason, drop.ids) == ("same paper as one on the test side", ("p2020-7",))
+        study(two_years, input=text, train="iclr2020").predictor.save(tmp_path / text)
+        [drop] = study(two_years, model=str(tmp_path / text), test="iclr2021").dropped.drops
+        assert (drop.reason, drop.ids) == ("the model was trained on it", ("again",))
+    with pytest.raises(PeerscopeError, match="reads the abstract, not the body"):
+        study(two_years, model=str(tmp_path / "abstract"), input="body")
+
+
+def test_a_score_too_good_or_from_too_few_papers_gets_a_note(corpus, add_papers):
+    add_papers(2020, papers=150, signal=1), add_papers(2021, papers=18)
+    assert "Suspect a leak" in study(corpus, train="iclr2020").notes[0]
+    few = study(corpus, train="iclr2021", folds=20)
+    assert len(few.splits) == 6 and "come out too low" in few.notes[0]
 
 
 def test_late_files_in_one_class_make_the_rest_a_selection(two_years, add_papers, tmp_path):

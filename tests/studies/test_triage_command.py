@@ -5,7 +5,8 @@ import pytest
 
 from helpers import peerscope, write
 from peerscope import AcceptanceConfig, PeerscopeError, study_acceptance
-from peerscope.studies.acceptance.triage import TriageConfig, triage
+from peerscope.studies.acceptance.config import TriageConfig
+from peerscope.studies.acceptance.triage import triage
 
 FAST = {"model": "logistic_regression"}
 
@@ -88,3 +89,29 @@ def test_late_versions_are_said_to_be_so(corpus, add_papers):
     add_papers(2020, phase="decision"), add_papers(2021, phase="decision")
     result = run(corpus, "iclr2021")
     assert result.audit.verdict == "leaks" and "doesn't cover those" in result.notes[1]
+
+
+def test_late_papers_to_rank_are_a_finding_too(corpus, add_papers):
+    add_papers(2020), add_papers(2021, decided=False, phase="decision")
+    finding = run(corpus, "iclr2021").audit.findings[0]
+    assert (finding.check, finding.verdict) == ("ranked_phase", "leaks")
+
+
+def test_a_threshold_that_failed_on_a_later_year_calls_nothing(corpus, add_papers):
+    add_papers(2019, signal=1), add_papers(2020, papers=240, signal=1)
+    add_papers(2021, signal=0), add_papers(2022, papers=30, decided=False)
+    result = run(corpus, "iclr2022", max_error=0.1)
+    assert result.broken == ("accept", "reject") and all(cut.score for cut in result.cuts)
+    assert set(result.papers["call"]) == {"review"} and "doesn't carry over" in result.notes[0]
+
+
+def test_earlier_papers_that_were_withdrawn_are_counted(corpus, add_papers):
+    folder = add_papers(2020, decided=False)
+    labels = [f"p2020-{n},{('accept', 'reject', 'withdrawn')[n % 3]}" for n in range(90)]
+    corpus.import_paths(
+        write(folder / "x.csv", "\n".join(["forum_id,label", *labels])), venue="iclr2020"
+    )
+    add_papers(2021)
+    result = run(corpus, "iclr2021")
+    assert result.dropped_earlier.counts() == {"no decision": {"withdrawn": 30}}
+    assert "30 of the 90 earlier ones were withdrawn" in result.notes[0]

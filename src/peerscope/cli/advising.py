@@ -95,19 +95,18 @@ def _show_assessment(assessment: "Assessment") -> None:
     rows = [
         (
             row.label,
-            draft.amount(row.value),
+            *(f"{draft.amount(n):>8}" for n in (row.value, row.accepted[2], row.rejected[2])),
             *(
-                f"{draft.amount(spread[2]):>6}" + ("" if above is None else f"  above {above:>3}%")
-                for spread, above in (
-                    (row.accepted, row.accepted_percentile),
-                    (row.rejected, row.rejected_percentile),
-                )
+                "" if n is None else f"{n:>8}"
+                for n in (row.accepted_percentile, row.rejected_percentile)
             ),
         )
         for row in assessment.features
     ]
     show("\nWhere the main text stands")
-    show_table([("", "draft", "accepted: median", "rejected: median"), *rows], "  ")
+    classes = ("accepted", "rejected") * 2
+    show(f"  {'':44}{'median of':^18}  {'percentile among':^18}")
+    show_table([(f"{'':32}", "   draft", *classes), *rows], "  ")
     show_wrapped(draft.NOT_ADVICE, "  ")
     for heading, found in (
         ("Slips of anonymity", [(s.kind, s.page, s.text) for s in assessment.slips]),

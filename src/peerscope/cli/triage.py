@@ -61,15 +61,17 @@ def triage(
 
     from peerscope.reports.export import write_sheet
     from peerscope.studies.acceptance import triage as triaging
+    from peerscope.studies.acceptance.config import TriageConfig
 
     aim = {"max_error": max_error, "confidence": confidence, "acceptance_rate": acceptance_rate}
     choice = {"input": inputs, "phase": phase, "source": source, "seed": seed}
     asked = {"venue": venue, "model": fetched_model(model, workspace), **aim, **choice}
-    result = triaging.triage(corpus, triaging.TriageConfig.parse(asked, "The options"))
+    result = triaging.triage(corpus, TriageConfig.parse(asked, "The options"))
     sheet = output or corpus.workspace.reports / f"triage-{result.config.venue}.csv"
     marks = {"audit": str(result.audit.verdict)} | (
         {"data": "synthetic"} if result.synthetic else {}
     )
+    marks |= {"notes": " ".join(result.notes)} if result.notes else {}
     write_sheet(result.papers.round(4).assign(**marks), sheet)
     if as_json:
         show_json(_as_json(result) | {"sheet": str(sheet)})
@@ -89,9 +91,11 @@ def _as_json(result: "Triage") -> dict[str, object]:
         "acceptance_rate": result.acceptance_rate,
         "thresholds": {cut.side: cut for cut in result.cuts},
         "decided": {cut.side: int((calls == cut.side).sum()) for cut in result.cuts},
+        "broken": result.broken,
         "check": result.check.to_dict("records"),
         "papers": result.papers.to_dict("records"),
         "dropped": result.dropped.counts(),
+        "dropped_earlier": result.dropped_earlier.counts(),
         "audit": result.audit.as_json(),
         "notes": result.notes,
     }
@@ -115,10 +119,13 @@ def _show(result: "Triage") -> None:
     )
     for cut in result.cuts:
         called = int((papers["call"] == cut.side).sum())
-        show_wrapped(f"Likely {cut.side}s: {_cut_in_words(cut, called)}", "  ", hang="  ")
+        failed = " It failed its check." * (cut.side in result.broken)
+        show_wrapped(f"Likely {cut.side}s: {_cut_in_words(cut, called)}{failed}", "  ", hang="  ")
     show(f"  Left for review: {count(int((papers['call'] == 'review').sum()), 'paper')}.")
     for reason, n, _ in wording.drops(result.dropped):
         show_wrapped(f"Not ranked: {n:,}, {reason}.", "  ")
+    for reason, n, _ in wording.drops(result.dropped_earlier):
+        show_wrapped(f"Left out of earlier years: {n:,}, {reason}.", "  ")
     _show_check(result, later)
     show()
     show_audit(result.audit)
@@ -140,8 +147,8 @@ def _cut_in_words(cut: "Cut", called: int) -> str:
         return f"none. The best threshold {evidence}; its error may reach {cut.bound:.1%}."
     return (
         f"{count(called, 'paper')}, with a probability of {cut.score:.3f} or "
-        f"{'more' if cut.side == 'accept' else 'less'}. That threshold {evidence}; at this "
-        f"acceptance rate its error is under {cut.bound:.1%}."
+        f"{'more' if cut.side == 'accept' else 'less'}. That threshold {evidence}; for "
+        f"papers like those, at this acceptance rate, its error is under {cut.bound:.1%}."
     )
 
 

@@ -9,7 +9,7 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.readers.table import read_table
 
-OTHER = "other"
+OTHER, UNTITLED = "other", "untitled"
 DEFAULT_TABLE = Path(__file__).with_name("domains.csv")
 
 

@@ -1,6 +1,6 @@
 """Finding texts that are versions of one another, by the runs of words that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from zlib import crc32
 
 import numpy as np
@@ -18,12 +18,23 @@ _MOST_HOLDERS = 5
 
 def sketch(text: str) -> list[int]:
     """The smallest hashes of a text's runs of words: a sample that similar texts draw alike."""
+    return [int(value) for value in _runs(text)[:_SIZE]]
+
+
+def contained_in(texts: Iterable[str], sketches: Sequence[Sequence[int]]) -> list[int]:
+    """The places of the sketches of which the texts, however long, hold half or more."""
+    wanted = {run for own in sketches for run in own}
+    found = {run for text in texts for run in wanted.intersection(_runs(text).tolist())}
+    return [at for at, own in enumerate(sketches) if 2 * len(found.intersection(own)) > len(own)]
+
+
+def _runs(text: str) -> np.ndarray:
     words = np.fromiter(map(crc32, real_words(text)), np.uint32)
     count = len(words) - _RUN + 1
     runs = np.zeros(max(count, 0), np.uint64)
     for offset in range(_RUN if count > 0 else 0):
         runs = (runs ^ words[offset : offset + count]) * np.uint64(0x9E3779B97F4A7C15)
-    return [int(value) for value in np.unique(runs >> np.uint64(16))[:_SIZE]]
+    return np.unique(runs >> np.uint64(16))
 
 
 def near_duplicates(sketches: Sequence[Sequence[int]]) -> list[tuple[int, int, float]]:

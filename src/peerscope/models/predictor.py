@@ -30,6 +30,8 @@ class Card(Config):
     """The share of class 1 in training."""
     training_keys: tuple[str, ...] = ()
     """Hashes of the training papers' titles and files, to know a resubmission when testing."""
+    training_sketches: tuple[str, ...] = ()
+    """For each training text, some hashes of its runs of words, in hexadecimal."""
     pretraining_ids: tuple[str, ...] = ()
     synthetic: bool = False
     details: dict[str, Any] = Field(default_factory=dict)

@@ -12,6 +12,8 @@ from peerscope.corpus.status import VenueStatus
 from peerscope.features.domains import OTHER
 from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot
 
+_LEAST_FOR_SHARES = 50
+
 
 def corpus_plots(
     corpus: Corpus, statuses: Mapping[str, VenueStatus], growth: pd.DataFrame
@@ -30,7 +32,8 @@ def corpus_plots(
     change = threads["rating_latest"] - threads["rating_initial"]
     moves = pd.DataFrame({"rose": change > 0, "fell": change < 0})
     shares = (100 * moves.groupby(threads["venue"].map(names)).mean()).query("rose + fell > 0")
-    mix = growth.pivot(index="venue", columns="domain", values="share")[growth["domain"].unique()]
+    large = growth[growth.groupby("venue")["papers"].transform("sum") >= _LEAST_FOR_SHARES]
+    mix = large.pivot(index="venue", columns="domain", values="share")[large["domain"].unique()]
     mix = 100 * mix.drop(columns=OTHER, errors="ignore").rename(index=names)
     plots = (
         (
@@ -52,7 +55,7 @@ def corpus_plots(
         (
             "domains",
             "Growth of the domains",
-            "By keywords in the titles. The remaining papers are of no listed domain.",
+            f"By keywords in the titles, in venues with {_LEAST_FOR_SHARES} papers or more.",
             mix,
             "% of papers",
             tuple(islice(cycle(PALETTE), mix.shape[1])),

@@ -26,6 +26,9 @@ def how_weak(assessment: Assessment) -> str:
         "It can't judge ideas or results.",
     ]
     for auc in model["auc"][:1]:
+        if model["auc"][min(1, len(model["auc"]) - 1)] <= 0.5:
+            said.append("It does no better than a coin, so the estimate means nothing.")
+            continue
         said.append(
             f"{'Its signal is weak: given' if auc < 0.8 else 'Given'} one accepted and one "
             f"rejected paper, it puts them in the right order {auc:.0%} of the time, where a coin "

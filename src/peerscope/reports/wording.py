@@ -2,6 +2,7 @@
 
 from peerscope.core.dropped import Dropped
 from peerscope.corpus.phases import LATEST, Phase
+from peerscope.evaluation.audit.findings import Finding
 from peerscope.models.methods import LABELS
 from peerscope.studies.result import StudyResult
 
@@ -14,6 +15,12 @@ METRIC_NAMES = {
     "f1": "F1 of acceptance",
     "word_count_auc": "AUC of word count alone",
     "auc_over_word_count": "AUC over word count, paired",
+}
+_THRESHOLDS = {
+    "phase": "{:.0%} of a class",
+    **dict.fromkeys(("version_cues", "source", "missing", "left_out"), "a gap of {:.0%}"),
+    **dict.fromkeys(("overlap", "pretraining"), "{:.0%} of the test papers"),
+    "cues_removed": "a fall of {:g}",
 }
 _INPUTS = {"features": "papers", "abstract": "abstracts", "body": "the text of papers"}
 _BALANCES = {"balanced": "on balanced sets", "balanced_test": "tested on a balanced set"}
@@ -53,7 +60,17 @@ def design(result: StudyResult) -> str:
 def against_word_count(result: StudyResult) -> str:
     gain, alone = result.metrics["auc_over_word_count"], result.metrics["word_count_auc"]
     verb = "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "can't be told from"
-    return f"The model {verb} word count alone, which has AUC {alone}."
+    return f"It {verb} word count alone, which has AUC {alone}."
+
+
+def threshold(finding: Finding) -> str:
+    if finding.threshold is None:
+        return ""
+    return (
+        "Threshold: "
+        + _THRESHOLDS.get(finding.check, "an AUC of {:g}").format(finding.threshold)
+        + "."
+    )
 
 
 def drops(dropped: Dropped) -> list[tuple[str, int, str]]:

@@ -1,7 +1,8 @@
 """Can the label be told from marks that say nothing of a paper's worth?
 
 A mark is a version cue, a source, a format, or a missing value. Classes are compared within each
-venue, since both the marks and the rate of acceptance change from year to year.
+venue, since both the marks and the rate of acceptance change from year to year. If a venue has
+only one class, all are pooled.
 """
 
 from collections.abc import Sequence
@@ -39,11 +40,11 @@ class MarkProbes:
         labels = inputs["label"].to_numpy()
         venues = inputs["venue"].factorize(use_na_sentinel=False)[0]
         sizes = np.stack([np.bincount(venues, labels == label) for label in (0, 1)])
-        # Mantel and Haenszel's weights. A venue with one class gets none, unless all are such.
+        # Mantel and Haenszel's weights would overlook a venue that has one class.
         weights = sizes.prod(axis=0) / sizes.sum(axis=0)
-        self.has_mixed_venues = bool(weights.any())
+        self._is_lopsided = weights[venues] == 0
         own = (
-            (weights / np.maximum(sizes, 1))[labels, venues] if weights.any() else labels * 0 + 1.0
+            (weights / np.maximum(sizes, 1))[labels, venues] if weights.all() else labels * 0 + 1.0
         )
         self._weights = [own * (labels == y) / own[labels == y].sum() for y in (1, 0)]
         self._sizes = [float(1 / (weights**2).sum()) for weights in self._weights]
@@ -55,13 +56,16 @@ class MarkProbes:
         return self._probe("version_cues", "version cue", marks, CUE_GAP, remedy)
 
     def sources(self) -> list[Finding]:
-        columns = ["source", "format", *["venue"] * (not self.has_mixed_venues)]
+        given = self._inputs.filter(["source", "format"]).astype(object).fillna("unknown")
         marks = {
-            f"{column} {value}": (self._inputs[column] == value).to_numpy(bool)
-            for column in columns
-            if column in self._inputs and self._inputs[column].nunique() > 1
-            for value in sorted(self._inputs[column].dropna().unique())
+            f"{column} {value}": (values == value).to_numpy(bool)
+            for column, values in given.astype(str).items()
+            for value in sorted(set(values))
+            if values.nunique() > 1
         }
+        for label, name in enumerate(("rejected", "accepted")) if self._is_lopsided.any() else ():
+            own = self._is_lopsided & (self._inputs["label"].to_numpy() == label)
+            marks[f"being of a venue with only {name} papers"] = own
         remedy = "Take both classes from one source; --source keeps to one."
         return self._probe("source", "source or format", marks, OTHER_GAP, remedy)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from peerscope.evaluation.audit.findings import Finding, Verdict
 from peerscope.evaluation.audit.provenance import FIRST_VERSIONS
 from peerscope.evaluation.bootstrap import Bootstrap
+from peerscope.evaluation.intervals import wilson
 from peerscope.evaluation.metrics import Floats, auc, plain_auc
 from peerscope.evaluation.predictions import Predictions
 
@@ -81,24 +82,28 @@ def check_shuffled_labels(
     )
 
 
-def check_single_features(inputs: pd.DataFrame, names: Sequence[str], seed: int) -> Finding:
-    """Nothing that is known at submission comes near telling the decision by itself."""
-    labels = inputs["label"].to_numpy(float)
-    columns: dict[str, Floats] = {
-        n: np.asarray(inputs[n].astype(float).rank().fillna(0)) for n in names
-    }
-    name = max(columns, key=lambda n: abs(plain_auc(labels, columns[n]) - 0.5))
-    sign = 1 if plain_auc(labels, columns[name]) >= 0.5 else -1
-    alone = _bootstrap(inputs.assign(score=sign * columns[name]), seed).estimate(auc)
-    leaks = alone.low > TOO_GOOD
-    remedy = "Check when its values were made: it probably reflects the reviews or the decision."
+def check_too_good(check: str, rows: pd.DataFrame, names: Sequence[str]) -> Finding:
+    """Nothing that is known at submission comes near telling the decision.
+
+    The interval is Wilson's on the rarer class, which is wide enough for the best of many columns.
+    A bootstrap's would shrink to nothing around an AUC of 1.
+    """
+    labels = rows["label"].to_numpy(float)
+    aucs = {n: plain_auc(labels, np.asarray(rows[n].astype(float).rank().fillna(0))) for n in names}
+    name = max(aucs, key=lambda n: abs(aucs[n] - 0.5))
+    is_feature = check == "single_feature"
+    size = max(aucs[name], 1 - aucs[name]) if is_feature else aucs[name]
+    low, high = wilson(size, rows.groupby("label")["paper_id"].nunique().min())
+    leaks = low > TOO_GOOD
+    remedy = "Check when its inputs were made: they probably reflect the reviews or the decision."
+    what = f"The strongest single feature, {name}," if is_feature else "The model"
     return Finding(
-        "single_feature",
+        check,
         Verdict.LEAKS if leaks else Verdict.CLEAN,
-        f"The strongest single feature, {name}, has AUC {alone}.",
+        f"{what} has AUC {size:.3f} ({low:.3f} to {high:.3f}).",
         (),
         remedy if leaks else None,
-        *(name, alone.value, alone.low, alone.high, TOO_GOOD),
+        *(name if is_feature else None, size, low, high, TOO_GOOD),
     )
 
 

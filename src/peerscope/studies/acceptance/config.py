@@ -1,4 +1,4 @@
-"""What can be asked of the acceptance study."""
+"""What can be asked of the acceptance study, and of triage."""
 
 import shlex
 from pathlib import Path
@@ -7,7 +7,8 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from peerscope.core.config import Config
-from peerscope.corpus.venues import Venues
+from peerscope.core.errors import InputError
+from peerscope.corpus.venues import Venue, Venues
 from peerscope.features import catalogue, traits
 from peerscope.features.embeddings import can_embed
 from peerscope.models.methods import CANDIDATES, STACK, TEXTS, WORDS, embedding_of
@@ -81,6 +82,8 @@ class ModelChoice(Config):
         if not (card := self.card):
             return self
         own = next((text for text in TEXTS if text in card.inputs), "features")
+        if self.input not in ("features", own):
+            raise InputError(f"The model reads the {own}, not the {self.input}. Leave --input out.")
         return self.model_copy(update={"input": own})
 
     def flags(self) -> list[str]:
@@ -122,3 +125,12 @@ class AcceptanceConfig(ModelChoice, _Sides):
 
     def command(self) -> str:
         return shlex.join(["peerscope", "study", "acceptance", *self.flags()])
+
+
+class TriageConfig(ModelChoice):
+    venue: Venue
+    max_error: float = Field(default=0.05, gt=0, lt=0.5)
+    """Among the papers called for acceptance, and among those called for rejection."""
+    confidence: float = Field(default=0.95, ge=0.5, lt=1)
+    acceptance_rate: float | None = Field(default=None, gt=0, lt=1)
+    """By default, that of the years whose papers set the thresholds."""

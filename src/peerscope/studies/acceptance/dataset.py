@@ -13,6 +13,7 @@ from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.splits import same_work
+from peerscope.features.domains import UNTITLED
 from peerscope.features.sketches import near_duplicates
 from peerscope.models.predictor import Card
 from peerscope.studies.acceptance.config import AcceptanceConfig
@@ -26,7 +27,7 @@ _NO_VERDICT = {
     "desk_reject": "desk-rejected",
     "workshop": "invited to the workshop track",
 }
-_NO_INPUTS = ["title", "final_title", "tier", "withdrawn", "decision_source", "sketch"]
+_NO_INPUTS = ["title", "final_title", "tier", "withdrawn", "decision_source"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,7 @@ def prepare(
         papers, dropped = without(papers, papers["label"] == label, reason, dropped)
     if config.domain:
         papers, dropped = _in_domain(papers, config.domain, dropped)
+    papers["domain"] = papers["domain"].fillna(UNTITLED)
     papers["group"] = works(papers)
     if card:
         papers, dropped = without(
@@ -66,12 +68,12 @@ def prepare(
         shared = ~tested & papers["group"].isin(papers["group"][tested])
         papers, dropped = without(papers, shared, "same paper as one on the test side", dropped)
     papers, dropped = _balanced(papers, config, dropped)
-    for _, side in papers.groupby(papers["venue"].isin(config.test)):
-        if set(side["label"]) != set(CLASSES):
-            papers = papers[:0]
-    if papers.empty or papers["venue"].isin(config.test).any() != bool(config.test):
-        reasons = "; ".join(f"{by.total():,} {why}" for why, by in dropped.counts().items())
-        raise NotEnoughDataError(f"One class is empty once papers are left out ({reasons}).")
+    for side in filter(None, (config.train, config.test)):
+        if set(papers["label"][papers["venue"].isin(side)]) != set(CLASSES):
+            reasons = "; ".join(f"{by.total():,} {why}" for why, by in dropped.counts().items())
+            raise NotEnoughDataError(
+                f"One class is empty in {', '.join(side)} once papers are left out ({reasons})."
+            )
     papers["label"] = (papers["label"] == "accept").astype(int)
     papers = papers.drop(columns=_NO_INPUTS)
     view = corpus.view(str(config.phase), inputs.venues)
@@ -94,7 +96,11 @@ def works(papers: pd.DataFrame) -> list[int]:
 
 def known_to(card: Card, papers: pd.DataFrame) -> "pd.Series[bool]":
     trained_on = {*card.training_ids, *card.training_keys}
-    return papers["keys"].map(trained_on.intersection).astype(bool)
+    kept = [[int(run, 16) for run in own.split()] for own in card.training_sketches]
+    pairs = near_duplicates([*kept, *papers["sketch"]])
+    alike = [other - len(kept) for one, other, _ in pairs if one < len(kept) <= other]
+    by_text = np.isin(np.arange(len(papers)), alike)
+    return papers["keys"].map(trained_on.intersection).astype(bool) | by_text
 
 
 def acceptance_rates(outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -117,7 +123,7 @@ def _balanced(
     """The commoner class is thinned at random in each venue, and in each domain if they count."""
     if config.balance == "natural":
         return papers.assign(testable=True), dropped
-    strata = [papers["venue"], *[papers["domain"].fillna("")] * config.by_domain]
+    strata = [papers["venue"], *[papers["domain"]] * config.by_domain]
     luck = pd.Series(np.random.default_rng(config.seed).random(len(papers)))
     accepted = (papers["label"] == "accept").groupby(strata)
     rarer = np.minimum(
@@ -130,7 +136,8 @@ def _balanced(
 
 
 def _digest(papers: pd.DataFrame) -> str:
-    plain = papers.assign(cues=papers["cues"].map(lambda cues: " ".join(sorted(cues))))
+    plain = papers.drop(columns="sketch")
+    plain = plain.assign(cues=papers["cues"].map(lambda cues: " ".join(sorted(cues))))
     plain["keys"] = plain["keys"].map(" ".join)
     return hashlib.sha256(pd.util.hash_pandas_object(plain).to_numpy().tobytes()).hexdigest()
 

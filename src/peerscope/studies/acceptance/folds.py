@@ -12,6 +12,7 @@ from peerscope.models.loading import load_predictor, new_predictor
 from peerscope.models.predictor import Predictor
 from peerscope.studies.acceptance.config import AcceptanceConfig, ModelChoice
 
+_KEPT_RUNS = 48
 _SHOWN = ["paper_id", "venue", "domain", "phase", "label", "word_count"]
 
 
@@ -34,9 +35,8 @@ def run_folds(papers: pd.DataFrame, config: AcceptanceConfig, label: str) -> lis
         tested = papers["venue"].isin(config.test)
         sides = [(np.flatnonzero(~tested), np.flatnonzero(tested))]
     else:
-        sides = list(
-            fold_indices(list(papers["label"]), list(papers["group"]), config.folds, config.seed)
-        )
+        count = min(config.folds, max(papers["label"].value_counts().min(), 2))
+        sides = list(fold_indices(list(papers["label"]), list(papers["group"]), count, config.seed))
     testable = papers["testable"].to_numpy()
     sides = [(train, test[testable[test]]) for train, test in sides if testable[test].any()]
     folds = []
@@ -53,10 +53,13 @@ def fit_models(train: pd.DataFrame, choice: ModelChoice) -> dict[str, Predictor]
         saved = load_predictor(choice.model)
         return {saved.card.method: saved}
     keys = tuple(sorted({key for own in train["keys"] for key in own[1:]}))
+    sketches = tuple(" ".join(f"{run:x}" for run in own[:_KEPT_RUNS]) for own in train["sketch"])
     models = {}
     for method in choice.methods:
         model = models[method] = new_predictor(method, choice.columns, choice.seed).fit(train)
-        model.card = model.card.model_copy(update={"training_keys": keys})
+        model.card = model.card.model_copy(
+            update={"training_keys": keys, "training_sketches": sketches}
+        )
     return models
 
 

@@ -5,9 +5,12 @@ import pandas as pd
 
 from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
+from peerscope.evaluation.audit.findings import Verdict
+from peerscope.evaluation.audit.scores import check_too_good
 from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.calibration import at_rate, rate_weights, reliability
 from peerscope.evaluation.confidence import confidence_bins, top_k
+from peerscope.evaluation.estimate import Estimate
 from peerscope.evaluation.metrics import METRICS, auc
 from peerscope.evaluation.predictions import Predictions
 from peerscope.evaluation.splits import Split
@@ -18,6 +21,8 @@ from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.dataset import Dataset, prepare
 from peerscope.studies.acceptance.folds import Fold, best_of, fit_models, run_folds, scored
 from peerscope.studies.result import StudyResult
+
+_FEW = 30
 
 
 def study_acceptance(corpus: Corpus, config: AcceptanceConfig | None = None) -> StudyResult:
@@ -64,9 +69,25 @@ def evaluate(dataset: Dataset) -> StudyResult:
         ),
         dropped=dataset.dropped,
         audit=audit_study(dataset, folds, tested),
-        notes=dataset.notes,
+        notes=dataset.notes + _suspicions(metrics["auc"], tested, config),
         predictor=final,
     )
+
+
+def _suspicions(found: Estimate, tested: pd.DataFrame, config: AcceptanceConfig) -> tuple[str, ...]:
+    rarer = int(tested["label"].value_counts().min())
+    notes = []
+    if check_too_good("too_good", tested, ["score"]).verdict == Verdict.LEAKS:
+        notes.append(
+            f"An AUC of {found.value:.3f} is far beyond anything measured on real submissions. "
+            "Suspect a leak, whatever the audit could find."
+        )
+    if not config.test and rarer < _FEW:
+        notes.append(
+            f"With {rarer} papers in the rarer class, scores pooled over folds come out too low, "
+            "and their interval too narrow."
+        )
+    return tuple(notes)
 
 
 def _how(config: AcceptanceConfig, folds: int) -> str:

@@ -1,0 +1,60 @@
+"""What the acceptance study, its audit and `assess` cost."""
+
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import data
+from measure import PEERSCOPE, report, run
+from peerscope import AcceptanceConfig, Corpus
+from peerscope.studies.acceptance.auditing import audit_study
+from peerscope.studies.acceptance.dataset import prepare
+from peerscope.studies.acceptance.folds import run_folds, scored
+
+_AUDITED = {
+    "features": {},
+    "abstracts of 2024 and 2025": {"input": "abstract", "train": "iclr2024", "test": "iclr2025"},
+    "bodies": {"input": "body"},
+}
+
+
+def studying(scratch: Path) -> None:
+    data.require()
+    study = (PEERSCOPE, "study", "acceptance", "--workspace", scratch)
+    run(PEERSCOPE, "import", data.MANIFEST, "--workspace", scratch)
+    first, again = run(*study), run(*study, "--rerun")
+    report(
+        f"The default study: {again.seconds:.0f} s; with parsing and so on {first.seconds:.0f} s",
+        "under a minute once features exist",
+        again.seconds < 60,
+    )
+    for name, options in _AUDITED.items():
+        prepare(Corpus(scratch), config := AcceptanceConfig(**options))  # Fills the caches.
+        start = time.perf_counter()
+        dataset = prepare(Corpus(scratch), config)
+        tested = scored(folds := run_folds(dataset.papers, dataset.config, ""))
+        middle = time.perf_counter()
+        audit_study(dataset, folds, tested)
+        fitting, auditing = middle - start, time.perf_counter() - middle
+        report(
+            f"The audit on {name}: {auditing:.1f} s; loading, fitting and scoring {fitting:.1f} s; "
+            f"ratio {auditing / fitting:.2f}",
+            "under 1",
+            auditing < fitting,
+        )
+
+
+def assessing(scratch: Path) -> None:
+    data.require()
+    peer = (sys.executable, Path(__file__).with_name("pdf_peers.py"), "pypdfium2")
+    files = data.pdfs()[::4]
+    ours = [run(PEERSCOPE, "assess", file, "--workspace", scratch).seconds for file in files]
+    bare = statistics.median(run(*peer, file).seconds for file in files)
+    middle = statistics.median(ours)
+    report(
+        f"assess on {len(files)} PDFs: {middle:.2f} s at the median, {max(ours):.2f} s at most; "
+        f"a program that reads their text with pypdfium2 {bare:.2f} s; ratio {middle / bare:.1f}",
+        "under 3 s",
+        max(ours) < 3,
+    )

@@ -39,7 +39,7 @@ class Config(BaseModel):
 
 def _describe(fault: Mapping[str, Any]) -> str:
     key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in fault["loc"]).lstrip(".")
-    if fault["type"] == "extra_forbidden":
+    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         return f"unknown key '{key}'"
     message = str(fault["msg"]).removeprefix("Value error, ")
     return f"{key}: {message}" if key else message

@@ -47,6 +47,8 @@ def make_plan(corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | N
             f"The acceptance study needs {what} of accepted and of rejected papers, and no "
             f"venue has both{_limits(config)}. Crawl a venue after its decisions, or import a "
             "folder of PDFs or Markdown with a labels.csv."
+            + " With abstracts alone, use --input abstract."
+            * (config.input != "abstract")
         )
     for side, names, least in (("training", train, MIN_PER_CLASS), ("test", test, 1)):
         accepted, rejected = counts.loc[list(names)].sum()

@@ -59,7 +59,8 @@ def test_the_demo_ends_with_its_figures_the_report_and_mlflow(demo):
 
 def test_no_library_writes_to_the_terminal_or_outside_the_workspace(demo):
     ours = (
-        r"(Starting|Simulating|Deriving|Parsing|Computing|Fitting|Logging|Writing| +[\d,]+ of) .*"
+        r"(Starting|Simulating|Deriving|Parsing|Computing|Fitting|Auditing|Logging|Writing"
+        r"| +[\d,]+ of) .*"
     )
     assert [line for line in demo.done.stderr.splitlines() if not re.fullmatch(ours, line)] == []
     assert list(demo.home.iterdir()) == [] and list(demo.folder.iterdir()) == [demo.workspace]
@@ -149,7 +150,7 @@ def test_the_flow_imports_own_papers_redoes_only_the_new_and_reports_the_unreada
         labels.write("\nnew.md,new,accept\nbad.pdf,bad,reject")
     done = peerscope("run", "--import", folder, "-w", moved, status=1)
     assert "Parsing papers (2)\nComputing features\n" in done.stderr
-    assert "file of bad in iclr2021: it is a damaged PDF" in done.stderr
+    assert "file of bad in iclr2021: it is truncated" in done.stderr
     assert "41 papers" in done.stdout and first["run_id"] not in done.stdout
 
 

@@ -47,7 +47,7 @@ def evaluate(dataset: Dataset) -> StudyResult:
     metrics["auc_over_word_count"] = bootstrap.difference(auc, "score", "word_count")
     trained = folds[0].train if config.test else papers
     made = _tables(dataset, folds, tested, bootstrap) | final.explanation()
-    progress.say("Auditing")
+    progress.say("Auditing the result")
     return StudyResult(
         study=NAME,
         config=config.model_dump(mode="json"),

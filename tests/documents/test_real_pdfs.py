@@ -10,12 +10,12 @@ from peerscope import anonymise, read_document
 from peerscope.corpus.documents.authors import author_block
 
 pytestmark = pytest.mark.real_data
-PAPERS = DATA / "papers"
+PAPERS = (DATA / "papers").resolve()
 
 
 @pytest.fixture(scope="module")
 def documents():
-    return {path.resolve(): read_document(path) for path in PAPERS.glob("*/pdfs/*.pdf")}
+    return {path: read_document(path) for path in PAPERS.glob("*/pdfs/*.pdf")}
 
 
 def labelled(documents, folder):

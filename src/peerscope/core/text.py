@@ -1,8 +1,11 @@
-"""Text from bytes of unknown encoding, and text that is safe to print."""
+"""Text from bytes of unknown encoding, text that is safe to print, and its words."""
 
 import codecs
 import re
 
+FULL_STOP = r"[.?!](?<!\bal\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\b[A-Z]\.)(?<!Fig\.)(?<!Eq\.)"
+"""A pattern for a mark that may end a sentence, and not an abbreviation."""
+_ALL_BUT_LETTERS_TO_SPACE = bytes(byte if 97 <= byte <= 122 else 32 for byte in range(256))
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 
@@ -35,6 +38,11 @@ def decode(data: bytes) -> str:
 def printable(text: str) -> str:
     """The text without control characters, which a terminal would obey."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def ascii_words(text: str) -> list[bytes]:
+    """The runs of the letters a to z, in lower case."""
+    return text.encode("ascii", "replace").lower().translate(_ALL_BUT_LETTERS_TO_SPACE).split()
 
 
 def count(n: int, noun: str, plural: str | None = None) -> str:

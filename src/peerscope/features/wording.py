@@ -4,13 +4,12 @@ import re
 import string
 from collections import Counter
 
+from peerscope.core.text import FULL_STOP, ascii_words
+from peerscope.corpus.documents.citations import cited_ranges
+
 _INLINE_FORMULA = re.compile(r"\$[^$\n]{1,400}\$")
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
-_ALL_BUT_LETTERS_TO_SPACE = bytes(byte if 97 <= byte <= 122 else 32 for byte in range(256))
-_SENTENCE_END = re.compile(
-    r"[.?!](?<!\bal\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\b[A-Z]\.)(?<!Fig\.)(?<!Eq\.)"
-    r"(?=\s+[A-Z]|\s*\Z)"
-)
+_SENTENCE_END = re.compile(FULL_STOP + r"(?=\s+[A-Z]|\s*\Z)")
 # Each pattern starts with a literal, which lets the engine skip to it.
 _CITED_YEARS = [
     re.compile(
@@ -19,7 +18,6 @@ _CITED_YEARS = [
     )
     for century in ("19", "20")
 ]
-_CITED_NUMBERS = re.compile("\\[([1-9]\\d{0,2}(?: ?[,;\u2013-] ?[1-9]\\d{0,2})*)\\]")
 
 PHRASES = {
     "dataset_mentions": (
@@ -55,8 +53,7 @@ def without_formulas(text: str) -> str:
 
 def real_words(text: str) -> list[bytes]:
     """In lower case, without numbers, symbols and single letters."""
-    letters = text.encode("ascii", "replace").lower().translate(_ALL_BUT_LETTERS_TO_SPACE)
-    return [word for word in letters.split() if len(word) > 1]
+    return [word for word in ascii_words(text) if len(word) > 1]
 
 
 def count_sentences(text: str) -> int:
@@ -66,11 +63,7 @@ def count_sentences(text: str) -> int:
 def count_citations(text: str) -> int:
     """A paper cites in one style, so the commoner one counts: `[1, 5]` may be an interval."""
     by_year = sum(len(pattern.findall(text)) for pattern in _CITED_YEARS)
-    by_number = 0
-    for group in _CITED_NUMBERS.findall(text):
-        for cited in re.split("[,;]", group):
-            ends = re.findall(r"\d+", cited)
-            by_number += max(int(ends[-1]) - int(ends[0]), 0) + 1
+    by_number = sum(max(last - first, 0) + 1 for first, last in cited_ranges(text))
     return max(by_year, by_number)
 
 

@@ -10,9 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from peerscope.features.wording import real_words, without_formulas
+from peerscope.models.draft_model import MOST_DEVIATIONS
 from peerscope.models.training import log_scale
 
-_MOST_DEVIATIONS = 4
 _MOST_WORDS = 50_000
 
 
@@ -47,7 +47,7 @@ class Numbers(Encoding):
 
     def matrix(self, frame: pd.DataFrame, learnt: dict[str, Any]) -> Any:
         values = (log_scale(frame, self.columns) - learnt["centres"]) / learnt["scales"]
-        return np.nan_to_num(values).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        return np.nan_to_num(values).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
 
 
 class Words(Encoding):

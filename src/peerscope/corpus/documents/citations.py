@@ -38,17 +38,19 @@ def find_citations(document: Document) -> list[Citation]:
     by_number = [
         Citation(f"[{number}]", block, labelled[number])
         for block in citing
-        for number in _numbers(block.text)
+        for first, last in cited_ranges(block.text)
+        for number in range(first, last + 1)
         if number in labelled
     ]
     return max(by_year, by_number, key=len)
 
 
-def _numbers(text: str) -> Iterator[int]:
+def cited_ranges(text: str) -> Iterator[tuple[int, int]]:
+    """`[1, 3-5]` gives (1, 1) and (3, 5)."""
     for group in _BY_NUMBER.findall(text):
         for cited in re.split("[,;]", group):
             ends = re.findall(r"\d+", cited)
-            yield from range(int(ends[0]), int(ends[-1]) + 1)
+            yield int(ends[0]), int(ends[-1])
 
 
 def _by_year(block: Block, references: list[Block]) -> Iterator[Citation]:

@@ -2,6 +2,7 @@
 
 import re
 
+from peerscope.core.text import FULL_STOP, ascii_words
 from peerscope.corpus.documents.authors import EMAIL
 
 _THANKS_WITHIN = re.compile(r"\s[*_]*Acknowledge?ments?[*_]*[.:].*", re.DOTALL)
@@ -56,12 +57,8 @@ _HINT_WORDS = (
     "thanks acknowledge"
 )
 _HINTS = frozenset(_HINT_WORDS.encode().split())
-_NOT_LETTERS = bytes(byte if chr(byte).islower() else 32 for byte in range(256))
 _LINK_HINTS = ("/", "@", "at]", "at)", "www.", ".io", ".com", ".org", ".edu", ".ai", ".dev")
-_SENTENCE_END = re.compile(
-    r"[.?!](?<!\bal\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\b[A-Z]\.)(?<!Fig\.)(?<!Eq\.)"
-    r"[)\u201d\d]{0,2}\s+(?=[A-Z(\u2022])"
-)
+_SENTENCE_END = re.compile(FULL_STOP + r"[)\u201d\d]{0,2}\s+(?=[A-Z(\u2022])")
 _LONGEST_SENTENCE = 700
 
 
@@ -94,7 +91,7 @@ def _kept(sentence: str) -> str:
 
 
 def _is_hinted(lowered: str) -> bool:
-    return not _HINTS.isdisjoint(lowered.encode("ascii", "replace").translate(_NOT_LETTERS).split())
+    return not _HINTS.isdisjoint(ascii_words(lowered))
 
 
 def _may_hold_address(lowered: str) -> bool:

@@ -86,13 +86,6 @@ class ModelChoice(Config):
             raise InputError(f"The model reads the {own}, not the {self.input}. Leave --input out.")
         return self.model_copy(update={"input": own})
 
-    def flags(self) -> list[str]:
-        words = []
-        for name, value in self.model_dump(exclude_defaults=True).items():
-            listed = ",".join(value) if isinstance(value, tuple) else str(value)
-            words += [f"--{name.replace('_', '-')}", *[listed] * (value is not True)]
-        return words
-
 
 class _Sides(Config):
     train: Venues = ()
@@ -124,7 +117,11 @@ class AcceptanceConfig(ModelChoice, _Sides):
         return value.replace("-", "_") if isinstance(value, str) else value
 
     def command(self) -> str:
-        return shlex.join(["peerscope", "study", "acceptance", *self.flags()])
+        words = ["peerscope", "study", "acceptance"]
+        for name, value in self.model_dump(exclude_defaults=True).items():
+            listed = ",".join(value) if isinstance(value, tuple) else str(value)
+            words += [f"--{name.replace('_', '-')}", *[listed] * (value is not True)]
+        return shlex.join(words)
 
 
 class TriageConfig(ModelChoice):

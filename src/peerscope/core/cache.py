@@ -1,13 +1,16 @@
 """Finished work, item by item. It decides what reruns, and can be deleted at any time."""
 
+import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
 
 import orjson
 import zstandard
 
+from peerscope.core import progress
+from peerscope.core.chunks import chunks
 from peerscope.core.workspace import Workspace
 
 
@@ -41,6 +44,17 @@ class StageCache:
         rows = [(key, pack(orjson.dumps(value))) for key, value in values.items()]
         with self._connect() as db, db:
             db.executemany("INSERT OR REPLACE INTO items VALUES (?, ?)", rows)
+
+    def of_texts(
+        self, texts: Iterable[str], work: Callable[[str], object], label: str, batch: int = 1000
+    ) -> list[Any]:
+        """`work` of each text, done only for those that are new."""
+        keyed = [(hashlib.sha256(text.encode()).hexdigest(), text) for text in texts]
+        by_key = dict(keyed)
+        for keys in progress.in_batches(label, chunks(self.missing(by_key), batch)):
+            self.put({key: work(by_key[key]) for key in keys})
+        stored = self.get(by_key)
+        return [stored[key] for key, _ in keyed]
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:

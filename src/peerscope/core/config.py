@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -10,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from peerscope.core.errors import InputError
 from peerscope.core.text import decode
+
+MAX_TOML_BYTES = 1 << 20
 
 
 class Config(BaseModel):
@@ -27,14 +30,61 @@ class Config(BaseModel):
             raise InputError(f"{origin}: {faults}") from None
 
     @classmethod
-    def from_toml(cls, path: Path) -> Self:
+    def from_options(cls, values: Mapping[str, Any]) -> Self:
+        """As `parse`, but an error names a command's flag."""
         try:
-            values = tomllib.loads(re.sub("\r\n?", "\n", decode(path.read_bytes())))
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{path} is not valid TOML: {error}") from None
-        return cls.parse(values, str(path))
+            return cls.model_validate(values)
+        except ValidationError as error:
+            flagged = (
+                {**fault, "loc": [f"--{key}".replace("_", "-") for key in fault["loc"][:1]]}
+                for fault in error.errors()
+            )
+            raise InputError("; ".join(map(_describe, flagged))) from None
+
+    @classmethod
+    def from_toml(cls, path: Path) -> Self:
+        return cls.parse(read_toml(path), str(path))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_TOML_BYTES + 1)
+        if len(content) > MAX_TOML_BYTES:
+            raise InputError(f"{path} is larger than 1 MiB, the limit for a TOML file.")
+        return tomllib.loads(text := re.sub("\r\n?", "\n", decode(content)))
+    except RecursionError:
+        raise InputError(f"{path} is not valid TOML: it is nested too deeply") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}{_pasted(text, error)}") from None
+
+
+def _pasted(text: str, error: Exception) -> str:
+    """What a web page or a word processor puts in a line, and is hard to see."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    odd = re.search("[\xa0\u2018\u2019\u201c\u201d]", line)
+    return f". That line has a {unicodedata.name(odd[0]).lower()}; retype it." if odd else ""
+
+
+def overlaid(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables are merged key by key; any other value above replaces the one below."""
+    merged = dict(below)
+    for key, value in above.items():
+        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = overlaid(merged[key], value) if both else value
+    return merged
+
+
+def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """With keys such as `finetune.epochs`."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        name = prefix + key
+        flat |= flattened(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return flat
 
 
 def _describe(fault: Mapping[str, Any]) -> str:

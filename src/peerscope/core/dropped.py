@@ -36,6 +36,9 @@ class Dropped:
     def total(self) -> int:
         return sum(len(drop.ids) for drop in self.drops)
 
+    def __str__(self) -> str:
+        return "; ".join(f"{by.total():,} {why}" for why, by in self.counts().items())
+
     def counts(self) -> dict[str, Counter[str]]:
         """For each reason, the number of items of each class."""
         counts: dict[str, Counter[str]] = {}

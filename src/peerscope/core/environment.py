@@ -4,13 +4,17 @@ import os
 
 from peerscope.core.workspace import Workspace
 
+HUB_FOLDER = "hub"
 _NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }
 _QUIET = {
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_VERBOSITY": "error",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_PRINT_MODEL_URLS_ON_CREATION": "false",
@@ -30,3 +34,6 @@ def confine_to(workspace: Workspace) -> None:
     switch_off_telemetry()
     os.environ["MPLCONFIGDIR"] = str(workspace.cache / "matplotlib")
     os.environ["PREFECT_HOME"] = str(workspace.prefect)
+    if not {"HF_HOME", "HF_HUB_CACHE"} & set(os.environ):
+        os.environ["HF_HUB_CACHE"] = str(workspace.cache / HUB_FOLDER)
+        os.environ.setdefault("HF_XET_CACHE", str(workspace.cache / "xet"))

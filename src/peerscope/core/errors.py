@@ -23,6 +23,10 @@ class ServiceError(PeerscopeError):
     """Prefect or MLflow can't be started or reached."""
 
 
+class TrainingError(PeerscopeError):
+    """A rank failed, or training diverged."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """One item that failed while the work around it went on; commands exit with 1."""

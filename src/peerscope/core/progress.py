@@ -11,15 +11,23 @@ from peerscope.core.text import printable
 Batch = TypeVar("Batch", bound=Sized)
 _SECONDS_BETWEEN_LINES = 10.0
 _enabled = False
+_log: Callable[[str], None] | None = None
 
 
-def enable() -> None:
-    global _enabled
-    _enabled = True
+def enable(log: Callable[[str], None] | None = None) -> None:
+    """`log` takes the lines in place of stderr."""
+    global _enabled, _log
+    _enabled, _log = True, log
+
+
+def is_enabled() -> bool:
+    return _enabled
 
 
 def say(message: str) -> None:
-    if _enabled:
+    if _log:
+        _log(printable(message))
+    elif _enabled:
         print(printable(message), file=sys.stderr, flush=True)
 
 
@@ -39,7 +47,7 @@ def bar(label: str, total: int, *, beside_output: bool = False) -> Iterator[Call
     """
     if not _enabled or not total or (beside_output and sys.stdout.isatty()):
         yield lambda steps: None
-    elif sys.stderr.isatty():
+    elif sys.stderr.isatty() and not _log:
         from rich.console import Console
         from rich.progress import Progress
 

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from peerscope.core.config import Config
 from peerscope.core.extraction_settings import ExtractionSettings
+from peerscope.core.study_names import STUDY_NAMES, StudyName
 
 
 def _in_utc(moment: dt.datetime) -> dt.datetime:
@@ -51,6 +52,8 @@ class VenueFacts(Config):
     synthetic: bool = False
     double_blind: bool = False
     """Only then do named authors make a file late."""
+    scores_frozen: bool = False
+    """Reviewers could not change their ratings, so these say nothing about rebuttals."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -72,6 +75,29 @@ class CrawlSettings(Config):
     min_free_gb: float = Field(default=5, ge=0)
 
 
+class CycleSettings(Config):
+    series: str = "ICLR.cc/{year}/Conference"
+    tick_minutes: float = Field(default=60, gt=0, le=180)
+    """How often the calendar is consulted."""
+    pdfs: bool = True
+    downloads_per_tick: int = Field(default=30, ge=1)
+    """So that days of downloading never hold a snapshot up."""
+    discussion_days: float = Field(default=21, ge=0, le=365)
+    settle_days: float = Field(default=3, ge=0, le=365)
+    """For how long decisions must stand before retraining."""
+    retrain: tuple[StudyName, ...] = STUDY_NAMES
+    recipes: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_a_year(self) -> Self:
+        if "{year}" not in self.series:
+            raise ValueError("series needs {year} in it, like ICLR.cc/{year}/Conference")
+        return self
+
+    def group(self, year: int) -> str:
+        return self.series.replace("{year}", str(year))
+
+
 class Settings(Config):
     mlflow_tracking_uri: str | None = None
     prefect_api_url: str | None = None
@@ -79,5 +105,6 @@ class Settings(Config):
     """A table of domains and title keywords, relative to the workspace."""
     lock_wait_seconds: float = Field(default=600, ge=0)
     crawl: CrawlSettings = CrawlSettings()
+    cycle: CycleSettings = CycleSettings()
     extraction: ExtractionSettings = ExtractionSettings()
     venues: dict[str, VenueFacts] = Field(default_factory=dict)

@@ -40,6 +40,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
+def encodable(text: object) -> str:
+    """As a string without the lone surrogates that a file's name can hold, and JSON can't."""
+    return str(text).encode(errors="replace").decode()
+
+
 def ascii_words(text: str) -> list[bytes]:
     """The runs of the letters a to z, in lower case."""
     return text.encode("ascii", "replace").lower().translate(_ALL_BUT_LETTERS_TO_SPACE).split()

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from peerscope.core import progress
 from peerscope.core.errors import WorkspaceError
@@ -28,8 +28,11 @@ class Workspace:
         self.tables = self.root / "tables"
         self.cache = self.root / "cache"
         self.results = self.root / "results"
+        self.training = self.root / "training"
         self.reports = self.root / "reports"
         self.exports = self.root / "exports"
+        self.sheets = self.root / "sheets"
+        self.cycle = self.root / "cycle"
         self.mlflow = self.root / "mlflow"
         self.prefect = self.root / "prefect"
 
@@ -44,10 +47,7 @@ class Workspace:
 
         `doing` completes "Another peerscope process is ...".
         """
-        folder = self.root / "locks"
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / f"{name}.lock", is_singleton=True)
-        wait = self.settings.lock_wait_seconds
+        lock, wait = self._lock(name), self.settings.lock_wait_seconds
         try:
             try:
                 lock.acquire(timeout=min(wait, 1))
@@ -63,3 +63,36 @@ class Workspace:
             yield
         finally:
             lock.release()
+
+    @contextmanager
+    def turn(self, queue: str) -> Iterator[None]:
+        """As `lock`, with no limit on the wait."""
+        if self.is_locked(queue):
+            progress.say(f"Waiting for its turn among the {queue} jobs")
+        with self._lock(queue):
+            yield
+
+    @contextmanager
+    def unless_locked(self, name: str) -> Iterator[bool]:
+        """Yield whether the lock is ours. It waits only as long as a glance at it may take."""
+        with ExitStack() as stack:
+            try:
+                is_ours = bool(stack.enter_context(self._lock(name).acquire(timeout=1)))
+            except Timeout:
+                is_ours = False
+            yield is_ours
+
+    def is_locked(self, name: str) -> bool:
+        """By another process."""
+        if not (self.root / "locks").exists():
+            return False
+        try:
+            with self._lock(name).acquire(timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def _lock(self, name: str) -> BaseFileLock:
+        folder = self.root / "locks"
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / f"{name}.lock", is_singleton=True)

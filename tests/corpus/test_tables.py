@@ -287,3 +287,36 @@ def test_naming_a_folders_files_one_by_one_imports_each_once(corpus, tmp_path):
     labels = write(tmp_path / "in/labels.csv", "file,forum_id,label\nfirst.md,a,accept")
     corpus.import_paths(paper, labels, venue="iclr2021")
     assert corpus.table("papers")["paper_id"].tolist() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "expected"),
+    [
+        ("Reviewer 1,Reviewer 2,Reviewer 3", "3,8: good,", [3, 8]),
+        ("R1 score,R2 score,Reviewer 1", "5,6,Some Name", [5, 6]),
+        ("rating_1,rating_2,rating_3", "10,1,3", [1, 3, 10]),
+        ("Reviewer 1,Reviewer 2,Reviewer 3", "Some Name,Other Name,4", []),
+    ],
+)
+def test_a_column_for_each_reviewer_is_a_score_list(corpus, tmp_path, header, cells, expected):
+    table = write(tmp_path / "t.csv", f"id,decision,{header}\na,accept,{cells}")
+    assert corpus.import_paths(table, venue="iclr2024").problems == []
+    assert sorted(corpus.table("ratings")["rating"]) == expected
+
+
+@pytest.mark.parametrize("local_ids", [False, True])
+def test_ids_that_start_anew_each_year(corpus, tmp_path, local_ids):
+    table = write(tmp_path / "t.csv", "year,id,title,label\n2021,7,One,yes\n2022,7,Other,no")
+    remarks = corpus.import_paths(table, local_ids=local_ids).remarks
+    assert sum("shares 1 id" in line and "--local-ids" in line for line in remarks) != local_ids
+    expected = ["iclr2021-7", "iclr2022-7"] if local_ids else ["7", "7"]
+    assert corpus.table("papers")["paper_id"].tolist() == expected
+
+
+def test_labels_that_come_after_their_files_are_remarked_on(corpus, tmp_path):
+    write(tmp_path / "in/first.md", markdown())
+    (remark,) = corpus.import_paths(tmp_path / "in", venue="iclr2021").remarks
+    assert "no decisions" in remark
+    write(tmp_path / "in/labels.csv", "file,forum_id,label\nfirst.md,a,accept")
+    (remark,) = corpus.import_paths(tmp_path / "in", venue="iclr2021").remarks
+    assert "more than one id, such as a and first" in remark

@@ -77,6 +77,7 @@ FROM_RECORD = {
             "scale": _TEXT,
             "synthetic": _FLAG,
             "double_blind": _FLAG,
+            "scores_frozen": _FLAG,
         },
         "sources": {"venue": _TEXT, "source": _TEXT, "origin": _TEXT, "licence": _TEXT},
         "papers": {

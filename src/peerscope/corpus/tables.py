@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from peerscope.core import atomic
 
+Tables = Mapping[str, pa.Table]
 _STAMP = b"peerscope.stamp"
 
 
@@ -24,16 +26,36 @@ class TableStore:
             return False
         return all(metadata.get(_STAMP) == stamp.encode() for metadata in found)
 
-    def write(self, venue: str, tables: Mapping[str, pa.Table], stamp: str) -> None:
+    def last_written(self, venue: str, names: Iterable[str]) -> Tables:
+        """These tables, current or not, if they are whole and were made together; else none."""
+        try:
+            tables = {name: pq.ParquetFile(self._path(name, venue)).read() for name in names}
+        except (OSError, pa.ArrowInvalid):
+            return {}
+        stamps = {(table.schema.metadata or {}).get(_STAMP) for table in tables.values()}
+        return tables if len(stamps) == 1 else {}
+
+    def write(self, venue: str, tables: Tables, stamp: str) -> None:
         for name, table in tables.items():
             with atomic.replacing(self._path(name, venue)) as scratch:
                 stamped = table.replace_schema_metadata({_STAMP: stamp})
                 pq.write_table(stamped, scratch, compression="zstd")
 
     def read(
-        self, name: str, schema: pa.Schema, venues: Iterable[str], columns: list[str] | None = None
+        self,
+        name: str,
+        schema: pa.Schema,
+        venues: Iterable[str],
+        columns: list[str] | None = None,
+        papers: pa.Array | None = None,
     ) -> pa.Table:
-        parts = [pq.ParquetFile(self._path(name, venue)).read(columns) for venue in venues]
+        """`papers` keeps to their rows, venue by venue, so the rest is never in memory at once."""
+        parts = []
+        for venue in venues:
+            part = (file := pq.ParquetFile(self._path(name, venue))).read(columns)
+            if papers is not None and "paper_id" in schema.names:
+                part = part.filter(pc.is_in(file.read(["paper_id"])["paper_id"], papers))
+            parts.append(part)
         empty = schema.empty_table()
         return pa.concat_tables([empty.select(columns) if columns else empty, *parts])
 

@@ -47,6 +47,10 @@ class Context:
     def notice(self, kind: str, item: str, detail: str = "") -> None:
         self.notices.add((kind, item, detail))
 
+    def take_notices(self) -> set[tuple[str, str, str]]:
+        taken, self.notices = self.notices, set()
+        return taken
+
     def date(self, sighting: Sighting) -> Dating:
         dating = self.calendar.date(sighting.written_at, sighting.seen_at, sighting.stated_phase)
         if dating.basis == Basis.IMPORTER and sighting.kind == Kind.NOTE:

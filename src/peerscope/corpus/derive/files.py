@@ -6,11 +6,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from peerscope.corpus.derive.context import Context, phase_rank
+from peerscope.core.settings import VenueFacts
+from peerscope.corpus.derive.context import Context
 from peerscope.corpus.derive.history import in_order, numbered_changes
 from peerscope.corpus.documents.cues import NAMED_AUTHORS, PUBLISHED_HEADER
 from peerscope.corpus.notes import pdf_field
-from peerscope.corpus.phases import Basis, Phase
+from peerscope.corpus.phases import Basis, Calendar, Phase, milliseconds
 from peerscope.corpus.record.entries import Sighting
 from peerscope.corpus.schemas import DOCUMENTS, Row
 
@@ -35,7 +36,7 @@ def file_rows(
 
 
 def document_table(
-    files: pa.Table, summaries: Mapping[str, Mapping[str, Any]], *, double_blind: bool
+    files: pa.Table, summaries: Mapping[str, Mapping[str, Any]], facts: VenueFacts
 ) -> pa.Table:
     """The files with what was read in them. A cue only makes a file later.
 
@@ -45,12 +46,19 @@ def document_table(
     rows = files.to_pylist()
     for row in rows:
         summary = summaries[row["sha256"]]
-        cues = [cue for cue in summary.get("cues", ()) if double_blind or cue != NAMED_AUTHORS]
+        cues = [
+            cue for cue in summary.get("cues", ()) if facts.double_blind or cue != NAMED_AUTHORS
+        ]
         row.update(summary, cues="; ".join(cues) or None)
         is_late = PUBLISHED_HEADER in cues or (cues and row["phase_basis"] != Basis.TIMESTAMP)
         if is_late and row["phase"] != Phase.DECISION:
             row.update(phase=Phase.DECISION, phase_basis=Basis.CUE)
-    rows.sort(key=lambda row: (row["paper_id"], phase_rank(row["phase"]), row["version"]))
+
+    def place(row: Row) -> tuple[str, int, int]:
+        written_at = row["written_at"] and milliseconds(row["written_at"])
+        return row["paper_id"], Calendar(facts).rank(row["phase"], written_at), row["version"]
+
+    rows.sort(key=place)
     for before, row in zip([None, *rows], rows, strict=False):
         row["version"] = (
             before["version"] + 1 if before and before["paper_id"] == row["paper_id"] else 1

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
-from peerscope.corpus.derive.context import Context
+from peerscope.corpus.derive.context import Context, Visibility
 from peerscope.corpus.derive.history import in_order, numbered_changes, without_stale_times
 from peerscope.corpus.derive.revisions import earlier_versions
-from peerscope.corpus.notes import REVIEW_SCORES, Note, NoteKind, Role, whole_number
+from peerscope.corpus.notes import REVIEW_SCORES, Note, NoteKind, Role, is_public, whole_number
 from peerscope.corpus.phases import Basis, Dating, Phase, no_earlier_than
 from peerscope.corpus.record.entries import Sighting
 from peerscope.corpus.schemas import Row
@@ -74,7 +75,7 @@ class Forum:
             rows.append({**self._context.row(sighting, dating), **shared, **scores, **texts})
             for name in note.unknown_review_fields():
                 self._context.notice("unknown review field", name)
-        return numbered_changes(rows, ["title", "text", *REVIEW_SCORES])
+        return _versions(history, rows, ["title", "text", *REVIEW_SCORES])
 
     def comment_rows(self, history: NoteHistory) -> list[Row]:
         """The versions of any other reply, decisions and meta-reviews included."""
@@ -98,7 +99,7 @@ class Forum:
                 dating = no_earlier_than(dating, Phase.DISCUSSION)
             texts = {"title": note.string("title"), "text": note.reply_text()}
             rows.append({**self._context.row(sighting, dating), **shared, **texts})
-        return numbered_changes(rows, ["title", "text"])
+        return _versions(history, rows, ["title", "text"])
 
     def _shared(self, history: NoteHistory) -> Row:
         return {
@@ -141,6 +142,17 @@ class Forum:
             if history.kind == NoteKind.REVIEW:
                 return history.id
         return None
+
+
+def _versions(history: NoteHistory, rows: list[Row], content: list[str]) -> list[Row]:
+    """A version of a public note is private if no public sighting has shown its content."""
+    flags = [is_public(sighting.payload) for sighting in history.sightings]
+    if not all(flags):
+        shown = [[row[name] for name in content] for row in compress(rows, flags)]
+        for row in rows:
+            if row["visibility"] == Visibility.PUBLIC and [row[n] for n in content] not in shown:
+                row["visibility"] = Visibility.PRIVATE
+    return numbered_changes(rows, content)
 
 
 def _reply_to(history: NoteHistory) -> str | None:

@@ -36,7 +36,7 @@ def in_order(context: Context, sightings: Sequence[Sighting]) -> list[Sighting]:
 
     def key(s: Sighting) -> tuple[int, int, int, bool, str, bytes]:
         written, seen = s.written_at or 0, s.seen_at or 0
-        rank = phase_rank(context.date(s).phase)
+        rank = context.calendar.rank(context.date(s).phase, s.written_at)
         times = (written, rank, seen) if all_written else (rank, seen or written, written)
         # Of one paper's files at one time, every study reads the PDF.
         return (

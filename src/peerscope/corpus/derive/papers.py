@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from peerscope.core.digests import canonical_json
-from peerscope.corpus.derive.context import Context, authority_of, phase_rank
+from peerscope.corpus.derive.context import Context, authority_of
 from peerscope.corpus.derive.history import numbered_changes
 from peerscope.corpus.notes import Note
 from peerscope.corpus.phases import LATENESS, UNDATED
@@ -26,7 +26,8 @@ def paper_versions(context: Context, paper: str, sightings: Sequence[Sighting]) 
         dating = UNDATED if sighting.payload.get("labels_files") else context.date(sighting)
         row = {**context.row(sighting, dating), **fields, "paper_id": paper}
         time = sighting.written_at or sighting.seen_at or 0
-        rank = (phase_rank(dating.phase), authority_of(sighting), time, canonical_json(row))
+        lateness = context.calendar.rank(dating.phase, sighting.written_at)
+        rank = (lateness, authority_of(sighting), time, canonical_json(row))
         ranked.append((rank, row))
     return numbered_changes((row for _, row in sorted(ranked, key=lambda r: r[0])), [*PAPER_FIELDS])
 

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from peerscope.core.digests import canonical_json
-from peerscope.corpus.derive.context import Context, phase_rank
+from peerscope.corpus.derive.context import Context
+from peerscope.corpus.derive.ledger import ScoreList
 from peerscope.corpus.phases import Phase, no_earlier_than
 from peerscope.corpus.record.entries import Sighting
 from peerscope.corpus.schemas import Row
@@ -48,14 +50,17 @@ def rating_rows(
     ]
     for sighting in lists:
         rows += _list_rows(context, paper, reviews, sighting)
-    unique = sorted({tuple(row.values()): row for row in rows}.values(), key=_chronological)
+    unique = sorted(
+        {tuple(row.values()): row for row in rows}.values(), key=partial(_chronological, context)
+    )
     return [{**row, "step": step} for step, row in enumerate(unique, 1)]
 
 
-def _chronological(row: Row) -> tuple[object, ...]:
+def _chronological(context: Context, row: Row) -> tuple[object, ...]:
     seen = row["seen_at"] or 0
     time = (row["written_at"] or seen) if row["kind"] == "note" else seen - _DAY
-    return phase_rank(row["phase"]), time, row["source"], row["position"] or 0, canonical_json(row)
+    rank = context.calendar.rank(row["phase"], row["written_at"])
+    return rank, time, row["source"], row["position"] or 0, canonical_json(row)
 
 
 def _list_rows(
@@ -116,12 +121,11 @@ def _restored(true: float, stored: float, partner: KnownReview | None) -> float 
     return stored if known and abs(known[-1] - stored) < abs(known[-1] - true) else None
 
 
-def check_scale(context: Context, scale: Sequence[float], lists: Sequence[Sighting]) -> None:
+def check_scale(context: Context, scale: Sequence[float], lists: Sequence[ScoreList]) -> None:
     """Notice score lists that never use a value of the scale, or use one outside it."""
     used: dict[tuple[str, int | None], Counter[float | None]] = {}
-    for sighting in lists if scale else ():
-        tally = used.setdefault((sighting.source.name, sighting.seen_at), Counter())
-        tally.update(parse_scores(sighting.payload["ratings"]))
+    for source, seen_at, ratings in lists if scale else ():
+        used.setdefault((source, seen_at), Counter()).update(parse_scores(ratings))
     for (source, _), tally in used.items():
         del tally[None]
         total = tally.total()

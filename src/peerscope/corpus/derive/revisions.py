@@ -3,8 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from peerscope.corpus.notes import revised_content
+from peerscope.corpus.notes import is_public, revised_content
 from peerscope.corpus.record.entries import Kind, Payload, Sighting
+
+
+def readers_of(revision: Payload) -> Payload:
+    """Its `readers`, if it or the note in it was not for everyone."""
+    narrow = [own for own in (revision, revision.get("note") or {}) if not is_public(own)]
+    return {"readers": narrow[0]["readers"]} if narrow else {}
 
 
 def earlier_versions(notes: Sequence[Sighting], revisions: Sequence[Sighting]) -> list[Sighting]:
@@ -23,6 +29,6 @@ def earlier_versions(notes: Sequence[Sighting], revisions: Sequence[Sighting]) -
             content = sighting.payload["content"]
         elif change := revised_content(sighting.payload):
             content = {**content, **change}
-            payload = {**dated[-1].payload, "content": content}
+            payload = {**dated[-1].payload, **readers_of(sighting.payload), "content": content}
             versions.append(replace(sighting, kind=Kind.NOTE, payload=payload))
     return versions

@@ -1,29 +1,41 @@
 """All of one venue's tables, from its sightings. The order of import plays no part."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import astuple, dataclass, field
 from itertools import groupby
 
 import pyarrow as pa
 
 from peerscope.core.settings import Settings
+from peerscope.corpus.derive import ledger
 from peerscope.corpus.derive.context import Context, Visibility
 from peerscope.corpus.derive.files import file_rows
 from peerscope.corpus.derive.forum import Forum
+from peerscope.corpus.derive.ledger import Share
 from peerscope.corpus.derive.outcomes import Claim, claims_of_forum, claims_of_row, resolve
 from peerscope.corpus.derive.papers import merge_versions, paper_versions
 from peerscope.corpus.derive.ratings import KnownReview, check_scale, rating_rows
 from peerscope.corpus.derive.threads import thread_table
-from peerscope.corpus.facts import venue_facts
+from peerscope.corpus.facts import Resolved, venue_facts
 from peerscope.corpus.notes import NoteKind, public_content, whole_number
 from peerscope.corpus.phases import Calendar
-from peerscope.corpus.record.entries import Kind, Origin, Sighting
+from peerscope.corpus.record.entries import Kind, Sighting
 from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import FROM_RECORD, Row
 from peerscope.corpus.titles import is_title_key, title_key
 
-VERSION = 2
+VERSION = 5
 """Raise it when the same record would give other tables."""
+BY_PAPER = {ledger.NAME: ledger.SCHEMA} | {
+    name: schema
+    for name, schema in FROM_RECORD.items()
+    if "paper_id" in schema.names and name != "threads"
+}
+"""The tables in which a paper's rows follow from that paper alone."""
+
+Keep = Callable[[list[Sighting]], list[Sighting]]
+"""Chooses among one paper's sightings."""
 
 
 @dataclass
@@ -48,39 +60,71 @@ def titles_in(sightings: list[Sighting]) -> set[str]:
     return {fields["title"] for fields in found if isinstance(fields.get("title"), str)}
 
 
-def derive_venue(snapshot: Snapshot, venue: str, settings: Settings) -> dict[str, pa.Table]:
-    rows: dict[str, list[Row]] = {name: [] for name in FROM_RECORD}
+def derive_venue(
+    snapshot: Snapshot,
+    venue: str,
+    settings: Settings,
+    earlier: Mapping[str, pa.Table],
+    keep: Keep = list,
+) -> dict[str, pa.Table]:
+    """`earlier` is what it last returned, or empty. The result is the same, but comes sooner."""
     resolved = venue_facts(snapshot, venue, settings)
     facts = resolved.facts
     context = Context(venue, Calendar(facts), resolved.form, snapshot.last_sweep(venue))
-    for name, taken in resolved.conflicts.items():
-        context.notice("venue facts conflict", name, f"took {taken}")
+    rules = [VERSION, facts.model_dump_json(), resolved.form.model_dump_json()]
+    marks = snapshot.paper_marks(venue, context.sweep, rules)
+    kept = ledger.unchanged(earlier.get(ledger.NAME), marks)
+    changed = {paper: mark for paper, mark in marks.items() if paper not in kept}
+    tables = _paper_tables(context, snapshot.sightings(venue, papers=changed), changed, keep)
+    if kept:
+        tables = {name: ledger.spliced(earlier[name], kept, own) for name, own in tables.items()}
+    tables["threads"] = thread_table(tables["reviews"], tables["ratings"], tables["comments"])
+    return tables | _venue_tables(context, resolved, Share.of_all(tables[ledger.NAME]))
+
+
+def _paper_tables(
+    context: Context, sightings: Iterable[Sighting], marks: Mapping[str, str], keep: Keep
+) -> dict[str, pa.Table]:
+    rows: dict[str, list[Row]] = {name: [] for name in BY_PAPER}
     papers: dict[str, _Paper] = {}
-    sources: set[Origin] = set()
-    for paper_id, group in groupby(snapshot.sightings(venue), key=lambda s: s.paper):
-        if paper_id:  # Facts about the venue itself have none.
-            sightings = list(group)
-            sources.update(sighting.source for sighting in sightings)
-            papers[paper_id] = _read_paper(context, sightings, rows)
-    check_scale(
-        context, facts.scale, [s for p in papers.values() for s in p.sightings[Kind.SCORES]]
-    )
+    shares: dict[str, Share] = {}
+    for paper_id, group in groupby(sightings, key=lambda s: s.paper):
+        if own := keep(list(group)):
+            papers[paper_id] = _read_paper(context, own, rows)
+            lists = [s for s in own if s.kind == Kind.SCORES]
+            shares[paper_id] = Share(
+                {sighting.source for sighting in own},
+                context.take_notices(),
+                [(s.source.name, s.seen_at, s.payload["ratings"]) for s in lists],
+            )
     _join_by_title(context, papers)
+    of_the_venue = context.take_notices()
     for paper_id in sorted(papers):
         _finish_paper(context, paper_id, papers[paper_id], rows)
+        shares[paper_id].notices |= context.take_notices()
+    context.notices = of_the_venue
+    rows[ledger.NAME] = [share.row(paper, marks[paper]) for paper, share in shares.items()]
+    return {name: pa.Table.from_pylist(rows[name], schema) for name, schema in BY_PAPER.items()}
+
+
+def _venue_tables(context: Context, resolved: Resolved, whole: Share) -> dict[str, pa.Table]:
+    venue, facts = context.venue, resolved.facts
+    for name, taken in resolved.conflicts.items():
+        context.notice("venue facts conflict", name, f"took {taken}")
+    check_scale(context, facts.scale, whole.score_lists)
     scale = ", ".join(f"{value:g}" for value in facts.scale) or None
-    rows["venues"] = [{**facts.model_dump(), "venue": venue, "scale": scale}]
-    rows["sources"] = [
-        {"venue": venue, "source": name, "origin": origin or None, "licence": licence or None}
-        for name, origin, licence in sorted((s.name, s.origin, s.licence) for s in sources)
-    ]
-    rows["notices"] = [
-        {"venue": venue, "kind": kind, "item": item, "detail": detail or None}
-        for kind, item, detail in sorted(context.notices)
-    ]
-    tables = {name: pa.Table.from_pylist(rows[name], FROM_RECORD[name]) for name in FROM_RECORD}
-    tables["threads"] = thread_table(tables["reviews"], tables["ratings"], tables["comments"])
-    return tables
+    rows: dict[str, list[Row]] = {
+        "venues": [{**facts.model_dump(), "venue": venue, "scale": scale}],
+        "sources": [
+            {"venue": venue, "source": name, "origin": origin or None, "licence": licence or None}
+            for name, origin, licence in sorted(map(astuple, whole.sources))
+        ],
+        "notices": [
+            {"venue": venue, "kind": kind, "item": item, "detail": detail or None}
+            for kind, item, detail in sorted(context.notices | whole.notices)
+        ],
+    }
+    return {name: pa.Table.from_pylist(own, FROM_RECORD[name]) for name, own in rows.items()}
 
 
 def _read_paper(context: Context, sightings: list[Sighting], rows: dict[str, list[Row]]) -> _Paper:

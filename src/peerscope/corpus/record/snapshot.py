@@ -1,7 +1,9 @@
 """Reading the record as it stands at one moment."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from operator import itemgetter
 
 import orjson
 import zstandard
@@ -46,7 +48,7 @@ class Snapshot:
         self,
         venue: str,
         *,
-        paper: str | None = None,
+        papers: Collection[str] | None = None,
         kind: Kind | None = None,
         submissions_only: bool = False,
         retracted_too: bool = False,
@@ -57,7 +59,7 @@ class Snapshot:
         unpack = zstandard.ZstdDecompressor().decompress
         conditions = {
             "venue = :venue": True,
-            "paper = :paper": paper is not None,
+            "paper IN (SELECT value FROM json_each(:papers))": papers is not None,
             "kind = :kind": kind is not None,
             "item = paper": submissions_only or kind == Kind.FILE,
         }
@@ -65,12 +67,33 @@ class Snapshot:
             "SELECT s.id, kind, payload, source, paper, item, written_at, seen_at, stated_phase"
             " FROM sightings s JOIN versions v ON v.id = s.version"
             f" WHERE {' AND '.join(c for c, used in conditions.items() if used)} ORDER BY paper",
-            {"venue": venue, "paper": paper, "kind": kind},
+            {"venue": venue, "papers": orjson.dumps(list(papers or ())).decode(), "kind": kind},
         )
         for number, found, payload, source, *rest in rows:
             if retracted_too or number in standing:
                 content = orjson.loads(unpack(payload))
                 yield Sighting(Kind(found), content, sources[source], venue, *rest)
+
+    def paper_marks(self, venue: str, sweep: Sweep | None, salt: object) -> dict[str, str]:
+        """For each paper, a value that changes with its sightings, or with what `sweep` missed.
+
+        It reads no content.
+        """
+        standing, base = standing_sightings(self._db), fingerprint(salt)
+        sources = {row[0]: fingerprint(row) for row in self._db.execute("SELECT * FROM sources")}
+        rows = self._db.execute(
+            "SELECT paper, id, item, source, hex(key), seen_at, stated_phase FROM sightings"
+            " WHERE venue = ? AND paper != '' ORDER BY paper, id",
+            (venue,),
+        )
+        marks = {}
+        for paper, group in groupby((row for row in rows if row[1] in standing), itemgetter(0)):
+            own = [
+                (sources[source], sweep and item not in sweep.notes and sweep.swept_at, *rest)
+                for _, _, item, source, *rest in group
+            ]
+            marks[paper] = fingerprint([base, own])
+        return marks
 
     def datings(self, venue: str) -> Iterator[tuple[str, int | None, int | None, str | None]]:
         """The item, both times and the stated phase of each sighting, without its content."""
@@ -80,6 +103,10 @@ class Snapshot:
             (venue,),
         )
         return (row[1:] for row in rows if row[0] in standing)
+
+    def sweep_times(self, venue: str) -> list[int]:
+        query = f"SELECT DISTINCT swept_at FROM {_STANDING} AND venue = ? AND swept_at ORDER BY 1"
+        return [time for (time,) in self._db.execute(query, (venue,))]
 
     def last_sweep(self, venue: str) -> Sweep | None:
         (swept_at,) = self._db.execute(
@@ -94,6 +121,15 @@ class Snapshot:
             (Kind.NOTE, venue, venue, swept_at),
         ).fetchall()
         return Sweep(swept_at, frozenset(n for n, _ in notes), frozenset(p for _, p in notes))
+
+    def papers_among(self, venue: str, papers: Collection[str]) -> set[str]:
+        standing = standing_sightings(self._db)
+        rows = self._db.execute(
+            "SELECT id, paper FROM sightings"
+            " WHERE venue = ? AND paper IN (SELECT value FROM json_each(?))",
+            (venue, orjson.dumps(list(papers)).decode()),
+        )
+        return {paper for number, paper in rows if number in standing}
 
     def venues_naming(self, name: str) -> list[str]:
         """The venues with a paper or note of this id, in retracted batches too."""

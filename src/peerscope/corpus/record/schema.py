@@ -6,6 +6,7 @@ from pathlib import Path
 from peerscope.core.errors import WorkspaceError
 
 FORMAT = 1
+FILE = "record.sqlite"
 _MAGIC = b"SQLite format 3\x00"
 _USER_VERSION = slice(60, 64)
 

@@ -20,7 +20,7 @@ from peerscope.corpus.record.snapshot import Snapshot
 class Record:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._path = workspace.record / "record.sqlite"
+        self._path = workspace.record / schema.FILE
         self.files = FileStore(workspace.record / "files")
         schema.check_format(self._path)
 

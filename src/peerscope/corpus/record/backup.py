@@ -1,0 +1,150 @@
+"""Copying the record while it is in use, and checking a record or its copy."""
+
+import hashlib
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+import zstandard
+
+from peerscope.core import atomic, progress
+from peerscope.core.errors import InputError, Problem, WorkspaceError
+from peerscope.core.workspace import Workspace
+from peerscope.corpus.record import schema
+from peerscope.corpus.record.entries import Kind
+from peerscope.corpus.record.files import FileStore
+
+
+@dataclass(frozen=True)
+class Checked:
+    batches: int
+    files: int
+    """Those that were copied, or read."""
+    problems: list[Problem]
+
+
+def back_up(workspace: Workspace, folder: Path) -> Checked:
+    """The folder becomes a workspace. An earlier backup in it stays whole until this one is."""
+    target = Workspace(folder)
+    source, copy = (own.record / schema.FILE for own in (workspace, target))
+    if target.root.is_relative_to(workspace.root):
+        raise InputError(f"The backup must be outside the workspace {workspace.root}.")
+    _require_record(source)
+    mark = target.root / "backup.json"
+    if not mark.exists() and any(p.name != "lost+found" for p in target.root.glob("*")):
+        raise InputError(f"{target.root} is neither empty nor an earlier backup.")
+    atomic.write_bytes(mark, orjson.dumps({"of": str(workspace.root)}))
+    files, kept = (FileStore(own.record / "files") for own in (workspace, target))
+    problems, copied = [], 0
+    with target.lock("record", "writing to the backup"):
+        for leftover in target.record.glob(".*.tmp*"):
+            leftover.unlink()
+        with atomic.replacing(copy) as scratch, closing(sqlite3.connect(scratch)) as db:
+            try:
+                with closing(schema.connect(source, create=False)) as live:
+                    live.backup(db)
+                _require_sequel(copy, batches := _batches(db))
+                if faults := list(_faults(db)):
+                    raise sqlite3.DatabaseError(faults[0])
+                wanted = _files_named(db)
+            except sqlite3.DatabaseError as error:
+                raise WorkspaceError(f"{source} is damaged, and was not copied: {error}") from None
+            new = [name for name, size in wanted.items() if _size(kept.path(name)) != size]
+            with progress.bar("Copying files", len(new)) as advance:
+                for name in new:
+                    try:
+                        copied += bool(kept.put(files.get(name)))
+                    except WorkspaceError as error:
+                        problems.append(Problem(str(files.path(name)), str(error)))
+                    advance(1)
+            for suffix in ("-wal", "-shm"):
+                copy.with_name(copy.name + suffix).unlink(missing_ok=True)
+        kept.keep_only(set(wanted))
+    _copy_the_rest(workspace, target)
+    return Checked(len(batches), copied, problems)
+
+
+def verify(workspace: Workspace) -> Checked:
+    """Reads every page, version and file, and holds each against its hash."""
+    _require_record(path := workspace.record / schema.FILE)
+    try:
+        with closing(schema.connect(path, create=False)) as db:
+            db.execute("BEGIN")
+            problems = [Problem(str(path), fault) for fault in _faults(db)]
+            batches, wanted = _batches(db), {} if problems else _files_named(db)
+    except sqlite3.DatabaseError as error:
+        return Checked(0, 0, [Problem(str(path), str(error))])
+    files = FileStore(workspace.record / "files")
+    with progress.bar("Checking files", len(wanted)) as advance:
+        for name in wanted:
+            try:
+                files.get(name)
+            except WorkspaceError:
+                problems.append(Problem(str(files.path(name)), "missing or damaged"))
+            advance(1)
+    return Checked(len(batches), len(wanted), problems)
+
+
+def _require_record(path: Path) -> None:
+    if not _size(path):
+        raise InputError(f"{path.parents[1]} holds no record.")
+    schema.check_format(path)
+
+
+def _require_sequel(copy: Path, batches: set[tuple[int, int]]) -> None:
+    """A record only grows, so one that lacks a batch of the backup is another, or has lost it."""
+    with closing(schema.connect(copy, create=False)) as earlier:
+        try:
+            lacking = _batches(earlier) - batches
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{copy} is damaged ({error}). Name another folder.") from None
+    if lacking:
+        raise InputError(
+            f"The backup in {copy.parents[1]} holds batch {min(lacking)[0]}, which this record "
+            "lacks. It was left as it is; name another folder."
+        )
+
+
+def _batches(db: sqlite3.Connection) -> set[tuple[int, int]]:
+    return set(db.execute("SELECT id, added_at FROM batches"))
+
+
+def _faults(db: sqlite3.Connection) -> Iterator[str]:
+    yield from (said for (said,) in db.execute("PRAGMA integrity_check") if said != "ok")
+    for table, row, parent, _ in db.execute("PRAGMA foreign_key_check"):
+        yield f"row {row} of {table} names a row that {parent} lacks"
+    unpack = zstandard.ZstdDecompressor().decompress
+    for number, digest, kind, payload in db.execute("SELECT * FROM versions"):
+        try:
+            is_whole = hashlib.sha256(kind.encode() + b"\0" + unpack(payload)).digest() == digest
+        except zstandard.ZstdError:
+            is_whole = False
+        if not is_whole:
+            yield f"version {number} does not match its hash"
+
+
+def _files_named(db: sqlite3.Connection) -> dict[str, int]:
+    """Their sizes by hash."""
+    unpack = zstandard.ZstdDecompressor().decompress
+    rows = db.execute("SELECT payload FROM versions WHERE kind = ?", (Kind.FILE,))
+    return {own["sha256"]: own["bytes"] for own in (orjson.loads(unpack(p)) for (p,) in rows)}
+
+
+def _size(path: Path) -> int | None:
+    return path.stat().st_size if path.exists() else None
+
+
+def _copy_the_rest(workspace: Workspace, target: Workspace) -> None:
+    """The little else that can't be made again."""
+    if workspace.sheets.exists():
+        shutil.copytree(workspace.sheets, target.sheets, dirs_exist_ok=True)
+    named = (workspace.settings.domains, *workspace.settings.cycle.recipes)
+    for name in filter(None, (*workspace.root.glob("*.toml"), *named)):
+        if (own := (workspace.root / name).resolve()).is_relative_to(
+            workspace.root
+        ) and own.is_file():
+            atomic.write_bytes(target.root / own.relative_to(workspace.root), own.read_bytes())

@@ -1,6 +1,6 @@
 """Records written by earlier releases. A fixture is never made again: a new format adds its own."""
 
-import tarfile
+import shutil
 
 import pytest
 
@@ -11,8 +11,7 @@ from peerscope.corpus.record.schema import FORMAT
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_record_of_each_format_opens_whole(tmp_path, number):
-    with tarfile.open(REPOSITORY / f"tests/fixtures/record-format-{number}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(REPOSITORY / f"tests/fixtures/record-format-{number}.tar.xz", tmp_path)
     corpus = Corpus(tmp_path)
     papers = corpus.table("papers")
     assert column(papers, "paper_id", "decision") == {"a": "accept", "gone": "reject"}

@@ -191,3 +191,8 @@ def test_a_reviewers_reply_counts_for_their_own_review_wherever_it_stands(corpus
     ]
     corpus.import_paths(write_notes(tmp_path / "n.jsonl", *notes))
     assert column(corpus.table("threads"), "review_id", "n_reviewer_replies") == {"r": 0, "s": 1}
+
+
+def test_a_mistyped_workspace_is_no_empty_one(tmp_path):
+    with pytest.raises(PeerscopeError, match=r"no workspace at .*typo"):
+        Corpus(tmp_path / "typo").view("review")

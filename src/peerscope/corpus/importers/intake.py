@@ -11,6 +11,7 @@ from peerscope.corpus.phases import Phase, milliseconds
 from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.record.batch import Batch
 from peerscope.corpus.record.entries import Kind, Origin, Payload, Sighting
+from peerscope.corpus.titles import is_title_key
 from peerscope.corpus.venues import venue_in
 
 _SUFFIXES = re.compile(r"(_?(content_list(_v2)?|middle|layout))?(\.[A-Za-z]\w{1,7})*$")
@@ -47,6 +48,8 @@ class Intake:
     problems: list[Problem]
     remarks: list[str]
     claims: Claims
+    given_ids: dict[str, set[str]]
+    """For each venue, the papers' ids that came from tables and files' names."""
     venues_with_notes: set[str] = field(default_factory=set)
     _venues_by_name: dict[Path, str] = field(default_factory=dict)
 
@@ -109,6 +112,10 @@ class Intake:
         seen = word.seen or source.seen
         seen_at = milliseconds(seen) if seen else None
         phase = None if word.phase == Phase.UNKNOWN.value else word.phase
+        if kind != Kind.NOTE and paper and not is_title_key(paper):
+            prefix = f"{venue}-" * source.local_ids
+            paper, item = prefix + paper, item and prefix + item
+            self.given_ids.setdefault(venue, set()).add(paper)
         origin = Origin(source.name, source.origin, source.licence)
         self.batch.add(
             Sighting(

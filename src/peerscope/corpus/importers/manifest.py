@@ -49,6 +49,8 @@ class Source(Config):
     seen: SeenBy | None = None
     complete: bool = False
     """The source holds every note that its venues showed when it was `seen`."""
+    local_ids: bool = False
+    """The ids in its tables and files' names start anew in each venue."""
     inferred: bool = False
     """Its decisions were worked out by someone, not recorded."""
     cut_after_references: bool = False

@@ -7,7 +7,12 @@ from pathlib import Path
 
 from peerscope.core.errors import InputError
 from peerscope.corpus.decisions import Decision, parse_outcome, parse_withdrawn
-from peerscope.corpus.importers.columns import IDENTIFYING, assign_roles, usual_names
+from peerscope.corpus.importers.columns import (
+    IDENTIFYING,
+    assign_roles,
+    reviewers_ratings,
+    usual_names,
+)
 from peerscope.corpus.importers.intake import Intake, SameNameError, shown
 from peerscope.corpus.importers.manifest import ScoreList, Source
 from peerscope.corpus.importers.papers import LabelledFiles, add_text
@@ -44,12 +49,13 @@ class _Layout:
     """Each score list, with its columns of ratings and of confidences."""
 
     @classmethod
-    def of(cls, columns: Iterable[str], source: Source) -> "_Layout":
+    def of(cls, columns: Iterable[str], wide: Iterable[str], source: Source) -> "_Layout":
+        """`wide` are the columns that each hold one reviewer's rating."""
         roles = assign_roles(list(columns), source.columns)
         usual = [[roles[role]] if role in roles else [] for role in ("ratings", "confidences")]
         lists = []
         for spec in source.scores or [ScoreList()]:
-            ratings = [column_key(name) for name in spec.ratings] or usual[0]
+            ratings = [column_key(name) for name in spec.ratings] or usual[0] or list(wide)
             confidences = [column_key(name) for name in spec.confidences]
             if ratings:
                 lists.append((spec, ratings, confidences or (usual[1] * (ratings == usual[0]))))
@@ -70,7 +76,7 @@ class TableImport:
     def __init__(self, intake: Intake, path: Path) -> None:
         self._intake = intake
         self._path = path
-        self._layouts: dict[tuple[str, ...], _Layout] = {}
+        self._layouts: dict[tuple[tuple[str, ...], tuple[str, ...]], _Layout] = {}
         self._files = LabelledFiles(intake, path)
         self._rated: dict[tuple[int, str, str], list[float | None]] = {}
         self._unusable: list[Row] = []
@@ -78,9 +84,10 @@ class TableImport:
 
     def add(self, row: Row) -> None:
         columns = tuple(row.cells)
-        if columns not in self._layouts:
-            self._layouts[columns] = _Layout.of(columns, self._intake.source)
-        layout = self._layouts[columns]
+        wide = () if "ratings" in self._intake.source.columns else reviewers_ratings(row.cells)
+        if (columns, wide) not in self._layouts:
+            self._layouts[columns, wide] = _Layout.of(columns, wide, self._intake.source)
+        layout = self._layouts[columns, wide]
         if not layout.usable:
             self._unusable.append(Row(row.place, dict.fromkeys(columns, "")))
             return
@@ -92,7 +99,7 @@ class TableImport:
 
     def finish(self, *, has_notes: bool = False) -> None:
         """Report what only the whole file shows."""
-        seen = list(dict.fromkeys(column for columns in self._layouts for column in columns))
+        seen = list(dict.fromkeys(column for columns, _ in self._layouts for column in columns))
         listed = ", ".join(seen[:20])
         for column in mapped_columns(self._intake.source) if self.rows or self._unusable else ():
             if column not in seen:

@@ -9,6 +9,7 @@ from peerscope.core.errors import InputError, Problem
 from peerscope.core.settings import VenueFacts
 from peerscope.core.text import decode
 from peerscope.core.workspace import Workspace
+from peerscope.corpus.importers.clashes import clashes
 from peerscope.corpus.importers.folders import import_source, turn
 from peerscope.corpus.importers.intake import Claims, Intake, shown
 from peerscope.corpus.importers.manifest import Manifest, Source
@@ -53,16 +54,20 @@ def import_paths(
             raise InputError(f"{shown(source.path)} doesn't exist.{origin}")
     problems: list[Problem] = []
     remarks: list[str] = []
+    ids: dict[str, set[str]] = {}
     with record.batch(", ".join(path.resolve().name for path in paths)[:200]) as batch:
         for venue, facts in venues:
             add_venue_facts(batch, venue, facts, Origin())
         for source, claims in sources:
-            import_source(Intake(batch, source, problems, remarks, claims), workspace.root)
+            import_source(Intake(batch, source, problems, remarks, claims, ids), workspace.root)
         if not (batch.new or batch.known or batch.forgotten):
             reasons = [*map(str, problems[:10]), *remarks] or ["No file with data was found."]
             raise InputError("Nothing was imported.\n" + "\n".join(reasons))
     if batch.forgotten:
         remarks.append(f"Left out {batch.forgotten:,} that `peerscope forget` had erased.")
+    if batch.id:
+        with record.snapshot() as snapshot:
+            remarks += clashes(snapshot, ids)
     new = {kind.value: batch.new[kind] for kind in Kind if batch.new[kind]}
     return ImportResult(batch.id, new, batch.known, sorted(batch.venues), problems, remarks)
 

@@ -140,8 +140,13 @@ def _workbook_rows(data: bytes, known: Collection[str], complain: Complain) -> I
         if max(scores, default=0) > (len(sheets) > 1):
             found = True
             at = scores.index(max(scores))
-            places = ((f"sheet '{name}', row {n}", c) for n, c in enumerate(rows[at + 1 :], at + 2))
-            yield from _under_header(rows[at], places, known, complain)
+            width = max(map(len, rows))
+            filled = (
+                (f"sheet '{name}', row {n}", cells + [""] * (width - len(cells)))
+                for n, cells in enumerate(rows[at:], at + 1)
+                if cells
+            )
+            yield from _under_header(next(filled)[1], filled, known, complain)
     if not found:
         raise _no_header(known, next((r for rows in sheets.values() for r in rows if any(r)), []))
 
@@ -160,12 +165,18 @@ def _sheets(data: bytes) -> dict[str, list[list[str]]]:
             sheets = {}
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some writers state them wrongly, which would cut rows.
-                rows = [[_cell_text(c) for c in row] for row in sheet.iter_rows(values_only=True)]
-                width = max(map(len, rows), default=0)
-                sheets[sheet.title] = [row + [""] * (width - len(row)) for row in rows]
+                sheets[sheet.title] = list(map(_used_cells, sheet.iter_rows(values_only=True)))
         return sheets
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise UnreadableError(f"the workbook is damaged ({error})") from None
+
+
+def _used_cells(row: Sequence[Any]) -> list[str]:
+    """Formatting alone can stretch a row over 16,384 columns."""
+    cells = list(map(_cell_text, row))
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _under_header(

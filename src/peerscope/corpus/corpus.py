@@ -1,5 +1,6 @@
 """A workspace's record, with the tables that follow from it."""
 
+import copy
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -14,6 +15,7 @@ from peerscope.core import progress
 from peerscope.core.chunks import chunks
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError, WorkspaceError
+from peerscope.core.settings import VenueFacts
 from peerscope.core.workspace import Workspace
 from peerscope.corpus import schemas
 from peerscope.corpus.derive import venue as derivation
@@ -22,8 +24,9 @@ from peerscope.corpus.documents import extraction
 from peerscope.corpus.facts import own_facts
 from peerscope.corpus.importers.run import ImportResult, import_paths
 from peerscope.corpus.record.entries import BatchInfo
+from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.record.store import Record
-from peerscope.corpus.tables import TableStore
+from peerscope.corpus.tables import Tables, TableStore
 from peerscope.corpus.titles import title_key
 from peerscope.corpus.venues import KNOWN_FACTS, among_held
 from peerscope.corpus.view import View
@@ -48,6 +51,8 @@ class Corpus:
         self.record = Record(self.workspace)
         self.extraction = extraction.Extraction(self.workspace, self.record.files)
         self._store = TableStore(self.workspace.tables)
+        self._papers: pa.Array | None = None
+        self._is_named_by_path = isinstance(workspace, str | Path)
 
     def import_paths(self, *paths: str | Path, **said: object) -> ImportResult:
         """Import files, folders and manifests as one batch.
@@ -69,12 +74,14 @@ class Corpus:
         with self.record.snapshot() as snapshot:
             names = {}
             for venue in snapshot.venues_naming(item):
-                shown = list(snapshot.sightings(venue, paper=item, retracted_too=True))
+                shown = list(snapshot.sightings(venue, papers=[item], retracted_too=True))
                 names[venue] = {item, *map(title_key, derivation.titles_in(shown))}
         if not names:
             raise InputError(f"The record has no note or paper with the id '{item}'.")
         with self._tables_lock():
             shutil.rmtree(self.workspace.cache / "stages", ignore_errors=True)
+            for tokens in self.workspace.training.glob("*/examples.arrow"):
+                tokens.unlink()
             for venue in names:
                 self._store.remove(venue)
             erased = sum(self.record.erase(venue, names[venue]) for venue in names)
@@ -85,6 +92,12 @@ class Corpus:
         with self.record.snapshot() as snapshot:
             return list(snapshot.venue_states())
 
+    def narrowed(self, papers: Iterable[str]) -> "Corpus":
+        """A copy whose tables and views hold only these papers. It is not for their documents."""
+        narrow = copy.copy(self)
+        narrow._papers = pa.array(list(papers), pa.string())
+        return narrow
+
     def view(
         self, phase: str, venues: str | Iterable[str] | None = None, source: str | None = None
     ) -> View:
@@ -92,7 +105,7 @@ class Corpus:
 
         `source` keeps the inputs to one named import. Outcomes come from every source.
         """
-        state = self.refresh()
+        state = self._state_to_read()
         chosen = self._chosen(state, venues)
         read = partial(self._read, state, chosen)
         if source is not None:
@@ -112,7 +125,7 @@ class Corpus:
         """A whole derived table, for looking at. It ignores phases: a study takes a `view`."""
         if name not in (names := [*schemas.FROM_RECORD, "documents"]):
             raise InputError(f"'{name}' is not a table. There are: {', '.join(names)}.")
-        state = self.refresh()
+        state = self._state_to_read()
         return schemas.to_frame(self._read(state, self._chosen(state, venues), name, columns))
 
     def refresh(self) -> State:
@@ -121,7 +134,7 @@ class Corpus:
             return State(None, {})
         with self._tables_lock(), self.record.snapshot() as snapshot:
             settings, stamps = self.workspace.settings, {}
-            for venue, content in snapshot.venue_states().items():
+            for venue, content in self._venue_states(snapshot).items():
                 stated = (KNOWN_FACTS.get(venue), own_facts(settings, venue))
                 facts = [facts and facts.model_dump_json() for facts in stated]
                 stamps[venue] = fingerprint([content, derivation.VERSION, facts])
@@ -131,9 +144,9 @@ class Corpus:
             ]
             with progress.bar("Deriving tables by venue", len(stale)) as advance:
                 for venue in stale:
+                    earlier = self._store.last_written(venue, derivation.BY_PAPER)
                     self._store.remove(venue)
-                    tables = derivation.derive_venue(snapshot, venue, settings)
-                    self._store.write(venue, tables, stamps[venue])
+                    self._store.write(venue, self._derive(snapshot, venue, earlier), stamps[venue])
                     advance(1)
             return State(snapshot.last_batch(), stamps)
 
@@ -158,7 +171,23 @@ class Corpus:
         with self._tables_lock():
             stamp = fingerprint([self.refresh().stamps[venue], self.extraction.stamp, version])
             if not self._store.is_current(venue, [name], stamp):
+                assert self._papers is None, "A narrowed corpus would store a partial table."
                 self._store.write(venue, {name: build()}, stamp)
+
+    def _state_to_read(self) -> State:
+        """A path to nothing is taken for a slip. A `Workspace` may be one that is yet to fill."""
+        if self._is_named_by_path and not self.workspace.root.exists():
+            raise WorkspaceError(
+                f"There is no workspace at {self.workspace.root}. Check the path, or import "
+                "data to start one."
+            )
+        return self.refresh()
+
+    def _venue_states(self, snapshot: Snapshot) -> dict[str, str]:
+        return snapshot.venue_states()
+
+    def _derive(self, snapshot: Snapshot, venue: str, earlier: Tables) -> Tables:
+        return derivation.derive_venue(snapshot, venue, self.workspace.settings, earlier)
 
     def _read(
         self, state: State, venues: Sequence[str], name: str, columns: list[str] | None = None
@@ -171,14 +200,15 @@ class Corpus:
                 raise WorkspaceError("The record changed while it was being read. Try again.")
             for venue in venues if name == "documents" else ():
                 self.ensure_table(name, venue, None, partial(self._document_table, venue))
-            return self._store.read(name, schema, venues, columns)
+            return self._store.read(name, schema, venues, columns, self._papers)
 
     def _document_table(self, venue: str) -> pa.Table:
         self.parse_files([venue])
         files = self._store.read("files", schemas.FROM_RECORD["files"], [venue])
         facts = self._store.read("venues", schemas.FROM_RECORD["venues"], [venue]).to_pylist()[0]
         summaries = self.extraction.summaries(files["sha256"].to_pylist())
-        return document_table(files, summaries, double_blind=facts["double_blind"])
+        dates = {name: facts[name] for name in ("review", "discussion", "decision", "double_blind")}
+        return document_table(files, summaries, VenueFacts(**dates))
 
     def _tables_lock(self) -> AbstractContextManager[None]:
         return self.workspace.lock("tables", "deriving the tables")

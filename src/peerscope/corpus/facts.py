@@ -1,14 +1,16 @@
 """A venue's dates, scale and names, from everything that states them."""
 
 import datetime as dt
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from peerscope.core.errors import InputError
 from peerscope.core.settings import Settings, VenueFacts
 from peerscope.corpus.documents.cues import ICLR_BLIND_SINCE
 from peerscope.corpus.forms import Form
 from peerscope.corpus.record.snapshot import Snapshot
-from peerscope.corpus.venues import KNOWN_FACTS, venue_name, year_of
+from peerscope.corpus.venues import FROZEN_BECAUSE, KNOWN_FACTS, venue_name, year_of
 
 _PHASES = ("review", "discussion", "decision")
 
@@ -25,6 +27,23 @@ def own_facts(settings: Settings, venue: str) -> VenueFacts | None:
     return next((f for name, f in settings.venues.items() if venue_name(name) == venue), None)
 
 
+def why_frozen(venue: str) -> str:
+    because = FROZEN_BECAUSE.get(venue, "its facts say `scores_frozen`")
+    return (
+        f"The scores of {venue} were frozen: {because}. An unchanged rating there says nothing "
+        "about the rebuttal."
+    )
+
+
+def require_changeable_scores(venues: Iterable[str], settings: Settings) -> None:
+    """By what is known of a venue even before any of it is recorded."""
+    for venue in venues:
+        stated = (own_facts(settings, venue), KNOWN_FACTS.get(venue))
+        facts = next((f for f in stated if f and "scores_frozen" in f.model_fields_set), None)
+        if facts and facts.scores_frozen:
+            raise InputError(why_frozen(venue))
+
+
 def venue_facts(snapshot: Snapshot, venue: str, settings: Settings) -> Resolved:
     """The settings stand over a manifest, and that over what peerscope knows of ICLR.
 
@@ -35,7 +54,7 @@ def venue_facts(snapshot: Snapshot, venue: str, settings: Settings) -> Resolved:
     stated: dict[str, set[Any]] = {}
     observed: dict[str, int] = {}
     names: list[tuple[str, Any]] = []
-    for sighting in snapshot.sightings(venue, paper=""):
+    for sighting in snapshot.sightings(venue, papers=[""]):
         payload = dict(sighting.payload)
         names += payload.pop("form", {}).items()
         for phase, time in payload.pop("observed", {}).items():

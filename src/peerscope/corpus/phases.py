@@ -68,6 +68,17 @@ class Calendar:
                 candidates = [phase for phase in candidates if phase in possible]
         return candidates[0] if len(candidates) == 1 else Phase.UNKNOWN
 
+    def rank(self, phase: str, written_at: int | None) -> int:
+        """For putting versions in order. While a cycle's later dates are open, one of unknown phase
+        still comes after the phases that had started when it was written.
+        """
+        if phase != Phase.UNKNOWN:
+            return LATENESS[phase]
+        passed = (
+            at for at, start in enumerate(self._starts, 1) if start and start <= (written_at or 0)
+        )
+        return max(passed, default=-1)
+
     def date(self, written_at: int | None, seen_at: int | None, stated: str | None) -> Dating:
         """The phase of a version.
 

@@ -37,9 +37,14 @@ _ICLR = {
     2025: ("2024-11-12", "2024-11-14", "2025-01-22", _SIX_POINTS),
     2026: ("2025-11-11", "2025-11-13", "2026-01-22", (0, 2, 4, 6, 8, 10)),
 }
+FROZEN_BECAUSE = {
+    "iclr2026": "after reviewers' identities leaked on 27 November 2025, ICLR put every review "
+    "back to its state before the discussion"
+}
 KNOWN_FACTS = {
     f"iclr{year}": VenueFacts.model_validate(
         dict(zip(("review", "discussion", "decision", "scale"), facts, strict=True))
+        | {"scores_frozen": f"iclr{year}" in FROZEN_BECAUSE}
     )
     for year, facts in _ICLR.items()
 }

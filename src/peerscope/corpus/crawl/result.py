@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from peerscope.core.errors import Problem
 
+STOPPED = "The crawl stopped"
+
 
 @dataclass(frozen=True)
 class Losses:
@@ -34,3 +36,7 @@ class CrawlResult:
     requests: dict[str, int]
     problems: list[Problem]
     """If the crawl was stopped, the last one says why."""
+
+    @property
+    def stopped(self) -> str | None:
+        return next((own.message for own in self.problems if own.file == STOPPED), None)

@@ -12,13 +12,14 @@ from peerscope.corpus.crawl.downloads import Downloader
 from peerscope.corpus.crawl.estimate import CrawlEstimate, estimate
 from peerscope.corpus.crawl.losses import count_losses
 from peerscope.corpus.crawl.replies import CrawlStoppedError
-from peerscope.corpus.crawl.result import CrawlResult, VenueCrawl
+from peerscope.corpus.crawl.result import STOPPED, CrawlResult, VenueCrawl
 from peerscope.corpus.crawl.revisions import fetch_revisions
 from peerscope.corpus.crawl.session import Session
 from peerscope.corpus.crawl.site import Site, find_site
 from peerscope.corpus.crawl.survey import Urgency
 from peerscope.corpus.crawl.sweep import Swept, sweep
 from peerscope.corpus.crawl.wanted import current_files, first_files
+from peerscope.corpus.cycle.journal import Journal
 from peerscope.corpus.facts import venue_facts
 from peerscope.corpus.phases import Calendar
 from peerscope.corpus.record.store import Record
@@ -53,6 +54,11 @@ def crawl(workspace: Workspace, venues: Sequence[str], config: CrawlConfig) -> C
                 len(current_files(session, [swept], urgency)) for urgency in Urgency
             )
             result.lost = count_losses(session, swept, calendar)
+            pdfs = {"pdfs_owed": result.pdfs_owed, "new_pdfs": result.new_pdfs}
+            if swept.complete:
+                Journal(workspace).note_venue(
+                    swept.site.venue, error=None, papers=result.papers, **pdfs
+                )
     return CrawlResult(results, dict(session.connection.requests), session.problems)
 
 
@@ -113,4 +119,4 @@ def _calendar(session: Session, site: Site) -> Calendar:
 
 
 def _stopped(reason: str) -> Problem:
-    return Problem("The crawl stopped", f"{reason} Running it again continues where it was.")
+    return Problem(STOPPED, f"{reason} Running it again continues where it was.")

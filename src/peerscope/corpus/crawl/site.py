@@ -14,6 +14,10 @@ from peerscope.corpus.venues import group_id, venue_name
 _V1_LISTS = ("Blind_Submission", "Withdrawn_Submission", "Desk_Rejected_Submission")
 
 
+class NotPublicError(InputError):
+    """OpenReview shows no submissions for the venue."""
+
+
 @dataclass(frozen=True)
 class Site:
     venue: str
@@ -45,8 +49,8 @@ def find_site(connection: Connection, spelling: str) -> Site:
     return Site(venue_name(spelling), group, api, form, counts, found_at)
 
 
-def no_submissions(group: str, api: int) -> InputError:
-    return InputError(
+def no_submissions(group: str, api: int) -> NotPublicError:
+    return NotPublicError(
         f"OpenReview shows no public submissions for {group} on API v{api}. It answers the same "
         "to a misspelt venue, a wrong host, and a venue whose papers are not public yet."
     )

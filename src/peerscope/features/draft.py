@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from peerscope.corpus.documents.anonymise import anonymised_blocks
+from peerscope.corpus.documents.excerpts import excerpts, figure_places
 from peerscope.corpus.documents.model import Document
 from peerscope.features.paper import paper_features
 from peerscope.features.slips import find_slips
@@ -36,7 +37,8 @@ def read_draft(document: Document, path: Path) -> dict[str, Any]:
         "title": document.title,
         "values": paper_features(document) | paper_traits(document, blocks),
         "abstract": document.abstract,
-        "body": "\n\n".join(block.text for block in blocks),
+        **excerpts(blocks),
+        "figure_places": figure_places(document),
         "slips": find_slips(document, path),
         "hidden_text": document.hidden,
     }

@@ -1,6 +1,5 @@
 """Sentence embeddings from a small public encoder, run by ONNX Runtime: an extra, without torch."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from peerscope.core import progress
 from peerscope.core.cache import StageCache
-from peerscope.core.chunks import chunks
+from peerscope.core.environment import HUB_FOLDER, switch_off_telemetry
 from peerscope.core.errors import ServiceError
 from peerscope.core.extras import require_extra
 from peerscope.core.workspace import Workspace
@@ -32,20 +30,16 @@ def can_embed() -> bool:
 class Embedder:
     """The encoder's files are kept in the workspace, unless HF_HOME names a place for them."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, quick: bool = False) -> None:
+        """`quick` takes the encoder's weights as 8-bit integers."""
         for module in _MODULES:
             require_extra("embeddings", module, "This model")
-        self._workspace = workspace
+        self._workspace, self._variant = workspace, "_quantized" * quick
 
     def embed(self, texts: Sequence[str]) -> list[NDArray[np.float64]]:
         """Each text's vector is kept in the cache."""
-        cache = StageCache(self._workspace, "embeddings", VERSION)
-        keys = [hashlib.sha256(text.encode()).hexdigest() for text in texts]
-        by_key = dict(zip(keys, texts, strict=True))
-        for batch in progress.in_batches("Embedding texts", chunks(cache.missing(keys), 50)):
-            cache.put({key: self.vector(by_key[key]) for key in batch})
-        stored = cache.get(by_key)
-        return [np.array(stored[key]) for key in keys]
+        cache = StageCache(self._workspace, f"embeddings{self._variant}", VERSION)
+        return list(map(np.array, cache.of_texts(texts, self.vector, "Embedding texts", 50)))
 
     def vector(self, text: str) -> list[float]:
         tokenizer, session = self._encoder
@@ -59,18 +53,17 @@ class Embedder:
 
     @cached_property
     def _encoder(self) -> tuple[Any, Any]:
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        switch_off_telemetry()
         import onnxruntime
         from huggingface_hub import hf_hub_download
         from tokenizers import Tokenizer
 
         shared = {"HF_HOME", "HF_HUB_CACHE"} & set(os.environ)
-        folder = None if shared else self._workspace.cache / "encoders"
+        folder = None if shared else self._workspace.cache / HUB_FOLDER
         try:
             words, weights = (
                 hf_hub_download(MODEL, name, cache_dir=folder)
-                for name in ("tokenizer.json", "onnx/model.onnx")
+                for name in ("tokenizer.json", f"onnx/model{self._variant}.onnx")
             )
         except Exception as error:  # The hub's client has no one family of errors.
             raise ServiceError(

@@ -1,0 +1,67 @@
+"""The excerpts and pictures of the record's documents, made once for each file."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+
+from peerscope.core import progress
+from peerscope.core.cache import StageCache
+from peerscope.core.chunks import chunks
+from peerscope.core.workers import Stopped, run_isolated
+from peerscope.corpus.corpus import FILES_PER_BATCH, Corpus
+from peerscope.corpus.documents.anonymise import anonymised_blocks
+from peerscope.corpus.documents.excerpts import excerpts, figure_places
+from peerscope.corpus.documents.formats import Format
+from peerscope.corpus.documents.readings import FIGURES
+from peerscope.features import paper
+
+VERSION = 1
+RENDERER = "peerscope.corpus.documents.pictures:save_pictures"
+
+
+class ReadingStore:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._version = f"{corpus.extraction.version}.{paper.VERSION}.{VERSION}"
+
+    def excerpts(self, hashes: Iterable[str], name: str) -> list[str]:
+        cache, wanted = StageCache(self._corpus.workspace, name, self._version), list(hashes)
+        batches = chunks(cache.missing(wanted), FILES_PER_BATCH)
+        for batch in progress.in_batches("Anonymising papers", batches):
+            documents = self._corpus.extraction.documents(batch)
+            cache.put({h: excerpts(anonymised_blocks(d))[name] for h, d in documents.items()})
+        stored = cache.get(set(wanted))
+        return [stored[sha256] for sha256 in wanted]
+
+    def pictures(self, papers: pd.DataFrame, name: str) -> list[tuple[str, ...]]:
+        """For each row's `sha256` and `format`, the paths of its pictures. Only PDFs have any."""
+        workspace, hashes = self._corpus.workspace, papers["sha256"][papers["format"] == Format.PDF]
+        cache = StageCache(workspace, name, self._version)
+        folder = workspace.cache / "stages" / f"pictures-{self._version}"
+        known = cache.get(set(hashes))
+        whole = {h for h, names in known.items() if all((folder / h / n).exists() for n in names)}
+        batches = chunks(sorted(set(hashes) - whole), FILES_PER_BATCH)
+        for batch in progress.in_batches("Rendering pictures", batches):
+            cache.put(made := self._render(batch, name, folder))
+            known |= made
+        return [tuple(str(folder / h / n) for n in known.get(h, ())) for h in papers["sha256"]]
+
+    def _render(self, hashes: list[str], name: str, folder: Path) -> Mapping[str, list[str]]:
+        """A file that a cap or a crash stopped is left out, and so is tried again next time."""
+        extraction = self._corpus.extraction
+        documents = extraction.documents(hashes)
+        places = {h: figure_places(d) if name == FIGURES else None for h, d in documents.items()}
+        asked = [h for h in places if places[h] != []]
+        files, settings = self._corpus.record.files, extraction.settings
+        items = (
+            {"file": str(files.path(h)), "folder": str(folder / h), "places": places[h]}
+            for h in asked
+        )
+        made: dict[str, list[str]] = {h: [] for h in places if places[h] == []}
+        with closing(run_isolated(RENDERER, items, settings.processes, settings.caps)) as results:
+            for sha256, result in zip(asked, results, strict=True):
+                if not isinstance(result, Stopped):
+                    made[sha256] = result.get("names", [])
+        return made

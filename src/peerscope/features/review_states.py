@@ -1,0 +1,42 @@
+"""What happened to a review after the rebuttal: did its score change (S), and its text (T)?"""
+
+import pandas as pd
+
+UNKNOWN = "unknown"
+EASY, HARD, HARDEST = "easy", "hard", "hardest"
+_DIFFICULTY = {"S0T0": EASY, "S0T1": HARD, "S1T1": HARD, "S1T0": HARDEST, UNKNOWN: UNKNOWN}
+
+
+def inferred_text_change(reviews: pd.DataFrame) -> "pd.Series[bool]":
+    """From `edited`, the ratings, and whether the mask finds an addition.
+
+    An edit that left the rating alone must have been for the text. One that changed the rating may
+    have been for that alone, and timestamps can't tell.
+    """
+    return reviews["edited"] & (~_score_changed(reviews) | reviews["has_addition"])
+
+
+def recorded_text_change(reviews: pd.DataFrame) -> "pd.Series[bool]":
+    """White space doesn't count. Only of use where `first_text` is known."""
+    first, last = (reviews[name].fillna("").str.split() for name in ("first_text", "text"))
+    return first != last
+
+
+def states(reviews: pd.DataFrame, text_changed: "pd.Series[bool]") -> "pd.Series[str]":
+    score, text = (flag.astype(int).astype(str) for flag in (_score_changed(reviews), text_changed))
+    return ("S" + score + "T" + text).where(reviews["rating_initial"].notna(), UNKNOWN)
+
+
+def difficulty(review_states: "pd.Series[str]") -> "pd.Series[str]":
+    return review_states.map(_DIFFICULTY)
+
+
+def paper_difficulty(reviews: pd.DataFrame) -> "pd.Series[str]":
+    """For each review, that of its paper's hardest. A paper is easy only if all are known to be."""
+    order = [EASY, UNKNOWN, HARD, HARDEST]
+    ranks = reviews["difficulty"].map(order.index).groupby(reviews["paper_id"]).transform("max")
+    return ranks.map(order.__getitem__)
+
+
+def _score_changed(reviews: pd.DataFrame) -> "pd.Series[bool]":
+    return reviews["rating_initial"].notna() & (reviews["rating_initial"] != reviews["rating"])

@@ -28,23 +28,18 @@ def same_work(
 
     So do the pairs of near duplicates in `alike`.
     """
+    from scipy.cluster.hierarchy import DisjointSet
+
+    works = DisjointSet()
     first_with: dict[str, int] = {}
-    parents: list[int] = []
-
-    def root(paper: int) -> int:
-        while parents[paper] != paper:
-            paper = parents[paper]
-        return paper
-
     for paper, own in enumerate(keys):
-        parents.append(paper)
+        works.add(paper)
         for key in own:
-            one, other = sorted((root(paper), root(first_with.setdefault(key, paper))))
-            parents[other] = one
-    for first, second, _ in alike:
-        one, other = sorted((root(first), root(second)))
-        parents[other] = one
-    return [root(paper) for paper in range(len(parents))]
+            works.merge(paper, first_with.setdefault(key, paper))
+    for one, other, _ in alike:
+        works.merge(one, other)
+    first_of: dict[int, int] = {}
+    return [first_of.setdefault(works[paper], paper) for paper in works]
 
 
 def fold_indices(

@@ -1,5 +1,6 @@
 """A verdict, and the findings behind it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -24,6 +25,10 @@ class Finding:
     high: float | None = None
     threshold: float | None = None
     """A leak is called when the whole interval lies beyond it."""
+
+
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: -list(Verdict).index(finding.verdict)))
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def check_overlap(inputs: pd.DataFrame, sides: Sides) -> Finding:
         "overlap",
         met,
         {paper for _, test in sides for paper in papers[test]},
-        "on the training side too, under the same id or title or with much the same text",
+        "on the training side too, under the same id or as a resubmission",
         "Drop them from the training side.",
     )
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from peerscope.evaluation.audit import scores
-from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
+from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_first
 from peerscope.evaluation.audit.marks import MarkProbes
 from peerscope.evaluation.audit.overlap import Sides
 from peerscope.evaluation.audit.provenance import check_phases, is_proven_early, origins
@@ -73,5 +73,4 @@ def concluded(inputs: pd.DataFrame, findings: Iterable[Finding]) -> Audit:
         if finding.check in _ABOUT_VERSIONS and finding.verdict != Verdict.CLEAN:
             message = f"{finding.message} By the timestamps, that was so at submission."
             findings[at] = replace(finding, verdict=Verdict.CLEAN, message=message, remedy=None)
-    findings.sort(key=lambda finding: -list(Verdict).index(finding.verdict))
-    return Audit(tuple(findings), origins(inputs))
+    return Audit(worst_first(findings), origins(inputs))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from peerscope.core.errors import InputError
+from peerscope.models import neural, reviews, rise
 from peerscope.models.methods import STACK, WORDS
 from peerscope.models.predictor import Card, Predictor
 
@@ -16,13 +17,25 @@ def new_predictor(method: str, inputs: Sequence[str], seed: int) -> Predictor:
 
 
 def load_predictor(folder: str | Path) -> Predictor:
+    kind = Card.read(Path(folder)).kind
+    if kind == neural.KIND:
+        from peerscope.models.neural.predictor import NeuralModel
+
+        return NeuralModel.load(folder)
+    if kind == reviews.KIND:
+        from peerscope.models.reviews.model import ReviewModel
+
+        return ReviewModel.load(folder)
+    if kind == rise.KIND:
+        from peerscope.models.rise.model import RiseModel
+
+        return RiseModel.load(folder)
     from peerscope.models import stack, white_box
 
     kinds: dict[str, type[Predictor]] = {
         white_box.KIND: white_box.WhiteBox,
         stack.KIND: stack.Stack,
     }
-    kind = Card.read(Path(folder)).kind
     if kind not in kinds:
         raise InputError(
             f"The model in {folder} is of the unknown kind '{kind}'. Upgrade peerscope."

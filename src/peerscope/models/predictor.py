@@ -58,6 +58,8 @@ class Predictor(ABC):
 
     card: Card
     """Set by `fit` and `load`."""
+    can_refit = True
+    """Whether fitting is cheap enough for the audit to do it again."""
 
     @abstractmethod
     def fit(self, training: pd.DataFrame) -> Self:
@@ -73,6 +75,10 @@ class Predictor(ABC):
     def refitted(self, training: pd.DataFrame) -> Self:
         """A copy that has learnt from other rows, and may keep the settings that this one chose."""
         return copy.deepcopy(self).fit(training)
+
+    def truncated(self, inputs: pd.DataFrame) -> list[int]:
+        """For each row, how many tokens of its text the model has no room for."""
+        return [0] * len(inputs)
 
     def explanation(self) -> dict[str, pd.DataFrame]:
         """Tables of what the model has learnt, by name."""

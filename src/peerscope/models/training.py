@@ -1,6 +1,6 @@
 """What every model does with its training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,16 +34,19 @@ def mean_auc(labels: Any, scores: Floats, folds: Folds) -> float:
     return float(np.mean(aucs)) if aucs else 0.5
 
 
+def latest_phase(phases: Iterable[str]) -> str:
+    found = set(phases)
+    return Phase.DECISION if Phase.DECISION in found else max(found, key=LATENESS.__getitem__)
+
+
 def card_for(
     kind: str, method: str, inputs: Sequence[str], training: pd.DataFrame, **details: Any
 ) -> Card:
-    phases = set(training.get("phase", [Phase.UNKNOWN]))
-    latest = Phase.DECISION if Phase.DECISION in phases else max(phases, key=LATENESS.__getitem__)
     return Card(
         kind=kind,
         method=method,
         inputs=tuple(inputs),
-        phase=latest,
+        phase=latest_phase(training.get("phase", [Phase.UNKNOWN])),
         training_ids=tuple(sorted(training["paper_id"])),
         base_rate=float(training["label"].mean()),
         details=details,

@@ -1,0 +1,89 @@
+"""The small model of `advise`: two logistic regressions on ratings, and guidance, in JSON."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from peerscope.core import atomic
+from peerscope.core.config import Config
+from peerscope.core.errors import InputError
+from peerscope.core.workspace import Workspace
+from peerscope.features.rating_design import RATINGS, rating_design
+
+SHIPPED = Path(__file__).with_name("advice_model.json")
+ADVICE = "advice"
+"""Where the card of a candidate of the rebuttal study holds one, from the same threads."""
+
+
+class Logistic(Config):
+    intercept: float
+    slopes: tuple[float, ...]
+    n: int
+    auc: tuple[float, float, float]
+    """On held-out papers, with its 95% interval."""
+
+    def chances(self, design: NDArray[np.float64]) -> list[float]:
+        logits = design @ np.array(self.slopes) + self.intercept
+        return [float(chance) for chance in 1 / (1 + np.exp(-logits))]
+
+
+class Guidance(Config):
+    choice: str
+    wording: str
+    size: float
+    """What it adds to the chance of a rise: the smaller of the two designs' estimates."""
+    low: float
+    high: float
+
+
+class AdviceModel(Config):
+    format: Literal[1] = 1
+    command: str
+    """Refits it."""
+    venues: tuple[str, ...]
+    synthetic: bool
+    rise: Logistic
+    """Of an answered review, from `rating_design`."""
+    acceptance: Logistic
+    """Of a paper that is not withdrawn, from `panel_design` of its final ratings."""
+    guidance: tuple[Guidance, ...]
+    not_shown: tuple[str, ...]
+    """The choices that were tried, and did not pass."""
+
+    @model_validator(mode="after")
+    def _fits_the_designs(self) -> Self:
+        sizes = rating_design({name: [1] for name in RATINGS}).size, panel_design([[1]]).size
+        if sizes != (len(self.rise.slopes), len(self.acceptance.slopes)):
+            raise ValueError("the slopes don't fit the ratings")
+        return self
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """From its own file, or a candidate's folder."""
+        try:
+            values = dict(
+                orjson.loads((path / "card.json" if path.is_dir() else path).read_bytes())
+            )
+            values = dict(values["details"][ADVICE]) if path.is_dir() else values
+        except (ValueError, TypeError, KeyError, FileNotFoundError):
+            values = {}
+        if "rise" not in values:
+            raise InputError(f"{path} holds no model for `advise`; `models refit` makes one.")
+        return cls.parse(values, str(path))
+
+    def write(self, path: Path) -> None:
+        atomic.write_bytes(path, orjson.dumps(self.model_dump(), option=orjson.OPT_APPEND_NEWLINE))
+
+
+def own_model_path(workspace: Workspace) -> Path:
+    return workspace.root / "models" / "advise.json"
+
+
+def panel_design(panels: Sequence[Sequence[float]]) -> NDArray[np.float64]:
+    """Each paper's mean and median rating, on the common scale."""
+    return np.array([[np.mean(panel), np.median(panel)] for panel in panels], float)

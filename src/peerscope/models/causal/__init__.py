@@ -1,0 +1,1 @@
+"""Tests of independence, estimates of effects, and causal representations."""

@@ -1,5 +1,6 @@
 """What every study returns: `tracking` logs it and `reports` draws it."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,14 @@ from peerscope.evaluation.estimate import Estimate
 from peerscope.evaluation.predictions import Predictions
 from peerscope.evaluation.splits import Split
 from peerscope.models.predictor import Predictor
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """Whether the record allows a study."""
+
+    ready: bool
+    message: str
 
 
 @dataclass(frozen=True)
@@ -26,7 +35,15 @@ class Provenance:
     synthetic: bool
 
 
-@dataclass(frozen=True, eq=False)
+def table_digest(*tables: pd.DataFrame) -> str:
+    """Of every cell, for a `Provenance.fingerprint`."""
+    digest = hashlib.sha256()
+    for table in tables:
+        digest.update(pd.util.hash_pandas_object(table, categorize=False).to_numpy().tobytes())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class StudyResult:
     study: str
     config: dict[str, Any]
@@ -47,6 +64,12 @@ class StudyResult:
     notes: tuple[str, ...] = ()
     """What a reader must know before the figures."""
     predictor: Predictor | None = None
+
+    def __repr__(self) -> str:
+        """Short enough for a notebook."""
+        metrics = (f"  {name}: {estimate}" for name, estimate in self.metrics.items())
+        opening = f"StudyResult of `{self.command}`; audit: {self.audit.verdict}"
+        return "\n".join([opening, *metrics, f"  tables: {', '.join(self.tables)}"])
 
     def flat_metrics(self) -> dict[str, float]:
         """Plain numbers: `auc`, `auc_low`, `auc_high`, `auc_baseline`, and the counts."""

@@ -12,7 +12,7 @@ import pandas as pd
 from peerscope.core import atomic
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Drop, Dropped
-from peerscope.core.errors import WorkspaceError
+from peerscope.core.errors import NotEnoughDataError, WorkspaceError
 from peerscope.core.workspace import Workspace
 from peerscope.evaluation.audit.findings import Audit, Finding, Origin, Verdict
 from peerscope.evaluation.estimate import Estimate
@@ -64,11 +64,26 @@ class ResultStore:
     def find(self, folder: Path) -> StoredResult | None:
         return self._read(folder) if (folder / _RUN).exists() else None
 
+    def unlogged(self, folder: Path) -> StudyResult | None:
+        """One that was finished while MLflow could not be reached."""
+        is_waiting = (folder / _RESULT).exists() and not (folder / _RUN).exists()
+        return _read_result(folder) if is_waiting else None
+
     def current(self) -> list[StoredResult]:
         """For each command that was run, its last result; the most recent first."""
         stored = [self._read(mark.parent) for mark in self._root.glob(f"*/{_RUN}")]
         last = {s.result.command: s for s in sorted(stored, key=lambda s: s.asked_at)}
         return sorted(last.values(), key=lambda s: -s.asked_at)
+
+    def last(self, study: str, run_id: str | None = None) -> StoredResult:
+        """`run_id` may be the start of one."""
+        results = (s for s in self.current() if s.result.study == study)
+        if found := next((s for s in results if s.run_id.startswith(run_id or "")), None):
+            return found
+        which = f" with the run {run_id}" if run_id else ""
+        raise NotEnoughDataError(
+            f"There is no result{which} to draw from. Run `peerscope study {study}`."
+        )
 
     def _read(self, folder: Path) -> StoredResult:
         try:

@@ -1,0 +1,40 @@
+import pytest
+
+from peerscope import Corpus, RebuttalsConfig, ReviewsConfig, study_reviews
+from peerscope.corpus.demo.config import DemoConfig
+from peerscope.corpus.demo.load import load_demo
+from peerscope.studies import sampling
+from peerscope.studies.rebuttals import dataset as rebuttals
+from peerscope.studies.reviews import dataset as reviews
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    corpus = Corpus(tmp_path_factory.mktemp("sampling"))
+    load_demo(corpus, DemoConfig(years=(2022, 2023, 2024), papers_per_year=40))
+    return corpus
+
+
+@pytest.mark.parametrize(
+    ("study", "config", "rows"),
+    [(reviews, ReviewsConfig, "reviews"), (rebuttals, RebuttalsConfig, "threads")],
+)
+def test_a_large_side_is_sampled_counted_and_repeatable(demo, monkeypatch, study, config, rows):
+    monkeypatch.setattr(sampling, "MOST_PAPERS", 50)
+    some, whole = (study.prepare(demo, config(sample=size)) for size in (None, 0))
+    kept, every = (getattr(own, rows) for own in (some, whole))
+    assert kept.groupby(kept["venue"] == "demo2024")["paper_id"].nunique().tolist() == [50, 40]
+    assert some.dropped.counts()["not in the sample"].total() == len(every) - len(kept) > 0
+    assert "at most 50 a side" in some.notes[0] and "--sample 50" in some.config.command()
+    assert study.prepare(demo, some.config).provenance == some.provenance
+    assert every["paper_id"].nunique() == len(demo.table("papers")) == 120
+
+
+def test_papers_that_a_model_has_learnt_dont_use_the_sample_up(demo, monkeypatch, tmp_path):
+    monkeypatch.setattr(sampling, "MOST_PAPERS", 50)
+    venues = "demo2022,demo2023,demo2024"
+    model = study_reviews(demo, ReviewsConfig(train=venues, hard_instances=False)).predictor
+    model.save(tmp_path)
+    tested = reviews.prepare(demo, ReviewsConfig(model=str(tmp_path), test=venues)).reviews
+    assert tested["paper_id"].nunique() == len(model.card.training_ids) == 50
+    assert not set(tested["paper_id"]) & set(model.card.training_ids)

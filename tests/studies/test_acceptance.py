@@ -40,6 +40,7 @@ def test_it_learns_a_planted_signal_and_states_everything_about_it(two_years):
         result.metrics["macro_f1"].baseline,
     ) == pytest.approx((0.5, 1 / 3))
     assert result.counts == {
+        "n_truncated": 0,
         "n_train": 40,
         "n_train_accepted": 20,
         "n_test": 40,

@@ -36,7 +36,7 @@ def two_years(corpus, add_papers):
 )
 def test_natural_and_balanced_sets(two_years, sides, balance, counts):
     result = study(two_years, balance=balance, **sides)
-    assert tuple(result.counts.values()) == counts
+    assert tuple(result.counts.values()) == (*counts, 0)
     held = len(two_years.table("papers", result.data.venues))
     used = {paper for split in result.splits for paper in split.train + split.test}
     assert len(used) + result.dropped.total == held
@@ -54,7 +54,7 @@ def test_each_domain_gets_its_own_model_or_a_sentence(corpus, add_papers):
     assert table["auc"]["all together"] == result.metrics["auc"].value
     alone = study(corpus, train="iclr2020", domain="llm")
     assert table["auc"]["LLM"] == alone.metrics["auc"].value > 0.8
-    assert result.command.endswith("--by-domain")
+    assert "--by-domain" in result.command.split()
     with pytest.raises(PeerscopeError, match="There are: CV, LLM, other"):
         study(corpus, domain="biology")
     store = ResultStore(corpus.workspace)

@@ -47,7 +47,7 @@ def test_an_undecided_venue_is_ranked_and_the_error_checked_on_the_last_year(cor
     assert list(sheet["paper_id"]) == list(calls) and sheet["confidence"].is_monotonic_decreasing
     assert "'=SUM(1) Things, number 0 of 2022" in set(sheet["title"]) and "label" not in sheet
     shown = peerscope(*words, "-o", folder / "sheet.xlsx").stdout
-    assert "How they held on iclr2021" in shown
+    assert "How the thresholds held on iclr2021" in shown
     pd.testing.assert_frame_equal(pd.read_excel(folder / "sheet.xlsx"), sheet, check_dtype=False)
 
 

@@ -1,5 +1,7 @@
 """What in a paper predicts its acceptance."""
 
-NAME = "acceptance"
-VERSION = 2
+from typing import Final
+
+NAME: Final = "acceptance"
+VERSION = 3
 """Raise it when the same data and config would give another result."""

@@ -1,14 +1,17 @@
 """One draft against accepted and rejected papers. It needs no workspace, and stores nothing."""
 
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from peerscope.core.errors import InputError
 from peerscope.core.extraction_settings import ExtractionSettings
+from peerscope.core.text import encodable
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.documents.jobs import read_all
 from peerscope.corpus.documents.model import Hidden
+from peerscope.corpus.documents.readings import EXCERPTS, FIGURES, PICTURES
 from peerscope.features.draft import LABELS
 from peerscope.features.slips import Slip
 from peerscope.models.draft_model import SHIPPED, DraftModel, own_model_path, percentile
@@ -70,7 +73,7 @@ def assess(path: Path, workspace: Workspace, model: str | None = None) -> Assess
     chance: tuple[float, float | None, float | None] = small.probability(values)
     notes: list[str] = []
     if trained:
-        score, about, notes = _by_trained(trained, draft, workspace, small.acceptance_rate)
+        score, about, notes = _by_trained(trained, path, draft, workspace, small.acceptance_rate)
         chance = score, None, None
     if values["main_words"] < _LEAST_WORDS:
         notes.append(
@@ -78,7 +81,7 @@ def assess(path: Path, workspace: Workspace, model: str | None = None) -> Assess
             "and the figures mean little."
         )
     return Assessment(
-        str(path).encode(errors="replace").decode(),
+        encodable(path),
         draft["title"],
         *chance,
         about,
@@ -97,7 +100,7 @@ def _standing(name: str, value: float | None, model: DraftModel) -> Standing:
 
 
 def _by_trained(
-    folder: Path, draft: dict[str, Any], workspace: Workspace, rate: float
+    folder: Path, path: Path, draft: dict[str, Any], workspace: Workspace, rate: float
 ) -> tuple[float, dict[str, Any], list[str]]:
     import pandas as pd
 
@@ -107,11 +110,18 @@ def _by_trained(
     from peerscope.models.methods import TEXTS, embedding_of
 
     model = load_predictor(folder)
-    card, row = model.card, draft["values"] | {text: draft[text] or "" for text in TEXTS}
+    texts = {text: draft[text] or "" for text in (*TEXTS, *EXCERPTS)}
+    card, row = model.card, draft["values"] | texts
     for text in TEXTS:
         if embedding_of(text) in card.inputs:
             row[embedding_of(text)] = Embedder(workspace).vector(row[text])
-    [score] = at_rate(model.predict(pd.DataFrame([row])), card.base_rate, rate)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in set(PICTURES) & set(card.inputs):
+            row[name] = _pictures(
+                path, draft["figure_places"] if name == FIGURES else None, scratch
+            )
+        [score] = at_rate(model.predict(pd.DataFrame([row])), card.base_rate, rate)
+    [cut] = model.truncated(pd.DataFrame([row]))
     about = {
         "name": str(folder),
         "papers": len(card.training_ids),
@@ -122,6 +132,26 @@ def _by_trained(
     notes = [
         "A trained model may read features that a PDF and its training texts count differently."
     ]
+    if cut:
+        notes.append(
+            f"The model reads only the start of the text, without its last {cut:,} tokens."
+        )
     if card.phase != "submission":
         notes.append(f"It learnt from versions of the phase '{card.phase}', which can leak.")
     return float(score), about, notes
+
+
+def _pictures(path: Path, places: list[Any] | None, folder: str) -> tuple[str, ...]:
+    """Of these places, or of the first pages."""
+    from peerscope.core.workers import Stopped, run_isolated
+    from peerscope.features.readings import RENDERER
+
+    made = {"error": "none was found in it"}
+    if places != []:
+        item = {"file": str(path), "folder": folder, "places": places}
+        [made] = run_isolated(RENDERER, [item], 1, ExtractionSettings().caps)
+    if isinstance(made, Stopped) or "error" in made:
+        reason = f"rendering {made.reason}" if isinstance(made, Stopped) else made["error"]
+        what = "pages" if places is None else "figures"
+        raise InputError(f"{path}: the model reads the first {what} of a PDF, and {reason}.")
+    return tuple(str(Path(folder) / name) for name in made["names"])

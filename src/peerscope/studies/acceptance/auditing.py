@@ -1,22 +1,27 @@
 """The audit of an acceptance result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import pandas as pd
 
 from peerscope.corpus.phases import Phase
+from peerscope.corpus.venues import year_of
 from peerscope.corpus.view import unusable_reasons
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
 from peerscope.evaluation.audit.overlap import check_overlap, check_pretraining
 from peerscope.evaluation.audit.provenance import check_left_out
 from peerscope.evaluation.audit.run import check_inputs, check_model, concluded
+from peerscope.evaluation.audit.scores import check_too_good
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.embeddings import Embedder
+from peerscope.models import neural
 from peerscope.models.methods import embedding_of
+from peerscope.models.neural.weights import RANDOM
 from peerscope.models.predictor import Card, Predictor
 from peerscope.studies.acceptance.dataset import Dataset
 from peerscope.studies.acceptance.folds import Fold
+from peerscope.studies.acceptance.inputs import LACKING
 
 
 def audit_study(dataset: Dataset, folds: Sequence[Fold], tested: pd.DataFrame) -> Audit:
@@ -24,14 +29,19 @@ def audit_study(dataset: Dataset, folds: Sequence[Fold], tested: pd.DataFrame) -
     config, papers = dataset.config, dataset.papers
     sides, card = [fold.rows for fold in folds], folds[0].chosen.card
     findings = check_inputs(papers, dataset.columns)
-    findings += check_left_out(papers, dataset.dropped, unusable_reasons(str(config.phase)))
+    if dataset.fit and (own := [name for name in dataset.columns if name not in config.columns]):
+        findings.append(check_too_good("single_feature", papers, own))
+    unusable = [*unusable_reasons(str(config.phase)), *LACKING.values()]
+    findings += check_left_out(papers, dataset.dropped, unusable)
     findings += [check_overlap(papers, sides)] if config.methods else check_saved_model(card)
     if card.pretraining_ids:
         findings.append(check_pretraining(papers, sides, card.pretraining_ids))
-    refits = [partial(_again, fold.chosen, bool(config.methods), dataset) for fold in folds]
+    if not dataset.provenance.synthetic:
+        findings += check_base_model(card, tested["venue"])
+    learns = bool(config.methods) and folds[0].chosen.can_refit
+    refits = [partial(_again, fold.chosen, learns, dataset) for fold in folds]
     tested = tested.assign(cues=[cues for fold in folds for cues in fold.test["cues"]])
     text = "abstract" if config.input == "abstract" else None  # The body is anonymised already.
-    learns = bool(config.methods)
     findings += check_model(papers, sides, tested, refits, text, config.seed, learns=learns)
     return concluded(papers, findings)
 
@@ -42,6 +52,23 @@ def check_saved_model(card: Card) -> list[Finding]:
     verdict = Verdict.LEAKS if card.phase == Phase.DECISION else Verdict.UNVERIFIED
     message = f"The saved model learnt from inputs of the phase '{card.phase}'."
     return [Finding("model_phase", verdict, message, remedy="Train it on first versions.")]
+
+
+def check_base_model(card: Card, tested_venues: Iterable[str]) -> list[Finding]:
+    """Weights from elsewhere have read the web, and perhaps the test papers with their fate."""
+    if card.kind != neural.KIND or (settings := card.details["settings"])["model"].startswith(
+        RANDOM
+    ):
+        return []
+    name, released = settings["model"], settings["released"]
+    # No cycle has opened before the September of the year before its conference.
+    if released and released < f"{min(map(year_of, tested_venues)) - 1}-09-01":
+        message = f"{name} was released on {released}, before the test papers were submitted."
+        return [Finding("base_model", Verdict.CLEAN, message)]
+    when = f"was released on {released}" if released else "has no date of release in the recipe"
+    message = f"{name} {when}, so it may have read the test papers and their decisions."
+    remedy = "Test on a cycle that opened after its release."
+    return [Finding("base_model", Verdict.UNVERIFIED, message, remedy=remedy)]
 
 
 def _again(

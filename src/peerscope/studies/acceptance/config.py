@@ -1,67 +1,74 @@
 """What can be asked of the acceptance study, and of triage."""
 
-import shlex
-from pathlib import Path
-from typing import Literal, Self
+from collections.abc import Collection
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from peerscope.core.config import Config
 from peerscope.core.errors import InputError
-from peerscope.corpus.venues import Venue, Venues
+from peerscope.corpus.documents.readings import EXCERPTS, PICTURES
+from peerscope.corpus.venues import Venue
 from peerscope.features import catalogue, traits
 from peerscope.features.embeddings import can_embed
 from peerscope.models.methods import CANDIDATES, STACK, TEXTS, WORDS, embedding_of
-from peerscope.models.predictor import Card
+from peerscope.studies.acceptance import NAME
+from peerscope.studies.config import NamedModel, StudyConfig
+from peerscope.studies.sides import TwoSides
 
 NAMED = ("auto", "best", *CANDIDATES, WORDS, STACK)
+Input = Literal[
+    "features",
+    "abstract",
+    "body",
+    "title_abstract_intro",
+    "abstract_intro",
+    "first_figures",
+    "first_pages",
+]
+AskedPhase = Literal["submission", "review", "discussion", "decision", "latest"]
+Balance = Annotated[
+    Literal["natural", "balanced", "balanced_test"],
+    BeforeValidator(lambda value: value.replace("-", "_") if isinstance(value, str) else value),
+]
 
 
-class ModelChoice(Config):
+class ModelChoice(NamedModel):
     """Which model reads what."""
 
-    model: str = "auto"
-    """`auto`, `best`, a method, or the folder of a trained model."""
-    input: Literal["features", "abstract", "body"] = "features"
-    """A trained model brings its own."""
-    phase: Literal["submission", "review", "discussion", "decision", "latest"] | None = None
+    study = NAME
+
+    input: Input = "features"
+    """A trained model brings its own, and only a neural one reads the last four."""
+    phase: AskedPhase | None = None
     """By default `submission`, or `latest` where the venues lack a class in that phase."""
     source: str | None = None
     seed: int = Field(default=0, ge=0, lt=2**32)
 
     @model_validator(mode="after")
     def _model_fits(self) -> Self:
-        if self._name not in NAMED and not (self.names_model_uri or Path(self.model).is_dir()):
-            raise ValueError(
-                f"the model '{self.model}' is neither a trained one's folder or URI, nor one of "
-                + ", ".join(NAMED)
-            )
-        if self._name in NAMED and not self.methods:
+        if not self.trains:
+            self._require_trained(NAMED)
+        elif not self.methods:
             fitting = "auto, words or best" if self.input in TEXTS else "--input abstract or body"
+            if self.input in (*EXCERPTS, *PICTURES):
+                fitting = "a model from `peerscope train`"
             raise ValueError(f"{self.model} can't read the input '{self.input}'; use {fitting}")
         return self
 
     @property
-    def _name(self) -> str:
-        return self.model.lower().replace("-", "_")
+    def trains(self) -> bool:
+        return self._name in NAMED
 
     @property
     def methods(self) -> tuple[str, ...]:
         """The methods to fit and choose between; none for a model that is already trained."""
+        if self.input in (*EXCERPTS, *PICTURES):
+            return ()
         if self._name in ("best", STACK):
             return (STACK,)
         if self.input in TEXTS:
             return (WORDS,) * (self._name in ("auto", "logistic_regression", WORDS))
         return tuple(method for method in CANDIDATES if self._name in (method, "auto"))
-
-    @property
-    def names_model_uri(self) -> bool:
-        """MLflow's `runs:/...` or `models:/...`, which the command fetches first."""
-        return self.model.startswith(("runs:/", "models:/"))
-
-    @property
-    def card(self) -> Card | None:
-        return None if self.methods else Card.read(Path(self.model))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -81,47 +88,29 @@ class ModelChoice(Config):
     def with_models_input(self) -> Self:
         if not (card := self.card):
             return self
-        own = next((text for text in TEXTS if text in card.inputs), "features")
+        own = main_input(card.inputs)
         if self.input not in ("features", own):
             raise InputError(f"The model reads the {own}, not the {self.input}. Leave --input out.")
         return self.model_copy(update={"input": own})
 
 
-class _Sides(Config):
-    train: Venues = ()
-    """Alone, it means folds by paper."""
-    test: Venues = ()
-    """With no `train` either, the latest years that have both classes."""
-
-    @model_validator(mode="after")
-    def _sides_apart(self) -> Self:
-        if both := set(self.train) & set(self.test):
-            raise ValueError(
-                f"{min(both)} is on both sides; name it for training alone to get folds"
-            )
-        return self
+def main_input(columns: Collection[str]) -> str:
+    return next((name for name in (*TEXTS, *EXCERPTS, *PICTURES) if name in columns), "features")
 
 
-class AcceptanceConfig(ModelChoice, _Sides):
-    folds: int = Field(default=5, ge=2, le=20)
-    balance: Literal["natural", "balanced", "balanced_test"] = "natural"
+class Sides(TwoSides):
+    """Which papers train and which test."""
+
+    balance: Balance = "natural"
     """Thin the commoner class on neither side, on both, or on the test side alone."""
     domain: str | None = None
     """Keep to this one."""
     by_domain: bool = False
     """Also fit and test in each domain on its own."""
 
-    @field_validator("balance", mode="before")
-    @classmethod
-    def _either_spelling(cls, value: object) -> object:
-        return value.replace("-", "_") if isinstance(value, str) else value
 
-    def command(self) -> str:
-        words = ["peerscope", "study", "acceptance"]
-        for name, value in self.model_dump(exclude_defaults=True).items():
-            listed = ",".join(value) if isinstance(value, tuple) else str(value)
-            words += [f"--{name.replace('_', '-')}", *[listed] * (value is not True)]
-        return shlex.join(words)
+class AcceptanceConfig(ModelChoice, Sides, StudyConfig):
+    """What `study acceptance` takes."""
 
 
 class TriageConfig(ModelChoice):

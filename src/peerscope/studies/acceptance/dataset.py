@@ -1,6 +1,5 @@
 """The papers of one acceptance study, with their inputs, and those left out."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,16 +9,20 @@ import pandas as pd
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError, NotEnoughDataError
+from peerscope.core.extras import needs_extra
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.documents.readings import PICTURES
 from peerscope.evaluation.splits import same_work
 from peerscope.features.domains import UNTITLED
 from peerscope.features.sketches import near_duplicates
 from peerscope.models.predictor import Card
 from peerscope.studies.acceptance.config import AcceptanceConfig
-from peerscope.studies.acceptance.inputs import Inputs, without
-from peerscope.studies.acceptance.plan import CLASSES, make_plan
-from peerscope.studies.result import Provenance
+from peerscope.studies.acceptance.folds import Fit
+from peerscope.studies.acceptance.inputs import Inputs, without_papers
+from peerscope.studies.acceptance.plan import make_plan
+from peerscope.studies.result import Provenance, table_digest
+from peerscope.studies.sides import CLASSES, outside_the_sample
 
 _NO_VERDICT = {
     "undecided": "no decision",
@@ -43,6 +46,8 @@ class Dataset:
     notes: tuple[str, ...]
     provenance: Provenance
     workspace: Workspace
+    fit: Fit | None = None
+    """Takes the place of the config's methods."""
 
 
 def prepare(
@@ -54,23 +59,33 @@ def prepare(
     inputs = Inputs(corpus, config.input, [*config.train, *config.test], config.source)
     papers, dropped = inputs.load(str(config.phase), columns)
     for label, reason in _NO_VERDICT.items():
-        papers, dropped = without(papers, papers["label"] == label, reason, dropped)
+        papers, dropped = without_papers(papers, papers["label"] == label, reason, dropped)
     if config.domain:
         papers, dropped = _in_domain(papers, config.domain, dropped)
     papers["domain"] = papers["domain"].fillna(UNTITLED)
     papers["group"] = works(papers)
     if card:
-        papers, dropped = without(
+        papers, dropped = without_papers(
             papers, known_to(card, papers), "the model was trained on it", dropped
         )
+        papers, dropped = without_papers(
+            papers, ~config.tested(papers), "not in the hold-out", dropped
+        )
     else:
-        tested = papers["venue"].isin(config.test)
+        tested = config.tested(papers)
         shared = ~tested & papers["group"].isin(papers["group"][tested])
-        papers, dropped = without(papers, shared, "same paper as one on the test side", dropped)
+        papers, dropped = without_papers(
+            papers, shared, "same paper as one on the test side", dropped
+        )
+    papers, dropped = inputs.read(papers, set(columns) & set(PICTURES), dropped)
+    papers, dropped = without_papers(
+        papers, outside_the_sample(papers, config, config.seed), "not in the sample", dropped
+    )
+    papers, dropped = inputs.read(papers, set(columns) - set(PICTURES), dropped)
     papers, dropped = _balanced(papers, config, dropped)
     for side in filter(None, (config.train, config.test)):
         if set(papers["label"][papers["venue"].isin(side)]) != set(CLASSES):
-            reasons = "; ".join(f"{by.total():,} {why}" for why, by in dropped.counts().items())
+            reasons = str(dropped)
             raise NotEnoughDataError(
                 f"One class is empty in {', '.join(side)} once papers are left out ({reasons})."
             )
@@ -114,7 +129,7 @@ def _in_domain(papers: pd.DataFrame, asked: str, dropped: Dropped) -> tuple[pd.D
     if not inside.any():
         known = ", ".join(sorted(papers["domain"].dropna().unique()))
         raise InputError(f"No paper is of the domain '{asked}'. There are: {known}.")
-    return without(papers, ~inside, f"not of the domain {asked}", dropped)
+    return without_papers(papers, ~inside, f"not of the domain {asked}", dropped)
 
 
 def _balanced(
@@ -131,20 +146,20 @@ def _balanced(
     )
     papers = papers.assign(testable=luck.groupby([*strata, papers["label"]]).rank() <= rarer)
     # In folds, a paper that is never tested still trains.
-    at_stake = papers["venue"].isin(config.test) | (config.balance == "balanced")
-    return without(papers, at_stake & ~papers["testable"], "to balance the classes", dropped)
+    at_stake = config.tested(papers) | (config.balance == "balanced")
+    return without_papers(papers, at_stake & ~papers["testable"], "to balance the classes", dropped)
 
 
 def _digest(papers: pd.DataFrame) -> str:
-    plain = papers.drop(columns="sketch")
+    plain = papers.drop(columns=["sketch", *PICTURES], errors="ignore")  # Paths move.
     plain = plain.assign(cues=papers["cues"].map(lambda cues: " ".join(sorted(cues))))
     plain["keys"] = plain["keys"].map(" ".join)
-    return hashlib.sha256(pd.util.hash_pandas_object(plain).to_numpy().tobytes()).hexdigest()
+    return table_digest(plain)
 
 
 def _caveats(papers: pd.DataFrame, config: AcceptanceConfig) -> tuple[str, ...]:
     notes = []
-    tested = papers["venue"].isin(config.test)
+    tested = config.tested(papers)
     unseen = tested & ~papers["format"].isin(papers["format"][~tested])
     if config.train and config.input != "abstract" and unseen.any():
         formats = " or ".join(sorted(set(papers["format"][unseen])))
@@ -155,8 +170,5 @@ def _caveats(papers: pd.DataFrame, config: AcceptanceConfig) -> tuple[str, ...]:
     if inferred := int(papers["decision_inferred"].sum()):
         notes.append(f"{inferred:,} of the decisions were inferred by their source, not recorded.")
     if config.lacks_embeddings:
-        notes.append(
-            "The stack runs without sentence embeddings. For them, run in peerscope's folder: "
-            'pip install ".[embeddings]"'
-        )
+        notes.append(needs_extra("embeddings", "One member of the stack is left out: it"))
     return tuple(notes)

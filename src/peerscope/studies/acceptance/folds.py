@@ -1,16 +1,19 @@
 """Fitting on each split's training side, and scoring its test side."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from peerscope.core import progress
+from peerscope.evaluation.metrics import Floats
 from peerscope.evaluation.splits import Indices, fold_indices
 from peerscope.models.loading import load_predictor, new_predictor
 from peerscope.models.predictor import Predictor
 from peerscope.studies.acceptance.config import AcceptanceConfig, ModelChoice
+
+Fit = Callable[[pd.DataFrame], dict[str, Predictor]]
+"""From training papers to a fitted model for each method."""
 
 _KEPT_RUNS = 48
 _SHOWN = ["paper_id", "venue", "domain", "phase", "label", "word_count"]
@@ -24,43 +27,60 @@ class Fold:
     train: pd.DataFrame
     test: pd.DataFrame
     models: dict[str, Predictor]
+    scores: dict[str, Floats]
+    """Each model's, for the test side."""
 
     @property
     def chosen(self) -> Predictor:
         return best_of(self.models)
 
 
-def run_folds(papers: pd.DataFrame, config: AcceptanceConfig, label: str) -> list[Fold]:
-    if config.test:
-        tested = papers["venue"].isin(config.test)
-        sides = [(np.flatnonzero(~tested), np.flatnonzero(tested))]
+def sides_of(papers: pd.DataFrame, config: AcceptanceConfig) -> list[tuple[Indices, Indices]]:
+    if config.has_test_side:
+        sides = [config.split(papers)]
     else:
         count = min(config.folds, max(papers["label"].value_counts().min(), 2))
         sides = list(fold_indices(list(papers["label"]), list(papers["group"]), count, config.seed))
     testable = papers["testable"].to_numpy()
-    sides = [(train, test[testable[test]]) for train, test in sides if testable[test].any()]
-    folds = []
+    return [(train, test[testable[test]]) for train, test in sides if testable[test].any()]
+
+
+def run_folds(
+    papers: pd.DataFrame, config: AcceptanceConfig, label: str, fit: Fit | None = None
+) -> list[Fold]:
+    sides, folds = sides_of(papers, config), []
     with progress.bar(label, len(sides) * bool(config.methods)) as advance:
         for rows in sides:
             train, test = (papers.iloc[side] for side in rows)
-            folds.append(Fold(rows, train, test, fit_models(train, config)))
+            models = fit_models(train, config, fit)
+            scores = {method: model.predict(test) for method, model in models.items()}
+            folds.append(Fold(rows, train, test, models, scores))
             advance(1)
     return folds
 
 
-def fit_models(train: pd.DataFrame, choice: ModelChoice) -> dict[str, Predictor]:
+def fit_models(
+    train: pd.DataFrame, choice: ModelChoice, fit: Fit | None = None
+) -> dict[str, Predictor]:
+    if fit:
+        return fit(train)
     if not choice.methods:
         saved = load_predictor(choice.model)
         return {saved.card.method: saved}
-    keys = tuple(sorted({key for own in train["keys"] for key in own[1:]}))
-    sketches = tuple(" ".join(f"{run:x}" for run in own[:_KEPT_RUNS]) for own in train["sketch"])
-    models = {}
+    models, marks = {}, marks_of(train)
     for method in choice.methods:
         model = models[method] = new_predictor(method, choice.columns, choice.seed).fit(train)
-        model.card = model.card.model_copy(
-            update={"training_keys": keys, "training_sketches": sketches}
-        )
+        model.card = model.card.model_copy(update=marks)
     return models
+
+
+def marks_of(train: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+    """What a card keeps of its training papers, to know them again under another id."""
+    runs = (own[:_KEPT_RUNS] for own in train["sketch"])
+    return {
+        "training_keys": tuple(sorted({key for own in train["keys"] for key in own[1:]})),
+        "training_sketches": tuple(" ".join(f"{run:x}" for run in own) for own in runs),
+    }
 
 
 def best_of(models: dict[str, Predictor]) -> Predictor:
@@ -71,7 +91,7 @@ def best_of(models: dict[str, Predictor]) -> Predictor:
 def scored(folds: Sequence[Fold]) -> pd.DataFrame:
     frames = []
     for number, fold in enumerate(folds):
-        scores = {f"score_{name}": model.predict(fold.test) for name, model in fold.models.items()}
+        scores = {f"score_{name}": own for name, own in fold.scores.items()}
         card = fold.chosen.card
         frames.append(
             fold.test[_SHOWN].assign(

@@ -6,15 +6,22 @@ import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.documents.readings import EXCERPTS, FIGURES, PAGES, PICTURES
 from peerscope.corpus.phases import LATEST
 from peerscope.corpus.titles import normalise_title, title_key
 from peerscope.features.domains import Domains
 from peerscope.features.embeddings import Embedder
+from peerscope.features.readings import ReadingStore
 from peerscope.features.sketches import sketch
 from peerscope.features.table import FeatureStore
 from peerscope.features.text_cues import cues_in
 from peerscope.models.methods import TEXTS, embedding_of
 
+LACKING = {
+    FIGURES: "no PDF, or no figure found in it",
+    PAGES: "no PDF, or no abstract on its first page",
+    **dict.fromkeys(EXCERPTS, "no text"),
+}
 _PAPER = ["venue", "paper_id"]
 _TELLING_TITLE = 20
 """A shorter heading at the top of a file, such as "Highlights", names no particular paper."""
@@ -62,7 +69,9 @@ class Inputs:
                 frames, dropped = [*frames, frame], dropped + left
         papers = pd.concat(frames, ignore_index=True).sort_values(_PAPER, ignore_index=True)
         if self._kind == "abstract":
-            papers, dropped = without(papers, papers["abstract"].isna(), "no abstract", dropped)
+            papers, dropped = without_papers(
+                papers, papers["abstract"].isna(), "no abstract", dropped
+            )
             papers["word_count"] = [len(text.split()) for text in papers["abstract"]]
             papers["sketch"] = papers["abstract"].map(sketch)
             own = papers["abstract"].map(cues_in)
@@ -70,6 +79,21 @@ class Inputs:
         else:
             papers["word_count"] = papers["total_words"]
         papers["keys"] = [_keys(paper) for paper in papers.to_dict("records")]
+        return papers, dropped
+
+    def read(
+        self, papers: pd.DataFrame, columns: Collection[str], dropped: Dropped
+    ) -> tuple[pd.DataFrame, Dropped]:
+        """Add the excerpts and pictures among `columns`, and leave out papers that have none."""
+        store = ReadingStore(self._corpus)
+        for name in (name for name in (*PICTURES, *EXCERPTS) if name in columns):
+            papers = papers.reset_index(drop=True)
+            if name in PICTURES:
+                found = pd.Series(store.pictures(papers, name), dtype=object)
+            else:
+                found = pd.Series(store.excerpts(papers["sha256"], name), dtype=object)
+            papers = papers.assign(**{name: found})
+            papers, dropped = without_papers(papers, found.map(len) == 0, LACKING[name], dropped)
         return papers, dropped
 
     def embed(self, papers: pd.DataFrame, columns: Collection[str]) -> pd.DataFrame:
@@ -104,7 +128,7 @@ class Inputs:
         return table[table["source"] == self._source] if self._source else table
 
 
-def without(
+def without_papers(
     papers: pd.DataFrame, leave: "pd.Series[bool]", reason: str, dropped: Dropped
 ) -> tuple[pd.DataFrame, Dropped]:
     left = Dropped.of(reason, papers["paper_id"][leave], papers["label"][leave])

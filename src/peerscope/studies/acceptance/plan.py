@@ -8,14 +8,9 @@ import pandas as pd
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
-from peerscope.corpus.venues import year_of
 from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.inputs import Inputs
-
-CLASSES = ["accept", "reject"]
-MIN_PER_CLASS = 5
-"""On the training side. Fewer can't be validated."""
-TEST_SHARE = 0.2
+from peerscope.studies.sides import MIN_PER_CLASS, choose_sides, class_counts, pool_of
 
 
 @dataclass(frozen=True)
@@ -30,18 +25,12 @@ def make_plan(corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | N
     """`among` limits the venues that may be chosen. Real and synthetic venues never mix."""
     config, named = config.with_models_input(), [*config.train, *config.test]
     what = "abstracts" if config.input == "abstract" else "full texts"
-    table = corpus.table("venues", among)
-    synthetic = set(table["venue"][table["synthetic"]])
-    if named and len({venue in synthetic for venue in named}) > 1:
-        raise InputError("A study takes either real venues or the demo's synthetic ones, not both.")
+    pool, use_synthetic = pool_of(corpus, named, among)
     if config.train and not config.methods:
         raise InputError("A trained model is only tested: name its venues with --test alone.")
-    real = [venue for venue in table["venue"] if venue not in synthetic]
-    use_synthetic = named[0] in synthetic if named else not real
-    pool = sorted(synthetic) if use_synthetic else real
     venues = named if config.train or (named and not config.methods) else [*pool, *named]
     phase, counts, notes = _phase(corpus, config, venues)
-    train, test = _sides(config, counts)
+    train, test = choose_sides(config, counts, trains=bool(config.methods))
     if not train and not test:
         raise NotEnoughDataError(
             f"The acceptance study needs {what} of accepted and of rejected papers, and no "
@@ -78,12 +67,6 @@ def on_last_versions(corpus: Corpus, config: AcceptanceConfig) -> AcceptanceConf
     return config.model_copy(update={"phase": LATEST}) if changed >= 0.1 else None
 
 
-def class_counts(papers: pd.DataFrame, venues: Sequence[str]) -> pd.DataFrame:
-    """Each venue's accepted and rejected papers."""
-    counts = papers.groupby(["venue", "label"]).size().unstack(fill_value=0)
-    return counts.reindex(index=list(venues), columns=CLASSES, fill_value=0)
-
-
 def _phase(
     corpus: Corpus, config: AcceptanceConfig, venues: Sequence[str]
 ) -> tuple[str, pd.DataFrame, tuple[str, ...]]:
@@ -104,27 +87,6 @@ def _phase(
         "before the reviews. This study therefore reads the last version of every paper."
     )
     return LATEST, latest, (note,)
-
-
-def _sides(
-    config: AcceptanceConfig, counts: pd.DataFrame
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The test side grows from the latest year back, until it holds a fifth of the papers."""
-    if config.train:
-        return config.train, config.test
-    usable = counts[(counts > 0).all(axis=1)]
-    years = usable.index.map(year_of)
-    if config.test:
-        earlier = usable.index[years < min(map(year_of, config.test))]
-        return tuple(earlier) if config.methods else (), config.test
-    if not config.methods:
-        return (), tuple(usable.index[years == years.max()])
-    for first_tested in sorted(set(years), reverse=True):
-        train, test = usable[years < first_tested], usable[years >= first_tested]
-        large = test.to_numpy().sum() >= TEST_SHARE * usable.to_numpy().sum()
-        if large and train.sum().min() >= MIN_PER_CLASS:
-            return tuple(train.index), tuple(test.index)
-    return tuple(usable.index), ()
 
 
 def _limits(config: AcceptanceConfig) -> str:

@@ -1,20 +1,15 @@
 """Whether the record allows the acceptance study, judged without parsing a paper."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
-from peerscope.studies.acceptance.plan import MIN_PER_CLASS, class_counts
+from peerscope.studies.result import Readiness
+from peerscope.studies.sides import MIN_PER_CLASS, class_counts
 
 
-@dataclass(frozen=True)
-class Readiness:
-    ready: bool
-    message: str
-
-
-def readiness(corpus: Corpus) -> Readiness:
-    view, files = corpus.view(LATEST), corpus.table("files")
+def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:
+    view, files = corpus.view(LATEST, venues), corpus.table("files", venues)
     for usable, sentence in (
         (files[files["phase"] == Phase.SUBMISSION], "ready, on the papers as submitted to {}."),
         (files, "ready for {}, but only on versions that are undated or late, which can leak."),
@@ -28,5 +23,6 @@ def readiness(corpus: Corpus) -> Readiness:
     return Readiness(
         False,
         f"it needs PDFs or full texts of at least {MIN_PER_CLASS} accepted and {MIN_PER_CLASS} "
-        "rejected papers. Crawl a decided venue, or import a folder of them with a labels.csv.",
+        "rejected papers. Crawl a decided venue, or import a folder of them with a labels.csv. "
+        "With abstracts alone, use `study acceptance --input abstract`.",
     )

@@ -1,11 +1,15 @@
 """Acceptance from the paper: its features, its abstract or its anonymised body."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
-from peerscope.evaluation.audit.findings import Verdict
+from peerscope.evaluation.audit.findings import Audit, Verdict
 from peerscope.evaluation.audit.scores import check_too_good
 from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.calibration import at_rate, rate_weights, reliability
@@ -14,29 +18,57 @@ from peerscope.evaluation.estimate import Estimate
 from peerscope.evaluation.metrics import METRICS, auc
 from peerscope.evaluation.predictions import Predictions
 from peerscope.evaluation.splits import Split
+from peerscope.models.predictor import Predictor
 from peerscope.models.white_box import WhiteBox
 from peerscope.studies.acceptance import NAME, tables
 from peerscope.studies.acceptance.auditing import audit_study
 from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.dataset import Dataset, prepare
 from peerscope.studies.acceptance.folds import Fold, best_of, fit_models, run_folds, scored
+from peerscope.studies.acceptance.own import Measure, OwnClassifier, with_own
 from peerscope.studies.result import StudyResult
 
 _FEW = 30
 
 
-def study_acceptance(corpus: Corpus, config: AcceptanceConfig | None = None) -> StudyResult:
-    """Run the study in this process, without Prefect or MLflow."""
-    return evaluate(prepare(corpus, config or AcceptanceConfig()))
+def study_acceptance(
+    corpus: Corpus,
+    config: AcceptanceConfig | None = None,
+    *,
+    features: Mapping[str, Measure] | None = None,
+    model: Any = None,
+) -> StudyResult:
+    """Run the study in this process, without Prefect or MLflow.
+
+    `features` are your own, each a function from a paper's anonymised text to a number. `model` is
+    your own scikit-learn classifier. Papers, splits, metrics and audit stay the same.
+    """
+    dataset = prepare(corpus, config or AcceptanceConfig())
+    if features or model is not None:
+        dataset = with_own(corpus, dataset, features or {}, model)
+    return evaluate(dataset)
 
 
 def evaluate(dataset: Dataset) -> StudyResult:
     config, papers = dataset.config, dataset.papers
-    folds = run_folds(papers, config, "Fitting models")
+    folds = run_folds(papers, config, "Fitting models", dataset.fit)
     # Folds measure the method. The model to keep has then learnt from all the papers.
-    final = folds[0].chosen if config.test else best_of(fit_models(papers, config))
+    final = best_of(
+        folds[0].models if config.has_test_side else fit_models(papers, config, dataset.fit)
+    )
     if config.methods:
         final.card = final.card.model_copy(update={"synthetic": dataset.provenance.synthetic})
+    return audited(measured(dataset, folds, final), dataset, folds)
+
+
+def audited(result: StudyResult, dataset: Dataset, folds: list[Fold]) -> StudyResult:
+    progress.say("Auditing the result")
+    return replace(result, audit=audit_study(dataset, folds, result.predictions.frame))
+
+
+def measured(dataset: Dataset, folds: list[Fold], final: Predictor) -> StudyResult:
+    """The result before its audit."""
+    config, is_one_split = dataset.config, len(folds) == 1
     tested = _at_venues_rates(scored(folds), dataset.rates)
     bootstrap = Bootstrap(Predictions(tested), config.seed)
     metrics = {
@@ -45,9 +77,10 @@ def evaluate(dataset: Dataset) -> StudyResult:
     }
     metrics["word_count_auc"] = bootstrap.estimate(auc, "word_count", baseline="constant")
     metrics["auc_over_word_count"] = bootstrap.difference(auc, "score", "word_count")
-    trained = folds[0].train if config.test else papers
+    trained = folds[0].train if is_one_split else dataset.papers
     made = _tables(dataset, folds, tested, bootstrap) | final.explanation()
-    progress.say("Auditing the result")
+    cut = tables.truncation_table(folds[0])
+    made |= {"truncated": cut} if len(cut) else {}
     return StudyResult(
         study=NAME,
         config=config.model_dump(mode="json"),
@@ -60,21 +93,34 @@ def evaluate(dataset: Dataset) -> StudyResult:
             "n_train_accepted": int(trained["label"].sum()),
             "n_test": len(tested),
             "n_test_accepted": int(tested["label"].sum()),
+            "n_truncated": len(cut),
         },
         tables=made,
         predictions=Predictions(tested.drop(columns=["constant", "base_rate"])),
         splits=tuple(
-            Split(tuple(f.train["paper_id"]), tuple(f.test["paper_id"]), _how(config, len(folds)))
+            Split(tuple(f.train["paper_id"]), tuple(f.test["paper_id"]), config.how(len(folds)))
             for f in folds
         ),
         dropped=dataset.dropped,
-        audit=audit_study(dataset, folds, tested),
-        notes=dataset.notes + _suspicions(metrics["auc"], tested, config),
+        audit=Audit(()),
+        notes=dataset.notes
+        + _truncation(cut, folds[0])
+        + _suspicions(metrics["auc"], tested, folds),
         predictor=final,
     )
 
 
-def _suspicions(found: Estimate, tested: pd.DataFrame, config: AcceptanceConfig) -> tuple[str, ...]:
+def _truncation(cut: pd.DataFrame, fold: Fold) -> tuple[str, ...]:
+    if cut.empty:
+        return ()
+    return (
+        f"The model reads only the start of {len(cut):,} of the "
+        f"{len(fold.train) + len(fold.test):,} texts ({cut['label'].sum():,} accepted), which "
+        f"lose a median of {cut['tokens_cut'].median():,.0f} tokens.",
+    )
+
+
+def _suspicions(found: Estimate, tested: pd.DataFrame, folds: list[Fold]) -> tuple[str, ...]:
     rarer = int(tested["label"].value_counts().min())
     notes = []
     if check_too_good("too_good", tested, ["score"]).verdict == Verdict.LEAKS:
@@ -82,19 +128,12 @@ def _suspicions(found: Estimate, tested: pd.DataFrame, config: AcceptanceConfig)
             f"An AUC of {found.value:.3f} is far beyond anything measured on real submissions. "
             "Suspect a leak, whatever the audit could find."
         )
-    if not config.test and rarer < _FEW:
+    if len(folds) > 1 and rarer < _FEW:
         notes.append(
             f"With {rarer} papers in the rarer class, scores pooled over folds come out too low, "
             "and their interval too narrow."
         )
     return tuple(notes)
-
-
-def _how(config: AcceptanceConfig, folds: int) -> str:
-    train, test = ", ".join(config.train), ", ".join(config.test)
-    if not test:
-        return f"{folds} folds by paper over {train}"
-    return f"trained on {train}, tested on {test}" if train else f"a saved model, tested on {test}"
 
 
 def _at_venues_rates(tested: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:
@@ -125,7 +164,7 @@ def _tables(
         "reliability": reliability(labels, moved, weights),
         "reliability_uncorrected": reliability(labels, scores, weights),
     }
-    if isinstance(folds[0].chosen, WhiteBox):
+    if isinstance(folds[0].chosen, WhiteBox | OwnClassifier) and dataset.config.input == "features":
         made |= tables.importance_tables(folds, seed)
     if dataset.config.by_domain:
         made["domains"] = tables.domain_table(dataset, folds, tested)

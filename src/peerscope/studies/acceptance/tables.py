@@ -16,7 +16,7 @@ from peerscope.studies.acceptance.dataset import Dataset
 from peerscope.studies.acceptance.folds import Fold, run_folds, scored
 
 ALL = "all together"
-_LEAST_IN_A_DOMAIN = 20
+LEAST_IN_A_DOMAIN = 20
 """Of each class, to train and to test. With fewer, an AUC's interval is wider than 0.3."""
 
 
@@ -32,14 +32,16 @@ def method_table(folds: list[Fold], bootstrap: Bootstrap) -> pd.DataFrame:
             "chosen_in_folds": sum(fold.chosen.card.method == method for fold in folds),
         }
         for name, metric in METRICS.items():
-            row |= _columns(bootstrap.estimate(metric, f"score_{method}"), name)
+            row |= estimate_columns(bootstrap.estimate(metric, f"score_{method}"), name)
         rows.append(row)
     return pd.DataFrame(rows)
 
 
 def importance_tables(folds: list[Fold], seed: int) -> dict[str, pd.DataFrame]:
     """By feature and by group: means over the folds, null where no training paper had it."""
-    features = pd.DataFrame([(f.name, f.group) for f in FEATURES], columns=["feature", "group"])
+    group_of: dict[str, str] = {feature.name: feature.group for feature in FEATURES}
+    group_of |= {name: "own" for name in folds[0].chosen.card.inputs if name not in group_of}
+    features = pd.DataFrame(group_of.items(), columns=["feature", "group"])
     together = {str(g): list(names) for g, names in features.groupby("group")["feature"]}
     asked = {name: [name] for name in features["feature"]} | together
     shuffled = pd.DataFrame(
@@ -58,12 +60,20 @@ def importance_tables(folds: list[Fold], seed: int) -> dict[str, pd.DataFrame]:
     }
 
 
+def truncation_table(fold: Fold) -> pd.DataFrame:
+    papers = pd.concat([fold.train.assign(side="train"), fold.test.assign(side="test")])
+    cut = papers[["paper_id", "side", "label"]].assign(tokens_cut=fold.chosen.truncated(papers))
+    return cut[cut["tokens_cut"] > 0].reset_index(drop=True)
+
+
 def venue_table(tested: pd.DataFrame, rates: pd.DataFrame, seed: int) -> pd.DataFrame:
     rows = []
     for venue, frame in tested.groupby("venue"):
         row = {"venue": venue, "n": len(frame), "accepted": int(frame["label"].sum())}
         both = frame["label"].nunique() == 2
-        rows.append(row | (_columns(_bootstrap(frame, seed).estimate(auc), "auc") if both else {}))
+        rows.append(
+            row | (estimate_columns(_bootstrap(frame, seed).estimate(auc), "auc") if both else {})
+        )
     table = pd.DataFrame(rows, columns=["venue", "n", "accepted", "auc", "auc_low", "auc_high"])
     return table.join(rates, on="venue")
 
@@ -71,21 +81,24 @@ def venue_table(tested: pd.DataFrame, rates: pd.DataFrame, seed: int) -> pd.Data
 def domain_table(dataset: Dataset, folds: list[Fold], tested: pd.DataFrame) -> pd.DataFrame:
     """A model for each domain on its own, beside the AUC that the one for all has there."""
     config, rows = dataset.config, []
+    refits = bool(config.methods) and folds[0].chosen.can_refit
     for domain, papers in dataset.papers.groupby("domain"):
         own = tested[tested["domain"] == domain]
-        train = papers[~papers["venue"].isin(config.test)]
-        sides = [own, train] if config.methods else [own]
-        fewest = min(int((side["label"] == label).sum()) for side in sides for label in (0, 1))
-        if fewest < _LEAST_IN_A_DOMAIN:
+        train = papers[~config.tested(papers)]
+        sides = [own, train] if refits else [own]
+        fewest = min(int((side["label"] == kind).sum()) for side in sides for kind in (0, 1))
+        if fewest < LEAST_IN_A_DOMAIN:
             note = (
                 f"Too small to measure: it has {fewest} of one class on one side, and needs "
-                f"{_LEAST_IN_A_DOMAIN}."
+                f"{LEAST_IN_A_DOMAIN}."
             )
             rows.append({"domain": domain, "n_train": len(train), "n_test": len(own), "note": note})
             continue
-        alone = run_folds(papers, config, f"Fitting models for {domain}")
-        rows.append(_domain_row(str(domain), len(train), alone, scored(alone), own, config.seed))
-    n_train = int((~dataset.papers["venue"].isin(config.test)).sum())
+        label = f"Fitting models for {domain}"
+        alone = run_folds(papers, config, label, dataset.fit) if refits else folds
+        scores = scored(alone) if refits else own
+        rows.append(_domain_row(str(domain), len(train), alone, scores, own, config.seed))
+    n_train = int((~config.tested(dataset.papers)).sum())
     rows.append(_domain_row(ALL, n_train, folds, tested, tested, config.seed))
     return pd.DataFrame(rows, columns=[*rows[-1], "note"])
 
@@ -97,14 +110,16 @@ def _domain_row(
     row = {"domain": domain, "n_train": n_train, "n_test": len(own), "method": method}
     bootstrap = _bootstrap(own, seed)
     for name in ("accuracy", "f1", "auc"):
-        row |= _columns(estimate := bootstrap.estimate(METRICS[name], baseline="majority"), name)
+        row |= estimate_columns(
+            estimate := bootstrap.estimate(METRICS[name], baseline="majority"), name
+        )
         row |= {"accuracy_baseline": estimate.baseline} if name == "accuracy" else {}
-    return row | _columns(_bootstrap(pooled, seed).estimate(auc), "pooled_auc")
+    return row | estimate_columns(_bootstrap(pooled, seed).estimate(auc), "pooled_auc")
 
 
 def _bootstrap(frame: pd.DataFrame, seed: int) -> Bootstrap:
     return Bootstrap(Predictions(frame), seed)
 
 
-def _columns(estimate: Estimate, name: str) -> dict[str, float]:
+def estimate_columns(estimate: Estimate, name: str) -> dict[str, float]:
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}

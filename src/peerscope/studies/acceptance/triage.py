@@ -17,7 +17,7 @@ from peerscope.evaluation.calibration import at_rate, rate_weights
 from peerscope.evaluation.confidence import confidence
 from peerscope.evaluation.intervals import wilson
 from peerscope.evaluation.thresholds import Cut, set_cuts
-from peerscope.studies.acceptance.auditing import check_saved_model
+from peerscope.studies.acceptance.auditing import check_base_model, check_saved_model
 from peerscope.studies.acceptance.config import TriageConfig
 from peerscope.studies.acceptance.folds import best_of, fit_models
 from peerscope.studies.acceptance.triage_papers import TriagePapers, triage_papers
@@ -91,14 +91,21 @@ def triage(corpus: Corpus, config: TriageConfig) -> Triage:
         papers.not_ranked,
         papers.not_learnt_from,
         _audit(papers, config),
-        warnings + papers.notes,
+        warnings + papers.notes + _truncation(model.truncated(papers.ranked)),
     )
+
+
+def _truncation(cuts: Sequence[int]) -> tuple[str, ...]:
+    cut = sum(map(bool, cuts))
+    return (f"The model reads only the start of {cut:,} of the ranked papers.",) * bool(cut)
 
 
 def _audit(papers: TriagePapers, config: TriageConfig) -> Audit:
     known = pd.concat([papers.train, papers.held, papers.later], ignore_index=True)
     findings = check_inputs(known, config.columns)
-    findings += check_saved_model(card) if (card := config.card) else []
+    if card := config.card:
+        findings += check_saved_model(card)
+        findings += [] if papers.synthetic else check_base_model(card, papers.held["venue"])
     phases = papers.ranked["phase"]
     if late := int((phases != Phase.SUBMISSION).sum()):
         leaks = (phases == Phase.DECISION).mean() >= LATE_SHARE

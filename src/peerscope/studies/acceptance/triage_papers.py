@@ -14,8 +14,8 @@ from peerscope.evaluation.splits import fold_indices
 from peerscope.features.domains import UNTITLED
 from peerscope.studies.acceptance.config import TriageConfig
 from peerscope.studies.acceptance.dataset import acceptance_rates, known_to, works
-from peerscope.studies.acceptance.inputs import Inputs, without
-from peerscope.studies.acceptance.plan import CLASSES, MIN_PER_CLASS, class_counts
+from peerscope.studies.acceptance.inputs import Inputs, without_papers
+from peerscope.studies.sides import CLASSES, MIN_PER_CLASS, class_counts
 
 _HELD_OUT_SHARE = 0.3
 _NO_LONGER_IN_REVIEW = ["withdrawn", "desk_reject"]
@@ -50,13 +50,16 @@ def triage_papers(corpus: Corpus, config: TriageConfig) -> TriagePapers:
             f"The stated error is among papers that reach a decision; {withdrawn:,} of the "
             f"{len(past):,} earlier ones were withdrawn before that.",
         )
-    past, left = without(past, ~past["label"].isin(CLASSES), "no decision", left)
+    past, left = without_papers(past, ~past["label"].isin(CLASSES), "no decision", left)
+    past, left = inputs.read(past, config.columns, left)
     groups = works(pd.concat([past, own]))
     past, own = past.assign(group=groups[: len(past)]), own.assign(group=groups[len(past) :])
-    past, left = without(past, past["group"].isin(own["group"]), f"resubmitted to {venue}", left)
+    past, left = without_papers(
+        past, past["group"].isin(own["group"]), f"resubmitted to {venue}", left
+    )
     is_new = own["label"].isin(CLASSES)
     if card := config.card:
-        past, left = without(past, known_to(card, past), "the model was trained on it", left)
+        past, left = without_papers(past, known_to(card, past), "the model was trained on it", left)
         is_new &= ~known_to(card, own)
     past, own = (
         inputs.embed(papers, config.columns).assign(
@@ -89,6 +92,8 @@ def _phase(
     raise NotEnoughDataError(
         f"Triage learns from earlier years, and none before {config.venue} has {MIN_PER_CLASS} "
         f"accepted and {MIN_PER_CLASS} rejected papers with the input '{config.input}'."
+        + " That needs PDFs or full texts; with abstracts alone, add --input abstract."
+        * (config.input != "abstract")
     )
 
 
@@ -102,7 +107,10 @@ def _own_papers(
         raise NotEnoughDataError(f"No paper of {config.venue} has the input '{config.input}'.")
     papers, dropped = inputs.load(phase, config.columns)
     gone = papers["label"].isin(_NO_LONGER_IN_REVIEW)
-    papers, dropped = without(papers, gone, "no longer under review", dropped)
+    papers, dropped = without_papers(papers, gone, "no longer under review", dropped)
+    papers, dropped = inputs.read(papers, config.columns, dropped)
+    if papers.empty:
+        raise NotEnoughDataError(f"No paper of {config.venue} that is under review has the input.")
     if late := int((papers["phase"] != Phase.SUBMISSION).sum()):
         notes.append(
             f"{late:,} of the papers of {config.venue} are read in a version that is not known to "

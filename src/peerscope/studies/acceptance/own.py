@@ -1,0 +1,93 @@
+"""A user's own features or classifier, on the acceptance study's papers, splits and audit."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.impute import SimpleImputer
+
+from peerscope.core.errors import InputError
+from peerscope.corpus.corpus import Corpus
+from peerscope.evaluation.metrics import Floats
+from peerscope.features.table import FeatureStore
+from peerscope.models.loading import new_predictor
+from peerscope.models.methods import STACK, TEXTS
+from peerscope.models.predictor import Predictor
+from peerscope.models.training import card_for
+from peerscope.studies.acceptance.dataset import Dataset
+
+Measure = Callable[[str], float | None]
+"""From a paper's anonymised text to a number."""
+
+
+class OwnClassifier(Predictor):
+    """Any scikit-learn classifier. Nulls are filled with the training median."""
+
+    def __init__(self, classifier: Any, inputs: Sequence[str]) -> None:
+        if not all(hasattr(classifier, name) for name in ("get_params", "fit", "predict_proba")):
+            raise InputError("The model must be a scikit-learn classifier with predict_proba.")
+        self._classifier, self._inputs = classifier, list(inputs)
+
+    def fit(self, training: pd.DataFrame) -> Self:
+        if self._inputs[0] not in TEXTS:
+            imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+            self._imputer = imputer.set_output(transform="pandas")
+            self._imputer.fit(training[self._inputs].astype(float))
+        self.classifier = clone(self._classifier).fit(self._read(training), training["label"])
+        self.card = card_for("own", type(self._classifier).__name__, self._inputs, training)
+        return self
+
+    def predict(self, inputs: pd.DataFrame) -> Floats:
+        return np.asarray(self.classifier.predict_proba(self._read(inputs))[:, 1], float)
+
+    def save(self, folder: str | Path) -> None:
+        raise InputError("Save your own model yourself: it is this predictor's `classifier`.")
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        raise InputError("peerscope loads only the models that it has saved.")
+
+    def _read(self, rows: pd.DataFrame) -> Any:
+        if self._inputs[0] in TEXTS:
+            return rows[self._inputs[0]]
+        return self._imputer.transform(rows[self._inputs].astype(float))
+
+
+def with_own(
+    corpus: Corpus, dataset: Dataset, features: Mapping[str, Measure], classifier: Any
+) -> Dataset:
+    """The features join the 29, and the classifier takes the place of the study's methods."""
+    config, papers = dataset.config, dataset.papers
+    if not config.methods or STACK in config.methods or (features and config.input in TEXTS):
+        raise InputError(
+            "Your own features go with the input 'features', and neither they nor your own model "
+            "with 'best' or a trained model."
+        )
+    if taken := [name for name in features if name in papers or name in (*TEXTS, "score")]:
+        raise InputError(f"The study has its own use for the name '{taken[0]}'. Choose another.")
+    if features:
+        texts = FeatureStore(corpus).texts(papers["sha256"])["body"]
+        papers = papers.assign(**{n: _numbers(n, texts.map(own)) for n, own in features.items()})
+    columns = (*dataset.columns, *features)
+
+    def fit(train: pd.DataFrame) -> dict[str, Predictor]:
+        if classifier is not None:
+            return {type(classifier).__name__: OwnClassifier(classifier, columns).fit(train)}
+        return {own: new_predictor(own, columns, config.seed).fit(train) for own in config.methods}
+
+    note = "This result has your own features or model, which its command leaves out."
+    return replace(dataset, papers=papers, columns=columns, notes=(*dataset.notes, note), fit=fit)
+
+
+def _numbers(name: str, values: "pd.Series[Any]") -> "pd.Series[float]":
+    try:
+        numbers = values.astype(float)
+    except (TypeError, ValueError):
+        raise InputError(f"The feature '{name}' must give a number or None for a text.") from None
+    if np.isinf(numbers).any() or numbers.isna().all():
+        raise InputError(f"The feature '{name}' gave infinity, or no number for any paper.")
+    return numbers

@@ -1,0 +1,37 @@
+"""Whether the record allows the review study, judged without reading a review."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.phases import LATEST
+from peerscope.studies.result import Readiness
+from peerscope.studies.sides import MIN_PER_CLASS, class_counts
+
+
+def reviewed_papers(
+    corpus: Corpus,
+    venues: Sequence[str] | None = None,
+    phase: str = LATEST,
+    source: str | None = None,
+) -> pd.DataFrame:
+    """Each venue's accepted and rejected papers that have a review's note."""
+    view, paper = corpus.view(phase, venues, source), ["venue", "paper_id"]
+    is_whole = phase == LATEST and not source
+    reviewed = (
+        corpus.table("reviews", venues, paper) if is_whole else view.reviews[paper]
+    ).drop_duplicates()
+    return class_counts(reviewed.merge(view.outcomes), view.venues)
+
+
+def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:
+    counts = reviewed_papers(corpus, venues)
+    counts = counts[(counts > 0).all(axis=1)]
+    if counts.sum().min() >= MIN_PER_CLASS:
+        return Readiness(True, f"ready, on the reviews of {', '.join(counts.index)}.")
+    return Readiness(
+        False,
+        f"it needs the reviews of at least {MIN_PER_CLASS} accepted and {MIN_PER_CLASS} rejected "
+        "papers. Crawl a decided venue, or import its forums.",
+    )

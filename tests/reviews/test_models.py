@@ -1,0 +1,111 @@
+import gzip
+import struct
+
+import numpy as np
+import pytest
+
+from helpers import write
+from peerscope import load_predictor
+from peerscope.core.errors import InputError
+from peerscope.evaluation.metrics import plain_auc
+from peerscope.models.reviews.model import ReviewModel
+from peerscope.models.reviews.panel import seated
+from peerscope.models.reviews.settings import ENCODERS, METHODS, ReviewSettings
+from peerscope.models.reviews.vectors import learn_vectors, read_vectors
+from review_helpers import review_rows
+
+
+@pytest.mark.parametrize(
+    "method", [pytest.param(m, marks=pytest.mark.ranks) if m in ENCODERS else m for m in METHODS]
+)
+def test_each_model_learns_a_planted_signal_and_predicts_the_same_once_saved(tmp_path, method):
+    epochs = 9 if method == "xlnet" else 18  # About 300 steps each.
+    own = {"encoder": f"random:{method}", "epochs": epochs} if method in ENCODERS else {}
+    model = ReviewModel(method, ReviewSettings(**own), root=tmp_path).fit(review_rows(150))
+    model.save(tmp_path / "saved")
+    loaded, test = load_predictor(tmp_path / "saved"), review_rows(45, seed=1)
+    inputs = test[["paper_id", "text"]]
+    chances, decisions = loaded.score_chances(inputs), loaded.predict(inputs)
+    assert (chances.argmax(axis=1) == test["score_class"]).mean() > 0.9
+    assert plain_auc(test["label"].to_numpy(), decisions) > 0.95
+    np.testing.assert_allclose(model.score_chances(inputs), chances, atol=0.02 if own else 1e-6)
+    alone = loaded.predict(inputs[inputs["paper_id"] == "p1-4"])
+    np.testing.assert_allclose(
+        alone, decisions[test["paper_id"] == "p1-4"], atol=0.02 if own else 1e-5
+    )
+    assert {p.suffix for p in (tmp_path / "saved").rglob("*.*")} <= {
+        ".json",
+        ".parquet",
+        ".safetensors",
+    }
+
+
+def test_the_decision_model_learns_from_chances_that_are_out_of_fold():
+    """Texts that tell nothing can be learnt by heart, and true ratings would give the decision."""
+    training = review_rows(240)
+    training["text"] = training["text"].sample(frac=1, random_state=0).to_numpy()
+    model = ReviewModel("words", ReviewSettings()).fit(training)
+    assert np.abs(model.predict(training) - 1 / 3).mean() < 0.15
+
+
+def test_the_three_paddings_and_a_seventh_review():
+    two = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0]])
+    for padding, filler in (("average", [0.5, 0, 0.5, 0]), ("half", [0.5] * 4), ("zero", [0] * 4)):
+        assert seated(two, padding).tolist() == [*two.tolist(), *[filler] * 4]
+    seven = np.vstack([np.full((5, 4), 0.25), two])
+    assert seated(seven, "zero").tolist() == [*[[0.25] * 4] * 5, [0.5, 0, 0.5, 0]]
+
+
+def test_words_that_keep_the_same_company_get_near_vectors():
+    vectors = learn_vectors([[1, 2, 3], [1, 4, 3], [5, 6, 7]] * 20, 8, seed=0)
+    assert (
+        vectors[2] @ vectors[4] > 0.9 * vectors[2] @ vectors[2] > 3 * abs(vectors[2] @ vectors[6])
+    )
+
+
+ENTRIES = [("Good", 9, 9), ("good", 1, 2), ("other", 5, 5), ("Bad", -1, 0.5)]
+GLOVE = "".join(f"{word} {x} {y}\n" for word, x, y in ENTRIES).encode()
+BINARY = b"".join(word.encode() + b" " + struct.pack("<2f", x, y) + b"\n" for word, x, y in ENTRIES)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        GLOVE,
+        b"4 2\n" + GLOVE,
+        b"4 2\n" + BINARY,
+        gzip.compress(b"4 2\n" + BINARY),
+        b"\xef\xbb\xbf" + GLOVE.replace(b"\n", b" \r\n") + b"\r\ngood at home 7 7",
+    ],
+    ids=["glove", "word2vec", "binary", "gzip", "windows"],
+)
+def test_word_vectors_are_read_in_each_usual_form(tmp_path, content):
+    (tmp_path / "vectors").write_bytes(content)
+    vectors = read_vectors(tmp_path / "vectors", ["good", "bad", "unheard"], seed=0)
+    assert vectors[:2].tolist() == [[1, 2], [-1, 0.5]] and vectors[2].any()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "its first line is neither"),
+        (b"other 1 2\n", "a vector for none"),
+        (b"other 1 2\ngood 1\n", "line 2 lacks 2 numbers after 'good'"),
+        (b"good 1 nan\n", "line 1 lacks 2 numbers"),
+        (b"4 2\n" + BINARY[:-6], "ends within entry 4"),
+    ],
+)
+def test_bad_word_vectors_are_refused_with_the_place(tmp_path, content, message):
+    (tmp_path / "vectors").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_vectors(tmp_path / "vectors", ["good"], seed=0)
+
+
+def test_a_network_starts_from_the_users_vectors(tmp_path):
+    file = write(tmp_path / "glove.txt", "splendid 50 0 0\nwork 0 1 0\n")
+    settings = ReviewSettings(word_vectors=str(file), epochs=1)
+    ReviewModel("cnn_gru", settings).fit(review_rows(24)).save(tmp_path / "saved")
+    weights = load_predictor(tmp_path / "saved")._scorer._networks["score"].words.weight
+    assert (
+        weights.shape[1] == 3 and (weights - weights.new_tensor([50, 0, 0])).norm(dim=1).min() < 0.1
+    )

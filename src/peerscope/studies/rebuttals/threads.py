@@ -1,0 +1,164 @@
+"""Threads: each review with its ratings before and after, its discussion and its paper."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from peerscope.core.dropped import Dropped
+from peerscope.core.errors import InputError
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.facts import why_frozen
+from peerscope.corpus.phases import LATEST, Phase
+from peerscope.corpus.view import View
+from peerscope.features.domains import Domains
+from peerscope.features.rating_scale import common_rating, next_above, scale_in
+from peerscope.features.score_classes import scales_of
+from peerscope.studies.rebuttals.discussion import discussions
+from peerscope.studies.rebuttals.first_scores import KEYS, SUBSCORES_OF_FORM, first_scores
+from peerscope.studies.review_rows import without_reviews
+
+PAPER = ["venue", "paper_id"]
+EDITED_LATER = "known only as edited after that phase"
+_NOTE = ["number", "reviewer", "created_at", "text", "written_at", *SUBSCORES_OF_FORM]
+_OF_NO_USE = ["n_hidden", "n_author_replies", "visibility", "posted_late", "in_source", "revised"]
+
+
+def frozen_venues(corpus: Corpus) -> list[str]:
+    venues = corpus.table("venues")
+    return list(venues["venue"][venues["scores_frozen"]])
+
+
+def thread_rows(
+    corpus: Corpus, venues: Sequence[str], phase: str = LATEST, source: str | None = None
+) -> tuple[pd.DataFrame, Dropped]:
+    """Answered or not. Ratings are on the common scale, and the final one is the last by `phase`.
+
+    `source` chooses among the reviews' notes alone: first ratings mostly come from another.
+    """
+    if frozen := sorted(set(venues) & set(frozen_venues(corpus))):
+        raise InputError(why_frozen(frozen[0]))
+    view, early = corpus.view(phase, venues), corpus.view(Phase.REVIEW, venues)
+    notes, versions = _notes(corpus, view, source)
+    last = view.threads.rename(columns=lambda name: name.replace("_latest", "_final"))
+    threads = notes.merge(last[[*KEYS, "rating_final", "confidence_final", "n_author_replies"]])
+    first = first_scores(view, early, notes["review_id"][notes["posted_late"]])
+    threads = threads.merge(first, how="left").merge(_papers(corpus, view, early))
+    threads = _on_common_scale(threads, corpus.table("venues", venues))
+    threads = threads.sort_values([*PAPER, "number", "review_id"], ignore_index=True)
+    threads = with_others(threads)
+    later = view.ratings.query("phase != 'review'")
+    seen_again = {*view.comments["paper_id"], *later["paper_id"]}
+    is_rated = threads["review_id"].isin({*view.reviews["review_id"], *later["review_id"]})
+    dropped = Dropped()
+    for reason, left in (
+        ("no discussion of its venue is recorded", threads["n_author_replies"].isna()),
+        ("no first rating, or one only for being unedited", threads["rating_initial"].isna()),
+        (
+            "not seen again after the reviews",
+            ~threads["paper_id"].isin(seen_again) & (threads["outcome"] == "undecided"),
+        ),
+        (f"not in the source '{source}'", ~threads["in_source"]),
+        (EDITED_LATER, ~is_rated),
+    ):
+        threads, dropped = without_reviews(threads, left, reason, dropped)
+    said = discussions(threads, versions, view.comments, corpus.table("earlier_comments", venues))
+    threads = threads.merge(said, how="left").rename(columns={"text": "stored_text"})
+    days = (threads["answered_at"] - threads["answered_at"].min()) / pd.Timedelta(days=1)
+    for flag in ("edited", "rebuttal_edited_late", "reviewer_replied"):
+        threads[flag] = threads[flag].fillna(False).astype(bool)
+    moved_first = threads["revised"] & ~threads["edited"] & (threads["rating_change"] != 0)
+    return threads.assign(
+        edited=threads["edited"] | threads["revised"],
+        rebuttal_edited_late=threads["rebuttal_edited_late"] | moved_first,
+        stored_text=threads["stored_text"].fillna(""),
+        answered=threads["rebuttal"].notna(),
+        label=(threads["rating_change"] > 0).astype(int),
+        confidence_change=threads["confidence_final"] - threads["confidence_initial"],
+        days_to_answer=days - days.groupby(threads["venue"]).transform("quantile", 0.01),
+        is_public=(threads["visibility"] == "public") & threads["n_hidden"].isna(),
+    ).drop(columns=_OF_NO_USE), dropped
+
+
+def _notes(corpus: Corpus, view: View, source: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Every review, as of the phase and source where it can be; and when each was written.
+
+    Edits are read from all versions, so that no choice of those hides one.
+    """
+    latest = (view if view.phase == LATEST else corpus.view(LATEST, view.venues)).reviews
+    chosen = (corpus.view(view.phase, view.venues, source) if source else view).reviews
+    columns = [*KEYS, "written_at", "source"]
+    versions = pd.concat([corpus.table("earlier_reviews", view.venues, columns), latest[columns]])
+    notes = pd.concat([chosen, latest]).drop_duplicates(KEYS)[[*KEYS, *_NOTE]]
+    notes = notes.merge(latest[[*KEYS, "visibility"]])
+    earlier = corpus.table("earlier_reviews", view.venues, ["review_id", "visibility"])
+    once_private = notes["review_id"].isin(earlier.query("visibility != 'public'")["review_id"])
+    notes["visibility"] = notes["visibility"].mask(once_private, "private")
+    opens = notes["venue"].map(corpus.table("venues").set_index("venue")["discussion"])
+    opens = pd.to_datetime(opens, utc=True)
+    last_written = notes[KEYS].merge(latest[columns])["written_at"]
+    sourced = versions["review_id"][versions["source"] == source] if source else notes["review_id"]
+    return notes.assign(
+        posted_late=notes["created_at"] >= opens,
+        revised=(last_written >= opens) & (last_written != notes["created_at"]),
+        in_source=notes["review_id"].isin(sourced),
+    ), versions.drop(columns="source")
+
+
+def _papers(corpus: Corpus, view: View, early: View) -> pd.DataFrame:
+    """Title and abstract are the first ones only where nearly all of a venue's are known."""
+    papers = view.outcomes.merge(view.papers, how="left").set_index(PAPER)
+    first = early.papers.set_index(PAPER).reindex(papers.index)
+    for name in ("title", "abstract"):
+        is_known = first[name].notna().groupby("venue").transform("mean") > 0.9
+        papers[name] = first[name].where(is_known, papers[name])
+    domains = papers["title"].map(Domains.of(corpus.workspace).assign, "ignore")
+    has_areas = papers["area"].notna().groupby("venue").transform("mean") > 0.9
+    return pd.DataFrame(
+        {
+            "outcome": papers["label"],
+            "status": papers["tier"].fillna(papers["label"]).replace("undecided", None),
+            "final_title": papers["final_title"].fillna(""),
+            "area": papers["area"].where(has_areas, domains).fillna("unknown"),
+            "title_length": papers["title"].str.count(r"\S+").astype(float),
+            "abstract_length": papers["abstract"].str.count(r"\S+").astype(float),
+            "n_authors": papers["n_authors"].astype(float),
+        }
+    ).reset_index()
+
+
+def _on_common_scale(threads: pd.DataFrame, venues: pd.DataFrame) -> pd.DataFrame:
+    """Adds `step`: how far it is to the next rating above the first one."""
+    scales = scales_of(threads.assign(rating=threads["rating_final"]), venues)
+    parts = [threads.head(0).assign(step=0.0)]
+    for listed, own in threads.groupby(scales):
+        scale, first = scale_in(str(listed)), own["rating_initial"]
+        ratings = {
+            "rating_initial": first,
+            "rating_final": own["rating_final"],
+            "step": first.apply(next_above, args=(scale,)),
+        }
+        parts.append(
+            own.assign(**{k: v.apply(common_rating, args=(scale,)) for k, v in ratings.items()})
+        )
+    threads = pd.concat(parts)
+    return threads.assign(
+        step=threads["step"] - threads["rating_initial"],
+        rating_change=threads["rating_final"] - threads["rating_initial"],
+    )
+
+
+def with_others(threads: pd.DataFrame) -> pd.DataFrame:
+    """The paper's other reviewers. One who is alone counts as their own company."""
+    rated = threads.dropna(subset="rating_initial")[[*KEYS, "rating_initial", "rating_change"]]
+    pairs = rated[KEYS].merge(rated, on=PAPER, suffixes=("", "_other"))
+    others = pairs[pairs["review_id"] != pairs["review_id_other"]].groupby(KEYS)
+    found = others.agg(
+        others_mean=("rating_initial", "mean"),
+        others_min=("rating_initial", "min"),
+        others_max=("rating_initial", "max"),
+        n_others=("rating_initial", "size"),
+        others_change=("rating_change", "mean"),
+    )
+    threads = threads.join(found, on=KEYS)
+    alone = dict.fromkeys(("others_mean", "others_min", "others_max"), threads["rating_initial"])
+    return threads.fillna(alone | {"n_others": 0})

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from peerscope.core.workspace import Workspace
 
-DATABASE = "mlflow.db"
+DATABASE, CHAMPION = "mlflow.db", "champion"
+_ALIASES = "registered_model_aliases"
 _ABSOLUTE_COLUMNS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
@@ -29,6 +30,22 @@ def tracking_uri(workspace: Workspace) -> str:
     # The path goes into a URL, where these two characters would end or escape it.
     path = str(workspace.mlflow / DATABASE).replace("%", "%25").replace("?", "%3F")
     return server_uri(workspace) or f"sqlite:///{path}"
+
+
+def has_store(workspace: Workspace) -> bool:
+    return bool(server_uri(workspace)) or (workspace.mlflow / DATABASE).exists()
+
+
+def champions_run(workspace: Workspace, model: str) -> str | None:
+    """In the workspace's own database."""
+    if not (database := workspace.mlflow / DATABASE).exists():
+        return None
+    with closing(sqlite3.connect(database, timeout=60)) as db:
+        if not db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (_ALIASES,)).fetchone():
+            return None
+        query = f"SELECT run_id FROM {_ALIASES} JOIN model_versions USING (name, version)"
+        found = db.execute(f"{query} WHERE name = ? AND alias = ?", (model, CHAMPION)).fetchone()
+    return str(found[0]) if found else None
 
 
 def artifact_root(workspace: Workspace) -> str:

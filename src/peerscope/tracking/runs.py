@@ -3,28 +3,36 @@
 import hashlib
 import logging
 import os
-import shutil
 import tempfile
+import time
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import mlflow
 import orjson
+from mlflow.entities import LoggedModelOutput, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
+from requests import RequestException
 
 import peerscope
+from peerscope.core.config import flattened
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError, ServiceError
 from peerscope.core.workspace import Workspace
+from peerscope.corpus.venues import year_of
 from peerscope.models.predictor import CARD_FILE
 from peerscope.studies.result import StudyResult
 from peerscope.tracking import location
 
 # peerscope itself is left out: it is installed from its repository, not by name.
-_MODEL_REQUIREMENTS = ("numpy", "pandas", "scikit-learn", "skops")
+MODEL_REQUIREMENTS = ("numpy", "pandas", "scikit-learn", "skops")
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
+"""MLflow's UI then opens on the runs, and not on traces of language models."""
+_USUAL = ("features", "natural", "answered")
 
 
 def code_version() -> str:
@@ -44,31 +52,88 @@ class Tracker:
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
         logging.getLogger("alembic").setLevel(logging.ERROR)
         own = location.server_uri(workspace) is None
-        with self._talking(), workspace.lock("mlflow", "setting MLflow up"):
+        with self.talking(), workspace.lock("mlflow", "setting MLflow up"):
             if own:
                 workspace.mlflow.mkdir(parents=True, exist_ok=True)
                 location.follow_move(workspace)
-            self._client = mlflow.MlflowClient(self._uri)
+            mlflow.set_tracking_uri(self._uri)
+            self.client = mlflow.MlflowClient(self._uri, self._uri)
             name = f"peerscope-{study}"
-            found = self._client.get_experiment_by_name(name)
+            found = self.client.get_experiment_by_name(name)
             if found and found.lifecycle_stage != "active":
-                self._client.restore_experiment(found.experiment_id)
+                self.client.restore_experiment(found.experiment_id)
             served = self._uri.startswith(("http", "databricks"))
             artifacts = None if served else f"{location.artifact_root(workspace)}/{study}"
             self._experiment = (
-                found.experiment_id if found else self._client.create_experiment(name, artifacts)
+                found.experiment_id
+                if found
+                else self.client.create_experiment(name, artifacts, _KIND)
             )
 
     def has_run(self, run_id: str) -> bool:
         """False if it was deleted, or belongs to another tracking store."""
-        with self._talking():
+        with self.talking():
             query = f"attributes.run_id = '{run_id}' and attributes.status = 'FINISHED'"
-            return bool(self._client.search_runs([self._experiment], query))
+            return bool(self.client.search_runs([self._experiment], query))
 
     def log(self, result: StudyResult, model: Path, figures: Mapping[str, bytes]) -> str:
         """Log a result with its saved `model` and its `figures` by file name. Returns the run."""
         data, config = result.data, result.config
         sides = " > ".join(filter(None, (_span(config["train"]), _span(config["test"]))))
+        unusual = [config.get(key, "") for key in ("input", "balance", "domain", "threads")]
+        unusual += [key for key in ("masked", "titles", "holdout") if config.get(key)]
+        unusual = [value for value in unusual if value and value not in _USUAL]
+        with self.running(", ".join([result.method, *unusual, data.phase, sides])) as run_id:
+            self.log_result(run_id, result, figures)
+            with self.talking():
+                self.client.log_artifacts(run_id, str(model), "model")
+            self.log_model(run_id, result.study, model, MODEL_REQUIREMENTS)
+        return run_id
+
+    @contextmanager
+    def running(self, name: str, parent: str | None = None) -> Iterator[str]:
+        """Yield a new run's id. The run ends with the block, and says why if that fails."""
+        tags = {"code_version": code_version(), "mlflow.source.name": "peerscope"}
+        tags |= {"mlflow.parentRunId": parent} if parent else {}
+        with self.talking():
+            run_id = self.client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
+        try:
+            yield run_id
+        except BaseException as error:
+            with suppress(MlflowException):
+                self.client.set_tag(run_id, "error", (str(error) or type(error).__name__)[:5000])
+                status = "FAILED" if isinstance(error, Exception) else "KILLED"
+                self.client.set_terminated(run_id, status)
+            raise
+        with self.talking():
+            self.client.set_terminated(run_id)
+
+    def log_values(
+        self,
+        run_id: str,
+        params: Mapping[str, Any] | None = None,
+        metrics: Mapping[str, float] | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> None:
+        """Nested parameters get dotted names."""
+        flat, now = flattened(params or {}), round(time.time() * 1000)
+        with self.talking():
+            self.client.log_batch(
+                run_id,
+                [Metric(name, value, now, 0) for name, value in (metrics or {}).items()],
+                [Param(k, ",".join(v) if isinstance(v, list) else str(v)) for k, v in flat.items()],
+                [RunTag(name, value) for name, value in (tags or {}).items()],
+            )
+
+    def log_files(self, run_id: str, files: Mapping[str, bytes]) -> None:
+        with self.talking(), self._scratch() as scratch:
+            for name, content in files.items():
+                (scratch / name).parent.mkdir(exist_ok=True)
+                (scratch / name).write_bytes(content)
+            self.client.log_artifacts(run_id, str(scratch))
+
+    def log_result(self, run_id: str, result: StudyResult, figures: Mapping[str, bytes]) -> None:
+        data = result.data
         tags = {
             "study": result.study,
             "method": result.method,
@@ -76,44 +141,42 @@ class Tracker:
             "synthetic": str(data.synthetic).lower(),
             "data_fingerprint": data.fingerprint,
             "record_batch": str(data.batch),
-            "code_version": code_version(),
             "command": result.command,
-            "mlflow.source.name": "peerscope",
+            "cycle": max(data.venues, key=year_of),
             "mlflow.note.content": "\n\n".join([*result.notes, f"Repeat with `{result.command}`"]),
         }
-        params = {k: ",".join(v) if isinstance(v, list) else v for k, v in config.items()}
-        unusual = [config[key] for key in ("input", "balance", "domain")]
-        unusual = [value for value in unusual if value not in ("features", "natural", None)]
-        name = ", ".join([sides, data.phase, *unusual, result.method])
-        with self._talking(), self._scratch() as scratch:
-            _write_artifacts(scratch, result, figures)
-            shutil.copytree(model, scratch / "model")
-            mlflow.set_tracking_uri(self._uri)
-            with mlflow.start_run(experiment_id=self._experiment, run_name=name, tags=tags) as run:
-                mlflow.log_params(params)
-                mlflow.log_metrics(result.flat_metrics())
-                mlflow.log_artifacts(str(scratch))
-                mlflow.pyfunc.log_model(
-                    name=result.study,
-                    loader_module="peerscope.tracking.pyfunc",
-                    data_path=str(model),
-                    pip_requirements=[f"{p}=={metadata.version(p)}" for p in _MODEL_REQUIREMENTS],
-                )
-        return str(run.info.run_id)
+        self.log_values(run_id, result.config, result.flat_metrics(), tags)
+        self.log_files(run_id, _artifacts(result, figures))
+
+    def log_model(self, run_id: str, name: str, folder: Path, requirements: Iterable[str]) -> str:
+        """As a model that MLflow can load and serve. Returns its URI."""
+        with self.talking(), self._scratch() as scratch:
+            mlflow.pyfunc.save_model(
+                str(scratch / "model"),
+                loader_module="peerscope.tracking.pyfunc",
+                data_path=str(folder),
+                pip_requirements=[f"{p}=={metadata.version(p)}" for p in requirements],
+            )
+            logged = self.client.create_logged_model(self._experiment, name, source_run_id=run_id)
+            self.client.log_model_artifacts(logged.model_id, str(scratch / "model"))
+            self.client.finalize_logged_model(logged.model_id, "READY")
+            self.client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
+        return str(logged.model_uri)
 
     def fetch_model(self, uri: str) -> Path:
         """Download `runs:/ID/model` or `models:/...` into the workspace; return its folder."""
-        mlflow.set_tracking_uri(self._uri)
         with self._scratch() as scratch:
             try:
-                mlflow.artifacts.download_artifacts(uri, dst_path=str(scratch))
+                mlflow.artifacts.download_artifacts(uri, dst_path=str(scratch / "fetched"))
             except (MlflowException, OSError) as error:
                 raise InputError(f"The model {uri} can't be fetched: {error}") from None
             card = next(scratch.rglob(CARD_FILE), None)
             if card is None:
                 raise InputError(f"{uri} holds no model that peerscope saved.")
             folder = self._workspace.cache / "models" / fingerprint(card.read_text("utf-8"))
-            shutil.copytree(card.parent, folder, dirs_exist_ok=True)
+            if not folder.exists():
+                folder.parent.mkdir(exist_ok=True)
+                card.parent.rename(folder)
         return folder
 
     @contextmanager
@@ -123,12 +186,12 @@ class Tracker:
             yield Path(folder)
 
     @contextmanager
-    def _talking(self) -> Iterator[None]:
+    def talking(self) -> Iterator[None]:
         try:
             with warnings.catch_warnings(action="ignore"):
                 yield
-        except MlflowException as error:
-            reason = location.without_password(str(error.message).splitlines()[0])[:300]
+        except (MlflowException, RequestException) as error:
+            reason = location.without_password(str(error).splitlines()[0])[:300]
             where = location.without_password(self._uri)
             raise ServiceError(f"MLflow at {where} can't be used: {reason}") from None
 
@@ -137,7 +200,7 @@ def _span(venues: list[str]) -> str:
     return f"{venues[0]}..{venues[-1]}" if len(venues) > 2 else ",".join(venues)
 
 
-def _write_artifacts(folder: Path, result: StudyResult, figures: Mapping[str, bytes]) -> None:
+def _artifacts(result: StudyResult, figures: Mapping[str, bytes]) -> dict[str, bytes]:
     files = {f"figures/{name}": content for name, content in figures.items()}
     for name, value in (("config", result.config), ("audit", result.audit.as_json())):
         files[f"{name}.json"] = orjson.dumps(value, option=orjson.OPT_INDENT_2)
@@ -146,7 +209,4 @@ def _write_artifacts(folder: Path, result: StudyResult, figures: Mapping[str, by
         "folds": result.fold_table(),
         "dropped": result.dropped_table(),
     }
-    files |= {f"{name}.csv": table.to_csv(index=False).encode() for name, table in tables.items()}
-    for name, content in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(content)
+    return files | {f"{name}.csv": t.to_csv(index=False).encode() for name, t in tables.items()}

@@ -1,0 +1,1 @@
+"""Candidates for champion: what they train on, and how they are judged."""

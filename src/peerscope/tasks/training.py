@@ -1,0 +1,78 @@
+"""The stages of a recipe. Each finds its finished work in the workspace, and skips it."""
+
+from peerscope.core import atomic, progress
+from peerscope.core.workspace import Workspace
+from peerscope.corpus.corpus import Corpus
+from peerscope.models.neural.job import Work
+from peerscope.reports.comparison import ComparisonPage
+from peerscope.reports.study_plots import figure_files
+from peerscope.studies import acceptance
+from peerscope.studies.acceptance.recipe import Recipe
+from peerscope.studies.acceptance.training import RecipeRun
+from peerscope.studies.store import ResultStore
+from peerscope.tasks.options import plain_task
+from peerscope.tasks.studies import StudyRun
+from peerscope.tracking.runs import Tracker
+from peerscope.tracking.training import StepLog, register
+
+
+@plain_task("build-data")
+def build_data(workspace: str, recipe: Recipe, among: list[str] | None) -> RecipeRun:
+    run = RecipeRun(Corpus(workspace), recipe, among)
+    for note in run.dataset.notes:
+        progress.say(f"Note: {note}")
+    return run
+
+
+@plain_task("pre-train")
+def pretrain(run: RecipeRun, tracker: Tracker, run_id: str) -> None:
+    _learn(run, "pretrain", tracker, run_id)
+
+
+@plain_task("fine-tune")
+def fine_tune(run: RecipeRun, tracker: Tracker, run_id: str) -> None:
+    _learn(run, "finetune", tracker, run_id)
+
+
+@plain_task("predict")
+def predict(run: RecipeRun) -> None:
+    run.predict()
+
+
+@plain_task("evaluate")
+def evaluate(run: RecipeRun) -> None:
+    run.evaluate()
+
+
+@plain_task("audit")
+def audit(run: RecipeRun) -> None:
+    run.audit()
+
+
+@plain_task("register")
+def log_and_register(workspace: str, run: RecipeRun, tracker: Tracker, run_id: str) -> StudyRun:
+    progress.say("Logging the run to MLflow")
+    store, result = ResultStore(Workspace(workspace)), run.result
+    identity = [acceptance.VERSION, result.config, result.data.fingerprint, run.course.weights.key]
+    store.write(folder := store.folder(acceptance.NAME, identity), result)
+    tracker.log_result(run_id, result, figure_files(result))
+    uri = None
+    if run.course.lessons:
+        name, verdict = f"peerscope-{run.recipe.name}", str(result.audit.verdict)
+        uri = register(tracker, run_id, name, folder / "model", verdict)
+    return StudyRun(store.mark_logged(folder, run_id), reused=False, model_uri=uri)
+
+
+@plain_task("compare")
+def log_comparison(page: ComparisonPage, tracker: Tracker, run_id: str) -> None:
+    progress.say("Writing the comparison")
+    files = page.files()
+    atomic.write_bytes(page.path, files["comparison.html"])
+    tags = {"study": acceptance.NAME, "synthetic": str(page.synthetic).lower()}
+    tracker.log_values(run_id, metrics=page.metrics(), tags=tags)
+    tracker.log_files(run_id, files)
+
+
+def _learn(run: RecipeRun, work: Work, tracker: Tracker, run_id: str) -> None:
+    run.course.learn(work, steps := StepLog(tracker, run_id, work))
+    steps.flush()

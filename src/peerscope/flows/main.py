@@ -1,6 +1,8 @@
 """The flows: the main job, and one study on its own."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from prefect import flow
@@ -11,11 +13,15 @@ from peerscope.corpus.crawl.config import CrawlConfig
 from peerscope.corpus.crawl.result import CrawlResult
 from peerscope.corpus.importers.run import ImportResult
 from peerscope.flows.papers import prepare_papers
+from peerscope.studies import acceptance, rebuttals, reviews
 from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.plan import on_last_versions
+from peerscope.studies.catalogue import STUDIES, Study
+from peerscope.studies.rebuttals.config import RebuttalsConfig
+from peerscope.studies.reviews.config import ReviewsConfig
 from peerscope.tasks.record import crawl_venues, import_files, simulate_demo
 from peerscope.tasks.report import update_report
-from peerscope.tasks.studies import StudyRun, run_acceptance
+from peerscope.tasks.studies import StudyRun, run_study
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,8 @@ class Outcome:
     unreadable: list[Problem]
     imported: ImportResult | None = None
     crawled: CrawlResult | None = None
-    lacking: str | None = None
-    """Why the study could not run."""
+    lacking: dict[str, str] = field(default_factory=dict)
+    """For each study that could not run, why."""
 
     @property
     def problems(self) -> list[Problem]:
@@ -50,16 +56,26 @@ def run_flow(
     corpus = Corpus(workspace)
     venues = simulate_demo(workspace) if demo else corpus.venues()
     unreadable = prepare_papers(corpus, venues)
-    runs, lacking = [], None
-    try:
-        runs.append(run_acceptance(workspace, AcceptanceConfig(), venues))
-    except NotEnoughDataError as error:
-        lacking = str(error)
-    else:
-        first = AcceptanceConfig.model_validate(runs[0].stored.result.config)
-        if comparison := on_last_versions(corpus, first):
-            runs.append(run_acceptance(workspace, comparison))
+    runs, lacking = list[StudyRun](), {}
+    for name, study in STUDIES.items():
+        if not (state := study.readiness(corpus, venues)).ready:
+            lacking[name] = state.message[0].upper() + state.message[1:]
+            continue
+        try:
+            runs.extend(_default_runs(study, corpus, venues))
+        except NotEnoughDataError as error:
+            lacking[name] = str(error)
     return Outcome(runs, update_report(workspace), unreadable, imported, crawled, lacking)
+
+
+def _default_runs(study: Study, corpus: Corpus, venues: list[str]) -> Iterator[StudyRun]:
+    """Acceptance is also run on the last versions, to show what they give away."""
+    workspace = str(corpus.workspace.root)
+    yield (first := run_study(workspace, study.config(), venues))
+    config = study.config.model_validate(first.stored.result.config)
+    if isinstance(config, AcceptanceConfig) and (comparison := on_last_versions(corpus, config)):
+        with suppress(NotEnoughDataError):  # The study itself has run.
+            yield run_study(workspace, comparison)
 
 
 @flow(name="peerscope-acceptance", persist_result=False)
@@ -68,5 +84,26 @@ def acceptance_flow(workspace: str, config: AcceptanceConfig, rerun: bool = Fals
     corpus = Corpus(workspace)
     venues = [*config.train, *config.test] if config.train else corpus.venues()
     unreadable = [] if config.input == "abstract" else prepare_papers(corpus, venues)
-    run = run_acceptance(workspace, config, rerun=rerun)
+    run = run_study(workspace, config, rerun=rerun)
     return Outcome([run], update_report(workspace), unreadable)
+
+
+@flow(name="peerscope-reviews", persist_result=False)
+def reviews_flow(workspace: str, config: ReviewsConfig, rerun: bool = False) -> Outcome:
+    """The review study."""
+    run = run_study(workspace, config, rerun=rerun)
+    return Outcome([run], update_report(workspace), [])
+
+
+@flow(name="peerscope-rebuttals", persist_result=False)
+def rebuttals_flow(workspace: str, config: RebuttalsConfig, rerun: bool = False) -> Outcome:
+    """The rebuttal study."""
+    run = run_study(workspace, config, rerun=rerun)
+    return Outcome([run], update_report(workspace), [])
+
+
+STUDY_FLOWS: dict[str, Callable[..., Outcome]] = {
+    acceptance.NAME: acceptance_flow,
+    reviews.NAME: reviews_flow,
+    rebuttals.NAME: rebuttals_flow,
+}

@@ -20,11 +20,21 @@ from peerscope.core import progress
 from peerscope.core.errors import ServiceError
 from peerscope.core.workspace import Workspace
 
+UP, ADDRESS = "up", "address.txt"
+"""The lock that `peerscope up` holds, and its file with the address of Prefect's API."""
 _SECONDS_TO_START = 180
 _SERVER_SETTINGS = {
     "PREFECT_SERVER_UI_ENABLED": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
 }
+
+
+def own_server(workspace: Workspace) -> str | None:
+    """The one that the user names, or else the one that `peerscope up` is running."""
+    if named := os.environ.get("PREFECT_API_URL") or workspace.settings.prefect_api_url:
+        return named
+    address = workspace.prefect / ADDRESS
+    return address.read_text() if address.exists() and workspace.is_locked(UP) else None
 
 
 @contextmanager
@@ -34,7 +44,7 @@ def prefect_session(workspace: Workspace) -> Iterator[Callable[[], None]]:
     Enter this before anything imports Prefect, which reads its settings once.
     """
     workspace.prefect.mkdir(parents=True, exist_ok=True)
-    if url := os.environ.get("PREFECT_API_URL") or workspace.settings.prefect_api_url:
+    if url := own_server(workspace):
         os.environ["PREFECT_API_URL"] = url
         yield partial(_connect, workspace, None)
         return

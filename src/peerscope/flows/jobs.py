@@ -1,0 +1,111 @@
+"""The flows that events start. Their docstrings are what Prefect's forms show."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from peerscope.core import progress
+from peerscope.core.study_names import StudyName
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.cycle.watch import STUDIES, TRAINING
+from peerscope.corpus.venues import among_held
+from peerscope.flows.main import STUDY_FLOWS, rebuttals_flow
+from peerscope.flows.papers import prepare_papers
+from peerscope.flows.unattended import deployed_flow, once, own_corpus
+from peerscope.studies.promotion.candidates import recipe_candidate, study_candidate
+from peerscope.studies.rebuttals.config import RebuttalsConfig
+from peerscope.tasks.studies import StudyRun
+
+if TYPE_CHECKING:
+    from peerscope.tracking.promotion import Promotion
+
+
+@dataclass(frozen=True)
+class Retrained:
+    run: StudyRun
+    promotion: "Promotion"
+
+
+@deployed_flow("peerscope-prepare", "extract {venue}")
+def prepare_flow(venue: str, job: str = "") -> None:
+    """Extract a venue's new papers, and compute their features.
+
+    Args:
+        venue: Such as iclr2026.
+        job: Leave it empty. An event sets it, so that its work is done once.
+    """
+    corpus = own_corpus()
+    venues = among_held([venue], corpus.venues())
+    for problem in once(corpus, job, STUDIES, lambda: prepare_papers(corpus, venues)) or ():
+        progress.say(str(problem))
+
+
+@deployed_flow("peerscope-discussion", "rebuttals of {venue}")
+def discussion_flow(venue: str, job: str = "") -> None:
+    """Run the rebuttal study on one venue.
+
+    Args:
+        venue: Such as iclr2025.
+        job: Leave it empty. An event sets it, so that its work is done once.
+    """
+    corpus, config = own_corpus(), RebuttalsConfig.parse({"train": venue}, "The venue")
+    once(corpus, job, STUDIES, lambda: rebuttals_flow(str(corpus.workspace.root), config))
+
+
+@deployed_flow("peerscope-retrain", "retrain {study}")
+def retrain_flow(
+    study: StudyName = "acceptance",
+    model: str = "auto",
+    inputs: str = "",
+    phase: Literal["usual", "submission", "review", "discussion", "decision", "latest"] = "usual",
+    venues: str = "",
+    job: str = "",
+) -> Retrained | None:
+    """Train a candidate, and make it the champion if it wins on the hold-out without a leak.
+
+    Args:
+        study: Whose model to train.
+        model: auto, best, or another of the study's methods.
+        inputs: What the model reads, as the study's --input. Empty is the usual.
+        phase: The versions that it reads. Those from after the decisions leak.
+        venues: Separated by commas. Empty is all that have both outcomes.
+        job: Leave it empty. An event sets it, so that its work is done once.
+    """
+    corpus = own_corpus()
+    config = study_candidate(study, model, inputs, phase.replace("usual", ""), venues)
+
+    def retrain() -> Retrained:
+        return _judged(corpus, STUDY_FLOWS[study](str(corpus.workspace.root), config).runs[0])
+
+    return once(corpus, job, STUDIES, retrain)
+
+
+@deployed_flow("peerscope-retrain-recipe", "retrain {recipe}")
+def recipe_flow(
+    recipe: str, overrides: list[str] | None = None, venues: str = "", job: str = ""
+) -> Retrained | None:
+    """Train a language or vision model as a candidate for the acceptance study's champion.
+
+    Args:
+        recipe: A preset such as small or qwen3-4b, or a TOML file in the workspace.
+        overrides: Each like lora.rank=16.
+        venues: Separated by commas. Empty is all that have both outcomes.
+        job: Leave it empty. An event sets it, so that its work is done once.
+    """
+    corpus = own_corpus()
+
+    def retrain() -> Retrained:
+        from peerscope.flows.training import train_flow
+
+        loaded = recipe_candidate(corpus.workspace, recipe, overrides or (), venues)
+        return _judged(corpus, train_flow(str(corpus.workspace.root), loaded).runs[0])
+
+    return once(corpus, job, TRAINING, retrain)
+
+
+def _judged(corpus: Corpus, run: StudyRun) -> Retrained:
+    from peerscope.tasks.promotion import enter_and_judge
+
+    promotion = enter_and_judge(str(corpus.workspace.root), run)
+    outcome = "promoted" if promotion.ruling.promoted else "refused"
+    progress.say(f"{promotion.version.uri} is {outcome}. {promotion.ruling.reason}")
+    return Retrained(run, promotion)

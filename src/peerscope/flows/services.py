@@ -1,0 +1,169 @@
+"""Prefect's server, MLflow's and the workers, as children of `peerscope up`."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+
+import requests
+
+from peerscope.core import alerts, atomic, progress
+from peerscope.core.errors import InputError, ServiceError, WorkspaceError
+from peerscope.core.workspace import Workspace
+from peerscope.flows.session import ADDRESS, UP, own_server
+from peerscope.tracking import location
+
+_SECONDS_TO_START, _SECONDS_OF_A_LIFE, _SHORT_LIVES = 300, 120, 3
+_RUNS_AT_ONCE = "8"
+"""Heavy jobs take turns by themselves. This only bounds the late runs after a downtime."""
+
+
+class Service:
+    def __init__(self, workspace: Workspace, name: str, words: Sequence[str], **env: str) -> None:
+        self.name, self.log = name, workspace.root / "logs" / f"{name}.log"
+        self._words, self._env, self._folder = words, env, workspace.root
+        self._short_lives = 0
+
+    def start(self) -> None:
+        python = [sys.executable, "-P", "-m"]
+        self.log.parent.mkdir(parents=True, exist_ok=True)
+        with self.log.open("ab") as log:
+            self._process = subprocess.Popen(
+                [*python, "peerscope.core.tether", *python, *self._words],
+                cwd=self._folder,
+                env=os.environ | self._env,
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self._started = time.monotonic()
+
+    def stop(self) -> None:
+        self._process.communicate()
+
+    def wait_for(self, health: str) -> None:
+        while self._process.poll() is None and time.monotonic() < self._started + _SECONDS_TO_START:
+            with suppress(requests.RequestException):
+                if requests.get(health, timeout=5).ok:
+                    return
+            time.sleep(0.5)
+        raise ServiceError(f"{self.name} did not start; {self.log} says why.")
+
+    def keep_alive(self) -> None:
+        if self._process.poll() is None:
+            return
+        is_short = time.monotonic() < self._started + _SECONDS_OF_A_LIFE
+        self._short_lives = self._short_lives + 1 if is_short else 0
+        if self._short_lives > _SHORT_LIVES:
+            alerts.alert(self.name, "It keeps stopping, so `peerscope up` ends.")
+            raise ServiceError(f"{self.name} keeps stopping; {self.log} says why.")
+        progress.say(f"{self.name} stopped, and is started again. See {self.log}.")
+        alerts.alert(self.name, "It stopped, and is started again.")
+        self.stop()
+        self.start()
+
+
+class Services:
+    """A server that the settings or the environment name is used, and not started."""
+
+    def __init__(self, workspace: Workspace, stack: ExitStack) -> None:
+        self._workspace, self._stack, self._all = workspace, stack, list[Service]()
+
+    def start_servers(self, prefect_port: int, mlflow_port: int) -> dict[str, str]:
+        """Returns the addresses of their UIs."""
+        workspace, waits = self._workspace, []
+        prefect = (own_server(workspace) or "").removesuffix("/").removesuffix("/api")
+        mlflow = location.without_password(location.server_uri(workspace) or "")
+        ports = [
+            0 if named else _port(port, flag)
+            for named, port, flag in (
+                (prefect, prefect_port, "prefect"),
+                (mlflow, mlflow_port, "mlflow"),
+            )
+        ]
+        os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1"]))
+        if not prefect:
+            prefect = f"http://127.0.0.1:{ports[0]}"
+            self._stack.enter_context(workspace.lock("prefect", "running a flow"))
+            waits.append((self._prefect(prefect, ports[0]), f"{prefect}/api/health"))
+            os.environ["PREFECT_API_URL"] = f"{prefect}/api"
+        if not mlflow:
+            mlflow = f"http://127.0.0.1:{ports[1]}"
+            waits.append((self._mlflow(ports[1]), f"{mlflow}/health"))
+        for service, health in waits:
+            service.wait_for(health)
+        atomic.write_bytes(workspace.prefect / ADDRESS, f"{prefect}/api".encode())
+        return {"prefect": prefect, "mlflow": mlflow}
+
+    def start_worker(self, pool: str) -> None:
+        words = ["prefect", "worker", "start", "--pool", pool, "--limit", _RUNS_AT_ONCE]
+        self._start(
+            Service(self._workspace, f"worker-{pool}", [*words, "--install-policy", "never"])
+        )
+
+    def keep_alive(self) -> None:
+        while True:
+            time.sleep(1)
+            for service in self._all:
+                service.keep_alive()
+
+    def _prefect(self, address: str, port: int) -> Service:
+        words = ["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
+        env = {
+            "PREFECT_API_URL": f"{address}/api",
+            "PREFECT_SERVER_UI_API_URL": "/api",
+            "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(self._workspace.cache / "prefect-ui"),
+            "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+            "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,  # By default, any web page.
+        }
+        if login := os.environ.get("PREFECT_API_AUTH_STRING"):
+            env["PREFECT_SERVER_API_AUTH_STRING"] = login
+        return self._start(Service(self._workspace, "prefect", words, **env))
+
+    def _mlflow(self, port: int) -> Service:
+        """It only shows the workspace's database: flows write to that directly."""
+        from peerscope.tracking.runs import Tracker
+
+        Tracker(self._workspace, "acceptance")  # Makes the database, before two processes race to.
+        words = ["mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+        words += ["--backend-store-uri", location.tracking_uri(self._workspace)]
+        words += [
+            "--no-serve-artifacts",
+            "--default-artifact-root",
+            location.artifact_root(self._workspace),
+        ]
+        return self._start(
+            Service(self._workspace, "mlflow", words, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
+        )
+
+    def _start(self, service: Service) -> Service:
+        service.start()
+        self._stack.callback(service.stop)
+        self._all.append(service)
+        return service
+
+
+@contextmanager
+def services(workspace: Workspace) -> Iterator[Services]:
+    """Whatever is started stops with the block, the workers before the servers."""
+    with ExitStack() as stack:
+        if not stack.enter_context(workspace.unless_locked(UP)):
+            raise WorkspaceError(f"`peerscope up` is running in {workspace.root} already.")
+        (address := workspace.prefect / ADDRESS).unlink(missing_ok=True)
+        stack.callback(address.unlink, missing_ok=True)
+        yield Services(workspace, stack)
+
+
+def _port(asked: int, server: str) -> int:
+    try:
+        with socket.create_server(("127.0.0.1", asked)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        raise InputError(
+            f"Port {asked} can't be used: {os.strerror(error.errno or 0)}. Choose another with "
+            f"--{server}-port; 0 takes any."
+        ) from None

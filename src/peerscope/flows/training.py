@@ -1,0 +1,107 @@
+"""A recipe as a flow, and a comparison as a flow of recipes."""
+
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+from prefect import flow
+
+from peerscope.core import progress
+from peerscope.core.errors import PeerscopeError, Problem, ServiceError
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.documents.readings import FIGURES
+from peerscope.corpus.venues import among_held
+from peerscope.flows.main import Outcome
+from peerscope.flows.papers import prepare_papers
+from peerscope.reports.comparison import ComparisonPage
+from peerscope.studies import acceptance
+from peerscope.studies.acceptance.comparison import Measured, Variant, in_each_domain
+from peerscope.studies.acceptance.recipe import Recipe
+from peerscope.tasks import training as tasks
+from peerscope.tasks.record import simulate_demo
+from peerscope.tasks.report import update_report
+from peerscope.tasks.studies import StudyRun
+from peerscope.tracking.runs import Tracker
+
+
+@dataclass(frozen=True)
+class Compared:
+    run_id: str
+    page: ComparisonPage
+    report: Path
+    problems: list[Problem]
+    """Unreadable files, and variants that failed or lack data."""
+
+
+@flow(name="peerscope-train", persist_result=False)
+def train_flow(workspace: str, recipe: Recipe, demo: bool = False) -> Outcome:
+    """Build the data, pre-train, fine-tune, predict, evaluate, audit and register."""
+    tracker = Tracker(Corpus(workspace).workspace, acceptance.NAME)
+    among, unreadable = _papers(workspace, [recipe], demo)
+    trained, _ = _train(workspace, recipe, among, tracker, recipe.name)
+    return Outcome([trained], update_report(workspace), unreadable)
+
+
+@flow(name="peerscope-compare", persist_result=False)
+def compare_flow(workspace: str, variants: list[Variant], demo: bool = False) -> Compared:
+    """Each variant as a run under one parent. One that fails doesn't stop the others."""
+    tracker = Tracker(Corpus(workspace).workspace, acceptance.NAME)
+    among, unreadable = _papers(workspace, [variant.recipe for variant in variants], demo)
+    names = ", ".join(dict.fromkeys(variant.recipe.name for variant in variants))
+    results: list[Measured] = []
+    failed: list[Problem] = []
+    with tracker.running(f"comparison of {names}") as parent:
+        waiting = deque(variants)
+        while waiting:
+            variant = waiting.popleft()
+            progress.say(f"\n{variant.label} ({len(waiting)} more to come)")
+            try:
+                run, pictures = _train(
+                    workspace, variant.recipe, among, tracker, variant.label, parent
+                )
+            except PeerscopeError as error:
+                if isinstance(error, ServiceError) or not (results or waiting):
+                    raise
+                progress.say(f"Left out: {error}")
+                failed.append(Problem(variant.label, str(error)))
+                continue
+            tracker.log_values(run.stored.run_id, tags=variant.place)
+            results.append(Measured(variant, run.stored.run_id, run.stored.result, pictures))
+            waiting.extend(in_each_domain(results[-1]))
+        page = ComparisonPage(Corpus(workspace), results, failed, parent)
+        tasks.log_comparison(page, tracker, parent)
+    return Compared(parent, page, update_report(workspace), [*unreadable, *failed])
+
+
+def _papers(workspace: str, recipes: list[Recipe], demo: bool) -> tuple[list[str], list[Problem]]:
+    """The venues that may be chosen, with those parsed that the recipes may read."""
+    corpus = Corpus(workspace)
+    among = simulate_demo(workspace) if demo else corpus.venues()
+    sides = [recipe.data for recipe in recipes if recipe.text != "abstract"]
+    read = {v for data in sides for v in ((*data.train, *data.test) if data.train else among)}
+    return among, prepare_papers(corpus, among_held(sorted(read), corpus.venues())) if read else []
+
+
+def _train(
+    workspace: str,
+    recipe: Recipe,
+    among: list[str],
+    tracker: Tracker,
+    name: str,
+    parent: str | None = None,
+) -> tuple[StudyRun, dict[str, tuple[str, ...]]]:
+    """Also gives the test papers' figures, if they were read."""
+    run = tasks.build_data(workspace, recipe, among)
+    with tracker.running(name, parent) as run_id:
+        tracker.log_values(
+            run_id, {"recipe": run.settings()}, tags={"command": run.recipe.command()}
+        )
+        if "pretrain" in run.course.lessons:
+            tasks.pretrain(run, tracker, run_id)
+        if "finetune" in run.course.lessons:
+            tasks.fine_tune(run, tracker, run_id)
+        tasks.predict(run)
+        tasks.evaluate(run)
+        tasks.audit(run)
+        trained = tasks.log_and_register(workspace, run, tracker, run_id)
+    return trained, dict(zip(run.test["paper_id"], run.test.get(FIGURES, ()), strict=False))

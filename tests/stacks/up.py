@@ -1,0 +1,46 @@
+"""`peerscope up` as a child of the test."""
+
+import json
+import subprocess
+
+import psutil
+
+from helpers import command
+from stacks.base import Stack, kill_family, still_running, until
+
+
+class Up(Stack):
+    def __init__(self, workspace, env):
+        self.client = env
+        ports = ("--prefect-port", 0, "--mlflow-port", 0)
+        self.process = subprocess.Popen(
+            command("up", *ports, "--workspace", workspace, "--json"),
+            env=env,
+            stdout=subprocess.PIPE,
+        )
+
+    def start(self):
+        printed = json.loads(self.process.stdout.readline())
+        self.prefect, self.mlflow = printed["prefect"], printed["mlflow"]
+
+    def family(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def kill_worker(self):
+        """`up` ends its runs too, and starts it again."""
+        runs = (worker := self._service("worker start --pool peerscope ")).children(recursive=True)
+        worker.kill()
+        until(lambda: not still_running(runs), "the end of its runs")
+
+    def restart_prefect(self):
+        kill_family(self._service("server start"))
+        until(lambda: self.ask("GET", "health"), "Prefect's return")
+
+    def stop(self):
+        self.process.terminate()
+        self.process.communicate(timeout=120)
+
+    def _service(self, words):
+        tethers = psutil.Process(self.process.pid).children()
+        [tether] = (own for own in tethers if words in " ".join(own.cmdline()))
+        return tether.children()[0]

@@ -1,5 +1,6 @@
 """The plots of an acceptance result."""
 
+import textwrap
 from functools import partial
 
 import numpy as np
@@ -12,6 +13,8 @@ from peerscope.reports.plot import BLUE, GREY, ORANGE, Plot
 from peerscope.studies.result import StudyResult
 
 _FEATURES_SHOWN = 10
+_LOSSES = {"pretrain": "Loss in pre-training", "finetune": "Loss in fine-tuning"}
+_LOSS_CAPTION = "Each step, and the mean over a tenth of the steps around it."
 
 
 def acceptance_plots(result: StudyResult) -> list[Plot]:
@@ -51,11 +54,24 @@ def acceptance_plots(result: StudyResult) -> list[Plot]:
         ),
     )
     absent = {"importance", "reliability", "confidence"} - set(result.tables)
+    absent |= {"methods"} if "recipe" in result.config else set()
     return [
         Plot(name, title, caption, partial(draw, result), result.data.synthetic)
         for name, title, caption, draw in plots
         if name not in absent
+    ] + [
+        Plot(f"{work}_loss", title, _LOSS_CAPTION, partial(_loss, steps), result.data.synthetic)
+        for work, title in _LOSSES.items()
+        if (steps := result.tables.get(f"{work}_steps")) is not None
     ]
+
+
+def _loss(steps: pd.DataFrame, axes: Axes) -> None:
+    mean = steps["loss"].rolling(max(len(steps) // 10, 1), min_periods=1, center=True).mean()
+    axes.plot(steps["step"], steps["loss"], ".", color=GREY, markersize=3)
+    axes.plot(steps["step"], mean, color=BLUE)
+    axes.set(xlabel="step", ylabel="loss on the training side")
+    axes.locator_params(axis="x", integer=True)
 
 
 def _roc(result: StudyResult, axes: Axes) -> None:
@@ -78,7 +94,7 @@ def _methods(result: StudyResult, axes: Axes) -> None:
     rows = [("word count alone", words.value, words.low, words.high, ORANGE)]
     for row in reversed(result.tables["methods"].to_dict("records")):
         colour = BLUE if row["chosen_in_folds"] else GREY
-        name = LABELS.get(row["method"], row["method"])
+        name = textwrap.fill(LABELS.get(row["method"], row["method"]), 28)
         rows.append((name, row["auc"], row["auc_low"], row["auc_high"], colour))
     for at, (_, value, low, high, colour) in enumerate(rows):
         axes.plot([low, high], [at, at], color=colour)

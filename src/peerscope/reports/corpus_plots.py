@@ -11,6 +11,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.status import VenueStatus
 from peerscope.features.domains import OTHER
 from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot
+from peerscope.reports.rating_plots import rating_plots
 
 _LEAST_FOR_SHARES = 50
 
@@ -62,11 +63,12 @@ def corpus_plots(
         ),
     )
     height = max(2.6, 1.3 + 0.24 * len(papers))
-    return [
+    bars = [
         Plot(name, title, caption, partial(_stacked, table, unit, colours), synthetic, height)
         for name, title, caption, table, unit, colours in plots
         if len(table)
     ]
+    return [*bars[:1], *rating_plots(corpus, names, synthetic), *bars[1:]]
 
 
 def _stacked(table: pd.DataFrame, unit: str, colours: tuple[str, ...], axes: Axes) -> None:

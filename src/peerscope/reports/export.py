@@ -1,121 +1,115 @@
-"""Tables, predictions and folds as files to share."""
+"""A data set to share: tables, predictions and folds, with a card."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from peerscope.core import atomic, progress
+from peerscope.core import progress
 from peerscope.core.errors import InputError
-from peerscope.core.text import printable
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.derive.context import Visibility
-from peerscope.corpus.notes import NoteKind
+from peerscope.corpus.phases import LATEST
+from peerscope.corpus.public import PublicCorpus
 from peerscope.corpus.schemas import FROM_RECORD
+from peerscope.corpus.view import View
 from peerscope.features.table import FeatureStore
-from peerscope.studies.store import ResultStore
+from peerscope.reports import data_card
+from peerscope.reports.spreadsheets import write_table
+from peerscope.studies.store import ResultStore, StoredResult
 
-_FREE_TEXT = ("title", "final_title", "abstract", "keywords", "area", "text", "origin", "licence")
-_VERDICT = ("decision", "tier", "accepted", "decision_inferred", "decision_source", "label")
+_OF_A_RESULT = ("predictions", "folds")
 _VIEW_TABLES = ("outcomes", "papers", "reviews", "comments", "ratings", "threads", "documents")
 # Notices quote what they are about, which may not be public. `documents` has all of `files`.
 _WHOLE_TABLES = (*(name for name in FROM_RECORD if name not in ("notices", "files")), "documents")
 
 
-def export(
-    corpus: Corpus,
-    folder: Path,
-    file_format: str,
-    venues: Sequence[str] | None = None,
-    phase: str | None = None,
-) -> tuple[dict[Path, int], int]:
-    """Write each table, whole or as of `phase`, without private and vanished notes.
+@dataclass(frozen=True)
+class Wanted:
+    file_format: str
+    venues: Sequence[str] | None = None
+    phase: str | None = None
+    """The tables as of this phase; by default every version."""
+    full_texts: bool = False
+    withdrawn: bool = False
 
-    Returns the rows in each file, and the number of notes that were held back.
-    """
-    target = folder.resolve()
-    if any(
-        target.is_relative_to(own) for own in (corpus.workspace.tables, corpus.workspace.record)
-    ):
+
+@dataclass(frozen=True)
+class Exported:
+    files: dict[Path, int]
+    """The rows in each."""
+    card: Path
+    held_back: int
+    """Notes that are private, have vanished, or stand below such a one."""
+    withdrawn: int
+    """Papers that were left out for that reason."""
+
+
+def export(corpus: Corpus, folder: Path, wanted: Wanted) -> Exported:
+    """It replaces an earlier export in the folder, so that nothing stays which is now left out."""
+    own = (corpus.workspace.tables, corpus.workspace.record, corpus.workspace.cache)
+    if any(map(folder.resolve().is_relative_to, own)):
         raise InputError(f"{folder} belongs to the workspace itself. Choose another folder.")
-    hidden, secret_verdicts = _hidden_ids(corpus, venues)
-    written = {}
-    for name, table in _tables(corpus, venues, phase):
-        progress.say(f"Writing {name}")
-        shown = table[
-            ~table.filter(["paper_id", "review_id", "comment_id"]).isin(hidden).any(axis=1)
-        ]
-        if name.endswith("/predictions"):
-            shown = shown[~shown["paper_id"].isin(secret_verdicts)]
-        elif name in ("papers", "outcomes"):
-            shown.loc[shown["paper_id"].isin(secret_verdicts), shown.filter(_VERDICT).columns] = (
-                None
-            )
-        path = folder / f"{name}.{file_format}"
-        with atomic.replacing(path) as scratch:
-            if file_format == "csv":
-                _inert(shown).to_csv(scratch, index=False)
-            else:
-                shown.to_parquet(scratch, index=False, compression="zstd")
-        written[path] = len(shown)
-    return written, len(hidden)
-
-
-def _tables(
-    corpus: Corpus, venues: Sequence[str] | None, phase: str | None
-) -> Iterator[tuple[str, pd.DataFrame]]:
-    view = corpus.view(phase or "latest", venues)
-    for name in ("venues", "sources", *_VIEW_TABLES) if phase else _WHOLE_TABLES:
-        table = (
-            getattr(view, name) if phase and name in _VIEW_TABLES else corpus.table(name, venues)
+    view, written = corpus.view(wanted.phase or LATEST, wanted.venues), dict[Path, int]()
+    stored = ResultStore(corpus.workspace).current()
+    results = [s for s in stored if set(s.result.data.venues) <= set(view.venues)]
+    names = [*_names(wanted), *(_folder_of(s) + name for s in results for name in _OF_A_RESULT)]
+    data_card.clear(folder, [f"{name}.{wanted.file_format}" for name in names])
+    corpus.workspace.cache.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=corpus.workspace.cache) as scratch:
+        public = PublicCorpus(corpus, view.venues, Path(scratch))
+        is_gone = view.outcomes["withdrawn"].fillna(False) & (not wanted.withdrawn)
+        gone = set(view.outcomes["paper_id"][is_gone]) - public.hidden
+        tables = chain(_tables(public, wanted), _predictions(view, public, results))
+        try:
+            for name, table in tables:
+                progress.say(f"Writing {name}")
+                ids = table.filter(["paper_id", "review_id", "comment_id"])
+                shown = table[~ids.isin(public.hidden | gone).any(axis=1)]
+                write_table(shown, path := folder / f"{name}.{wanted.file_format}")
+                written[path] = len(shown)
+        finally:
+            data_card.write_list(folder, written)
+        left = {"held_back": len(public.hidden), "gone": len(gone)}
+        card = data_card.write_card(
+            public, view, folder, written, wanted=wanted, results=results, **left
         )
-        yield name, table
-        if name == "documents":
-            yield "features", FeatureStore(corpus).of(table)
-    papers = view.outcomes["paper_id"]
-    for stored in ResultStore(corpus.workspace).current():
-        result = stored.result
-        if set(result.data.venues) <= set(view.venues):
-            for name, table in (
-                ("predictions", result.predictions.frame),
-                ("folds", result.fold_table()),
-            ):
-                yield (
-                    f"{result.study}-{stored.run_id}/{name}",
-                    table[table["paper_id"].isin(papers)],
-                )
+    return Exported(written, card, len(public.hidden), len(gone))
 
 
-def _hidden_ids(corpus: Corpus, venues: Sequence[str] | None) -> tuple[set[str], set[str]]:
-    """The notes to leave out, with all below them; and the papers whose decision is private."""
-    hidden: set[str] = set()
-    for name, key in (("papers", "paper_id"), ("reviews", "review_id"), ("comments", "comment_id")):
-        table = corpus.table(name, venues, [key, "visibility"])
-        hidden.update(table[key][table["visibility"] != Visibility.PUBLIC])
-    replies = corpus.table(
-        "comments", venues, ["paper_id", "comment_id", "reply_to", "kind", "visibility"]
-    )
-    while below := set(replies["comment_id"][replies["reply_to"].isin(hidden)]) - hidden:
-        hidden |= below
-    private = replies[replies["visibility"] == Visibility.PRIVATE]
-    verdicts = private["kind"].isin([NoteKind.DECISION, NoteKind.DESK_REJECTION])
-    return hidden, set(private["paper_id"][verdicts])
+def _names(wanted: Wanted) -> list[str]:
+    names = ("venues", "sources", *_VIEW_TABLES) if wanted.phase else _WHOLE_TABLES
+    return [*names, "features", *["texts"] * wanted.full_texts]
 
 
-def write_sheet(table: pd.DataFrame, path: Path) -> None:
-    """For a spreadsheet program, as CSV or by the suffix as a workbook."""
-    texts = {name: table[name].map(printable, "ignore") for name in _FREE_TEXT if name in table}
-    shown = _inert(table.assign(**texts).astype(dict.fromkeys(texts, "str")))
-    with atomic.replacing(path) as scratch, scratch.open("wb") as file:
-        if path.suffix.lower() == ".xlsx":
-            shown.to_excel(file, index=False, engine="openpyxl", freeze_panes=(1, 0))
-        else:
-            shown.to_csv(file, index=False, encoding="utf-8-sig")
+def _folder_of(stored: StoredResult) -> str:
+    return f"{stored.result.study}-{stored.run_id}/"
 
 
-def _inert(table: pd.DataFrame) -> pd.DataFrame:
-    """An apostrophe before text that a spreadsheet would run as a formula. Ids stay exact."""
-    names = [name for name in _FREE_TEXT if name in table]
-    return table.assign(
-        **{n: table[n].str.replace(r"^([=+\-@])", r"'\1", regex=True) for n in names}
-    )
+def _tables(corpus: Corpus, wanted: Wanted) -> Iterator[tuple[str, pd.DataFrame]]:
+    view, store = corpus.view(wanted.phase or LATEST), FeatureStore(corpus)
+
+    def table(name: str) -> pd.DataFrame:
+        if name == "features":
+            return store.of(table("documents"))
+        if name == "texts":
+            files = table("features")[["venue", "paper_id", "version", "sha256", "phase"]]
+            return files.assign(text=store.texts(files["sha256"])["body"])
+        return getattr(view, name) if wanted.phase and name in _VIEW_TABLES else corpus.table(name)
+
+    return ((name, table(name)) for name in _names(wanted))
+
+
+def _predictions(
+    whole: View, public: PublicCorpus, results: Sequence[StoredResult]
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Of items that are still in the record, and whose label and inputs the public knows."""
+    known = public.view(LATEST).outcomes.merge(whole.outcomes[["venue", "paper_id", "label"]])
+    reviews = set(public.table("reviews", columns=["review_id"])["review_id"]) - public.withheld
+    for stored in results:
+        said, folds = stored.result.predictions.frame, stored.result.fold_table()
+        said = said[said["item_id"].isin(reviews) | (said["item_id"] == said["paper_id"])]
+        for name, table in zip(_OF_A_RESULT, (said, folds), strict=True):
+            yield _folder_of(stored) + name, table[table["paper_id"].isin(known["paper_id"])]

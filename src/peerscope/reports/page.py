@@ -1,7 +1,8 @@
 """The report as one HTML page that needs no network."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +11,8 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.status import venue_statuses
 from peerscope.evaluation.calibration import calibration_error
 from peerscope.features.catalogue import FEATURES
-from peerscope.reports import wording
+from peerscope.features.score_classes import NAMES
+from peerscope.reports import published, rebuttal_plots, review_plots, wording
 from peerscope.reports.acceptance_plots import acceptance_plots
 from peerscope.reports.corpus_plots import corpus_plots
 from peerscope.reports.plot import Plot
@@ -21,17 +23,9 @@ from peerscope.studies.store import StoredResult
 
 def render_page(corpus: Corpus, results: Sequence[StoredResult], stamp: str) -> str:
     statuses, growth = venue_statuses(corpus), domain_growth(corpus)
-    sources = corpus.table("sources").fillna("")
-    credits = sources.groupby(["source", "origin", "licence"])["venue"].agg(", ".join).reset_index()
     return render(
         "report.html",
-        {
-            "image": _image,
-            "number": _number,
-            "percent": _percent,
-            "whole": "{:,}".format,
-            "rows": lambda table: table.to_dict("records"),
-        },
+        FILTERS,
         growth=growth,
         calibration_error=calibration_error,
         stamp=stamp,
@@ -39,11 +33,15 @@ def render_page(corpus: Corpus, results: Sequence[StoredResult], stamp: str) -> 
         batch=corpus.refresh().batch,
         statuses=statuses,
         corpus_plots=corpus_plots(corpus, statuses, growth),
-        credits=credits,
+        credits=wording.credits(corpus.table("sources")),
         results=results,
         result_plots=acceptance_plots,
+        review_plots=review_plots,
+        rebuttal_plots=rebuttal_plots,
+        classes=NAMES,
         definitions={feature.name: feature.definition for feature in FEATURES},
         wording=wording,
+        published=published,
     )
 
 
@@ -57,3 +55,17 @@ def _number(value: float | None) -> str:
 
 def _percent(value: float | None) -> str:
     return "\u2013" if pd.isna(value) else f"{value:.1%}"
+
+
+def _points(value: float | None) -> str:
+    return "\u2013" if pd.isna(value) else f"{100 * value:+.1f}"
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "image": _image,
+    "number": _number,
+    "percent": _percent,
+    "points": _points,
+    "whole": "{:,}".format,
+    "rows": lambda table: table.to_dict("records"),
+}

@@ -18,6 +18,7 @@ _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "grid.color": "#E3E5E8",
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # Many publishers refuse Type 3 fonts.
     "svg.hashsalt": "peerscope",
     "text.parse_math": False,
 }
@@ -40,6 +41,6 @@ class Plot:
             title = self.title + " (synthetic data)" * self.synthetic
             figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
             file = io.BytesIO()
-            undated = {"Date": None} if file_format == "svg" else None
+            undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
             figure.savefig(file, format=file_format, dpi=150, metadata=undated)
         return file.getvalue()

@@ -11,7 +11,7 @@ def render(
 ) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("peerscope.reports"),
-        autoescape=True,
+        autoescape=jinja2.select_autoescape(["html"]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -5,18 +5,26 @@ from pathlib import Path
 import peerscope
 from peerscope.core import atomic, progress
 from peerscope.core.digests import fingerprint
+from peerscope.core.study_names import STUDY_NAMES
 from peerscope.corpus.corpus import Corpus
 from peerscope.features.domains import Domains
 from peerscope.studies.store import ResultStore
 
-VERSION = 2
+VERSION = 6
 """Raise it when the same workspace would give another page."""
 
 
 def write_report(corpus: Corpus, path: Path | None = None) -> Path:
     path = path or corpus.workspace.reports / "report.html"
     results = ResultStore(corpus.workspace).current()
-    results.sort(key=lambda s: (s.result.data.synthetic, s.result.audit.severity, s.result.command))
+    results.sort(
+        key=lambda s: (
+            s.result.data.synthetic,
+            STUDY_NAMES.index(s.result.study),
+            s.result.audit.severity,
+            s.result.command,
+        )
+    )
     domains = list(Domains.of(corpus.workspace).keywords.items())
     stamp = fingerprint(
         [VERSION, peerscope.__version__, corpus.refresh(), domains, [s.run_id for s in results]]

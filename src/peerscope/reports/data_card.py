@@ -1,0 +1,77 @@
+"""What an export says of itself: a card for people, and a list of its files for programs."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+
+import peerscope
+from peerscope.core import atomic
+from peerscope.core.errors import InputError
+from peerscope.core.text import printable
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.view import View
+from peerscope.reports import wording
+from peerscope.reports.templating import render
+
+_CARD, _LIST, _NAME = "README.md", "datapackage.json", "peerscope-export"
+
+
+def clear(folder: Path, coming: Sequence[str]) -> None:
+    """Delete the files of an earlier export. No other file may stand in the way of the `coming`."""
+    try:
+        earlier = orjson.loads((folder / _LIST).read_bytes())
+        is_ours = earlier["name"] == _NAME
+        paths = [folder / resource["path"] for resource in earlier["resources"]]
+    except (OSError, ValueError, KeyError, TypeError):
+        is_ours, paths = False, []
+    paths = [*paths, folder / _CARD, folder / _LIST] if is_ours else []
+    for name in (_CARD, _LIST, *coming):
+        if (folder / name).exists() and folder / name not in paths:
+            raise InputError(f"{folder} has a {name} of its own. Choose another folder.")
+    for path in (own for own in paths if own.resolve().is_relative_to(folder.resolve())):
+        path.unlink(missing_ok=True)
+        if path.parent != folder:
+            with suppress(OSError):  # A result's folder goes with its last file.
+                path.parent.rmdir()
+
+
+def write_list(folder: Path, files: Mapping[Path, int]) -> None:
+    """As a Frictionless data package."""
+    paths = {path.relative_to(folder): rows for path, rows in files.items()}
+    resources = [
+        {"name": "-".join(path.with_suffix("").parts), "path": path.as_posix(), "rows": rows}
+        for path, rows in paths.items()
+    ]
+    package = orjson.dumps({"name": _NAME, "resources": resources}, option=orjson.OPT_INDENT_2)
+    atomic.write_bytes(folder / _LIST, package)
+
+
+def write_card(
+    corpus: Corpus, view: View, folder: Path, files: Mapping[Path, int], **facts: object
+) -> Path:
+    card = render(
+        "data_card.md",
+        {"text": _as_text, "shareable": _shareable},
+        version=peerscope.__version__,
+        view=view,
+        synthetic=corpus.table("venues", view.venues).query("synthetic")["venue"].tolist(),
+        credits=wording.credits(corpus.table("sources", view.venues)),
+        files={path.relative_to(folder).as_posix(): rows for path, rows in files.items()},
+        wording=wording,
+        **facts,
+    )
+    atomic.write_bytes(folder / _CARD, card.encode())
+    return folder / _CARD
+
+
+def _shareable(command: str) -> str:
+    """Without the paths and addresses of this machine."""
+    return shlex.join("..." if "/" in word else word for word in shlex.split(command))
+
+
+def _as_text(value: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(printable(value).split()))

@@ -1,0 +1,69 @@
+"""The corpus's ratings over time, and the decisions that follow them."""
+
+from collections.abc import Mapping
+from functools import partial
+from itertools import cycle
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.phases import LATEST
+from peerscope.reports.plot import BLUE, ORANGE, PALETTE, Plot
+
+_LEAST = 10
+"""Papers behind a point."""
+_COLOURS = {"accept": ("accepted", BLUE), "reject": ("not accepted", ORANGE)}
+
+
+def rating_plots(corpus: Corpus, names: Mapping[str, str], synthetic: bool) -> list[Plot]:
+    outcomes = corpus.view(LATEST).outcomes[["venue", "paper_id", "label"]]
+    threads = corpus.table("threads").merge(outcomes[outcomes["label"].isin(_COLOURS)])
+    threads = threads.dropna(subset="rating_latest").assign(
+        venue=lambda own: own["venue"].map(names)
+    )
+    ratings, plots = ["rating_initial", "rating_latest"], []
+    both = threads.dropna(subset=ratings).groupby(["venue", "label"])
+    means = both[ratings].mean()[both["paper_id"].nunique() >= _LEAST].reset_index()
+    if len(means):
+        caption = (
+            "From the first rating (ring) to the last (dot), over reviews that have both, on each "
+            "venue's own scale."
+        )
+        height = max(2.6, 1.3 + 0.3 * means["venue"].nunique())
+        title, draw = "Ratings before and after the rebuttal", partial(_shifts, means)
+        plots.append(Plot("rating_shifts", title, caption, draw, synthetic, height))
+    papers = threads.groupby(["venue", "paper_id", "label"])["rating_latest"].mean().reset_index()
+    steps = (papers["rating_latest"] * 2).round() / 2
+    accepted = (papers["label"] == "accept").groupby([papers["venue"], steps])
+    shares = 100 * accepted.mean()[accepted.size() >= _LEAST].rename("share")
+    if len(shares):
+        caption = f"Of decided papers, in steps of half a point that hold {_LEAST} papers or more."
+        title, draw = "Decisions by mean rating", partial(_curves, shares.reset_index())
+        plots.append(Plot("decisions", title, caption, draw, synthetic))
+    return plots
+
+
+def _shifts(means: pd.DataFrame, axes: Axes) -> None:
+    venues = sorted(set(means["venue"]))
+    for label, (name, colour) in _COLOURS.items():
+        own = means[means["label"] == label]
+        places = own["venue"].map(venues.index)
+        axes.hlines(places, own["rating_initial"], own["rating_latest"], colour)
+        axes.plot(own["rating_initial"], places, "o", color=colour, mfc="white")
+        axes.plot(own["rating_latest"], places, "o", color=colour, label=name)
+    axes.set_yticks(range(len(venues)), venues)
+    axes.set(xlabel="mean rating", ylim=(len(venues) - 0.5, -0.5))
+    axes.grid(axis="x")
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+
+
+def _curves(shares: pd.DataFrame, axes: Axes) -> None:
+    styles = zip(cycle(PALETTE), cycle("osD^v"), strict=False)
+    for (venue, own), (colour, marker) in zip(shares.groupby("venue"), styles, strict=False):
+        axes.plot(
+            own["rating_latest"], own["share"], color=colour, marker=marker, ms=3, label=venue
+        )
+    axes.set(xlabel="mean of the last ratings", ylabel="% accepted", ylim=(-3, 103))
+    axes.grid()
+    axes.legend(loc="upper left")

@@ -19,16 +19,23 @@ _HOMES = {
     "PeerscopeError": "core.errors",
     "Predictions": "evaluation.predictions",
     "Predictor": "models.predictor",
+    "RebuttalsConfig": "studies.rebuttals.config",
+    "ReviewsConfig": "studies.reviews.config",
     "Split": "evaluation.splits",
     "StudyResult": "studies.result",
+    "advise": "studies.rebuttals.advise",
     "anonymise": "corpus.documents.anonymise",
     "audit": "evaluation.audit.own",
     "load_predictor": "models.loading",
+    "load_recipe": "studies.acceptance.recipe",
     "paper_features": "features.paper",
     "read_document": "corpus.documents.read",
     "render_block": "corpus.documents.render",
     "render_page": "corpus.documents.render",
     "study_acceptance": "studies.acceptance.study",
+    "study_rebuttals": "studies.rebuttals.study",
+    "study_reviews": "studies.reviews.study",
+    "train_recipe": "studies.acceptance.training",
 }
 __all__ = list(_HOMES)
 

@@ -52,15 +52,18 @@ def moved(demo, tmp_path):
 
 def test_the_demo_ends_with_its_figures_the_report_and_mlflow(demo):
     out = demo.done.stdout
-    assert out.count("SYNTHETIC") == 2 and "Audit: clean" in out and "Audit: leaks" in out
+    studies, summary = out.split("In short")
+    assert studies.count("SYNTHETIC") == summary.count("SYNTHETIC") == summary.count("Audit:") == 4
+    assert "Score accuracy, masked" in studies and "Rise AUC" in studies
+    assert "Audit: clean" in out and "Audit: leaks" in out
     assert f"Report: {demo.workspace}/reports/report.html" in out
     assert "mlflow server --backend-store-uri" in out.splitlines()[-1]
 
 
 def test_no_library_writes_to_the_terminal_or_outside_the_workspace(demo):
     ours = (
-        r"(Starting|Simulating|Deriving|Parsing|Computing|Fitting|Auditing|Logging|Writing"
-        r"| +[\d,]+ of) .*"
+        r"(Starting|Simulating|Deriving|Parsing|Computing|Masking|Fitting|Auditing|Logging|Writing"
+        r"|Counting|Note:|Trying|Testing|Estimating|Learning| +[\d,]+ of) .*"
     )
     assert [line for line in demo.done.stderr.splitlines() if not re.fullmatch(ours, line)] == []
     assert list(demo.home.iterdir()) == [] and list(demo.folder.iterdir()) == [demo.workspace]
@@ -94,15 +97,16 @@ def test_each_study_is_a_whole_mlflow_run(demo):
 def test_the_report_is_one_file_that_needs_no_network(demo):
     page = (demo.workspace / "reports/report.html").read_text()
     links = re.findall(r'(?:src|href)="(.{5})', page)
-    assert links.count("data:") == 15 and set(links) == {"data:", "#run-"}
+    assert links.count("data:") > 25 and set(links) == {"data:", "#run-"}
     for run in runs(demo.workspace):
         assert f"AUC {run.data.metrics['auc']:.3f}" in page
 
 
 def test_after_a_move_a_rerun_redoes_nothing_and_the_models_load(demo, moved):
     done = peerscope("run", "--demo", "--json", "-w", moved)
-    assert done.stderr == "Starting Prefect\n"
-    again = json.loads(done.stdout)["runs"]
+    assert re.sub("Note: .*\n", "", done.stderr) == "Starting Prefect\n"
+    *again, reviews, rebuttals = json.loads(done.stdout)["runs"]
+    assert rebuttals["reused"] and reviews["reused"] and reviews["config"]["test"] == ["demo2024"]
     assert [(run["run_id"], run["reused"]) for run in again] == [
         (r.info.run_id, True) for r in runs(demo.workspace)
     ]
@@ -134,6 +138,7 @@ def test_a_runs_command_repeats_its_figures_and_so_does_its_model(demo, moved):
     assert saved["metrics"]["auc"] == first.data.metrics["auc"]
     peerscope("export", "-w", moved)
     assert len(list(moved.glob("exports/all/acceptance-*/folds.csv"))) == 3
+    assert len(list(moved.glob("exports/all/reviews-*/predictions.csv"))) == 1
 
 
 def test_the_flow_imports_own_papers_redoes_only_the_new_and_reports_the_unreadable(
@@ -157,7 +162,8 @@ def test_the_flow_imports_own_papers_redoes_only_the_new_and_reports_the_unreada
 def test_a_study_without_data_exits_with_2_but_the_report_is_written(tmp_path):
     Corpus(tmp_path / "w").import_paths(write(tmp_path / "iclr2021.csv", "id,label\na,accept"))
     done = peerscope("run", "-w", tmp_path / "w", status=2)
-    assert "needs full texts of accepted and of rejected papers" in done.stderr
+    for need in ("acceptance", "PDFs or full texts", "the reviews of", "answered reviews"):
+        assert need in done.stderr
     assert (tmp_path / "w/reports/report.html").exists()
 
 

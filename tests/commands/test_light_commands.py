@@ -55,6 +55,11 @@ def test_status_of_nothing_creates_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_mistyped_file_of_reviews_is_named_though_there_is_no_workspace(tmp_path):
+    done = peerscope("advise", "reveiws", cwd=tmp_path, status=2)
+    assert "'reveiws' is neither a file nor a forum" in done.stderr
+
+
 def test_import_status_and_undo(tmp_path):
     write_notes(
         tmp_path / "n.jsonl", submission("a"), review("r", "a", 5), decision("a", "Accept (Oral)")
@@ -129,7 +134,7 @@ def mixed(corpus, tmp_path):
 
 def test_export_leaves_out_what_is_private_or_vanished(mixed):
     peerscope("export", "-w", mixed.root)
-    everything = "".join(path.read_text() for path in mixed.exports.glob("all/*"))
+    everything = "".join(path.read_text() for path in mixed.exports.glob("all/*.csv"))
     assert "open" in everything
     assert not re.search("private|Confidential|deleted|answer|below|reject", everything)
     papers = pd.read_csv(mixed.exports / "all/papers.csv")
@@ -148,3 +153,18 @@ def test_the_report_without_a_study_shows_the_corpus_and_no_markup_comes_alive(m
     peerscope("report", "-w", mixed.root)
     page = (mixed.reports / "report.html").read_text()
     assert "No study has run yet" in page and "&lt;b&gt;mine" in page
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("# " + "x" * (1 << 20), "larger than 1 MiB"),
+        ("a = " + "[" * 5000, "nested too deeply"),
+        ("lock_wait_seconds =\xa05", "has a no-break space"),
+        ("domains = \u201cown.csv\u201d", "has a left double quotation mark"),
+    ],
+    ids=["size", "nesting", "space", "quotes"],
+)
+def test_settings_that_cant_be_read_are_refused_with_the_cause(mixed, content, message):
+    write(mixed.root / "peerscope.toml", content)
+    assert message in peerscope("status", "-w", mixed.root, status=2).stderr

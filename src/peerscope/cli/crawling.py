@@ -43,6 +43,11 @@ def crawl(
 
     Set OPENREVIEW_USERNAME and OPENREVIEW_PASSWORD, or OPENREVIEW_TOKEN. A crawl can be
     interrupted at any time; running it again continues.
+
+    \b
+    Examples:
+      peerscope crawl iclr2026 --dry-run
+      peerscope crawl iclr2025 iclr2026 --no-pdfs
     """
     opened = open_workspace(workspace)
     config = checked_config(venues, no_pdfs, limit, max_downloads, no_revisions)

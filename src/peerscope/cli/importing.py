@@ -48,6 +48,10 @@ def import_(
         bool,
         typer.Option("--complete", help="It holds every note that the venue showed when --seen."),
     ] = False,
+    local_ids: Annotated[
+        bool,
+        typer.Option("--local-ids", help="Each venue numbers its papers anew: store VENUE-ID."),
+    ] = False,
     undo: Annotated[
         bool,
         typer.Option("--undo", help="Retract the last batch, or the one whose number follows."),
@@ -65,7 +69,7 @@ def import_(
       peerscope import --undo 3
     """
     said = {"venue": venue, "phase": phase, "seen": seen, "name": source, "complete": complete}
-    said = {key: value for key, value in said.items() if value}
+    said = {key: value for key, value in (said | {"local_ids": local_ids}).items() if value}
     words = [str(path) for path in paths or []]
     if undo:
         if said or len(words) > 1 or not all(word.isdecimal() for word in words):
@@ -121,6 +125,10 @@ def forget(
 
     This can't be undone, and later imports leave the id out. For an id that starts with a
     dash, write: peerscope forget -- -ID
+
+    \b
+    Example:
+      peerscope forget aB3dE5gH7j
     """
     erased = open_corpus(workspace, needs_data=True).forget(item)
     if as_json:

@@ -9,7 +9,27 @@ from typing import Annotated
 import typer
 
 import peerscope
-from peerscope.cli import advising, crawling, importing, outputs, papers, running, status, triage
+from peerscope.cli import (
+    acceptance,
+    advise,
+    assess,
+    backups,
+    crawling,
+    domains,
+    importing,
+    outputs,
+    papers,
+    rebuttals,
+    refit,
+    registry,
+    reviews,
+    running,
+    services,
+    sheets,
+    status,
+    training,
+    triage,
+)
 from peerscope.cli.options import EXIT_MISTAKE, Workspace
 from peerscope.core import progress
 from peerscope.core.errors import PeerscopeError
@@ -18,15 +38,22 @@ app = typer.Typer(
     help="The science of peer review, on a record of when each fact was known.",
     epilog="New here? Try: peerscope run --demo",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 study = typer.Typer(help="Run one study, and log it to MLflow.", no_args_is_help=True)
-study.command("acceptance")(running.acceptance)
-models = typer.Typer(help="The workspace's models.", no_args_is_help=True)
-models.command("refit")(advising.refit)
+study.command("acceptance")(acceptance.acceptance)
+study.command("reviews")(reviews.reviews)
+study.command("rebuttals")(rebuttals.rebuttals)
+sheet = typer.Typer(help="A blind sample for people to score.", no_args_is_help=True)
+sheet.command("export")(sheets.export)
+sheet.command("score")(sheets.score)
+models = typer.Typer(help="Candidates and champions.", no_args_is_help=True)
+models.command("list")(registry.list_)
+models.command("refit")(refit.refit)
+models.command("promote")(registry.promote)
+models.command("rollback")(registry.rollback)
 
 app.command("run")(running.run)
 app.command("crawl")(crawling.crawl)
@@ -35,12 +62,19 @@ app.command("status")(status.status)
 app.command("extract")(papers.extract)
 app.command("features")(papers.features)
 app.add_typer(study, name="study")
-app.command("domains")(status.domains)
+app.command("train")(training.train)
+app.command("domains")(domains.domains)
 app.command("triage")(triage.triage)
-app.command("assess")(advising.assess)
+app.command("assess")(assess.assess)
+app.command("advise")(advise.advise)
 app.add_typer(models, name="models")
+app.add_typer(sheet, name="sheet")
 app.command("report")(outputs.report)
 app.command("export")(outputs.export)
+app.command("up")(services.up)
+app.command("deploy")(services.deploy)
+app.command("backup")(backups.backup)
+app.command("verify")(backups.verify)
 app.command("forget")(importing.forget)
 
 

@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from peerscope.core.model_uris import is_model_uri
+
 if TYPE_CHECKING:
     from peerscope.core import workspace
     from peerscope.corpus.corpus import Corpus
+    from peerscope.tracking.champion import Champion
 
 EXIT_SOME_FAILED = 1
 EXIT_MISTAKE = 2
@@ -39,18 +42,69 @@ Phase = Annotated[
 Source = Annotated[
     str | None, typer.Option(metavar="NAME", help="Read only the inputs of this named import.")
 ]
+Train = Annotated[
+    str | None,
+    typer.Option(metavar="VENUES", help="Separated by commas. Without --test: folds by paper."),
+]
+Test = Annotated[
+    str | None,
+    typer.Option(metavar="VENUES", help="By default the latest years that have both classes."),
+]
+Folds = Annotated[int, typer.Option(help="How many, for --train alone.")]
+Sample = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="At most so many papers on each side; 0 is all. By default all for acceptance, and "
+        "10,000 otherwise.",
+    ),
+]
+Holdout = Annotated[
+    bool, typer.Option("--holdout", help="Test on each venue's fixed fifth, as a candidate is.")
+]
+Rerun = Annotated[bool, typer.Option("--rerun", help="Make a new run even if nothing changed.")]
+Price = Annotated[
+    str | None,
+    typer.Option(metavar="IN,OUT", help="An endpoint's dollars for a million tokens; else 1,4."),
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Send threads to a labeller on another machine.")]
 Seed = Annotated[int, typer.Option(help="For folds, samples, models and intervals.")]
+
+
+def require_html(output: Path | None) -> None:
+    from peerscope.core.errors import InputError
+
+    if output and output.suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(
+            f"The page is HTML, so name it {output.stem}.html. A browser can print it."
+        )
 
 
 def fetched_model(model: str, folder: Path | None) -> str:
     """A local folder in place of an MLflow URI."""
-    if not model.startswith(("runs:/", "models:/")):
+    if not is_model_uri(model):
         return model
     opened = open_workspace(folder)
 
     from peerscope.tracking.runs import Tracker
 
     return str(Tracker(opened, "acceptance").fetch_model(model))
+
+
+def champion_for(model: str | None, opened: "workspace.Workspace", study: str) -> "Champion | None":
+    """Unless `model` names another."""
+    from peerscope.core import environment
+    from peerscope.core.errors import InputError
+    from peerscope.tracking import location
+    from peerscope.tracking.champion import champion_of
+
+    if model not in (None, location.CHAMPION):
+        return None
+    environment.confine_to(opened)
+    location.follow_move(opened)
+    if not (champion := champion_of(opened, study)) and model:
+        raise InputError(f"There is no champion yet. Run `peerscope models refit {study}`.")
+    return champion
 
 
 def open_workspace(folder: Path | None) -> "workspace.Workspace":

@@ -1,19 +1,13 @@
 """`report` and `export`: the commands that write files for people."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from peerscope.cli.options import Json, Workspace, open_corpus
+from peerscope.cli.options import Json, Workspace, open_corpus, require_html
 from peerscope.cli.printing import show, show_json, show_table
 from peerscope.core.text import count
-
-
-class FileFormat(StrEnum):
-    CSV = "csv"
-    PARQUET = "parquet"
 
 
 def report(
@@ -26,19 +20,39 @@ def report(
             help="By default reports/report.html in the workspace.",
         ),
     ] = None,
+    plots: Annotated[
+        Literal["svg", "pdf", "png"] | None, typer.Option(help="Also save each plot as a file.")
+    ] = None,
+    tables: Annotated[
+        Literal["csv", "latex"] | None, typer.Option(help="Also save each table as a file.")
+    ] = None,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Write the HTML report of the corpus and its results."""
+    """Write the HTML report of the corpus and its results.
+
+    \b
+    Examples:
+      peerscope report -o iclr.html
+      peerscope report --plots pdf --tables latex
+    """
+    require_html(output)
     corpus = open_corpus(workspace, needs_data=True)
 
     from peerscope.reports.write import write_report
 
-    path = write_report(corpus, output)
+    path, files = write_report(corpus, output), []
+    folder = path.with_name(f"{path.stem}-files")
+    if plots or tables:
+        from peerscope.reports.parts import write_parts
+
+        files = write_parts(corpus, folder, plots, "tex" if tables == "latex" else tables)
     if as_json:
-        show_json({"report": str(path)})
-    else:
-        show(f"Report: {path}")
+        show_json({"report": str(path), "files": list(map(str, files))})
+        return
+    show(f"Report: {path}")
+    if files:
+        show(f"{count(len(files), 'file')} in {folder}")
 
 
 def export(
@@ -48,19 +62,31 @@ def export(
             file_okay=False, help="By default exports/all or exports/PHASE in the workspace."
         ),
     ] = None,
-    file_format: Annotated[FileFormat, typer.Option("--format")] = FileFormat.CSV,
+    file_format: Annotated[Literal["csv", "parquet"], typer.Option("--format")] = "csv",
     venue: Annotated[
         str | None, typer.Option(help="Only these venues, separated by commas.")
     ] = None,
     phase: Annotated[
         str | None, typer.Option(help="The tables as they stood in this phase, not every version.")
     ] = None,
+    full_texts: Annotated[
+        bool, typer.Option("--full-texts", help="Add the papers' texts. Their authors own them.")
+    ] = False,
+    withdrawn: Annotated[
+        bool, typer.Option("--withdrawn", help="Keep withdrawn papers, with their notes.")
+    ] = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Write tables, predictions and folds as CSV or Parquet.
+    """Write a data set to share, with its card and credits.
 
-    Full texts, and notes that are private or have vanished, are left out.
+    It has the tables, and each study's predictions and folds. Notes that are private or have
+    vanished are always left out.
+
+    \b
+    Examples:
+      peerscope export shared/ --format parquet
+      peerscope export --venue iclr2024 --phase review --withdrawn
     """
     corpus = open_corpus(workspace, needs_data=True)
 
@@ -68,11 +94,17 @@ def export(
 
     folder = folder or corpus.workspace.exports / (phase or "all")
     venues = venue.split(",") if venue else None
-    written, held_back = exporting.export(corpus, folder, file_format, venues, phase)
+    wanted = exporting.Wanted(file_format, venues, phase, full_texts, withdrawn)
+    done = exporting.export(corpus, folder, wanted)
     if as_json:
-        show_json({"files": {str(path): n for path, n in written.items()}, "held_back": held_back})
+        files = {str(path): n for path, n in done.files.items()}
+        left = {"held_back": done.held_back, "withdrawn": done.withdrawn}
+        show_json({"files": files, "card": str(done.card), **left})
         return
     show(f"Exported to {folder}\n")
-    show_table([("file", "rows"), *((path.relative_to(folder), n) for path, n in written.items())])
-    if held_back:
-        show(f"\nLeft out {count(held_back, 'note')}: private, vanished, or below such a one.")
+    show_table([("file", "rows"), *((p.relative_to(folder), n) for p, n in done.files.items())])
+    show(f"\nIts card, with credits and licences: {done.card}")
+    if done.held_back:
+        show(f"Left out {count(done.held_back, 'note')}: private, vanished, or below such a one.")
+    if done.withdrawn:
+        show(f"Left out {count(done.withdrawn, 'withdrawn paper')}, which --withdrawn keeps.")

@@ -12,7 +12,7 @@ from peerscope.cli.options import EXIT_SOME_FAILED, Json, Workspace
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.core import progress
 from peerscope.core.errors import InputError
-from peerscope.core.text import count
+from peerscope.core.text import count, encodable
 
 if TYPE_CHECKING:
     from peerscope.core.extraction_settings import ExtractionSettings
@@ -95,6 +95,11 @@ def features(
     """Compute the 29 features of papers.
 
     Nothing is stored. A feature that the format can't give is null.
+
+    \b
+    Examples:
+      peerscope features paper.pdf
+      peerscope features pdfs/ --json > features.jsonl
     """
     from peerscope.core.extraction_settings import ExtractionSettings
     from peerscope.features.catalogue import FEATURES
@@ -122,8 +127,8 @@ def _stems(papers: list[Path], out: Path) -> list[str]:
     used: Counter[str] = Counter()
     stems = []
     for paper in papers:
-        name = (paper.resolve().name if paper.is_dir() else paper.stem).encode(errors="replace")
-        stem = first = str(out.resolve() / name.decode())
+        name = encodable(paper.resolve().name if paper.is_dir() else paper.stem)
+        stem = first = str(out.resolve() / name)
         while used[stem.lower()] or {Path(f"{stem}.txt"), Path(f"{stem}.json")} & read:
             used[first.lower()] += 1
             stem = f"{first}-{max(used[first.lower()], 2)}"
@@ -149,7 +154,7 @@ def _each(
                 result = {"error": error}
                 progress.say(f"{file}: {error}")
             if as_json:
-                show_json({"file": str(file).encode(errors="replace").decode(), **result})
+                show_json({"file": encodable(file), **result})
             elif not error:
                 yield file, result
             advance(1)

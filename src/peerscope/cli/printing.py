@@ -13,7 +13,7 @@ from peerscope.core import progress
 from peerscope.core.errors import Problem
 from peerscope.core.text import count, printable
 
-_PROBLEMS_SHOWN = 50
+_PROBLEMS_SHOWN, _KEPT = 50, "; everything else was kept"
 
 
 def show(text: str = "") -> None:
@@ -53,17 +53,17 @@ def show_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
         )
 
 
-def fail_on(problems: Sequence[Problem]) -> None:
+def fail_on(problems: Sequence[Problem], rest: str = _KEPT) -> None:
     """List what failed, and exit with 1 if anything did."""
-    list_problems(problems)
+    list_problems(problems, rest)
     if problems:
         raise typer.Exit(EXIT_SOME_FAILED)
 
 
-def list_problems(problems: Sequence[Problem]) -> None:
+def list_problems(problems: Sequence[Problem], rest: str = _KEPT) -> None:
     if not problems:
         return
-    progress.say(f"\n{count(len(problems), 'problem')}; everything else was kept:")
+    progress.say(f"\n{count(len(problems), 'problem')}{rest}:")
     for problem in problems[:_PROBLEMS_SHOWN]:
         progress.say(f"  {problem}")
     if problems[_PROBLEMS_SHOWN:]:

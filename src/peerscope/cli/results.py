@@ -1,13 +1,15 @@
 """A study's result on the terminal."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from peerscope.cli.printing import show, show_table, show_wrapped
+from peerscope.cli.rebuttal_results import show_rebuttal_tables
 
 if TYPE_CHECKING:
     from peerscope.core.workspace import Workspace
     from peerscope.evaluation.audit.findings import Audit
-    from peerscope.flows.main import Outcome
     from peerscope.studies.result import StudyResult
     from peerscope.tasks.studies import StudyRun
 
@@ -36,19 +38,25 @@ def show_run(run: "StudyRun") -> None:
     show(f"\n{wording.headline(result)}" + " (SYNTHETIC data)" * result.data.synthetic)
     for note in result.notes:
         show_wrapped(f"Note: {note}", indent)
-    show_wrapped(f"{wording.design(result)} Model: {wording.method_name(result.method)}.", indent)
+    method = wording.method_name(result.method, result.study)
+    show_wrapped(f"{wording.design(result)} Model: {method}.", indent)
     rows = [
         (
-            wording.METRIC_NAMES[name],
+            label,
             f"{e.value:6.3f}",
             f"{e.low:6.3f} to {e.high:6.3f}",
             f"{e.baseline:.3f}",
         )
-        for name, e in result.metrics.items()
+        for name, label in wording.METRIC_NAMES.items()
+        if (e := result.metrics.get(name))
     ]
     show_table([("", " value", " 95% interval", "trivial baseline"), *rows], indent * 2)
     if "domains" in result.tables:
         _show_domains(result)
+    if "scenarios" in result.tables:
+        _show_groups(result)
+    if "effects" in result.tables:
+        show_rebuttal_tables(result)
     for reason, n, classes in wording.drops(result.dropped):
         show_wrapped(f"Dropped {n:,}, {reason}: {classes}.", indent)
     show_audit(result.audit)
@@ -71,6 +79,23 @@ def show_audit(audit: "Audit") -> None:
     show_wrapped(" ".join([*told, *[f"Passed: {', '.join(others)}."] * bool(others)]), "    ")
 
 
+def _show_groups(result: "StudyResult") -> None:
+    table = result.tables["scenarios"]
+    rows = [
+        (
+            "{task}, {tested_on}".format_map(row),
+            row["n"],
+            *(f"{row[name]:8.3f}" for name in ("accuracy", "baseline", "auc")),
+        )
+        for row in table[(table["trained_on"] == "all") & (table["n"] > 0)].to_dict("records")
+    ]
+    if rows:
+        show(
+            "  Easy: no change after the rebuttal. Hard: of the text. Hardest: of the score alone."
+        )
+        show_table([("", "n", "accuracy", "baseline", "     AUC"), *rows], "    ")
+
+
 def _show_domains(result: "StudyResult") -> None:
     from peerscope.reports import wording
 
@@ -89,11 +114,20 @@ def _show_domains(result: "StudyResult") -> None:
         show_wrapped(f"{row['domain']}: {row['note']}", "    ")
 
 
-def show_where(workspace: "Workspace", outcome: "Outcome") -> None:
+def show_summary(runs: Sequence["StudyRun"]) -> None:
+    from peerscope.reports import wording
+
+    show("\nIn short, with 95% intervals")
+    for result in (run.stored.result for run in runs):
+        show(f"  {wording.headline(result)}" + " (SYNTHETIC data)" * result.data.synthetic)
+        show(f"    {wording.main_metric(result)}. Audit: {result.audit.verdict}.")
+
+
+def show_where(workspace: "Workspace", report: Path, *, has_runs: bool = True) -> None:
     from peerscope.tracking.location import how_to_open
 
-    show(f"\nReport: {outcome.report}")
-    if outcome.runs:
+    show(f"\nReport: {report}")
+    if has_runs:
         how = how_to_open(workspace)
         steps = "open" if how.startswith("http") else "run this, then open http://127.0.0.1:5000\n "
         show(f"MLflow: {steps} {how}")

@@ -2,40 +2,74 @@
 
 import datetime as dt
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from peerscope.cli.options import Json, Workspace, open_corpus
+import typer
+
+from peerscope.cli.health import show_health
+from peerscope.cli.options import EXIT_SOME_FAILED, Json, Workspace, open_corpus
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 
 if TYPE_CHECKING:
     from peerscope.corpus.corpus import Corpus
+    from peerscope.corpus.cycle.health import Health
     from peerscope.corpus.status import VenueStatus
 
 _BATCHES_SHOWN = 10
 
 
-def status(workspace: Workspace = None, as_json: Json = False) -> None:
-    """Show what the workspace holds."""
+def status(
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit with 1 if a crawl is overdue or a job has failed.")
+    ] = False,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Show what the workspace holds, and how its crawls stand.
+
+    \b
+    Examples:
+      peerscope status
+      peerscope status --check
+    """
     corpus = open_corpus(workspace)
 
-    from peerscope.corpus.status import venue_statuses
-    from peerscope.studies.acceptance.readiness import readiness
+    from peerscope.corpus.cycle.health import health_of
 
-    venues, ready = venue_statuses(corpus), readiness(corpus)
+    health = health_of(corpus)
+    if not check:
+        _show_status(corpus, health, as_json)
+    elif as_json:
+        show_json({"health": health})
+    else:
+        show_health(health)
+    raise typer.Exit(EXIT_SOME_FAILED if check and health.faults else 0)
+
+
+def _show_status(corpus: "Corpus", health: "Health", as_json: bool) -> None:
+    from peerscope.corpus.status import venue_statuses
+    from peerscope.studies.catalogue import STUDIES
+
+    venues = venue_statuses(corpus)
+    ready = {name: study.readiness(corpus, None) for name, study in STUDIES.items()}
     with corpus.record.snapshot() as snapshot:
         batches = snapshot.batches()
     if as_json:
-        show_json({"venues": venues, "studies": {"acceptance": ready}, "batches": batches})
+        show_json({"venues": venues, "studies": ready, "batches": batches, "health": health})
         return
     show(f"Workspace {corpus.workspace.root}\n")
     if venues:
         show_venues(venues)
         show()
-        show_wrapped(f"Acceptance study: {ready.message}")
+        for study, state in ready.items():
+            show_wrapped(f"{study.removesuffix('s').capitalize()} study: {state.message}")
         for line in notice_lines(corpus, list(venues)):
             show_wrapped(line)
     else:
         show("It is empty. Add data with `peerscope import` or `crawl`, or try `run --demo`.")
+    if health.started:
+        show()
+        show_health(health)
     if batches:
         show()
         rows = [
@@ -88,28 +122,3 @@ def notice_lines(corpus: "Corpus", venues: Sequence[str]) -> list[str]:
         more = f"; {len(found) - len(shown):,} more" if len(found) > len(shown) else ""
         lines.append(f"Notice for {venue}, {kind}: {examples}{more}.")
     return lines
-
-
-def domains(workspace: Workspace = None, as_json: Json = False) -> None:
-    """Count each venue's papers by domain."""
-    corpus = open_corpus(workspace, needs_data=True)
-
-    from peerscope.studies.acceptance.growth import domain_growth
-
-    growth = domain_growth(corpus)
-    if as_json:
-        show_json({"domains": growth.to_dict("records")})
-        return
-    simulated = corpus.table("venues").query("synthetic")["venue"].tolist()
-    rows = [
-        (
-            str(venue) + " (synthetic)" * (venue in simulated),
-            *(
-                f"{n:>6,} {share:>4.0%}"
-                for n, share in zip(own["papers"], own["share"], strict=True)
-            ),
-        )
-        for venue, own in growth.groupby("venue")
-    ]
-    show_table([("venue", *(f"{name:>11}" for name in growth["domain"].unique())), *rows])
-    show("Papers with a title in the record, and their share of the venue.")

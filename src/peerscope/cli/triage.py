@@ -1,6 +1,5 @@
 """`triage`, for programme chairs."""
 
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,36 +8,39 @@ import typer
 from peerscope.cli.options import (
     Input,
     Json,
-    Model,
     Phase,
     Seed,
     Source,
     Workspace,
+    champion_for,
     fetched_model,
     open_corpus,
 )
-from peerscope.cli.printing import show, show_json, show_table, show_wrapped
-from peerscope.cli.results import show_audit
-from peerscope.core.errors import InputError
-from peerscope.core.text import count
+from peerscope.cli.printing import show, show_json, show_wrapped
+from peerscope.cli.triage_results import show_panels, show_ranking
+from peerscope.core.errors import InputError, NotEnoughDataError
 
 if TYPE_CHECKING:
-    from peerscope.evaluation.thresholds import Cut
+    from peerscope.corpus.corpus import Corpus
     from peerscope.studies.acceptance.triage import Triage
-
-_SHOWN = 5
 
 
 def triage(
     venue: Annotated[str, typer.Argument(help="The venue whose papers are ranked.")],
     max_error: Annotated[
-        float, typer.Option(help="The most wrong calls, among acceptances and among rejections.")
+        float, typer.Option(help="The share of wrong calls allowed on each side: 0.05 is 5%.")
     ] = 0.05,
     confidence: Annotated[float, typer.Option(help="How surely that error must hold.")] = 0.95,
     acceptance_rate: Annotated[
         float | None, typer.Option(help="The venue's; by default that of the held-out years.")
     ] = None,
-    model: Model = "auto",
+    model: Annotated[
+        str | None,
+        typer.Option(
+            help="A method of the acceptance study, or a trained model's folder or MLflow URI. By "
+            "default the champion if it learnt from earlier years, or else auto."
+        ),
+    ] = None,
     inputs: Input = "features",
     phase: Phase = None,
     source: Source = None,
@@ -53,31 +55,80 @@ def triage(
     """Rank a venue's papers, and say which can be called.
 
     A model learns from earlier years, and its thresholds are set on papers that it hasn't seen.
-    Often no threshold holds, and every paper is left for review.
+    Often no threshold holds, and every paper is left for review. Once reviews are in, it adds
+    the chance from the ratings, split panels, texts at odds with their score, and rebuttals that
+    no reviewer has answered.
+
+    \b
+    Examples:
+      peerscope triage iclr2026 --max-error 0.05
+      peerscope triage iclr2026 --model best -o sheet.xlsx
     """
     corpus = open_corpus(workspace, needs_data=True)
     if output and output.suffix.lower() not in (".csv", ".xlsx"):
         raise InputError(f"The sheet {output} must end in .csv or .xlsx.")
 
-    from peerscope.reports.export import write_sheet
+    from peerscope.corpus.venues import among_held
+    from peerscope.reports.spreadsheets import write_sheet
     from peerscope.studies.acceptance import triage as triaging
     from peerscope.studies.acceptance.config import TriageConfig
+    from peerscope.studies.reviews.panels import panels, with_panels
 
     aim = {"max_error": max_error, "confidence": confidence, "acceptance_rate": acceptance_rate}
     choice = {"input": inputs, "phase": phase, "source": source, "seed": seed}
-    asked = {"venue": venue, "model": fetched_model(model, workspace), **aim, **choice}
-    result = triaging.triage(corpus, TriageConfig.parse(asked, "The options"))
-    sheet = output or corpus.workspace.reports / f"triage-{result.config.venue}.csv"
-    marks = {"audit": str(result.audit.verdict)} | (
-        {"data": "synthetic"} if result.synthetic else {}
-    )
-    marks |= {"notes": " ".join(result.notes)} if result.notes else {}
-    write_sheet(result.papers.round(4).assign(**marks), sheet)
+    [held] = among_held([venue], corpus.venues())
+    chosen, notes = _model(corpus, held, model, inputs)
+    config = TriageConfig.from_options({"venue": venue, "model": chosen, **aim, **choice})
+    result, reviewed = None, panels(corpus, held, config.phase or "latest", seed)
+    try:
+        result = triaging.triage(corpus, config)
+    except NotEnoughDataError as error:
+        if reviewed is None:
+            raise
+        notes.append(f"Papers are not ranked by their own content. {error}")
+    table = with_panels(result.papers if result else None, reviewed)
+    synthetic = result.synthetic if result else bool(reviewed and reviewed.synthetic)
+    notes += (more := [*(result.notes if result else ()), *(reviewed.notes if reviewed else ())])
+    marks = {"audit": str(result.audit.verdict)} if result else {}
+    marks |= {"data": "synthetic"} if synthetic else {}
+    marks |= {"notes": " ".join(notes)} if notes else {}
+    sheet = output or corpus.workspace.reports / f"triage-{held}.csv"
+    write_sheet(table.round(4).assign(**marks), sheet)
     if as_json:
-        show_json(_as_json(result) | {"sheet": str(sheet)})
+        own = (
+            _as_json(result) if result else {"config": config.model_dump(), "synthetic": synthetic}
+        )
+        rest = {"papers": table.to_dict("records"), "notes": notes, "sheet": str(sheet)}
+        show_json(own | rest | {"reviews": reviewed and reviewed.summary()})
+        return
+    if result:
+        show_ranking(result, with_surest=reviewed is None)
+        for note in notes[: len(notes) - len(more)]:
+            show_wrapped(f"Note: {note}", "  ")
     else:
-        _show(result)
-        show(f"\nSheet: {sheet}")
+        show(f"Triage of {held}" + " (SYNTHETIC data)" * synthetic)
+        show_wrapped(f"Note: {notes[-len(more) - 1]}", "  ")
+    if reviewed:
+        show_panels(reviewed)
+    show(f"\nSheet: {sheet}")
+
+
+def _model(corpus: "Corpus", venue: str, asked: str | None, inputs: str) -> tuple[str, list[str]]:
+    """With a note on the champion, if there is one."""
+    from peerscope.corpus.venues import year_of
+
+    wanted = asked or ("auto" if inputs != "features" else None)
+    if not (champion := champion_for(wanted, corpus.workspace, "acceptance")):
+        return fetched_model(wanted or "auto", corpus.workspace.root), []
+    if champion.synthetic != corpus.table("venues", venue)["synthetic"].item():
+        why = f"Only one of the champion and {venue} is synthetic."
+    elif any(year_of(own) >= year_of(venue) for own in champion.venues):
+        why = f"The champion has learnt from {venue} or a later year."
+    else:
+        return str(champion.folder), [champion.note]
+    if asked:
+        raise InputError(f"{why} Leave --model out.")
+    return "auto", [f"{why} A model is fitted anew."]
 
 
 def _as_json(result: "Triage") -> dict[str, object]:
@@ -93,83 +144,7 @@ def _as_json(result: "Triage") -> dict[str, object]:
         "decided": {cut.side: int((calls == cut.side).sum()) for cut in result.cuts},
         "broken": result.broken,
         "check": result.check.to_dict("records"),
-        "papers": result.papers.to_dict("records"),
         "dropped": result.dropped.counts(),
         "dropped_earlier": result.dropped_earlier.counts(),
         "audit": result.audit.as_json(),
-        "notes": result.notes,
     }
-
-
-def _show(result: "Triage") -> None:
-    from peerscope.reports import wording
-
-    config, papers = result.config, result.papers
-    train, held, later = (", ".join(venues) for venues in result.sides.values())
-    synthetic = " (SYNTHETIC data)" * result.synthetic
-    show(f"Triage of {config.venue}: {count(len(papers), 'paper')}{synthetic}")
-    for note in result.notes:
-        show_wrapped(f"Note: {note}", "  ")
-    show_wrapped(
-        f"Model: {wording.method_name(result.method)}{f', trained on {train}' * bool(train)}. "
-        f"Thresholds from {result.held_out:,} held-out papers of {held}, for an error of "
-        f"{config.max_error:.1%} at most, with {100 * config.confidence:g}% confidence, where "
-        f"{result.acceptance_rate:.0%} of papers are accepted.",
-        "  ",
-    )
-    for cut in result.cuts:
-        called = int((papers["call"] == cut.side).sum())
-        failed = " It failed its check." * (cut.side in result.broken)
-        show_wrapped(f"Likely {cut.side}s: {_cut_in_words(cut, called)}{failed}", "  ", hang="  ")
-    show(f"  Left for review: {count(int((papers['call'] == 'review').sum()), 'paper')}.")
-    for reason, n, _ in wording.drops(result.dropped):
-        show_wrapped(f"Not ranked: {n:,}, {reason}.", "  ")
-    for reason, n, _ in wording.drops(result.dropped_earlier):
-        show_wrapped(f"Left out of earlier years: {n:,}, {reason}.", "  ")
-    _show_check(result, later)
-    show()
-    show_audit(result.audit)
-    show("\nThe surest predictions, which support a chair and decide nothing")
-    rows = [
-        (
-            *(paper["paper_id"], paper["call"], f"{paper['probability']:.2f}"),
-            f"{paper['expected_error']:.0%}",
-            textwrap.shorten(paper["title"], 50, placeholder="..."),
-        )
-        for paper in papers.head(_SHOWN).fillna({"title": ""}).to_dict("records")
-    ]
-    show_table([("paper", "call", "probability", "expected error", "title"), *rows], "  ")
-
-
-def _cut_in_words(cut: "Cut", called: int) -> str:
-    evidence = f"was wrong on {cut.wrong:,} of {count(cut.n, 'held-out paper')}"
-    if cut.score is None:
-        return f"none. The best threshold {evidence}; its error may reach {cut.bound:.1%}."
-    return (
-        f"{count(called, 'paper')}, with a probability of {cut.score:.3f} or "
-        f"{'more' if cut.side == 'accept' else 'less'}. That threshold {evidence}; for "
-        f"papers like those, at this acceptance rate, its error is under {cut.bound:.1%}."
-    )
-
-
-def _show_check(result: "Triage", later: str) -> None:
-    check = result.check
-    if check.empty:
-        show("  No later year with decisions was left to check the thresholds on.")
-        return
-    called = check[check["called"] > 0]
-    if called.empty:
-        show_wrapped(f"Checked on {later}, they call no paper.", "  ")
-        return
-    show(f"\nHow they held on {later}")
-    header = ("domain", "papers", "call", "called", "wrong")
-    rows = [
-        (
-            *(row[name] for name in header),
-            "{error:.1%} ({error_low:.1%} to {error_high:.1%})".format_map(row),
-            f"{row['error_at_rate']:.1%}",
-        )
-        for row in called.to_dict("records")
-    ]
-    at_rate = f"if {result.acceptance_rate:.0%} were accepted"
-    show_table([(*header, "error (95% interval)", at_rate), *rows], "  ")

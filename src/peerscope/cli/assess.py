@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from peerscope.cli.options import Json, Workspace, fetched_model, open_corpus
+from peerscope.cli.options import Json, Workspace, champion_for, fetched_model, require_html
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.core.errors import InputError
+from peerscope.core.text import encodable
 
 if TYPE_CHECKING:
+    from peerscope.corpus.corpus import Corpus
     from peerscope.studies.acceptance.assess import Assessment
 
 
@@ -19,7 +21,7 @@ def assess(
         str | None,
         typer.Option(
             help="shipped, a file from `models refit`, or a trained model's folder or MLflow URI. "
-            "By default the workspace's own, if it has one."
+            "By default the champion, or else the workspace's own."
         ),
     ] = None,
     output: Annotated[
@@ -32,42 +34,38 @@ def assess(
     """Compare a draft with accepted and rejected papers.
 
     It also finds slips of anonymity and hidden text. The draft stays on this machine.
-    """
-    from dataclasses import asdict
 
-    from peerscope.core import atomic
+    \b
+    Example:
+      peerscope assess paper.pdf -o standing.html
+    """
+    from dataclasses import asdict, replace
+
+    from peerscope.core import atomic, environment
     from peerscope.core import workspace as workspaces
     from peerscope.reports.draft import render_assessment
     from peerscope.studies.acceptance import assess as assessing
 
     opened = workspaces.Workspace(workspace)
+    environment.confine_to(opened)
     page = output or opened.reports / f"assess-{file.resolve().stem[:100]}.html"
     if page.resolve() == file.resolve():
         raise InputError(f"--output would overwrite the draft {file}.")
-    assessment = assessing.assess(file, opened, model and fetched_model(model, workspace))
+    require_html(output)
+    champion = champion_for(model, opened, "acceptance")
+    chosen = str(champion.folder) if champion else model and fetched_model(model, workspace)
+    assessment = assessing.assess(file, opened, chosen)
+    if champion:
+        assessment = replace(assessment, notes=(champion.note, *assessment.notes))
     atomic.write_bytes(page, render_assessment(assessment).encode())
     if as_json:
-        show_json(asdict(assessment) | {"page": str(page).encode(errors="replace").decode()})
+        show_json(asdict(assessment) | {"page": encodable(page)})
     else:
         _show_assessment(assessment)
         show(f"\nPage: {page}")
 
 
-def refit(
-    train: Annotated[
-        str | None,
-        typer.Option(metavar="VENUES", help="By default all that have both classes as submitted."),
-    ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", dir_okay=False, help="By default, where `assess` looks."),
-    ] = None,
-    workspace: Workspace = None,
-    as_json: Json = False,
-) -> None:
-    """Fit the small model of `assess` on this workspace's papers."""
-    corpus = open_corpus(workspace, needs_data=True)
-
+def refit_draft(corpus: "Corpus", train: str | None, output: Path | None, as_json: bool) -> None:
     from peerscope.models.draft_model import own_model_path
     from peerscope.studies.acceptance.refit import refit_draft_model
 
@@ -104,9 +102,8 @@ def _show_assessment(assessment: "Assessment") -> None:
         for row in assessment.features
     ]
     show("\nWhere the main text stands")
-    classes = ("accepted", "rejected") * 2
-    show(f"  {'':44}{'median of':^18}  {'percentile among':^18}")
-    show_table([(f"{'':32}", "   draft", *classes), *rows], "  ")
+    above = ("", "", *["  median"] * 2, *["  % below"] * 2)
+    show_table([above, ("", "   draft", *("accepted", "rejected") * 2), *rows], "  ")
     show_wrapped(draft.NOT_ADVICE, "  ")
     for heading, found in (
         ("Slips of anonymity", [(s.kind, s.page, s.text) for s in assessment.slips]),

@@ -1,0 +1,61 @@
+"""`backup` and `verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from peerscope.cli.options import Json, Workspace
+from peerscope.cli.printing import fail_on, show, show_json
+from peerscope.core.text import count
+
+
+def backup(
+    folder: Annotated[Path, typer.Argument(help="Empty, or an earlier backup of this record.")],
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Copy the record, even while it is in use. Only new files are copied.
+
+    The copy is a workspace. To restore it, copy its folder back.
+
+    \b
+    Example:
+      peerscope backup /mnt/other-disk/peerscope
+    """
+    from peerscope.core import workspace as workspaces
+    from peerscope.corpus.record.backup import back_up
+
+    done = back_up(workspaces.Workspace(workspace), folder)
+    if as_json:
+        show_json(done)
+    else:
+        show(f"Backed up to batch {done.batches:,}, with {count(done.files, 'new file')}: {folder}")
+    fail_on(done.problems)
+
+
+def verify(
+    folder: Annotated[
+        Path | None, typer.Argument(help="A backup. By default the workspace itself.")
+    ] = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Check every version and file of a record or a backup against its hash.
+
+    \b
+    Examples:
+      peerscope verify
+      peerscope verify /mnt/other-disk/peerscope
+    """
+    from peerscope.core import workspace as workspaces
+    from peerscope.corpus.record import backup as backups
+
+    done = backups.verify(opened := workspaces.Workspace(folder or workspace))
+    if as_json:
+        show_json(done)
+    elif not done.problems:
+        show(
+            f"{opened.root} is whole, to batch {done.batches:,}, with {count(done.files, 'file')}."
+        )
+    fail_on(done.problems, " found")

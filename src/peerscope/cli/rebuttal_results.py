@@ -1,0 +1,33 @@
+"""The rebuttal study's own tables on the terminal."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from peerscope.cli.printing import show, show_table, show_wrapped
+
+if TYPE_CHECKING:
+    from peerscope.studies.result import StudyResult
+
+
+def show_rebuttal_tables(result: "StudyResult") -> None:
+    effects = result.tables["effects"].query("venue == 'all'").to_dict("records")
+    show("  Effects on the chance of a rise, in points, with 95% intervals:")
+    rows = [
+        (
+            row["choice"].replace("_", " "),
+            *(_points(row, design) for design in ("adjusted", "within")),
+            str(row["verdict"]).partition(":")[0],
+        )
+        for row in effects
+    ]
+    show_table([("", "doubly robust", "within a paper", "as guidance"), *rows], "    ")
+    for row in (own for own in effects if own["verdict"].startswith("refused")):
+        show_wrapped(f"{row['wording']} is {row['verdict']}.", "    ")
+    show("  The published takeaways, among all answered reviews:")
+    for row in result.tables["takeaways"].to_dict("records"):
+        show_wrapped("({number}) {claim}: {answered}.".format_map(row), "    ", hang="  ")
+
+
+def _points(row: dict[Any, Any], design: str) -> str:
+    value, low, high = (100 * row[design + end] for end in ("", "_low", "_high"))
+    return "" if math.isnan(value) else f"{value:+5.1f} ({low:+.1f} to {high:+.1f})"

@@ -1,0 +1,31 @@
+import shlex
+
+import pytest
+import typer
+
+from helpers import peerscope
+from peerscope.cli.main import app
+
+
+def commands(group, *above):
+    for name, own in group.commands.items():
+        if hasattr(own, "commands"):
+            yield from commands(own, *above, name)
+        else:
+            yield pytest.param([*above, name], own, id=" ".join([*above, name]))
+
+
+@pytest.mark.parametrize(("names", "command"), list(commands(typer.main.get_command(app))))
+def test_every_command_has_examples_with_its_own_flags(names, command):
+    lines = [line for line in command.help.splitlines() if line.startswith("  peerscope ")]
+    flags = {flag for own in command.params for flag in (*own.opts, *own.secondary_opts)}
+    assert lines
+    for words in map(shlex.split, lines):
+        assert words[1 : len(names) + 1] == names
+        assert {word for word in words if word.startswith("-")} <= flags
+
+
+def test_the_shell_completes_commands_and_flags():
+    for typed, offered in (("study re", ["reviews", "rebuttals"]), ("report --pl", ["--plots"])):
+        asked = {"_PEERSCOPE_COMPLETE": "complete_bash", "COMP_WORDS": f"peerscope {typed}"}
+        assert peerscope(**asked, COMP_CWORD="2").stdout.split() == offered

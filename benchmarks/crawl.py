@@ -2,16 +2,14 @@
 
 import gc
 import os
-import random
 import sys
 from functools import cache
 from pathlib import Path
 
 from measure import PEERSCOPE, report, run
+from scale import lengthen
 
 PAPERS = 20_000
-# The simulator's texts are short. These bring them to the size of real reviews and replies.
-_CHARACTERS = {"weaknesses": 2500, "comment": 2000}
 _BARE_CLIENT = """
 import sys, openreview
 client = openreview.api.OpenReviewClient()
@@ -24,19 +22,15 @@ while page := client.get_notes(after=after, **params):
 
 def crawling(scratch: Path) -> None:
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-    from peerscope.corpus.demo import prose
     from peerscope.corpus.demo.config import DemoConfig
     from standin.api import FILES
     from standin.server import StandIn
     from standin.sites import DemoSite
 
-    site, rng = DemoSite(DemoConfig(papers_per_year=PAPERS), 2024), random.Random(0)
+    site = DemoSite(DemoConfig(papers_per_year=PAPERS), 2024)
     site.move_to(site.cycle.snapshot_times()[-1])
-    filler = prose.sentences(rng, 20_000)
-    for note in (note for forum in site.forums.values() for note in forum):
-        for name in _CHARACTERS.keys() & note["content"].keys():
-            at = rng.randrange(len(filler) - _CHARACTERS[name])
-            note["content"][name]["value"] += filler[at : at + _CHARACTERS[name]]
+    for forum in site.forums.values():
+        lengthen(forum)
     site.submissions = cache(site.submissions)  # A slow server would flatter the ratio.
     gc.freeze()
     with StandIn(site) as standin:

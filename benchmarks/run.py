@@ -16,9 +16,15 @@ from pathlib import Path
 import data
 from acceptance import assessing, studying
 from crawl import crawling
+from disapere import disapere
 from exactness import exactness
 from extract import extracting, extracting_beside_peers
+from leaks import leaks
 from measure import PEERSCOPE, report, run
+from rebuttals import kernel_test, rebuttal_study, review_length, simulations
+from reviews import review_models, review_study
+from scale import scale
+from training import training
 
 
 def importing(scratch: Path) -> None:
@@ -93,7 +99,17 @@ BENCHMARKS = {
     "peers": extracting_beside_peers,
     "exactness": exactness,
     "study": studying,
+    "leaks": leaks,
     "assess": assessing,
+    "training": training,
+    "reviews": review_study,
+    "review-models": review_models,
+    "rebuttals": rebuttal_study,
+    "review-length": review_length,
+    "kci": kernel_test,
+    "simulations": simulations,
+    "disapere": disapere,
+    "scale": scale,
 }
 
 if __name__ == "__main__":

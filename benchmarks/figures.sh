@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# The studies behind the docs' tables, on the workspace of `make real`. The benchmarks give the rest.
+set -euo pipefail
+export PEERSCOPE_WORKSPACE=real-workspace
+early=iclr2018,iclr2019,iclr2020,iclr2021
+late=iclr2022,iclr2023
+
+# docs/acceptance.md and docs/chairs.md
+for model in auto best; do
+    peerscope study acceptance --train $early --test $late --model $model
+done
+for balance in natural balanced balanced-test; do
+    peerscope study acceptance --train $early,$late --balance $balance
+done
+for balance in natural balanced-test; do
+    peerscope study acceptance --source texts-2024-2025 --train iclr2025 --balance $balance
+done
+peerscope study acceptance --source texts-2024-2025 --train iclr2024,iclr2025 --balance balanced --by-domain
+for error in 0.05 0.25; do
+    peerscope triage iclr2023 --model best --max-error $error
+done
+
+# docs/reviews.md
+for model in auto best; do
+    peerscope study reviews --train iclr2019,iclr2021 --model $model
+done
+peerscope study reviews --train iclr2020,iclr2024 --test iclr2019,iclr2021
+peerscope study reviews --train iclr2024
+peerscope study reviews --train iclr2020
+
+# docs/rebuttals.md and docs/authors.md
+peerscope study rebuttals --train iclr2024
+peerscope study rebuttals --train iclr2019,iclr2021 --test iclr2024
+peerscope models refit advise --train iclr2019,iclr2021,iclr2024 -o $PEERSCOPE_WORKSPACE/advice_model.json
+peerscope models refit --train $early,$late -o $PEERSCOPE_WORKSPACE/draft_model.json
+
+# docs/training.md
+peerscope train small --compare --arms fine_tuned,pretrained --balance natural \
+    --set data.sample=600 --train $early --test $late --ranks 1
+for preset in small-vl dinov2; do
+    peerscope train $preset --source pdfs-2025-as-submitted --train iclr2025 --set data.folds=3 --ranks 1
+done

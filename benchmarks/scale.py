@@ -1,0 +1,99 @@
+"""Ten simulated venues of 20,000 papers, without PDFs, beside ten of 2,000."""
+
+import random
+import shutil
+import zlib
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby, islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from measure import PEERSCOPE, Cost, report, run
+
+YEARS = range(2023, 2033)
+PAPERS = 20_000
+_NEW_REVIEWS = 200
+_CHARACTERS = {"weaknesses": 2500, "comment": 2000}
+
+
+def lengthen(notes: list[Any]) -> None:
+    """The simulator's texts are short. This brings them to the size of real reviews and replies."""
+    for note in notes:
+        for name in _CHARACTERS.keys() & note["content"].keys():
+            at = zlib.crc32(note["id"].encode()) % (len(_filler()) - _CHARACTERS[name])
+            longer = note["content"][name]["value"] + _filler()[at : at + _CHARACTERS[name]]
+            note["content"] = note["content"] | {name: {"value": longer}}
+
+
+@cache
+def _filler() -> str:
+    from peerscope.corpus.demo import prose
+
+    return prose.sentences(random.Random(0), 20_000)
+
+
+def scale(scratch: Path) -> None:
+    tenth, whole = (dict(costs(scratch / str(n), n)) for n in (PAPERS // 10, PAPERS))
+    for step, cost in whole.items():
+        ratio = cost.cpu_seconds / tenth[step].cpu_seconds
+        report(
+            f"{step}: {cost.cpu_seconds:.0f} s of processor time, {cost.gigabytes:.2f} GB; a tenth "
+            f"{tenth[step].cpu_seconds:.0f} s, {tenth[step].gigabytes:.2f} GB; ratio {ratio:.1f}",
+            "a ratio under 12, under 8 GB",
+            ratio < 12 and cost.gigabytes < 8,
+        )
+
+
+def costs(folder: Path, papers: int) -> Iterator[tuple[str, Cost]]:
+    workspace = ("--workspace", folder / "workspace")
+    manifests = [_simulate(folder / str(year), year, papers) for year in YEARS]
+    yield "import with tables", run(PEERSCOPE, "import", *manifests, *workspace)
+    for year in YEARS[:-1]:
+        shutil.rmtree(folder / str(year))
+    yield "status", run(PEERSCOPE, "status", *workspace)
+    for study in (("acceptance", "--input", "abstract"), ("reviews",), ("rebuttals",)):
+        yield f"study {study[0]}", run(PEERSCOPE, "study", *study, *workspace)
+    yield "report", run(PEERSCOPE, "report", "-o", folder / "report.html", *workspace)
+    again = (PEERSCOPE, "import", manifests[-1].with_name("3.jsonl"), "--seen", "2032-06-01")
+    yield "one more snapshot", run(*again, *workspace)
+    yield "that snapshot alone", run(*again, "--workspace", folder / "alone")
+    yield "a day's new reviews", run(PEERSCOPE, "import", _news(manifests[-1]), *workspace)
+    shutil.rmtree(folder)
+
+
+def _news(manifest: Path) -> Path:
+    """As many new reviews whatever the venue's size, each of another paper."""
+    with manifest.with_name("3.jsonl").open("rb") as lines:
+        reviews = (note for note in map(orjson.loads, lines) if "rating" in note["content"])
+        firsts = (next(own) for _, own in groupby(reviews, itemgetter("forum")))
+        new = [note | {"id": f"{note['id']}x"} for note in islice(firsts, _NEW_REVIEWS)]
+    (file := manifest.with_name("news.jsonl")).write_bytes(b"\n".join(map(orjson.dumps, new)))
+    return file
+
+
+def _simulate(folder: Path, year: int, papers: int) -> Path:
+    """The forums as they stood before the rebuttals, and in the end. Returns their manifest."""
+    from peerscope.corpus.demo.conference import Conference
+    from peerscope.corpus.demo.config import SCALE, Cycle, DemoConfig
+    from peerscope.corpus.phases import milliseconds
+
+    conference, cycle = Conference(DemoConfig(papers_per_year=papers)), Cycle(year)
+    times = cycle.snapshot_times()
+    folder.mkdir(parents=True)
+    with (folder / "1.jsonl").open("wb") as early, (folder / "3.jsonl").open("wb") as late:
+        for paper in conference.papers(year):
+            lengthen(versions := conference.revisions(paper, times[3]))
+            for file, at in ((early, times[1]), (late, times[3])):
+                shown = {own["id"]: own for own in versions if own["tmdate"] <= milliseconds(at)}
+                file.writelines(orjson.dumps(note) + b"\n" for note in shown.values())
+    lines = [
+        f"[venues.{cycle.venue}]\nreview = {cycle.reviews:%F}\ndiscussion = {cycle.discussion:%F}",
+        f"decision = {cycle.decisions:%F}\nscale = {list(SCALE)}",
+        *(f'[[source]]\npath = "{n}.jsonl"\nseen = {times[n]:%F}' for n in (1, 3)),
+    ]
+    (manifest := folder / "sources.toml").write_text("\n".join(lines))
+    return manifest

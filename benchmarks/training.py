@@ -1,0 +1,90 @@
+"""Fine-tuning and prediction beside trl and plain transformers. It uses a GPU if there is one."""
+
+import bz2
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import data
+from measure import report
+
+PAPERS, BATCH = 12, 4
+PEER = Path(__file__).with_name("trl_peer.py")
+
+
+def training(scratch: Path) -> None:
+    data.require()
+    from peerscope import load_recipe
+    from peerscope.models.neural.course import Course
+    from peerscope.models.neural.job import Job
+    from peerscope.models.neural.memory import cost_of
+
+    stage = {"finetune.batch_size": BATCH, "finetune.examples_per_step": BATCH}
+    whole = {"max_tokens": 2048, "pretrain.epochs": 0, "launch.ranks": 1}
+    recipe, papers = load_recipe("small", stage | whole), _papers()
+    course = Course(recipe, recipe.launch, papers, scratch)
+    lesson, steps = course.lessons["finetune"], []
+    course.learn("finetune", steps.extend)
+    cost = cost_of(course, lesson)
+    ours = sum(step["seconds"] for step in steps), steps[-1]["memory_gb"]
+    _compare("Fine-tuning", "SFTTrainer", ours, lesson.job, lesson.examples, cost.tokens)
+    print(f"The dry run's estimate of that memory: {cost.device_gb} GB")
+
+    course.predict(lesson.examples)
+    [job] = (Job.read(folder) for folder in scratch.glob("predict-*"))
+    last = json.loads(job.metrics.read_bytes().splitlines()[-1])
+    ours = last["seconds"], last["memory_gb"]
+    _compare("Prediction", "transformers", ours, job, lesson.examples, cost.tokens)
+
+
+def _compare(
+    what: str, peer: str, ours: tuple[float, float], job: Any, examples: Any, tokens: int
+) -> None:
+    from peerscope.models.neural.examples import ExampleFile
+
+    ExampleFile.write(job.examples, examples)
+    for size in (BATCH, 1):
+        seconds, gigabytes = _run_peer(job, size)
+        figure = (
+            f"{what} of {len(examples)} papers, {tokens:,} tokens, in batches of {BATCH}: "
+            f"{tokens / ours[0]:,.0f} tokens/s, {ours[1]:.2f} GB; {peer} in batches of {size}: "
+            f"{tokens / seconds:,.0f} tokens/s, {gigabytes:.2f} GB; ratio {seconds / ours[0]:.2f}"
+        )
+        if size == BATCH:
+            met = seconds / ours[0] >= 1.25 and ours[1] < gigabytes
+            report(figure, "a ratio of 1.25 or more, with less memory", met)
+        else:
+            print(figure, flush=True)
+
+
+def _run_peer(job: Any, batch_size: int) -> list[float]:
+    from peerscope.models.neural.launch import environment
+
+    start = [sys.executable, "-m", "torch.distributed.run", "--rdzv-backend=c10d"]
+    start += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "--nproc-per-node=1"]
+    done = subprocess.run(
+        [*start, PEER, job.folder, str(batch_size)],
+        env=environment(job),
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return [float(figure) for figure in done.stdout.splitlines()[-1].split()]
+
+
+def _papers() -> Any:
+    """The first of 2021, with their title, abstract and whole introduction."""
+    import pandas as pd
+
+    from peerscope.corpus.documents.anonymise import anonymised_blocks
+    from peerscope.corpus.documents.excerpts import excerpts
+    from peerscope.corpus.documents.markdown import parse_markdown
+
+    [file] = (path for path in data.files() if path.name == "2021.jsonl.bz2")
+    with bz2.open(file) as lines:
+        texts = [json.loads(next(lines))["text"] for _ in range(PAPERS)]
+    papers = pd.DataFrame(excerpts(anonymised_blocks(parse_markdown(text))) for text in texts)
+    return papers.assign(paper_id=range(PAPERS), label=papers.index % 2)

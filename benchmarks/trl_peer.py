@@ -1,0 +1,90 @@
+"""The peer of `training`: a job's examples through a plain trl `SFTTrainer`, or a plain model.
+
+It is started like a rank, with the job's DeepSpeed configuration, order and settings, and prints
+the seconds that the work took after loading, and the peak memory.
+
+python -m torch.distributed.run ... trl_peer.py JOB_FOLDER BATCH_SIZE
+"""
+
+import os
+import resource
+import sys
+import time
+from pathlib import Path
+
+import datasets
+import torch
+import transformers
+import trl
+
+from peerscope.core.chunks import chunks
+from peerscope.models.neural.examples import ExampleFile, order_of
+from peerscope.models.neural.hardware import dtype_of, gpus
+from peerscope.models.neural.job import Job
+from peerscope.models.neural.trainer import arguments, join_ranks
+
+
+class Stopwatch(transformers.TrainerCallback):
+    seconds = 0.0
+
+    def on_step_begin(self, *_: object, **__: object) -> None:
+        self._start = time.perf_counter()
+
+    def on_step_end(self, *_: object, **__: object) -> None:
+        if gpus():
+            torch.cuda.synchronize()
+        self.seconds += time.perf_counter() - self._start
+
+
+def fine_tune(job: Job, batch_size: int) -> float:
+    """The loss is on the answer alone, so trl too computes logits at one place."""
+    join_ranks()
+    file, stage = ExampleFile(job.examples), job.stage
+    tokenizer = transformers.AutoTokenizer.from_pretrained(job.weights)
+    answers = [tokenizer.encode(word) for word in (" no", " yes")]
+    order = order_of(len(file), stage.steps(len(file), 1), stage.per_step(1), job.settings.seed)
+    rows = [
+        {
+            "input_ids": [*file[at].tokens.tolist(), *answers[file[at].label]],
+            "completion_mask": [0] * len(file[at].tokens) + [1],
+        }
+        for at in order
+    ]
+    options = arguments(job, len(file), batch_size) | {"save_strategy": "no"}
+    options["activation_checkpointing"] = job.launch.gradient_checkpointing
+    config = trl.SFTConfig(**options, max_length=None, completion_only_loss=True)
+    trainer = trl.SFTTrainer(
+        _model(job),
+        config,
+        train_dataset=datasets.Dataset.from_list(rows),
+        processing_class=tokenizer,
+        callbacks=[watch := Stopwatch()],
+    )
+    trainer.train()
+    return watch.seconds
+
+
+def predict(job: Job, batch_size: int) -> float:
+    """Padded on the left, with logits at the last place only."""
+    file, device = ExampleFile(job.examples), "cuda" if gpus() else "cpu"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(job.weights, padding_side="left")
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    model, start = _model(job).to(device).eval(), time.perf_counter()
+    for rows in chunks([file[at].tokens.tolist() for at in range(len(file))], batch_size):
+        inputs = tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(device)
+        with torch.inference_mode():
+            model(**inputs, logits_to_keep=1, use_cache=False).logits.cpu()
+    return time.perf_counter() - start
+
+
+def _model(job: Job) -> transformers.PreTrainedModel:
+    dtype = dtype_of(job.settings.precision)
+    return transformers.AutoModelForCausalLM.from_pretrained(job.weights, dtype=dtype)
+
+
+if __name__ == "__main__":
+    given = Job.read(Path(sys.argv[1]))
+    seconds = (predict if given.work == "predict" else fine_tune)(given, int(sys.argv[2]))
+    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    print(seconds, (torch.cuda.max_memory_reserved() if gpus() else resident) / 1e9, flush=True)
+    os._exit(0)

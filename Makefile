@@ -1,16 +1,25 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check --no-deps
+PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
+INSTALL := $(PIP) --no-deps
 REAL := --workspace real-workspace
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2
+SLOW := flow or ranks or real_data or browser
 
-.PHONY: run test lint real benchmarks check-install lock
+.PHONY: run test test-slow cycle lint real benchmarks figures check-install services lock
 
 run: $(VENV)/.run  ## The demo, from nothing
 	$(BIN)/peerscope run --demo
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest
+	$(PYTEST) --dist loadfile -m "not (cycle or $(SLOW))"
+
+test-slow: $(VENV)/.dev services  ## Prefect flows, training on DeepSpeed, the public data, and the report in Chromium
+	$(PYTEST) --dist loadfile -m "not cycle and ($(SLOW))"
+
+cycle: $(VENV)/.dev services  ## A whole cycle against standing servers, on SQLite and on PostgreSQL
+	$(PYTEST) --dist loadgroup -m cycle
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -25,12 +34,21 @@ real: $(VENV)/.run  ## The main job on public ICLR data
 benchmarks: $(VENV)/.dev
 	$(BIN)/python benchmarks/run.py
 
-check-install: $(VENV)/.dev  ## The demo from a wheel and from a git URL, in a new environment
-	bash .ci/check-install $(BIN)/python
+figures: services real benchmarks  ## The benchmarks, and the studies behind the docs. It takes hours
+	$(BIN)/python benchmarks/picture.py real-workspace/reports/report.html docs/images/report.png
+	PATH="$(abspath $(BIN)):$$PATH" bash benchmarks/figures.sh
+
+check-install:  ## The demo from a wheel and from a git URL, in a new environment
+	bash .ci/check-install $(PYTHON)
+
+services:
+	bash .ci/install-services
 
 lock:  ## Needs uv. Keeps the locked versions that still fit pyproject.toml
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml requirements/build.in --all-extras -o requirements/dev.txt
+	grep -Ev '^(cuda-|nvidia-|triton=)' requirements/dev.txt > requirements/dev.tmp
+	mv requirements/dev.tmp requirements/dev.txt
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml requirements/build.in -c requirements/dev.txt -o requirements/run.txt
 
@@ -43,6 +61,8 @@ $(VENV)/.run: pyproject.toml requirements/run.txt
 	$(INSTALL) --no-build-isolation --editable .
 	@touch $@
 
+# CUDA's libraries are not in the lock: torch brings those that its build needs, if any.
 $(VENV)/.dev: $(VENV)/.run requirements/dev.txt
 	$(INSTALL) -r requirements/dev.txt
+	$(PIP) --constraint requirements/dev.txt torch
 	@touch $@

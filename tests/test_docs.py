@@ -4,7 +4,8 @@ import pytest
 
 from helpers import REPOSITORY, write
 from pdfs import save, whole_paper
-from peerscope import Corpus
+from peerscope import Corpus, load_recipe
+from peerscope.core.config import flattened
 from peerscope.core.settings import Settings
 from peerscope.corpus.demo.config import DemoConfig
 from peerscope.corpus.demo.load import load_demo
@@ -25,17 +26,27 @@ def test_the_python_examples_run_on_the_demo(tmp_path, monkeypatch, capsys):
     corpus.refresh()
     save(tmp_path, whole_paper())
     printed = {}
-    for page in ("tables.md", "commands.md", "audit.md", "extraction.md"):
+    for page in ("tables.md", "researchers.md", "audit.md", "extraction.md"):
         for example in examples(page, "python"):
             exec(example, {})
         printed[page] = capsys.readouterr().out
-    assert printed["commands.md"].endswith("clean\n") and "'code link'" in printed["audit.md"]
+    assert printed["researchers.md"].count(" clean\n") == 2 and "own" in printed["researchers.md"]
+    assert "'code link'" in printed["audit.md"]
     assert (tmp_path / "figure.png").exists()
 
 
 def test_the_example_settings_are_valid(tmp_path):
     (example,) = examples("extraction.md", "toml")
     assert Settings.from_toml(write(tmp_path / "s.toml", example)).extraction.caps.seconds == 120
+
+
+def test_the_example_recipe_is_valid_and_every_key_is_documented(tmp_path):
+    (example,) = examples("training.md", "toml")
+    recipe = load_recipe(write(tmp_path / "own.toml", example))
+    assert (recipe.name, recipe.lora.rank, recipe.pretrain.epochs) == ("own", 16, 3)
+    named = set(re.findall(r"`([\w.]+)`", (DOCS / "training.md").read_text()))
+    for key in flattened(recipe.model_dump(exclude={"origin", "changes", "classes"})):
+        assert {key, re.sub(r"^(pretrain|finetune)\.", "", key)} & named, key
 
 
 def test_the_example_manifest_is_valid(tmp_path):
@@ -54,8 +65,8 @@ def test_every_column_is_documented(table):
 )
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = (page.parent / file if file else page).read_text()
-        headings = re.findall(r"^#+ (.*)", text.lower(), re.MULTILINE)
-        assert not anchor or anchor in [
-            re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings
-        ]
+        target = page.parent / file if file else page
+        assert target.is_file(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]

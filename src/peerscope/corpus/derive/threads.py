@@ -1,12 +1,13 @@
 """Threads: each review with its ratings before and after, and the replies under it."""
 
-from collections import Counter
-
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from peerscope.corpus.notes import NoteKind, Role
 from peerscope.corpus.phases import Phase
-from peerscope.corpus.schemas import FROM_RECORD, Row
+from peerscope.corpus.schemas import FROM_RECORD
+
+_KEYS = ["venue", "paper_id", "review_id"]
 
 
 def thread_table(reviews: pa.Table, ratings: pa.Table, comments: pa.Table) -> pa.Table:
@@ -16,32 +17,43 @@ def thread_table(reviews: pa.Table, ratings: pa.Table, comments: pa.Table) -> pa
     signed, since reviewers also write in each other's threads. The counts are null in a venue for
     which no comment at all is known.
     """
-    keys = ["venue", "paper_id", "review_id"]
-    threads: dict[tuple[str, ...], Row] = {
-        tuple(row[key] for key in keys): row
-        for row in reviews.select([*keys, "reviewer"]).to_pylist()
-    }
-    ordered = ratings.sort_by("step").select([*keys, "rating", "confidence", "phase"])
-    for row in ordered.to_pylist():
-        if row["review_id"] is None:
-            continue
-        ids = {key: row[key] for key in keys}
-        thread = threads.setdefault(tuple(ids.values()), ids)
-        for score in ("rating", "confidence"):
-            if row[score] is not None:
-                thread[f"{score}_latest"] = row[score]
-                if row["phase"] == Phase.REVIEW:
-                    thread[f"{score}_initial"] = row[score]
-    replies = comments.select([*keys, "kind", "role", "reviewer"]).to_pylist()
-    replies = [row for row in replies if row["kind"] == NoteKind.COMMENT]
-    under = Counter((row["venue"], row["review_id"], row["role"]) for row in replies)
-    signed = Counter((row["venue"], row["paper_id"], row["reviewer"]) for row in replies)
-    discussed = {venue for venue, _, _ in under}
-    for (venue, paper, review), thread in threads.items():
-        if venue in discussed:
-            reviewer = thread.get("reviewer")  # Unknown where only a rating of the review is.
-            thread["n_author_replies"] = under[venue, review, Role.AUTHOR]
-            thread["n_reviewer_replies"] = (
-                signed[venue, paper, reviewer] if reviewer else under[venue, review, Role.REVIEWER]
-            )
-    return pa.Table.from_pylist([threads[key] for key in sorted(threads)], FROM_RECORD["threads"])
+    threads = _rated(reviews, ratings)
+    replies = comments.select([*_KEYS, "kind", "role", "reviewer"])
+    replies = replies.filter(pc.equal(replies["kind"], NoteKind.COMMENT))
+    by_authors, by_reviewers = (
+        _counts(threads, replies.filter(pc.equal(replies["role"], role)), "review_id")
+        for role in (Role.AUTHOR, Role.REVIEWER)
+    )
+    # The reviewer is unknown where only a rating of the review is.
+    is_known = pc.not_equal(threads["reviewer"], "").fill_null(False)
+    signed = pc.if_else(is_known, _counts(threads, replies, "paper_id", "reviewer"), by_reviewers)
+    is_discussed = pc.is_in(threads["venue"], pc.unique(replies["venue"]))
+    for name, counts in (("n_author_replies", by_authors), ("n_reviewer_replies", signed)):
+        threads = threads.append_column(name, pc.if_else(is_discussed, counts, None))
+    return threads.select(FROM_RECORD["threads"].names)
+
+
+def _rated(reviews: pa.Table, ratings: pa.Table) -> pa.Table:
+    """Each review's reviewer, its last scores, and the last from the review phase."""
+    ordered = ratings.filter(pc.is_valid(ratings["review_id"])).sort_by("step")
+    is_initial, scores = pc.equal(ordered["phase"], Phase.REVIEW), ordered.select(_KEYS)
+    for score in ("rating", "confidence"):
+        initial = pc.if_else(is_initial, ordered[score], None)
+        scores = scores.append_column(f"{score}_initial", initial)
+        scores = scores.append_column(f"{score}_latest", ordered[score])
+    both = pa.concat_tables(
+        [reviews.select([*_KEYS, "reviewer"]), scores], promote_options="default"
+    )
+    names = both.column_names[len(_KEYS) :]
+    # Without threads the rows keep their order, and `last` passes over nulls.
+    last = both.group_by(_KEYS, use_threads=False).aggregate([(name, "last") for name in names])
+    last = last.rename_columns({f"{name}_last": name for name in names})
+    return last.sort_by([(key, "ascending") for key in _KEYS])
+
+
+def _counts(threads: pa.Table, replies: pa.Table, *columns: str) -> pa.ChunkedArray:
+    """For each thread, the replies of its venue that agree with it in these columns."""
+    keys = ["venue", *columns]
+    counted = replies.group_by(keys).aggregate([([], "count_all")])
+    numbered = threads.select(keys).append_column("row", pa.arange(0, len(threads)))
+    return numbered.join(counted, keys).sort_by("row")["count_all"].fill_null(0)

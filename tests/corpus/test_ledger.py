@@ -59,6 +59,30 @@ def test_a_batch_and_its_undoing_cost_only_their_papers(corpus, forums, derived,
     assert derived == ["c", "c"]
 
 
+def test_only_a_sweep_has_every_papers_sightings_compared(corpus, forums, tmp_path):
+    def touched_by(change):
+        with corpus.record.snapshot() as snapshot:
+            before = snapshot.tokens("iclr2021")
+        change()
+        with corpus.record.snapshot() as snapshot:
+            return snapshot.papers_touched("iclr2021", before)
+
+    day = write_notes(tmp_path / "day.jsonl", comment("cc", "c", "rc"), review("re", "e", 8))
+    assert touched_by(lambda: corpus.import_paths(day)) == {"c", "e"}
+    assert touched_by(corpus.undo) == {"c", "e"}
+    assert touched_by(lambda: corpus.import_paths(day, complete=True, seen="2021-03-01")) is None
+    assert touched_by(corpus.undo) is None
+
+
+def test_tables_from_after_a_restored_backup_are_not_trusted(corpus, forums, tmp_path):
+    shutil.copytree(record := corpus.workspace.record, tmp_path / "backup")
+    corpus.import_paths(write_notes(tmp_path / "day.jsonl", review("ra", "a", 8, DISCUSSED)))
+    shutil.rmtree(record)
+    shutil.copytree(tmp_path / "backup", record)
+    corpus.import_paths(write_notes(tmp_path / "day.jsonl", review("rb", "b", 3, DISCUSSED)))
+    assert list(corpus.table("reviews")["rating"]) == [5, 3, 5, 5, 5, 5]
+
+
 def test_new_dates_reach_every_paper(corpus, forums, derived):
     dates = "[venues.iclr2021]\nreview = 2020-10-28\ndiscussion = 2020-11-01"
     write(corpus.workspace.root / "peerscope.toml", dates)

@@ -1,6 +1,6 @@
 """What each paper's rows were derived from, so that a batch costs only the papers it touches."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +8,10 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from peerscope.core.digests import fingerprint
+from peerscope.corpus.derive.context import Context
 from peerscope.corpus.record.entries import Origin
+from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import Row
 from peerscope.corpus.titles import is_title_key
 
@@ -44,14 +47,30 @@ class Share:
         return whole
 
 
-def unchanged(ledger: pa.Table | None, marks: Mapping[str, str]) -> set[str]:
-    """The papers whose rows still hold. None do beside rows without ids, which may join any."""
-    if ledger is None:
-        return set()
+@dataclass(frozen=True)
+class Work:
+    kept: set[str]
+    """The papers whose rows still hold."""
+    marks: dict[str, str]
+    """Of the others."""
+    basis: Row
+    """The ledger's row of no paper: the rules and the batches that the tables will stand on."""
+
+
+def work_owed(snapshot: Snapshot, context: Context, rules: object, ledger: pa.Table | None) -> Work:
+    """Nothing is kept beside rows without ids, which may join any paper."""
+    venue, salt = context.venue, fingerprint(rules)
+    ledger = SCHEMA.empty_table() if ledger is None else ledger
     before = dict(zip(ledger["paper_id"].to_pylist(), ledger["mark"].to_pylist(), strict=True))
+    earlier_salt, *tokens = before.pop("", "").split(" ")
+    touched = snapshot.papers_touched(venue, tokens) if earlier_salt == salt else None
+    marks = {} if touched is None else {p: mark for p, mark in before.items() if p not in touched}
+    marks |= snapshot.paper_marks(venue, context.sweep, salt, touched)
+    kept = {paper for paper, mark in marks.items() if before.get(paper) == mark}
     if any(map(is_title_key, before.keys() | marks.keys())):
-        return set()
-    return {paper for paper, mark in marks.items() if before.get(paper) == mark}
+        kept = set()
+    basis = Share().row("", " ".join([salt, *snapshot.tokens(venue)]))
+    return Work(kept, {paper: mark for paper, mark in marks.items() if paper not in kept}, basis)
 
 
 def spliced(earlier: pa.Table, kept: Collection[str], new: pa.Table) -> pa.Table:

@@ -72,18 +72,16 @@ def derive_venue(
     facts = resolved.facts
     context = Context(venue, Calendar(facts), resolved.form, snapshot.last_sweep(venue))
     rules = [VERSION, facts.model_dump_json(), resolved.form.model_dump_json()]
-    marks = snapshot.paper_marks(venue, context.sweep, rules)
-    kept = ledger.unchanged(earlier.get(ledger.NAME), marks)
-    changed = {paper: mark for paper, mark in marks.items() if paper not in kept}
-    tables = _paper_tables(context, snapshot.sightings(venue, papers=changed), changed, keep)
-    if kept:
+    work = ledger.work_owed(snapshot, context, rules, earlier.get(ledger.NAME))
+    tables = _paper_tables(context, snapshot.sightings(venue, papers=work.marks), work, keep)
+    if kept := work.kept:
         tables = {name: ledger.spliced(earlier[name], kept, own) for name, own in tables.items()}
     tables["threads"] = thread_table(tables["reviews"], tables["ratings"], tables["comments"])
     return tables | _venue_tables(context, resolved, Share.of_all(tables[ledger.NAME]))
 
 
 def _paper_tables(
-    context: Context, sightings: Iterable[Sighting], marks: Mapping[str, str], keep: Keep
+    context: Context, sightings: Iterable[Sighting], work: ledger.Work, keep: Keep
 ) -> dict[str, pa.Table]:
     rows: dict[str, list[Row]] = {name: [] for name in BY_PAPER}
     papers: dict[str, _Paper] = {}
@@ -103,7 +101,7 @@ def _paper_tables(
         _finish_paper(context, paper_id, papers[paper_id], rows)
         shares[paper_id].notices |= context.take_notices()
     context.notices = of_the_venue
-    rows[ledger.NAME] = [share.row(paper, marks[paper]) for paper, share in shares.items()]
+    rows[ledger.NAME] = [work.basis, *(own.row(p, work.marks[p]) for p, own in shares.items())]
     return {name: pa.Table.from_pylist(rows[name], schema) for name, schema in BY_PAPER.items()}
 
 

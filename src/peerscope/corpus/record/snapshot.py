@@ -13,6 +13,7 @@ from peerscope.corpus.record.entries import BatchInfo, Kind, Origin, Sighting, S
 from peerscope.corpus.record.spans import standing_sightings
 
 _STANDING = "batch_venues JOIN batches ON id = batch WHERE retracted_at IS NULL"
+_AMONG = "paper IN (SELECT value FROM json_each(:papers))"
 
 
 class Snapshot:
@@ -59,7 +60,7 @@ class Snapshot:
         unpack = zstandard.ZstdDecompressor().decompress
         conditions = {
             "venue = :venue": True,
-            "paper IN (SELECT value FROM json_each(:papers))": papers is not None,
+            _AMONG: papers is not None,
             "kind = :kind": kind is not None,
             "item = paper": submissions_only or kind == Kind.FILE,
         }
@@ -74,7 +75,32 @@ class Snapshot:
                 content = orjson.loads(unpack(payload))
                 yield Sighting(Kind(found), content, sources[source], venue, *rest)
 
-    def paper_marks(self, venue: str, sweep: Sweep | None, salt: object) -> dict[str, str]:
+    def tokens(self, venue: str) -> list[str]:
+        """Those of the venue's standing batches."""
+        query = f"SELECT token FROM {_STANDING} AND venue = ? ORDER BY id"
+        return [token for (token,) in self._db.execute(query, (venue,))]
+
+    def papers_touched(self, venue: str, since: Collection[str]) -> set[str] | None:
+        """The papers in the batches that have come or gone since those of these tokens stood.
+
+        None if any paper may have changed: one of them was a sweep, or a token is unknown.
+        """
+        query = "SELECT token, id, swept_at FROM batch_venues JOIN batches ON id = batch"
+        known = {row[0]: row[1:] for row in self._db.execute(f"{query} WHERE venue = ?", (venue,))}
+        changed = [known.get(token) for token in set(since) ^ set(self.tokens(venue))]
+        batches = [own[0] for own in changed if own and own[1] is None]
+        if len(batches) < len(changed):
+            return None
+        rows = self._db.execute(
+            "SELECT DISTINCT paper FROM spans CROSS JOIN sightings ON id BETWEEN first AND last"
+            " WHERE +venue = ? AND batch IN (SELECT value FROM json_each(?))",
+            (venue, orjson.dumps(batches).decode()),
+        )
+        return {paper for (paper,) in rows}
+
+    def paper_marks(
+        self, venue: str, sweep: Sweep | None, salt: object, papers: Collection[str] | None
+    ) -> dict[str, str]:
         """For each paper, a value that changes with its sightings, or with what `sweep` missed.
 
         It reads no content.
@@ -83,8 +109,9 @@ class Snapshot:
         sources = {row[0]: fingerprint(row) for row in self._db.execute("SELECT * FROM sources")}
         rows = self._db.execute(
             "SELECT paper, id, item, source, hex(key), seen_at, stated_phase FROM sightings"
-            " WHERE venue = ? AND paper != '' ORDER BY paper, id",
-            (venue,),
+            f" WHERE venue = :venue AND paper != '' AND {'1' if papers is None else _AMONG}"
+            " ORDER BY paper, id",
+            {"venue": venue, "papers": orjson.dumps(list(papers or ())).decode()},
         )
         marks = {}
         for paper, group in groupby((row for row in rows if row[1] in standing), itemgetter(0)):

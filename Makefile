@@ -35,7 +35,7 @@ benchmarks: $(VENV)/.dev
 	$(BIN)/python benchmarks/run.py
 
 figures: services real benchmarks  ## The benchmarks, and the studies behind the docs. It takes hours
-	$(BIN)/python benchmarks/picture.py real-workspace/reports/report.html docs/images/report.png
+	$(BIN)/python benchmarks/pictures.py real-workspace/reports/report.html docs/images
 	PATH="$(abspath $(BIN)):$$PATH" bash benchmarks/figures.sh
 
 check-install:  ## The demo from a wheel and from a git URL, in a new environment

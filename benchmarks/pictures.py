@@ -1,0 +1,95 @@
+"""The docs' pictures: a report's findings, and both UIs on a new demo.
+
+python benchmarks/pictures.py REPORT.html FOLDER
+"""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import Browser, sync_playwright
+
+from measure import PEERSCOPE
+
+_WIDTH, _MARGIN = 1000, 14
+_MODELS = ("logistic_regression", "random_forest")
+_PATIENCE_MS = 120_000
+_ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+_NO_ASSISTANT = "localStorage['mlflow.assistant.fab.autoOpenedOnFirstLoad_v1'] = true"
+
+
+def findings(browser: Browser, report: Path) -> Image.Image:
+    page = browser.new_page(viewport={"width": _WIDTH, "height": 800})
+    page.goto(report.resolve().as_uri())
+    top, bottom = page.locator("h2").evaluate_all("all => all.map(own => own.offsetTop)")[:2]
+    shot = Image.open(io.BytesIO(page.screenshot(full_page=True)))
+    return shot.crop((0, top - _MARGIN, _WIDTH, bottom - _MARGIN))
+
+
+def retraining_form(browser: Browser, prefect: str) -> Image.Image:
+    page = browser.new_page(viewport={"width": 1200, "height": 845})
+    page.set_default_timeout(_PATIENCE_MS)
+    found = page.request.get(f"{prefect}/api/deployments/name/peerscope-retrain/retrain").json()
+    page.goto(f"{prefect}/deployments/deployment/{found['id']}/run")
+    page.get_by_text("Whose model to train.").wait_for()
+    for banner in page.get_by_role("button", name="Dismiss").all():
+        banner.click()
+    return Image.open(io.BytesIO(page.screenshot()))
+
+
+def comparison(browser: Browser, mlflow: str, runs: list[str]) -> Image.Image:
+    page = browser.new_page(viewport={"width": 1200, "height": 790})
+    page.set_default_timeout(_PATIENCE_MS)
+    page.add_init_script(_NO_ASSISTANT)
+    run = page.request.get(f"{mlflow}/api/2.0/mlflow/runs/get?run_id={runs[0]}").json()["run"]
+    experiments = json.dumps([run["info"]["experiment_id"]])
+    query = f"runs={json.dumps(runs)}&experiments={experiments}&workflowType=machine_learning"
+    page.goto(f"{mlflow}/#/compare-runs?{query}")
+    for section in ("Visualizations", "Run details"):
+        page.get_by_text(section, exact=True).click()
+    for switch in page.get_by_text("Show diff only").all()[:2]:
+        switch.click()
+    page.get_by_text("Comparing 2 Runs").scroll_into_view_if_needed()
+    return Image.open(io.BytesIO(page.screenshot(animations="disabled")))
+
+
+@contextmanager
+def demo_with_candidates() -> Iterator[tuple[dict[str, str], list[str]]]:
+    """Yields the addresses of `up`, and the runs. It has no account, so it crawls nothing."""
+    own = ("OPENREVIEW_", "PREFECT_", "MLFLOW_", "PEERSCOPE_")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(own)}
+    with tempfile.TemporaryDirectory() as folder:
+        env["PEERSCOPE_WORKSPACE"] = folder
+        subprocess.run([PEERSCOPE, "run", "--demo"], env=env, check=True)
+        refit = [PEERSCOPE, "models", "refit", "acceptance", "--json", "--model"]
+        printed = [subprocess.check_output([*refit, model], env=env) for model in _MODELS]
+        words = [PEERSCOPE, "up", "--prefect-port", "0", "--mlflow-port", "0", "--json"]
+        with subprocess.Popen(words, env=env, stdout=subprocess.PIPE) as up:
+            try:
+                yield json.loads(up.stdout.readline()), [json.loads(p)["run_id"] for p in printed]
+            finally:
+                up.terminate()
+
+
+def save(picture: Image.Image, file: Path) -> None:
+    picture.convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(file, optimize=True)
+
+
+if __name__ == "__main__":
+    report, folder = map(Path, sys.argv[1:])
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=[_ONLY_LOOPBACK]
+        )
+        save(findings(browser, report), folder / "report.png")
+        with demo_with_candidates() as (servers, runs):
+            save(retraining_form(browser, servers["prefect"]), folder / "retrain.png")
+            save(comparison(browser, servers["mlflow"], runs), folder / "compare.png")

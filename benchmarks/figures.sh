@@ -9,12 +9,11 @@ late=iclr2022,iclr2023
 for model in auto best; do
     peerscope study acceptance --train $early --test $late --model $model
 done
-for balance in natural balanced balanced-test; do
-    peerscope study acceptance --train $early,$late --balance $balance
-done
 for balance in natural balanced-test; do
+    peerscope study acceptance --train $early,$late --balance $balance
     peerscope study acceptance --source texts-2024-2025 --train iclr2025 --balance $balance
 done
+peerscope study acceptance --train $early,$late --balance balanced --by-domain
 peerscope study acceptance --source texts-2024-2025 --train iclr2024,iclr2025 --balance balanced --by-domain
 for error in 0.05 0.25; do
     peerscope triage iclr2023 --model best --max-error $error

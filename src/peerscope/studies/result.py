@@ -75,11 +75,7 @@ class StudyResult:
         """Plain numbers: `auc`, `auc_low`, `auc_high`, `auc_baseline`, and the counts."""
         flat: dict[str, float] = {}
         for name, estimate in self.metrics.items():
-            flat |= {
-                name: estimate.value,
-                f"{name}_low": estimate.low,
-                f"{name}_high": estimate.high,
-            }
+            flat |= estimate.columns(name)
             if estimate.baseline is not None:
                 flat[f"{name}_baseline"] = estimate.baseline
         return flat | self.counts | {"n_dropped": self.dropped.total}

@@ -11,7 +11,7 @@ from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.metrics import METRICS, THRESHOLD, auc
 from peerscope.evaluation.predictions import Predictions
 from peerscope.studies.acceptance.recipe import Recipe
-from peerscope.studies.acceptance.tables import LEAST_IN_A_DOMAIN, estimate_columns
+from peerscope.studies.acceptance.tables import LEAST_IN_A_DOMAIN
 from peerscope.studies.result import StudyResult
 
 BALANCES = ("balanced", "natural", "balanced_test")
@@ -114,13 +114,13 @@ def comparison_table(results: Sequence[Measured]) -> pd.DataFrame:
             row: dict[str, Any] = done.variant.place | {"tested_on": domain, "n_test": len(own)}
             bootstrap = Bootstrap(Predictions(own), seed)
             for name, metric in METRICS.items():
-                row |= estimate_columns(bootstrap.estimate(metric, baseline="majority"), name)
+                row |= bootstrap.estimate(metric, baseline="majority").columns(name)
             row["accuracy_baseline"] = max(own["label"].mean(), 1 - own["label"].mean())
             if plain and plain is not done:
                 paired = _beside(own, plain)
                 if paired["label"].nunique() == 2:
                     gain = Bootstrap(Predictions(paired), seed).difference(auc, "score", "other")
-                    row |= estimate_columns(gain, "auc_gain")
+                    row |= gain.columns("auc_gain")
             rows.append(row | {"audit": str(done.result.audit.verdict), "run_id": done.run_id})
     table = pd.DataFrame(rows)
     gains = [f"auc_gain{end}" for end in ("", "_low", "_high")]

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from peerscope.evaluation.bootstrap import Bootstrap
-from peerscope.evaluation.estimate import Estimate
 from peerscope.evaluation.importance import permutation_importance
 from peerscope.evaluation.metrics import METRICS, auc
 from peerscope.evaluation.predictions import Predictions
@@ -32,7 +31,7 @@ def method_table(folds: list[Fold], bootstrap: Bootstrap) -> pd.DataFrame:
             "chosen_in_folds": sum(fold.chosen.card.method == method for fold in folds),
         }
         for name, metric in METRICS.items():
-            row |= estimate_columns(bootstrap.estimate(metric, f"score_{method}"), name)
+            row |= bootstrap.estimate(metric, f"score_{method}").columns(name)
         rows.append(row)
     return pd.DataFrame(rows)
 
@@ -71,9 +70,7 @@ def venue_table(tested: pd.DataFrame, rates: pd.DataFrame, seed: int) -> pd.Data
     for venue, frame in tested.groupby("venue"):
         row = {"venue": venue, "n": len(frame), "accepted": int(frame["label"].sum())}
         both = frame["label"].nunique() == 2
-        rows.append(
-            row | (estimate_columns(_bootstrap(frame, seed).estimate(auc), "auc") if both else {})
-        )
+        rows.append(row | (_bootstrap(frame, seed).estimate(auc).columns("auc") if both else {}))
     table = pd.DataFrame(rows, columns=["venue", "n", "accepted", "auc", "auc_low", "auc_high"])
     return table.join(rates, on="venue")
 
@@ -110,16 +107,11 @@ def _domain_row(
     row = {"domain": domain, "n_train": n_train, "n_test": len(own), "method": method}
     bootstrap = _bootstrap(own, seed)
     for name in ("accuracy", "f1", "auc"):
-        row |= estimate_columns(
-            estimate := bootstrap.estimate(METRICS[name], baseline="majority"), name
-        )
+        estimate = bootstrap.estimate(METRICS[name], baseline="majority")
+        row |= estimate.columns(name)
         row |= {"accuracy_baseline": estimate.baseline} if name == "accuracy" else {}
-    return row | estimate_columns(_bootstrap(pooled, seed).estimate(auc), "pooled_auc")
+    return row | _bootstrap(pooled, seed).estimate(auc).columns("pooled_auc")
 
 
 def _bootstrap(frame: pd.DataFrame, seed: int) -> Bootstrap:
     return Bootstrap(Predictions(frame), seed)
-
-
-def estimate_columns(estimate: Estimate, name: str) -> dict[str, float]:
-    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}

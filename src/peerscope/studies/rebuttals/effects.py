@@ -89,10 +89,10 @@ def effect(threads: pd.DataFrame, seed: int) -> dict[str, Any]:
     except NotEnoughDataError as error:
         row["verdict"] = f"refused: {error}"
     for design, one in found.items():
-        row |= {design: one.value, f"{design}_low": one.low, f"{design}_high": one.high}
+        row |= one.columns(design)
     if row["verdict"] == "passed":
         size = min(found["adjusted"], found["within"], key=lambda own: abs(own.value))
-        row |= {"passed": True, "size": size.value, "size_low": size.low, "size_high": size.high}
+        row |= {"passed": True, **size.columns("size")}
     return row
 
 

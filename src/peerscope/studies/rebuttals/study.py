@@ -110,7 +110,7 @@ def _leaks(dataset: Dataset, rises: Rises, metrics: dict[str, Estimate | None]) 
     studied, rows = dataset.studied, list[dict[str, Any]]()
 
     def add(name: str, threads: pd.DataFrame, own: tuple[str, ...], auc: Estimate | None) -> None:
-        figures = {"auc": auc.value, "auc_low": auc.low, "auc_high": auc.high} if auc else {}
+        figures = auc.columns("auc") if auc else {}
         verdict = Audit(tuple(check_design(answered, threads, own))).verdict
         rows.append({"change": name, "n": len(threads), **figures, "audit": verdict.value})
 

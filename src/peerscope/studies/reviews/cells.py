@@ -82,8 +82,7 @@ class Answers:
             return dict.fromkeys(_FIGURES, np.nan) | {"n": 0}
         folds, found = self._by_fold(), self.accuracy
         labels = self.frame["label"].to_numpy(float)
-        row = {"n": len(self), "baseline": found.baseline, "accuracy": found.value}
-        row |= {"accuracy_low": found.low, "accuracy_high": found.high}
+        row = {"n": len(self), "baseline": found.baseline, **found.columns("accuracy")}
         row |= {"fold_mean": folds.mean(), "fold_sd": folds.std(), "p": self.p_against(against)}
         row["auc"] = float(self._mean_auc(labels, labels, np.ones((1, len(self))))[0])
         return row

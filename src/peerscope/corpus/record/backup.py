@@ -1,6 +1,5 @@
 """Copying the record while it is in use, and checking a record or its copy."""
 
-import hashlib
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -15,8 +14,8 @@ from peerscope.core import atomic, progress
 from peerscope.core.errors import InputError, Problem, WorkspaceError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.record import schema
-from peerscope.corpus.record.entries import Kind
 from peerscope.corpus.record.files import FileStore
+from peerscope.corpus.record.versions import files_named, version_digest
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def back_up(workspace: Workspace, folder: Path) -> Checked:
                 _require_sequel(copy, batches := _batches(db))
                 if faults := list(_faults(db)):
                     raise sqlite3.DatabaseError(faults[0])
-                wanted = _files_named(db)
+                wanted = files_named(db)
             except sqlite3.DatabaseError as error:
                 raise WorkspaceError(f"{source} is damaged, and was not copied: {error}") from None
             new = [name for name, size in wanted.items() if _size(kept.path(name)) != size]
@@ -75,7 +74,7 @@ def verify(workspace: Workspace) -> Checked:
         with closing(schema.connect(path, create=False)) as db:
             db.execute("BEGIN")
             problems = [Problem(str(path), fault) for fault in _faults(db)]
-            batches, wanted = _batches(db), {} if problems else _files_named(db)
+            batches, wanted = _batches(db), {} if problems else files_named(db)
     except sqlite3.DatabaseError as error:
         return Checked(0, 0, [Problem(str(path), str(error))])
     files = FileStore(workspace.record / "files")
@@ -120,18 +119,11 @@ def _faults(db: sqlite3.Connection) -> Iterator[str]:
     unpack = zstandard.ZstdDecompressor().decompress
     for number, digest, kind, payload in db.execute("SELECT * FROM versions"):
         try:
-            is_whole = hashlib.sha256(kind.encode() + b"\0" + unpack(payload)).digest() == digest
+            is_whole = version_digest(kind, unpack(payload)) == digest
         except zstandard.ZstdError:
             is_whole = False
         if not is_whole:
             yield f"version {number} does not match its hash"
-
-
-def _files_named(db: sqlite3.Connection) -> dict[str, int]:
-    """Their sizes by hash."""
-    unpack = zstandard.ZstdDecompressor().decompress
-    rows = db.execute("SELECT payload FROM versions WHERE kind = ?", (Kind.FILE,))
-    return {own["sha256"]: own["bytes"] for own in (orjson.loads(unpack(p)) for (p,) in rows)}
 
 
 def _size(path: Path) -> int | None:

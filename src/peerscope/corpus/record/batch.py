@@ -13,6 +13,7 @@ from peerscope.corpus.record.entries import Kind, Origin, Payload, Sighting
 from peerscope.corpus.record.erase import id_hash
 from peerscope.corpus.record.files import FileStore
 from peerscope.corpus.record.spans import Spans, standing_sightings
+from peerscope.corpus.record.versions import version_digest
 
 
 class Batch:
@@ -47,7 +48,7 @@ class Batch:
             return False
         payload = s.payload if content is None else {**s.payload, **self._store(content)}
         body = canonical_json(payload)
-        digest = hashlib.sha256(s.kind.encode() + b"\0" + body).digest()
+        digest = version_digest(s.kind, body)
         facts = (self._source(s.source), s.venue, s.paper, s.item)
         times = (s.written_at, s.seen_at, s.stated_phase)
         distinct = times[:1] if once and s.written_at else times

@@ -6,11 +6,8 @@ import sqlite3
 import uuid
 from collections.abc import Collection
 
-import orjson
-import zstandard
-
-from peerscope.corpus.record.entries import Kind
 from peerscope.corpus.record.files import FileStore
+from peerscope.corpus.record.versions import files_named
 from peerscope.corpus.titles import is_title_key
 
 
@@ -43,9 +40,7 @@ def erase(db: sqlite3.Connection, files: FileStore, venue: str, names: Collectio
         (uuid.uuid4().hex, venue),
     )
     db.execute("COMMIT")
-    unpack = zstandard.ZstdDecompressor().decompress
-    payloads = db.execute("SELECT payload FROM versions WHERE kind = ?", (Kind.FILE,))
-    files.keep_only({orjson.loads(unpack(payload))["sha256"] for (payload,) in payloads})
+    files.keep_only(set(files_named(db)))
     # The write-ahead log still holds the pages as they were.
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return erased

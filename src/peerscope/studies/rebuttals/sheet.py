@@ -19,6 +19,7 @@ from peerscope.corpus.readers.table import read_table
 from peerscope.features.subscores import OPENNESS, PROXIES, SUBSCORES
 from peerscope.features.subscores.labelling import Labelling
 from peerscope.features.subscores.proxies import proxies
+from peerscope.studies.filled_sheet import FilledSheet
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.subscoring import by_luck, with_reviews
 from peerscope.studies.rebuttals.threads import thread_rows
@@ -73,39 +74,31 @@ def read_sheet(corpus: Corpus, path: Path) -> tuple[pd.DataFrame, list[Problem]]
     key_of = {code: key for key in keys for code in key["codes"]}
     given: dict[str, dict[str, float]] = {}
     used: dict[str, dict[str, Any]] = {}
-    problems: list[Problem] = []
-
-    def complain(place: str, message: str) -> None:
-        problems.append(Problem(str(path), message, place))
-
-    try:
-        for row in read_table(path, _COLUMNS, complain):
-            if missing := [name for name in _COLUMNS if name not in row.cells]:
-                raise UnreadableError(f"it has no column '{missing[0]}'")
-            if (code := row.cells["code"].casefold()) not in key_of:
-                complain(row.place, f"the code '{code[:40]}' is of no sheet from this workspace")
-                continue
-            used[code.partition("-")[0]] = key_of[code]
-            own = given.setdefault(key_of[code]["codes"][code], {})
-            for name in (name for name in SUBSCORES if row.cells[name].casefold() not in _BLANK):
-                if (code in key_of[code]["with_reply"]) != (name == OPENNESS):
-                    complain(row.place, f"{name} is not asked in this row, and is left out")
-                elif not (number := re.fullmatch(r"([1-5])(?:[.,]0+|\s*/\s*5)?", row.cells[name])):
-                    complain(row.place, f"{name} '{row.cells[name][:40]}' is not one of 1 to 5")
-                elif own.setdefault(name, float(number[1])) != float(number[1]):
-                    complain(row.place, f"{name} of this thread is given twice; the first is kept")
-    except UnreadableError as error:
-        raise InputError(f"{path}: {error}") from None
+    sheet = FilledSheet(path, _COLUMNS)
+    for code, row in sheet.rows(key_of):
+        used[code.partition("-")[0]] = key_of[code]
+        own = given.setdefault(key_of[code]["codes"][code], {})
+        for name in (name for name in SUBSCORES if row.cells[name].casefold() not in _BLANK):
+            if (code in key_of[code]["with_reply"]) != (name == OPENNESS):
+                sheet.complain(row.place, f"{name} is not asked in this row, and is left out")
+            elif not (number := re.fullmatch(r"([1-5])(?:[.,]0+|\s*/\s*5)?", row.cells[name])):
+                sheet.complain(row.place, f"{name} '{row.cells[name][:40]}' is not one of 1 to 5")
+            elif own.setdefault(name, float(number[1])) != float(number[1]):
+                sheet.complain(
+                    row.place, f"{name} of this thread is given twice; the first is kept"
+                )
     scores = pd.DataFrame(given.values(), pd.Index(given), list(SUBSCORES), float).dropna(how="all")
     if scores.empty:
-        raise InputError(f"{problems[0]}." if problems else f"{path}: no thread has a score yet.")
+        raise sheet.nothing_scored("thread")
     threads = pd.concat(_public_threads(corpus, key) for key in used.values())
     threads = threads.drop_duplicates("review_id").join(scores, on="review_id", how="inner")
     if threads.empty:
         raise InputError(f"{path}: none of its threads is in the record any more, or public.")
     if gone := len(scores) - len(threads):
-        problems.append(Problem(str(path), f"{gone} of its threads are gone, or no longer public"))
-    return with_reviews(corpus.workspace, threads.reset_index(drop=True)), problems
+        sheet.problems.append(
+            Problem(str(path), f"{gone} of its threads are gone, or no longer public")
+        )
+    return with_reviews(corpus.workspace, threads.reset_index(drop=True)), sheet.problems
 
 
 def compare_labellers(

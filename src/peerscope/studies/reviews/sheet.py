@@ -14,11 +14,9 @@ import orjson
 import pandas as pd
 
 from peerscope.core import atomic
-from peerscope.core.errors import InputError, NotEnoughDataError, Problem
+from peerscope.core.errors import NotEnoughDataError, Problem
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.readers.streams import UnreadableError
-from peerscope.corpus.readers.table import read_table
 from peerscope.evaluation.intervals import wilson
 from peerscope.features.review_mask import masked
 from peerscope.features.score_classes import (
@@ -29,6 +27,7 @@ from peerscope.features.score_classes import (
     WEAK_REJECT,
     score_classes,
 )
+from peerscope.studies.filled_sheet import FilledSheet
 from peerscope.studies.reviews.cells import SCORE
 from peerscope.studies.store import StoredResult
 
@@ -109,45 +108,31 @@ def score_sheet(workspace: Workspace, path: Path) -> SheetScore:
     key: dict[str, dict[str, object]] = {}
     for file in workspace.sheets.glob("*.json"):
         key |= orjson.loads(file.read_bytes())["codes"]
-    problems: list[Problem] = []
     answers: dict[str, dict[str, object]] = {}
-    blank = 0
-
-    def complain(place: str, message: str) -> None:
-        problems.append(Problem(str(path), message, place))
-
-    try:
-        for row in read_table(path, _COLUMNS, complain):
-            if missing := [name for name in _COLUMNS if name not in row.cells]:
-                raise UnreadableError(f"it has no column '{missing[0]}'")
-            code, score, doubt = (row.cells[name].casefold() for name in _COLUMNS)
-            if code not in key:
-                complain(row.place, f"the code '{code[:40]}' is of no sheet from this workspace")
-            elif code in answers:
-                complain(row.place, f"{code} is scored twice")
-            elif not score and doubt in _NO:
-                blank += 1
-            elif not score:
-                complain(row.place, "it has a doubt but no score; give a best guess beside it")
-            elif (given := _class_of(score)) is None:
-                complain(row.place, f"the score '{score[:40]}' is not a whole number from 1 to 10")
-            elif doubt not in _YES | _NO:
-                complain(row.place, f"the doubt '{doubt[:40]}' is neither x nor empty")
-            else:
-                answers[code] = {
-                    "code": code,
-                    **key[code],
-                    "given": given,
-                    "doubt": doubt in _YES or "?" in score,
-                }
-    except UnreadableError as error:
-        raise InputError(f"{path}: {error}") from None
+    sheet, blank = FilledSheet(path, _COLUMNS), 0
+    for code, row in sheet.rows(key):
+        score, doubt = (row.cells[name].casefold() for name in ("score", "doubt"))
+        if code in answers:
+            sheet.complain(row.place, f"{code} is scored twice")
+        elif not score and doubt in _NO:
+            blank += 1
+        elif not score:
+            sheet.complain(row.place, "it has a doubt but no score; give a best guess beside it")
+        elif (given := _class_of(score)) is None:
+            sheet.complain(
+                row.place, f"the score '{score[:40]}' is not a whole number from 1 to 10"
+            )
+        elif doubt not in _YES | _NO:
+            sheet.complain(row.place, f"the doubt '{doubt[:40]}' is neither x nor empty")
+        else:
+            is_unsure = doubt in _YES or "?" in score
+            answers[code] = {"code": code, **key[code], "given": given, "doubt": is_unsure}
     if not answers:
-        raise InputError(f"{problems[0]}." if problems else f"{path}: no review has a score yet.")
+        raise sheet.nothing_scored("review")
     table = pd.DataFrame(answers.values())
     wrong = np.where(table["given"] != table["true"], "discrepant", "regular")
     return SheetScore(
-        table.assign(kind=np.where(table["doubt"], "neutral", wrong)), blank, problems
+        table.assign(kind=np.where(table["doubt"], "neutral", wrong)), blank, sheet.problems
     )
 
 

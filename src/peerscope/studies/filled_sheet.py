@@ -1,0 +1,36 @@
+"""A sheet that comes back from its reader, for the two studies that hand such out."""
+
+from collections.abc import Container, Iterator, Sequence
+from pathlib import Path
+
+from peerscope.core.errors import InputError, Problem
+from peerscope.corpus.readers.streams import UnreadableError
+from peerscope.corpus.readers.table import Row, read_table
+
+
+class FilledSheet:
+    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+        self._path, self._columns = path, columns
+        self.problems: list[Problem] = []
+
+    def rows(self, codes: Container[str]) -> Iterator[tuple[str, Row]]:
+        """Each with its code. A row whose code is not among `codes` is a problem."""
+        try:
+            for row in read_table(self._path, self._columns, self.complain):
+                if missing := [name for name in self._columns if name not in row.cells]:
+                    raise UnreadableError(f"it has no column '{missing[0]}'")
+                if (code := row.cells["code"].casefold()) in codes:
+                    yield code, row
+                else:
+                    unknown = f"the code '{code[:40]}' is of no sheet from this workspace"
+                    self.complain(row.place, unknown)
+        except UnreadableError as error:
+            raise InputError(f"{self._path}: {error}") from None
+
+    def complain(self, place: str, message: str) -> None:
+        self.problems.append(Problem(str(self._path), message, place))
+
+    def nothing_scored(self, item: str) -> InputError:
+        if self.problems:
+            return InputError(f"{self.problems[0]}.")
+        return InputError(f"{self._path}: no {item} has a score yet.")

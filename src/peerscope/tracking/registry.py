@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from mlflow.exceptions import MlflowException
-
 from peerscope.core import clock
 from peerscope.core.errors import InputError
 from peerscope.core.workspace import Workspace
@@ -60,24 +58,14 @@ class Registry:
         tags |= {"synthetic": str(result.data.synthetic).lower()}
         with self.tracker.talking():
             logged = self._logged_model(stored, uri)
-            try:
-                self._client.create_registered_model(self.name)
-            except MlflowException as error:
-                if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                    raise
-            made = self._client.create_model_version(
-                self.name, logged, stored.run_id, tags, model_id=logged.rpartition("/")[2]
-            )
-        return self.version(int(made.version))
+        return self.version(self.tracker.add_version(self.name, logged, stored.run_id, tags))
 
     def record(self, version: Version, ruling: "Ruling") -> None:
         """On the version and on its run. The alias moves last, so a crash only repeats this."""
         outcome = "promoted" if ruling.promoted else "refused"
-        figures = {
-            name + suffix: value
-            for name, own in ruling.metrics.items()
-            for suffix, value in (("", own.value), ("_low", own.low), ("_high", own.high))
-        }
+        figures: dict[str, float] = {}
+        for name, estimate in ruling.metrics.items():
+            figures |= estimate.columns(name)
         figures |= {f"n_{name}": int(t["drifted"].sum()) for name, t in ruling.tables.items()}
         tags = {"promotion": outcome, "promotion_reason": ruling.reason, "version": version.uri}
         self.tracker.log_values(version.run_id, metrics=figures, tags=tags)

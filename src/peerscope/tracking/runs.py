@@ -163,6 +163,18 @@ class Tracker:
             self.client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
         return str(logged.model_uri)
 
+    def add_version(self, name: str, logged: str, run_id: str, tags: dict[str, str]) -> int:
+        """Of the registered model `name`, made if it is absent. `logged` is from `log_model`."""
+        with self.talking():
+            try:
+                self.client.create_registered_model(name)
+            except MlflowException as error:
+                if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                    raise
+            model_id = logged.rpartition("/")[2]
+            made = self.client.create_model_version(name, logged, run_id, tags, model_id=model_id)
+        return int(made.version)
+
     def fetch_model(self, uri: str) -> Path:
         """Download `runs:/ID/model` or `models:/...` into the workspace; return its folder."""
         with self._scratch() as scratch:

@@ -54,14 +54,13 @@ def register(tracker: Tracker, run_id: str, name: str, folder: Path, audit: str)
     with tracker.talking():
         query = f"name = '{name}' and tags.fingerprint = '{mark}'"
         same = list(client.search_model_versions(query))
-        if not same:
-            logged = tracker.log_model(run_id, "model", folder, _REQUIREMENTS)
-            if not client.search_registered_models(f"name = '{name}'"):
-                client.create_registered_model(name)
-            tags = {"fingerprint": mark, "method": card.method, "audit": audit}
-            tags["synthetic"] = str(card.synthetic).lower()
-            model_id = logged.rpartition("/")[2]
-            same = [client.create_model_version(name, logged, run_id, tags, model_id=model_id)]
-    uri = f"models:/{name}/{same[0].version}"
+    if same:
+        version = int(same[0].version)
+    else:
+        logged = tracker.log_model(run_id, "model", folder, _REQUIREMENTS)
+        tags = {"fingerprint": mark, "method": card.method, "audit": audit}
+        tags["synthetic"] = str(card.synthetic).lower()
+        version = tracker.add_version(name, logged, run_id, tags)
+    uri = f"models:/{name}/{version}"
     tracker.log_values(run_id, tags={"model_uri": uri})
     return uri

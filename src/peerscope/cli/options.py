@@ -80,6 +80,13 @@ def require_html(output: Path | None) -> None:
         )
 
 
+def require_sheet(output: Path | None) -> None:
+    from peerscope.core.errors import InputError
+
+    if output and output.suffix.lower() not in (".csv", ".xlsx"):
+        raise InputError(f"The sheet {output} must end in .csv or .xlsx.")
+
+
 def fetched_model(model: str, folder: Path | None) -> str:
     """A local folder in place of an MLflow URI."""
     if not is_model_uri(model):

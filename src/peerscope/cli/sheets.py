@@ -5,7 +5,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from peerscope.cli.options import Json, Price, Seed, Workspace, Yes, open_corpus, open_workspace
+from peerscope.cli.options import (
+    Json,
+    Price,
+    Seed,
+    Workspace,
+    Yes,
+    open_corpus,
+    open_workspace,
+    require_sheet,
+)
 from peerscope.cli.printing import fail_on, show, show_json, show_table, show_wrapped
 from peerscope.cli.thread_sheets import export_threads, score_threads
 from peerscope.core.errors import InputError
@@ -42,8 +51,7 @@ def export(
       peerscope sheet export --study rebuttals --threads 50
     """
     corpus = open_corpus(workspace, needs_data=True)
-    if output and output.suffix.lower() not in (".csv", ".xlsx"):
-        raise InputError(f"The sheet {output} must end in .csv or .xlsx.")
+    require_sheet(output)
     if output and output.exists():
         raise InputError(f"{output} exists, and may hold someone's scores. Name another file.")
 

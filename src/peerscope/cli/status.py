@@ -1,6 +1,5 @@
 """`status`: what the workspace holds, and which studies that allows."""
 
-import datetime as dt
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +8,7 @@ import typer
 from peerscope.cli.health import show_health
 from peerscope.cli.options import EXIT_SOME_FAILED, Json, Workspace, open_corpus
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
+from peerscope.core.clock import moment
 
 if TYPE_CHECKING:
     from peerscope.corpus.corpus import Corpus
@@ -75,7 +75,7 @@ def _show_status(corpus: "Corpus", health: "Health", as_json: bool) -> None:
         rows = [
             (
                 batch.id,
-                f"{dt.datetime.fromtimestamp(batch.added_at / 1000, dt.UTC):%Y-%m-%d %H:%M}",
+                f"{moment(batch.added_at):%Y-%m-%d %H:%M}",
                 batch.sightings,
                 batch.description + " (undone)" * batch.retracted,
             )

@@ -15,6 +15,7 @@ from peerscope.cli.options import (
     champion_for,
     fetched_model,
     open_corpus,
+    require_sheet,
 )
 from peerscope.cli.printing import show, show_json, show_wrapped
 from peerscope.cli.triage_results import show_panels, show_ranking
@@ -65,8 +66,7 @@ def triage(
       peerscope triage iclr2026 --model best -o sheet.xlsx
     """
     corpus = open_corpus(workspace, needs_data=True)
-    if output and output.suffix.lower() not in (".csv", ".xlsx"):
-        raise InputError(f"The sheet {output} must end in .csv or .xlsx.")
+    require_sheet(output)
 
     from peerscope.corpus.venues import among_held
     from peerscope.reports.spreadsheets import write_sheet
@@ -77,7 +77,7 @@ def triage(
     aim = {"max_error": max_error, "confidence": confidence, "acceptance_rate": acceptance_rate}
     choice = {"input": inputs, "phase": phase, "source": source, "seed": seed}
     [held] = among_held([venue], corpus.venues())
-    chosen, notes = _model(corpus, held, model, inputs)
+    chosen, remarks = _model(corpus, held, model, inputs)
     config = TriageConfig.from_options({"venue": venue, "model": chosen, **aim, **choice})
     result, reviewed = None, panels(corpus, held, config.phase or "latest", seed)
     try:
@@ -85,10 +85,10 @@ def triage(
     except NotEnoughDataError as error:
         if reviewed is None:
             raise
-        notes.append(f"Papers are not ranked by their own content. {error}")
+        remarks.append(f"Papers are not ranked by their own content. {error}")
     table = with_panels(result.papers if result else None, reviewed)
     synthetic = result.synthetic if result else bool(reviewed and reviewed.synthetic)
-    notes += (more := [*(result.notes if result else ()), *(reviewed.notes if reviewed else ())])
+    notes = [*remarks, *(result.notes if result else ()), *(reviewed.notes if reviewed else ())]
     marks = {"audit": str(result.audit.verdict)} if result else {}
     marks |= {"data": "synthetic"} if synthetic else {}
     marks |= {"notes": " ".join(notes)} if notes else {}
@@ -103,11 +103,11 @@ def triage(
         return
     if result:
         show_ranking(result, with_surest=reviewed is None)
-        for note in notes[: len(notes) - len(more)]:
+        for note in remarks:
             show_wrapped(f"Note: {note}", "  ")
     else:
         show(f"Triage of {held}" + " (SYNTHETIC data)" * synthetic)
-        show_wrapped(f"Note: {notes[-len(more) - 1]}", "  ")
+        show_wrapped(f"Note: {remarks[-1]}", "  ")
     if reviewed:
         show_panels(reviewed)
     show(f"\nSheet: {sheet}")

@@ -1,10 +1,10 @@
 """A venue's dates, scale and names, from everything that states them."""
 
-import datetime as dt
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from peerscope.core.clock import moment
 from peerscope.core.errors import InputError
 from peerscope.core.settings import Settings, VenueFacts
 from peerscope.corpus.documents.cues import ICLR_BLIND_SINCE
@@ -68,7 +68,7 @@ def venue_facts(snapshot: Snapshot, venue: str, settings: Settings) -> Resolved:
         known |= own.model_dump(exclude_unset=True)
     for at, phase in enumerate(_PHASES):
         if phase in observed and not known.get(phase):
-            date = dt.datetime.fromtimestamp(observed[phase] / 1000, dt.UTC)
+            date = moment(observed[phase])
             before, after = (
                 [known[p] for p in part if known.get(p)] for part in (_PHASES[:at], _PHASES[at:])
             )

@@ -55,7 +55,8 @@ def export(corpus: Corpus, folder: Path, wanted: Wanted) -> Exported:
     view, written = corpus.view(wanted.phase or LATEST, wanted.venues), dict[Path, int]()
     stored = ResultStore(corpus.workspace).current()
     results = [s for s in stored if set(s.result.data.venues) <= set(view.venues)]
-    names = [*_names(wanted), *(_folder_of(s) + name for s in results for name in _OF_A_RESULT)]
+    names = [*_stored_names(wanted), "features", *["texts"] * wanted.full_texts]
+    names += [_folder_of(s) + name for s in results for name in _OF_A_RESULT]
     data_card.clear(folder, [f"{name}.{wanted.file_format}" for name in names])
     corpus.workspace.cache.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=corpus.workspace.cache) as scratch:
@@ -79,9 +80,8 @@ def export(corpus: Corpus, folder: Path, wanted: Wanted) -> Exported:
     return Exported(written, card, len(public.hidden), len(gone))
 
 
-def _names(wanted: Wanted) -> list[str]:
-    names = ("venues", "sources", *_VIEW_TABLES) if wanted.phase else _WHOLE_TABLES
-    return [*names, "features", *["texts"] * wanted.full_texts]
+def _stored_names(wanted: Wanted) -> Sequence[str]:
+    return ("venues", "sources", *_VIEW_TABLES) if wanted.phase else _WHOLE_TABLES
 
 
 def _folder_of(stored: StoredResult) -> str:
@@ -91,15 +91,14 @@ def _folder_of(stored: StoredResult) -> str:
 def _tables(corpus: Corpus, wanted: Wanted) -> Iterator[tuple[str, pd.DataFrame]]:
     view, store = corpus.view(wanted.phase or LATEST), FeatureStore(corpus)
 
-    def table(name: str) -> pd.DataFrame:
-        if name == "features":
-            return store.of(table("documents"))
-        if name == "texts":
-            files = table("features")[["venue", "paper_id", "version", "sha256", "phase"]]
-            return files.assign(text=store.texts(files["sha256"])["body"])
+    def stored(name: str) -> pd.DataFrame:
         return getattr(view, name) if wanted.phase and name in _VIEW_TABLES else corpus.table(name)
 
-    return ((name, table(name)) for name in _names(wanted))
+    yield from ((name, stored(name)) for name in _stored_names(wanted))
+    yield "features", (features := store.of(stored("documents")))
+    if wanted.full_texts:
+        files = features[["venue", "paper_id", "version", "sha256", "phase"]]
+        yield "texts", files.assign(text=store.texts(files["sha256"])["body"])
 
 
 def _predictions(

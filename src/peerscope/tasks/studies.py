@@ -34,7 +34,7 @@ def run_study(
     for note in dataset.notes:
         progress.say(f"Note: {note}")
     asked = dataset.config.model_copy(update={"model": model})
-    trained = config.card and config.card.model_dump()
+    trained = card.model_dump() if (card := config.card) else None
     identity = [study.version, asked.model_dump(), dataset.provenance.fingerprint, trained]
     store = ResultStore(corpus.workspace)
     folder = store.folder(config.study, [*identity, dataset.notes])

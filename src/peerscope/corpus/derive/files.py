@@ -53,10 +53,11 @@ def document_table(
         is_late = PUBLISHED_HEADER in cues or (cues and row["phase_basis"] != Basis.TIMESTAMP)
         if is_late and row["phase"] != Phase.DECISION:
             row.update(phase=Phase.DECISION, phase_basis=Basis.CUE)
+    calendar = Calendar(facts)
 
     def place(row: Row) -> tuple[str, int, int]:
         written_at = row["written_at"] and milliseconds(row["written_at"])
-        return row["paper_id"], Calendar(facts).rank(row["phase"], written_at), row["version"]
+        return row["paper_id"], calendar.rank(row["phase"], written_at), row["version"]
 
     rows.sort(key=place)
     for before, row in zip([None, *rows], rows, strict=False):

@@ -99,13 +99,13 @@ class Snapshot:
         return {paper for (paper,) in rows}
 
     def paper_marks(
-        self, venue: str, sweep: Sweep | None, salt: object, papers: Collection[str] | None
+        self, venue: str, sweep: Sweep | None, salt: str, papers: Collection[str] | None
     ) -> dict[str, str]:
         """For each paper, a value that changes with its sightings, or with what `sweep` missed.
 
         It reads no content.
         """
-        standing, base = standing_sightings(self._db), fingerprint(salt)
+        standing = standing_sightings(self._db)
         sources = {row[0]: fingerprint(row) for row in self._db.execute("SELECT * FROM sources")}
         rows = self._db.execute(
             "SELECT paper, id, item, source, hex(key), seen_at, stated_phase FROM sightings"
@@ -119,7 +119,7 @@ class Snapshot:
                 (sources[source], sweep and item not in sweep.notes and sweep.swept_at, *rest)
                 for _, _, item, source, *rest in group
             ]
-            marks[paper] = fingerprint([base, own])
+            marks[paper] = fingerprint([salt, own])
         return marks
 
     def datings(self, venue: str) -> Iterator[tuple[str, int | None, int | None, str | None]]:

@@ -136,7 +136,7 @@ class Course:
             if new:
                 _run(job, list(new.values()), len(new), lambda steps: None)
                 job.clear_up()
-            known = stored_scores(job)
+                known = stored_scores(job)
         return np.array([known[key] for key in keys])
 
     def _add(self, work: Work, examples: Sequence[Example]) -> None:

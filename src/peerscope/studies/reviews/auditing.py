@@ -57,12 +57,9 @@ def _phases(reviews: pd.DataFrame, masked: bool) -> Finding:
 def _updates(read: pd.DataFrame) -> Finding:
     """By the audit's own patterns, not the mask's, so that it can find what the mask missed."""
     known = read[read["rating_initial"].notna()]
-    marked = (known["title"] + "\n" + known["text"]).map(
-        lambda text: bool(cues_in(text) & _UPDATES)
-    )
     changed = known["rating_initial"] != known["rating"]
     if changed.nunique() < 2:
-        marked = read["text"].map(lambda text: bool(cues_in(text) & _UPDATES))
+        marked = read["text"].map(_tells_of_an_update)
         verdict = (
             Verdict.LEAKS
             if marked.mean() > CUE_GAP and (read["phase"] != Phase.REVIEW).any()
@@ -72,6 +69,7 @@ def _updates(read: pd.DataFrame) -> Finding:
         return Finding(
             "update_cues", verdict, message, remedy=_MASK if verdict == Verdict.LEAKS else None
         )
+    marked = (known["title"] + "\n" + known["text"]).map(_tells_of_an_update)
     shares = [(float(marked[own].mean()), int(own.sum())) for own in (changed, ~changed)]
     low, high = difference_of_shares(*shares[0], *shares[1])
     leaks = bool(low > CUE_GAP)
@@ -84,6 +82,10 @@ def _updates(read: pd.DataFrame) -> Finding:
         _MASK if leaks else None,
         *("review_update", shares[0][0] - shares[1][0], low, high, CUE_GAP),
     )
+
+
+def _tells_of_an_update(text: str) -> bool:
+    return bool(cues_in(text) & _UPDATES)
 
 
 def _masking(loss: Estimate, reviews: pd.DataFrame, masked: bool) -> Finding:

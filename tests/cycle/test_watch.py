@@ -8,7 +8,7 @@ from crawling import demo_site, new_corpus, run
 from helpers import peerscope, write
 from peerscope import Corpus, PeerscopeError
 from peerscope.core import alerts, clock
-from peerscope.core.settings import VenueFacts
+from peerscope.core.venue_facts import VenueFacts
 from peerscope.corpus.cycle.calendar import Watched
 from peerscope.corpus.cycle.health import health_of
 from peerscope.corpus.cycle.journal import Journal
@@ -50,7 +50,7 @@ def test_the_pace_follows_the_calendar(sweep, settled, due):
 
 @pytest.mark.parametrize(
     ("today", "venue", "release"),
-    [("2026-07-01", "iclr2026", "2025-11-11"), ("2026-09-15", "iclr2027", "2026-11-11")],
+    [("2026-07-01", "iclr2026", "2025-11-11"), ("2027-09-15", "iclr2028", "2027-11-05")],
 )
 def test_a_year_without_dates_takes_those_of_the_last(corpus, monkeypatch, today, venue, release):
     monkeypatch.setattr(clock, "now", lambda: at(today))

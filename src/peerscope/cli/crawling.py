@@ -9,6 +9,7 @@ from peerscope.cli.printing import fail_on, show, show_json, show_wrapped
 from peerscope.core.text import count
 
 if TYPE_CHECKING:
+    from peerscope.core.settings import Settings
     from peerscope.corpus.crawl.config import CrawlConfig
     from peerscope.corpus.crawl.estimate import CrawlEstimate
     from peerscope.corpus.crawl.result import CrawlResult
@@ -50,7 +51,7 @@ def crawl(
       peerscope crawl iclr2025 iclr2026 --no-pdfs
     """
     opened = open_workspace(workspace)
-    config = checked_config(venues, no_pdfs, limit, max_downloads, no_revisions)
+    config = checked_config(opened.settings, venues, no_pdfs, limit, max_downloads, no_revisions)
 
     from peerscope.corpus.crawl import run
 
@@ -71,6 +72,7 @@ def crawl(
 
 
 def checked_config(
+    settings: "Settings",
     venues: list[str],
     no_pdfs: bool,
     limit: int | None,
@@ -80,10 +82,10 @@ def checked_config(
     """Refuses a misspelt venue or a missing account before anything starts."""
     from peerscope.corpus.crawl.config import CrawlConfig
     from peerscope.corpus.crawl.credentials import Credentials
-    from peerscope.corpus.venues import group_id
+    from peerscope.corpus.families import group_id
 
     for spelling in venues:
-        group_id(spelling)
+        group_id(spelling, settings)
     Credentials.from_environment()
     return CrawlConfig(
         pdfs=not no_pdfs, revisions=not no_revisions, limit=limit, max_downloads=max_downloads

@@ -86,7 +86,7 @@ def rebuttals(
     """
     opened = open_workspace(workspace)
 
-    from peerscope.corpus.facts import require_changeable_scores
+    from peerscope.corpus.families import require_changeable_scores
     from peerscope.corpus.venues import among_held
     from peerscope.studies.rebuttals.config import RebuttalsConfig
 

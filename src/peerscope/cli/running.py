@@ -52,7 +52,9 @@ def run(
     from peerscope.flows.session import prefect_session
 
     opened = open_workspace(workspace)
-    config = checked_config(venues, no_pdfs, limit, max_downloads) if venues else None
+    config = None
+    if venues:
+        config = checked_config(opened.settings, venues, no_pdfs, limit, max_downloads)
     if not (demo or imports or venues):
         require_data(opened)
     with prefect_session(opened) as wait_for_prefect:

@@ -107,9 +107,9 @@ def _stop(number: int, frame: object) -> None:
 
 def _check_settings(opened: "workspaces.Workspace") -> None:
     """Now, and not in January."""
-    from peerscope.corpus.venues import group_id
+    from peerscope.corpus.families import group_id
 
-    group_id(opened.settings.cycle.group(2026))
+    group_id(opened.settings.cycle.group(2026), opened.settings)
     for recipe in opened.settings.cycle.recipes:
         from peerscope.studies.promotion.candidates import recipe_candidate
 

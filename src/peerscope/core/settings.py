@@ -1,66 +1,14 @@
 """`peerscope.toml`: the settings of a workspace."""
 
-import datetime as dt
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from peerscope.core.config import Config
 from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.core.study_names import STUDY_NAMES, StudyName
-
-
-def _in_utc(moment: dt.datetime) -> dt.datetime:
-    return moment.astimezone(dt.UTC) if moment.tzinfo else moment.replace(tzinfo=dt.UTC)
-
-
-def _parse_moment(value: Any, time_of_day: dt.time) -> dt.datetime:
-    if isinstance(value, str):
-        text = value.strip()
-        try:
-            value = (dt.date if len(text) <= 10 else dt.datetime).fromisoformat(text)
-        except ValueError:
-            value = text
-    if isinstance(value, dt.datetime):
-        return value
-    if isinstance(value, dt.date):
-        return dt.datetime.combine(value, time_of_day)
-    raise ValueError(f"'{value}' is not a date like 2024-11-12 or 2024-11-12T08:30:00Z")
-
-
-StartsAt = Annotated[
-    dt.datetime, BeforeValidator(lambda v: _parse_moment(v, dt.time.min)), AfterValidator(_in_utc)
-]
-"""A moment in UTC. A bare date stands for the start of that day."""
-
-SeenBy = Annotated[
-    dt.datetime,
-    BeforeValidator(lambda v: _parse_moment(v, dt.time(23, 59, 59))),
-    AfterValidator(_in_utc),
-]
-"""A moment in UTC. A bare date stands for its last second: no earlier time is certain."""
-
-
-class VenueFacts(Config):
-    """When a venue's phases start, and the ratings that its reviewers can give."""
-
-    review: StartsAt | None = None
-    discussion: StartsAt | None = None
-    decision: StartsAt | None = None
-    scale: tuple[float, ...] = ()
-    synthetic: bool = False
-    double_blind: bool = False
-    """Only then do named authors make a file late."""
-    scores_frozen: bool = False
-    """Reviewers could not change their ratings, so these say nothing about rebuttals."""
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        dates = [date for date in (self.review, self.discussion, self.decision) if date]
-        if dates != sorted(dates):
-            raise ValueError("the dates must be in the order review, discussion, decision")
-        return self
+from peerscope.core.venue_facts import FamilyName, VenueFamily, VenueYear
 
 
 class CrawlSettings(Config):
@@ -107,4 +55,5 @@ class Settings(Config):
     crawl: CrawlSettings = CrawlSettings()
     cycle: CycleSettings = CycleSettings()
     extraction: ExtractionSettings = ExtractionSettings()
-    venues: dict[str, VenueFacts] = Field(default_factory=dict)
+    families: dict[FamilyName, VenueFamily] = Field(default_factory=dict)
+    venues: dict[str, VenueYear] = Field(default_factory=dict)

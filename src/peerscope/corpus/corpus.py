@@ -15,20 +15,20 @@ from peerscope.core import progress
 from peerscope.core.chunks import chunks
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError, WorkspaceError
-from peerscope.core.settings import VenueFacts
+from peerscope.core.venue_facts import VenueFacts
 from peerscope.core.workspace import Workspace
 from peerscope.corpus import schemas
 from peerscope.corpus.derive import venue as derivation
 from peerscope.corpus.derive.files import document_table
 from peerscope.corpus.documents import extraction
-from peerscope.corpus.facts import own_facts
+from peerscope.corpus.families import description_fingerprint
 from peerscope.corpus.importers.run import ImportResult, import_paths
 from peerscope.corpus.record.entries import BatchInfo
 from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.record.store import Record
 from peerscope.corpus.tables import Tables, TableStore
 from peerscope.corpus.titles import title_key
-from peerscope.corpus.venues import KNOWN_FACTS, among_held
+from peerscope.corpus.venues import among_held
 from peerscope.corpus.view import View
 
 FILES_PER_BATCH = 100
@@ -135,8 +135,7 @@ class Corpus:
         with self._tables_lock(), self.record.snapshot() as snapshot:
             settings, stamps = self.workspace.settings, {}
             for venue, content in self._venue_states(snapshot).items():
-                stated = (KNOWN_FACTS.get(venue), own_facts(settings, venue))
-                facts = [facts and facts.model_dump_json() for facts in stated]
+                facts = description_fingerprint(venue, settings)
                 stamps[venue] = fingerprint([content, derivation.VERSION, facts])
             self._store.keep_only(stamps)
             stale = [

@@ -43,16 +43,23 @@ _ACCEPT = re.compile(
 )
 _PLAIN = (
     (r"accept(ed)?|yes|true|1|1 0|conditional ?on ?ethics ?review", Outcome(Decision.ACCEPT)),
-    (r"reject(ed)?( submission)?|submitted to|no|false|0|0 0", Outcome(Decision.REJECT)),
+    (r"accept(ed)? (as is|with minor revisions?|by)", Outcome(Decision.ACCEPT)),
+    (r"reject(ed)?( submission| by)?|submitted to|no|false|0|0 0", Outcome(Decision.REJECT)),
     (r"not accepted|not in (the )?accepted list", Outcome(Decision.NOT_ACCEPTED)),
-    (r"(conference )?desk ?reject(ed|ion)?( submission)?", Outcome(Decision.DESK_REJECT)),
+    (r"(conference )?desk ?reject(ed|ion)?( submission| by)?", Outcome(Decision.DESK_REJECT)),
     (r"(invited? to )?workshop( track)?", Outcome(Decision.WORKSHOP)),
     (r"conference ?(oral|poster) workshop", Outcome(Decision.WORKSHOP)),
-    (r"(conference )?withdraw(n|al)?( submission| by [\d ]+)?", Outcome(withdrawn=True)),
-    (r"|n a|na|nan|none|null|unknown|active|pending|under review", Outcome()),
-    (r"(conference )?submission|submitted|(submitted )?no decision", Outcome()),
+    (
+        r"(conference )?withdraw(n|al)?( submission| by [\d ]+| by authors)?",
+        Outcome(withdrawn=True),
+    ),
+    (r"|n a|na|nan|none|null|unknown|active|pending|under review( for)?", Outcome()),
+    (
+        r"(conference )?submission|submitted|(submitted )?no decision|decision pending for",
+        Outcome(),
+    ),
 )
-_VENUE = re.compile(r"\b(?:iclr|neurips|icml|colm|demo) ?(?:19|20)\d\d\b")
+_VENUE = re.compile(r"\b(?:(?:iclr|neurips|icml|colm|demo) ?(?:19|20)\d\d|tmlr)\b")
 
 
 @lru_cache(maxsize=1024)

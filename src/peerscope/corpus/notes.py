@@ -6,8 +6,9 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Any
 
+from peerscope.core.venue_facts import Form
 from peerscope.corpus.decisions import Decision, Outcome, parse_outcome
-from peerscope.corpus.forms import Form
+from peerscope.corpus.review_fields import REVIEW_SCORES, is_written, review_text_fields
 from peerscope.corpus.titles import normalise_title
 
 
@@ -52,42 +53,13 @@ _ROLES = [
     for pattern, role in (
         (r"/authors$", Role.AUTHOR),
         (r"/(anon)?reviewer[\w/]*$|^anonymous reviewer", Role.REVIEWER),
-        (r"/(senior_)?area_?chair\w*$", Role.AREA_CHAIR),
-        (r"/(program_chairs|pcs|conference)$", Role.PROGRAM_CHAIR),
+        (r"/((senior_)?area_?chair|action_editor)\w*$", Role.AREA_CHAIR),
+        (r"/(program_chairs|pcs|conference|editors_in_chief)$", Role.PROGRAM_CHAIR),
     )
 ]
 _USUAL_FORM = Form()
 _LEADING_NUMBER = re.compile(r"\s*(-?\d+(?:\.\d+)?)")
 
-REVIEW_TEXT = (
-    "review",
-    "summary",
-    "summary_of_the_paper",
-    "main_review",
-    "strength_and_weaknesses",
-    "strengths_and_weaknesses",
-    "strengths",
-    "weaknesses",
-    "clarity,_quality,_novelty_and_reproducibility",
-    "questions",
-    "limitations",
-    "summary_of_the_review",
-)
-REVIEW_SCORES = {
-    "rating": ("rating", "recommendation"),
-    "confidence": ("confidence",),
-    "soundness": ("soundness",),
-    "presentation": ("presentation",),
-    "contribution": ("contribution",),
-    "correctness": ("correctness",),
-    "technical_novelty": ("technical_novelty_and_significance",),
-    "empirical_novelty": ("empirical_novelty_and_significance",),
-}
-_REVIEW_FIELDS = {*REVIEW_TEXT, *(name for names in REVIEW_SCORES.values() for name in names)}
-_REVIEW_FORMALITIES = re.compile(
-    r"title|code_of_conduct|first_time_reviewer|experience_assessment|review_assessment:.*"
-    r"|flag_for_ethics_review|details_of_ethics_concerns"
-)
 _REPLY_TEXT = (
     "comment",
     "rebuttal",
@@ -104,8 +76,6 @@ _REPLY_TEXT = (
     "additional_comments_on_reviewer_discussion",
     "desk_reject_comments",
 )
-_PROSE_FROM = 200
-"""An unknown field of at least this many characters is taken as part of the text."""
 
 
 @lru_cache(maxsize=1024)
@@ -265,18 +235,13 @@ class Note:
             return Outcome(Decision.ACCEPT, tiered.tier)
         return parse_outcome(label)
 
-    def unknown_review_fields(self) -> list[str]:
-        others = self.content.keys() - _REVIEW_FIELDS
-        others -= {self.form.review_rating, self.form.review_confidence}
-        return sorted(name for name in others if not _REVIEW_FORMALITIES.fullmatch(name))
-
-    def review_text(self) -> str | None:
-        """The form's text fields in the form's order, with a blank line between them."""
-        return self._text(REVIEW_TEXT, self.unknown_review_fields())
+    def review_texts(self) -> dict[str, str]:
+        """Return a review's written fields by name, in the form's order."""
+        names = review_text_fields(self.content, self.form)
+        return {name: text for name in names if (text := self.string(name))}
 
     def reply_text(self) -> str | None:
-        return self._text(_REPLY_TEXT, sorted(self.content.keys() - {"title", *_REPLY_TEXT}))
-
-    def _text(self, known: tuple[str, ...], unknown: list[str]) -> str | None:
-        prose = [name for name in unknown if len(self.string(name) or "") >= _PROSE_FROM]
-        return "\n\n".join(filter(None, map(self.string, (*known, *prose)))) or None
+        """Return the written fields of any other reply, with a blank line between them."""
+        others = sorted(self.content.keys() - {self.form.decision_field_name, *_REPLY_TEXT})
+        written = (name for name in others if is_written(name, self.content[name]))
+        return "\n\n".join(filter(None, map(self.string, (*_REPLY_TEXT, *written)))) or None

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from peerscope.core.errors import InputError
-from peerscope.core.settings import VenueFacts
+from peerscope.core.venue_facts import VenueFacts
 
 
 class Phase(StrEnum):

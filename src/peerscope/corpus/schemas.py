@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from peerscope.corpus.notes import REVIEW_SCORES
+from peerscope.corpus.review_fields import REVIEW_PARTS, REVIEW_SCORES
 
 Row = dict[str, Any]
 
@@ -39,6 +39,7 @@ _REVIEW = {
     **dict.fromkeys(REVIEW_SCORES, _REAL),
     **_DATING,
     "visibility": _TEXT,
+    **dict.fromkeys(REVIEW_PARTS, _TEXT),
 }
 _COMMENT = {
     **_PAPER,
@@ -78,6 +79,7 @@ FROM_RECORD = {
             "synthetic": _FLAG,
             "double_blind": _FLAG,
             "scores_frozen": _FLAG,
+            "accept_from": _REAL,
         },
         "sources": {"venue": _TEXT, "source": _TEXT, "origin": _TEXT, "licence": _TEXT},
         "papers": {

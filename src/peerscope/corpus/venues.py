@@ -1,58 +1,33 @@
-"""Venue names, and what is known of each ICLR cycle."""
+"""The names of venues, and their spellings."""
 
 import re
 from collections.abc import Collection, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator
 
 from peerscope.core.errors import InputError
-from peerscope.core.settings import VenueFacts
+from peerscope.corpus.shipped import shipped_toml
 
 _SHORT = re.compile(r"([a-z]+)[ _-]?((?:19|20)\d\d)((?:-[a-z0-9_]+)*)")
 _IN_FILE_NAME = re.compile(r"(?<![a-z])(iclr|neurips|icml|colm)[ _-]?(20\d\d)(?!\d)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _PER_PAPER = re.compile(r"/(?:Paper|Submission)\d+$", re.IGNORECASE)
-_GROUP_ROOTS = {
-    "iclr": "ICLR.cc",
-    "neurips": "NeurIPS.cc",
-    "icml": "ICML.cc",
-    "colm": "colmweb.org/COLM",
-}
 
-_TEN_POINTS = tuple(range(1, 11))
-_SIX_POINTS = (1, 3, 5, 6, 8, 10)
-# Starts of review, discussion and decision. Discussion starts once the bulk edit that releases
-# the reviews is over. docs/record.md says where the dates come from.
-_ICLR = {
-    2017: ("2016-11-28", "2016-12-22", "2017-02-06", _TEN_POINTS),
-    2018: ("2017-11-27", "2017-12-05", "2018-01-29", _TEN_POINTS),
-    2019: ("2018-11-05", "2018-11-07", "2018-12-21", _TEN_POINTS),
-    2020: ("2019-11-05", "2019-11-06", "2019-12-19", (1, 3, 6, 8)),
-    2021: ("2020-11-10", "2020-11-11", "2021-01-12", _TEN_POINTS),
-    2022: ("2021-11-08", "2021-11-10", "2022-01-20", _SIX_POINTS),
-    2023: ("2022-11-04", "2022-11-06", "2023-01-20", _SIX_POINTS),
-    2024: ("2023-11-10", "2023-11-11", "2024-01-15", _SIX_POINTS),
-    2025: ("2024-11-12", "2024-11-14", "2025-01-22", _SIX_POINTS),
-    2026: ("2025-11-11", "2025-11-13", "2026-01-22", (0, 2, 4, 6, 8, 10)),
-}
-FROZEN_BECAUSE = {
-    "iclr2026": "after reviewers' identities leaked on 27 November 2025, ICLR put every review "
-    "back to its state before the discussion"
-}
-KNOWN_FACTS = {
-    f"iclr{year}": VenueFacts.model_validate(
-        dict(zip(("review", "discussion", "decision", "scale"), facts, strict=True))
-        | {"scores_frozen": f"iclr{year}" in FROZEN_BECAUSE}
-    )
-    for year, facts in _ICLR.items()
-}
+
+@cache
+def journals() -> frozenset[str]:
+    """Return the names of the venues that have no years, such as `tmlr`."""
+    families = shipped_toml("families").items()
+    return frozenset(name for name, f in families if "{year}" not in f.get("group", "{year}"))
 
 
 def parse_venue(spelling: str) -> str | None:
     """The short name of `iclr2025`, `ICLR 2025` or `ICLR.cc/2025/Conference`; None for others."""
     text = spelling.strip().lower().rstrip("/")
+    if text in journals():
+        return text
     if "/" not in text:
         short = _SHORT.fullmatch(text)
         return "".join(short.groups()) if short else None
@@ -72,21 +47,6 @@ def venue_name(spelling: str) -> str:
     raise InputError(
         f"'{spelling}' is not a venue. Spell it like iclr2025 or ICLR.cc/2025/Conference."
     )
-
-
-def group_id(spelling: str) -> str:
-    """OpenReview's id of a venue. A short name will do only for a few well-known conferences."""
-    name = venue_name(spelling)
-    if name == "iclr2017":
-        return "ICLR.cc/2017/conference"
-    if root := _GROUP_ROOTS.get(name[:-4]):
-        return f"{root}/{name[-4:]}/Conference"
-    if "/" not in spelling:
-        raise InputError(
-            f"Give the whole id of {name}, as in the address of its page on OpenReview: "
-            "ICLR.cc/2025/Workshop/Name."
-        )
-    return spelling.strip().rstrip("/")
 
 
 def among_held(spellings: Iterable[str], held: Collection[str]) -> list[str]:
@@ -134,4 +94,11 @@ def venue_in(text: str) -> str | None:
 
 
 def year_of(venue: str) -> int:
-    return int(_YEAR.findall(venue)[0])
+    """Return the year in a short name, or 0 for a journal."""
+    year = _YEAR.search(venue)
+    return int(year[0]) if year else 0
+
+
+def family_of(venue: str) -> str:
+    """Return the letters that a short name starts with: `iclr` for `iclr2025-workshop-x`."""
+    return _YEAR.split(venue)[0]

@@ -16,10 +16,12 @@ from peerscope.corpus.derive.papers import merge_versions
 from peerscope.corpus.derive.threads import thread_table
 from peerscope.corpus.notes import NoteKind
 from peerscope.corpus.phases import LATEST, Phase, phases_up_to
+from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.corpus.schemas import FROM_RECORD, OUTCOME_FIELDS, VIEW_PAPERS, to_frame
 
 _PLAIN_COMMENTS = [NoteKind.COMMENT, NoteKind.OTHER]
 """A withdrawal or a desk rejection may come early, and would give the outcome away."""
+_TEXTS = ("text", *REVIEW_PARTS)
 _ITEM = {
     "papers": "paper_id",
     "documents": "paper_id",
@@ -144,7 +146,7 @@ class View:
     def _versions(self, table: str, with_text: bool = True) -> pa.Table:
         if table in ("papers", "documents"):
             return self._read("paper_versions" if table == "papers" else table)
-        columns = None if with_text else [c for c in FROM_RECORD[table].names if c != "text"]
+        columns = None if with_text else [c for c in FROM_RECORD[table].names if c not in _TEXTS]
         return pa.concat_tables([self._read(name, columns) for name in (f"earlier_{table}", table)])
 
     def _known(self, table: pa.Table) -> pa.Table:

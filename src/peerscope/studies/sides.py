@@ -92,6 +92,8 @@ def pool_of(
     if named and len({venue in synthetic for venue in named}) > 1:
         raise InputError("A study takes either real venues or the demo's synthetic ones, not both.")
     real = [venue for venue in table["venue"] if venue not in synthetic]
+    # A journal has no year, so a split by time can't place it beside a conference.
+    real = [venue for venue in real if year_of(venue) or venue in named] or real
     use_synthetic = named[0] in synthetic if named else not real
     return sorted(synthetic) if use_synthetic else real, use_synthetic
 

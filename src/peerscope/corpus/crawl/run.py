@@ -21,9 +21,9 @@ from peerscope.corpus.crawl.sweep import Swept, sweep
 from peerscope.corpus.crawl.wanted import current_files, first_files
 from peerscope.corpus.cycle.journal import Journal
 from peerscope.corpus.facts import venue_facts
+from peerscope.corpus.families import group_id
 from peerscope.corpus.phases import Calendar
 from peerscope.corpus.record.store import Record
-from peerscope.corpus.venues import group_id
 
 
 def crawl(workspace: Workspace, venues: Sequence[str], config: CrawlConfig) -> CrawlResult:
@@ -80,7 +80,8 @@ def _open(workspace: Workspace) -> Session:
 
 
 def _sites(session: Session, venues: Sequence[str]) -> list[Site]:
-    return [find_site(session.connection, group) for group in dict.fromkeys(map(group_id, venues))]
+    groups = dict.fromkeys(group_id(venue, session.workspace.settings) for venue in venues)
+    return [find_site(session.connection, group) for group in groups]
 
 
 def _fetch_the_rest(

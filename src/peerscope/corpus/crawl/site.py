@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from peerscope.core.errors import InputError
+from peerscope.core.venue_facts import Form
 from peerscope.corpus.crawl.connection import Connection
 from peerscope.corpus.crawl.replies import RefusedError
-from peerscope.corpus.forms import Form
 from peerscope.corpus.notes import public_content
-from peerscope.corpus.venues import group_id, venue_name
+from peerscope.corpus.venues import venue_name
 
 # In this order, a paper that is withdrawn during the sweep turns up in a later list.
 _V1_LISTS = ("Blind_Submission", "Withdrawn_Submission", "Desk_Rejected_Submission")
@@ -29,8 +29,7 @@ class Site:
     found_at: int
 
 
-def find_site(connection: Connection, spelling: str) -> Site:
-    group = group_id(spelling)
+def find_site(connection: Connection, group: str) -> Site:
     described = _group(connection, 2, group) or {}
     if described.get("domain"):
         content = public_content({"content": described.get("content") or {}})
@@ -46,7 +45,7 @@ def find_site(connection: Connection, spelling: str) -> Site:
         counts[invitation] = count or len(notes)
     if not any(counts.values()):
         raise no_submissions(group, api)
-    return Site(venue_name(spelling), group, api, form, counts, found_at)
+    return Site(venue_name(group), group, api, form, counts, found_at)
 
 
 def no_submissions(group: str, api: int) -> NotPublicError:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from peerscope.core.clock import moment
-from peerscope.core.settings import Settings, VenueFacts
-from peerscope.corpus.facts import own_facts, venue_facts
+from peerscope.core.settings import Settings
+from peerscope.core.venue_facts import VenueFacts
+from peerscope.corpus.facts import venue_facts
+from peerscope.corpus.families import describe
 from peerscope.corpus.record.snapshot import Snapshot
-from peerscope.corpus.venues import KNOWN_FACTS, venue_name
+from peerscope.corpus.venues import venue_name
 
 DAY = dt.timedelta(days=1)
 _RUSH, _RARELY = dt.timedelta(hours=3), 30 * DAY
@@ -77,7 +79,6 @@ def _opening(settings: Settings, year: int) -> dt.datetime:
 def _release(settings: Settings, year: int) -> dt.datetime | None:
     for back in range(_YEARS_BACK):
         venue = venue_name(settings.cycle.group(year - back))
-        for facts in (own_facts(settings, venue), KNOWN_FACTS.get(venue)):
-            if facts and facts.review:
-                return facts.review + round(365.25 * back) * DAY
+        if release := describe(venue, settings).review:
+            return release + round(365.25 * back) * DAY
     return None

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from peerscope.core.config import Config
-from peerscope.core.settings import VenueFacts
+from peerscope.core.venue_facts import VenueFacts
 
 SCALE = (1, 3, 5, 6, 8, 10)
 FIRST_YEAR_ON_V2 = 2023

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
-from peerscope.corpus.forms import Form
+from peerscope.core.venue_facts import Form
 from peerscope.corpus.notes import Note, is_public
 from peerscope.corpus.phases import LATENESS, Basis, Calendar, Dating, Phase
 from peerscope.corpus.record.entries import Kind, Sighting, Sweep

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from peerscope.core.settings import VenueFacts
+from peerscope.core.venue_facts import VenueFacts
 from peerscope.corpus.derive.context import Context
 from peerscope.corpus.derive.history import in_order, numbered_changes
 from peerscope.corpus.documents.cues import NAMED_AUTHORS, PUBLISHED_HEADER

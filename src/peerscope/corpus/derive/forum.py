@@ -7,9 +7,10 @@ from itertools import compress
 from peerscope.corpus.derive.context import Context, Visibility
 from peerscope.corpus.derive.history import in_order, numbered_changes, without_stale_times
 from peerscope.corpus.derive.revisions import earlier_versions
-from peerscope.corpus.notes import REVIEW_SCORES, Note, NoteKind, Role, is_public, whole_number
+from peerscope.corpus.notes import Note, NoteKind, Role, is_public, whole_number
 from peerscope.corpus.phases import Basis, Dating, Phase, no_earlier_than
 from peerscope.corpus.record.entries import Sighting
+from peerscope.corpus.review_fields import REVIEW_SCORES, review_parts, unknown_review_fields
 from peerscope.corpus.schemas import Row
 
 _VERDICTS = (NoteKind.DECISION, NoteKind.META_REVIEW)
@@ -71,9 +72,11 @@ class Forum:
             if self._first_rebuttal and (sighting.written_at or 0) > self._first_rebuttal:
                 dating = no_earlier_than(dating, Phase.DISCUSSION)
             scores = {name: note.score(name) for name in REVIEW_SCORES}
-            texts = {"title": note.string("title"), "text": note.review_text()}
+            written = note.review_texts()
+            texts = {"title": note.string("title"), "text": "\n\n".join(written.values()) or None}
+            texts |= review_parts(written, note.form)
             rows.append({**self._context.row(sighting, dating), **shared, **scores, **texts})
-            for name in note.unknown_review_fields():
+            for name in unknown_review_fields(note.content, note.form):
                 self._context.notice("unknown review field", name)
         return _versions(history, rows, ["title", "text", *REVIEW_SCORES])
 

@@ -25,7 +25,7 @@ from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import FROM_RECORD, Row
 from peerscope.corpus.titles import is_title_key, title_key
 
-VERSION = 5
+VERSION = 6
 """Raise it when the same record would give other tables."""
 BY_PAPER = {ledger.NAME: ledger.SCHEMA} | {
     name: schema
@@ -70,8 +70,8 @@ def derive_venue(
     """`earlier` is what it last returned, or empty. The result is the same, but comes sooner."""
     resolved = venue_facts(snapshot, venue, settings)
     facts = resolved.facts
-    context = Context(venue, Calendar(facts), resolved.form, snapshot.last_sweep(venue))
-    rules = [VERSION, facts.model_dump_json(), resolved.form.model_dump_json()]
+    context = Context(venue, Calendar(facts), facts.form, snapshot.last_sweep(venue))
+    rules = [VERSION, facts.model_dump_json()]
     work = ledger.work_owed(snapshot, context, rules, earlier.get(ledger.NAME))
     tables = _paper_tables(context, snapshot.sightings(venue, papers=work.marks), work, keep)
     if kept := work.kept:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from peerscope.corpus.documents.authors import author_block, names_authors
 from peerscope.corpus.documents.model import Block
+from peerscope.corpus.shipped import shipped_toml
 
 PUBLISHED_HEADER = "published_header"
 NAMED_AUTHORS = "named_authors"
 NO_LINE_NUMBERS = "no_line_numbers"
 
-ICLR_BLIND_SINCE = 2018
-_ICLR_NUMBERS_LINES_SINCE = 2025
+_ICLR_BLIND_SINCE: int = shipped_toml("families")["iclr"]["blind_since"]
+_ICLR_NUMBERS_LINES_SINCE: int = shipped_toml("families")["iclr"]["line_numbers_since"]
 _PUBLISHED = re.compile(r"(published|accepted) (as|at|in) .{5,100}$", re.IGNORECASE)
 _ICLR_YEAR = re.compile(r"conference paper at ICLR (20\d\d)")
 
@@ -23,7 +24,7 @@ def find_cues(
     year = max((int(m[1]) for head in heads if (m := _ICLR_YEAR.search(head[:60]))), default=None)
     found = {
         PUBLISHED_HEADER: any(map(_PUBLISHED.match, heads)),
-        NAMED_AUTHORS: (year or ICLR_BLIND_SINCE) >= ICLR_BLIND_SINCE
+        NAMED_AUTHORS: (year or _ICLR_BLIND_SINCE) >= _ICLR_BLIND_SINCE
         and names_authors(author_block(blocks)),
         NO_LINE_NUMBERS: line_numbers is False and (year or 0) >= _ICLR_NUMBERS_LINES_SINCE,
     }

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from peerscope.core.config import Config
-from peerscope.core.settings import SeenBy, VenueFacts
+from peerscope.core.venue_facts import SeenBy, VenueFacts
 from peerscope.corpus.decisions import parse_outcome
 from peerscope.corpus.importers.columns import ALIASES
 from peerscope.corpus.record.entries import UNNAMED

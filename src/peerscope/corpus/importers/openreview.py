@@ -8,7 +8,7 @@ from peerscope.corpus.importers.intake import Intake
 from peerscope.corpus.notes import invitation_of, public_content, whole_number
 from peerscope.corpus.readers.json_values import MAX_DEPTH
 from peerscope.corpus.record.entries import Kind, Payload
-from peerscope.corpus.venues import parse_venue, venue_in, venue_of_invitation
+from peerscope.corpus.venues import family_of, parse_venue, venue_in, venue_of_invitation
 
 _THREADS = ("replies", "directReplies")
 # A version is what the note said. When it was last touched belongs to the sighting, and
@@ -53,6 +53,8 @@ def add_notes(intake: Intake, path: Path, place: str, value: Any, notes: list[Pa
     for raw, own in zip(notes, stated, strict=True):
         venue = own or (min(filter(None, shared)) if len(shared) == 1 else None)
         venue = venue or intake.default_venue(path)
+        if intake.source.venue and family_of(intake.source.venue) == venue:
+            venue = intake.source.venue  # The user files a journal's papers by year.
         if intake.source.venue not in (None, venue):
             intake.remark(f"Notes of {venue} were kept under {venue}: they name it themselves.")
         if raw.get("referent"):  # A revision from API v1 has an id of its own.

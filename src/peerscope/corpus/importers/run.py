@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from peerscope.core.errors import InputError, Problem
-from peerscope.core.settings import VenueFacts
 from peerscope.core.text import decode
+from peerscope.core.venue_facts import VenueFacts
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.importers.clashes import clashes
 from peerscope.corpus.importers.folders import import_source, turn

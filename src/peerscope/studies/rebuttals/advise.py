@@ -8,8 +8,8 @@ from typing import Any
 
 from peerscope.core.errors import InputError
 from peerscope.core.workspace import Workspace
-from peerscope.corpus.facts import own_facts, why_frozen
-from peerscope.corpus.venues import KNOWN_FACTS, venue_name
+from peerscope.corpus.families import describe, described_venues, why_frozen
+from peerscope.corpus.venues import venue_name
 from peerscope.features.concerns import concerns_in
 from peerscope.features.coverage import ANSWERED, addressed_to, matches
 from peerscope.features.rating_design import RATINGS, rating_design
@@ -167,20 +167,22 @@ def _scale(
         scale = _listed_scale(listed)
     elif venue:
         name = venue_name(venue)
-        stated = [f for f in (own_facts(workspace.settings, name), KNOWN_FACTS.get(name)) if f]
-        if not (scale := next((tuple(sorted(f.scale)) for f in stated if f.scale), ())):
+        facts = describe(name, workspace.settings)
+        if not (scale := facts.scale):
             raise InputError(
                 f"The scale of {name} is not known. List it, like --scale 1,3,5,6,8,10."
             )
-        notes += [why_frozen(name)] * stated[0].scores_frozen
+        notes += [why_frozen(name)] * facts.scores_frozen
     elif known:
         scale = known
     elif tops - {10}:
         scale = _listed_scale(f"1-{max(tops):g}")
     else:
-        shown = [r.venue for r in reviews if r.venue in KNOWN_FACTS]
-        fitting = (own for own in (*shown, *_LIKELIEST) if ratings <= set(KNOWN_FACTS[own].scale))
-        scale = KNOWN_FACTS[name := next(fitting, _LIKELIEST[-1])].scale
+        settings = workspace.settings
+        scales = {name: describe(name, settings).scale for name in described_venues(settings)}
+        shown = [r.venue for r in reviews if r.venue in scales]
+        fitting = (own for own in (*shown, *_LIKELIEST) if ratings <= set(scales[own]))
+        scale = scales[name := next(fitting, _LIKELIEST[-1])]
         doubt = " If the ratings are out of 5, add --scale 1-5." * (max(ratings) <= 5 and not shown)
         notes.append(
             f"The scale is taken to be that of {name}: {_in_words(scale)}."

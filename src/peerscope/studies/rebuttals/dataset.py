@@ -12,7 +12,7 @@ from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.core.extras import needs_extra
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.facts import require_changeable_scores
+from peerscope.corpus.families import require_changeable_scores
 from peerscope.corpus.phases import LATEST
 from peerscope.features.embeddings import can_embed
 from peerscope.features.rebuttal_traits import author_traits, trait_table

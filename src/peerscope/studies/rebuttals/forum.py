@@ -5,7 +5,7 @@ import re
 from peerscope.core.errors import InputError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.facts import why_frozen
+from peerscope.corpus.families import why_frozen
 from peerscope.corpus.phases import LATEST
 from peerscope.features.rating_scale import scale_in
 from peerscope.features.review_mask import without_additions

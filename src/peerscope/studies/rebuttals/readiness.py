@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.facts import why_frozen
+from peerscope.corpus.families import why_frozen
 from peerscope.studies.rebuttals.threads import frozen_venues
 from peerscope.studies.result import Readiness
 from peerscope.studies.sides import class_counts

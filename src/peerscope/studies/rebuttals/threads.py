@@ -7,7 +7,7 @@ import pandas as pd
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.facts import why_frozen
+from peerscope.corpus.families import why_frozen
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View
 from peerscope.features.domains import Domains

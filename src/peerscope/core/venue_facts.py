@@ -1,0 +1,152 @@
+"""The types that describe venues: their dates, rating scales, review forms and format rules."""
+
+import datetime as dt
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+
+from peerscope.core.config import Config
+
+
+def _in_utc(moment: dt.datetime) -> dt.datetime:
+    return moment.astimezone(dt.UTC) if moment.tzinfo else moment.replace(tzinfo=dt.UTC)
+
+
+def _parse_moment(value: Any, time_of_day: dt.time) -> dt.datetime:
+    if isinstance(value, str):
+        text = value.strip()
+        try:
+            value = (dt.date if len(text) <= 10 else dt.datetime).fromisoformat(text)
+        except ValueError:
+            value = text
+    if isinstance(value, dt.datetime):
+        return value
+    if isinstance(value, dt.date):
+        return dt.datetime.combine(value, time_of_day)
+    raise ValueError(f"'{value}' is not a date like 2024-11-12 or 2024-11-12T08:30:00Z")
+
+
+StartsAt = Annotated[
+    dt.datetime, BeforeValidator(lambda v: _parse_moment(v, dt.time.min)), AfterValidator(_in_utc)
+]
+"""A moment in UTC. A bare date stands for the start of that day."""
+
+SeenBy = Annotated[
+    dt.datetime,
+    BeforeValidator(lambda v: _parse_moment(v, dt.time(23, 59, 59))),
+    AfterValidator(_in_utc),
+]
+"""A moment in UTC. A bare date stands for its last second: no earlier time is certain."""
+
+
+Scale = Annotated[tuple[float, ...], AfterValidator(lambda values: tuple(sorted(set(values))))]
+"""The values that a score can take, from the lowest to the highest."""
+
+PHASE_STARTS = ("review", "discussion", "decision")
+"""The fields of `VenueFacts` that hold a date, in their order."""
+
+FamilyName = Annotated[str, StringConstraints(pattern="^[a-z]+$")]
+
+
+class VenueFacts(Config):
+    """When a venue's phases start, and the ratings that its reviewers can give."""
+
+    review: StartsAt | None = None
+    discussion: StartsAt | None = None
+    decision: StartsAt | None = None
+    scale: Scale = ()
+    accept_from: float | None = None
+    """The lowest rating that is in favour of acceptance."""
+    synthetic: bool = False
+    double_blind: bool = False
+    """Only then do named authors make a file late."""
+    scores_frozen: bool = False
+    """Reviewers could not change their ratings, so these say nothing about rebuttals."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        dates = [date for date in (self.review, self.discussion, self.decision) if date]
+        if dates != sorted(dates):
+            raise ValueError("the dates must be in the order review, discussion, decision")
+        if self.scale and self.accept_from not in (None, *self.scale[1:]):
+            raise ValueError("accept_from must be a rating of the scale, and not its lowest")
+        return self
+
+
+class Form(Config):
+    """A venue's names for its notes and their fields. Each is tried before the usual names."""
+
+    review_name: str | None = None
+    review_rating: str | None = None
+    review_confidence: str | None = None
+    review_text: tuple[str, ...] = ()
+    """The fields that a reviewer writes in, in the form's order."""
+    review_scores: dict[str, Scale] = Field(default_factory=dict)
+    """The other scored fields with their scales. A choice such as yes or no has an empty one."""
+    review_summary: str | None = None
+    review_strengths: str | None = None
+    review_weaknesses: str | None = None
+    review_strengths_and_weaknesses: str | None = None
+    review_questions: str | None = None
+    meta_review_name: str | None = None
+    decision_name: str | None = None
+    decision_field_name: str | None = None
+    accept_decision_options: tuple[str, ...] = ()
+    submission_venue_id: str | None = None
+    withdrawn_venue_id: str | None = None
+    desk_rejected_venue_id: str | None = None
+    rejected_venue_id: str | None = None
+
+    @classmethod
+    def of_group(cls, content: Mapping[str, Any]) -> Self:
+        """Read a venue's group on API v2. A value of an unexpected type is left out."""
+        names: dict[str, Any] = {
+            name: content[name]
+            for name, field in cls.model_fields.items()
+            if field.default is None and isinstance(content.get(name), str)
+        }
+        options = content.get("accept_decision_options")
+        names["accept_decision_options"] = [*map(str, options)] if isinstance(options, list) else []
+        return cls(**names)
+
+
+class FormatRules(Config):
+    """What a venue asks of a submitted PDF. A rule that is not known is None."""
+
+    min_pages: int | None = None
+    max_pages: int | None = None
+    """The limit on the main text at submission. References and appendices never count."""
+    max_pages_revised: int | None = None
+    uncounted_sections: tuple[str, ...] = ()
+    required_sections: tuple[str, ...] = ()
+    page_size: Literal["letter", "a4"] | None = None
+    text_block_inches: tuple[float, float] | None = None
+    """The width and the height."""
+    font_points: float | None = None
+
+
+class VenueYear(VenueFacts):
+    """All that is described of one year of a venue."""
+
+    group: str | None = None
+    """Its id on OpenReview, where that departs from the family's pattern."""
+    form: Form = Form()
+    rating_labels: dict[float, str] = Field(default_factory=dict)
+    """How the form's wording of each rating starts."""
+    rating_counts: dict[float, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
+    """How often each rating was given before the rebuttals."""
+    frozen_because: str | None = None
+    format: FormatRules = FormatRules()
+
+
+class VenueFamily(Config):
+    """A conference or journal through the years."""
+
+    group: str | None = None
+    """Its id on OpenReview, with `{year}` in it unless it is a journal."""
+    blind_since: int | None = None
+    line_numbers_since: int | None = None
+    every_year: VenueYear = VenueYear()
+    """What holds in all years and tracks, unless an entry of `years` says otherwise."""
+    years: dict[int, VenueYear] = Field(default_factory=dict)

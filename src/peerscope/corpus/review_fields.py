@@ -1,0 +1,124 @@
+"""Which fields of a note hold its text, and which part of a review each of them is."""
+
+import re
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+from peerscope.core.venue_facts import Form
+from peerscope.corpus.families import shipped_families
+
+REVIEW_SCORES = {
+    "rating": (
+        "rating",
+        "recommendation",
+        "overall_recommendation",
+        "overall_assessment",
+        "overall",
+    ),
+    "confidence": ("confidence",),
+    "soundness": ("soundness",),
+    "presentation": ("presentation",),
+    "contribution": ("contribution",),
+    "correctness": ("correctness",),
+    "technical_novelty": ("technical_novelty_and_significance",),
+    "empirical_novelty": ("empirical_novelty_and_significance",),
+    "informativeness": ("informativeness",),
+}
+"""The score columns of a review, each with the usual names of its field."""
+REVIEW_PARTS = ("summary", "strengths", "weaknesses", "questions")
+
+_BOTH = "strengths_and_weaknesses"
+# The first match counts, so that `summary_of_strengths` is no summary.
+_PART_NAMES = {
+    _BOTH: re.compile(r"strength.*weakness|main_review"),
+    "strengths": re.compile(r"strength|reasons?_to_accept"),
+    "weaknesses": re.compile(r"weakness|reasons?_to_reject"),
+    "questions": re.compile(r"question"),
+    "summary": re.compile(r"summary(?!_of_the_review)"),
+}
+_READING_ORDER = ("summary", _BOTH, "strengths", "weaknesses", "questions", None)
+_USUAL_SCORES = {name for names in REVIEW_SCORES.values() for name in names}
+_FORMALITY = re.compile(
+    r"title|code_of_conduct.*|first_time_reviewer|experience_assessment|review_assessment:.*"
+    r"|flag_for_ethics_review|details_of_ethics_concerns|withdrawal.confirmation"
+)
+_CHOICE = re.compile(r"-?\d+(\.\d+)?(\s*[:=/].*| +[-\u2013(].*| [a-z ]{1,30})?|yes|no", re.I)
+_VERDICT_NAME = re.compile(r"rating|recommend|score|decision|verdict|confidence", re.I)
+_SENTENCE_WORDS = 12
+_HEADING = re.compile(
+    r"^[ \t#*_>-]*(?:\d[.)] *)?[*_]*(?:(?:main|major|minor|key) )?"
+    r"(?:(?P<strengths>strengths?|pros|strong points?)"
+    r"|(?P<weaknesses>weakness(?:es)?|cons|weak points?))"
+    r"(?:[*_ ]*[:.][*_]*|[*_]{2}(?! and)|[*_# ]*$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def review_text_fields(content: Mapping[str, Any], form: Form) -> list[str]:
+    """Return the names of a review's written fields: in the form's order, then any others."""
+    others = (
+        name
+        for name in _undescribed(content, form)
+        if _part_of(name, form) or is_written(name, content[name])
+    )
+    in_order = sorted(others, key=lambda name: _READING_ORDER.index(_part_of(name, form)))
+    return [*form.review_text, *in_order]
+
+
+def unknown_review_fields(content: Mapping[str, Any], form: Form) -> list[str]:
+    """Return the fields that neither this form nor a shipped one has, and that are no part."""
+    others = _undescribed(content, form)
+    return [name for name in others if name not in _shipped_text() and not _part_of(name, form)]
+
+
+def is_written(name: str, value: Any) -> bool:
+    """Tell whether a field that no form describes holds writing, however short.
+
+    A score or a ticked choice does not, and would give the rating away as part of the text.
+    """
+    if not isinstance(value, str) or _FORMALITY.fullmatch(name) or _CHOICE.fullmatch(value.strip()):
+        return False
+    return not _VERDICT_NAME.search(name) or len(value.split()) >= _SENTENCE_WORDS
+
+
+def review_parts(texts: Mapping[str, str], form: Form) -> dict[str, str | None]:
+    """Return each of `REVIEW_PARTS` from a review's written fields, or None where it has none.
+
+    A field for both strengths and weaknesses is split at the reviewer's own headings.
+    """
+    found: dict[str | None, list[str]] = {}
+    for name, text in texts.items():
+        if (part := _part_of(name, form)) != _BOTH:
+            found.setdefault(part, []).append(text)
+            continue
+        headings = list(_HEADING.finditer(text))
+        ends = [*(heading.start() for heading in headings[1:]), len(text)]
+        for heading, end in zip(headings, ends, strict=False):
+            found.setdefault(heading.lastgroup, []).append(text[heading.end() : end].strip())
+    return {part: "\n\n".join(filter(None, found.get(part, []))) or None for part in REVIEW_PARTS}
+
+
+def _undescribed(content: Mapping[str, Any], form: Form) -> list[str]:
+    others = content.keys() - _USUAL_SCORES - form.review_scores.keys()
+    others -= {*form.review_text, form.review_rating, form.review_confidence}
+    return sorted(name for name in others if not _FORMALITY.fullmatch(name))
+
+
+def _part_of(name: str, form: Form) -> str | None:
+    for part in _PART_NAMES:
+        if getattr(form, f"review_{part}") == name:
+            return part
+    return _part_by_name(name)
+
+
+@lru_cache(maxsize=1024)
+def _part_by_name(name: str) -> str | None:
+    return next((part for part, names in _PART_NAMES.items() if names.search(name.lower())), None)
+
+
+@cache
+def _shipped_text() -> set[str]:
+    families = shipped_families().values()
+    years = (year for family in families for year in (family.every_year, *family.years.values()))
+    return {name for year in years for name in year.form.review_text}

@@ -27,9 +27,8 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-real: $(VENV)/.run  ## The main job on public ICLR data
-	@$(BIN)/python benchmarks/data.py
-	$(BIN)/peerscope run --import benchmarks/shared-data.toml $(REAL)
+real: $(VENV)/.run  ## The main job on public ICLR data: the copy beside the clone, or else fetched
+	$(BIN)/peerscope run $(if $(wildcard ../shared/data),--import benchmarks/shared-data.toml,--public) $(REAL)
 
 benchmarks: $(VENV)/.dev
 	$(BIN)/python benchmarks/run.py

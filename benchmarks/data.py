@@ -1,4 +1,4 @@
-"""The manifest's files. Run as a script, it says where any missing ones come from."""
+"""The files of the manifest, which the benchmarks read in place."""
 
 import os
 import sys
@@ -29,7 +29,3 @@ def require() -> None:
             print(f"  {path}\n      from {ORIGINS[path]}")
         print("\ndocs/data.md says how to lay these out. `make run` needs none of them.")
         sys.exit(2)
-
-
-if __name__ == "__main__":
-    require()

@@ -20,7 +20,7 @@ _NOUNS = {
     "row": "table row",
     "scores": "score list",
     "file": "file",
-    "venue": "calendar",
+    "venue": "venue fact",
 }
 
 
@@ -48,6 +48,10 @@ def import_(
         bool,
         typer.Option("--complete", help="It holds every note that the venue showed when --seen."),
     ] = False,
+    all_accepted: Annotated[
+        bool,
+        typer.Option("--all-accepted", help="It lists every accepted paper; others were not."),
+    ] = False,
     local_ids: Annotated[
         bool,
         typer.Option("--local-ids", help="Each venue numbers its papers anew: store VENUE-ID."),
@@ -69,7 +73,8 @@ def import_(
       peerscope import --undo 3
     """
     said = {"venue": venue, "phase": phase, "seen": seen, "name": source, "complete": complete}
-    said = {key: value for key, value in (said | {"local_ids": local_ids}).items() if value}
+    said |= {"local_ids": local_ids, "all_accepted": all_accepted}
+    said = {key: value for key, value in said.items() if value}
     words = [str(path) for path in paths or []]
     if undo:
         if said or len(words) > 1 or not all(word.isdecimal() for word in words):

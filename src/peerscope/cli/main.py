@@ -16,6 +16,7 @@ from peerscope.cli import (
     backups,
     crawling,
     domains,
+    fetching,
     importing,
     outputs,
     papers,
@@ -56,6 +57,7 @@ models.command("promote")(registry.promote)
 models.command("rollback")(registry.rollback)
 
 app.command("run")(running.run)
+app.command("fetch")(fetching.fetch)
 app.command("crawl")(crawling.crawl)
 app.command("import")(importing.import_)
 app.command("status")(status.status)

@@ -145,7 +145,7 @@ def require_data(opened: "workspace.Workspace") -> list[str]:
         venues = list(snapshot.venue_states())
     if not venues:
         raise InputError(
-            f"The workspace {opened.root} is empty. Add data with `peerscope import` or "
-            "`peerscope crawl`, or try `peerscope run --demo`."
+            f"The workspace {opened.root} is empty. Add data with `peerscope fetch`, "
+            "`peerscope import` or `peerscope crawl`, or try `peerscope run --demo`."
         )
     return venues

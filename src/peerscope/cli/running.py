@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from peerscope.cli.crawling import Limit, MaxDownloads, NoPdfs, checked_config, show_crawl
+from peerscope.cli.fetching import show_fetch
 from peerscope.cli.importing import show_import
 from peerscope.cli.options import (
     Json,
@@ -17,7 +18,7 @@ from peerscope.cli.options import (
 from peerscope.cli.printing import fail_on, list_problems, show, show_json, show_wrapped
 from peerscope.cli.results import run_as_json, show_run, show_summary, show_where
 from peerscope.cli.status import notice_lines
-from peerscope.core.errors import NotEnoughDataError
+from peerscope.core.errors import InputError, NotEnoughDataError
 
 
 def run(
@@ -26,6 +27,9 @@ def run(
         typer.Argument(metavar="[VENUE]...", help="Crawl these first.", show_default=False),
     ] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Use a simulated conference.")] = False,
+    public: Annotated[
+        bool, typer.Option("--public", help="Fetch the public ICLR data first; see `fetch`.")
+    ] = False,
     imports: Annotated[
         list[Path] | None,
         typer.Option(
@@ -46,6 +50,7 @@ def run(
     \b
     Examples:
       peerscope run --demo
+      peerscope run --public
       peerscope run --import my-papers/
       peerscope run iclr2026 --no-pdfs
     """
@@ -55,6 +60,15 @@ def run(
     config = None
     if venues:
         config = checked_config(opened.settings, venues, no_pdfs, limit, max_downloads)
+    if demo and public:
+        raise InputError("A study takes either the demo or real data. Give --demo or --public.")
+    fetched = None
+    if public:  # It comes before Prefect starts, so that a missing network shows at once.
+        from peerscope.corpus.fetch.run import fetch
+
+        fetched = fetch(open_corpus(workspace))
+        if not (fetched.fetched or fetched.held):
+            fail_on(fetched.problems, rest="")
     if not (demo or imports or venues):
         require_data(opened)
     with prefect_session(opened) as wait_for_prefect:
@@ -63,7 +77,7 @@ def run(
         wait_for_prefect()
         paths = [str(path.resolve()) for path in imports or []]
         outcome = run_flow(str(opened.root), demo, paths, venues, config)
-    problems = outcome.problems
+    problems = [*(fetched.problems if fetched else []), *outcome.problems]
     # Until the decisions, a crawl that allows no study is all there is to do.
     is_done = bool(outcome.runs or outcome.crawled)
     lacking = [
@@ -73,8 +87,10 @@ def run(
     if as_json:
         runs = [run_as_json(run) for run in outcome.runs]
         rest = {"report": str(outcome.report), "crawl": outcome.crawled, "lacking": outcome.lacking}
-        show_json({"runs": runs, **rest, "problems": problems})
+        show_json({"runs": runs, **rest, "fetch": fetched, "problems": problems})
     else:
+        if fetched:
+            show_fetch(open_corpus(workspace), fetched)
         if outcome.crawled:
             show_crawl(outcome.crawled)
             for line in notice_lines(open_corpus(workspace), list(outcome.crawled.venues)):

@@ -66,7 +66,7 @@ def _show_status(corpus: "Corpus", health: "Health", as_json: bool) -> None:
         for line in notice_lines(corpus, list(venues)):
             show_wrapped(line)
     else:
-        show("It is empty. Add data with `peerscope import` or `crawl`, or try `run --demo`.")
+        show("It is empty. Add data with `fetch`, `import` or `crawl`, or try `run --demo`.")
     if health.started:
         show()
         show_health(health)

@@ -8,6 +8,7 @@ from peerscope.core.config import overlaid
 from peerscope.core.settings import Settings
 from peerscope.core.venue_facts import PHASE_STARTS, Form, VenueFacts, VenueYear
 from peerscope.corpus.families import describe
+from peerscope.corpus.record.entries import ALL_ACCEPTED
 from peerscope.corpus.record.snapshot import Snapshot
 
 
@@ -16,6 +17,8 @@ class Resolved:
     facts: VenueYear
     conflicts: dict[str, object]
     """What was taken, for each fact that two imports state differently."""
+    accepted_list: str | None
+    """The name of a source that lists every accepted paper."""
 
 
 def venue_facts(snapshot: Snapshot, venue: str, settings: Settings) -> Resolved:
@@ -27,9 +30,12 @@ def venue_facts(snapshot: Snapshot, venue: str, settings: Settings) -> Resolved:
     stated: dict[str, set[Any]] = {}
     observed: dict[str, int] = {}
     form: dict[str, Any] = {}
+    accepted_list = None
     sightings = snapshot.sightings(venue, papers=[""])
     for sighting in sorted(sightings, key=lambda s: (s.seen_at or 0, str(s.payload))):
         payload = dict(sighting.payload)
+        if payload.pop(ALL_ACCEPTED, False):
+            accepted_list = sighting.source.name
         form = overlaid(form, Form(**payload.pop("form", {})).model_dump(exclude_defaults=True))
         for phase, time in payload.pop("observed", {}).items():
             observed[phase] = min(time, observed.get(phase, time))
@@ -47,4 +53,4 @@ def venue_facts(snapshot: Snapshot, venue: str, settings: Settings) -> Resolved:
             dates[phase] = min([max([moment(observed[phase]), *before]), *after])
     facts = facts.model_copy(update=dates)
     conflicts = {name: getattr(facts, name) for name, values in stated.items() if len(values) > 1}
-    return Resolved(facts, conflicts)
+    return Resolved(facts, conflicts, accepted_list)

@@ -42,6 +42,8 @@ class Context:
     calendar: Calendar
     form: Form
     sweep: Sweep | None
+    accepted_list: str | None
+    """The name of a source that lists every accepted paper."""
     notices: set[tuple[str, str, str]] = field(default_factory=set)
 
     def notice(self, kind: str, item: str, detail: str = "") -> None:

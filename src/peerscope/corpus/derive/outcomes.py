@@ -1,5 +1,6 @@
 """A paper's decision and withdrawal, from everything that claims to know them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,9 +11,12 @@ from peerscope.corpus.notes import Note, NoteKind
 from peerscope.corpus.phases import Phase
 from peerscope.corpus.record.entries import Sighting
 from peerscope.corpus.schemas import Row
+from peerscope.corpus.titles import is_title_key
 
 _WITHDRAWN = Outcome(withdrawn=True)
 _DESK_REJECTED = Outcome(Decision.DESK_REJECT)
+_ABSENT = Outcome(Decision.NOT_ACCEPTED, inferred=True)
+_FORUM_ID = re.compile(r"(?!\d+$)[\w-]{8,12}")
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Claim:
     time: int
     """When it was last known to hold; 0 if that is unknown."""
     source: str
+    by_title: bool = False
+    """Its row names the paper by title alone."""
 
 
 def claims_of_row(context: Context, sighting: Sighting) -> Iterator[Claim]:
@@ -38,7 +44,8 @@ def claims_of_row(context: Context, sighting: Sighting) -> Iterator[Claim]:
     inferred = cells.get("inferred", False) or any(outcome.inferred for outcome in outcomes)
     for outcome in outcomes:
         claimed = replace(outcome, inferred=inferred)
-        yield Claim(claimed, authority_of(sighting), sighting.seen_at or 0, sighting.source.name)
+        time, by_title = sighting.seen_at or 0, is_title_key(sighting.paper)
+        yield Claim(claimed, authority_of(sighting), time, sighting.source.name, by_title)
 
 
 def claims_of_forum(context: Context, forum: Forum) -> Iterator[Claim]:
@@ -67,6 +74,23 @@ def claims_of_forum(context: Context, forum: Forum) -> Iterator[Claim]:
             state = next((s for s in reversed(states) if s.decision), state)
         state = replace(state, withdrawn=bool(states[-1].withdrawn))
         yield _claim(state, Authority.SUBMISSION_NOTE, submission)
+
+
+def with_absence(context: Context, paper: str, claims: list[Claim]) -> list[Claim]:
+    """Add "not accepted" for a forum that the venue's complete list of accepted papers lacks.
+
+    The list stands over an acceptance that was matched by title, but not over one that names
+    the paper's id.
+    """
+    accepting = [claim for claim in claims if claim.outcome.decision == Decision.ACCEPT]
+    is_named = not all(claim.by_title for claim in accepting)
+    if not context.accepted_list or is_named or not _FORUM_ID.fullmatch(paper):
+        return claims
+    if accepting:
+        sides = f"not_accepted ({context.accepted_list}) against accept ({accepting[0].source})"
+        context.notice("decision conflict", paper, sides)
+    absent = Claim(_ABSENT, Authority.SCORE_LIST, 0, context.accepted_list)
+    return [absent, *(claim for claim in claims if claim not in accepting)]
 
 
 def resolve(context: Context, paper: str, claims: Sequence[Claim]) -> Row:

@@ -58,7 +58,7 @@ def rating_rows(
 
 def _chronological(context: Context, row: Row) -> tuple[object, ...]:
     seen = row["seen_at"] or 0
-    time = (row["written_at"] or seen) if row["kind"] == "note" else seen - _DAY
+    time = row["written_at"] or (seen if row["kind"] == "note" else seen - _DAY)
     rank = context.calendar.rank(row["phase"], row["written_at"])
     return rank, time, row["source"], row["position"] or 0, canonical_json(row)
 
@@ -77,7 +77,9 @@ def _list_rows(
                 if ratings[at] is None:
                     context.notice("doubtful rating", paper, f"{stored:g} or {true:g}")
     for rating, partner in zip(ratings, partners, strict=True):
-        proven = partner.rating_held_at(sighting.seen_at) if partner and sighting.seen_at else None
+        # A row with its own time of writing is a version of the review, and contradicts no other.
+        time = None if sighting.written_at else sighting.seen_at
+        proven = partner.rating_held_at(time) if partner and time else None
         if None not in (proven, rating) and proven != rating:
             context.notice("score list contradicts a review", paper, sighting.source.name)
             partners = [None] * len(ratings)

@@ -13,7 +13,13 @@ from peerscope.corpus.derive.context import Context, Visibility
 from peerscope.corpus.derive.files import file_rows
 from peerscope.corpus.derive.forum import Forum
 from peerscope.corpus.derive.ledger import Share
-from peerscope.corpus.derive.outcomes import Claim, claims_of_forum, claims_of_row, resolve
+from peerscope.corpus.derive.outcomes import (
+    Claim,
+    claims_of_forum,
+    claims_of_row,
+    resolve,
+    with_absence,
+)
 from peerscope.corpus.derive.papers import merge_versions, paper_versions
 from peerscope.corpus.derive.ratings import KnownReview, check_scale, rating_rows
 from peerscope.corpus.derive.threads import thread_table
@@ -70,8 +76,9 @@ def derive_venue(
     """`earlier` is what it last returned, or empty. The result is the same, but comes sooner."""
     resolved = venue_facts(snapshot, venue, settings)
     facts = resolved.facts
-    context = Context(venue, Calendar(facts), facts.form, snapshot.last_sweep(venue))
-    rules = [VERSION, facts.model_dump_json()]
+    sweep = snapshot.last_sweep(venue)
+    context = Context(venue, Calendar(facts), facts.form, sweep, resolved.accepted_list)
+    rules = [VERSION, facts.model_dump_json(), resolved.accepted_list]
     work = ledger.work_owed(snapshot, context, rules, earlier.get(ledger.NAME))
     tables = _paper_tables(context, snapshot.sightings(venue, papers=work.marks), work, keep)
     if kept := work.kept:
@@ -161,9 +168,9 @@ def _join_by_title(context: Context, papers: dict[str, _Paper]) -> None:
             owners.setdefault(title_key(title), set()).add(paper_id)
     for key in keys:
         found, loose = sorted(owners.get(key, ())), papers[key]
-        has_text = loose.sightings[Kind.FILE] or any(
-            "abstract" in row.payload for row in loose.sightings[Kind.ROW]
-        )
+        has_text = any(
+            "waits_for_paper" not in file.payload for file in loose.sightings[Kind.FILE]
+        ) or any("abstract" in row.payload for row in loose.sightings[Kind.ROW])
         if not found and (has_text or not has_ids):
             continue
         del papers[key]
@@ -181,6 +188,8 @@ def _finish_paper(
     by_kind = paper.sightings
     versions = paper_versions(context, paper_id, by_kind[Kind.NOTE] + by_kind[Kind.ROW])
     claims = paper.claims + [c for row in by_kind[Kind.ROW] for c in claims_of_row(context, row)]
+    if by_kind[Kind.NOTE] or by_kind[Kind.ROW] or paper.reviews:  # A lone file may be anything.
+        claims = with_absence(context, paper_id, claims)
     rows["paper_versions"] += versions
     rows["papers"].append(
         {"venue": context.venue, "paper_id": paper_id, "number": paper.number}

@@ -26,6 +26,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
     "n_authors": ("n_authors", "num_authors"),
     "text": ("full_text", "markdown", "text"),
     "review_id": ("review_id",),
+    "modified": ("tmdate",),
     "ratings": ("ratings", "rating", "recommendation", "scores", "score"),
     "confidences": ("confidences", "confidence"),
 }

@@ -1,40 +1,71 @@
 """Importing a file or a folder, each file by what it holds."""
 
 import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from peerscope.core import progress
-from peerscope.core.text import count
+from peerscope.core.text import count, decode
+from peerscope.core.workspace import Workspace
 from peerscope.corpus.documents.formats import (
     format_of,
     is_mineru_name,
     looks_like_paper,
     mineru_outputs,
 )
-from peerscope.corpus.importers.intake import Intake, shown
-from peerscope.corpus.importers.openreview import add_notes, find_notes, is_forum_wrapper
-from peerscope.corpus.importers.papers import add_file
+from peerscope.corpus.importers.intake import Intake, shown, shown_as
+from peerscope.corpus.importers.openreview import add_notes, as_named, find_notes, is_forum_wrapper
+from peerscope.corpus.importers.papers import add_named_file
 from peerscope.corpus.importers.rows import TableImport, known_columns
 from peerscope.corpus.phases import milliseconds
-from peerscope.corpus.readers import streams
+from peerscope.corpus.readers import markdown_lists, streams
+from peerscope.corpus.readers.archives import is_tar, unpack_tar
 from peerscope.corpus.readers.json_values import json_values, looks_like_json
 from peerscope.corpus.readers.streams import UnreadableError, UnrecognisedError
-from peerscope.corpus.readers.table import json_row, read_table
+from peerscope.corpus.readers.table import SQLITE, Row, json_rows, read_table
+from peerscope.corpus.record.entries import ALL_ACCEPTED, Kind
 
 _DATA_SUFFIXES = {".csv", ".tsv", ".xls", ".xlsx", ".json", ".jsonl", ".ndjson", ".pdf"}
 
 
-def import_source(intake: Intake, workspace: Path) -> None:
+def import_source(intake: Intake, workspace: Workspace) -> None:
+    """Import a file, a folder or an archive, and mark what the source vouches for as complete."""
+    source, earlier_problems = intake.source, len(intake.problems)
+    _import_path(intake, workspace)
+    if len(intake.problems) > earlier_problems:
+        if source.complete or source.all_accepted:
+            intake.remark(
+                f"{shown(source.path)}: not taken as complete, since part of it could not be read."
+            )
+        return
+    if source.complete and source.seen:
+        for venue in intake.venues_with_notes:
+            intake.batch.mark_sweep(venue, milliseconds(source.seen))
+    for venue in intake.venues_with_rows if source.all_accepted else ():
+        intake.add(Kind.VENUE, {ALL_ACCEPTED: True}, venue, paper="")
+
+
+def _import_path(intake: Intake, workspace: Workspace) -> None:
     """Tables go first, since they may name the other files and say which papers those are."""
-    top, earlier_problems = intake.source.path, len(intake.problems)
-    paths = _files_below(top, workspace) if top.is_dir() else [top]
+    top = intake.source.path
+    paths = _files_below(top, workspace.root) if top.is_dir() else [top]
     skipped: list[Path] = []
     unlisted: list[Path] = []
+    misnamed: list[Path] = []
     with progress.bar(f"Reading {shown(top)}", len(paths)) as advance:
         for path in sorted(paths, key=turn):
             try:
-                if path.resolve() not in intake.claims.files and not _import_file(intake, path):
+                if intake.source.file_names and path != top and not intake.named(path):
+                    misnamed.append(path)
+                elif path.resolve() in intake.claims.files:
+                    pass
+                elif is_tar(head := streams.read_head(path)):
+                    _import_archive(intake, path, workspace)
+                elif not _import_file(intake, path, head):
                     unlisted.append(path)
             except UnreadableError as error:
                 meant = path == top or _DATA_SUFFIXES & {s.lower() for s in path.suffixes}
@@ -43,15 +74,27 @@ def import_source(intake: Intake, workspace: Path) -> None:
                 else:
                     skipped.append(path)
             advance(1)
-    if intake.source.complete and len(intake.problems) > earlier_problems:
-        intake.remark(f"{shown(top)}: not taken as complete, since part of it could not be read.")
-    elif intake.source.complete and intake.source.seen:
-        for venue in intake.venues_with_notes:
-            intake.batch.mark_sweep(venue, milliseconds(intake.source.seen))
-    for left, why in ((skipped, "of no kind that imports"), (unlisted, "that no table lists")):
+    for left, why in (
+        (skipped, "of no kind that imports"),
+        (unlisted, "that no table lists"),
+        (misnamed, f"not named like {intake.source.file_names}"),
+    ):
         if left:
             names = ", ".join(path.name for path in left[:3]) + (", ..." if left[3:] else "")
             intake.remark(f"{shown(top)}: skipped {count(len(left), 'file')} {why} ({names}).")
+
+
+def _import_archive(intake: Intake, path: Path, workspace: Workspace) -> None:
+    """Import an archive as a folder of its name. One that lies in a folder may be a backup."""
+    if path != intake.source.path:
+        raise UnrecognisedError("it is an archive; name it to import it")
+    workspace.cache.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=workspace.cache) as scratch:
+        (folder := Path(scratch, path.name)).mkdir()
+        unpack_tar(path, folder)
+        inside = replace(intake, source=intake.source.model_copy(update={"path": folder}))
+        with shown_as(folder, shown(path)):
+            _import_path(inside, workspace)
 
 
 def _files_below(top: Path, workspace: Path) -> list[Path]:
@@ -83,34 +126,52 @@ def turn(path: Path) -> int:
     return 2 if suffixes & {".json", ".jsonl", ".ndjson", ".txt"} else 1
 
 
-def _import_file(intake: Intake, path: Path) -> bool:
+def _import_file(intake: Intake, path: Path, head: bytes) -> bool:
     """False for a paper that is passed over because the table of its folder doesn't list it."""
-    head = streams.read_head(path)
     in_folder = path != intake.source.path
     if not head.strip():
         raise UnrecognisedError("it is empty")
-    if format_of(head, path.name) and (looks_like_paper(head) or not in_folder):
+    if in_folder and head.startswith(SQLITE):
+        raise UnrecognisedError("it is a database; name it to import it")
+    if intake.source.markdown:
+        _import_rows(intake, path, _markdown_rows(intake, path))
+    elif format_of(head, path.name) and (looks_like_paper(head) or not in_folder):
         if intake.claims.folders.intersection(path.resolve().parents):
             return False
-        add_file(intake, path, intake.default_venue(path), intake.id_from_name(path))
+        add_named_file(intake, path)
     elif looks_like_json(head):
         _import_json(intake, path)
     elif path.suffix.lower() in (".pdf", ".md"):
         raise UnrecognisedError(f"it is named {path.suffix}, but doesn't hold a paper")
     else:
-        table = TableImport(intake, path)
-        for row in read_table(path, known_columns(intake.source), partial(intake.complain, path)):
-            table.add(row)
-        table.finish()
+        known = known_columns(intake.source)
+        _import_rows(intake, path, read_table(path, known, partial(intake.complain, path)))
     return True
 
 
-def _import_json(intake: Intake, path: Path) -> None:
+def _markdown_rows(intake: Intake, path: Path) -> Iterator[Row]:
+    text = re.sub("\r\n?", "\n", decode(streams.read_whole(path)))
+    if intake.source.markdown == "table":
+        return markdown_lists.table_rows(text, partial(intake.complain, path))
+    return markdown_lists.section_rows(text)
+
+
+def _import_rows(intake: Intake, path: Path, rows: Iterator[Row]) -> None:
     table = TableImport(intake, path)
+    for row in rows:
+        table.add(row)
+    table.finish()
+
+
+def _import_json(intake: Intake, path: Path) -> None:
+    table, named = TableImport(intake, path), intake.named(path)
     has_notes = False
     for place, value in json_values(path, partial(intake.complain, path)):
         try:
             notes = list(find_notes(value))
+            if not notes and named and isinstance(value, dict):
+                value = as_named(value, named)
+                notes = list(find_notes(value))
             if notes or is_forum_wrapper(value):
                 has_notes = True
                 add_notes(intake, path, place, value, notes)
@@ -120,7 +181,8 @@ def _import_json(intake: Intake, path: Path) -> None:
                 has_notes = True
                 intake.remark(f"{shown(path)} holds a response without notes.")
             else:
-                table.add(json_row(place, value))
+                for row in json_rows(place, value):
+                    table.add(row)
         except (ValueError, TypeError, RecursionError) as error:
             intake.complain(path, place, f"it can't be stored: {error}")
     table.finish(has_notes=has_notes)

@@ -2,19 +2,26 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from peerscope.core.errors import Problem
+from peerscope.corpus.importers.file_names import name_pattern
 from peerscope.corpus.importers.manifest import ScoreList, Source
 from peerscope.corpus.phases import Phase, milliseconds
 from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.record.batch import Batch
 from peerscope.corpus.record.entries import Kind, Origin, Payload, Sighting
 from peerscope.corpus.titles import is_title_key
-from peerscope.corpus.venues import venue_in
+from peerscope.corpus.venues import parse_venue, venue_in
 
 _SUFFIXES = re.compile(r"(_?(content_list(_v2)?|middle|layout))?(\.[A-Za-z]\w{1,7})*$")
+_SAVED_ADDRESS = re.compile(r"(?:pdf|forum)(?:\?|%3F|@)id=([\w-]+)")
+"""Such is the name that wget gives to a download from OpenReview."""
+_LABELS: ContextVar[tuple[tuple[Path, Path], ...]] = ContextVar("labels", default=())
 _NO_NAME = {"", "paper", "full", "main", "auto", "txt", "ocr", "vlm", "hybrid_auto"}
 
 
@@ -24,7 +31,20 @@ class SameNameError(UnreadableError):
 
 def shown(path: Path) -> str:
     """The path as short as it can be written from the current folder."""
+    for folder, label in _LABELS.get():
+        if path.is_relative_to(folder):
+            return str(label / path.relative_to(folder))
     return min(os.path.relpath(path), os.path.abspath(path), key=len)  # noqa: PTH100
+
+
+@contextmanager
+def shown_as(folder: Path, label: str) -> Iterator[None]:
+    """Make messages name a temporary folder by what it is a copy of."""
+    token = _LABELS.set(((folder, Path(label)), *_LABELS.get()))
+    try:
+        yield
+    finally:
+        _LABELS.reset(token)
 
 
 @dataclass
@@ -51,6 +71,7 @@ class Intake:
     given_ids: dict[str, set[str]]
     """For each venue, the papers' ids that came from tables and files' names."""
     venues_with_notes: set[str] = field(default_factory=set)
+    venues_with_rows: set[str] = field(default_factory=set)
     _venues_by_name: dict[Path, str] = field(default_factory=dict)
 
     def complain(self, path: Path, place: str | None, message: str) -> None:
@@ -63,10 +84,20 @@ class Intake:
     def wants(self, venue: str) -> bool:
         return not self.source.only_venues or venue in self.source.only_venues
 
+    def named(self, path: Path) -> dict[str, str]:
+        """Return what the source's `file_names` reads in a path; nothing if it doesn't fit."""
+        pattern, top = self.source.file_names, self.source.path
+        if not pattern or not path.is_relative_to(top):
+            return {}
+        found = name_pattern(pattern).fullmatch(path.relative_to(top).as_posix())
+        return found.groupdict() if found else {}
+
     def default_venue(self, path: Path) -> str:
         """The venue of content that doesn't state one: the user's, or the one in its name."""
         if self.source.venue:
             return self.source.venue
+        if venue := parse_venue(self.named(path).get("venue", "")):
+            return venue
         if path not in self._venues_by_name:
             full, top = path.resolve(), self.source.path.resolve().parent
             places = [full, *(p for p in full.parents if p == full.parent or top in p.parents)]
@@ -81,6 +112,10 @@ class Intake:
 
     def id_from_name(self, path: Path) -> str:
         """The file's name without endings; for a name such as `paper.md`, its folder's."""
+        if paper := self.named(path).get("paper_id"):
+            return paper
+        if address := _SAVED_ADDRESS.match(path.name):
+            return address[1]
         names = [path.name, *(folder.name for folder in path.absolute().parents)]
         stems = (_SUFFIXES.sub("", name, count=1) for name in names)
         paper = re.sub(r"\s+", "_", next((s for s in stems if s not in _NO_NAME), path.name))
@@ -125,3 +160,5 @@ class Intake:
         )
         if kind == Kind.NOTE:
             self.venues_with_notes.add(venue)
+        elif kind == Kind.ROW:
+            self.venues_with_rows.add(venue)

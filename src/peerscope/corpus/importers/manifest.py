@@ -9,6 +9,7 @@ from peerscope.core.config import Config
 from peerscope.core.venue_facts import SeenBy, VenueFacts
 from peerscope.corpus.decisions import parse_outcome
 from peerscope.corpus.importers.columns import ALIASES
+from peerscope.corpus.importers.file_names import name_pattern
 from peerscope.corpus.record.entries import UNNAMED
 from peerscope.corpus.venues import Venue, Venues
 
@@ -49,6 +50,12 @@ class Source(Config):
     seen: SeenBy | None = None
     complete: bool = False
     """The source holds every note that its venues showed when it was `seen`."""
+    all_accepted: bool = False
+    """Its rows are every accepted paper of its venue, so the venue's others were not accepted."""
+    file_names: str | None = None
+    """What the paths below a folder say, such as `{paper_id}/{review_id}.json`."""
+    markdown: Literal["table", "sections"] | None = None
+    """Its files are pages of Markdown that list many papers in this way."""
     local_ids: bool = False
     """The ids in its tables and files' names start anew in each venue."""
     inferred: bool = False
@@ -59,6 +66,12 @@ class Source(Config):
     """The column for each role; an empty name turns a role off."""
     decisions: dict[str, str] = Field(default_factory=dict)
     scores: tuple[ScoreList, ...] = ()
+
+    @field_validator("file_names")
+    @classmethod
+    def _known_placeholders(cls, pattern: str) -> str:
+        name_pattern(pattern)
+        return pattern
 
     @field_validator("columns")
     @classmethod

@@ -1,6 +1,6 @@
 """OpenReview notes, wherever they lie in a JSON value."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +72,13 @@ def add_notes(intake: Intake, path: Path, place: str, value: Any, notes: list[Pa
 
 def _as_submission(raw: Payload) -> str | None:
     return str(raw["id"]) if "abstract" in raw["content"] and not raw.get("replyto") else None
+
+
+def as_named(value: Payload, named: Mapping[str, str]) -> Payload:
+    """Complete a JSON object with the ids in its file's path: as a review's content, or a row."""
+    if "review_id" in named:
+        return {"forum": named["paper_id"], "id": named["review_id"], "content": value}
+    return {"forum": named["paper_id"], **value}
 
 
 def is_forum_wrapper(value: Any) -> bool:

@@ -1,32 +1,58 @@
 """Papers' own files: PDFs, Markdown and MinerU output, alone or named by a table."""
 
+import re
 from functools import cached_property, partial
 from pathlib import Path
 
 from peerscope.core.text import count
 from peerscope.corpus.documents.formats import Format, format_of, mineru_file_in
+from peerscope.corpus.documents.read import file_content, parse_document
 from peerscope.corpus.importers.columns import assign_roles, usual_names
 from peerscope.corpus.importers.intake import Intake, shown
 from peerscope.corpus.readers import streams
 from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.readers.table import read_table
 from peerscope.corpus.record.entries import Kind, Payload
+from peerscope.corpus.titles import title_key
+
+_ARXIV_NUMBER = re.compile(r"\d{4}\.\d{4,5}(v\d+)?")
 
 
 def add_file(intake: Intake, path: Path, venue: str, paper: str) -> None:
     content = streams.read_whole(path)
     found = format_of(content, path.name)
     if found is None:
-        raise UnreadableError("it is not a PDF, Markdown or MinerU output")
+        raise UnreadableError("it is not a PDF, Markdown, plain text or MinerU output")
     _add(intake, content, found, venue, paper)
+
+
+def add_named_file(intake: Intake, path: Path) -> None:
+    """Add a file that no table lists, under the venue and the id in its name.
+
+    An arXiv number is no forum's id, so such a file joins the paper that has its title.
+    """
+    venue = intake.default_venue(path)
+    if not intake.wants(venue):
+        return
+    paper = intake.id_from_name(path)
+    if not (intake.source.file_names and _ARXIV_NUMBER.fullmatch(paper)):
+        add_file(intake, path, venue, paper)
+        return
+    content, found = file_content(path)
+    if found == Format.PDF or not (title := parse_document(content, found).title):
+        raise UnreadableError("it is named by an arXiv number; give its forum's id in a labels.csv")
+    intake.add(Kind.ROW, {"title": title, "labels_files": True}, venue, title_key(title))
+    _add(intake, content, found, venue, title_key(title), waits_for_paper=True)
 
 
 def add_text(intake: Intake, text: str, venue: str, paper: str) -> None:
     _add(intake, text.encode(), Format.MARKDOWN, venue, paper)
 
 
-def _add(intake: Intake, content: bytes, found: Format, venue: str, paper: str) -> None:
-    payload: Payload = {"format": found}
+def _add(
+    intake: Intake, content: bytes, found: Format, venue: str, paper: str, **flags: bool
+) -> None:
+    payload: Payload = {"format": found, **flags}
     if intake.source.cut_after_references:
         payload["cut_after_references"] = True
     intake.add(Kind.FILE, payload, venue, paper, content=content)
@@ -115,5 +141,5 @@ class LabelledFiles:
         except UnreadableError as error:
             self._intake.complain(path, None, str(error))
         if not texts:
-            raise UnreadableError("it is not a PDF, Markdown, MinerU output or a table of texts")
+            raise UnreadableError("it is not a paper in a known format, nor a table of texts")
         return texts

@@ -20,11 +20,12 @@ from peerscope.corpus.readers.streams import UnrecognisedError
 from peerscope.corpus.readers.table import Row, column_key
 from peerscope.corpus.record.entries import Kind, Payload
 from peerscope.corpus.scores import parse_scores
-from peerscope.corpus.titles import normalise_title, title_key
+from peerscope.corpus.titles import is_title_key, normalise_title, title_key
 from peerscope.corpus.venues import parse_venue, venue_in, year_of
 
 _FORUM_LINK = re.compile(r"openreview\.net/\w+\?(?:.*&)?id=([\w-]+)")
 _ID = re.compile(r"[^\s#][^\s]*")
+_MILLISECONDS = re.compile(r"1\d{12}")
 _FACTS = ("title", "abstract", "keywords", "area", "authors", "n_authors")
 _OUTCOMES = ("decision", "label", "withdrawn")
 
@@ -62,9 +63,20 @@ class _Layout:
         return cls(roles, lists)
 
     @property
+    def has_ids(self) -> bool:
+        return bool(self.roles.keys() & {"paper_id", "url"})
+
+    @property
     def usable(self) -> bool:
         """It says which paper a row is about, and something about that paper."""
-        told = self.roles.keys() - {"paper_id", "url", "year", "review_id", "confidences"}
+        told = self.roles.keys() - {
+            "paper_id",
+            "url",
+            "year",
+            "review_id",
+            "modified",
+            "confidences",
+        }
         return any(role in self.roles for role in IDENTIFYING) and bool(
             self.lists or told - {"title"} or {"paper_id", "title"} <= self.roles.keys()
         )
@@ -78,7 +90,7 @@ class TableImport:
         self._path = path
         self._layouts: dict[tuple[tuple[str, ...], tuple[str, ...]], _Layout] = {}
         self._files = LabelledFiles(intake, path)
-        self._rated: dict[tuple[int, str, str], list[float | None]] = {}
+        self._rated: dict[tuple[int, str, str, int | None], list[float | None]] = {}
         self._unusable: list[Row] = []
         self.rows = 0
 
@@ -88,7 +100,7 @@ class TableImport:
         if (columns, wide) not in self._layouts:
             self._layouts[columns, wide] = _Layout.of(columns, wide, self._intake.source)
         layout = self._layouts[columns, wide]
-        if not layout.usable:
+        if not (layout.usable or (self._intake.source.all_accepted and layout.has_ids)):
             self._unusable.append(Row(row.place, dict.fromkeys(columns, "")))
             return
         self.rows += 1
@@ -109,6 +121,11 @@ class TableImport:
                 )
         if not self._layouts and not has_notes:
             raise UnrecognisedError("it has no rows")
+        if not self.rows and not has_notes and seen == ["url"]:
+            raise UnrecognisedError(
+                "it lists forums and says nothing about them; if they are all the accepted papers "
+                "of a venue, add --all-accepted"
+            )
         if not self.rows and not has_notes:
             raise UnrecognisedError(
                 "it holds no OpenReview note, and no row with a paper's id, title or file beside "
@@ -130,6 +147,11 @@ class TableImport:
             self._files.pass_over(cells.get("file", ""), paper)
             return
         payload: Payload = {role: cells[role] for role in _FACTS + _OUTCOMES if cells.get(role)}
+        if self._intake.source.all_accepted:
+            if is_title_key(paper):
+                raise BrokenRowError("a complete list needs ids, since titles change")
+            if not payload.keys() & {"decision", "label"}:
+                payload["decision"] = Decision.ACCEPT
         self._check_outcome(row.place, payload)
         flags = {
             "inferred": self._intake.source.inferred,
@@ -144,7 +166,7 @@ class TableImport:
         payload |= {name: value for name, value in {**flags, "other": other}.items() if value}
         self._intake.add(Kind.ROW, payload, venue, paper)
         for index in range(len(layout.lists)):
-            self._add_scores(row, layout, index, venue, paper, cells.get("review_id", ""))
+            self._add_scores(row, layout, index, venue, paper, cells)
         if cells.get("file"):
             self._files.add(row.place, cells["file"], venue, paper)
         elif cells.get("text"):
@@ -205,8 +227,11 @@ class TableImport:
             self._intake.complain(self._path, place, f"withdrawn is '{payload['withdrawn']}'")
 
     def _add_scores(
-        self, row: Row, layout: _Layout, index: int, venue: str, paper: str, review: str
+        self, row: Row, layout: _Layout, index: int, venue: str, paper: str, by_role: dict[str, str]
     ) -> None:
+        review, modified = by_role.get("review_id", ""), by_role.get("modified", "")
+        # A row of one review may say when that version was written, as OpenReview's `tmdate`.
+        written_at = int(modified) if review and _MILLISECONDS.fullmatch(modified) else None
         spec, *columns = layout.lists[index]
         cells = [[row.cells.get(column, "") for column in names] for names in columns]
         try:
@@ -218,7 +243,7 @@ class TableImport:
             ratings, confidences = (parse_scores(texts) if texts else [] for texts in cells)
             if not ratings:
                 return
-            earlier = self._rated.setdefault((index, venue + paper, review), ratings)
+            earlier = self._rated.setdefault((index, venue + paper, review, written_at), ratings)
             if earlier is not ratings and (
                 earlier != ratings or (len(ratings) == 1 and not review)
             ):
@@ -234,4 +259,6 @@ class TableImport:
         payload: Payload = {"ratings": cells[0], "confidences": cells[1], "order": spec.order}
         if spec.stored_as:
             payload["stored_as"] = sorted(spec.stored_as.items())
-        self._intake.add(Kind.SCORES, payload, venue, paper, item=review, dated_by=spec)
+        self._intake.add(
+            Kind.SCORES, payload, venue, paper, item=review, written_at=written_at, dated_by=spec
+        )

@@ -52,14 +52,26 @@ def import_paths(
         if not source.path.exists():
             origin = f" It comes from {source.origin}." if source.origin else ""
             raise InputError(f"{shown(source.path)} doesn't exist.{origin}")
+    description = ", ".join(path.resolve().name for path in paths)[:200]
+    return import_sources(workspace, record, description, sources, venues)
+
+
+def import_sources(
+    workspace: Workspace,
+    record: Record,
+    description: str,
+    sources: Sequence[tuple[Source, Claims]],
+    venues: Sequence[tuple[str, VenueFacts]] = (),
+) -> ImportResult:
+    """Import sources that exist, and facts of venues, as one batch with this description."""
     problems: list[Problem] = []
     remarks: list[str] = []
     ids: dict[str, set[str]] = {}
-    with record.batch(", ".join(path.resolve().name for path in paths)[:200]) as batch:
+    with record.batch(description) as batch:
         for venue, facts in venues:
             add_venue_facts(batch, venue, facts, Origin())
         for source, claims in sources:
-            import_source(Intake(batch, source, problems, remarks, claims, ids), workspace.root)
+            import_source(Intake(batch, source, problems, remarks, claims, ids), workspace)
         if not (batch.new or batch.known or batch.forgotten):
             reasons = [*map(str, problems[:10]), *remarks] or ["No file with data was found."]
             raise InputError("Nothing was imported.\n" + "\n".join(reasons))

@@ -1,11 +1,13 @@
-"""The one reader of users' tables: delimited text, xlsx, or JSON objects."""
+"""The one reader of users' tables: delimited text, xlsx, SQLite, JSON objects, or addresses."""
 
 import csv
 import io
 import re
+import sqlite3
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -21,6 +23,8 @@ from peerscope.corpus.readers.streams import Complain, UnreadableError, Unrecogn
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
 _XLSX, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+SQLITE = b"SQLite format 3\0"
+_ADDRESS = re.compile(r"\s*https?://[^\s,;|]+[ \t]*(?:[\r\n]|$)")
 
 
 @dataclass(frozen=True)
@@ -49,19 +53,31 @@ def read_table(path: Path, known: Collection[str], complain: Complain) -> Iterat
     if looks_like_json(head):
         for place, value in json_values(path, complain):
             if isinstance(value, dict):
-                yield json_row(place, value)
+                yield from json_rows(place, value)
             else:
                 complain(place, "not a JSON object")
     elif head.startswith(_XLS):
         raise UnreadableError("it is an old or encrypted Excel file; save it as xlsx or CSV")
     elif head.startswith(_XLSX):
-        yield from _workbook_rows(streams.read_whole(path), known, complain)
+        yield from _sheet_rows(_sheets(streams.read_whole(path)), "sheet", known, complain)
+    elif head.startswith(SQLITE):
+        yield from _sheet_rows(_database_tables(path), "table", known, complain)
+    elif _ADDRESS.match(text := decode(streams.read_whole(path))):
+        lines = enumerate(map(str.strip, text.splitlines()), 1)
+        yield from (Row(f"line {number}", {"url": line}) for number, line in lines if line)
     else:
-        yield from _text_rows(decode(streams.read_whole(path)), known, complain)
+        yield from _text_rows(text, known, complain)
 
 
-def json_row(place: str, value: dict[str, Any]) -> Row:
-    return Row(place, {column_key(name): _cell_text(cell) for name, cell in value.items()})
+def json_rows(place: str, value: dict[str, Any]) -> Iterator[Row]:
+    """Yield an object as one row, or the rows of one that has `columns` and `rows` of cells."""
+    columns, rows = value.get("columns"), value.get("rows")
+    if not (isinstance(columns, list) and isinstance(rows, list)):
+        yield Row(place, {column_key(name): _cell_text(cell) for name, cell in value.items()})
+        return
+    for number, cells in enumerate(rows, 1):
+        by_column = cells if isinstance(cells, dict) else dict(zip(columns, cells, strict=True))
+        yield from json_rows(f"{place}, row {number}", by_column)
 
 
 def _cell_text(value: Any) -> str:
@@ -131,8 +147,9 @@ def _records(
                 complain(f"line {start}", "a quotation mark is not closed, or not doubled")
 
 
-def _workbook_rows(data: bytes, known: Collection[str], complain: Complain) -> Iterator[Row]:
-    sheets = _sheets(data)
+def _sheet_rows(
+    sheets: dict[str, list[list[str]]], noun: str, known: Collection[str], complain: Complain
+) -> Iterator[Row]:
     found = False
     for name, rows in sheets.items():
         scores = [_count_known(cells, known) for cells in rows[:_HEADER_WITHIN]]
@@ -142,13 +159,29 @@ def _workbook_rows(data: bytes, known: Collection[str], complain: Complain) -> I
             at = scores.index(max(scores))
             width = max(map(len, rows))
             filled = (
-                (f"sheet '{name}', row {n}", cells + [""] * (width - len(cells)))
+                (f"{noun} '{name}', row {n}", cells + [""] * (width - len(cells)))
                 for n, cells in enumerate(rows[at:], at + 1)
                 if cells
             )
             yield from _under_header(next(filled)[1], filled, known, complain)
     if not found:
         raise _no_header(known, next((r for rows in sheets.values() for r in rows if any(r)), []))
+
+
+def _database_tables(path: Path) -> dict[str, list[list[str]]]:
+    """Return each table of a SQLite file, with its columns' names as the first row."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
+            db.execute("PRAGMA trusted_schema = OFF")
+            tables = {}
+            names = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
+            for (name,) in db.execute(names).fetchall():
+                rows = db.execute('SELECT * FROM "{}"'.format(name.replace('"', '""')))
+                header = [column[0] for column in rows.description]
+                tables[name] = [header, *map(_used_cells, rows)]
+            return tables
+    except sqlite3.Error as error:
+        raise UnreadableError(f"the database is damaged, or still packed ({error})") from None
 
 
 def _sheets(data: bytes) -> dict[str, list[list[str]]]:

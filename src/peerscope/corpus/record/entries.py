@@ -6,6 +6,8 @@ from typing import Any
 
 Payload = dict[str, Any]
 UNNAMED = "unnamed"
+ALL_ACCEPTED = "all_accepted"
+"""The key of a venue's sighting which says that its source lists every accepted paper."""
 
 
 class Kind(StrEnum):

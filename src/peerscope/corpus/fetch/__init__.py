@@ -1,0 +1,1 @@
+"""Public ICLR data: the catalogue of its sources, and their download with git."""

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 def assess(
-    file: Annotated[Path, typer.Argument(exists=True, help="A PDF, Markdown or MinerU's output.")],
+    file: Annotated[
+        Path, typer.Argument(exists=True, help="A PDF, Markdown, plain text or MinerU's output.")
+    ],
     model: Annotated[
         str | None,
         typer.Option(
@@ -105,10 +107,17 @@ def _show_assessment(assessment: "Assessment") -> None:
     above = ("", "", *["  median"] * 2, *["  % below"] * 2)
     show_table([above, ("", "   draft", *("accepted", "rejected") * 2), *rows], "  ")
     show_wrapped(draft.NOT_ADVICE, "  ")
-    for heading, found in (
-        ("Slips of anonymity", [(s.kind, s.page, s.text) for s in assessment.slips]),
-        ("Hidden text", [(h.reason, h.page, h.text[:200]) for h in assessment.hidden_text]),
-    ):
-        show(f"\n{heading}" + ": none found" * (not found))
-        for kind, page, text in found:
-            show_wrapped(f"{kind}{draft.place(page)}: {text}", "  ", hang="  ")
+    _show_passages("Slips of anonymity", [(s.kind, s.page, s.text) for s in assessment.slips])
+    if assessment.hidden_text is None:
+        show("\nHidden text: plain text can't show it. Assess the PDF to check.")
+    else:
+        hidden = [(h.reason, h.page, h.text[:200]) for h in assessment.hidden_text]
+        _show_passages("Hidden text", hidden)
+
+
+def _show_passages(heading: str, passages: list[tuple[str, int | None, str]]) -> None:
+    from peerscope.reports import draft
+
+    show(f"\n{heading}" if passages else f"\n{heading}: none found")
+    for kind, page, text in passages:
+        show_wrapped(f"{kind}{draft.place(page)}: {text}", "  ", hang="  ")

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 Files = Annotated[
     list[Path],
-    typer.Argument(metavar="FILE...", help="PDFs, Markdown, MinerU's output, or folders of those."),
+    typer.Argument(
+        metavar="FILE...", help="PDFs, Markdown, plain text, MinerU's output, or folders of those."
+    ),
 ]
 Backend = Annotated[str, typer.Option(help="What reads a PDF: native, or mineru (an extra).")]
 Tier = Annotated[
@@ -177,7 +179,7 @@ def _show_extracted(file: Path, row: dict[str, Any]) -> None:
         f"Holds: {', '.join(amounts)}",
         f"Version: made after the decision ({cues})" if cues else "Version: no sign of a late one",
         f"Anonymised text: {count(len(row['text'].split()), 'word')}",
-        *(_hidden_line(**passage) for passage in row["hidden_text"]),
+        *(_hidden_line(**passage) for passage in row["hidden_text"] or ()),
     ):
         show_wrapped(line, indent="  ", hang="  ")
 

@@ -12,12 +12,12 @@ class Feature(NamedTuple):
 _GROUPS = {
     "structure": {
         "total_words": "Words in the whole paper, without formulas",
-        "total_pages": "Pages; null from Markdown",
+        "total_pages": "Pages; null from Markdown, and from text without form feeds",
         "header_count": "Headings of every level, without the title",
         "section_balance_variance": (
             "Variance of the main sections' shares of the main text; null under two sections"
         ),
-        "words_per_page": "Total words over total pages; null from Markdown",
+        "words_per_page": "Total words over total pages; null without pages",
     },
     "visual content": {
         "avg_caption_length": "Mean words in a figure's or a table's caption; null without any",

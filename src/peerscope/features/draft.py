@@ -40,5 +40,5 @@ def read_draft(document: Document, path: Path) -> dict[str, Any]:
         **excerpts(blocks),
         "figure_places": figure_places(document),
         "slips": find_slips(document, path),
-        "hidden_text": document.hidden,
+        "hidden_text": document.hidden if document.can_show_hidden else None,
     }

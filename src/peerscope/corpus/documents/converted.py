@@ -1,4 +1,4 @@
-"""Cleaning what a converter wrote, as Markdown or as MinerU's blocks, into a `Document`."""
+"""Cleaning a converter's Markdown, plain text or MinerU blocks into a `Document`."""
 
 import re
 from collections.abc import Iterable, Iterator

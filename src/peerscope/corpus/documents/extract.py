@@ -36,7 +36,7 @@ def describe(
         "phase": "decision" if document.cues else "unknown",
         "cues": document.cues,
         **structure_of(document),
-        "hidden_text": document.hidden,
+        "hidden_text": document.hidden if document.can_show_hidden else None,
         "text": text,
     }
 

@@ -105,4 +105,5 @@ def _summary(result: dict[str, Any]) -> dict[str, Any]:
     if (document := result.get("document")) is None:
         return result
     words = sum(len(passage["text"].split()) for passage in document["hidden"])
-    return {name: document[name] for name in ("title", "pages", "cues")} | {"hidden_words": words}
+    hidden = {"hidden_words": None if document["format"] == Format.TEXT else words}
+    return {name: document[name] for name in ("title", "pages", "cues")} | hidden

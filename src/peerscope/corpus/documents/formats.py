@@ -6,6 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from peerscope.core.text import decode
+from peerscope.corpus.documents.plain.recognition import is_plain_paper
 from peerscope.corpus.readers.streams import UnreadableError, read_head
 
 
@@ -13,6 +14,7 @@ class Format(StrEnum):
     PDF = "pdf"
     MINERU = "mineru"
     MARKDOWN = "markdown"
+    TEXT = "text"
 
 
 _HEAD = 16_384
@@ -27,11 +29,17 @@ _HEADING = re.compile(r"^#{1,6} +\w", re.MULTILINE)
 _OUTPUTS = ("middle", "layout", "content_list", "content_list_v2")
 _OUTPUT_NAME = re.compile(rf"(.*?)_?({'|'.join(_OUTPUTS)})\.json(\.gz|\.bz2|\.xz)?")
 _PAPER_NAME = re.compile(r"(?!\.|readme\b).*\.(pdf|md|markdown|mmd)(\.gz|\.bz2|\.xz)?", re.I)
+_TEXT_NAME = re.compile(r".*\.te?xt(\.gz|\.bz2|\.xz)?", re.I)
+_BARE_NAME = re.compile(r"[^.]+(\.\d[^.]*)?(\.gz|\.bz2|\.xz)?")
+_NOTICE_NAME = re.compile(r"(readme|licen[cs]e|copying|notice|changelog)(\.|$)", re.I)
 _BY_PRODUCT = r"(_?(origin|layout|spans?|model|middle|content_list(_v2)?))?(\.\w+)+"
 
 
 def format_of(content: bytes, name: str = "") -> Format | None:
-    """The format of a file's content or head. Only Markdown, which has no mark, uses `name`."""
+    """Tells the format of a file's content or head, or gives None for what is no paper.
+
+    The name can make a file Markdown or rule it out. Plain text must open as a paper does.
+    """
     head = content[:_HEAD]
     if re.match(rb"[^{\[#]{0,1024}%PDF-", head):
         return Format.PDF
@@ -43,15 +51,28 @@ def format_of(content: bytes, name: str = "") -> Format | None:
     suffixes = {suffix.lower() for suffix in Path(name).suffixes}
     if suffixes & {".md", ".markdown", ".mmd"}:
         return Format.MARKDOWN
-    tabular = text.lstrip().startswith(("{", "[")) or suffixes & {".csv", ".tsv"}
-    return (
-        Format.MARKDOWN if not tabular and _HEADING.search(text) and _OPENING.search(text) else None
-    )
+    if text.lstrip().startswith(("{", "[")) or suffixes & {".csv", ".tsv"}:
+        return None
+    if is_plain_paper(text) and not _NOTICE_NAME.match(name):
+        return Format.TEXT
+    return Format.MARKDOWN if _HEADING.search(text) and _OPENING.search(text) else None
+
+
+def format_of_named_paper(content: bytes, name: str) -> Format | None:
+    """Tells the format of a file that the user says is a paper, so that any `.txt` is text."""
+    if found := format_of(content, name):
+        return found
+    text = decode(content[:_HEAD])
+    is_text = _TEXT_NAME.fullmatch(name) and text.strip() and "\0" not in text[:200]
+    return Format.TEXT if is_text else None
 
 
 def looks_like_paper(head: bytes) -> bool:
-    """Tells a Markdown paper from the README that lies beside it."""
-    return format_of(head, "paper.md") != Format.MARKDOWN or bool(_OPENING.search(decode(head)))
+    """Tells a paper in Markdown or plain text from the README that lies beside it."""
+    if format_of(head, "paper.md") != Format.MARKDOWN:
+        return True
+    text = decode(head[:_HEAD])
+    return bool(_OPENING.search(text)) or is_plain_paper(text)
 
 
 def is_mineru_name(path: Path) -> bool:
@@ -92,9 +113,26 @@ def papers_in(folder: Path) -> list[Path]:
         outputs = mineru_outputs(Path(root))
         found += [Path(root)] if len(outputs) == 1 else outputs
         by_products = {path for files in outputs.values() for path in files}
-        files = (Path(root, name) for name in sorted(names) if _PAPER_NAME.fullmatch(name))
-        found += [path for path in files if path not in by_products]
+        files = (Path(root, name) for name in sorted(names))
+        found += [
+            path
+            for path in files
+            if path not in by_products and (_PAPER_NAME.fullmatch(path.name) or _holds_text(path))
+        ]
     return found
+
+
+def _holds_text(path: Path) -> bool:
+    """Says whether a file is a paper in plain text, other than one that `extract --out` saved."""
+    name, blocks = path.name, path.with_suffix(".json")
+    if name.startswith(".") or not (_TEXT_NAME.fullmatch(name) or _BARE_NAME.fullmatch(name)):
+        return False
+    try:
+        if blocks.is_file() and read_head(blocks).startswith(b'{"format":'):
+            return False
+        return path.is_file() and format_of(read_head(path), name) == Format.TEXT
+    except UnreadableError:
+        return False
 
 
 def _holds_mineru(path: Path) -> bool:

@@ -18,11 +18,14 @@ class _Number(NamedTuple):
     """It opens a line, or is bold."""
 
 
+def counts_lines(text: str) -> bool:
+    """A paper has line numbers if its opening counts 001, 002 and so on."""
+    padded = set(map(int, _PADDED.findall(text[:40_000])))
+    return sum(number + 1 in padded for number in padded) >= 8
+
+
 def without_line_numbers(blocks: list[Block]) -> list[Block]:
-    """A paper has them if it counts 001, 002 and so on."""
-    opening = " ".join(block.text for block in blocks[:400])[:40_000]
-    padded = set(map(int, _PADDED.findall(opening)))
-    if sum(number + 1 in padded for number in padded) < 8:
+    if not counts_lines(" ".join(block.text for block in blocks[:400])):
         return blocks
     verdicts = _are_line_numbers(
         [

@@ -74,6 +74,11 @@ class Document:
         return (b for b in self.blocks if kind in (None, b.kind) and part in (None, b.part))
 
     @property
+    def can_show_hidden(self) -> bool:
+        """In plain text, what a reader of the PDF could not see looks like the rest."""
+        return self.format != Format.TEXT
+
+    @property
     def abstract(self) -> str | None:
         return " ".join(b.text for b in self.select(BlockKind.PARAGRAPH, Part.ABSTRACT)) or None
 

@@ -7,16 +7,17 @@ from pathlib import Path
 from peerscope.core.errors import InputError
 from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.core.text import decode
-from peerscope.corpus.documents.formats import Format, format_of, mineru_file_in
+from peerscope.corpus.documents.formats import Format, format_of_named_paper, mineru_file_in
 from peerscope.corpus.documents.limits import MAX_BYTES
 from peerscope.corpus.documents.markdown import parse_markdown
 from peerscope.corpus.documents.mineru import parse_mineru
 from peerscope.corpus.documents.model import Document
+from peerscope.corpus.documents.plain_text import parse_plain_text
 from peerscope.corpus.readers.streams import UnreadableError, open_unpacked
 
 
 def read_document(path: str | Path, backend: str = "native", tier: str = "flash") -> Document:
-    """Read a PDF, a Markdown file, or a file or folder of MinerU output, packed or not.
+    """Read a PDF, Markdown, plain text, or a file or folder of MinerU output, packed or not.
 
     `backend` and MinerU's `tier` matter only for a PDF. The file is parsed in this process, with
     no cap on time or memory.
@@ -29,8 +30,12 @@ def read_document(path: str | Path, backend: str = "native", tier: str = "flash"
 def parse_document(
     content: bytes, found: Format, backend: str = "native", tier: str = "flash"
 ) -> Document:
-    if found != Format.PDF:
-        return parse_mineru(content) if found == Format.MINERU else parse_markdown(decode(content))
+    if found == Format.MINERU:
+        return parse_mineru(content)
+    if found == Format.MARKDOWN:
+        return parse_markdown(decode(content))
+    if found == Format.TEXT:
+        return parse_plain_text(decode(content))
     if backend == "mineru":
         from peerscope.corpus.documents.mineru_run import run_mineru
 
@@ -53,9 +58,9 @@ def file_content(path: Path, known: Format | None = None) -> tuple[bytes, Format
                 raise UnreadableError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
     if not (content := b"".join(chunks)):
         raise UnreadableError("it is empty")
-    found = known or format_of(content, file.name)
+    found = known or format_of_named_paper(content, file.name)
     if found is None:
-        raise UnreadableError("it is not a PDF, Markdown or MinerU output")
+        raise UnreadableError("it is not a PDF, Markdown, MinerU output or a paper in plain text")
     return content, found
 
 

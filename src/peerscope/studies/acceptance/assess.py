@@ -42,7 +42,8 @@ class Assessment:
     model: dict[str, Any]
     features: tuple[Standing, ...]
     slips: tuple[Slip, ...]
-    hidden_text: tuple[Hidden, ...]
+    hidden_text: tuple[Hidden, ...] | None
+    """It is None for plain text, which can't show what was hidden."""
     notes: tuple[str, ...]
 
 
@@ -67,7 +68,7 @@ def assess(path: Path, workspace: Workspace, model: str | None = None) -> Assess
     )
     if "error" in draft:
         raise InputError(f"{path}: {draft['error']}")
-    values = draft["values"]
+    values, hidden = draft["values"], draft["hidden_text"]
     about = small.model_dump(include={"venues", "papers", "synthetic", "acceptance_rate", "auc"})
     about["name"] = "shipped" if source == SHIPPED else str(source)
     chance: tuple[float, float | None, float | None] = small.probability(values)
@@ -87,7 +88,7 @@ def assess(path: Path, workspace: Workspace, model: str | None = None) -> Assess
         about,
         tuple(_standing(name, values.get(name), small) for name in small.terms),
         tuple(Slip(**slip) for slip in draft["slips"]),
-        tuple(Hidden(**passage) for passage in draft["hidden_text"]),
+        None if hidden is None else tuple(Hidden(**passage) for passage in hidden),
         tuple(notes),
     )
 

@@ -35,7 +35,7 @@ def make_plan(corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | N
         raise NotEnoughDataError(
             f"The acceptance study needs {what} of accepted and of rejected papers, and no "
             f"venue has both{_limits(config)}. Crawl a venue after its decisions, or import a "
-            "folder of PDFs or Markdown with a labels.csv."
+            "folder of PDFs, Markdown or plain text with a labels.csv."
             + " With abstracts alone, use --input abstract."
             * (config.input != "abstract")
         )

@@ -34,10 +34,16 @@ def in_order(context: Context, sightings: Sequence[Sighting]) -> list[Sighting]:
         return list(sightings)
     all_written = all(s.written_at is not None for s in sightings)
 
-    def key(s: Sighting) -> tuple[int, int, int, bool, str, bytes]:
+    def key(s: Sighting) -> tuple[int, int, int, int, bool, str, bytes]:
         written, seen = s.written_at or 0, s.seen_at or 0
         rank = context.calendar.rank(context.date(s).phase, s.written_at)
-        times = (written, rank, seen) if all_written else (rank, seen or written, written)
+        # Within a phase a whole paper comes after a cut text, whenever either was saved, so that a
+        # view's choice doesn't depend on which papers the cut source sampled.
+        is_whole = not s.payload.get("cut_after_references")
+        if all_written:
+            times = (written, rank, int(is_whole), seen)
+        else:
+            times = (rank, int(is_whole), seen or written, written)
         # Of one paper's files at one time, every study reads the PDF.
         return (
             *times,

@@ -6,7 +6,7 @@ only one class, all are pooled.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -67,7 +67,25 @@ class MarkProbes:
             own = self._is_lopsided & (self._inputs["label"].to_numpy() == label)
             marks[f"being of a venue with only {name} papers"] = own
         remedy = "Take both classes from one source; --source keeps to one."
-        return self._probe("source", "source or format", marks, OTHER_GAP, remedy)
+        findings = self._probe("source", "source or format", marks, OTHER_GAP, remedy)
+        if findings[0].verdict == Verdict.CLEAN and (remark := self._formats_by_venue(given)):
+            return [replace(findings[0], message=f"{findings[0].message} {remark}")]
+        return findings
+
+    def _formats_by_venue(self, given: pd.DataFrame) -> str | None:
+        """Tells what a comparison within venues can't: formats that change with the venue."""
+        if "format" not in given or self._is_lopsided.any():
+            return None
+        formats = given["format"].astype(str)
+        commonest = formats.groupby(self._inputs["venue"]).agg(lambda own: own.mode()[0])
+        if commonest.nunique() < 2:
+            return None
+        rates = self._inputs["label"].groupby(formats).mean()
+        shares = ", ".join(f"{rate:.0%} in {name}" for name, rate in rates.items())
+        return (
+            "That holds within each venue. The formats differ between venues, and so may the "
+            f"share of accepted papers ({shares}), so read the AUC of each venue too."
+        )
 
     def missing(self, columns: Sequence[str]) -> list[Finding]:
         nulls = {f"missing {name}": self._inputs[name].isna().to_numpy() for name in columns}

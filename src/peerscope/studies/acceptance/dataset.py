@@ -90,7 +90,7 @@ def prepare(
                 f"One class is empty in {', '.join(side)} once papers are left out ({reasons})."
             )
     papers["label"] = (papers["label"] == "accept").astype(int)
-    papers = papers.drop(columns=_NO_INPUTS)
+    papers = papers.drop(columns=_NO_INPUTS).drop(columns="cut_after_references", errors="ignore")
     view = corpus.view(str(config.phase), inputs.venues)
     content = fingerprint([_digest(papers), dropped, columns])
     return Dataset(
@@ -99,7 +99,7 @@ def prepare(
         columns,
         acceptance_rates(view.outcomes),
         dropped,
-        plan.notes + _caveats(papers, config),
+        plan.notes + _caveats(papers, config, inputs),
         Provenance(content, view.batch, view.venues, view.phase, plan.synthetic),
         corpus.workspace,
     )
@@ -157,8 +157,13 @@ def _digest(papers: pd.DataFrame) -> str:
     return table_digest(plain)
 
 
-def _caveats(papers: pd.DataFrame, config: AcceptanceConfig) -> tuple[str, ...]:
+def _caveats(papers: pd.DataFrame, config: AcceptanceConfig, inputs: Inputs) -> tuple[str, ...]:
     notes = []
+    if inputs.ignores_appendices and config.input == "features":
+        notes.append(
+            "Some texts were cut after their references, so every paper is measured without its "
+            "appendix and its number of pages."
+        )
     tested = config.tested(papers)
     unseen = tested & ~papers["format"].isin(papers["format"][~tested])
     if config.train and config.input != "abstract" and unseen.any():

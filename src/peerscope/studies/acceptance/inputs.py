@@ -9,6 +9,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.documents.readings import EXCERPTS, FIGURES, PAGES, PICTURES
 from peerscope.corpus.phases import LATEST
 from peerscope.corpus.titles import normalise_title, title_key
+from peerscope.features.cut_papers import as_if_cut, mixes_cut_and_whole
 from peerscope.features.domains import Domains
 from peerscope.features.embeddings import Embedder
 from peerscope.features.readings import ReadingStore
@@ -40,6 +41,8 @@ class Inputs:
         self.venues = corpus.view(LATEST, venues, source).venues
         self._versions = pd.DataFrame(columns=[*_PAPER, "abstract", "source"])
         self._recorded: list[str] = []
+        self.ignores_appendices = False
+        """It says whether `load` measured whole papers as if they too were cut."""
         if kind == "abstract":
             self._versions, files = (
                 self._of_source(corpus.table(name, venues, [*_PAPER, "source", *more]).dropna())
@@ -118,7 +121,11 @@ class Inputs:
             self._corpus.view(phase, self._filed, self._source),
             FeatureStore(self._corpus),
         )
-        papers = store.of(view.documents).merge(view.documents[[*_PAPER, "title"]])
+        papers = store.of(view.documents)
+        papers = papers.merge(view.documents[[*_PAPER, "title", "cut_after_references"]])
+        self.ignores_appendices = mixes_cut_and_whole(papers)
+        if self.ignores_appendices:
+            papers = as_if_cut(papers)
         papers = papers.join(store.traits(papers["sha256"]))
         if wanted := [text for text in TEXTS if text in columns or text == self._kind]:
             papers = papers.join(store.texts(papers["sha256"])[wanted])

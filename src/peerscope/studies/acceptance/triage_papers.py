@@ -11,6 +11,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.venues import among_held, year_of
 from peerscope.evaluation.splits import fold_indices
+from peerscope.features.cut_papers import as_if_cut, mixes_cut_and_whole
 from peerscope.features.domains import UNTITLED
 from peerscope.studies.acceptance.config import TriageConfig
 from peerscope.studies.acceptance.dataset import acceptance_rates, known_to, works
@@ -45,6 +46,8 @@ def triage_papers(corpus: Corpus, config: TriageConfig) -> TriagePapers:
     own, not_ranked, more = _own_papers(corpus, config, phase)
     inputs = Inputs(corpus, config.input, earlier, config.source)
     past, left = inputs.load(phase, config.columns)
+    if config.input != "abstract" and mixes_cut_and_whole(pd.concat([past, own])):
+        past, own = as_if_cut(past), as_if_cut(own)
     if withdrawn := int((past["label"] == "withdrawn").sum()):
         more += (
             f"The stated error is among papers that reach a decision; {withdrawn:,} of the "

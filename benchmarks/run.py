@@ -21,6 +21,7 @@ from exactness import exactness
 from extract import extracting, extracting_beside_peers
 from leaks import leaks
 from measure import PEERSCOPE, report, run
+from plain_text import plain_text
 from rebuttals import kernel_test, rebuttal_study, review_length, simulations
 from reviews import review_models, review_study
 from scale import scale
@@ -98,6 +99,7 @@ BENCHMARKS = {
     "extract": extracting,
     "peers": extracting_beside_peers,
     "exactness": exactness,
+    "plain-text": plain_text,
     "study": studying,
     "leaks": leaks,
     "assess": assessing,

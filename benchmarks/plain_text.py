@@ -57,7 +57,7 @@ def measures(document: Document) -> dict[str, object]:
 def beside_notes(documents: dict[str, Document]) -> None:
     with bz2.open(NOTES) as file:
         notes = {note["id"]: note["content"] for note in json.load(file)["notes"]}
-    held_out = [forum for forum in documents if is_held_out(forum)]
+    held_out = [forum for forum in documents if forum in notes and is_held_out(forum)]
     titles = sum(letters(documents[f].title) == letters(notes[f]["title"]) for f in held_out)
     found = [len((documents[forum].abstract or "").split()) for forum in held_out]
     listed = [len(notes[forum]["abstract"].split()) for forum in held_out]

@@ -4,6 +4,8 @@ import bz2
 import csv
 import gzip
 import json
+import lzma
+import tarfile
 
 import data
 
@@ -11,7 +13,12 @@ for path in data.files():
     if path.suffix == ".pdf":
         path.read_bytes()
         continue
-    opener = {".bz2": bz2.open, ".gz": gzip.open}.get(path.suffix, open)
+    if ".tar" in path.suffixes:
+        with tarfile.open(path) as archive:
+            for stream in filter(None, map(archive.extractfile, archive)):
+                stream.read()
+        continue
+    opener = {".bz2": bz2.open, ".gz": gzip.open, ".xz": lzma.open}.get(path.suffix, open)
     with opener(path, "rt", encoding="utf-8", newline="\n") as stream:
         if ".jsonl" in path.suffixes:
             for line in stream:

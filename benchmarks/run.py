@@ -21,6 +21,7 @@ from exactness import exactness
 from extract import extracting, extracting_beside_peers
 from leaks import leaks
 from measure import PEERSCOPE, report, run
+from original_layouts import Mirrors, publish_all
 from plain_text import plain_text
 from rebuttals import kernel_test, rebuttal_study, review_length, simulations
 from reviews import review_models, review_study
@@ -38,6 +39,23 @@ def importing(scratch: Path) -> None:
         f"GB; unpacking and parsing alone {peer.seconds:.0f} s; ratio {ratio:.2f}",
         "a ratio of 3 at most, under 2 GB",
         ratio <= 3 and ours.gigabytes < 2,
+    )
+
+
+def fetching(scratch: Path) -> None:
+    data.require()
+    publish_all(mirrors := Mirrors(scratch / "mirrors"))
+    del mirrors.commits["submissions-2019"]  # The copy lacks its texts.
+    peer = run(sys.executable, Path(__file__).with_name("parse_only.py"))
+    command = mirrors.command("fetch", *mirrors.commits, "--workspace", scratch / "workspace")
+    ours = run(*command, env=os.environ | mirrors.environment())
+    ratio = ours.seconds / peer.seconds
+    report(
+        f"Fetch from local repositories, tables included: {ours.seconds:.0f} s and "
+        f"{ours.gigabytes:.2f} GB; unpacking and parsing the same data {peer.seconds:.0f} s; "
+        f"ratio {ratio:.2f}",
+        "under 2 GB",
+        ours.gigabytes < 2,
     )
 
 
@@ -94,6 +112,7 @@ BENCHMARKS = {
     "startup": startup,
     "rerun": rerun,
     "import": importing,
+    "fetch": fetching,
     "features": features,
     "crawl": crawling,
     "extract": extracting,

@@ -2,7 +2,7 @@
 FROM python:3.11.13-slim-bookworm AS base
 
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1 DO_NOT_TRACK=1
-RUN apt-get update && apt-get install --yes --no-install-recommends curl \
+RUN apt-get update && apt-get install --yes --no-install-recommends curl git \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 peerscope \
     && install -d -o peerscope -g peerscope /data/workspace /data/prefect /data/mlflow

@@ -9,6 +9,7 @@ from peerscope.core.config import flattened
 from peerscope.core.settings import Settings
 from peerscope.corpus.demo.config import DemoConfig
 from peerscope.corpus.demo.load import load_demo
+from peerscope.corpus.families import describe
 from peerscope.corpus.importers.manifest import Manifest
 from peerscope.corpus.schemas import FROM_RECORD
 
@@ -38,6 +39,13 @@ def test_the_python_examples_run_on_the_demo(tmp_path, monkeypatch, capsys):
 def test_the_example_settings_are_valid(tmp_path):
     (example,) = examples("extraction.md", "toml")
     assert Settings.from_toml(write(tmp_path / "s.toml", example)).extraction.caps.seconds == 120
+
+
+def test_the_example_family_is_valid(tmp_path):
+    (example,) = examples("venues.md", "toml")
+    settings = Settings.from_toml(write(tmp_path / "s.toml", example))
+    assert describe("kite2026", settings).group == "kites.org/KITE/2026/Conference"
+    assert describe("iclr2028", settings).accept_from == 3
 
 
 def test_the_example_recipe_is_valid_and_every_key_is_documented(tmp_path):

@@ -17,7 +17,7 @@ from peerscope.corpus.documents.formats import (
     looks_like_paper,
     mineru_outputs,
 )
-from peerscope.corpus.importers.intake import Intake, shown, shown_as
+from peerscope.corpus.importers.intake import SAVED_PDF, Intake, shown, shown_as
 from peerscope.corpus.importers.openreview import add_notes, as_named, find_notes, is_forum_wrapper
 from peerscope.corpus.importers.papers import add_named_file
 from peerscope.corpus.importers.rows import TableImport, known_columns
@@ -129,13 +129,14 @@ def turn(path: Path) -> int:
 def _import_file(intake: Intake, path: Path, head: bytes) -> bool:
     """False for a paper that is passed over because the table of its folder doesn't list it."""
     in_folder = path != intake.source.path
+    is_named = not in_folder or bool(intake.named(path))
     if not head.strip():
         raise UnrecognisedError("it is empty")
     if in_folder and head.startswith(SQLITE):
         raise UnrecognisedError("it is a database; name it to import it")
     if intake.source.markdown:
         _import_rows(intake, path, _markdown_rows(intake, path))
-    elif format_of(head, path.name) and (looks_like_paper(head) or not in_folder):
+    elif format_of(head, path.name) and (is_named or looks_like_paper(head)):
         if intake.claims.folders.intersection(path.resolve().parents):
             return False
         add_named_file(intake, path)
@@ -143,6 +144,8 @@ def _import_file(intake: Intake, path: Path, head: bytes) -> bool:
         _import_json(intake, path)
     elif path.suffix.lower() in (".pdf", ".md"):
         raise UnrecognisedError(f"it is named {path.suffix}, but doesn't hold a paper")
+    elif SAVED_PDF.match(path.name):
+        raise UnrecognisedError("it is named like a paper's download, but doesn't hold a paper")
     else:
         known = known_columns(intake.source)
         _import_rows(intake, path, read_table(path, known, partial(intake.complain, path)))

@@ -19,8 +19,8 @@ from peerscope.corpus.titles import is_title_key
 from peerscope.corpus.venues import parse_venue, venue_in
 
 _SUFFIXES = re.compile(r"(_?(content_list(_v2)?|middle|layout))?(\.[A-Za-z]\w{1,7})*$")
-_SAVED_ADDRESS = re.compile(r"(?:pdf|forum)(?:\?|%3F|@)id=([\w-]+)")
-"""Such is the name that wget gives to a download from OpenReview."""
+SAVED_PDF = re.compile(r"pdf(?:\?|%3F|@)id=([\w-]+)")
+"""Such is the name that wget gives to a paper that it downloads from OpenReview."""
 _LABELS: ContextVar[tuple[tuple[Path, Path], ...]] = ContextVar("labels", default=())
 _NO_NAME = {"", "paper", "full", "main", "auto", "txt", "ocr", "vlm", "hybrid_auto"}
 
@@ -114,7 +114,7 @@ class Intake:
         """The file's name without endings; for a name such as `paper.md`, its folder's."""
         if paper := self.named(path).get("paper_id"):
             return paper
-        if address := _SAVED_ADDRESS.match(path.name):
+        if address := SAVED_PDF.match(path.name):
             return address[1]
         names = [path.name, *(folder.name for folder in path.absolute().parents)]
         stems = (_SUFFIXES.sub("", name, count=1) for name in names)

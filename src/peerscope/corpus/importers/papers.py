@@ -1,16 +1,21 @@
-"""Papers' own files: PDFs, Markdown and MinerU output, alone or named by a table."""
+"""Papers' own files: PDFs, texts and MinerU output, alone or named by a table."""
 
 import re
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from peerscope.core.text import count
-from peerscope.corpus.documents.formats import Format, format_of, mineru_file_in
+from peerscope.corpus.documents.formats import (
+    Format,
+    format_of,
+    format_of_named_paper,
+    mineru_file_in,
+)
 from peerscope.corpus.documents.read import file_content, parse_document
 from peerscope.corpus.importers.columns import assign_roles, usual_names
 from peerscope.corpus.importers.intake import Intake, shown
 from peerscope.corpus.readers import streams
-from peerscope.corpus.readers.streams import UnreadableError
+from peerscope.corpus.readers.streams import UnreadableError, UnrecognisedError
 from peerscope.corpus.readers.table import read_table
 from peerscope.corpus.record.entries import Kind, Payload
 from peerscope.corpus.titles import title_key
@@ -20,7 +25,7 @@ _ARXIV_NUMBER = re.compile(r"\d{4}\.\d{4,5}(v\d+)?")
 
 def add_file(intake: Intake, path: Path, venue: str, paper: str) -> None:
     content = streams.read_whole(path)
-    found = format_of(content, path.name)
+    found = format_of_named_paper(content, path.name)
     if found is None:
         raise UnreadableError("it is not a PDF, Markdown, plain text or MinerU output")
     _add(intake, content, found, venue, paper)
@@ -40,7 +45,9 @@ def add_named_file(intake: Intake, path: Path) -> None:
         return
     content, found = file_content(path)
     if found == Format.PDF or not (title := parse_document(content, found).title):
-        raise UnreadableError("it is named by an arXiv number; give its forum's id in a labels.csv")
+        raise UnrecognisedError(
+            "it is named by an arXiv number; give its forum's id in a labels.csv"
+        )
     intake.add(Kind.ROW, {"title": title, "labels_files": True}, venue, title_key(title))
     _add(intake, content, found, venue, title_key(title), waits_for_paper=True)
 
@@ -75,7 +82,7 @@ class LabelledFiles:
             path = self._claim(name)
             if path not in self._texts and not format_of(streams.read_head(path), path.name):
                 self._texts[path] = self._read_texts(path)
-            if path not in self._texts:
+            if not self._texts.get(path):
                 add_file(self._intake, path, venue, paper)
             elif text := self._texts[path].get(paper):
                 self._used.add((path, paper))
@@ -130,16 +137,18 @@ class LabelledFiles:
         return found
 
     def _read_texts(self, path: Path) -> dict[str, str]:
-        texts = {}
+        """Return the texts by paper id, or none if the file is no table of texts."""
+        texts: dict[str, str] = {}
+        broken: list[tuple[str | None, str]] = []
         try:
-            for row in read_table(path, usual_names(), partial(self._intake.complain, path)):
+            for row in read_table(path, usual_names(), lambda *line: broken.append(line)):
                 roles = assign_roles(row.cells, {})
                 if {"paper_id", "text"} <= roles.keys():
                     texts[row.cells[roles["paper_id"]]] = row.cells[roles["text"]]
-        except streams.UnrecognisedError:
+        except UnrecognisedError:
             pass
         except UnreadableError as error:
             self._intake.complain(path, None, str(error))
-        if not texts:
-            raise UnreadableError("it is not a paper in a known format, nor a table of texts")
+        for place, message in broken if texts else ():
+            self._intake.complain(path, place, message)
         return texts

@@ -173,6 +173,8 @@ def _database_tables(path: Path) -> dict[str, list[list[str]]]:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
             db.execute("PRAGMA trusted_schema = OFF")
+            if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError("it fails SQLite's own check")
             tables = {}
             names = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
             for (name,) in db.execute(names).fetchall():
@@ -181,7 +183,7 @@ def _database_tables(path: Path) -> dict[str, list[list[str]]]:
                 tables[name] = [header, *map(_used_cells, rows)]
             return tables
     except sqlite3.Error as error:
-        raise UnreadableError(f"the database is damaged, or still packed ({error})") from None
+        raise UnreadableError(f"the database is damaged, or is compressed ({error})") from None
 
 
 def _sheets(data: bytes) -> dict[str, list[list[str]]]:

@@ -1,8 +1,6 @@
-import pandas as pd
 import pytest
 
 from peerscope.features.review_mask import added_words, masked
-from peerscope.features.score_classes import score_classes
 
 REVIEW = (
     "This paper proposes a way to update the weights of a small network.\n\n"
@@ -69,18 +67,3 @@ def test_the_difference_marks_each_added_word():
         "and",
         "more.",
     ]
-
-
-@pytest.mark.parametrize(
-    ("scale", "classes"),
-    [
-        (range(1, 11), [0, 0, 0, 0, 1, 2, 3, 3, 3, 3]),
-        ((1, 3, 6, 8), [0, 0, 2, 3]),
-        ((1, 3, 5, 6, 8, 10), [0, 0, 1, 2, 3, 3]),
-        ((0, 2, 4, 6, 8, 10), [0, 0, 1, 2, 3, 3]),
-        (range(1, 6), []),
-    ],
-)
-def test_each_scale_has_its_classes(scale, classes):
-    scales = pd.Series([" ".join(map(str, scale))] * len(scale))
-    assert score_classes(pd.Series(scale, dtype=float), scales).dropna().tolist() == classes

@@ -3,7 +3,6 @@ import pytest
 
 from helpers import column, decision, ms, review, submission, write, write_notes
 from peerscope import PeerscopeError, RebuttalsConfig, study_rebuttals
-from peerscope.features.rating_scale import common_rating
 from peerscope.studies.rebuttals.threads import thread_rows
 from rebuttal_helpers import said
 
@@ -126,16 +125,3 @@ def test_a_cycle_with_frozen_scores_is_refused_with_the_reason(corpus, tmp_path)
     write(corpus.workspace.root / "peerscope.toml", "[venues.iclr2021]\nscores_frozen = true")
     with pytest.raises(PeerscopeError, match="iclr2021 were frozen"):
         threads_of(type(corpus)(corpus.workspace.root), tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("rating", "scale", "common"),
-    [
-        (4, (0, 2, 4, 6, 8, 10), 5),
-        (4, tuple(range(1, 11)), 4),
-        (6, (1, 3, 6, 8), 6),
-        (3, (1, 3, 5), 5.5),
-    ],
-)
-def test_the_common_scale(rating, scale, common):
-    assert common_rating(rating, scale) == common

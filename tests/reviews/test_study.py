@@ -132,7 +132,7 @@ def test_the_report_shows_the_result(cycle, result):
     assert f"the score for {result.metrics['score_accuracy'].value:.1%}" in page
     for part in (
         "borderline merged",
-        "1-4 against 7-10",
+        "clear reject against clear accept",
         "has both versions of 600",
         "Words added later",
     ):

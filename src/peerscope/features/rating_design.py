@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 RATINGS = ("rating_initial", "step", "others_mean", "others_min", "others_max", "n_others")
-"""All on the common scale. `step` is the distance to the next rating above."""
+"""Ratings are on the reference scale. `step` is the distance to the next rating above."""
 
 
 def hats(values: ArrayLike, knots: Sequence[float]) -> NDArray[np.float64]:
@@ -19,7 +19,7 @@ def hats(values: ArrayLike, knots: Sequence[float]) -> NDArray[np.float64]:
 def own_rating(ratings: Any) -> NDArray[np.float64]:
     step = np.asarray(ratings["step"], float)
     levels = hats(ratings["rating_initial"], (1, 3, 4, 5, 6, 7, 8, 10))
-    return np.column_stack([levels, step > 1, step == 0])
+    return np.column_stack([levels, np.clip(step - 1, 0, 1), step == 0])
 
 
 def rating_design(ratings: Any) -> NDArray[np.float64]:

@@ -1,30 +1,142 @@
-"""Ratings of any scale on one from 1 to 10, so that years can be compared."""
+"""One year's rating scale, and where each of its ratings stands within that year.
+
+Models that span years never read a rating's number. They read its mid-rank among the year's first
+ratings, expressed on the *reference scale*: as the rating from 1 to 10 that had the same mid-rank
+at ICLR 2021.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
-_EVEN = (0, 2, 4, 6, 8, 10)
-_EVEN_AS_COMMON = (1, 3, 5, 6, 8, 10)
-"""ICLR's scale of 2026 renumbered that of the four years before it."""
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from peerscope.core.venue_facts import VenueYear
+
+_REFERENCE_COUNTS = np.array([14, 183, 1046, 2687, 2977, 2428, 1537, 433, 116, 11])
+"""ICLR 2021's first ratings from 1 to 10. Saved models depend on these, so they never change."""
+_TEN_POINT_LINE = 6
+"""The lowest rating in favour on the reference scale, and on all of ICLR's scales up to 2026."""
+_PSEUDO_COUNT = 0.5
+"""This is added to each count, so that ratings which nobody gave still keep their order."""
+_RENUMBERED: dict[tuple[float, ...], tuple[float, ...]] = {(0, 2, 4, 6, 8, 10): (1, 3, 5, 6, 8, 10)}
+"""ICLR's scale of 2026 has the steps of the four years before it, under other numbers."""
+
+_RATINGS_THAT_SHOW_A_SCALE = 300
+_MOST_VALUES_OF_A_SCALE = 20
+_LEAST_VALUES_OF_TEN_POINTS = 4
+
+
+@dataclass(frozen=True)
+class RatingScale:
+    values: tuple[float, ...]
+    """The ratings that a reviewer can give, from the lowest to the highest."""
+    stated_line: float | None = None
+    """The lowest rating in favour of acceptance, if anyone has stated it."""
+    first_counts: Mapping[float, int] = field(default_factory=dict)
+    """How often each rating was given before the rebuttals. It is empty where that is unknown."""
+
+    @classmethod
+    def of(cls, facts: VenueYear) -> Self | None:
+        """Return the scale that a venue's description states, or None if it states none."""
+        if len(facts.scale) < 2:
+            return None
+        return cls(facts.scale, facts.accept_from, facts.rating_counts)
+
+    @classmethod
+    def shown_by(cls, ratings: Collection[float], stated_line: float | None = None) -> Self | None:
+        """Return the scale that a venue's own ratings show, or None if they leave it in doubt.
+
+        Ratings that reach 8 to 10 can only be out of ten. Lower ones may be the lower part of a
+        longer scale, so it takes hundreds of them to show where the scale ends.
+        """
+        values = tuple(sorted(set(map(float, ratings))))
+        if not 2 <= len(values) <= _MOST_VALUES_OF_A_SCALE:
+            return None
+        scale = cls(values, stated_line if stated_line in values[1:] else None)
+        is_ten_point = scale.is_ten_point and len(values) >= _LEAST_VALUES_OF_TEN_POINTS
+        return scale if is_ten_point or len(ratings) >= _RATINGS_THAT_SHOW_A_SCALE else None
+
+    def __str__(self) -> str:
+        lowest, highest = self.values[0], self.values[-1]
+        if len(self.values) > 2 and set(np.diff(self.values)) == {1}:
+            return f"{lowest:g} to {highest:g}"
+        return ", ".join(f"{value:g}" for value in self.values)
+
+    @property
+    def is_ten_point(self) -> bool:
+        return 0 <= self.values[0] < _TEN_POINT_LINE and 8 <= self.values[-1] <= 10
+
+    @property
+    def accept_from(self) -> float:
+        """Return the lowest rating in favour. Unless stated, it is the first above the middle."""
+        if self.stated_line is not None:
+            return self.stated_line
+        if self.is_ten_point:
+            return min(value for value in self.values if value >= _TEN_POINT_LINE)
+        middle = (self.values[0] + self.values[-1]) / 2
+        return min(value for value in self.values if value > middle)
+
+    @property
+    def is_like_the_reference(self) -> bool:
+        """Tell whether it is out of ten with the line below 6, as ICLR's were up to 2026."""
+        return self.is_ten_point and self.accept_from == _TEN_POINT_LINE
+
+    @property
+    def has_counts(self) -> bool:
+        return any(self.first_counts.get(value) for value in self.values)
+
+    def on_reference(self, ratings: ArrayLike) -> NDArray[np.float64]:
+        """Return each rating's place within its year, on the reference scale."""
+        if self.has_counts:
+            counts = np.array([self.first_counts.get(value, 0) for value in self.values])
+            places = _mid_ranks(counts + _PSEUDO_COUNT)
+        else:
+            places = _mid_ranks(self._counts_anchored_at_the_line())
+        reference_places = [0, *_mid_ranks(_REFERENCE_COUNTS + _PSEUDO_COUNT), 1]
+        equivalents = np.interp(places, reference_places, [0.5, *range(1, 11), 10.5]).round(6)
+        return np.interp(np.asarray(ratings, float), self.values, equivalents)
+
+    def at_face_value(self, ratings: ArrayLike) -> NDArray[np.float64]:
+        """Return ratings for a saved model that learnt from their numbers and not their places.
+
+        Such a model knows only scales like the reference. It reads any other by place.
+        """
+        if not self.is_like_the_reference:
+            return self.on_reference(ratings)
+        numbers = _RENUMBERED.get(self.values, self.values)
+        return np.interp(np.asarray(ratings, float), self.values, numbers)
+
+    def _counts_anchored_at_the_line(self) -> NDArray[np.float64]:
+        """Lay the steps on each side of the line evenly over that side of the reference scale."""
+        steps_against = self.values.index(self.accept_from)
+        line = _TEN_POINT_LINE - 1
+        edges = [
+            *np.linspace(0, line, steps_against, endpoint=False),
+            *np.linspace(line, 10, len(self.values) - steps_against + 1),
+        ]
+        cumulative = [0, *np.cumsum(_REFERENCE_COUNTS + _PSEUDO_COUNT)]
+        return np.diff(np.interp(edges, range(11), cumulative))
+
+
+def _mid_ranks(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return, for each value, the share of ratings below it plus half of the share at it."""
+    return np.asarray((np.cumsum(counts) - counts / 2) / counts.sum())
 
 
 def scale_in(text: str) -> tuple[float, ...]:
     return tuple(sorted({float(number) for number in re.findall(r"-?\d+(?:\.\d+)?", text)}))
 
 
-def is_ten_point(scale: Sequence[float]) -> bool:
-    return scale[0] >= 0 and 8 <= scale[-1] <= 10
-
-
-def common_rating(rating: float, scale: Sequence[float]) -> float:
-    """A scale that doesn't end between 8 and 10 is stretched evenly."""
-    if tuple(scale) == _EVEN and rating in _EVEN:
-        return _EVEN_AS_COMMON[_EVEN.index(int(rating))]
-    if is_ten_point(scale) or scale[0] == scale[-1]:
-        return rating
-    return 1 + 9 * (rating - scale[0]) / (scale[-1] - scale[0])
-
-
 def next_above(rating: float, scale: Sequence[float]) -> float:
-    """The top rating has only itself."""
+    """Return the next rating of the scale. The top rating has only itself."""
     return min((value for value in scale if value > rating), default=rating)
+
+
+def how_to_state_a_scale(venue: str) -> str:
+    return (
+        f"State it in the workspace's peerscope.toml under [venues.{venue}], like "
+        "scale = [1, 2, 3, 4] and accept_from = 3 for the lowest rating in favour."
+    )

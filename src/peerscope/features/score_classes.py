@@ -1,28 +1,42 @@
-"""Ratings of any year's scale as four classes: clear and borderline, on each side."""
+"""Ratings of any year's scale as four classes: clear and borderline, on each side of the line."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
-NAMES = ("1-4", "5", "6", "7-10")
+from peerscope.features.rating_scale import RatingScale
+
+NAMES = ("clear reject", "borderline reject", "borderline accept", "clear accept")
 REJECT, WEAK_REJECT, WEAK_ACCEPT, ACCEPT = range(len(NAMES))
+_LOWEST_BORDERLINE_OF_TEN = 4
+"""The published classes count ICLR 2020's 3 as a clear reject, though it is next to the line."""
 
 
-def scales_of(rows: pd.DataFrame, venues: pd.DataFrame) -> "pd.Series[str]":
-    """Each row's scale as the table `venues` states it, or else as its venue's ratings show it."""
-    used = rows.dropna(subset="rating").groupby("venue")["rating"].unique()
-    shown = rows["venue"].map(used.map(lambda own: " ".join(f"{r:.0f}" for r in own)))
-    stated = rows["venue"].map(venues.set_index("venue")["scale"]).fillna("")
-    return stated.where(stated != "", shown)
+def classes_on(scale: RatingScale, ratings: ArrayLike) -> NDArray[np.float64]:
+    """Return each rating's class, or NaN for a rating beyond the ends of the scale.
 
-
-def score_classes(ratings: "pd.Series[float]", scales: "pd.Series[str]") -> "pd.Series[float]":
-    """`scales` lists the ratings of each one's scale. Null where it has no classes.
-
-    Classes go by value, but on a scale of even numbers it is 4 that lies just below acceptance.
+    The two ratings next to the line are the borderline ones.
     """
-    values = ratings.to_numpy(float, na_value=np.nan)
-    scale = scales.fillna("").str.findall(r"\d+").map(lambda found: {*map(int, found)})
-    is_even = scale.map(lambda own: 4 in own and 5 not in own).to_numpy(bool)
-    fits = scale.map(lambda own: 8 <= max(own, default=0) <= 10).to_numpy(bool)
-    classes = np.digitize(np.where(is_even & (values == 4), 5, values), [5, 6, 7])
-    return pd.Series(classes, ratings.index, float).where(fits & (values >= 0) & (values <= 10))
+    given, line = np.asarray(ratings, float), scale.accept_from
+    borderline_from = max(value for value in scale.values if value < line)
+    if scale.is_like_the_reference:
+        borderline_from = max(borderline_from, _LOWEST_BORDERLINE_OF_TEN)
+    classes = np.select(
+        [given < borderline_from, given < line, given == line],
+        [REJECT, WEAK_REJECT, WEAK_ACCEPT],
+        ACCEPT,
+    )
+    return np.where((given >= scale.values[0]) & (given <= scale.values[-1]), classes, np.nan)
+
+
+def score_classes(
+    ratings: "pd.Series[float]", venues: "pd.Series[str]", scales: Mapping[str, RatingScale]
+) -> "pd.Series[float]":
+    """Return each rating's class on its own venue's scale, or null if the venue has none."""
+    given, classes = ratings.to_numpy(float, na_value=np.nan), np.full(len(ratings), np.nan)
+    for venue, scale in scales.items():
+        is_of_venue = (venues == venue).to_numpy(bool)
+        classes[is_of_venue] = classes_on(scale, given[is_of_venue])
+    return pd.Series(classes, ratings.index)

@@ -3,6 +3,8 @@
 from peerscope.features.rating_design import RATINGS
 
 KIND, METHOD = "rise", "logistic_with_words"
+READS_PLACES = "reads_places"
+"""A card without this key in its details is of a model that learnt from the ratings' numbers."""
 _COUNTED = (
     *("words", "thanks", "disputes", "concessions", "revisions", "promises", "new_results"),
     *("pointers", "technical", "reasons", "signposts", "soothing", "points", "quotes", "table"),

@@ -18,7 +18,7 @@ from peerscope.evaluation.metrics import Floats
 from peerscope.features.rating_design import RATINGS, hats, rating_design
 from peerscope.models.predictor import Card, Predictor
 from peerscope.models.reviews.bags import COLUMNS, Bags
-from peerscope.models.rise import KIND, METHOD, TEXTS
+from peerscope.models.rise import KIND, METHOD, READS_PLACES, TEXTS
 from peerscope.models.training import card_for, require_inputs
 
 _C, _WORD_PENALTY, _LEAST_TEXTS = 0.01, 3.0, 5
@@ -55,7 +55,8 @@ class RiseModel(Predictor):
                 logits = logits + ridge.predict(words)
         papers = tuple(sorted(set(training["paper_id"])))
         card = card_for(KIND, METHOD, self._inputs, training.assign(phase="discussion"))
-        self.card = card.model_copy(update={"training_ids": papers})
+        details = card.details | {READS_PLACES: True}
+        self.card = card.model_copy(update={"training_ids": papers, "details": details})
         return self
 
     def predict(self, inputs: pd.DataFrame) -> Floats:

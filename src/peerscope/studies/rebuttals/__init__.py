@@ -3,5 +3,5 @@
 from typing import Final
 
 NAME: Final = "rebuttals"
-VERSION = 1
+VERSION = 2
 """Raise it when the same data and config would give another result."""

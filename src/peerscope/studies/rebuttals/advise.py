@@ -13,7 +13,7 @@ from peerscope.corpus.venues import venue_name
 from peerscope.features.concerns import concerns_in
 from peerscope.features.coverage import ANSWERED, addressed_to, matches
 from peerscope.features.rating_design import RATINGS, rating_design
-from peerscope.features.rating_scale import common_rating, is_ten_point, next_above, scale_in
+from peerscope.features.rating_scale import RatingScale, next_above, scale_in
 from peerscope.models.advice_model import (
     SHIPPED,
     AdviceModel,
@@ -88,11 +88,11 @@ def advise(
     written = read_text(Path(draft)) if draft else None
     if draft and Path(draft).resolve() == Path(str(paper)[:255]).resolve():
         raise InputError("--draft names the reviews themselves. Give it your rebuttal.")
-    now = [common_rating(review.rating, chosen) for review in reviews]
+    now = list(RatingScale(chosen).at_face_value([review.rating for review in reviews]))
     advised = []
     for at, review in enumerate(reviews):
         above, others = next_above(review.rating, chosen), [*now[:at], *now[at + 1 :]]
-        risen, company = common_rating(above, chosen), others or now
+        risen, company = float(RatingScale(chosen).at_face_value(above)), others or now
         values = (now[at], risen - now[at], sum(company) / len(company), min(company), max(company))
         design = rating_design(dict(zip(RATINGS, zip((*values, len(others))), strict=True)))
         can_rise = above > review.rating
@@ -193,7 +193,7 @@ def _scale(
             f"The rating {min(off):g} is not on the scale {_in_words(scale)}. "
             "Name the right one with --venue, or list it with --scale."
         )
-    if not is_ten_point(scale):
+    if not RatingScale(scale).is_ten_point:
         notes.append("This scale is stretched to ICLR's, so the chances are rough.")
     return scale
 

@@ -16,7 +16,7 @@ from peerscope.corpus.families import require_changeable_scores
 from peerscope.corpus.phases import LATEST
 from peerscope.features.embeddings import can_embed
 from peerscope.features.rebuttal_traits import author_traits, trait_table
-from peerscope.models.rise import INPUTS
+from peerscope.models.rise import INPUTS, READS_PLACES
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.readiness import LEAST, NEEDS, readiness, rises
 from peerscope.studies.rebuttals.subscoring import subscores, with_reviews
@@ -25,6 +25,13 @@ from peerscope.studies.result import Provenance, table_digest
 from peerscope.studies.review_rows import kept_apart
 from peerscope.studies.sampling import bounded, reviews_in
 from peerscope.studies.sides import choose_sides, pool_of
+from peerscope.studies.venue_scales import (
+    require_scales,
+    scale_notes,
+    unscaled_reviews,
+    unscaled_venues,
+    why_unscaled,
+)
 
 _OF_EVERY_THREAD = 0.998
 """An input that is known of fewer is blank for a reason, and the reason is a later edit."""
@@ -71,7 +78,11 @@ def chosen_threads(
     require_changeable_scores([*config.train, *config.test], corpus.workspace.settings)
     card = config.card
     pool, synthetic = pool_of(corpus, [*config.train, *config.test], among)
-    train, test = choose_sides(config, rises(corpus, pool), trains=card is None)
+    require_scales(corpus, [*config.train, *config.test])
+    counts, unscaled = rises(corpus, pool), []
+    if not config.train:
+        unscaled = unscaled_venues(corpus, list(counts.index[(counts > 0).all(axis=1)]))
+    train, test = choose_sides(config, counts.drop(unscaled), trains=card is None)
     if not (train or (card and test)):
         before = f" on a venue before {', '.join(test)}" * bool(test)
         why = NEEDS if test else readiness(corpus, pool).message
@@ -79,10 +90,16 @@ def chosen_threads(
     config = config.model_copy(update={"train": train, "test": test})
     rated = corpus.table("threads", [*train, *test]).dropna(subset="rating_initial")
     usable = rated.merge(reviews_in(corpus, [*train, *test], LATEST, config.source))
+    left_out = unscaled_reviews(corpus, unscaled)
     corpus, sample, unsampled, notes = bounded(corpus, config, usable, card, config.seed)
+    notes += (*map(why_unscaled, unscaled), *scale_notes(corpus, [*train, *test]))
     config = config.model_copy(update={"sample": sample})
-    threads, dropped = thread_rows(corpus, [*train, *test], config.phase, config.source)
-    threads, dropped = kept_apart(threads, config, card, config.seed, unsampled + dropped)
+    by_place = card is None or READS_PLACES in card.details
+    threads, dropped = thread_rows(
+        corpus, [*train, *test], config.phase, config.source, by_place=by_place
+    )
+    dropped = left_out + unsampled + dropped
+    threads, dropped = kept_apart(threads, config, card, config.seed, dropped)
     _require_enough(selected(threads[threads["answered"]], config.threads), config, dropped)
     return Chosen(config, threads.reset_index(drop=True), dropped, notes, synthetic)
 

@@ -9,6 +9,7 @@ from peerscope.corpus.families import why_frozen
 from peerscope.studies.rebuttals.threads import frozen_venues
 from peerscope.studies.result import Readiness
 from peerscope.studies.sides import class_counts
+from peerscope.studies.venue_scales import unscaled_venues, why_unscaled
 
 LEAST = 10
 """Of the answered reviews that rose, and of those that didn't."""
@@ -33,6 +34,9 @@ def rises(corpus: Corpus, venues: Sequence[str] | None = None) -> pd.DataFrame:
 def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:
     counts = rises(corpus, venues)
     counts = counts[(counts > 0).all(axis=1)]
+    unscaled = unscaled_venues(corpus, list(counts.index))
+    counts = counts.drop(unscaled)
     if counts.sum().min() >= LEAST:
         return Readiness(True, f"ready, on the threads of {', '.join(counts.index)}.")
-    return Readiness(False, " ".join([NEEDS, *map(why_frozen, frozen_venues(corpus))]))
+    reasons = [NEEDS, *map(why_frozen, frozen_venues(corpus)), *map(why_unscaled, unscaled)]
+    return Readiness(False, " ".join(reasons))

@@ -26,7 +26,10 @@ from peerscope.studies.result import StudyResult
 from peerscope.studies.review_rows import as_trained_on
 
 LOW = 8
-"""Ratings from here on hardly ever rise, which flatters an AUC that includes them."""
+"""Ratings that round to this or more on the reference scale hardly ever rise.
+
+They flatter an AUC that includes them.
+"""
 
 
 def study_rebuttals(corpus: Corpus, config: RebuttalsConfig | None = None) -> StudyResult:
@@ -83,7 +86,7 @@ def _rise_metrics(
     said: pd.DataFrame, plain: pd.DataFrame | None, seed: int
 ) -> dict[str, Estimate | None]:
     """`plain` is what the ratings alone say."""
-    metrics, low = {}, said["rating_initial"] < LOW
+    metrics, low = {}, said["rating_initial"].round() < LOW
     for prefix, own in (("", said), ("ratings_", plain)):
         if own is not None:
             metrics[f"{prefix}rise_auc"] = auc_of(own, seed)

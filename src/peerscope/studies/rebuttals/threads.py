@@ -1,6 +1,7 @@
 """Threads: each review with its ratings before and after, its discussion and its paper."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -11,14 +12,21 @@ from peerscope.corpus.families import why_frozen
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View
 from peerscope.features.domains import Domains
-from peerscope.features.rating_scale import common_rating, next_above, scale_in
-from peerscope.features.score_classes import scales_of
+from peerscope.features.rating_scale import RatingScale, next_above
 from peerscope.studies.rebuttals.discussion import discussions
 from peerscope.studies.rebuttals.first_scores import KEYS, SUBSCORES_OF_FORM, first_scores
 from peerscope.studies.review_rows import without_reviews
+from peerscope.studies.venue_scales import (
+    OFF_THE_SCALE,
+    on_reference_ranges,
+    require_scales,
+    venue_scales,
+)
 
 PAPER = ["venue", "paper_id"]
 EDITED_LATER = "known only as edited after that phase"
+_ENOUGH_FIRST_RATINGS = 500
+"""With so many, a rating's mid-rank is known to about two percentiles."""
 _NOTE = ["number", "reviewer", "created_at", "text", "written_at", *SUBSCORES_OF_FORM]
 _OF_NO_USE = ["n_hidden", "n_author_replies", "visibility", "posted_late", "in_source", "revised"]
 
@@ -29,21 +37,31 @@ def frozen_venues(corpus: Corpus) -> list[str]:
 
 
 def thread_rows(
-    corpus: Corpus, venues: Sequence[str], phase: str = LATEST, source: str | None = None
+    corpus: Corpus,
+    venues: Sequence[str],
+    phase: str = LATEST,
+    source: str | None = None,
+    *,
+    by_place: bool = True,
 ) -> tuple[pd.DataFrame, Dropped]:
-    """Answered or not. Ratings are on the common scale, and the final one is the last by `phase`.
+    """Return all threads, answered or not. The final rating is the last one by `phase`.
+
+    Ratings are on the reference scale, or without `by_place` at face value. `given_initial` and
+    `given_final` keep them as the reviewer gave them.
 
     `source` chooses among the reviews' notes alone: first ratings mostly come from another.
     """
     if frozen := sorted(set(venues) & set(frozen_venues(corpus))):
         raise InputError(why_frozen(frozen[0]))
+    require_scales(corpus, venues)
     view, early = corpus.view(phase, venues), corpus.view(Phase.REVIEW, venues)
     notes, versions = _notes(corpus, view, source)
     last = view.threads.rename(columns=lambda name: name.replace("_latest", "_final"))
     threads = notes.merge(last[[*KEYS, "rating_final", "confidence_final", "n_author_replies"]])
     first = first_scores(view, early, notes["review_id"][notes["posted_late"]])
     threads = threads.merge(first, how="left").merge(_papers(corpus, view, early))
-    threads = _on_common_scale(threads, corpus.table("venues", venues))
+    scales = _with_recorded_counts(venue_scales(corpus, venues), first)
+    threads = on_reference_ranges(corpus, _on_reference_scale(threads, scales, by_place))
     threads = threads.sort_values([*PAPER, "number", "review_id"], ignore_index=True)
     threads = with_others(threads)
     later = view.ratings.query("phase != 'review'")
@@ -52,7 +70,8 @@ def thread_rows(
     dropped = Dropped()
     for reason, left in (
         ("no discussion of its venue is recorded", threads["n_author_replies"].isna()),
-        ("no first rating, or one only for being unedited", threads["rating_initial"].isna()),
+        ("no first rating, or one only for being unedited", threads["given_initial"].isna()),
+        (OFF_THE_SCALE, threads["rating_change"].isna() & threads["given_final"].notna()),
         (
             "not seen again after the reviews",
             ~threads["paper_id"].isin(seen_again) & (threads["outcome"] == "undecided"),
@@ -126,24 +145,43 @@ def _papers(corpus: Corpus, view: View, early: View) -> pd.DataFrame:
     ).reset_index()
 
 
-def _on_common_scale(threads: pd.DataFrame, venues: pd.DataFrame) -> pd.DataFrame:
-    """Adds `step`: how far it is to the next rating above the first one."""
-    scales = scales_of(threads.assign(rating=threads["rating_final"]), venues)
-    parts = [threads.head(0).assign(step=0.0)]
-    for listed, own in threads.groupby(scales):
-        scale, first = scale_in(str(listed)), own["rating_initial"]
-        ratings = {
-            "rating_initial": first,
-            "rating_final": own["rating_final"],
-            "step": first.apply(next_above, args=(scale,)),
-        }
-        parts.append(
-            own.assign(**{k: v.apply(common_rating, args=(scale,)) for k, v in ratings.items()})
-        )
-    threads = pd.concat(parts)
+def _with_recorded_counts(
+    scales: Mapping[str, RatingScale], first: pd.DataFrame
+) -> dict[str, RatingScale]:
+    """Count each venue's first ratings in the record, where it has enough of them.
+
+    `first` holds only ratings that are known whatever happened later, so no outcome shapes a count.
+    """
+    counted = dict(scales)
+    for venue, ratings in first.groupby("venue")["rating_initial"]:
+        if (scale := scales.get(str(venue))) and len(ratings) >= _ENOUGH_FIRST_RATINGS:
+            counts = {value: int((ratings == value).sum()) for value in scale.values}
+            counted[str(venue)] = replace(scale, first_counts=counts)
+    return counted
+
+
+def _on_reference_scale(
+    threads: pd.DataFrame, scales: Mapping[str, RatingScale], by_place: bool
+) -> pd.DataFrame:
+    """Convert both ratings, and add `step`: how far it is to the next rating above the first.
+
+    A rating beyond the ends of its venue's scale becomes null.
+    """
+    first, final = threads["rating_initial"].astype(float), threads["rating_final"].astype(float)
+    given = pd.DataFrame({"first": first, "final": final, "next": first})
+    converted = pd.DataFrame(float("nan"), given.index, given.columns)
+    for venue, scale in scales.items():
+        own = given[threads["venue"] == venue]
+        own = own.assign(next=own["first"].apply(next_above, args=(scale.values,)))
+        own = own.where((own >= scale.values[0]) & (own <= scale.values[-1]))
+        converted.loc[own.index] = scale.on_reference(own) if by_place else scale.at_face_value(own)
     return threads.assign(
-        step=threads["step"] - threads["rating_initial"],
-        rating_change=threads["rating_final"] - threads["rating_initial"],
+        given_initial=first,
+        given_final=final,
+        rating_initial=converted["first"],
+        rating_final=converted["final"],
+        step=converted["next"] - converted["first"],
+        rating_change=converted["final"] - converted["first"],
     )
 
 

@@ -27,6 +27,13 @@ from peerscope.studies.sides import (
     class_counts,
     pool_of,
 )
+from peerscope.studies.venue_scales import (
+    require_scales,
+    scale_notes,
+    unscaled_reviews,
+    unscaled_venues,
+    why_unscaled,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +51,17 @@ class Dataset:
 def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None = None) -> Dataset:
     card = config.card
     pool, synthetic = pool_of(corpus, [*config.train, *config.test], among)
+    require_scales(corpus, [*config.train, *config.test])
     counts = reviewed_papers(
         corpus, [*pool, *config.train, *config.test], config.phase, config.source
     )
-    train, test = choose_sides(config, counts, trains=card is None)
+    unscaled = []
+    if not config.train:
+        unscaled = unscaled_venues(corpus, list(counts.index[(counts > 0).all(axis=1)]))
+    train, test = choose_sides(config, counts.drop(unscaled), trains=card is None)
     if not (train or (card and test)):
+        if unscaled:
+            raise NotEnoughDataError(why_unscaled(unscaled[0]))
         before = f" before {', '.join(test)}" * bool(test)
         raise NotEnoughDataError(
             "The review study needs the reviews of accepted and of rejected papers, and no venue"
@@ -62,10 +75,13 @@ def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None =
         own = {"titles": learnt["titles"], "masked": config.masked or learnt["masked"]}
     config = config.model_copy(update={"train": train, "test": test, **own})
     usable = reviews_in(corpus, [*train, *test], config.phase, config.source)
+    left_out = unscaled_reviews(corpus, unscaled)
     corpus, sample, unsampled, notes = bounded(corpus, config, usable, card, config.seed)
+    notes += (*map(why_unscaled, unscaled), *scale_notes(corpus, [*train, *test]))
     config = config.model_copy(update={"sample": sample})
     reviews, dropped = review_table(corpus, [*train, *test], config.phase, config.source)
-    reviews, dropped = kept_apart(reviews, config, card, config.seed, unsampled + dropped)
+    dropped = left_out + unsampled + dropped
+    reviews, dropped = kept_apart(reviews, config, card, config.seed, dropped)
     _require_enough(reviews, config, dropped)
     reviews = reviews.assign(label=reviews["outcome"].map({"accept": 1.0, "reject": 0.0}))
     reviews = with_states(

@@ -20,6 +20,7 @@ from peerscope.models.reviews.settings import WORDS, ReviewSettings
 from peerscope.studies.reviews.ratings import chances_from_ratings, last_ratings
 from peerscope.studies.reviews.table import review_table, with_masks
 from peerscope.studies.sides import pool_of
+from peerscope.studies.venue_scales import scale_notes, unscaled_venues, why_unscaled
 
 DISAGREES = 0.1
 """The text gives the rating's own side of acceptance less than this chance."""
@@ -99,9 +100,11 @@ def panels(corpus: Corpus, venue: str, phase: str = LATEST, seed: int = 0) -> Pa
         }
     ).assign(title=staying["final_title"], chance_from_ratings=chances.by_paper)
     reviews, notes = review_table(corpus, [venue], phase)[0], list(chances.notes)
-    if rated["score_class"].isna().all():
-        notes.append("Its scale has no score classes, so no panel is called split.")
-    if (with_texts := reviews["paper_id"].nunique()) < _LEAST_PAPERS:
+    notes += scale_notes(corpus, [venue])
+    with_texts = reviews["paper_id"].nunique()
+    if unscaled_venues(corpus, [venue]):
+        notes.append(f"{why_unscaled(venue)} Until then no panel is split and no text is read.")
+    elif with_texts < _LEAST_PAPERS:
         notes.append(
             f"To hold texts against their scores takes the written reviews of {_LEAST_PAPERS} "
             f"papers, and the record has those of {with_texts}."

@@ -8,9 +8,10 @@ from scipy.special import ndtri
 
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
-from peerscope.features.score_classes import scales_of, score_classes
+from peerscope.features.score_classes import score_classes
 from peerscope.models.reviews.dense import Dense
 from peerscope.studies.sides import CLASSES, MIN_PER_CLASS, class_counts
+from peerscope.studies.venue_scales import venue_scales
 
 _NEARLY_ALL = 0.9
 
@@ -30,8 +31,8 @@ def last_ratings(corpus: Corpus, venues: list[str], phase: str) -> pd.DataFrame:
     is_last_list = lists == lists.groupby(paper).transform("last")
     unnamed = ratings[is_last_list & ~named.groupby(paper).transform("any")]
     last = pd.concat([ratings[named].drop_duplicates(["venue", "review_id"], keep="last"), unnamed])
-    scales = scales_of(last, corpus.table("venues", venues))
-    return last.assign(score_class=score_classes(last["rating"], scales))
+    scales = venue_scales(corpus, venues)
+    return last.assign(score_class=score_classes(last["rating"], last["venue"], scales))
 
 
 def chances_from_ratings(corpus: Corpus, rated: pd.DataFrame, earlier: list[str]) -> Chances:

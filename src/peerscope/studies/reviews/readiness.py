@@ -8,6 +8,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
 from peerscope.studies.result import Readiness
 from peerscope.studies.sides import MIN_PER_CLASS, class_counts
+from peerscope.studies.venue_scales import unscaled_venues, why_unscaled
 
 
 def reviewed_papers(
@@ -28,10 +29,12 @@ def reviewed_papers(
 def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:
     counts = reviewed_papers(corpus, venues)
     counts = counts[(counts > 0).all(axis=1)]
+    unscaled = unscaled_venues(corpus, list(counts.index))
+    counts = counts.drop(unscaled)
     if counts.sum().min() >= MIN_PER_CLASS:
         return Readiness(True, f"ready, on the reviews of {', '.join(counts.index)}.")
-    return Readiness(
-        False,
+    needs = (
         f"it needs the reviews of at least {MIN_PER_CLASS} accepted and {MIN_PER_CLASS} rejected "
-        "papers. Crawl a decided venue, or import its forums.",
+        "papers. Crawl a decided venue, or import its forums."
     )
+    return Readiness(False, " ".join([needs, *map(why_unscaled, unscaled)]))

@@ -18,6 +18,7 @@ from peerscope.core.errors import NotEnoughDataError, Problem
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.intervals import wilson
+from peerscope.features.rating_scale import RatingScale
 from peerscope.features.review_mask import masked
 from peerscope.features.score_classes import (
     ACCEPT,
@@ -25,7 +26,7 @@ from peerscope.features.score_classes import (
     REJECT,
     WEAK_ACCEPT,
     WEAK_REJECT,
-    score_classes,
+    classes_on,
 )
 from peerscope.studies.filled_sheet import FilledSheet
 from peerscope.studies.reviews.cells import SCORE
@@ -40,6 +41,11 @@ _YES, _NO = (
     {"", "n", "no", "false", "0", "-", "\u2610"},
 )
 _LONGEST_CELL = 32_000
+_READERS_SCALE = RatingScale(tuple(range(1, 11)), stated_line=6)
+"""A sheet hides each review's venue, so its reader scores all of them on this one scale."""
+_CLASS_BY_NAME = {"1-4": REJECT, "7-10": ACCEPT} | {
+    name.replace(" ", ""): score_class for score_class, name in enumerate(NAMES)
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,8 +145,8 @@ def score_sheet(workspace: Workspace, path: Path) -> SheetScore:
 def _class_of(score: str) -> int | None:
     """A rating, or a class by its name."""
     name = re.sub(r"[ ?]", "", score.replace("\u2013", "-"))
-    if name in NAMES:
-        return NAMES.index(name)
+    if name in _CLASS_BY_NAME:
+        return _CLASS_BY_NAME[name]
     if not (number := re.fullmatch(r"(10|[1-9])(?:[.,]0+|/10|:\D*)?", name)):
         return None
-    return int(score_classes(pd.Series([float(number[1])]), pd.Series(["1 10"])).iloc[0])
+    return int(classes_on(_READERS_SCALE, float(number[1])))

@@ -9,8 +9,9 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.features import review_mask, review_states
-from peerscope.features.score_classes import scales_of, score_classes
+from peerscope.features.score_classes import score_classes
 from peerscope.studies.review_rows import without_reviews
+from peerscope.studies.venue_scales import NO_SCALE, OFF_THE_SCALE, venue_scales
 
 _KEYS = ["venue", "paper_id", "review_id"]
 _NEARLY_ALL = 0.8
@@ -32,12 +33,12 @@ def review_table(
     reviews["is_outdated"] = reviews["rating_latest"].fillna(reviews["rating"]) != reviews["rating"]
     for score in () if source else ("rating", "confidence"):
         reviews[score] = reviews[f"{score}_latest"].fillna(reviews[score])
-    scales = scales_of(reviews, facts)
+    scales = venue_scales(corpus, venues)
     reviews = reviews.assign(
         title=reviews["title"].fillna(""),
         text=reviews["text"].fillna(""),
-        score_class=score_classes(reviews["rating"], scales),
-        class_initial=score_classes(reviews["rating_initial"], scales),
+        score_class=score_classes(reviews["rating"], reviews["venue"], scales),
+        class_initial=score_classes(reviews["rating_initial"], reviews["venue"], scales),
     )
     # As timestamps alone tell it, so that it means the same where first versions were saved too.
     opened = pd.to_datetime(reviews["venue"].map(facts.set_index("venue")["discussion"]), utc=True)
@@ -47,10 +48,8 @@ def review_table(
     for reason, left in (
         ("no text", reviews["text"].str.strip() == ""),
         ("no rating", reviews["rating"].isna()),
-        (
-            "a scale without classes, or none stated in peerscope.toml",
-            reviews["score_class"].isna(),
-        ),
+        (NO_SCALE, ~reviews["venue"].isin(scales)),
+        (OFF_THE_SCALE, reviews["score_class"].isna()),
     ):
         reviews, dropped = without_reviews(reviews, left, reason, dropped)
     return reviews, dropped

@@ -27,6 +27,10 @@ REVIEW = (
         REVIEW + " I give it a 6.",
         REVIEW + "\nOverall score: 7",
         REVIEW + " So this is a weak accept.",
+        REVIEW + "\n3: Weak acceptance",
+        REVIEW + " I rate the paper 3/4.",
+        REVIEW + " My score is 3.5 for now.",
+        REVIEW + "\n**Overall recommendation:** 4",
     ],
 )
 def test_additions_and_stated_scores_go_and_the_first_version_stays(stored):
@@ -40,6 +44,7 @@ def test_additions_and_stated_scores_go_and_the_first_version_stays(stored):
         "My guess is that the F1 score of 0.7 is noise, and the final score is 8.5 in Table 2.",
         "Updates of the weights are slow.\nPlease address this in the rebuttal.",
         "After reading the paper twice, I still miss the point.",
+        "Overall: 3 baselines are too few, and the method wins on 3/4 of the tasks.",
         *(
             f"{REVIEW}\n{line}\nSo I am not sure."
             for line in (

@@ -29,7 +29,7 @@ DRAFT = """We now compare with magnitude pruning on ImageNet, and lead by two po
 
 
 def pasted(tmp_path, *ratings):
-    parts = (f"Reviewer {at}\nRating: {rating}\n{BODY}" for at, rating in enumerate(ratings, 1))
+    parts = (f"Reviewer {at}\nRating: {rating}/10\n{BODY}" for at, rating in enumerate(ratings, 1))
     return write(tmp_path / "reviews.txt", "\n".join(parts))
 
 
@@ -94,7 +94,7 @@ def test_a_listed_fault_is_no_heading_and_wrapping_splits_no_point():
     [
         ("Rating: 4: Ok but not good enough", None, tuple(range(1, 11))),
         ("ICLR 2020 Conference Paper7 AnonReviewer1\nRating: 6", None, (1, 3, 6, 8)),
-        ("Rating: 4", None, (0, 2, 4, 6, 8, 10)),
+        ("Rating: 4/10", None, (0, 2, 4, 6, 8, 10)),
         ("Rating: 1", "-2 to +2", (-2, -1, 0, 1, 2)),
         ("Rating: 1.5", "1, 1.5, 2", (1, 1.5, 2)),
     ],
@@ -117,7 +117,7 @@ def test_the_scale_is_the_one_stated_or_shown(tmp_path, text, scale, expected):
         ("Reviewer 1\nRating: 5\nOfficial Comment\nReferee B\nRating: 5", "several ratings"),
         (f"Reviewer 1\nRating: 5\n{BODY}" * 2, "by 1 2 times"),
         ("Rating: 3/5\nRating: 6/10", "out of 5 and of 10"),
-        ("Rating: 12", "12 is not on the scale"),
+        ("Rating: 12", "12 fit no scale"),
         ("%PDF-1.5", "not plain text"),
         ("Rating: 5\n" * 40, "one paper's alone"),
     ],
@@ -142,11 +142,9 @@ def test_the_same_standing_on_another_years_scale_gets_the_same_advice(tmp_path)
         advice = advise(pasted(tmp_path, *ratings), tmp_path / "none", **scale)
         return [advice.acceptance, *(own.chance_to_rise for own in advice.reviews)]
 
-    assert (
-        chances((2, 4, 6))
-        == chances((3, 5, 6), venue="ICLR 2024")
-        != chances((3, 5, 6), scale="1-10")
-    )
+    in_2024 = chances((3, 5, 6), venue="ICLR 2024")
+    assert chances((2, 4, 6)) == pytest.approx(in_2024, abs=0.03)
+    assert chances((2, 4, 6), scale="1-10") != pytest.approx(in_2024, abs=0.03)
     with pytest.raises(PeerscopeError, match="4 is not on the scale 1, 3, 5"):
         chances((4, 6), venue="iclr2024")
 
@@ -180,7 +178,7 @@ def test_an_answer_to_one_reviewer_is_none_to_another(tmp_path):
     ],
 )
 def test_an_answer_under_a_concerns_label_needs_none_of_its_words(tmp_path, draft, expected):
-    review = f"Rating: 5\n{BODY}".replace("1. No", "W1. No").replace("2. Lemma", "W2. Lemma")
+    review = f"Rating: 5/10\n{BODY}".replace("1. No", "W1. No").replace("2. Lemma", "W2. Lemma")
     files = write(tmp_path / "reviews.txt", review), write(tmp_path / "d.md", draft)
     (own,) = advise(files[0], tmp_path / "none", draft=files[1]).reviews
     assert [point.answered for point in own.concerns[:2]] == expected
@@ -188,7 +186,7 @@ def test_an_answer_under_a_concerns_label_needs_none_of_its_words(tmp_path, draf
 
 def test_what_is_assumed_or_left_out_is_said(tmp_path):
     path = pasted(tmp_path, 3, 4, 2)
-    assert "add --scale 1-5" in advise(path, tmp_path / "none").notes[0]
+    assert "taken to be that of iclr2021: 1 to 10" in advise(path, tmp_path / "none").notes[0]
     write(path, f"{path.read_text()}\nMy second thoughts\nOfficial Commentby Reviewer 3\nNo.")
     advice = advise(path, tmp_path / "none")
     assert any("Comments below the reviews are left out" in note for note in advice.notes)

@@ -29,8 +29,11 @@ def advise(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="Your rebuttal so far, as text."),
     ] = None,
-    venue: Annotated[str | None, typer.Option(help="Whose scale the ratings are on.")] = None,
-    scale: Annotated[str | None, typer.Option(help="Or the scale: 1,3,5,6,8,10 or 1-10.")] = None,
+    venue: Annotated[
+        str | None,
+        typer.Option(help="Whose scale the ratings are on, like iclr2027 or neurips2025."),
+    ] = None,
+    scale: Annotated[str | None, typer.Option(help="Or the scale: 1,3,5,6,8,10 or 1-4.")] = None,
     model: Annotated[
         str | None,
         typer.Option(
@@ -44,11 +47,11 @@ def advise(
     """See which ratings can move, the concerns to answer, and what helps.
 
     In a file, open each review with a line like "Reviewer 1", and give it one like "Rating: 6". A
-    copy of OpenReview's page has both. Nothing leaves this machine.
+    copy of OpenReview's page has both, and shows the scale. Nothing leaves this machine.
 
     \b
     Examples:
-      peerscope advise reviews.txt --venue iclr2025
+      peerscope advise reviews.txt --venue iclr2027
       peerscope advise reviews.txt --draft rebuttal.md
     """
     from peerscope.core import workspace as workspaces
@@ -97,12 +100,17 @@ def _show_chances(advice: "Advice") -> None:
     show_wrapped(advice.paper)
     for note in advice.notes:
         show_wrapped(f"Note: {note}", hang="  ")
-    show(f"\nChance of acceptance if the ratings stay: {_chance(advice.acceptance)}\n")
+    in_favour = sum(own.rating >= advice.accept_from for own in advice.reviews)
+    show(
+        f"\nRatings in favour: {in_favour} of {len(advice.reviews)}, on a scale from "
+        f"{advice.scale[0]:g} to {advice.scale[-1]:g}"
+    )
+    show(f"Chance of acceptance if the ratings stay: {_chance(advice.acceptance)}\n")
     rows = [
         (
             own.reviewer,
             f"{own.rating:g}",
-            _chance(own.chance_to_rise) if own.next_rating else "at the top",
+            _chance(own.chance_to_rise) if own.next_rating is not None else "at the top",
             f"{_chance(then)} (at {own.next_rating:g})" if then is not None else "",
         )
         for own in advice.reviews

@@ -73,9 +73,9 @@ def export(
         f"{count(len(sheet), 'review')}{' (SYNTHETIC data)' * stored.result.data.synthetic}: {path}"
     )
     show_wrapped(
-        "Give each reader a copy. Under `score` they write the rating, from 1 to 10, that they "
-        "think the reviewer gave, and under `doubt` an x if they are unsure. Then run "
-        "`peerscope sheet score FILE`."
+        "Give each reader a copy. Under `score` they write the rating that they think the reviewer "
+        "meant, from 1 to 10 with 6 as a borderline accept whatever the venue's own scale, and "
+        "under `doubt` an x if they are unsure. Then run `peerscope sheet score FILE`."
     )
 
 

@@ -93,6 +93,16 @@ class View:
         return to_frame(self._last_known("reviews"))
 
     @cached_property
+    def reviews_without_parts(self) -> pd.DataFrame:
+        """`reviews` in about half the memory: without the columns that repeat parts of `text`."""
+        kept = [name for name in FROM_RECORD["reviews"].names if name not in REVIEW_PARTS]
+
+        def read(name: str, columns: list[str] | None = None) -> pa.Table:
+            return self._read(name, columns or kept)
+
+        return View(read, self.phase, self.venues, self.source, self.batch).reviews
+
+    @cached_property
     def comments(self) -> pd.DataFrame:
         return to_frame(self._last_known("comments"))
 

@@ -10,7 +10,8 @@ from peerscope.features.review_mask import sentences
 
 _MARK = re.compile(r"\s*(?:[-+*\u2022]\s|[*_]*[(\[]?([A-Z]?\d{1,2})(?:[):\]]|\.(?!\d)))", re.I)
 _HEADING = re.compile(
-    r"[\W\d_]*(?:(?:main|major|minor|other|some|additional|detailed|specific|paper) ){0,2}"
+    r"[\W\d_]*"
+    r"(?:(?:main|major|minor|other|some|additional|detailed|specific|paper|critical|key) ){0,2}"
     r"(?:(?P<against>weak\w*|cons|concerns?|questions?|issues?|limitations?|negatives?|typos?"
     r"|suggestions?)|(?P<for>strengths?|strong points?|pros|positives?|references?)"
     r"|(?P<summary>summary)|comments?|conclusions?|overall|review|recommendation)\b"

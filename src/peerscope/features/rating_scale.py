@@ -6,7 +6,7 @@ at ICLR 2021.
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -61,8 +61,9 @@ class RatingScale:
 
     def __str__(self) -> str:
         lowest, highest = self.values[0], self.values[-1]
-        if len(self.values) > 2 and set(np.diff(self.values)) == {1}:
-            return f"{lowest:g} to {highest:g}"
+        steps = set(np.diff(self.values))
+        if len(self.values) > 2 and steps in ({1}, {0.5}):
+            return f"{lowest:g} to {highest:g}{' in halves' if steps == {0.5} else ''}"
         return ", ".join(f"{value:g}" for value in self.values)
 
     @property
@@ -97,7 +98,7 @@ class RatingScale:
             places = _mid_ranks(self._counts_anchored_at_the_line())
         reference_places = [0, *_mid_ranks(_REFERENCE_COUNTS + _PSEUDO_COUNT), 1]
         equivalents = np.interp(places, reference_places, [0.5, *range(1, 11), 10.5]).round(6)
-        return np.interp(np.asarray(ratings, float), self.values, equivalents)
+        return np.asarray(np.interp(np.asarray(ratings, float), self.values, equivalents))
 
     def at_face_value(self, ratings: ArrayLike) -> NDArray[np.float64]:
         """Return ratings for a saved model that learnt from their numbers and not their places.
@@ -107,23 +108,32 @@ class RatingScale:
         if not self.is_like_the_reference:
             return self.on_reference(ratings)
         numbers = _RENUMBERED.get(self.values, self.values)
-        return np.interp(np.asarray(ratings, float), self.values, numbers)
+        return np.asarray(np.interp(np.asarray(ratings, float), self.values, numbers))
 
     def _counts_anchored_at_the_line(self) -> NDArray[np.float64]:
-        """Lay the steps on each side of the line evenly over that side of the reference scale."""
-        steps_against = self.values.index(self.accept_from)
+        """Lay the steps on each side of the line evenly over that side of the reference scale.
+
+        Where nobody states the line, a rating in the very middle of the scale lies across it.
+        """
+        steps, steps_against = len(self.values), self.values.index(self.accept_from)
         line = _TEN_POINT_LINE - 1
-        edges = [
-            *np.linspace(0, line, steps_against, endpoint=False),
-            *np.linspace(line, 10, len(self.values) - steps_against + 1),
-        ]
+        if self.stated_line is None and not self.is_ten_point:
+            edges = np.linspace(0, 10, steps + 1)
+        else:
+            against = np.linspace(0, line, steps_against, endpoint=False)
+            edges = np.append(against, np.linspace(line, 10, steps - steps_against + 1))
         cumulative = [0, *np.cumsum(_REFERENCE_COUNTS + _PSEUDO_COUNT)]
-        return np.diff(np.interp(edges, range(11), cumulative))
+        return np.asarray(np.diff(np.interp(edges, range(11), cumulative)))
 
 
 def _mid_ranks(counts: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return, for each value, the share of ratings below it plus half of the share at it."""
     return np.asarray((np.cumsum(counts) - counts / 2) / counts.sum())
+
+
+def are_alike(scales: Iterable[RatingScale]) -> bool:
+    """Tell whether the scales have the same ratings and the same line."""
+    return len({(scale.values, scale.accept_from) for scale in scales}) <= 1
 
 
 def scale_in(text: str) -> tuple[float, ...]:
@@ -133,10 +143,3 @@ def scale_in(text: str) -> tuple[float, ...]:
 def next_above(rating: float, scale: Sequence[float]) -> float:
     """Return the next rating of the scale. The top rating has only itself."""
     return min((value for value in scale if value > rating), default=rating)
-
-
-def how_to_state_a_scale(venue: str) -> str:
-    return (
-        f"State it in the workspace's peerscope.toml under [venues.{venue}], like "
-        "scale = [1, 2, 3, 4] and accept_from = 3 for the lowest rating in favour."
-    )

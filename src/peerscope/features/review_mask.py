@@ -8,7 +8,7 @@ from peerscope.core.cache import StageCache
 from peerscope.core.text import FULL_STOP
 from peerscope.core.workspace import Workspace
 
-VERSION = 2
+VERSION = 3
 """Raise it when a text would be masked otherwise."""
 _ANSWER = r"(?:rebuttals?|responses?|repl(?:y|ies)|feedback|revisions?|discussions?|answers?)"
 _AUTHORS = r"(?:the |your |their )?(?:authors?\W{0,2}s? )?"
@@ -75,11 +75,19 @@ _STATED = re.compile(
     r"|^\W*(?:score|rating)\W{1,4}(?:10|\d)\b(?![.,]?\d|%)"
     r"|\b(?:give|giving|gave|rate|rating) (?:it|this|the|this paper|the paper) (?:as )?an? "
     r"(?:10|\d)\b"
+    r"|^\W*(?:overall(?: \w+)?|(?:final )?(?:score|rating|recommendation))[*_ ]*:[*_ ]*"
+    r"(?:10|\d)(?:\.[05])?[*_ ]*(?:[:=/(]|out of|\.?\s*$)"
+    r"|\bmy (?:\w+ )?(?:score|rating) (?:(?:of|is|to|at|from|be|an?) ){1,3}\d\.5\b(?!%)"
+    r"|\bI (?:\w+ )?(?:give|gave|rate|rated|score)\b[^.\n]{0,25}"
+    r"\b\d(?:\.5)? ?(?:/|out of) ?(?:[4-6]|10)\b"
     r"|\b(?:weak|strong|clear|borderline)(?:ly)?[- ](?:accept|reject)"
     r"|\bmarginally (?:above|below)",
     re.I,
 )
-_HINTS = ("scor", "rating", "rate ", "giv", "gave", "accept", "reject", "marginally")
+_HINTS = (
+    *("scor", "rating", "rate ", "rated", "giv", "gave", "accept", "reject", "marginally"),
+    *("overall", "recommendation"),
+)
 _LATE_HINTS = (
     *("rebuttal", "respons", "repl", "feedback", "revis", "other review", "thank", "appreciat"),
     *(

@@ -14,6 +14,7 @@ from peerscope.core.config import Config
 from peerscope.core.errors import InputError
 from peerscope.core.workspace import Workspace
 from peerscope.features.rating_design import RATINGS, rating_design
+from peerscope.features.rating_scale import RatingScale
 
 SHIPPED = Path(__file__).with_name("advice_model.json")
 ADVICE = "advice"
@@ -42,7 +43,8 @@ class Guidance(Config):
 
 
 class AdviceModel(Config):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
+    """A model of format 1 learnt from the ratings' numbers, and one of 2 from their places."""
     command: str
     """Refits it."""
     venues: tuple[str, ...]
@@ -76,6 +78,11 @@ class AdviceModel(Config):
             raise InputError(f"{path} holds no model for `advise`; `models refit` makes one.")
         return cls.parse(values, str(path))
 
+    def reads(self, ratings: Sequence[float], scale: RatingScale) -> list[float]:
+        """Return the ratings as this model learnt to read them."""
+        convert = scale.at_face_value if self.format == 1 else scale.on_reference
+        return [float(rating) for rating in convert(ratings)]
+
     def write(self, path: Path) -> None:
         atomic.write_bytes(path, orjson.dumps(self.model_dump(), option=orjson.OPT_APPEND_NEWLINE))
 
@@ -85,5 +92,5 @@ def own_model_path(workspace: Workspace) -> Path:
 
 
 def panel_design(panels: Sequence[Sequence[float]]) -> NDArray[np.float64]:
-    """Each paper's mean and median rating, on the common scale."""
+    """Each paper's mean and median rating, on the reference scale."""
     return np.array([[np.mean(panel), np.median(panel)] for panel in panels], float)

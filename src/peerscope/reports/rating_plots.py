@@ -9,26 +9,27 @@ from matplotlib.axes import Axes
 
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
+from peerscope.features.rating_scale import are_alike
 from peerscope.reports.plot import BLUE, ORANGE, PALETTE, Plot
+from peerscope.studies.rebuttals.counted_scales import counted_scales
 
 _LEAST = 10
 """Papers behind a point."""
+_RATINGS = ["rating_initial", "rating_latest"]
 _COLOURS = {"accept": ("accepted", BLUE), "reject": ("not accepted", ORANGE)}
 
 
 def rating_plots(corpus: Corpus, names: Mapping[str, str], synthetic: bool) -> list[Plot]:
     outcomes = corpus.view(LATEST).outcomes[["venue", "paper_id", "label"]]
     threads = corpus.table("threads").merge(outcomes[outcomes["label"].isin(_COLOURS)])
-    threads = threads.dropna(subset="rating_latest").assign(
-        venue=lambda own: own["venue"].map(names)
-    )
-    ratings, plots = ["rating_initial", "rating_latest"], []
+    threads, unit = _on_one_scale(corpus, threads.dropna(subset="rating_latest"))
+    threads = threads.assign(venue=threads["venue"].map(names))
+    ratings, plots = _RATINGS, []
     both = threads.dropna(subset=ratings).groupby(["venue", "label"])
     means = both[ratings].mean()[both["paper_id"].nunique() >= _LEAST].reset_index()
     if len(means):
         caption = (
-            "From the first rating (ring) to the last (dot), over reviews that have both, on each "
-            "venue's own scale."
+            f"From the first rating (ring) to the last (dot), over reviews that have both.{unit}"
         )
         height = max(2.6, 1.3 + 0.3 * means["venue"].nunique())
         title, draw = "Ratings before and after the rebuttal", partial(_shifts, means)
@@ -39,9 +40,31 @@ def rating_plots(corpus: Corpus, names: Mapping[str, str], synthetic: bool) -> l
     shares = 100 * accepted.mean()[accepted.size() >= _LEAST].rename("share")
     if len(shares):
         caption = f"Of decided papers, in steps of half a point that hold {_LEAST} papers or more."
+        caption += unit
         title, draw = "Decisions by mean rating", partial(_curves, shares.reset_index())
         plots.append(Plot("decisions", title, caption, draw, synthetic))
     return plots
+
+
+def _on_one_scale(corpus: Corpus, threads: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """Convert the ratings if venues differ in scale, and return what a caption must then add."""
+    venues = list(threads["venue"].unique())
+    if len(venues) < 2:
+        return threads, ""
+    scales = counted_scales(corpus, venues)
+    if len(scales) == len(venues) and are_alike(scales.values()):
+        return threads, ""
+    threads = threads[threads["venue"].isin(scales)].copy()
+    for venue, scale in scales.items():
+        rows = threads["venue"] == venue
+        threads.loc[rows, _RATINGS] = scale.on_reference(threads.loc[rows, _RATINGS])
+    unit = (
+        " The years' scales differ, so each rating is shown as the one from 1 to 10 that had the "
+        "same rank among ICLR 2021's first ratings."
+    )
+    if unscaled := sorted(set(venues) - set(scales)):
+        unit += f" No scale is stated for {', '.join(unscaled)}, which is left out."
+    return threads, unit
 
 
 def _shifts(means: pd.DataFrame, axes: Axes) -> None:

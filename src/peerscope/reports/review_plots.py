@@ -11,7 +11,7 @@ from peerscope.features.score_classes import NAMES
 from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot
 from peerscope.studies.result import StudyResult
 
-_CLASS = dict(zip("0123", NAMES, strict=True))
+_CLASS = {str(at): name.replace(" ", "\n") for at, name in enumerate(NAMES)}
 _BOXES = "Boxes hold the middle half, and whiskers 90%."
 _ADDED = "Additions by diff where both versions are recorded, else as the mask finds them. "
 
@@ -51,7 +51,11 @@ def profile_plots(result: StudyResult) -> list[Plot]:
     draws: dict[str, tuple[str, Callable[[pd.DataFrame], Callable[[Axes], None]]]] = {
         "rating_by_venue": (
             "Ratings by year",
-            lambda t: partial(_bars, t, "last rating", "reviews"),
+            lambda t: partial(_bars, t, "last rating, on each year's own scale", "reviews"),
+        ),
+        "class_by_venue": (
+            "Score classes by year",
+            lambda t: partial(_bars, _named(t, 0), "score class", "reviews"),
         ),
         "rating_change": (
             "Ratings before and after the rebuttal",
@@ -63,7 +67,7 @@ def profile_plots(result: StudyResult) -> list[Plot]:
         ),
         "confidence_by_venue": (
             "Confidence by year",
-            lambda t: partial(_bars, t, "confidence", "reviews"),
+            lambda t: partial(_bars, t, "confidence, on each year's own scale", "reviews"),
         ),
         "confidence_change": (
             "Confidence before and after",
@@ -145,7 +149,7 @@ def _grid(table: pd.DataFrame, ylabel: str, xlabel: str, axes: Axes) -> None:
 
 def _boxes(lengths: pd.DataFrame, by: str, axes: Axes) -> None:
     names: Sequence[str] = [
-        NAMES[int(v)] if by == "score class" else f"{v:g}" for v in lengths["value"]
+        _CLASS[f"{v:g}"] if by == "score class" else f"{v:g}" for v in lengths["value"]
     ]
     places = range(len(lengths))
     axes.vlines(places, lengths["p05"], lengths["p95"], color=GREY)

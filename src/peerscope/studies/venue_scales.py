@@ -10,7 +10,7 @@ from peerscope.core.venue_facts import VenueYear
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.families import describe
 from peerscope.corpus.phases import LATEST
-from peerscope.features.rating_scale import RatingScale, how_to_state_a_scale, scale_in
+from peerscope.features.rating_scale import RatingScale, scale_in
 
 NO_SCALE = "its venue's rating scale is not stated"
 OFF_THE_SCALE = "a rating beyond its venue's scale"
@@ -41,6 +41,13 @@ def why_unscaled(venue: str) -> str:
     return (
         f"The rating scale of {venue} is not stated, and its ratings don't show it. "
         f"{how_to_state_a_scale(venue)}"
+    )
+
+
+def how_to_state_a_scale(venue: str) -> str:
+    return (
+        f"State it in the workspace's peerscope.toml under [venues.{venue}], like "
+        "scale = [1, 2, 3, 4] and accept_from = 3 for the lowest rating in favour."
     )
 
 
@@ -84,7 +91,7 @@ def on_reference_ranges(corpus: Corpus, reviews: pd.DataFrame) -> pd.DataFrame:
     """
     if reviews.empty:
         return reviews
-    stretched = {}
+    stretched: dict[str, pd.Series[float]] = {}
     descriptions = _descriptions(corpus, list(reviews["venue"].unique()))
     for score, top in _REFERENCE_TOPS.items():
         columns = [name for name in reviews if str(name).partition("_")[0] == score]

@@ -31,7 +31,7 @@ METRIC_NAMES = {
     "rise_auc": "Rise AUC",
     "ratings_rise_auc": "From the first ratings alone",
     "rise_auc_over_ratings": "Over the ratings, paired",
-    "rise_auc_below_8": "Rise AUC, first ratings below 8",
+    "rise_auc_below_8": "Rise AUC, without the top ratings",
     "ratings_rise_auc_below_8": "From those ratings alone",
 }
 ARM_NAMES = {

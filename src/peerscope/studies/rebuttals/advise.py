@@ -1,6 +1,5 @@
 """For an author with reviews to answer: what can move, and what the evidence says helps."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,12 +7,10 @@ from typing import Any
 
 from peerscope.core.errors import InputError
 from peerscope.core.workspace import Workspace
-from peerscope.corpus.families import describe, described_venues, why_frozen
-from peerscope.corpus.venues import venue_name
 from peerscope.features.concerns import concerns_in
 from peerscope.features.coverage import ANSWERED, addressed_to, matches
 from peerscope.features.rating_design import RATINGS, rating_design
-from peerscope.features.rating_scale import RatingScale, next_above, scale_in
+from peerscope.features.rating_scale import next_above
 from peerscope.models.advice_model import (
     SHIPPED,
     AdviceModel,
@@ -21,12 +18,10 @@ from peerscope.models.advice_model import (
     own_model_path,
     panel_design,
 )
+from peerscope.studies.rebuttals import advice_scale
+from peerscope.studies.rebuttals.known_forms import known_forms
 from peerscope.studies.rebuttals.pasted import Review, read_text
 from peerscope.studies.rebuttals.review_file import read_reviews
-
-Scale = tuple[float, ...]
-_LIKELIEST = ("iclr2026", "iclr2025", "iclr2021")
-"""Whose scale is taken, in this order, if the ratings fit it."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,9 @@ class ReviewAdvice:
 @dataclass(frozen=True)
 class Advice:
     paper: str
-    scale: Scale
+    scale: tuple[float, ...]
+    accept_from: float
+    """The lowest rating that is in favour of acceptance."""
     acceptance: float
     """If the ratings stay as they are, and the paper is not withdrawn."""
     reviews: tuple[ReviewAdvice, ...]
@@ -75,24 +72,29 @@ def advise(
     """`paper` is a file of reviews, or a forum's id or address. Nothing leaves this machine."""
     opened = workspace if isinstance(workspace, Workspace) else Workspace(workspace)
     fitted, notes = _model(opened, model), list[str]()
+    chosen = advice_scale.stated_scale(opened.settings, venue, scale, notes)
     if len(str(paper)) < 255 and Path(paper).is_file():
-        title, reviews, known = str(paper), read_reviews(Path(paper), notes), None
+        forms = known_forms(opened.settings)
+        title, reviews = str(paper), read_reviews(Path(paper), notes, forms)
+        advice_scale.require_one_top(reviews)
+        chosen = chosen or advice_scale.shown_scale(reviews, forms, notes)
     else:
         from peerscope.studies.rebuttals.forum import forum_reviews
 
-        title, reviews, known, notes = forum_reviews(opened, str(paper))
-    chosen = _scale(opened, reviews, venue, scale, known, notes)
+        title, reviews, chosen = forum_reviews(opened, str(paper), chosen, notes)
+    advice_scale.require_on_scale(reviews, chosen)
+    notes += advice_scale.caveats(chosen)
     notes += ["The model was fitted on SYNTHETIC data."] * fitted.synthetic
     if len(reviews) < 3:
         notes.append("The chances are learnt from papers with three or more reviews, mostly.")
     written = read_text(Path(draft)) if draft else None
     if draft and Path(draft).resolve() == Path(str(paper)[:255]).resolve():
         raise InputError("--draft names the reviews themselves. Give it your rebuttal.")
-    now = list(RatingScale(chosen).at_face_value([review.rating for review in reviews]))
+    now = fitted.reads([review.rating for review in reviews], chosen)
     advised = []
     for at, review in enumerate(reviews):
-        above, others = next_above(review.rating, chosen), [*now[:at], *now[at + 1 :]]
-        risen, company = float(RatingScale(chosen).at_face_value(above)), others or now
+        above, others = next_above(review.rating, chosen.values), [*now[:at], *now[at + 1 :]]
+        risen, company = fitted.reads([above], chosen)[0], others or now
         values = (now[at], risen - now[at], sum(company) / len(company), min(company), max(company))
         design = rating_design(dict(zip(RATINGS, zip((*values, len(others))), strict=True)))
         can_rise = above > review.rating
@@ -114,7 +116,8 @@ def advise(
     acceptance = fitted.acceptance.chances(panel_design([now]))[0]
     return Advice(
         title,
-        chosen,
+        chosen.values,
+        chosen.accept_from,
         acceptance,
         tuple(advised),
         fitted.guidance,
@@ -149,63 +152,3 @@ def _points(review: Review, others: Sequence[Review], draft: str | None) -> tupl
         )
         for concern, match in found
     )
-
-
-def _scale(
-    workspace: Workspace,
-    reviews: Sequence[Review],
-    venue: str | None,
-    listed: str | None,
-    known: Scale | None,
-    notes: list[str],
-) -> Scale:
-    """As listed, the named venue's, the one shown, or else the likeliest. Adds to `notes`."""
-    ratings, tops = {r.rating for r in reviews}, {r.out_of for r in reviews if r.out_of}
-    if len(tops) > 1:
-        raise InputError(f"Ratings are out of {min(tops):g} and of {max(tops):g}: use one scale.")
-    if listed:
-        scale = _listed_scale(listed)
-    elif venue:
-        name = venue_name(venue)
-        facts = describe(name, workspace.settings)
-        if not (scale := facts.scale):
-            raise InputError(
-                f"The scale of {name} is not known. List it, like --scale 1,3,5,6,8,10."
-            )
-        notes += [why_frozen(name)] * facts.scores_frozen
-    elif known:
-        scale = known
-    elif tops - {10}:
-        scale = _listed_scale(f"1-{max(tops):g}")
-    else:
-        settings = workspace.settings
-        scales = {name: describe(name, settings).scale for name in described_venues(settings)}
-        shown = [r.venue for r in reviews if r.venue in scales]
-        fitting = (own for own in (*shown, *_LIKELIEST) if ratings <= set(scales[own]))
-        scale = scales[name := next(fitting, _LIKELIEST[-1])]
-        doubt = " If the ratings are out of 5, add --scale 1-5." * (max(ratings) <= 5 and not shown)
-        notes.append(
-            f"The scale is taken to be that of {name}: {_in_words(scale)}."
-            + (doubt or " --venue or --scale says otherwise.")
-        )
-    if off := ratings - set(scale):
-        raise InputError(
-            f"The rating {min(off):g} is not on the scale {_in_words(scale)}. "
-            "Name the right one with --venue, or list it with --scale."
-        )
-    if not RatingScale(scale).is_ten_point:
-        notes.append("This scale is stretched to ICLR's, so the chances are rough.")
-    return scale
-
-
-def _in_words(scale: Scale) -> str:
-    return ", ".join(f"{value:g}" for value in scale)
-
-
-def _listed_scale(listed: str) -> Scale:
-    ends = re.fullmatch(r"\s*([-+]?\d{1,3})\s*(?:-|\.\.|to|\u2013)\s*([-+]?\d{1,3})\s*", listed)
-    scale = tuple(map(float, range(int(ends[1]), int(ends[2]) + 1))) if ends else scale_in(listed)
-    is_list = re.fullmatch(r"[\s(\[]*(?:[-+]?\d+(?:\.\d+)?(?:[\s,;)\]]+|$))+", listed)
-    if len(scale) < 2 or not (ends or is_list):
-        raise InputError(f"The scale '{listed}' is neither a list like 1,3,5,6,8,10 nor like 1-10.")
-    return scale

@@ -23,7 +23,21 @@ def first_scores(view: View, early: View, posted_late: "pd.Series[str]") -> pd.D
     the discussion, had none to lose.
     """
     ratings = view.ratings.dropna(subset="rating").sort_values("step")
-    named = ratings.dropna(subset="review_id")
+    first, lossy = first_ratings(ratings, posted_late)
+    first = first.merge(view.threads[[*KEYS, "confidence_initial"]], how="left")
+    texts = early.reviews_without_parts[[*KEYS, "text"]]
+    texts = texts[~texts["venue"].isin(lossy)]
+    first = first.merge(texts.rename(columns={"text": "first_text"}), how="left")
+    unnamed = ratings[ratings["review_id"].isna() & (ratings["phase"] == Phase.REVIEW)]
+    found = _listed_confidences(first, unnamed.dropna(subset="confidence"))
+    return first.assign(confidence_initial=first["confidence_initial"].fillna(found))
+
+
+def first_ratings(
+    ratings: pd.DataFrame, posted_late: "pd.Series[str]"
+) -> tuple[pd.DataFrame, list[str]]:
+    """Return each review's `rating_initial`, and the venues whose edited reviews lost theirs."""
+    named = ratings.dropna(subset=["review_id", "rating"]).sort_values("step")
     is_note, is_early = named["kind"] == "note", named["phase"] == Phase.REVIEW
     edited = named[is_note & ~is_early & ~named["review_id"].isin(posted_late)].drop_duplicates(
         KEYS
@@ -33,13 +47,7 @@ def first_scores(view: View, early: View, posted_late: "pd.Series[str]") -> pd.D
     lossy = shares.index[shares < _NEARLY_ALL]
     first = named[is_early & ~(is_note & named["venue"].isin(lossy))]
     first = first.drop_duplicates(KEYS, keep="last")[[*KEYS, "rating", "phase", "phase_basis"]]
-    first = first.rename(columns={"rating": "rating_initial"})
-    first = first.merge(view.threads[[*KEYS, "confidence_initial"]], how="left")
-    texts = early.reviews[~early.reviews["venue"].isin(lossy)][[*KEYS, "text"]]
-    first = first.merge(texts.rename(columns={"text": "first_text"}), how="left")
-    unnamed = ratings[ratings["review_id"].isna() & (ratings["phase"] == Phase.REVIEW)]
-    found = _listed_confidences(first, unnamed.dropna(subset="confidence"))
-    return first.assign(confidence_initial=first["confidence_initial"].fillna(found))
+    return first.rename(columns={"rating": "rating_initial"}), list(lossy)
 
 
 def _listed_confidences(first: pd.DataFrame, lists: pd.DataFrame) -> "pd.Series[float]":

@@ -1,13 +1,15 @@
 """Reviews with their ratings, from text that was pasted into a file."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from peerscope.core.errors import InputError
 from peerscope.core.text import decode, wide_encoding
 from peerscope.corpus.readers import streams
 from peerscope.corpus.readers.streams import UnreadableError
+from peerscope.studies.rebuttals.form_fields import written_part
+from peerscope.studies.rebuttals.known_forms import Forms
 
 MOST_CHARACTERS = 1_000_000
 NUMBER = r"(\d+(?:[.,]\d)?)(?!\d)(?:[ \t]*(?:/|out of)[ \t]*(\d+))?"
@@ -42,18 +44,6 @@ _RATING = re.compile(
     rf"{NUMBER}.*",
     re.I | re.M,
 )
-_FORM_FIELD = re.compile(
-    rf"^{_MARKUP}(?:(?:confidence|soundness|presentation|contribution|correctness|code of conduct"
-    r"|\w+ novelty and significance|flag for ethics review)[ \t*_]*:[\s*_]*(?:\d|yes|no\b|not app)"
-    r"|(?:experience assessment|review assessment:[\w ]+):\s*).*",
-    re.I | re.M,
-)
-_MARKS_OF_A_SCALE = {
-    "iclr2020": r"3: weak reject|6: weak accept",
-    "iclr2021": r"4: ok but not good enough|7: good paper, accept|6: marginally above acceptance",
-    "iclr2025": r"5: marginally below the|3: reject, not good enough",
-    "iclr2026": r"4: marginally below|2: reject",
-}
 _WORDS_OF_A_PREAMBLE = 25
 _REMEDY = "Open each review with a line like 'Reviewer 1'."
 
@@ -64,8 +54,10 @@ class Review:
     rating: float
     text: str
     out_of: float | None = None
-    venue: str | None = None
-    """One whose scale the review's own wording points to."""
+    label: str = ""
+    """The words that follow the rating."""
+    page: str = field(default="", repr=False)
+    """All that was pasted with it, where bylines and the form's fields may show the venue."""
 
 
 def read_text(path: Path) -> str:
@@ -86,11 +78,10 @@ def read_text(path: Path) -> str:
     return re.sub(r"\n{3,}", "\n\n", re.sub(r" (?: |\t)*\n|[ \t]{4,}\n?", _tidied, text))
 
 
-def pasted_reviews(path: Path, notes: list[str]) -> list[Review]:
+def pasted_reviews(path: Path, notes: list[str], forms: Forms) -> list[Review]:
     """A review opens with its reviewer's name. Without any, each rating opens or closes one."""
     text, reviews, named = read_text(path), list[Review](), ""
     parts = _by_names(path, text) or _by_ratings(path, text, notes)
-    venue = venue_in(text)
     for at, (name, whole) in enumerate(parts):
         (part, *rest), named = _OTHER_NOTE.split(whole), name or named
         found = _ratings(part)
@@ -107,7 +98,8 @@ def pasted_reviews(path: Path, notes: list[str]) -> list[Review]:
         for own in reversed(found):
             body = body[: own.start()] + body[own.end() :]
         rating, out_of = max(map(rating_of, found), key=lambda given: given[1] or 0)
-        reviews.append(Review(reviewer, rating, _FORM_FIELD.sub("", body).strip(), out_of, venue))
+        label = label_of(found[-1])
+        reviews.append(Review(reviewer, rating, written_part(body, forms), out_of, label, text))
     if any(_OTHER_NOTE.search(whole) for _, whole in parts):
         notes.append("Comments below the reviews are left out, with any new concern or rating.")
     return reviews
@@ -118,11 +110,9 @@ def rating_of(found: re.Match[str]) -> tuple[float, float | None]:
     return float(found[1].replace(",", ".")), float(found[2]) if found[2] else None
 
 
-def venue_in(text: str) -> str | None:
-    if byline := re.search(r"^ICLR (\d{4}) Conference ", text, re.M):
-        return f"iclr{byline[1]}"
-    marks = _MARKS_OF_A_SCALE.items()
-    return next((venue for venue, mark in marks if re.search(rf"\b(?:{mark})", text, re.I)), None)
+def label_of(found: re.Match[str]) -> str:
+    """Return the words that follow a rating on its line, such as `Weak acceptance`."""
+    return found.string[found.end(found.lastindex or 0) :].partition("\n")[0]
 
 
 def _tidied(space: re.Match[str]) -> str:

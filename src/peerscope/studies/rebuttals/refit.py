@@ -52,6 +52,7 @@ def advice_model_of(dataset: Dataset, learns: "pd.Series[bool]") -> AdviceModel 
         named = {"choice": row["choice"], "wording": row["wording"]}
         guidance.append(Guidance(**named, size=round(row["size"], 4), **figures))
     return AdviceModel(
+        format=2,
         command=shlex.join(["peerscope", "models", "refit", "advise", "--train", ",".join(venues)]),
         venues=venues,
         synthetic=dataset.provenance.synthetic,

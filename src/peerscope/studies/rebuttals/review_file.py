@@ -6,25 +6,41 @@ from pathlib import Path
 from typing import NoReturn
 
 from peerscope.core.errors import InputError
+from peerscope.core.settings import Settings
+from peerscope.core.venue_facts import Form
 from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.readers.table import Row, read_table
-from peerscope.studies.rebuttals.pasted import NUMBER, Review, pasted_reviews, rating_of, venue_in
+from peerscope.corpus.review_fields import review_parts
+from peerscope.studies.rebuttals.known_forms import Forms, known_forms
+from peerscope.studies.rebuttals.pasted import NUMBER, Review, label_of, pasted_reviews, rating_of
 
 MOST_REVIEWS = 30
 _TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".json", ".jsonl"}
-_RATINGS = ("rating", "score", "recommendation", "overall_score", "overall_rating")
+_RATINGS = (
+    "rating",
+    "score",
+    "recommendation",
+    "overall_score",
+    "overall_rating",
+    "overall_recommendation",
+    "overall_assessment",
+)
 _WHOLE_TEXTS = ("text", "review", "review_text", "main_review", "comments", "content", "notes")
 _PARTS = ("summary", "strengths", "weaknesses", "questions")
 _NO_TEXT = re.compile(r"rating|score|reviewer|confidence|title|paper$|abstract|rebuttal|response")
 _WORDS_OF_A_TEXT = 5
 
 
-def read_reviews(path: Path, notes: list[str] | None = None) -> list[Review]:
-    """Adds to `notes` what had to be guessed."""
+def read_reviews(
+    path: Path, notes: list[str] | None = None, forms: Forms | None = None
+) -> list[Review]:
+    """Read the reviews, and add to `notes` what had to be guessed.
+
+    `forms` are those whose fields are recognised, by default the ones that ship with peerscope.
+    """
+    notes, forms = [] if notes is None else notes, forms or known_forms(Settings())
     is_table = _TABLES.intersection(suffix.lower() for suffix in path.suffixes[-2:])
-    reviews = (
-        _from_table(path) if is_table else pasted_reviews(path, [] if notes is None else notes)
-    )
+    reviews = _from_table(path) if is_table else pasted_reviews(path, notes, forms)
     if len(reviews) > MOST_REVIEWS:
         raise InputError(f"{path} has {len(reviews):,} reviews; give one paper's alone.")
     [((reviewer, _), times)] = Counter((r.reviewer, r.text) for r in reviews).most_common(1)
@@ -49,7 +65,8 @@ def _from_table(path: Path) -> list[Review]:
             if not (found := re.match(NUMBER, cell)):
                 refuse(row.place, f"each review needs a number under `rating`, not '{cell[:40]}'")
             rating, out_of = rating_of(found)
-            reviews.append(Review(name, rating, _text(row), out_of, venue_in(cell)))
+            page = "\n".join(f"{column}: {value[:20]}" for column, value in row.cells.items())
+            reviews.append(Review(name, rating, _text(row), out_of, label_of(found), page))
     except UnreadableError as error:
         raise InputError(f"{path}: {error}") from None
     if not reviews:
@@ -72,6 +89,7 @@ def _text(row: Row) -> str:
         if cell and name in _WHOLE_TEXTS:
             parts.append(f"Review:\n{cell}")
         elif cell and (name in _PARTS or (is_prose and not _NO_TEXT.search(name))):
-            heading = name if name in _PARTS else f"Review:\n{name}"
+            usual = [part for part, text in review_parts({name: cell}, Form()).items() if text]
+            heading = usual[0] if len(usual) == 1 else f"Review:\n{name}"
             parts.append(f"{heading.replace('_', ' ')}:\n{cell}")
     return "\n\n".join(parts)

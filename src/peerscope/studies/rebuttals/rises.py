@@ -16,7 +16,16 @@ from peerscope.models.rise.model import RiseModel
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.dataset import columns_of
 
-_SHOWN = ["item_id", "paper_id", "venue", "fold", "label", "score", "rating_initial"]
+_SHOWN = [
+    "item_id",
+    "paper_id",
+    "venue",
+    "fold",
+    "label",
+    "score",
+    "rating_initial",
+    "given_initial",
+]
 
 
 class Rises:

@@ -22,6 +22,7 @@ from peerscope.studies.rebuttals.effects import ALL, effect_table
 from peerscope.studies.rebuttals.refit import advice_model_of
 from peerscope.studies.rebuttals.rises import Rises, auc_of
 from peerscope.studies.rebuttals.takeaways import takeaway_table
+from peerscope.studies.rebuttals.threads import in_readers_numbers
 from peerscope.studies.result import StudyResult
 from peerscope.studies.review_rows import as_trained_on
 
@@ -45,13 +46,14 @@ def evaluate(dataset: Dataset) -> StudyResult:
     metrics = _rise_metrics(said, plain, config.seed)
     train = studied.iloc[sides[0][0]] if config.has_test_side else studied
     model, counts = rises.model(train, dataset.inputs), _counts(train, said)
-    tables = {"samples": _samples(dataset), "distributions": _distributions(dataset.answered)}
+    described = in_readers_numbers(dataset.answered)
+    tables = {"samples": _samples(dataset), "distributions": _distributions(described)}
     if config.trains:
         model.card = as_trained_on(model.card, train, dataset.provenance.synthetic)
         if config.holdout and (advice := advice_model_of(dataset, ~config.tested(dataset.threads))):
             model.card.details[ADVICE] = advice.model_dump(mode="json")
         tables["leaks"] = _leaks(dataset, rises, metrics)
-    tables |= dependence_tables(dataset.answered, config.seed)
+    tables |= dependence_tables(described, config.seed)
     tables["effects"] = effect_table(dataset.threads, dataset.answered, config.seed)
     metrics |= _effect_metrics(tables["effects"])
     notes = dataset.notes
@@ -156,7 +158,11 @@ def _distributions(answered: pd.DataFrame) -> pd.DataFrame:
         (sample, name, value, n)
         for sample in SAMPLES
         for name in (*OUTCOMES, *SUBSCORES)
-        for value, n in selected(answered, sample)[name].value_counts().sort_index().items()
+        for value, n in selected(answered, sample)[name]
+        .round(2)
+        .value_counts()
+        .sort_index()
+        .items()
     ]
     return pd.DataFrame(rows, columns=["sample", "variable", "value", "n"])
 

@@ -1,7 +1,6 @@
 """Threads: each review with its ratings before and after, its discussion and its paper."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -13,6 +12,7 @@ from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View
 from peerscope.features.domains import Domains
 from peerscope.features.rating_scale import RatingScale, next_above
+from peerscope.studies.rebuttals.counted_scales import counted_scales
 from peerscope.studies.rebuttals.discussion import discussions
 from peerscope.studies.rebuttals.first_scores import KEYS, SUBSCORES_OF_FORM, first_scores
 from peerscope.studies.review_rows import without_reviews
@@ -20,13 +20,10 @@ from peerscope.studies.venue_scales import (
     OFF_THE_SCALE,
     on_reference_ranges,
     require_scales,
-    venue_scales,
 )
 
 PAPER = ["venue", "paper_id"]
 EDITED_LATER = "known only as edited after that phase"
-_ENOUGH_FIRST_RATINGS = 500
-"""With so many, a rating's mid-rank is known to about two percentiles."""
 _NOTE = ["number", "reviewer", "created_at", "text", "written_at", *SUBSCORES_OF_FORM]
 _OF_NO_USE = ["n_hidden", "n_author_replies", "visibility", "posted_late", "in_source", "revised"]
 
@@ -60,13 +57,15 @@ def thread_rows(
     threads = notes.merge(last[[*KEYS, "rating_final", "confidence_final", "n_author_replies"]])
     first = first_scores(view, early, notes["review_id"][notes["posted_late"]])
     threads = threads.merge(first, how="left").merge(_papers(corpus, view, early))
-    scales = _with_recorded_counts(venue_scales(corpus, venues), first)
+    scales = counted_scales(corpus, venues)
     threads = on_reference_ranges(corpus, _on_reference_scale(threads, scales, by_place))
     threads = threads.sort_values([*PAPER, "number", "review_id"], ignore_index=True)
     threads = with_others(threads)
     later = view.ratings.query("phase != 'review'")
     seen_again = {*view.comments["paper_id"], *later["paper_id"]}
-    is_rated = threads["review_id"].isin({*view.reviews["review_id"], *later["review_id"]})
+    is_rated = threads["review_id"].isin(
+        {*view.reviews_without_parts["review_id"], *later["review_id"]}
+    )
     dropped = Dropped()
     for reason, left in (
         ("no discussion of its venue is recorded", threads["n_author_replies"].isna()),
@@ -103,8 +102,12 @@ def _notes(corpus: Corpus, view: View, source: str | None) -> tuple[pd.DataFrame
 
     Edits are read from all versions, so that no choice of those hides one.
     """
-    latest = (view if view.phase == LATEST else corpus.view(LATEST, view.venues)).reviews
-    chosen = (corpus.view(view.phase, view.venues, source) if source else view).reviews
+    latest = (
+        view if view.phase == LATEST else corpus.view(LATEST, view.venues)
+    ).reviews_without_parts
+    chosen = (
+        corpus.view(view.phase, view.venues, source) if source else view
+    ).reviews_without_parts
     columns = [*KEYS, "written_at", "source"]
     versions = pd.concat([corpus.table("earlier_reviews", view.venues, columns), latest[columns]])
     notes = pd.concat([chosen, latest]).drop_duplicates(KEYS)[[*KEYS, *_NOTE]]
@@ -145,21 +148,6 @@ def _papers(corpus: Corpus, view: View, early: View) -> pd.DataFrame:
     ).reset_index()
 
 
-def _with_recorded_counts(
-    scales: Mapping[str, RatingScale], first: pd.DataFrame
-) -> dict[str, RatingScale]:
-    """Count each venue's first ratings in the record, where it has enough of them.
-
-    `first` holds only ratings that are known whatever happened later, so no outcome shapes a count.
-    """
-    counted = dict(scales)
-    for venue, ratings in first.groupby("venue")["rating_initial"]:
-        if (scale := scales.get(str(venue))) and len(ratings) >= _ENOUGH_FIRST_RATINGS:
-            counts = {value: int((ratings == value).sum()) for value in scale.values}
-            counted[str(venue)] = replace(scale, first_counts=counts)
-    return counted
-
-
 def _on_reference_scale(
     threads: pd.DataFrame, scales: Mapping[str, RatingScale], by_place: bool
 ) -> pd.DataFrame:
@@ -183,6 +171,14 @@ def _on_reference_scale(
         step=converted["next"] - converted["first"],
         rating_change=converted["final"] - converted["first"],
     )
+
+
+def in_readers_numbers(threads: pd.DataFrame) -> pd.DataFrame:
+    """Put the ratings back on their own scale for a table, if all threads are of one venue."""
+    if threads["venue"].nunique() > 1:
+        return threads
+    first, final = threads["given_initial"], threads["given_final"]
+    return threads.assign(rating_initial=first, rating_final=final, rating_change=final - first)
 
 
 def with_others(threads: pd.DataFrame) -> pd.DataFrame:

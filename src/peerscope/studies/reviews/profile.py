@@ -4,6 +4,7 @@ import pandas as pd
 
 _CROSSED = {
     "rating_by_venue": ("rating", "venue"),
+    "class_by_venue": ("score_class", "venue"),
     "rating_change": ("rating_initial", "rating"),
     "class_change": ("class_initial", "score_class"),
     "confidence_by_venue": ("confidence", "venue"),
@@ -14,15 +15,24 @@ _CROSSED = {
 _QUANTILES = {"p05": 0.05, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p95": 0.95}
 
 
-def count_table(reviews: pd.DataFrame) -> pd.DataFrame:
-    """`what` is counted by `row` and `column`. Reviews that lack either aren't."""
+def count_table(reviews: pd.DataFrame, pooled: pd.DataFrame, share_a_scale: bool) -> pd.DataFrame:
+    """Count each `what` by `row` and `column`. Reviews that lack either aren't counted.
+
+    `pooled` has the same reviews with their confidences on one range, for counts across venues.
+    Ratings are counted across venues only if those share a scale.
+    """
     papers = (
         reviews.groupby(["venue", "paper_id", "paper_difficulty"])
         .size()
         .rename("size")
         .reset_index()
     )
-    crossed = {what: reviews[list(names)] for what, names in _CROSSED.items()} | {
+    crossed = {
+        what: (reviews if "venue" in names else pooled)[list(names)]
+        for what, names in _CROSSED.items()
+        if share_a_scale or what != "rating_change"
+    }
+    crossed |= {
         "reviews_by_venue": papers[["size", "venue"]],
         "difficulty_by_venue": papers[["paper_difficulty", "venue"]],
     }

@@ -8,6 +8,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.estimate import Estimate
 from peerscope.evaluation.predictions import Predictions
 from peerscope.evaluation.splits import Split
+from peerscope.features.rating_scale import are_alike
 from peerscope.features.score_classes import NAMES
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.models.reviews.panel import Panel
@@ -21,6 +22,7 @@ from peerscope.studies.reviews.dataset import Dataset, prepare
 from peerscope.studies.reviews.fits import Fit, Fitter, said_by
 from peerscope.studies.reviews.hard_instances import HardInstances
 from peerscope.studies.reviews.table import as_read
+from peerscope.studies.venue_scales import on_reference_ranges, venue_scales
 
 STORED, MASKED = "stored", "masked"
 _SHOWN = ["task", "item_id", "paper_id", "venue", "fold", "label", "guess", "score", "difficulty"]
@@ -53,10 +55,7 @@ def evaluate(dataset: Dataset) -> StudyResult:
     ]
     hard, changes = HardInstances(dataset, fitter, main), versions.word_changes(reviews)
     tables = {"texts": pd.DataFrame(forms)} | hard.tables()
-    tables |= {
-        "counts": profile.count_table(reviews),
-        "lengths": profile.length_table(reviews, changes),
-    }
+    tables |= _profile(dataset, changes)
     if len(changes):
         tables |= {
             "mask": versions.mask_table(changes),
@@ -86,6 +85,16 @@ def evaluate(dataset: Dataset) -> StudyResult:
         notes=(*dataset.notes, *notes),
         predictor=model,
     )
+
+
+def _profile(dataset: Dataset, changes: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    reviews, corpus = dataset.reviews, dataset.corpus
+    scales = venue_scales(corpus, list(reviews["venue"].unique()))
+    pooled = on_reference_ranges(corpus, reviews) if len(scales) > 1 else reviews
+    return {
+        "counts": profile.count_table(reviews, pooled, are_alike(scales.values())),
+        "lengths": profile.length_table(pooled, changes),
+    }
 
 
 def _metrics(answers: dict[tuple[str, str], Answers], own: str) -> dict[str, Estimate]:

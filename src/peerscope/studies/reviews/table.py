@@ -24,7 +24,7 @@ def review_table(
 ) -> tuple[pd.DataFrame, Dropped]:
     """`rating` is the last one known by then, or the source's own; `outcome` is the paper's."""
     view = corpus.view(phase, venues, source)
-    reviews = view.reviews[[*_KEYS, *_NOTE, "phase", "phase_basis"]]
+    reviews = view.reviews_without_parts[[*_KEYS, *_NOTE, "phase", "phase_basis"]]
     reviews = reviews.merge(corpus.view(phase, venues).threads, how="left")
     outcomes = view.outcomes[["venue", "paper_id", "label", "final_title"]]
     reviews = reviews.merge(outcomes.rename(columns={"label": "outcome"}))
@@ -75,7 +75,7 @@ def with_states(corpus: Corpus, reviews: pd.DataFrame, are_last: bool) -> pd.Dat
     if not are_last:
         last = review_table(corpus, venues, LATEST)[0].merge(reviews[_KEYS])
         last = with_masks(corpus.workspace, last)
-    early = corpus.view(Phase.REVIEW, venues).reviews[[*_KEYS, "text"]]
+    early = corpus.view(Phase.REVIEW, venues).reviews_without_parts[[*_KEYS, "text"]]
     first = last[_KEYS].merge(early, how="left").set_axis(last.index)["text"]
     last = last.assign(first_text=first)
     inferred = review_states.inferred_text_change(last)

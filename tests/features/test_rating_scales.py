@@ -1,0 +1,161 @@
+"""A rating is read on its own year's scale, and compared across years by its place."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from helpers import decision, review, submission, write, write_notes
+from peerscope import Corpus, PeerscopeError, RebuttalsConfig, ReviewsConfig
+from peerscope.core.settings import Settings
+from peerscope.corpus.families import describe
+from peerscope.corpus.review_fields import REVIEW_PARTS
+from peerscope.features.rating_scale import RatingScale
+from peerscope.features.score_classes import classes_on
+from peerscope.reports.rating_plots import rating_plots
+from peerscope.studies.rebuttals import counted_scales
+from peerscope.studies.rebuttals.dataset import chosen_threads
+from peerscope.studies.rebuttals.forum import forum_reviews
+from peerscope.studies.rebuttals.threads import thread_rows
+from peerscope.studies.reviews.dataset import prepare
+from peerscope.studies.venue_scales import NO_SCALE, on_reference_ranges
+from rebuttal_helpers import said
+
+PAPERS = 12
+FOUR_POINTS = (
+    "scale = [1, 2, 3, 4]\naccept_from = 3\nform.review_scores.confidence = [1, 2, 3, 4]\n"
+)
+
+
+def scale_of(venue):
+    return RatingScale.of(describe(venue, Settings()))
+
+
+def import_year(corpus, folder, venue, ratings, raised_to=None):
+    """Each paper gets the same first ratings, and its first reviewer may then raise theirs."""
+    first, last = [], []
+    for at in range(PAPERS):
+        paper = f"{venue}-{at}"
+        last += [submission(paper), decision(paper, "Accept" if at % 2 else "Reject")]
+        for number, rating in enumerate(ratings, 1):
+            name = f"{paper}-{number}"
+            first.append(review(name, paper, rating, number=number))
+            last.append(said(f"answer-{name}", paper, name, "2020-11-15", "Our answer."))
+            raises = number == 1 and raised_to
+            last.append(review(name, paper, raised_to, "2020-11-21") if raises else first[-1])
+    group = f"{venue[:-4].upper()}.cc/{venue[-4:]}"
+    for notes, seen in ((first, "2020-11-10"), (last, "2021-03-01")):
+        path = write_notes(folder / f"{venue}-{seen}.jsonl", *notes)
+        write(path, path.read_text().replace("ICLR.cc/2021", group))
+        corpus.import_paths(path, seen=seen)
+
+
+@pytest.fixture(scope="module")
+def years(tmp_path_factory):
+    """The venue tide2022 states a scale of four points, and kite2022 states none."""
+    folder = tmp_path_factory.mktemp("years")
+    dates = "review = 2020-11-10\ndiscussion = 2020-11-11\ndecision = 2021-01-12\n"
+    settings = f"[venues.tide2022]\n{dates}{FOUR_POINTS}[venues.kite2022]\n{dates}"
+    write(folder / "workspace" / "peerscope.toml", settings)
+    corpus = Corpus(folder / "workspace")
+    import_year(corpus, folder, "iclr2021", (3, 4, 8), raised_to=5)
+    import_year(corpus, folder, "tide2022", (2, 3, 4), raised_to=3)
+    import_year(corpus, folder, "kite2022", (2, 3, 4), raised_to=3)
+    return corpus
+
+
+@pytest.mark.parametrize(
+    ("venue", "classes"),
+    [
+        ("iclr2019", [0, 0, 0, 0, 1, 2, 3, 3, 3, 3]),
+        ("iclr2020", [0, 0, 2, 3]),
+        ("iclr2024", [0, 0, 1, 2, 3, 3]),
+        ("iclr2026", [0, 0, 1, 2, 3, 3]),
+        ("iclr2027", [0, 1, 2, 3]),
+        ("neurips2024", [0, 0, 0, 1, 2, 3, 3, 3, 3, 3]),
+        ("icml2025", [0, 1, 2, 3, 3]),
+    ],
+)
+def test_the_classes_follow_from_the_scale_and_its_line(venue, classes):
+    scale = scale_of(venue)
+    assert classes_on(scale, scale.values).tolist() == classes
+    assert np.isnan(classes_on(scale, [scale.values[-1] + 1, np.nan])).all()
+
+
+def test_ratings_with_the_same_place_in_their_years_are_read_alike():
+    borderline = {"iclr2021": 5, "iclr2024": 5, "iclr2026": 4, "iclr2027": 2}
+    for venue, rating in borderline.items():
+        assert scale_of(venue).on_reference(rating) == pytest.approx(5, abs=0.1)
+    assert scale_of("iclr2021").on_reference(range(1, 11)).tolist() == list(range(1, 11))
+
+
+@pytest.mark.parametrize("venue", ["iclr2025", "neurips2024", "neurips2025", "icml2025", "arr2025"])
+def test_without_counts_the_line_is_the_anchor(venue):
+    scale = scale_of(venue)
+    places = scale.on_reference(scale.values)
+    assert (np.diff(places) > 0).all()
+    assert ((places > 5.5) == (np.array(scale.values) >= scale.accept_from)).all()
+
+
+def test_ratings_that_nobody_gave_keep_their_order():
+    scale = RatingScale((1, 2, 3, 4, 5), 3, {1: 90_000, 2: 30_000})
+    assert (np.diff(scale.on_reference(scale.values)) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("ratings", "accept_from"),
+    [
+        ([3, 5, 6, 8], 6),
+        ([1, 2, 3, 4] * 75, 3),
+        ([1, 2, 3, 4] * 10, None),
+        ([6, 8, 8], None),
+        (np.linspace(1, 9, 400), None),
+    ],
+)
+def test_ratings_show_a_scale_only_beyond_doubt(ratings, accept_from):
+    scale = RatingScale.shown_by(ratings)
+    assert (scale and scale.accept_from) == accept_from
+
+
+def test_a_default_study_leaves_out_a_venue_without_a_scale_and_counts_it(years):
+    dataset, chosen = prepare(years, ReviewsConfig()), chosen_threads(years, RebuttalsConfig())
+    for rows, study in ((dataset.reviews, dataset), (chosen.threads, chosen)):
+        assert (study.config.train, study.config.test) == (("iclr2021",), ("tide2022",))
+        assert study.dropped.counts()[NO_SCALE].total() == 3 * PAPERS
+        assert "[venues.kite2022]" in study.notes[0]
+        assert not set(REVIEW_PARTS) & set(rows)
+    rated_4 = dataset.reviews.query("rating == 4").groupby("venue")["score_class"].first()
+    assert rated_4.to_dict() == {"iclr2021": 0, "tide2022": 3}
+
+
+def test_a_venue_without_a_scale_that_is_asked_for_says_how_to_state_one(years):
+    for ask in (
+        lambda: prepare(years, ReviewsConfig(train="kite2022")),
+        lambda: chosen_threads(years, RebuttalsConfig(test="kite2022")),
+        lambda: forum_reviews(years.workspace, "kite2022-0", None, []),
+    ):
+        with pytest.raises(PeerscopeError, match=r"under \[venues.kite2022\], like scale ="):
+            ask()
+    _, reviews, scale = forum_reviews(years.workspace, "tide2022-0", None, [])
+    assert (scale.values, [own.rating for own in reviews]) == ((1, 2, 3, 4), [3, 3, 4])
+
+
+def test_the_record_gives_places_by_its_first_ratings_alone(years, monkeypatch):
+    monkeypatch.setattr(counted_scales, "_ENOUGH_FIRST_RATINGS", 3 * PAPERS)
+    scales = counted_scales.counted_scales(years, ["iclr2021", "tide2022"])
+    assert scales["tide2022"].first_counts == {1: 0, 2: PAPERS, 3: PAPERS, 4: PAPERS}
+    assert scales["iclr2021"] == scale_of("iclr2021")
+    raised, middle, top = thread_rows(years, ["tide2022"])[0].head(3).to_dict("records")
+    assert (raised["given_initial"], raised["label"], top["step"]) == (2, 1, 0)
+    assert raised["rating_final"] == middle["rating_initial"] == pytest.approx(5, abs=0.2)
+
+
+def test_confidence_is_pooled_on_one_range(years):
+    reviews = pd.DataFrame({"venue": ["iclr2021", "tide2022", "tide2022"], "confidence": [4, 4, 1]})
+    assert on_reference_ranges(years, reviews)["confidence"].tolist() == [4, 5, 1]
+
+
+def test_a_plot_of_several_scales_says_how_it_compares_them(years):
+    plots = rating_plots(years, {venue: venue for venue in years.venues()}, synthetic=False)
+    assert len(plots) == 2
+    for plot in plots:
+        assert "same rank" in plot.caption and "kite2022, which is left out" in plot.caption

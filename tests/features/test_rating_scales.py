@@ -9,8 +9,11 @@ from peerscope import Corpus, PeerscopeError, RebuttalsConfig, ReviewsConfig
 from peerscope.core.settings import Settings
 from peerscope.corpus.families import describe
 from peerscope.corpus.review_fields import REVIEW_PARTS
+from peerscope.features.rating_design import RATINGS
 from peerscope.features.rating_scale import RatingScale
 from peerscope.features.score_classes import classes_on
+from peerscope.models.rise import READS_PLACES
+from peerscope.models.rise.model import RiseModel
 from peerscope.reports.rating_plots import rating_plots
 from peerscope.studies.rebuttals import counted_scales
 from peerscope.studies.rebuttals.dataset import chosen_threads
@@ -20,7 +23,7 @@ from peerscope.studies.reviews.dataset import prepare
 from peerscope.studies.venue_scales import NO_SCALE, on_reference_ranges
 from rebuttal_helpers import said
 
-PAPERS = 12
+PAPERS = 20
 FOUR_POINTS = (
     "scale = [1, 2, 3, 4]\naccept_from = 3\nform.review_scores.confidence = [1, 2, 3, 4]\n"
 )
@@ -159,3 +162,18 @@ def test_a_plot_of_several_scales_says_how_it_compares_them(years):
     assert len(plots) == 2
     for plot in plots:
         assert "same rank" in plot.caption and "kite2022, which is left out" in plot.caption
+
+
+def test_a_saved_model_of_rises_gets_ratings_as_it_learnt_them(years, tmp_path, monkeypatch):
+    monkeypatch.setattr(counted_scales, "_ENOUGH_FIRST_RATINGS", 0)
+    monkeypatch.setattr(counted_scales, "_LEAST_SHARE_OF_A_YEAR", 0)
+    model = RiseModel(RATINGS).fit(thread_rows(years, ["tide2022"])[0])
+
+    def first_ratings_read():
+        model.save(tmp_path)
+        config = RebuttalsConfig(model=str(tmp_path), test="iclr2021")
+        return set(chosen_threads(years, config).threads["rating_initial"])
+
+    assert first_ratings_read().isdisjoint({3, 4, 8})
+    del model.card.details[READS_PLACES]
+    assert first_ratings_read() == {3, 4, 8}

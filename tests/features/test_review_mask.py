@@ -1,8 +1,6 @@
-import pandas as pd
 import pytest
 
 from peerscope.features.review_mask import added_words, masked
-from peerscope.features.score_classes import score_classes
 
 REVIEW = (
     "This paper proposes a way to update the weights of a small network.\n\n"
@@ -29,6 +27,10 @@ REVIEW = (
         REVIEW + " I give it a 6.",
         REVIEW + "\nOverall score: 7",
         REVIEW + " So this is a weak accept.",
+        REVIEW + "\n3: Weak acceptance",
+        REVIEW + " I rate the paper 3/4.",
+        REVIEW + " My score is 3.5 for now.",
+        REVIEW + "\n**Overall recommendation:** 4",
     ],
 )
 def test_additions_and_stated_scores_go_and_the_first_version_stays(stored):
@@ -42,6 +44,7 @@ def test_additions_and_stated_scores_go_and_the_first_version_stays(stored):
         "My guess is that the F1 score of 0.7 is noise, and the final score is 8.5 in Table 2.",
         "Updates of the weights are slow.\nPlease address this in the rebuttal.",
         "After reading the paper twice, I still miss the point.",
+        "Overall: 3 baselines are too few, and the method wins on 3/4 of the tasks.",
         *(
             f"{REVIEW}\n{line}\nSo I am not sure."
             for line in (
@@ -69,18 +72,3 @@ def test_the_difference_marks_each_added_word():
         "and",
         "more.",
     ]
-
-
-@pytest.mark.parametrize(
-    ("scale", "classes"),
-    [
-        (range(1, 11), [0, 0, 0, 0, 1, 2, 3, 3, 3, 3]),
-        ((1, 3, 6, 8), [0, 0, 2, 3]),
-        ((1, 3, 5, 6, 8, 10), [0, 0, 1, 2, 3, 3]),
-        ((0, 2, 4, 6, 8, 10), [0, 0, 1, 2, 3, 3]),
-        (range(1, 6), []),
-    ],
-)
-def test_each_scale_has_its_classes(scale, classes):
-    scales = pd.Series([" ".join(map(str, scale))] * len(scale))
-    assert score_classes(pd.Series(scale, dtype=float), scales).dropna().tolist() == classes

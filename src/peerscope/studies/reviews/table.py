@@ -9,8 +9,9 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.features import review_mask, review_states
-from peerscope.features.score_classes import scales_of, score_classes
+from peerscope.features.score_classes import score_classes
 from peerscope.studies.review_rows import without_reviews
+from peerscope.studies.venue_scales import NO_SCALE, OFF_THE_SCALE, venue_scales
 
 _KEYS = ["venue", "paper_id", "review_id"]
 _NEARLY_ALL = 0.8
@@ -23,7 +24,7 @@ def review_table(
 ) -> tuple[pd.DataFrame, Dropped]:
     """`rating` is the last one known by then, or the source's own; `outcome` is the paper's."""
     view = corpus.view(phase, venues, source)
-    reviews = view.reviews[[*_KEYS, *_NOTE, "phase", "phase_basis"]]
+    reviews = view.reviews_without_parts[[*_KEYS, *_NOTE, "phase", "phase_basis"]]
     reviews = reviews.merge(corpus.view(phase, venues).threads, how="left")
     outcomes = view.outcomes[["venue", "paper_id", "label", "final_title"]]
     reviews = reviews.merge(outcomes.rename(columns={"label": "outcome"}))
@@ -32,12 +33,12 @@ def review_table(
     reviews["is_outdated"] = reviews["rating_latest"].fillna(reviews["rating"]) != reviews["rating"]
     for score in () if source else ("rating", "confidence"):
         reviews[score] = reviews[f"{score}_latest"].fillna(reviews[score])
-    scales = scales_of(reviews, facts)
+    scales = venue_scales(corpus, venues)
     reviews = reviews.assign(
         title=reviews["title"].fillna(""),
         text=reviews["text"].fillna(""),
-        score_class=score_classes(reviews["rating"], scales),
-        class_initial=score_classes(reviews["rating_initial"], scales),
+        score_class=score_classes(reviews["rating"], reviews["venue"], scales),
+        class_initial=score_classes(reviews["rating_initial"], reviews["venue"], scales),
     )
     # As timestamps alone tell it, so that it means the same where first versions were saved too.
     opened = pd.to_datetime(reviews["venue"].map(facts.set_index("venue")["discussion"]), utc=True)
@@ -47,10 +48,8 @@ def review_table(
     for reason, left in (
         ("no text", reviews["text"].str.strip() == ""),
         ("no rating", reviews["rating"].isna()),
-        (
-            "a scale without classes, or none stated in peerscope.toml",
-            reviews["score_class"].isna(),
-        ),
+        (NO_SCALE, ~reviews["venue"].isin(scales)),
+        (OFF_THE_SCALE, reviews["score_class"].isna()),
     ):
         reviews, dropped = without_reviews(reviews, left, reason, dropped)
     return reviews, dropped
@@ -76,7 +75,7 @@ def with_states(corpus: Corpus, reviews: pd.DataFrame, are_last: bool) -> pd.Dat
     if not are_last:
         last = review_table(corpus, venues, LATEST)[0].merge(reviews[_KEYS])
         last = with_masks(corpus.workspace, last)
-    early = corpus.view(Phase.REVIEW, venues).reviews[[*_KEYS, "text"]]
+    early = corpus.view(Phase.REVIEW, venues).reviews_without_parts[[*_KEYS, "text"]]
     first = last[_KEYS].merge(early, how="left").set_axis(last.index)["text"]
     last = last.assign(first_text=first)
     inferred = review_states.inferred_text_change(last)

@@ -83,7 +83,7 @@ def test_a_field_that_holds_a_concern_keeps_it(tmp_path, concern):
     ("form", "ratings", "date"),
     [
         (PLAIN, (3, 3, 4), ""),
-        (PLAIN, (5, 6, 6), ""),
+        (PLAIN, (5, 4, 5), ""),
         (PLAIN, (3, 3, 4), "20 Oct 2026"),
         (f"Paper Summary:\nTides.\nQuestions for authors:\n{PLAIN}", (3, 3, 4), ""),
         (ICLR_2027, (3, 3, 4), "20 Oct 2031"),
@@ -93,6 +93,11 @@ def test_a_field_that_holds_a_concern_keeps_it(tmp_path, concern):
 def test_a_scale_in_doubt_is_asked_for(tmp_path, form, ratings, date):
     with pytest.raises(PeerscopeError, match=r"--venue .* --scale"):
         advise(pasted(tmp_path, form, ratings, date), tmp_path / "none")
+
+
+def test_bare_ratings_with_a_six_are_taken_for_iclrs_and_it_says_so(tmp_path):
+    advice = advise(pasted(tmp_path, PLAIN, (5, 6, 3)), tmp_path / "none")
+    assert advice.scale == (1, 3, 5, 6, 8, 10) and "taken to be that of iclr" in advice.notes[0]
 
 
 def test_the_command_asks_with_exit_status_2_and_takes_the_answer(tmp_path):

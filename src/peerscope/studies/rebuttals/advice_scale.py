@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from peerscope.core.errors import InputError
 from peerscope.core.settings import Settings
 from peerscope.corpus.families import describe, why_frozen
-from peerscope.corpus.venues import venue_name
+from peerscope.corpus.venues import family_of, venue_name
 from peerscope.features.rating_scale import RatingScale, scale_in
 from peerscope.studies.rebuttals.known_forms import (
     Forms,
@@ -16,6 +16,8 @@ from peerscope.studies.rebuttals.known_forms import (
 )
 from peerscope.studies.rebuttals.pasted import Review
 
+_BEYOND_SHORT_SCALES = 6
+"""A bare rating this high is off ICLR's short scale, and at best the rare top of another's."""
 _REMEDY = "Name the venue, like --venue iclr2027, or list its ratings, like --scale 1-4."
 
 
@@ -57,7 +59,11 @@ def shown_scale(reviews: Sequence[Review], forms: Forms, notes: list[str]) -> Ra
         )
     if not top:
         # A date alone shows no form: many that nobody has described were in use on that day too.
-        _require_one_reading(ratings, fitting | _fitting_scales(ratings, shown or forms))
+        candidates = fitting | _fitting_scales(ratings, shown or forms)
+        of_iclr = {name: scale for name, scale in fitting.items() if family_of(name) == "iclr"}
+        if of_iclr and not shown and max(ratings) >= _BEYOND_SHORT_SCALES:
+            candidates = of_iclr
+        _require_one_reading(ratings, candidates)
     name, scale = next(iter(fitting.items()))
     notes.append(
         f"The scale is taken to be that of {name}: {scale}, in favour from {scale.accept_from:g}. "

@@ -96,7 +96,7 @@ def _fetch_one(corpus: Corpus, source: PublicSource, folder: Path, result: Fetch
         if not present:
             raise InputError(lack)
         imported = import_sources(
-            corpus.workspace, corpus.record, source.batch_description, present
+            corpus.workspace, corpus.record, source.batch_description, present, check_ids=False
         )
     if absent:
         result.problems.append(Problem(source.name, lack))

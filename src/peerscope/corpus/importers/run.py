@@ -62,8 +62,13 @@ def import_sources(
     description: str,
     sources: Sequence[tuple[Source, Claims]],
     venues: Sequence[tuple[str, VenueFacts]] = (),
+    *,
+    check_ids: bool = True,
 ) -> ImportResult:
-    """Import sources that exist, and facts of venues, as one batch with this description."""
+    """Import sources that exist, and facts of venues, as one batch with this description.
+
+    `check_ids` adds remarks on ids that may be the user's mistake.
+    """
     problems: list[Problem] = []
     remarks: list[str] = []
     ids: dict[str, set[str]] = {}
@@ -77,7 +82,7 @@ def import_sources(
             raise InputError("Nothing was imported.\n" + "\n".join(reasons))
     if batch.forgotten:
         remarks.append(f"Left out {batch.forgotten:,} that `peerscope forget` had erased.")
-    if batch.id:
+    if batch.id and check_ids:
         with record.snapshot() as snapshot:
             remarks += clashes(snapshot, ids)
     new = {kind.value: batch.new[kind] for kind in Kind if batch.new[kind]}

@@ -11,14 +11,20 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
 
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.encodings import Embedding, Encoding, Numbers, Words
 from peerscope.models.methods import TEXTS, embedding_of
 from peerscope.models.predictor import Card, Predictor
-from peerscope.models.training import Folds, card_for, mean_auc, require_inputs, validation_folds
+from peerscope.models.training import (
+    Folds,
+    card_for,
+    mean_auc,
+    one_thread,
+    require_inputs,
+    validation_folds,
+)
 
 KIND = "stack"
 _FILE = "model.json"
@@ -46,7 +52,7 @@ class Stack(Predictor):
         labels, folds = training["label"].to_numpy(int), validation_folds(training, self._seed)
         scores = np.zeros((len(labels), len(self._encodings)))
         self._members = {}
-        with threadpool_limits(1):
+        with one_thread():
             for at, (name, encoding) in enumerate(self._encodings.items()):
                 matrix = encoding.matrix(training, learnt := encoding.learn(training))
                 if not matrix.shape[1]:
@@ -67,7 +73,7 @@ class Stack(Predictor):
     def refitted(self, training: pd.DataFrame) -> Self:
         other, labels = copy.copy(self), training["label"].to_numpy(int)
         other._members = {}
-        with threadpool_limits(1):
+        with one_thread():
             for name, encoding in self._encodings.items():
                 matrix = encoding.matrix(training, learnt := encoding.learn(training))
                 before = self._members[name]

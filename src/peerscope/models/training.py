@@ -1,10 +1,13 @@
 """What every model does with its training rows."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.corpus.phases import LATENESS, Phase
@@ -15,6 +18,18 @@ from peerscope.models.predictor import Card
 Folds = list[tuple[Indices, Indices]]
 
 _FOLDS = 5
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """For scikit-learn: on data this small, threads only get in each other's way."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
+    return limit
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Searching the loaded libraries for them takes longer than most predictions do."""
+    return ThreadpoolController()
 
 
 def validation_folds(training: pd.DataFrame, seed: int) -> Folds:

@@ -15,7 +15,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from threadpoolctl import threadpool_limits
 
 from peerscope.core.errors import InputError
 from peerscope.evaluation.metrics import Floats
@@ -26,6 +25,7 @@ from peerscope.models.training import (
     card_for,
     log_scale,
     mean_auc,
+    one_thread,
     require_inputs,
     validation_folds,
 )
@@ -59,10 +59,10 @@ class WhiteBox(Predictor):
         used = tuple(name for name in self._features if training[name].notna().any())
         inputs, labels = log_scale(training, used), training["label"].to_numpy(dtype=int)
         folds = validation_folds(training, self._seed)
-        # On data this small, threads only get in each other's way.
-        with threadpool_limits(1):
+        with one_thread():
+            scaled = [_scaling().fit(inputs[fit]).transform(inputs) for fit, _ in folds]
             scored = [
-                (self._validate(s, inputs, labels, folds), s) for s in CANDIDATES[self._method]
+                (self._validate(s, scaled, labels, folds), s) for s in CANDIDATES[self._method]
             ]
             validation_auc, settings = max(scored, key=lambda pair: pair[0])
             self._pipeline = self._build(settings, calibrated=True).fit(inputs, labels)
@@ -72,7 +72,7 @@ class WhiteBox(Predictor):
 
     def refitted(self, training: pd.DataFrame) -> Self:
         other = copy.copy(self)
-        with threadpool_limits(1):
+        with one_thread():
             other._pipeline = self._build(self.card.details["settings"], calibrated=True).fit(
                 log_scale(training, self.card.inputs), training["label"].to_numpy(dtype=int)
             )
@@ -80,7 +80,7 @@ class WhiteBox(Predictor):
 
     def predict(self, inputs: pd.DataFrame) -> Floats:
         require_inputs(self.card, inputs)
-        with threadpool_limits(1):
+        with one_thread():
             matrix = log_scale(inputs, self.card.inputs)
             return np.asarray(self._pipeline.predict_proba(matrix)[:, 1])
 
@@ -110,11 +110,12 @@ class WhiteBox(Predictor):
         return model
 
     def _validate(
-        self, settings: dict[str, Any], inputs: Floats, labels: Any, folds: Folds
+        self, settings: dict[str, Any], scaled: list[Floats], labels: Any, folds: Folds
     ) -> float:
+        """`scaled` has the inputs as each fold's training rows would have them scaled."""
         scores = np.zeros(len(labels))
-        for fit, held in folds:
-            model = self._build(settings, calibrated=False).fit(inputs[fit], labels[fit])
+        for (fit, held), inputs in zip(folds, scaled, strict=True):
+            model = self._build(settings, calibrated=False)[-1].fit(inputs[fit], labels[fit])
             rank = getattr(model, "decision_function", lambda x, m=model: m.predict_proba(x)[:, 1])
             scores[held] = rank(inputs[held])
         return mean_auc(labels, scores, folds)
@@ -129,5 +130,9 @@ class WhiteBox(Predictor):
         estimator.set_params(**settings, random_state=self._seed)
         if calibrated and self._method == "svm":
             estimator = CalibratedClassifierCV(estimator, cv=3, ensemble=False)
-        imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-        return make_pipeline(imputer, StandardScaler(), estimator)
+        return make_pipeline(*_scaling(), estimator)
+
+
+def _scaling() -> Pipeline:
+    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+    return make_pipeline(imputer, StandardScaler())

@@ -4,6 +4,7 @@ It prints the loopback port that it was given, and stops when its standard input
 system closes that even if the parent is killed, so no server is ever left behind.
 """
 
+import gc
 import os
 import socket
 import sys
@@ -18,11 +19,14 @@ def main() -> None:
     print(listener.getsockname()[1], flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
+    gc.disable()  # Building the API makes millions of lasting objects, and little garbage.
     import uvicorn
     from prefect.server.api.server import create_app
 
     app = create_app(ephemeral=True, final=True)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="on"))
+    gc.freeze()
+    gc.enable()
 
     def stop_with_parent() -> None:
         os.read(sys.stdin.fileno(), 1)

@@ -20,11 +20,11 @@ from peerscope.core.errors import InputError, WorkspaceError
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.neural.batches import Batcher
 from peerscope.models.neural.examples import Example, ExampleFile, examples_of
-from peerscope.models.neural.hardware import check_launch, precision_here, with_ranks
+from peerscope.models.neural.hardware import check_launch, gpus, precision_here, with_ranks
 from peerscope.models.neural.job import RECEIPT, Job, Work
 from peerscope.models.neural.launch import Follow, launch
 from peerscope.models.neural.lora import check_lora
-from peerscope.models.neural.scoring import stored_scores
+from peerscope.models.neural.scoring import score_share, stored_scores
 from peerscope.models.neural.settings import Launch, ModelSettings
 from peerscope.models.neural.tiny import random_weights
 from peerscope.models.neural.weights import RANDOM, Weights, find_weights
@@ -35,6 +35,8 @@ VERSION = 1
 _LABELS = {"pretrain": "Pre-training", "finetune": "Fine-tuning", "predict": "Predicting"}
 _NOT_LEARNT = {"batch_size", "accumulation", "examples_per_step", "checkpoint_steps"}
 _READING = {"max_tokens", "image_size", "head", "classes", "prompt", "precision"}
+_BRIEF = 1e11
+"""Parameters times tokens that one core gets through in a few seconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +128,10 @@ class Course:
         return self.chances(examples)[:, 1]
 
     def chances(self, examples: Sequence[Example]) -> Floats:
-        """On all ranks, with the weights as they were saved. No example is scored twice."""
+        """With the weights as they were saved, on all ranks unless the work is brief.
+
+        No example is scored twice.
+        """
         reading = self.settings.model_dump(mode="json", include=_READING)
         job = self._job("predict", self.weights, [reading])
         keys = [example.key() for example in examples]
@@ -134,10 +139,19 @@ class Course:
             known = stored_scores(job)
             new = {key: one for key, one in zip(keys, examples, strict=True) if key not in known}
             if new:
-                _run(job, list(new.values()), len(new), lambda steps: None)
+                if self._is_brief(len(new)):
+                    ExampleFile.write(job.examples, list(new.values()))
+                    score_share(job, rank=0)
+                else:
+                    _run(job, list(new.values()), len(new), lambda steps: None)
                 job.clear_up()
                 known = stored_scores(job)
         return np.array([known[key] for key in keys])
+
+    def _is_brief(self, examples: int) -> bool:
+        """Whether this process would score them before a rank on the CPU had even started."""
+        work = self.parameters * examples * self.settings.max_tokens
+        return self.launch.devices == 1 and not gpus() and work <= _BRIEF
 
     def _add(self, work: Work, examples: Sequence[Example]) -> None:
         settings = self.settings

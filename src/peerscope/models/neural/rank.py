@@ -1,9 +1,11 @@
 """What `torch.distributed.run` starts on each rank: `python -m ...rank JOB_FOLDER`."""
 
+import gc
 import os
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 
 from peerscope.models.neural.failure import record_error
@@ -16,14 +18,7 @@ def main(folder: Path) -> None:
         threading.Thread(target=_end_with_the_parent, daemon=True).start()
     job, status = Job.read(folder), 0
     try:
-        if job.work == "predict":
-            from peerscope.models.neural.scoring import score_share
-
-            score_share(job)
-        else:
-            from peerscope.models.neural.trainer import train
-
-            train(job)
+        _imported(job)(job)
     except Exception as error:
         record_error(job, int(os.environ["RANK"]), error)
         traceback.print_exc()
@@ -31,6 +26,26 @@ def main(folder: Path) -> None:
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)  # DeepSpeed's destructors wait for ranks that may be gone.
+
+
+def _imported(job: Job) -> Callable[[Job], None]:
+    """The imports make a million lasting objects, which the collector need never look at."""
+    # DeepSpeed and TRL import MLflow if they can, though only the parent process logs to it.
+    sys.modules["mlflow"] = None  # type: ignore[assignment]
+    gc.disable()
+    try:
+        if job.work == "predict":
+            from peerscope.models.neural.scoring import score_share
+
+            rank = int(os.environ["RANK"])
+            return lambda job: score_share(job, rank)
+        from peerscope.models.neural.trainer import import_deepspeed, train
+
+        import_deepspeed()
+        return train
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _end_with_the_parent() -> None:

@@ -45,9 +45,9 @@ class Scorer:
             yield from class_chances(logits, classes).tolist()
 
 
-def score_share(job: Job) -> None:
+def score_share(job: Job, rank: int) -> None:
     """Each score is kept as it comes, so a job that is cut off loses none."""
-    rank, file = int(os.environ["RANK"]), ExampleFile(job.examples)
+    file = ExampleFile(job.examples)
     own = [file[at] for at in range(rank, len(file), job.launch.devices)]
     scorer = Scorer(Batcher(job.weights, job.settings), job.settings, job.launch.attention)
     start = time.perf_counter()

@@ -44,15 +44,19 @@ def train(job: Job) -> None:
         )
 
 
-def join_ranks() -> None:
-    """Before any model is loaded, so that ZeRO-3 can shard it as it loads."""
+def import_deepspeed() -> Any:
     if not gpus():
         os.environ.setdefault("DS_ACCELERATOR", "cpu")
     import deepspeed
 
     # It serves inference alone, and would take a compiler and most of a minute to build.
     deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
-    deepspeed.init_distributed("nccl" if gpus() else "gloo")
+    return deepspeed
+
+
+def join_ranks() -> None:
+    """Before any model is loaded, so that ZeRO-3 can shard it as it loads."""
+    import_deepspeed().init_distributed("nccl" if gpus() else "gloo")
 
 
 def arguments(job: Job, examples: int, at_a_time: int) -> dict[str, Any]:

@@ -1,10 +1,53 @@
+import gc
+import subprocess
+import sys
+from contextlib import closing
+from http.client import HTTPConnection
+
 import pytest
 
-from helpers import DATA
+from helpers import DATA, SHARED_SERVERS, environment
 from peerscope import Corpus
 from peerscope.core.environment import switch_off_telemetry
 
 switch_off_telemetry()
+gc.set_threshold(50_000)  # As the command has it.
+
+LONGEST_FIRST = (
+    "test_a_whole_cycle",
+    "commands/test_training.py",
+    "commands/test_flows.py",
+    "test_real_data.py",
+    "neural/test_ranks.py",
+    "crawl/test_faults.py",
+    "studies/test_simulated_leaks.py",
+    "reviews/",
+    "rebuttals/",
+    "cycle/",
+    "reports/",
+    "studies/",
+    "corpus/test_limits.py",
+    "crawl/",
+)
+"""Parts of tests' names. With these under way early, no core is left idle at the end."""
+COSTLY_FIXTURES = {"demo", "documents", "everything", "studied", "tiny", "unbroken"}
+"""Under `--dist loadgroup`, a file's tests that use one of these go to the same worker."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    def place(item):
+        found = (at for at, part in enumerate(LONGEST_FIRST) if part in item.nodeid)
+        return next(found, len(LONGEST_FIRST))
+
+    items.sort(key=place)
+    for item in items:
+        if COSTLY_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The libraries' objects last, and looking at them all takes half a second.
 
 
 def pytest_runtest_setup(item):
@@ -15,3 +58,37 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def corpus(tmp_path):
     return Corpus(tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def prefect_api(tmp_path_factory):
+    """A real server. It queues requests until it is ready, and ends when its input closes."""
+    settings = {
+        "PREFECT_HOME": str(tmp_path_factory.mktemp("prefect")),
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        "PREFECT_SERVER_UI_ENABLED": "false",
+    }
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "peerscope.flows.server"],
+        env=environment(**settings),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        port = int(server.stdout.readline())
+        with closing(HTTPConnection("127.0.0.1", port, timeout=600)) as connection:
+            connection.request("GET", "/api/health")
+            assert connection.getresponse().status == 200
+        yield f"http://127.0.0.1:{port}/api"
+
+
+@pytest.fixture(autouse=True)
+def shared_prefect(request):
+    """The commands of a `flow` test use one standing server, unless it is marked `own_prefect`."""
+    marked = request.node.get_closest_marker
+    if marked("flow") and not marked("own_prefect"):
+        url = request.getfixturevalue("prefect_api")
+        SHARED_SERVERS.update(PREFECT_API_URL=url, no_proxy="127.0.0.1")
+    yield
+    SHARED_SERVERS.clear()

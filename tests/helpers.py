@@ -4,19 +4,22 @@ import datetime as dt
 import json
 import os
 import random
-import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 from peerscope.corpus.schemas import FROM_RECORD
+from warm import Interpreter
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 DATA = REPOSITORY.parent / "shared" / "data"
 GROUP = "ICLR.cc/2021/Conference"
 # One day in each phase of ICLR 2021.
 SUBMITTED, REVIEWED, DISCUSSED, DECIDED = "2020-10-01", "2020-11-10", "2020-11-20", "2021-02-01"
+SHARED_SERVERS = {}
+"""The variables that point `peerscope` at the tests' own Prefect server, while a test uses it."""
 
 
 def ms(moment):
@@ -118,20 +121,22 @@ def environment(**more):
     return {k: v for k, v in os.environ.items() if not k.startswith(ours)} | more
 
 
+_WARM = Interpreter(environment())
+
+
+def python(*words, cwd=None, **variables):
+    """`python -m ...` or `python -c ...` in a process of its own."""
+    return _WARM.run(words, cwd, environment(**variables))
+
+
 def peerscope(*words, cwd=None, status=0, **variables):
-    done = subprocess.run(
-        command(*words),
-        cwd=cwd,
-        env=environment(**variables),
-        capture_output=True,
-        text=True,
-        stdin=subprocess.DEVNULL,
-    )
+    done = python("-m", "peerscope", *words, cwd=cwd, **SHARED_SERVERS | variables)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
 
 
+@cache
 def unique_text(seed, words=60):
     """Sentences of made-up words, which no other seed gives."""
     rng = random.Random(seed)

@@ -102,6 +102,7 @@ def test_the_report_is_one_file_that_needs_no_network(demo):
         assert f"AUC {run.data.metrics['auc']:.3f}" in page
 
 
+@pytest.mark.own_prefect
 def test_after_a_move_a_rerun_redoes_nothing_and_the_models_load(demo, moved):
     done = peerscope("run", "--demo", "--json", "-w", moved)
     assert re.sub("Note: .*\n", "", done.stderr) == "Starting Prefect\n"
@@ -179,6 +180,7 @@ def servers_of(workspace):
 
 
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="it looks for processes in /proc")
+@pytest.mark.own_prefect
 def test_a_killed_run_leaves_no_server_behind_and_the_next_one_finishes(tmp_path):
     words = command(
         "run", "--import", labelled_folder(tmp_path / "iclr2021", 2021), "-w", tmp_path / "w"

@@ -3,8 +3,6 @@ import random
 import shutil
 import signal
 import sqlite3
-import subprocess
-import sys
 import threading
 import time
 from contextlib import closing
@@ -23,6 +21,7 @@ from helpers import (
     labelled_folder,
     markdown,
     peerscope,
+    python,
     review,
     submission,
     write,
@@ -173,8 +172,7 @@ def test_a_process_killed_at_any_point_leaves_the_last_whole_batch(corpus, tmp_p
 
     def attempt(name, calls):
         copy = shutil.copytree(corpus.workspace.root, tmp_path / name)
-        words = [sys.executable, "-c", KILLER, copy, str(calls), *sources]
-        return Corpus(copy), subprocess.run(words, capture_output=True, text=True)
+        return Corpus(copy), python("-c", KILLER, copy, calls, *sources)
 
     unbroken, done = attempt("unbroken", -1)
     after, calls, kept = all_tables(unbroken), int(done.stdout), set()

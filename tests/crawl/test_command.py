@@ -81,6 +81,7 @@ def test_another_v2_hosts_token_never_goes_to_the_public_v1_host(serve, tmp_path
 
 
 @pytest.mark.flow
+@pytest.mark.own_prefect
 def test_run_starts_with_the_crawl_and_no_secret_is_left_anywhere(command):
     done = command("run", "--json")
     out = json.loads(done.stdout)

@@ -2,8 +2,6 @@ import errno
 import io
 import random
 import signal
-import subprocess
-import sys
 import time
 import zipfile
 from collections import Counter
@@ -12,7 +10,7 @@ from dataclasses import replace
 import pytest
 
 from crawling import V1, V2, demo_site, facts, new_corpus, run
-from helpers import assert_same_tables, environment
+from helpers import assert_same_tables, python
 from peerscope import PeerscopeError
 from peerscope.core import atomic
 from peerscope.corpus.crawl.spool import Parcel
@@ -49,17 +47,25 @@ def faults(standin):
     }
 
 
+@pytest.fixture(scope="session")
+def unbroken_facts():
+    return {}
+
+
 @pytest.fixture
-def scene(serve, tmp_path):
+def scene(serve, tmp_path, unbroken_facts):
     """A finished cycle with open history, crawled once without faults."""
 
     def make(year=V2, **settings):
         site = demo_site(year, papers=8, phase=3, open_history=True)
-        standin, unbroken = serve(site), new_corpus(tmp_path / "unbroken")
-        assert run(unbroken, site).problems == []
+        standin = serve(site)
+        if year not in unbroken_facts:
+            unbroken = new_corpus(tmp_path / "unbroken")
+            assert run(unbroken, site).problems == []
+            unbroken_facts[year] = facts(unbroken)
         standin.log.clear()
         standin.logins.clear()
-        return site, standin, facts(unbroken), new_corpus(tmp_path / "broken", **settings)
+        return site, standin, unbroken_facts[year], new_corpus(tmp_path / "broken", **settings)
 
     return make
 
@@ -295,8 +301,8 @@ def test_killed_at_20_seeded_points_a_rerun_ends_the_same_and_downloads_nothing_
     site, standin, expected, _ = scene(year)
 
     def attempt(corpus, calls):
-        words = [sys.executable, "-c", KILLER, corpus.workspace.root, site.group, str(calls)]
-        return subprocess.run(words, env=environment(**standin.environment()), capture_output=True)
+        words = ["-c", KILLER, corpus.workspace.root, site.group, calls]
+        return python(*words, **standin.environment())
 
     calls = int(attempt(new_corpus(tmp_path / "counted"), -1).stdout)
     for point in random.Random(year).sample(range(1, int(calls * 0.95)), 20):

@@ -98,12 +98,14 @@ def test_a_whole_cycle(kind, tmp_path):
         submissions_are_crawled_on_schedule(lab)
         if kind is Compose:
             both_servers_want_a_login_and_a_crawl_needs_no_mlflow(lab)
-        an_outage_is_loud_and_one_sweep_catches_up(lab)
+            assert lab.tick(41) == "COMPLETED"
+        else:
+            an_outage_is_loud_and_one_sweep_catches_up(lab)
         a_lost_event_is_made_up_for_and_a_repeated_one_is_idle(lab)
         retraining_survives_its_worker_and_its_server(lab)
         a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(lab)
-        next_years_venue_is_found(lab)
         if kind is Up:
+            next_years_venue_is_found(lab)
             family = lab.stack.family()
             lab.stack.process.send_signal(signal.SIGINT)
             assert lab.stack.process.wait(120) == 0 and len(family) >= 8

@@ -6,6 +6,9 @@ from peerscope.corpus.demo.conference import Conference
 from peerscope.corpus.demo.config import Cycle
 from peerscope.corpus.notes import invitation_of, pdf_field
 
+_PDFS = {}
+"""Many tests serve the same few papers, and typesetting would be a third of their time."""
+
 
 def is_public(note):
     return "everyone" in note["readers"]
@@ -81,7 +84,7 @@ class DemoSite(Site):
         return revisions
 
     def pdf(self, paper):
-        return self.conference.pdf(self.papers[paper], self.at) if paper in self.forums else None
+        return self._typeset(paper, self.at) if paper in self.forums else None
 
     def revision_pdf(self, revision):
         paper, _, time = revision.partition("-")
@@ -89,4 +92,9 @@ class DemoSite(Site):
             r["id"] == revision and pdf_field(r) and is_public(r) for r in self.history(paper)
         )
         at = dt.datetime.fromtimestamp(int(time) / 1000, dt.UTC)
-        return self.conference.pdf(self.papers[paper], at) if known else None
+        return self._typeset(paper, at) if known else None
+
+    def _typeset(self, paper, at):
+        if (key := (self.conference.config.model_dump_json(), paper, at)) not in _PDFS:
+            _PDFS[key] = self.conference.pdf(self.papers[paper], at)
+        return _PDFS[key]

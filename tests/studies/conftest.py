@@ -1,31 +1,45 @@
 import random
+from functools import partial
 
 import pytest
 
 from helpers import unique_text, write
+from peerscope import Corpus
+from peerscope.features.table import FeatureStore
 
 TITLES = ("Language Models", "Image Segmentation", "Things")
 
 
+def import_year(corpus, tmp_path, year, papers=90, decided=True, phase="submission", signal=0.9):
+    """A third is accepted; those are longer, and mostly say "splendid"."""
+    rng, folder = random.Random(year), tmp_path / f"papers-{year}"
+    lines = ["file,forum_id,label"]
+    for n in range(papers):
+        paper, accepted = f"p{year}-{n}", n % 3 == 0
+        good = accepted if rng.random() < signal else rng.random() < 1 / 3
+        praise = " ".join(["Splendid work."] * 2 * good)
+        topic = TITLES[2 if n < 6 else n // 3 % 2]
+        text = f"# {topic}, number {n} of {year}\n\n# Abstract\n\n{unique_text(paper)} {praise}"
+        body = unique_text(f"{paper}/body", rng.randint(200, 300) + 120 * good)
+        write(folder / f"{paper}.md", f"{text}\n\n# 1 Introduction\n\n{body} {praise}\n")
+        lines.append(f"{paper}.md,{paper},{'accept' if accepted else 'reject'}")
+    if decided:
+        write(folder / "labels.csv", "\n".join(lines))
+    corpus.import_paths(folder, venue=f"iclr{year}", phase=phase)
+    return folder
+
+
 @pytest.fixture
 def add_papers(corpus, tmp_path):
-    """Imports a year. A third is accepted; those are longer, and mostly say "splendid"."""
+    return partial(import_year, corpus, tmp_path)
 
-    def add(year, papers=90, decided=True, phase="submission", signal=0.9):
-        rng, folder = random.Random(year), tmp_path / f"papers-{year}"
-        lines = ["file,forum_id,label"]
-        for n in range(papers):
-            paper, accepted = f"p{year}-{n}", n % 3 == 0
-            good = accepted if rng.random() < signal else rng.random() < 1 / 3
-            praise = " ".join(["Splendid work."] * 2 * good)
-            topic = TITLES[2 if n < 6 else n // 3 % 2]
-            text = f"# {topic}, number {n} of {year}\n\n# Abstract\n\n{unique_text(paper)} {praise}"
-            body = unique_text(f"{paper}/body", rng.randint(200, 300) + 120 * good)
-            write(folder / f"{paper}.md", f"{text}\n\n# 1 Introduction\n\n{body} {praise}\n")
-            lines.append(f"{paper}.md,{paper},{'accept' if accepted else 'reject'}")
-        if decided:
-            write(folder / "labels.csv", "\n".join(lines))
-        corpus.import_paths(folder, venue=f"iclr{year}", phase=phase)
-        return folder
 
-    return add
+@pytest.fixture(scope="session")
+def two_measured_years(tmp_path_factory):
+    """A folder to copy over `tmp_path`: the papers of 2020 and 2021, with their features."""
+    folder = tmp_path_factory.mktemp("measured")
+    corpus = Corpus(folder / "workspace")
+    for year in (2020, 2021):
+        import_year(corpus, folder, year)
+    FeatureStore(corpus).of(corpus.table("documents"))
+    return folder

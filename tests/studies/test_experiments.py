@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 
 import numpy as np
@@ -19,8 +20,8 @@ def study(corpus, model="logistic_regression", **options):
 
 
 @pytest.fixture
-def two_years(corpus, add_papers):
-    add_papers(2020), add_papers(2021)
+def two_years(corpus, tmp_path, two_measured_years):
+    shutil.copytree(two_measured_years, tmp_path, dirs_exist_ok=True)
     return corpus
 
 

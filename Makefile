@@ -4,22 +4,32 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
 INSTALL := $(PIP) --no-deps
 REAL := --workspace real-workspace
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2
+# With large pages, and freed memory kept for the next array, there are a sixth of the page faults.
+MALLOC := glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456:glibc.malloc.top_pad=16777216
+PYTEST := GLIBC_TUNABLES=$(MALLOC) OMP_NUM_THREADS=1 $(BIN)/python -m pytest --no-loadscope-reorder --durations 15
 SLOW := flow or ranks or real_data or browser
+# The slow tests spend part of their time waiting for servers, so two cores keep three busy.
+SLOW_PYTEST := $(PYTEST) --numprocesses 3 --dist loadgroup
 
-.PHONY: run test test-slow cycle lint real benchmarks figures check-install services lock
+# The tests start Python hundreds of times, and each start would compile the same modules.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test test-slow cycle test-rest lint real benchmarks figures check-install services lock
 
 run: $(VENV)/.run  ## The demo, from nothing
 	$(BIN)/peerscope run --demo
 
 test: $(VENV)/.dev
-	$(PYTEST) --dist loadfile -m "not (cycle or $(SLOW))"
+	$(PYTEST) --numprocesses 2 --dist loadfile -m "not (cycle or $(SLOW))"
 
 test-slow: $(VENV)/.dev services  ## Prefect flows, training on DeepSpeed, the public data, and the report in Chromium
-	$(PYTEST) --dist loadfile -m "not cycle and ($(SLOW))"
+	$(SLOW_PYTEST) -m "not cycle and ($(SLOW))"
 
 cycle: $(VENV)/.dev services  ## A whole cycle against standing servers, on SQLite and on PostgreSQL
-	$(PYTEST) --dist loadgroup -m cycle
+	$(SLOW_PYTEST) -m cycle
+
+test-rest: $(VENV)/.dev services  ## Both of those in one run, where neither waits for the other
+	$(SLOW_PYTEST) -m "cycle or $(SLOW)"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -38,7 +48,7 @@ figures: services real benchmarks  ## The benchmarks, and the studies behind the
 	$(BIN)/python benchmarks/pictures.py real-workspace/reports/report.html docs/images
 	PATH="$(abspath $(BIN)):$$PATH" bash benchmarks/figures.sh
 
-check-install:  ## The demo from a wheel and from a git URL, in a new environment
+check-install:  ## The demo from a wheel, and the same files from a git URL
 	bash .ci/check-install $(PYTHON)
 
 services:

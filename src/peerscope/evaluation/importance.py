@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from peerscope.core.chunks import chunks
 from peerscope.evaluation.metrics import Floats, plain_auc
 
 _SHUFFLES = 10
@@ -27,13 +28,20 @@ def permutation_importance(
     held_out = held_out.iloc[np.sort(rng.permutation(len(held_out))[:_MOST_ROWS])]
     labels, inputs = held_out["label"].to_numpy(dtype=float), held_out[list(names)]
     whole = plain_auc(labels, predict(inputs))
-    # All shuffles go through the model in one call, which costs a forest little more than one.
-    copies = pd.concat([inputs] * _SHUFFLES, ignore_index=True)
-    losses = {}
-    for group, members in groups.items():
-        if used := [name for name in members if name in names]:
-            order = np.concatenate([rng.permutation(len(inputs)) for _ in range(_SHUFFLES)])
-            shuffled = copies.assign(**{name: inputs[name].to_numpy()[order] for name in used})
-            scores = predict(shuffled).reshape(_SHUFFLES, -1)
-            losses[group] = whole - float(np.mean([plain_auc(labels, row) for row in scores]))
+    columns = {name: inputs[name].array for name in names}
+    present = [group for group, members in groups.items() if columns.keys() & members]
+    unmoved, losses = np.tile(np.arange(len(inputs)), _SHUFFLES), {}
+    # Many shuffles go through the model in one call, which costs a forest little more than one.
+    for some in chunks(present, _MOST_ROWS // len(inputs)):
+        orders = {
+            group: np.concatenate([rng.permutation(len(inputs)) for _ in range(_SHUFFLES)])
+            for group in some
+        }
+        shuffled = {
+            name: own[np.concatenate([orders[g] if name in groups[g] else unmoved for g in some])]
+            for name, own in columns.items()
+        }
+        scores = predict(pd.DataFrame(shuffled)).reshape(len(some), _SHUFFLES, -1)
+        for group, rows in zip(some, scores, strict=True):
+            losses[group] = whole - float(np.mean([plain_auc(labels, row) for row in rows]))
     return losses

@@ -4,9 +4,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
 INSTALL := $(PIP) --no-deps
 REAL := --workspace real-workspace
-# With large pages, and freed memory kept for the next array, there are a sixth of the page faults.
-MALLOC := glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456:glibc.malloc.top_pad=16777216
-PYTEST := GLIBC_TUNABLES=$(MALLOC) OMP_NUM_THREADS=1 $(BIN)/python -m pytest --no-loadscope-reorder --durations 15
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --no-loadscope-reorder --durations 15
 SLOW := flow or ranks or real_data or browser
 # The slow tests spend part of their time waiting for servers, so two cores keep three busy.
 SLOW_PYTEST := $(PYTEST) --numprocesses 3 --dist loadgroup

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from helpers import column, environment, write
+from helpers import SHARED_SERVERS, column, python, write
 from mirrors import Link, Mirrors
 from peerscope import Corpus, PeerscopeError
 from peerscope.corpus.fetch import git
@@ -32,8 +32,7 @@ def publish(mirrors, *names):
 
 
 def run(mirrors, *words, status=0, base=None):
-    variables = environment(**mirrors.environment(base))
-    done = subprocess.run(mirrors.command(*words), env=variables, capture_output=True, text=True)
+    done = python(*mirrors.command(*words)[1:], **SHARED_SERVERS | mirrors.environment(base))
     assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
     return done
 

@@ -102,6 +102,11 @@ def show_crawl(result: "CrawlResult") -> None:
         ]
         if done.pdfs_owed:
             lines.append(f"Still to download: {count(done.pdfs_owed, 'PDF')}.")
+        if done.revisions_owed:
+            lines.append(
+                f"The next crawl goes on asking for earlier versions: "
+                f"{count(done.revisions_owed, 'note')} to go."
+            )
         if done.vanished:
             lines.append(f"Gone since the last crawl: {count(done.vanished, 'note')}, now marked.")
         if done.private_notes:
@@ -132,4 +137,10 @@ def _show_estimates(estimates: "dict[str, CrawlEstimate]") -> None:
                 f"{cost.hours_one_by_one:,.1f} hours if each file counts against the quota.",
                 "  ",
             )
-    show("Where earlier versions are public, each edited note costs one more request.")
+        if cost.edited_notes:
+            show_wrapped(
+                f"Earlier versions of about {count(cost.edited_notes, 'edited note')} cost this "
+                f"crawl at most {count(cost.revision_requests, 'request')}, and far fewer if the "
+                "venue keeps them private.",
+                "  ",
+            )

@@ -21,6 +21,8 @@ class CrawlSettings(Config):
     max_wait_minutes: float = Field(default=90, ge=0)
     """A longer wait for a quota stops the crawl instead."""
     min_free_gb: float = Field(default=5, ge=0)
+    max_revision_requests: int = Field(default=2000, ge=0)
+    """The most notes whose earlier versions one crawl asks for. The next crawl goes on."""
 
 
 class CycleSettings(Config):

@@ -72,6 +72,11 @@ def unknown_review_fields(content: Mapping[str, Any], form: Form) -> list[str]:
     return [name for name in others if name not in _shipped_text() and not _part_of(name, form)]
 
 
+def is_formality(name: str) -> bool:
+    """Tell whether a field, such as the code of conduct, is no part of the reviewer's judgement."""
+    return bool(_FORMALITY.fullmatch(name))
+
+
 def is_written(name: str, value: Any) -> bool:
     """Tell whether a field that no form describes holds writing, however short.
 

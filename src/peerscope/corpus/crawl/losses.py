@@ -1,28 +1,33 @@
 """What was overwritten before any crawl saw it."""
 
+from collections.abc import Set
+
+from peerscope.corpus.crawl.overwritten import earliest_phases
 from peerscope.corpus.crawl.result import Losses
 from peerscope.corpus.crawl.session import Session
 from peerscope.corpus.crawl.sweep import Swept
 from peerscope.corpus.notes import pdf_field
 from peerscope.corpus.phases import Calendar, Phase
 from peerscope.corpus.record.entries import Kind
+from peerscope.corpus.venues import journals
+
+_BEFORE_REBUTTALS = (Phase.SUBMISSION, Phase.REVIEW)
 
 
-def count_losses(session: Session, swept: Swept, calendar: Calendar) -> Losses:
-    """Of the notes just listed. Nothing is lost before there are reviews."""
+def count_losses(session: Session, swept: Swept, calendar: Calendar, owed: Set[str]) -> Losses:
+    """Count them among the notes just listed, apart from those whose revisions are still `owed`.
+
+    Nothing is lost before there are reviews, and a journal has no dates to tell it by.
+    """
     survey, venue = swept.survey, swept.site.venue
-    if not survey.reviews:
+    if not survey.reviews or venue in journals():
         return Losses()
 
     def existed(written_at: int | None, seen_at: int | None, stated: str | None, by: Phase) -> bool:
         return calendar.date(written_at, seen_at, stated).phase in (Phase.SUBMISSION, by)
 
     with session.record.snapshot() as snapshot:
-        early = {
-            item
-            for item, written_at, seen_at, stated in snapshot.datings(venue)
-            if item in survey.reviews and existed(written_at, seen_at, stated, Phase.REVIEW)
-        }
+        earliest = earliest_phases(snapshot, venue, calendar)
         files = list(snapshot.sightings(venue, kind=Kind.FILE))
         have = {
             f.paper for f in files if existed(None, f.seen_at, f.stated_phase, Phase.SUBMISSION)
@@ -35,5 +40,12 @@ def count_losses(session: Session, swept: Swept, calendar: Calendar) -> Losses:
             if is_note and offered and existed(s.written_at, s.seen_at, None, Phase.SUBMISSION):
                 have.add(s.paper)
     with_pdf = {paper for paper, listed in survey.papers.items() if listed.pdf}
-    dated = (r for r in survey.reviews.values() if calendar.phase_at(r.written_at) != Phase.UNKNOWN)
-    return Losses(len(with_pdf - have), sum(review.id not in early for review in dated))
+    # A review that was first written during the discussion never had an earlier version.
+    first_reviews = sum(
+        calendar.phase_at(review.created_at) in _BEFORE_REBUTTALS
+        and calendar.phase_at(review.written_at) != Phase.UNKNOWN
+        and earliest.get(review.id) not in _BEFORE_REBUTTALS
+        for review in survey.reviews.values()
+        if review.id not in owed
+    )
+    return Losses(len(with_pdf - have - owed), first_reviews)

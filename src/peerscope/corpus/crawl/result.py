@@ -24,6 +24,8 @@ class VenueCrawl:
     vanished: int
     complete: bool
     new_revisions: int = 0
+    revisions_owed: int = 0
+    """Notes whose earlier versions are left for a later crawl to ask for."""
     closed_history: list[str] = field(default_factory=list)
     new_pdfs: int = 0
     pdfs_owed: int = 0

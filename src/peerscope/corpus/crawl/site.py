@@ -5,13 +5,15 @@ from typing import Any
 
 from peerscope.core.errors import InputError
 from peerscope.core.venue_facts import Form
-from peerscope.corpus.crawl.connection import Connection
+from peerscope.corpus.crawl.connection import Connection, Params
 from peerscope.corpus.crawl.replies import RefusedError
 from peerscope.corpus.notes import public_content
 from peerscope.corpus.venues import venue_name
 
 # In this order, a paper that is withdrawn during the sweep turns up in a later list.
-_V1_LISTS = ("Blind_Submission", "Withdrawn_Submission", "Desk_Rejected_Submission")
+_V1_CLOSED = ("Withdrawn_Submission", "Desk_Rejected_Submission")
+# A venue on API v1 is double-blind, or from before 2018, or single-blind.
+_V1_LISTS = (("Blind_Submission", *_V1_CLOSED), ("submission",), ("Submission", *_V1_CLOSED))
 
 
 class NotPublicError(InputError):
@@ -34,18 +36,24 @@ def find_site(connection: Connection, group: str) -> Site:
     if described.get("domain"):
         content = public_content({"content": described.get("content") or {}})
         api, form = 2, Form.of_group(content)
-        invitations = [content.get("submission_id") or f"{group}/-/Submission"]
+        layouts = [[content.get("submission_id") or f"{group}/-/Submission"]]
     else:
-        names = ["submission"] if group.endswith("/conference") else _V1_LISTS
-        api, form, invitations = 1, Form(), [f"{group}/-/{name}" for name in names]
-    counts, found_at = {}, 0
-    for invitation in invitations:
-        params = {"invitation": invitation, "limit": 1} | ({"count": "true"} if api == 2 else {})
-        notes, count, found_at = connection.items(api, "/notes", params)
-        counts[invitation] = count or len(notes)
-    if not any(counts.values()):
-        raise no_submissions(group, api)
-    return Site(venue_name(group), group, api, form, counts, found_at)
+        api, form = 1, Form()
+        layouts = [[f"{group}/-/{name}" for name in names] for names in _V1_LISTS]
+    for main, *closed in layouts:
+        count, found_at = _count(connection, api, main)
+        if count:
+            counts = {main: count} | {name: _count(connection, api, name)[0] for name in closed}
+            return Site(venue_name(group), group, api, form, counts, found_at)
+    raise no_submissions(group, api)
+
+
+def _count(connection: Connection, api: int, invitation: str) -> tuple[int, int]:
+    """Return the number of notes under an invitation, and when it was served."""
+    params: Params = {"invitation": invitation, "limit": 1}
+    counted = {"count": "true"} if api == 2 else {}
+    notes, count, served_at = connection.items(api, "/notes", {**params, **counted})
+    return count or len(notes), served_at
 
 
 def no_submissions(group: str, api: int) -> NotPublicError:

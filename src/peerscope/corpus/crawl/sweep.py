@@ -11,9 +11,11 @@ from peerscope.corpus.crawl.replies import CrawlStoppedError, RefusedError
 from peerscope.corpus.crawl.session import SOURCE, Session
 from peerscope.corpus.crawl.site import Site, no_submissions
 from peerscope.corpus.crawl.survey import Survey
+from peerscope.corpus.families import describe
 from peerscope.corpus.importers.openreview import version_of
 from peerscope.corpus.record.batch import Batch
 from peerscope.corpus.record.entries import Kind, Payload, Sighting
+from peerscope.corpus.venues import journals
 
 Page = tuple[list[Payload], int]
 """Submissions with `details.replies`, and when they were served."""
@@ -34,7 +36,7 @@ class Swept:
 
 def sweep(session: Session, site: Site, limit: int | None) -> Swept:
     """With a `limit` on papers that cuts it short, it marks nothing as vanished."""
-    swept = Swept(site, Survey(site), complete=True)
+    swept = Swept(site, new_survey(session, site), complete=True)
     with session.record.snapshot() as snapshot:
         last = snapshot.last_sweep(site.venue)
     total = min(sum(site.counts.values()), limit or float("inf"))
@@ -44,6 +46,7 @@ def sweep(session: Session, site: Site, limit: int | None) -> Swept:
     ):
         pages = _pages(session, site, limit)
         for submissions, seen_at in pages if limit else _one_ahead(pages):
+            session.check_disk()
             room = limit - len(swept.survey.papers) if limit else len(submissions)
             _store(batch, swept, (submissions[:room], seen_at))
             advance(len(submissions[:room]))
@@ -59,11 +62,35 @@ def sweep(session: Session, site: Site, limit: int | None) -> Swept:
         facts: Payload = {"form": site.form.model_dump(mode="json", exclude_defaults=True)}
         if swept.complete:
             batch.mark_sweep(site.venue, site.found_at)
-            facts["observed"] = swept.survey.observed
+            facts |= _observed_dates(swept)
             swept.vanished = len(last.notes - swept.listed) if last else 0
         swept.new_notes = batch.new[Kind.NOTE]
         batch.add(Sighting(Kind.VENUE, facts, SOURCE, site.venue, paper="", item=""))
     return swept
+
+
+def new_survey(session: Session, site: Site) -> Survey:
+    """Return an empty survey that reads notes by the venue's own names and the described ones."""
+    own_names = {"form": site.form.model_dump(exclude_defaults=True)}
+    return Survey(describe(site.venue, session.workspace.settings, [own_names]).form)
+
+
+def sample(session: Session, site: Site) -> Survey:
+    """Survey the first page of submissions, and store nothing. Ids are random, so it is fair."""
+    survey = new_survey(session, site)
+    submissions, _ = next(_pages(session, site, None), ([], 0))
+    for raw in submissions:
+        if public := _public_forum(raw)[0]:
+            survey.add_forum(public)
+    return survey
+
+
+def _observed_dates(swept: Swept) -> Payload:
+    """A journal has none: each of its papers has its own calendar."""
+    if swept.site.venue in journals():
+        return {}
+    release = swept.survey.release()
+    return {"observed": swept.survey.observed} | ({"release": list(release)} if release else {})
 
 
 def _pages(session: Session, site: Site, limit: int | None) -> Iterator[Page]:
@@ -73,7 +100,6 @@ def _pages(session: Session, site: Site, limit: int | None) -> Iterator[Page]:
         cursor: dict[str, str] = {}
         cursors = set()
         while True:
-            session.check_disk()
             params = {"invitation": invitation, "details": "replies", "sort": "id", **cursor}
             notes, _, seen_at = session.connection.items(
                 site.api, "/notes", {**params, "limit": size}
@@ -121,15 +147,21 @@ def _forum(session: Session, site: Site, paper: str) -> Page:
     return [note for note in notes if note["id"] == paper], seen_at
 
 
+def _public_forum(submission: Payload) -> tuple[list[Payload], int]:
+    """Return the notes of a forum that everyone may read, and the number of the others."""
+    replies: Iterable[Payload] | None = (submission.get("details") or {}).get("replies")
+    if replies is None:  # Taken for an empty thread, it would mark every reply as vanished.
+        raise CrawlStoppedError(f"OpenReview sent {submission['id']} without its thread.")
+    shown = [submission, *replies]
+    public = list(filter(None, map(public_part, shown))) if public_part(submission) else []
+    return public, len(shown) - len(public)
+
+
 def _store(batch: Batch, swept: Swept, page: Page) -> None:
     submissions, seen_at = page
     for raw in submissions:
-        replies: Iterable[Payload] | None = (raw.get("details") or {}).get("replies")
-        if replies is None:  # Taken for an empty thread, it would mark every reply as vanished.
-            raise CrawlStoppedError(f"OpenReview sent {raw['id']} without its thread.")
-        shown = [raw, *replies]
-        public = list(filter(None, map(public_part, shown))) if public_part(raw) else []
-        swept.private += len(shown) - len(public)
+        public, private = _public_forum(raw)
+        swept.private += private
         kept = []
         for note in public:
             content, written_at = version_of(note)

@@ -29,13 +29,16 @@ class Watched:
     sweeps: list[dt.datetime]
     public_by: dt.datetime
     """A venue that can't be found by then is overdue."""
+    released: dt.datetime | None = None
+    """When the reviews really came out, if a crawl could tell."""
+    awaits_reviews: bool = False
+    """No crawl has seen the reviews come out, nor a rebuttal since they were expected."""
 
     def next_after(self, sweep: dt.datetime, *, settled: bool = True) -> dt.datetime:
         """Until its decisions are `settled`, a venue never falls to the rare pace."""
         paces = [(sweep, DAY)]
-        if self.release:
-            ends = (self.facts.discussion or self.release + 18 * DAY) + 3 * DAY
-            paces += [(self.release - 5 * DAY, _RUSH), (max(ends, self.release + 3 * DAY), DAY)]
+        if rush := self._rush():
+            paces += [(rush[0], _RUSH), (rush[1], DAY)]
         if self.facts.decision and settled:
             paces.append(
                 (max(self.facts.decision + 14 * DAY, *(at for at, _ in paces[1:]), sweep), _RARELY)
@@ -45,6 +48,14 @@ class Watched:
             for (start, pace), (end, _) in pairwise([*paces, (_NEVER, DAY)])
             if (due := max(start, sweep + pace)) < end
         )
+
+    def _rush(self) -> tuple[dt.datetime, dt.datetime] | None:
+        """Return the days in which first ratings can be lost. They last while reviews are late."""
+        if not (release := self.released or self.release):
+            return None
+        start = min(self.release - 5 * DAY, release) if self.release else release
+        opened = None if self.awaits_reviews else self.facts.discussion
+        return start, max(opened or release + 18 * DAY, release) + 3 * DAY
 
     def late_after(
         self, sweep: dt.datetime, tick: dt.timedelta, *, settled: bool = True
@@ -65,9 +76,22 @@ def watched(snapshot: Snapshot, settings: Settings, now: dt.datetime) -> list[Wa
         venue = venue_name(group := settings.cycle.group(year))
         sweeps = list(map(moment, snapshot.sweep_times(venue)))
         if sweeps or year == latest:
-            facts = venue_facts(snapshot, venue, settings).facts
-            public_by = _opening(settings, year) + 61 * DAY
-            found.append(Watched(venue, group, facts, _release(settings, year), sweeps, public_by))
+            resolved, expected = venue_facts(snapshot, venue, settings), _release(settings, year)
+            released = moment(resolved.release.start) if resolved.release else None
+            first_rebuttal = moment(resolved.observed.get("discussion", 0))
+            is_answered = expected is not None and first_rebuttal > expected - 5 * DAY
+            found.append(
+                Watched(
+                    venue,
+                    group,
+                    resolved.facts,
+                    expected,
+                    sweeps,
+                    public_by=_opening(settings, year) + 61 * DAY,
+                    released=released,
+                    awaits_reviews=not released and not is_answered,
+                )
+            )
     return found
 
 

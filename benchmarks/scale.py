@@ -17,7 +17,7 @@ from measure import PEERSCOPE, Cost, report, run
 YEARS = range(2023, 2033)
 PAPERS = 20_000
 _NEW_REVIEWS = 200
-_CHARACTERS = {"weaknesses": 2500, "comment": 2000}
+_CHARACTERS = {"weaknesses": 2500, "critical_weaknesses": 2500, "comment": 2000}
 
 
 def lengthen(notes: list[Any]) -> None:
@@ -78,7 +78,7 @@ def _news(manifest: Path) -> Path:
 def _simulate(folder: Path, year: int, papers: int) -> Path:
     """The forums as they stood before the rebuttals, and in the end. Returns their manifest."""
     from peerscope.corpus.demo.conference import Conference
-    from peerscope.corpus.demo.config import SCALE, Cycle, DemoConfig
+    from peerscope.corpus.demo.config import Cycle, DemoConfig
     from peerscope.corpus.phases import milliseconds
 
     conference, cycle = Conference(DemoConfig(papers_per_year=papers)), Cycle(year)
@@ -92,7 +92,8 @@ def _simulate(folder: Path, year: int, papers: int) -> Path:
                 file.writelines(orjson.dumps(note) + b"\n" for note in shown.values())
     lines = [
         f"[venues.{cycle.venue}]\nreview = {cycle.reviews:%F}\ndiscussion = {cycle.discussion:%F}",
-        f"decision = {cycle.decisions:%F}\nscale = {list(SCALE)}",
+        f"decision = {cycle.decisions:%F}\nscale = {list(cycle.form.scale)}",
+        f"accept_from = {cycle.form.accept_from}",
         *(f'[[source]]\npath = "{n}.jsonl"\nseen = {times[n]:%F}' for n in (1, 3)),
     ]
     (manifest := folder / "sources.toml").write_text("\n".join(lines))

@@ -23,9 +23,9 @@ def demo_site(year=V2, papers=12, phase=0, **options):
     return site
 
 
-def new_corpus(folder, **settings):
+def new_corpus(folder, more_settings="", **settings):
     lines = (f"{name} = {value}" for name, value in (SETTINGS | settings).items())
-    write(folder / "peerscope.toml", "[crawl]\n" + "\n".join(lines))
+    write(folder / "peerscope.toml", "[crawl]\n" + "\n".join([*lines, more_settings]))
     return Corpus(folder)
 
 

@@ -2,14 +2,17 @@ from statistics import fmean
 
 import pytest
 
-from helpers import column
-from peerscope import Corpus
+from helpers import column, write
+from peerscope import Corpus, PeerscopeError
+from peerscope.core.settings import Settings
+from peerscope.corpus.demo import forms, load
 from peerscope.corpus.demo.conference import Conference
 from peerscope.corpus.demo.config import Cycle, DemoConfig, Leak
 from peerscope.corpus.demo.load import load_demo
+from peerscope.corpus.families import describe
 from peerscope.features.table import FeatureStore
 
-SMALL = DemoConfig(years=(2022, 2023), papers_per_year=25)
+SMALL = DemoConfig(years=(2022, 2024), papers_per_year=25)
 PAPERS = [paper for year in SMALL.years for paper in Conference(SMALL).papers(year)]
 REVIEWS = [review for paper in PAPERS for review in paper.reviews]
 
@@ -79,9 +82,24 @@ def test_a_forum_grows_day_by_day():
     assert len(conference.forum(PAPERS[0], reviewed)) == 1 + len(PAPERS[0].reviews)
 
 
-def test_the_effects_are_the_stated_ones_and_length_only_seems_to_help():
-    papers = Conference(DemoConfig(papers_per_year=5000)).papers(2022)
-    answered = [r for p in papers for r in p.reviews if r.answered and r.rating_initial < 10]
+def test_the_last_year_has_the_form_and_the_ratings_of_iclr_2027(demo):
+    assert column(demo.table("venues"), "venue", "accept_from") == {"demo2022": 6, "demo2024": 3}
+    reviews = demo.table("reviews", "demo2024")
+    assert reviews[["summary", "strengths", "weaknesses", "questions"]].notna().all(axis=None)
+    assert set(reviews["informativeness"]) == {1, 2, 3} and reviews["contribution"].isna().all()
+    papers = Conference(DemoConfig(papers_per_year=1500)).papers(2024)
+    first = [review.rating_initial for paper in papers for review in paper.reviews]
+    real = describe("iclr2027", Settings()).rating_counts
+    for rating, count in real.items():
+        share = first.count(rating) / len(first)
+        assert share == pytest.approx(count / sum(real.values()), abs=0.02)
+
+
+@pytest.mark.parametrize("year", [2022, 2024])
+def test_the_effects_are_the_stated_ones_and_length_only_seems_to_help(year):
+    papers = Conference(DemoConfig(papers_per_year=5000)).papers(year)
+    top = Cycle(year).form.scale[-1]
+    answered = [r for p in papers for r in p.reviews if r.answered and r.rating_initial < top]
 
     def gain(reviews):
         return fmean(
@@ -103,3 +121,21 @@ def test_loading_again_adds_nothing_and_another_seed_replaces_it(corpus):
     load_demo(corpus, tiny.model_copy(update={"seed": 1}))
     assert (first.batch, corpus.view("latest").batch) == (1, 2)
     assert not ids & set(corpus.table("papers")["paper_id"])
+
+
+def test_an_earlier_releases_demo_is_replaced_whole(corpus, monkeypatch):
+    tiny = DemoConfig(years=(2024,), papers_per_year=4)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(load, "VERSION", 1)
+        earlier.setattr(forms, "FIRST_YEAR_OF_FOUR_POINTS", 9999)
+        load_demo(corpus, tiny)
+    assert corpus.table("ratings")["rating"].max() > 4
+    load_demo(corpus, tiny)
+    assert corpus.table("ratings")["rating"].max() <= 4 and corpus.table("notices").empty
+    assert corpus.table("venues")["scale"].tolist() == ["1, 2, 3, 4"]
+
+
+def test_the_demo_is_not_added_to_a_venue_on_another_scale(tmp_path):
+    write(tmp_path / "peerscope.toml", "[venues.demo2024]\nscale = [1, 3, 5, 6, 8, 10]")
+    with pytest.raises(PeerscopeError, match="another rating scale"):
+        load_demo(Corpus(tmp_path), DemoConfig(years=(2024,), papers_per_year=1))

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from peerscope.core import progress
 from standin.server import StandIn
 
 
@@ -20,3 +21,11 @@ def serve(monkeypatch):
             return standin
 
         yield start
+
+
+@pytest.fixture
+def said(monkeypatch):
+    """The messages that the crawl gives its user."""
+    messages = []
+    monkeypatch.setattr(progress, "say", messages.append)
+    return messages

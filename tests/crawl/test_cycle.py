@@ -44,7 +44,7 @@ def assert_history_is_the_truth(corpus, site):
     assert corpus.table("notices").empty
 
 
-@BOTH_APIS
+@pytest.mark.parametrize("year", [V1, 2024])
 def test_a_cycle_crawled_on_four_dates_equals_the_truth(serve, tmp_path, year):
     site, corpus = demo_site(year, papers=30), new_corpus(tmp_path)
     standin = serve(site)
@@ -73,7 +73,12 @@ def test_public_revisions_recover_the_history_after_the_decisions(serve, tmp_pat
     assert_history_is_the_truth(corpus, site)
     standin.log.clear()
     run(corpus, site)
-    assert {request.path for request, _ in standin.log} == {"/login", "/groups", "/notes"}
+    assert {request.path for request, _ in standin.log} == {
+        "/login",
+        "/groups",
+        "/notes",
+        "/invitations",
+    }
 
 
 def test_a_first_crawl_after_the_decisions_says_what_is_lost(serve, tmp_path):
@@ -87,9 +92,8 @@ def test_a_first_crawl_after_the_decisions_says_what_is_lost(serve, tmp_path):
     assert (done.lost.first_pdfs, done.lost.first_reviews) == (30, changed)
     assert corpus.view("review").dropped("reviews").total == changed
     assert corpus.view("submission").documents.empty
-    assert (
-        done.closed_history == ["submissions", "reviews"] and result.requests["/notes/edits"] == 40
-    )
+    assert done.closed_history == ["submissions", "reviews"] and not done.revisions_owed
+    assert result.requests["/notes/edits"] == 20 + changed
 
 
 def test_a_pdf_downloaded_late_is_the_first_version_if_the_note_named_it_from_the_start(
@@ -226,6 +230,56 @@ def test_another_venue_needs_no_code_and_what_is_unknown_is_only_noticed(serve, 
         "unknown decision": "b",
         "unknown review field": "hunch",
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "group", "review_invitation", "venue"),
+    [
+        ("iclr2013", "2013/conference", "2013/-/submission/review", "iclr2013"),
+        ("iclr2014", "2014/conference", "2014/-/submission/conference/review", "iclr2014"),
+        ("iclr2016", "2016/workshop", "2016/workshop/-/paper/1/review/10", "iclr2016-workshop"),
+    ],
+)
+def test_the_early_years_are_found_under_their_own_ids(
+    serve, tmp_path, name, group, review_invitation, venue
+):
+    paper = submission("a") | {"invitation": f"ICLR.cc/{group}/-/submission"}
+    report = review("r", "a", 5) | {"invitation": f"ICLR.cc/{review_invitation}"}
+    serve(fixed_site(f"ICLR.cc/{group}", 1, [paper, report]))
+    corpus = new_corpus(tmp_path)
+    assert list(crawl(corpus.workspace, [name], CrawlConfig()).venues) == [venue]
+    assert corpus.table("reviews", venue)["text"].tolist() == ["Sound work."]
+
+
+def test_a_journal_is_crawled_without_a_year_a_calendar_or_a_scale(serve, tmp_path, said):
+    def note(name, forum, invitation, day, **content):
+        time = 1_700_000_000_000 + day * 86_400_000
+        return {
+            "id": name,
+            "forum": forum,
+            "domain": "TMLR",
+            "invitations": [f"TMLR/{invitation}"],
+            "readers": ["everyone"],
+            "signatures": ["TMLR/Paper1/Reviewer_abcd"],
+            "tcdate": time,
+            "tmdate": time,
+            "content": {key: {"value": value} for key, value in content.items()},
+        }
+
+    notes = [
+        note("a", "a", "-/Submission", 0, title="A", venueid="TMLR", venue="Accepted by TMLR"),
+        note("r", "a", "Paper1/-/Review", 30, requested_changes="Add a proof.", audience="Yes"),
+        note("d", "a", "Paper1/-/Decision", 60, recommendation="Accept as is"),
+        note("b", "b", "-/Submission", 90, title="B", venue="Under review for TMLR", pdf="/b.pdf"),
+    ]
+    serve(fixed_site("TMLR", 2, notes))
+    corpus = new_corpus(tmp_path)
+    done = crawl(corpus.workspace, ["tmlr"], CrawlConfig(pdfs=False)).venues["tmlr"]
+    assert (done.papers, done.lost.first_pdfs, done.lost.first_reviews, said) == (2, 0, 0, [])
+    labels = column(corpus.view("latest").outcomes, "paper_id", "label")
+    assert labels == {"a": "accept", "b": "undecided"}
+    assert corpus.table("reviews")["questions"].tolist() == ["Add a proof."]
+    assert set(corpus.table("paper_versions").query("paper_id == 'b'")["phase"]) == {"unknown"}
 
 
 def test_2017_has_its_own_spelling_and_pages_are_capped_at_1000(serve, tmp_path):

@@ -97,6 +97,8 @@ class Api:
         if request.token not in self.tokens:
             return challenge()
         sites = [site for site in self.sites if site.api == request.api]
+        if request.path == "/invitations":
+            return self._invitation(sites, request.params["id"])
         if request.path == "/notes":
             return self._notes(sites, request)
         if request.path == {1: "/references", 2: "/notes/edits"}[request.api]:
@@ -122,6 +124,13 @@ class Api:
 
     def _visible(self, notes):
         return [note for note in notes if self.is_chair or is_public(note)]
+
+    def _invitation(self, sites, name):
+        found = [own | {"id": name} for site in sites if (own := site.invitation(name))]
+        if not found:
+            return error(404, "NotFoundError")
+        shown = self._visible(found)
+        return as_json({"invitations": shown}) if shown else error(403, "ForbiddenError")
 
     def _notes(self, sites, request):
         params = request.params

@@ -5,6 +5,7 @@ import datetime as dt
 from peerscope.corpus.demo.conference import Conference
 from peerscope.corpus.demo.config import Cycle
 from peerscope.corpus.notes import invitation_of, pdf_field
+from standin.invitations import demo_invitation
 
 
 def is_public(note):
@@ -17,6 +18,8 @@ class Site:
     def __init__(self, group, api, forums, at, names=None):
         self.group, self.api, self.forums, self.at = group, api, forums, at
         self.names = {"submission_id": f"{group}/-/Submission", **(names or {})}
+        self.review_invitation = None
+        """Every paper's invitation for reviews is a copy of this one."""
 
     def describe(self):
         content = {name: {"value": value} for name, value in self.names.items()}
@@ -26,6 +29,9 @@ class Site:
 
     def submissions(self, invitation):
         return [f[0] for _, f in sorted(self.forums.items()) if invitation_of(f[0]) == invitation]
+
+    def invitation(self, name):
+        return self.review_invitation if name.startswith(f"{self.group}/") else None
 
     def history(self, note_id):
         return []
@@ -53,6 +59,7 @@ class DemoSite(Site):
         )
         self.papers = {paper.id: paper for paper in self.conference.papers(year)}
         super().__init__(self.cycle.group, self.cycle.api, {}, None)
+        self.review_invitation = demo_invitation(self.cycle)
         self.move_to(self.cycle.snapshot_times()[0])
 
     def move_to(self, at):

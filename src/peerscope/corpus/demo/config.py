@@ -7,8 +7,10 @@ from pydantic import Field
 
 from peerscope.core.config import Config
 from peerscope.core.venue_facts import VenueFacts
+from peerscope.corpus.demo.forms import TEN_POINTS, form_of
 
-SCALE = (1, 3, 5, 6, 8, 10)
+SCALE = TEN_POINTS.scale
+"""The ratings of the years before the form changed."""
 FIRST_YEAR_ON_V2 = 2023
 
 
@@ -42,13 +44,14 @@ class DemoConfig(Config):
 
 
 class Cycle:
-    """The dates of one year's cycle, in UTC."""
+    """One year's review form and its dates, in UTC."""
 
     def __init__(self, year: int) -> None:
         self.year = year
         self.venue = f"demo{year}"
         self.group = f"Demo.example/{year}/Conference"
         self.api = 2 if year >= FIRST_YEAR_ON_V2 else 1
+        self.form = form_of(year)
         self.deadline = dt.datetime(year - 1, 10, 1, tzinfo=dt.UTC)
         self.reviews = self._day(40)
         self.discussion = self._day(42)
@@ -61,7 +64,8 @@ class Cycle:
             review=self.reviews,
             discussion=self.discussion,
             decision=self.decisions,
-            scale=SCALE,
+            scale=self.form.scale,
+            accept_from=self.form.accept_from,
             synthetic=True,
         )
 

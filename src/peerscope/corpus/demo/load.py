@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING
 
 from peerscope.core import progress
 from peerscope.core.digests import fingerprint
+from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.demo.config import Cycle, DemoConfig
 from peerscope.corpus.demo.truth import PaperTruth
 from peerscope.corpus.documents.formats import Format
+from peerscope.corpus.facts import venue_facts
 from peerscope.corpus.importers.openreview import version_of
 from peerscope.corpus.importers.run import add_venue_facts
 from peerscope.corpus.notes import public_content
@@ -18,7 +20,7 @@ from peerscope.corpus.record.entries import Kind, Origin, Sighting
 if TYPE_CHECKING:
     from peerscope.corpus.demo.conference import Conference
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same config would give other notes or files."""
 SOURCE = Origin("demo", "peerscope's simulator; synthetic")
 _DESCRIPTION = "the demo conference "
@@ -36,6 +38,8 @@ def load_demo(corpus: Corpus, config: DemoConfig | None = None) -> list[str]:
         for other in standing:
             if other.description.startswith(_DESCRIPTION):
                 corpus.record.retract(other.id)
+        for year in config.years:
+            _require_one_scale(corpus, Cycle(year))
         conference, total = Conference(config), len(config.years) * config.papers_per_year
         with (
             corpus.record.batch(description) as batch,
@@ -47,6 +51,17 @@ def load_demo(corpus: Corpus, config: DemoConfig | None = None) -> list[str]:
                     _record_paper(batch, conference, paper)
                     advance(1)
     return [Cycle(year).venue for year in config.years]
+
+
+def _require_one_scale(corpus: Corpus, cycle: Cycle) -> None:
+    """An export of an earlier release's demo has the same papers, rated on another scale."""
+    with corpus.record.snapshot() as snapshot:
+        held = venue_facts(snapshot, cycle.venue, corpus.workspace.settings).facts.scale
+    if held not in ((), cycle.form.scale):
+        raise InputError(
+            f"An import or the settings give {cycle.venue} another rating scale than the demo's. "
+            "Run the demo in a workspace of its own, with --workspace."
+        )
 
 
 def _record_paper(batch: Batch, conference: "Conference", paper: PaperTruth) -> None:

@@ -83,11 +83,15 @@ def sentences(rng: random.Random, count: int) -> str:
     return " ".join(sentence(rng) for _ in range(count))
 
 
-def judgements(rng: random.Random, rating: int) -> tuple[str, str]:
-    """Strengths and weaknesses, whose balance follows the rating with some noise."""
-    praised = sum(rng.random() < 0.05 + 0.09 * rating for _ in range(4))
+def judgements(rng: random.Random, praise: float) -> tuple[str, str]:
+    """Return strengths and weaknesses. Each remark is a strength with the chance `praise`."""
+    praised = sum(rng.random() < praise for _ in range(4))
     strengths = ["The topic is relevant.", *rng.sample(_PRAISE, praised)]
     return " ".join(strengths), " ".join(rng.sample(_CONCERNS, 5 - praised))
+
+
+def question(rng: random.Random) -> str:
+    return f"How does {rng.choice(_NOUNS)} affect {rng.choice(_OBJECTS)}?"
 
 
 def rebuttal(rng: random.Random, *, long: bool, new_results: bool) -> str:

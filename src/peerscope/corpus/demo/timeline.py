@@ -7,19 +7,15 @@ from typing import Any
 
 from peerscope.corpus.demo import manuscript, prose
 from peerscope.corpus.demo.config import Cycle, Leak
+from peerscope.corpus.demo.forms import FOUR_POINTS
 from peerscope.corpus.demo.truth import PaperTruth, ReviewTruth, random_id
 from peerscope.corpus.phases import milliseconds
 
 RawNote = dict[str, Any]
 
-_RATING_LABELS = {
-    1: "strong reject",
-    3: "reject",
-    5: "borderline, leaning to reject",
-    6: "borderline, leaning to accept",
-    8: "accept",
-    10: "strong accept",
-}
+_BULK_EDIT_STARTS = dt.timedelta(hours=12, minutes=31)
+_BULK_EDIT_PACE = dt.timedelta(milliseconds=100)
+"""The bulk edit that releases the reviews takes this long for each paper."""
 
 
 def camera_ready_leaks(paper: PaperTruth, leaks: frozenset[Leak]) -> frozenset[Leak]:
@@ -62,15 +58,9 @@ class Timeline:
         return self._show(note | {"number": paper.number}, cycle.deadline, content)
 
     def _thread(self, review: ReviewTruth) -> None:
-        cycle, rng, signature = self._cycle, self._rng, f"{self._group}/{review.reviewer}"
-        strengths, weaknesses = prose.judgements(rng, review.rating_initial)
-        content: RawNote = {"summary": prose.sentences(rng, 3), "strengths": strengths}
-        content |= {"weaknesses": weaknesses, **self._scores(review, review.rating_initial)}
-        created = self._within(cycle.reviews, -14, -1)
-        note = self._note(review.id, f"{self._group}/-/Official_Review", signature, created)
-        note = self._show(
-            note | {"number": review.number, "replyto": self._paper.id}, cycle.reviews, content
-        )
+        cycle, rng = self._cycle, self._rng
+        content = self._review_content(review)
+        note = self._release(review, content)
         answered_at, replied_at = (
             self._within(cycle.discussion, 1, 7),
             self._within(cycle.discussion, 8, 13),
@@ -92,8 +82,37 @@ class Timeline:
                 update = (
                     f"Update: I {'raise' if rose else 'lower'} my score to {review.rating_final}."
                 )
-                change["weaknesses"] = f"{weaknesses}\n\n{update}"
+                change[cycle.form.weaknesses] = f"{content[cycle.form.weaknesses]}\n\n{update}"
             self._show(note, replied_at, change)
+
+    def _review_content(self, review: ReviewTruth) -> RawNote:
+        form, rng = self._cycle.form, self._rng
+        praise = form.praise[form.scale.index(review.rating_initial)]
+        strengths, weaknesses = prose.judgements(rng, praise)
+        content: RawNote = {
+            form.summary: prose.sentences(rng, 3),
+            form.strengths: strengths,
+            form.weaknesses: weaknesses,
+        }
+        if form.questions:
+            content[form.questions] = prose.question(rng)
+        for name in form.subscores:
+            content[name] = 1 + sum(rng.random() < praise for _ in range(2))
+        return content | self._scores(review, review.rating_initial)
+
+    def _release(self, review: ReviewTruth, content: RawNote) -> RawNote:
+        """Show a review that was written in private. Its time becomes that of the release."""
+        cycle, paper = self._cycle, self._paper
+        is_bulk_edit = cycle.form is FOUR_POINTS
+        created = self._within(cycle.reviews, *((-24, -7) if is_bulk_edit else (-14, -1)))
+        signature = f"{self._group}/{review.reviewer}"
+        note = self._note(review.id, f"{self._group}/-/Official_Review", signature, created)
+        note |= {"number": review.number, "replyto": paper.id}
+        if not is_bulk_edit:
+            return self._show(note, cycle.reviews, content)
+        note["invitations"].append(f"{cycle.group}/-/Edit")
+        released = cycle.reviews + _BULK_EDIT_STARTS + paper.number * _BULK_EDIT_PACE
+        return self._show(note, released, content)
 
     def _withdraw(self, submission: RawNote) -> None:
         cycle, at = self._cycle, self._within(self._cycle.discussion_ends, 0, 2)
@@ -131,7 +150,7 @@ class Timeline:
         if self._cycle.api == 2:
             return {"rating": rating, "confidence": review.confidence}
         confidence = f"{review.confidence}: on a scale of five"
-        return {"rating": f"{rating}: {_RATING_LABELS[rating]}", "confidence": confidence}
+        return {"rating": f"{rating}: {self._cycle.form.labels[rating]}", "confidence": confidence}
 
     def _reply(
         self, action: str, signer: str, at: dt.datetime, content: RawNote, parent: str

@@ -6,10 +6,8 @@ import string
 from dataclasses import dataclass
 
 from peerscope.corpus.demo import prose
-from peerscope.corpus.demo.config import SCALE, DemoConfig
-
-_RATING_CUTS = (-2.3, -0.6, 0.3, 1.3, 2.8)
-_ACCEPT_ABOVE = 6.0
+from peerscope.corpus.demo.config import DemoConfig
+from peerscope.corpus.demo.forms import ReviewForm, form_of
 
 
 @dataclass(frozen=True)
@@ -64,18 +62,20 @@ def random_id(rng: random.Random) -> str:
 def simulate_paper(config: DemoConfig, year: int, number: int) -> PaperTruth:
     """Each paper has a generator of its own: more papers or years leave the others as they were."""
     rng = random.Random(f"{config.seed}/{year}/{number}")
+    form = form_of(year)
     paper_id, quality = random_id(rng), rng.gauss(0, 1)
     domain, title = prose.title(rng)
     shape = _shape(rng, quality, config.effects.quality_in_paper)
-    initial = [_rating(quality + rng.gauss(0, 0.8)) for _ in range(rng.choice((3, 4, 4)))]
-    withdrawn = rng.random() < 0.4 and sum(initial) / len(initial) < 3.6
+    initial = [_rating(form, quality + rng.gauss(0, 0.8)) for _ in range(rng.choice((3, 4, 4)))]
+    withdrawn = rng.random() < 0.4 and sum(initial) / len(initial) < form.withdraw_below
     reviews = tuple(
-        _review(config, random.Random(f"{paper_id}/{n}"), n, rating, quality, withdrawn)
+        _review(config, form, random.Random(f"{paper_id}/{n}"), n, rating, quality, withdrawn)
         for n, rating in enumerate(initial, 1)
     )
-    standing = sum(r.rating_final for r in reviews) / len(reviews) + rng.gauss(0, 0.35)
-    accepted = None if withdrawn else standing > _ACCEPT_ABOVE
-    tier = ("oral" if standing > 7.8 else "poster") if accepted else None
+    mean_rating = sum(r.rating_final for r in reviews) / len(reviews)
+    standing = mean_rating + rng.gauss(0, form.decision_noise)
+    accepted = None if withdrawn else standing > form.accept_above
+    tier = ("oral" if standing > form.oral_above else "poster") if accepted else None
     n_authors = rng.randint(1, 6)
     return PaperTruth(
         paper_id,
@@ -93,8 +93,8 @@ def simulate_paper(config: DemoConfig, year: int, number: int) -> PaperTruth:
     )
 
 
-def _rating(impression: float) -> int:
-    return SCALE[sum(impression > cut for cut in _RATING_CUTS)]
+def _rating(form: ReviewForm, impression: float) -> int:
+    return form.scale[sum(impression > cut for cut in form.rating_cuts)]
 
 
 def _shape(rng: random.Random, quality: float, correlation: float) -> Shape:
@@ -116,33 +116,34 @@ def _shape(rng: random.Random, quality: float, correlation: float) -> Shape:
 
 def _review(
     config: DemoConfig,
+    form: ReviewForm,
     rng: random.Random,
     number: int,
     rating: int,
     quality: float,
     withdrawn: bool,
 ) -> ReviewTruth:
-    effects = config.effects
+    effects, scale = config.effects, form.scale
     merit = 1 / (1 + math.exp(-1.5 * quality))
     answered = rng.random() < 0.6 + 0.35 * merit and not withdrawn
     new_results = rng.random() < 0.2 + 0.4 * merit and answered
     long_reply = rng.random() < 0.15 + 0.6 * merit and answered
-    can_rise = rating < SCALE[-1]
-    unanswered = can_rise * (0.01 + 0.2 * merit * (rating < 8))
+    can_rise = rating < scale[-1]
+    unanswered = can_rise * (0.01 + 0.2 * merit * (rating < scale[-2]))
     probability = unanswered + can_rise * (
         effects.answering * answered
         + effects.new_results * new_results
         + effects.long_reply * long_reply
     )
     draw = rng.random()
-    step = 1 if draw < probability else -1 if draw > 0.985 and rating > SCALE[0] else 0
+    step = 1 if draw < probability else -1 if draw > 0.985 and rating > scale[0] else 0
     return ReviewTruth(
         id=random_id(rng),
         number=number,
         reviewer=f"Reviewer_{random_id(rng)[:4]}",
         rating_initial=rating,
-        rating_final=SCALE[SCALE.index(rating) + step],
-        confidence=rng.choice((2, 3, 3, 4, 4, 4, 5)),
+        rating_final=scale[scale.index(rating) + step],
+        confidence=rng.choice(form.confidences),
         answered=answered,
         new_results=new_results,
         long_reply=long_reply,

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from helpers import decision, note, review, submission, unique_text, write_notes
-from peerscope.corpus.demo.config import SCALE, DemoConfig
+from peerscope.corpus.demo.config import Cycle, DemoConfig
 from peerscope.corpus.demo.truth import simulate_paper
 from peerscope.features.rating_scale import next_above
 from peerscope.features.subscores import SUBSCORES
@@ -75,7 +75,8 @@ def effects_covered(seed, papers=500):
         for own in paper.reviews
     ]
     table = pd.DataFrame(rows).eval("rating_change = rating_final - rating_initial")
-    table["step"] = table["rating_initial"].map(lambda rating: next_above(rating, SCALE) - rating)
+    scale = Cycle(2024).form.scale
+    table["step"] = table["rating_initial"].map(lambda rating: next_above(rating, scale) - rating)
     table = table.assign(venue="demo", review_id=table["id"], first_text=None)
     table = with_others(table.assign(confidence_initial=table["confidence"]))
     table["answers"] = table.groupby("paper_id")["answered"].transform("sum") - table["answered"]

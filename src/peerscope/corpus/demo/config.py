@@ -7,10 +7,8 @@ from pydantic import Field
 
 from peerscope.core.config import Config
 from peerscope.core.venue_facts import VenueFacts
-from peerscope.corpus.demo.forms import TEN_POINTS, form_of
+from peerscope.corpus.demo.forms import form_of
 
-SCALE = TEN_POINTS.scale
-"""The ratings of the years before the form changed."""
 FIRST_YEAR_ON_V2 = 2023
 
 

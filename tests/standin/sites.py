@@ -7,6 +7,9 @@ from peerscope.corpus.demo.config import Cycle
 from peerscope.corpus.notes import invitation_of, pdf_field
 from standin.invitations import demo_invitation
 
+_PDFS = {}
+"""Many tests serve the same few papers, and typesetting would be a third of their time."""
+
 
 def is_public(note):
     return "everyone" in note["readers"]
@@ -88,7 +91,7 @@ class DemoSite(Site):
         return revisions
 
     def pdf(self, paper):
-        return self.conference.pdf(self.papers[paper], self.at) if paper in self.forums else None
+        return self._typeset(paper, self.at) if paper in self.forums else None
 
     def revision_pdf(self, revision):
         paper, _, time = revision.partition("-")
@@ -96,4 +99,9 @@ class DemoSite(Site):
             r["id"] == revision and pdf_field(r) and is_public(r) for r in self.history(paper)
         )
         at = dt.datetime.fromtimestamp(int(time) / 1000, dt.UTC)
-        return self.conference.pdf(self.papers[paper], at) if known else None
+        return self._typeset(paper, at) if known else None
+
+    def _typeset(self, paper, at):
+        if (key := (self.conference.config.model_dump_json(), paper, at)) not in _PDFS:
+            _PDFS[key] = self.conference.pdf(self.papers[paper], at)
+        return _PDFS[key]

@@ -39,7 +39,6 @@ min_free_gb = 0
 [venues.demo2024]
 review = 2023-11-10
 discussion = 2023-11-12
-scale = [1, 3, 5, 6, 8, 10]
 """
 HASTE = {"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "5"}
 
@@ -173,6 +172,8 @@ def a_lost_event_is_made_up_for_and_a_repeated_one_is_idle(lab):
     before = lab.sweeps()
     assert lab.tick() == "COMPLETED" and lab.sweeps() == before
     lab.wait_for_jobs("rebuttals")
+    [venue] = lab.corpus.table("venues").itertuples()
+    assert (venue.scale, venue.accept_from) == ("1, 2, 3, 4", 3)
     until(lambda: not stack.runs("rebuttals", "SCHEDULED", "PENDING", "RUNNING"), "its end")
     [job], done = lab.jobs("rebuttals"), len(stack.runs("rebuttals", "COMPLETED"))
     event = {"id": str(uuid.uuid4()), "occurred": dt.datetime.now(dt.UTC).isoformat()}

@@ -25,6 +25,8 @@ class ReviewForm:
     """A reviewer's impression of a paper must pass one more of these for each higher rating."""
     praise: tuple[float, ...]
     """For each rating, the chance that a remark in the review is a strength."""
+    tones: tuple[int, ...]
+    """For each rating, the usual tone of the review's closing remark, from 0 to 3."""
     withdraw_below: float
     accept_above: float
     oral_above: float
@@ -54,6 +56,7 @@ TEN_POINTS = ReviewForm(
     confidences=(2, 3, 3, 4, 4, 4, 5),
     rating_cuts=(-2.3, -0.6, 0.3, 1.3, 2.8),
     praise=(0.14, 0.32, 0.5, 0.59, 0.77, 0.95),
+    tones=(0, 0, 1, 2, 3, 3),
     withdraw_below=3.6,
     accept_above=6.0,
     oral_above=7.8,
@@ -72,6 +75,7 @@ FOUR_POINTS = ReviewForm(
     # They give ICLR 2027's first ratings: 19%, 57%, 22% and 1.5%.
     rating_cuts=(-1.13, 0.92, 2.78),
     praise=(0.27, 0.48, 0.72, 0.95),
+    tones=(0, 1, 2, 3),
     withdraw_below=1.6,
     accept_above=2.52,
     oral_above=3.2,

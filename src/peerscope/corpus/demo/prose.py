@@ -56,6 +56,12 @@ _CONCERNS = (
     "The claims are not supported by the evidence.",
     "An ablation of the main component is needed.",
 )
+_CLOSING_REMARKS = (
+    "These flaws run deep.",
+    "Much work remains.",
+    "Such issues look fixable.",
+    "I found little to fault.",
+)
 _ANSWERS = (
     "We have rewritten that passage.",
     "The appendix now gives the details.",
@@ -88,6 +94,12 @@ def judgements(rng: random.Random, praise: float) -> tuple[str, str]:
     praised = sum(rng.random() < praise for _ in range(4))
     strengths = ["The topic is relevant.", *rng.sample(_PRAISE, praised)]
     return " ".join(strengths), " ".join(rng.sample(_CONCERNS, 5 - praised))
+
+
+def closing_remark(rng: random.Random, tone: int) -> str:
+    """Return the remark of this tone, or about one time in four a neighbouring one."""
+    drawn = round(rng.gauss(tone, 0.45))
+    return _CLOSING_REMARKS[min(max(drawn, 0), len(_CLOSING_REMARKS) - 1)]
 
 
 def question(rng: random.Random) -> str:

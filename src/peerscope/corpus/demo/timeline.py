@@ -87,12 +87,14 @@ class Timeline:
 
     def _review_content(self, review: ReviewTruth) -> RawNote:
         form, rng = self._cycle.form, self._rng
-        praise = form.praise[form.scale.index(review.rating_initial)]
+        place = form.scale.index(review.rating_initial)
+        praise = form.praise[place]
         strengths, weaknesses = prose.judgements(rng, praise)
+        closing = prose.closing_remark(random.Random(f"{review.id}/tone"), form.tones[place])
         content: RawNote = {
             form.summary: prose.sentences(rng, 3),
             form.strengths: strengths,
-            form.weaknesses: weaknesses,
+            form.weaknesses: f"{weaknesses} {closing}",
         }
         if form.questions:
             content[form.questions] = prose.question(rng)

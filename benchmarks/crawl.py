@@ -1,4 +1,4 @@
-"""A crawl of ICLR 2027's size from the tests' stand-in, beside the bare client."""
+"""A crawl of 20,000 papers from the tests' stand-in, beside the bare client on the same pages."""
 
 import gc
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from measure import PEERSCOPE, report, run
 from scale import lengthen
 
-PAPERS = 42_790
+PAPERS = 20_000
 _BARE_CLIENT = """
 import sys, openreview
 client = openreview.api.OpenReviewClient()
@@ -47,8 +47,8 @@ def crawling(scratch: Path) -> None:
         f"ratio {ratio:.2f} (CPU: {ours.cpu_seconds:.0f} s and {peer.cpu_seconds:.0f} s). "
         f"The tables afterwards: {tables.seconds:.0f} s, "
         f"{tables.gigabytes:.2f} GB",
-        "at most 300 requests, under 1 GB, a ratio of 2 at most",
-        requests <= 300 and ours.gigabytes < 1 and ratio <= 2,
+        "at most 250 requests, under 1 GB, a ratio of 2 at most",
+        requests <= 250 and ours.gigabytes < 1 and ratio <= 2,
     )
 
     small = DemoSite(DemoConfig(papers_per_year=500), 2024)

@@ -10,6 +10,7 @@ from peerscope.core.config import overlaid
 from peerscope.core.settings import Settings
 from peerscope.core.venue_facts import PHASE_STARTS, Form, VenueFacts, VenueYear
 from peerscope.corpus.families import describe
+from peerscope.corpus.record.entries import ALL_ACCEPTED
 from peerscope.corpus.record.snapshot import Snapshot
 
 _AN_HOUR = 3600 * 1000
@@ -31,6 +32,8 @@ class Resolved:
     facts: VenueYear
     conflicts: dict[str, object]
     """What was taken, for each fact that the record states in two ways."""
+    accepted_list: str | None
+    """The name of a source that lists every accepted paper."""
     observed: dict[str, int]
     """When the first review, rebuttal and decision that any crawl saw were written."""
     release: Release | None
@@ -49,9 +52,12 @@ def venue_facts(snapshot: Snapshot, venue: str, settings: Settings) -> Resolved:
     form: dict[str, Any] = {}
     invitation: dict[str, Any] = {}
     lines: dict[tuple[float, ...], set[float]] = {}
+    accepted_list = None
     sightings = snapshot.sightings(venue, papers=[""])
     for sighting in sorted(sightings, key=lambda s: (s.seen_at or 0, str(s.payload))):
         payload = dict(sighting.payload)
+        if payload.pop(ALL_ACCEPTED, False):
+            accepted_list = sighting.source.name
         if payload.pop("invitation", None):
             invitation = VenueYear(**payload).model_dump(exclude_defaults=True)
             continue
@@ -79,7 +85,7 @@ def venue_facts(snapshot: Snapshot, venue: str, settings: Settings) -> Resolved:
     release = _first_release(releases, facts)
     facts = facts.model_copy(update=_dates(facts, observed, release))
     conflicts = {name: getattr(facts, name) for name, values in stated.items() if len(values) > 1}
-    return Resolved(facts, conflicts, observed, release)
+    return Resolved(facts, conflicts, accepted_list, observed, release)
 
 
 def _first_release(seen: Iterable[Release], facts: VenueFacts) -> Release | None:

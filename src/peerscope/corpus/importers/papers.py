@@ -1,32 +1,65 @@
-"""Papers' own files: PDFs, Markdown and MinerU output, alone or named by a table."""
+"""Papers' own files: PDFs, texts and MinerU output, alone or named by a table."""
 
-from functools import cached_property, partial
+import re
+from functools import cached_property
 from pathlib import Path
 
 from peerscope.core.text import count
-from peerscope.corpus.documents.formats import Format, format_of, mineru_file_in
+from peerscope.corpus.documents.formats import (
+    Format,
+    format_of,
+    format_of_named_paper,
+    mineru_file_in,
+)
+from peerscope.corpus.documents.read import file_content, parse_document
 from peerscope.corpus.importers.columns import assign_roles, usual_names
 from peerscope.corpus.importers.intake import Intake, shown
 from peerscope.corpus.readers import streams
-from peerscope.corpus.readers.streams import UnreadableError
+from peerscope.corpus.readers.streams import UnreadableError, UnrecognisedError
 from peerscope.corpus.readers.table import read_table
 from peerscope.corpus.record.entries import Kind, Payload
+from peerscope.corpus.titles import title_key
+
+_ARXIV_NUMBER = re.compile(r"\d{4}\.\d{4,5}(v\d+)?")
 
 
 def add_file(intake: Intake, path: Path, venue: str, paper: str) -> None:
     content = streams.read_whole(path)
-    found = format_of(content, path.name)
+    found = format_of_named_paper(content, path.name)
     if found is None:
-        raise UnreadableError("it is not a PDF, Markdown or MinerU output")
+        raise UnreadableError("it is not a PDF, Markdown, plain text or MinerU output")
     _add(intake, content, found, venue, paper)
+
+
+def add_named_file(intake: Intake, path: Path) -> None:
+    """Add a file that no table lists, under the venue and the id in its name.
+
+    An arXiv number is no forum's id, so such a file joins the paper that has its title.
+    """
+    venue = intake.default_venue(path)
+    if not intake.wants(venue):
+        return
+    paper = intake.id_from_name(path)
+    if not (intake.source.file_names and _ARXIV_NUMBER.fullmatch(paper)):
+        add_file(intake, path, venue, paper)
+        return
+    content, found = file_content(path)
+    if found == Format.PDF or not (title := parse_document(content, found).title):
+        raise UnrecognisedError(
+            "it is named by an arXiv number; give its forum's id in a labels.csv"
+        )
+    intake.add(Kind.ROW, {"title": title, "labels_files": True}, venue, title_key(title))
+    _add(intake, content, found, venue, title_key(title), waits_for_paper=True)
 
 
 def add_text(intake: Intake, text: str, venue: str, paper: str) -> None:
     _add(intake, text.encode(), Format.MARKDOWN, venue, paper)
 
 
-def _add(intake: Intake, content: bytes, found: Format, venue: str, paper: str) -> None:
-    payload: Payload = {"format": found}
+def _add(
+    intake: Intake, content: bytes, found: Format, venue: str, paper: str, **flags: bool
+) -> None:
+    payload: Payload = {"format": found, **flags}
     if intake.source.cut_after_references:
         payload["cut_after_references"] = True
     intake.add(Kind.FILE, payload, venue, paper, content=content)
@@ -49,7 +82,7 @@ class LabelledFiles:
             path = self._claim(name)
             if path not in self._texts and not format_of(streams.read_head(path), path.name):
                 self._texts[path] = self._read_texts(path)
-            if path not in self._texts:
+            if not self._texts.get(path):
                 add_file(self._intake, path, venue, paper)
             elif text := self._texts[path].get(paper):
                 self._used.add((path, paper))
@@ -104,16 +137,18 @@ class LabelledFiles:
         return found
 
     def _read_texts(self, path: Path) -> dict[str, str]:
-        texts = {}
+        """Return the texts by paper id, or none if the file is no table of texts."""
+        texts: dict[str, str] = {}
+        broken: list[tuple[str | None, str]] = []
         try:
-            for row in read_table(path, usual_names(), partial(self._intake.complain, path)):
+            for row in read_table(path, usual_names(), lambda *line: broken.append(line)):
                 roles = assign_roles(row.cells, {})
                 if {"paper_id", "text"} <= roles.keys():
                     texts[row.cells[roles["paper_id"]]] = row.cells[roles["text"]]
-        except streams.UnrecognisedError:
+        except UnrecognisedError:
             pass
         except UnreadableError as error:
             self._intake.complain(path, None, str(error))
-        if not texts:
-            raise UnreadableError("it is not a PDF, Markdown, MinerU output or a table of texts")
+        for place, message in broken if texts else ():
+            self._intake.complain(path, place, message)
         return texts

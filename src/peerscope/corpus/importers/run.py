@@ -52,20 +52,37 @@ def import_paths(
         if not source.path.exists():
             origin = f" It comes from {source.origin}." if source.origin else ""
             raise InputError(f"{shown(source.path)} doesn't exist.{origin}")
+    description = ", ".join(path.resolve().name for path in paths)[:200]
+    return import_sources(workspace, record, description, sources, venues)
+
+
+def import_sources(
+    workspace: Workspace,
+    record: Record,
+    description: str,
+    sources: Sequence[tuple[Source, Claims]],
+    venues: Sequence[tuple[str, VenueFacts]] = (),
+    *,
+    check_ids: bool = True,
+) -> ImportResult:
+    """Import sources that exist, and facts of venues, as one batch with this description.
+
+    `check_ids` adds remarks on ids that may be the user's mistake.
+    """
     problems: list[Problem] = []
     remarks: list[str] = []
     ids: dict[str, set[str]] = {}
-    with record.batch(", ".join(path.resolve().name for path in paths)[:200]) as batch:
+    with record.batch(description) as batch:
         for venue, facts in venues:
             add_venue_facts(batch, venue, facts, Origin())
         for source, claims in sources:
-            import_source(Intake(batch, source, problems, remarks, claims, ids), workspace.root)
+            import_source(Intake(batch, source, problems, remarks, claims, ids), workspace)
         if not (batch.new or batch.known or batch.forgotten):
             reasons = [*map(str, problems[:10]), *remarks] or ["No file with data was found."]
             raise InputError("Nothing was imported.\n" + "\n".join(reasons))
     if batch.forgotten:
         remarks.append(f"Left out {batch.forgotten:,} that `peerscope forget` had erased.")
-    if batch.id:
+    if batch.id and check_ids:
         with record.snapshot() as snapshot:
             remarks += clashes(snapshot, ids)
     new = {kind.value: batch.new[kind] for kind in Kind if batch.new[kind]}

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import data
 from acceptance import assessing, studying
+from advise import later_cycles
 from crawl import crawling
 from disapere import disapere
 from exactness import exactness
@@ -122,6 +123,7 @@ BENCHMARKS = {
     "study": studying,
     "leaks": leaks,
     "assess": assessing,
+    "advise": later_cycles,
     "training": training,
     "reviews": review_study,
     "review-models": review_models,

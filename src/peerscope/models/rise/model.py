@@ -34,7 +34,9 @@ class RiseModel(Predictor):
     def fit(self, training: pd.DataFrame) -> Self:
         numbers, labels = self._numbers(training), training["label"].to_numpy(int)
         centre, scale = numbers.mean(axis=0), numbers.std(axis=0)
-        scale = np.where(scale > 1e-9, scale, 1)
+        # A column may stay near 0 on one year's scale and reach 1 on another's. Stretching its
+        # small range to unit variance would let it decide every prediction in that other year.
+        scale = np.where(scale > 1e-9, scale / np.ptp(numbers, axis=0).clip(1e-9, 1), 1)
         slopes, intercept = np.zeros(len(scale)), logit((labels.sum() + 0.5) / (len(labels) + 1))
         if len(set(labels)) > 1:
             linear = LogisticRegression(C=_C, max_iter=500).fit((numbers - centre) / scale, labels)

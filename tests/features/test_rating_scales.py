@@ -180,17 +180,12 @@ def test_a_saved_model_of_rises_gets_ratings_as_it_learnt_them(years, tmp_path, 
 
 
 def test_a_model_of_rises_keeps_its_level_on_a_scale_with_wider_steps():
-    def threads(venue, rate=0.3):
-        scale, rng = RatingScale.of(describe(venue, Settings())), np.random.default_rng(0)
-        steps = rng.integers(len(scale.values) - 1, size=4000)
-        first, above = (scale.on_reference(np.take(scale.values, steps + k)) for k in (0, 1))
-        rose = rng.random(4000) < np.where(first < 6.5, rate, 0.03)
-        others = dict.fromkeys(("others_mean", "others_min", "others_max"), 5.0) | {"n_others": 2}
-        ids = {"venue": venue, "paper_id": "p", "label": rose.astype(int)}
-        return pd.DataFrame({"rating_initial": first, "step": above - first, **others, **ids})
-
-    model = RiseModel(RATINGS).fit(
-        pd.concat([threads("iclr2019", 0.25), threads("iclr2021", 0.35)])
-    )
-    for later in map(threads, ("iclr2024", "iclr2027")):
-        assert model.predict(later).mean() == pytest.approx(later["label"].mean(), abs=0.05)
+    rng = np.random.default_rng(0)
+    first = rng.integers(2, 9, 4000).astype(float)
+    rose = (rng.random(4000) < np.where(first < 6.5, 0.3, 0.03)).astype(int)
+    others = dict.fromkeys(("others_mean", "others_min", "others_max"), 5.0) | {"n_others": 2}
+    threads = pd.DataFrame({"rating_initial": first, "label": rose, **others})
+    threads = threads.assign(venue="iclr2021", paper_id="p")
+    # On the reference scale, a ten-point year's steps differ from 1 by a few hundredths.
+    model = RiseModel(RATINGS).fit(threads.assign(step=np.where(first < 6.5, 1.03, 1)))
+    assert model.predict(threads.assign(step=1.5)).mean() == pytest.approx(rose.mean(), abs=0.03)

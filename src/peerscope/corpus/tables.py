@@ -1,5 +1,6 @@
 """The folder of derived Parquet tables: `tables/<table>/<venue>.parquet`."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
@@ -18,13 +19,13 @@ class TableStore:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._stamps: dict[tuple[str, str], tuple[tuple[int, int, int], bytes | None]] = {}
 
     def is_current(self, venue: str, names: Iterable[str], stamp: str) -> bool:
         try:
-            found = [pq.read_schema(self._path(name, venue)).metadata or {} for name in names]
+            return all(self._stamp(name, venue) == stamp.encode() for name in names)
         except (OSError, pa.ArrowInvalid):
             return False
-        return all(metadata.get(_STAMP) == stamp.encode() for metadata in found)
 
     def last_written(self, venue: str, names: Iterable[str]) -> Tables:
         """These tables, current or not, if they are whole and were made together; else none."""
@@ -38,6 +39,7 @@ class TableStore:
     def write(self, venue: str, tables: Tables, stamp: str) -> None:
         for name, table in tables.items():
             with atomic.replacing(self._path(name, venue)) as scratch:
+                self._stamps.pop((name, venue), None)
                 stamped = table.replace_schema_metadata({_STAMP: stamp})
                 pq.write_table(stamped, scratch, compression="zstd")
 
@@ -68,6 +70,16 @@ class TableStore:
     def keep_only(self, venues: Collection[str]) -> None:
         for venue in {path.stem for path in self._folder.glob("*/*.parquet")} - set(venues):
             self.remove(venue)
+
+    def _stamp(self, name: str, venue: str) -> bytes | None:
+        """Every read asks for every table's stamp, so a file is opened only if it has changed."""
+        status = os.stat(f"{self._folder}/{name}/{venue}.parquet")  # noqa: PTH116
+        version = (status.st_ino, status.st_size, status.st_ctime_ns)
+        known, stamp = self._stamps.get((name, venue), (None, None))
+        if known != version:
+            stamp = (pq.read_schema(self._path(name, venue)).metadata or {}).get(_STAMP)
+            self._stamps[name, venue] = version, stamp
+        return stamp
 
     def _path(self, name: str, venue: str) -> Path:
         return self._folder / name / f"{venue}.parquet"

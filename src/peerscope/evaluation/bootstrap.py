@@ -1,8 +1,10 @@
 """Intervals from resampling papers, so that the items of one paper move together."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from peerscope.evaluation.estimate import Estimate
 from peerscope.evaluation.metrics import Floats, Metric
@@ -10,6 +12,14 @@ from peerscope.evaluation.predictions import Predictions
 
 RESAMPLES = 1000
 _AT_ONCE = 100
+
+
+@lru_cache(maxsize=4)
+def _draws(papers: int, seed: int) -> list[NDArray[np.uint8]]:
+    """Return how often each resample draws each paper, in blocks. A study asks for few sizes."""
+    rng, chances = np.random.default_rng(seed), np.full(papers, 1 / papers)
+    blocks = range(RESAMPLES // _AT_ONCE)
+    return [rng.multinomial(papers, chances, size=_AT_ONCE).astype(np.uint8) for _ in blocks]
 
 
 class Bootstrap:
@@ -38,12 +48,7 @@ class Bootstrap:
         )
 
     def _interval(self, statistic: Callable[[Floats], Floats], baseline: float | None) -> Estimate:
-        rng = np.random.default_rng(self._seed)
-        papers = int(self._papers.max()) + 1
-        draws = (
-            rng.multinomial(papers, np.full(papers, 1 / papers), size=_AT_ONCE)
-            for _ in range(RESAMPLES // _AT_ONCE)
-        )
+        draws = _draws(int(self._papers.max()) + 1, self._seed)
         values = np.concatenate([statistic(d[:, self._papers].astype(float)) for d in draws])
         low, high = np.nanpercentile(values, [2.5, 97.5])
         value = statistic(self._unweighted())[0]

@@ -4,19 +4,20 @@ set -euo pipefail
 export PEERSCOPE_WORKSPACE=real-workspace
 early=iclr2018,iclr2019,iclr2020,iclr2021
 late=iclr2022,iclr2023
+texts="--source texts-2017-2023"
 
 # docs/acceptance.md and docs/chairs.md
 for model in auto best; do
-    peerscope study acceptance --train $early --test $late --model $model
+    peerscope study acceptance $texts --train $early --test $late --model $model
 done
 for balance in natural balanced-test; do
-    peerscope study acceptance --train $early,$late --balance $balance
+    peerscope study acceptance $texts --train $early,$late --balance $balance
     peerscope study acceptance --source texts-2024-2025 --train iclr2025 --balance $balance
 done
-peerscope study acceptance --train $early,$late --balance balanced --by-domain
+peerscope study acceptance $texts --train $early,$late --balance balanced --by-domain
 peerscope study acceptance --source texts-2024-2025 --train iclr2024,iclr2025 --balance balanced --by-domain
 for error in 0.05 0.25; do
-    peerscope triage iclr2023 --model best --max-error $error
+    peerscope triage iclr2023 $texts --model best --max-error $error
 done
 
 # docs/reviews.md
@@ -35,7 +36,7 @@ peerscope models refit --train $early,$late -o $PEERSCOPE_WORKSPACE/draft_model.
 
 # docs/training.md
 peerscope train small --compare --arms fine_tuned,pretrained --balance natural \
-    --set data.sample=600 --train $early --test $late --ranks 1
+    $texts --set data.sample=600 --train $early --test $late --ranks 1
 for preset in small-vl dinov2; do
     peerscope train $preset --source pdfs-2025-as-submitted --train iclr2025 --set data.folds=3 --ranks 1
 done

@@ -92,8 +92,8 @@ def labelled_folder(folder, year, papers=40, signal=25):
     return folder
 
 
-def all_tables(corpus):
-    return {name: corpus.table(name) for name in FROM_RECORD}
+def all_tables(corpus, venues=None):
+    return {name: corpus.table(name, venues) for name in FROM_RECORD}
 
 
 def assert_same_tables(one, other):

@@ -6,7 +6,7 @@ from math import asinh
 import pandas as pd
 import pytest
 
-from helpers import DATA, REPOSITORY, all_tables, assert_same_tables, column, write
+from helpers import DATA, REPOSITORY, all_tables, assert_same_tables, column, ms, write
 from peerscope import (
     AcceptanceConfig,
     Corpus,
@@ -56,7 +56,7 @@ def test_every_sample_of_the_api_imports_with_nothing_unknown(corpus, path):
 def test_the_manifest_brings_in_everything(everything):
     status, formats = venue_statuses(everything), everything.table("files")["format"]
     assert (status["iclr2024"].papers, status["iclr2024"].reviews) == (7404, 27994)
-    assert formats.value_counts().to_dict() == {"markdown": 2593, "pdf": 96}
+    assert formats.value_counts().to_dict() == {"markdown": 2593, "text": 998, "pdf": 96}
     joined = pd.read_csv(DATA / "reviews/derived/iclr2024_review_scores.csv.gz")
     both = everything.table("threads", "iclr2024").merge(joined, on="review_id")
     assert (both["n_author_replies_x"] == both["n_author_replies_y"]).all()
@@ -69,13 +69,26 @@ def test_the_manifest_brings_in_everything(everything):
     }
 
 
+def test_the_complete_lists_and_the_later_cycles(everything):
+    status = venue_statuses(everything)
+    accepted = [198, 337, 502, 687, 860, 1095, 1575, 2260, 3703, 4267, 0]
+    assert [venue.accepted for venue in status.values()] == accepted
+    assert [status[f"iclr{year}"].reviews for year in (2023, 2026, 2027)] == [14380, 30325, 3]
+    first = everything.table("threads", "iclr2026")["rating_initial"]
+    versions = pd.read_csv(DATA / "more/iclr2026/review_scores.csv.xz")
+    early = versions["review_id"][versions["tmdate"] < ms("2025-11-13")]
+    assert (len(first), first.count()) == (60449, early.nunique())
+    reviews = everything.table("reviews", ["iclr2026", "iclr2027"])
+    assert reviews[["summary", "strengths", "weaknesses", "questions"]].notna().mean().min() > 0.99
+
+
 @pytest.mark.parametrize(
-    ("year", "final"), [(2019, "rating_final"), (2021, "rating_final"), (2024, "rating_2023_12_14")]
+    ("year", "final"),
+    [*((year, "rating_final") for year in (2019, 2021, 2023)), (2024, "rating_2023_12_14")],
 )
 def test_ratings_before_and_after_agree_with_an_independent_join(everything, year, final):
-    theirs = pd.read_csv(
-        DATA / f"reviews/derived/iclr{year}_review_scores.csv.gz", index_col="review_id"
-    )
+    [joined] = DATA.glob(f"*/derived/iclr{year}_review_scores.csv.gz")
+    theirs = pd.read_csv(joined, index_col="review_id")
     ours = everything.table("threads", f"iclr{year}").set_index("review_id")
     for their_column, our_column in (
         ("rating_initial", "rating_initial"),
@@ -94,14 +107,19 @@ def test_2020_has_both_versions_of_its_reviews(everything):
 
 def test_the_manifests_sources_in_reverse_give_the_same_tables(everything, corpus, tmp_path):
     _, *sources = re.split(r"(?m)^(?=\[\[source\]\])", MANIFEST.read_text())
+    # The largest sources of 2022, 2023 and 2026 would double the time, and bring no other rule.
+    sources = [text for text in sources if not re.search(r'name = "(?!texts).*202[236]', text)]
     corpus.import_paths(
         write(tmp_path / "m.toml", f"root = '{DATA}'\n" + "".join(reversed(sources)))
     )
-    assert_same_tables(all_tables(corpus), all_tables(everything))
+    venues = sorted(set(corpus.venues()) - {"iclr2022", "iclr2023", "iclr2026"})
+    assert len(venues) == 8
+    assert_same_tables(all_tables(corpus, venues), all_tables(everything, venues))
 
 
 def test_the_study_on_first_versions(everything):
-    config = AcceptanceConfig(train="iclr2018,iclr2019,iclr2020,iclr2021", test="iclr2022,iclr2023")
+    sides = {"train": "iclr2018,iclr2019,iclr2020,iclr2021", "test": "iclr2022,iclr2023"}
+    config = AcceptanceConfig(**sides, source="texts-2017-2023")
     result = study_acceptance(everything, config)
     assert (result.counts["n_train"], result.counts["n_test"]) == (1165, 599)
     assert result.dropped.total == len(everything.table("papers", result.data.venues)) - 1764

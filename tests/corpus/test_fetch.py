@@ -13,6 +13,7 @@ from peerscope.corpus.fetch.catalogue import fetched_names, public_sources
 from peerscope.corpus.fetch.run import fetch
 from peerscope.corpus.shipped import shipped_toml
 from peerscope.corpus.status import venue_statuses
+from peerscope.reports import rating_plots
 from public_sources import PAPERS, all_files, forum
 
 FILES = all_files()
@@ -109,6 +110,15 @@ def test_the_accepted_lists_decide_the_other_papers(everything):
         (2027, "undecided undecided undecided undecided undecided"),
     ):
         assert [labels[forum(year, n)] for n in range(5)] == expected.split()
+    assert everything.table("papers").query("withdrawn")["decision"].isna().all()
+
+
+def test_the_report_shows_no_rebuttal_in_the_frozen_year(everything, monkeypatch):
+    monkeypatch.setattr(rating_plots, "_LEAST", 1)
+    names = {venue: venue for venue in everything.venues()}
+    shifts, decisions = rating_plots.rating_plots(everything, names, synthetic=False)
+    assert b"iclr2024" in shifts.render("svg") and b"iclr2026" not in shifts.render("svg")
+    assert b"iclr2026" in decisions.render("svg")
 
 
 def test_abstracts_and_ratings_keep_their_phase(everything):

@@ -12,6 +12,7 @@ from peerscope.corpus.status import VenueStatus
 from peerscope.features.domains import OTHER
 from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot
 from peerscope.reports.rating_plots import rating_plots
+from peerscope.studies.rebuttals.threads import frozen_venues
 
 _LEAST_FOR_SHARES = 50
 
@@ -29,7 +30,7 @@ def corpus_plots(
     threads = corpus.table("threads").dropna(subset=["rating_initial", "rating_latest"])
     # A withdrawn paper's reviews were often last seen before the rebuttal, and so seem unmoved.
     decided = corpus.table("papers", columns=["venue", "paper_id", "decision"]).dropna()
-    threads = threads.merge(decided)
+    threads = threads[~threads["venue"].isin(frozen_venues(corpus))].merge(decided)
     change = threads["rating_latest"] - threads["rating_initial"]
     moves = pd.DataFrame({"rose": change > 0, "fell": change < 0})
     shares = (100 * moves.groupby(threads["venue"].map(names)).mean()).query("rose + fell > 0")

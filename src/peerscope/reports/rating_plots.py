@@ -12,6 +12,7 @@ from peerscope.corpus.phases import LATEST
 from peerscope.features.rating_scale import are_alike
 from peerscope.reports.plot import BLUE, ORANGE, PALETTE, Plot
 from peerscope.studies.rebuttals.counted_scales import counted_scales
+from peerscope.studies.rebuttals.threads import frozen_venues
 
 _LEAST = 10
 """Papers behind a point."""
@@ -22,6 +23,10 @@ _COLOURS = {"accept": ("accepted", BLUE), "reject": ("not accepted", ORANGE)}
 def rating_plots(corpus: Corpus, names: Mapping[str, str], synthetic: bool) -> list[Plot]:
     outcomes = corpus.view(LATEST).outcomes[["venue", "paper_id", "label"]]
     threads = corpus.table("threads").merge(outcomes[outcomes["label"].isin(_COLOURS)])
+    # Where scores were frozen, the first rating is the final one and says nothing of rebuttals.
+    frozen = threads["venue"].isin(frozen_venues(corpus))
+    threads.loc[frozen, "rating_latest"] = threads.loc[frozen, "rating_initial"]
+    threads.loc[frozen, "rating_initial"] = float("nan")
     threads, unit = _on_one_scale(corpus, threads.dropna(subset="rating_latest"))
     threads = threads.assign(venue=threads["venue"].map(names))
     ratings, plots = _RATINGS, []

@@ -10,7 +10,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.features.domains import Domains
 from peerscope.studies.store import ResultStore
 
-VERSION = 6
+VERSION = 7
 """Raise it when the same workspace would give another page."""
 
 

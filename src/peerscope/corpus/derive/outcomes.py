@@ -80,7 +80,7 @@ def with_absence(context: Context, paper: str, claims: list[Claim]) -> list[Clai
     """Add "not accepted" for a forum that the venue's complete list of accepted papers lacks.
 
     The list stands over an acceptance that was matched by title, but not over one that names
-    the paper's id.
+    the paper's id. A paper that is known to be withdrawn may never have had a decision.
     """
     accepting = [claim for claim in claims if claim.outcome.decision == Decision.ACCEPT]
     is_named = not all(claim.by_title for claim in accepting)
@@ -89,8 +89,9 @@ def with_absence(context: Context, paper: str, claims: list[Claim]) -> list[Clai
     if accepting:
         sides = f"not_accepted ({context.accepted_list}) against accept ({accepting[0].source})"
         context.notice("decision conflict", paper, sides)
+    kept = [claim for claim in claims if claim not in accepting]
     absent = Claim(_ABSENT, Authority.SCORE_LIST, 0, context.accepted_list)
-    return [absent, *(claim for claim in claims if claim not in accepting)]
+    return kept if _withdrawn(kept) else [absent, *kept]
 
 
 def resolve(context: Context, paper: str, claims: Sequence[Claim]) -> Row:

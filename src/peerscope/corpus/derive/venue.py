@@ -31,7 +31,7 @@ from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import FROM_RECORD, Row
 from peerscope.corpus.titles import is_title_key, title_key
 
-VERSION = 7
+VERSION = 8
 """Raise it when the same record would give other tables."""
 BY_PAPER = {ledger.NAME: ledger.SCHEMA} | {
     name: schema

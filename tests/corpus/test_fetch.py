@@ -250,4 +250,5 @@ def test_run_public_fetches_and_runs_all_three_studies(mirrors, tmp_path):
     done = run(publish(mirrors, *FILES), "run", "--public", "--workspace", tmp_path / "w", "--json")
     outcome = json.loads(done.stdout)
     assert len(outcome["fetch"]["fetched"]) == len(FILES) and outcome["lacking"] == {}
-    assert {own["study"] for own in outcome["runs"]} == {"acceptance", "reviews", "rebuttals"}
+    metrics = {name for study in outcome["runs"] for name in study["metrics"]}
+    assert {"word_count_auc", "score_accuracy", "rise_auc"} <= metrics

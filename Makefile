@@ -63,7 +63,7 @@ $(VENV)/.run: pyproject.toml requirements/run.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
 		{ echo "peerscope needs Python 3.11. Name it with: make PYTHON=/path/to/python3.11"; exit 2; }
 	@echo "Installing into $(VENV). The first time takes a few minutes."
-	$(PYTHON) -m venv $(VENV)
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(INSTALL) -r requirements/run.txt
 	$(INSTALL) --no-build-isolation --editable .
 	@touch $@

@@ -133,3 +133,11 @@ def test_rows_for_each_version_of_a_review_are_dated_by_their_own_time(corpus, t
     assert corpus.import_paths(path, venue="iclr2021", seen="2020-11-22").problems == []
     thread = corpus.table("threads").iloc[0]
     assert (thread["rating_initial"], thread["rating_latest"]) == (5, 7)
+
+
+def test_a_time_that_dates_no_review_stays_in_the_record(corpus, tmp_path):
+    path = write(tmp_path / "t.csv", "forum,label,tmdate\nPaper00001,accept,last Monday\n")
+    corpus.import_paths(path, venue="iclr2021")
+    with corpus.record.snapshot() as snapshot:
+        [row] = snapshot.sightings("iclr2021")
+    assert row.payload["other"] == {"tmdate": "last Monday"}

@@ -159,7 +159,8 @@ class TableImport:
             "labels_files": "file" in cells,
         }
         used = {
-            *layout.roles.values(),
+            # `modified` may date the scores, but the row keeps its cell in any case.
+            *(column for role, column in layout.roles.items() if role != "modified"),
             *(c for _, *lists in layout.lists for cs in lists for c in cs),
         }
         other = {name: cell for name, cell in row.cells.items() if cell and name not in used}

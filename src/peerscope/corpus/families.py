@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import combinations
-from operator import gt, lt
 from typing import Any
 
 from peerscope.core.config import overlaid
@@ -61,9 +60,10 @@ def _still_true(below: Layer, above: Layer) -> Layer:
     if below.get("scale") and above.get("scale", below["scale"]) != below["scale"]:
         outdated.update(_OF_ONE_SCALE)
     for first, second in combinations(PHASE_STARTS, 2):
-        for kept, stated, sign in ((first, second, gt), (second, first, lt)):
-            if below.get(kept) and above.get(stated) and sign(below[kept], above[stated]):
-                outdated.add(kept)
+        if below.get(first) and above.get(second) and below[first] > above[second]:
+            outdated.add(first)
+        if above.get(first) and below.get(second) and above[first] > below[second]:
+            outdated.add(second)
     return {key: value for key, value in below.items() if key not in outdated}
 
 

@@ -42,9 +42,9 @@ def claims_of_row(context: Context, sighting: Sighting) -> Iterator[Claim]:
     if "withdrawn" in cells:
         outcomes.append(Outcome(withdrawn=parse_withdrawn(cells["withdrawn"])))
     inferred = cells.get("inferred", False) or any(outcome.inferred for outcome in outcomes)
+    time, by_title = sighting.seen_at or 0, is_title_key(sighting.paper)
     for outcome in outcomes:
         claimed = replace(outcome, inferred=inferred)
-        time, by_title = sighting.seen_at or 0, is_title_key(sighting.paper)
         yield Claim(claimed, authority_of(sighting), time, sighting.source.name, by_title)
 
 

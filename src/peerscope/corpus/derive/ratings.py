@@ -76,9 +76,9 @@ def _list_rows(
                 ratings[at] = _restored(true, stored, partners[at])
                 if ratings[at] is None:
                     context.notice("doubtful rating", paper, f"{stored:g} or {true:g}")
+    # A row with its own time of writing is a version of the review, and contradicts no other.
+    time = None if sighting.written_at else sighting.seen_at
     for rating, partner in zip(ratings, partners, strict=True):
-        # A row with its own time of writing is a version of the review, and contradicts no other.
-        time = None if sighting.written_at else sighting.seen_at
         proven = partner.rating_held_at(time) if partner and time else None
         if None not in (proven, rating) and proven != rating:
             context.notice("score list contradicts a review", paper, sighting.source.name)

@@ -45,6 +45,12 @@ class StageCache:
         with self._connect() as db, db:
             db.executemany("INSERT OR REPLACE INTO items VALUES (?, ?)", rows)
 
+    def get_or_make(self, key: str, make: Callable[[], object]) -> Any:
+        """Return the value under `key`, which `make` gives if there is none yet."""
+        if not (found := self.get([key])):
+            self.put(found := {key: make()})
+        return found[key]
+
     def of_texts(
         self, texts: Iterable[str], work: Callable[[str], object], label: str, batch: int = 1000
     ) -> list[Any]:

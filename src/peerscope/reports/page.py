@@ -2,11 +2,14 @@
 
 import base64
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 import peerscope
+from peerscope.core.cache import StageCache
+from peerscope.core.digests import fingerprint
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.status import venue_statuses
 from peerscope.evaluation.calibration import calibration_error
@@ -21,20 +24,41 @@ from peerscope.studies.acceptance.growth import domain_growth
 from peerscope.studies.store import StoredResult
 
 
-def render_page(corpus: Corpus, results: Sequence[StoredResult], stamp: str) -> str:
-    statuses, growth = venue_statuses(corpus), domain_growth(corpus)
+def render_page(
+    corpus: Corpus, results: Sequence[StoredResult], stamp: str, cache: StageCache
+) -> str:
+    """Return the report. The parts with plots are slow to draw, so `cache` keeps them."""
+    statuses, growth, state = venue_statuses(corpus), domain_growth(corpus), corpus.refresh()
+
+    def corpus_figures() -> str:
+        return render("figures.html", FILTERS, plots=corpus_plots(corpus, statuses, growth))
+
+    corpus_key = fingerprint([state, statuses, growth.to_csv()])
     return render(
         "report.html",
         FILTERS,
         growth=growth,
-        calibration_error=calibration_error,
         stamp=stamp,
         version=peerscope.__version__,
-        batch=corpus.refresh().batch,
+        batch=state.batch,
         statuses=statuses,
-        corpus_plots=corpus_plots(corpus, statuses, growth),
+        corpus_figures=cache.get_or_make(corpus_key, corpus_figures),
         credits=wording.credits(corpus.table("sources")),
         results=results,
+        sections=[_study_section(stored, state.batch, cache) for stored in results],
+        wording=wording,
+    )
+
+
+def _study_section(stored: StoredResult, batch: int | None, cache: StageCache) -> str:
+    is_current = stored.result.data.batch == batch
+    section = partial(
+        render,
+        f"{stored.result.study}.html",
+        FILTERS,
+        stored=stored,
+        is_current=is_current,
+        calibration_error=calibration_error,
         result_plots=acceptance_plots,
         review_plots=review_plots,
         rebuttal_plots=rebuttal_plots,
@@ -43,6 +67,7 @@ def render_page(corpus: Corpus, results: Sequence[StoredResult], stamp: str) -> 
         wording=wording,
         published=published,
     )
+    return str(cache.get_or_make(fingerprint([stored.run_id, is_current]), section))
 
 
 def _image(plot: Plot) -> str:

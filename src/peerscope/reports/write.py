@@ -4,6 +4,7 @@ from pathlib import Path
 
 import peerscope
 from peerscope.core import atomic, progress
+from peerscope.core.cache import StageCache
 from peerscope.core.digests import fingerprint
 from peerscope.core.study_names import STUDY_NAMES
 from peerscope.corpus.corpus import Corpus
@@ -33,5 +34,6 @@ def write_report(corpus: Corpus, path: Path | None = None) -> Path:
         from peerscope.reports.page import render_page
 
         progress.say("Writing the report")
-        atomic.write_bytes(path, render_page(corpus, results, stamp).encode())
+        cache = StageCache(corpus.workspace, "report", f"{VERSION}-{peerscope.__version__}")
+        atomic.write_bytes(path, render_page(corpus, results, stamp, cache).encode())
     return path

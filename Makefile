@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --quiet --disable-pip-version-check
 INSTALL := $(PIP) --no-deps
 REAL := --workspace real-workspace
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --no-loadscope-reorder --durations 15
-SLOW := flow or ranks or real_data or browser
+SLOW := long or flow or ranks or real_data or browser
 # The slow tests spend part of their time waiting for servers, so two cores keep three busy.
 SLOW_PYTEST := $(PYTEST) --numprocesses 3 --dist loadgroup
 
@@ -20,7 +20,7 @@ run: $(VENV)/.run  ## The demo, from nothing
 test: $(VENV)/.dev
 	$(PYTEST) --numprocesses 2 --dist loadfile -m "not (cycle or $(SLOW))"
 
-test-slow: $(VENV)/.dev services  ## Prefect flows, training on DeepSpeed, the public data, and the report in Chromium
+test-slow: $(VENV)/.dev services  ## Long simulations, Prefect flows, DeepSpeed, the public data, and Chromium
 	$(SLOW_PYTEST) -m "not cycle and ($(SLOW))"
 
 cycle: $(VENV)/.dev services  ## A whole cycle against standing servers, on SQLite and on PostgreSQL

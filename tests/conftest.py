@@ -1,4 +1,5 @@
 import gc
+import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -9,15 +10,16 @@ import pytest
 from helpers import DATA, SHARED_SERVERS, environment
 from peerscope import Corpus
 from peerscope.core.environment import switch_off_telemetry
+from warm_ranks import rank_server
 
 switch_off_telemetry()
 gc.set_threshold(50_000)  # As the command has it.
 
 LONGEST_FIRST = (
     "test_a_whole_cycle",
+    "test_real_data.py",
     "commands/test_training.py",
     "commands/test_flows.py",
-    "test_real_data.py",
     "neural/test_ranks.py",
     "crawl/test_faults.py",
     "studies/test_simulated_leaks.py",
@@ -81,6 +83,19 @@ def prefect_api(tmp_path_factory):
             connection.request("GET", "/api/health")
             assert connection.getresponse().status == 200
         yield f"http://127.0.0.1:{port}/api"
+
+
+@pytest.fixture(scope="session")
+def rank_program():
+    with rank_server() as program:
+        yield program
+
+
+@pytest.fixture
+def warm_ranks(rank_program, monkeypatch):
+    """The test's ranks are forks of one process, unless there is a GPU: CUDA forbids that."""
+    if sys.platform == "linux" and not shutil.which("nvidia-smi"):
+        monkeypatch.setenv("PYTHON_EXEC", rank_program)
 
 
 @pytest.fixture(autouse=True)

@@ -31,17 +31,6 @@ def everything(tmp_path_factory):
     return corpus
 
 
-def test_the_forums_of_2019_to_2021(corpus):
-    forums = DATA / "reviews/iclr2019_2021_forums"
-    assert corpus.import_paths(forums).problems == []
-    assert {v: (s.papers, s.reviews, s.accepted) for v, s in venue_statuses(corpus).items()} == {
-        "iclr2019": (1419, 4332, 502),
-        "iclr2020": (2213, 6721, 687),
-        "iclr2021": (2595, 10026, 860),
-    }
-    assert corpus.import_paths(forums).batch is None
-
-
 @pytest.mark.parametrize("path", sorted(DATA.glob("reviews/api_samples/*")), ids=lambda p: p.name)
 def test_every_sample_of_the_api_imports_with_nothing_unknown(corpus, path):
     result = corpus.import_paths(path)
@@ -51,11 +40,15 @@ def test_every_sample_of_the_api_imports_with_nothing_unknown(corpus, path):
         reviews["text"].notna().all()
         and reviews["rating"][reviews["venue"] > "iclr2016"].notna().all()
     )
+    assert corpus.import_paths(path).batch is None
 
 
 def test_the_manifest_brings_in_everything(everything):
     status, formats = venue_statuses(everything), everything.table("files")["format"]
     assert (status["iclr2024"].papers, status["iclr2024"].reviews) == (7404, 27994)
+    forums = everything.table("reviews", columns=["venue", "source"])
+    forums = forums["venue"][forums["source"] == "forums-2019-2021"].value_counts().to_dict()
+    assert forums == {"iclr2019": 4332, "iclr2020": 6721, "iclr2021": 10026}
     assert formats.value_counts().to_dict() == {"markdown": 2593, "text": 998, "pdf": 96}
     joined = pd.read_csv(DATA / "reviews/derived/iclr2024_review_scores.csv.gz")
     both = everything.table("threads", "iclr2024").merge(joined, on="review_id")

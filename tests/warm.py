@@ -69,7 +69,8 @@ class Interpreter:
 
 
 def _at_start(env):
-    return {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
+    names = env.keys() - {"PYTHON_EXEC"}  # It is torchrun's, and not Python's.
+    return {name: env[name] for name in names if name.startswith(_READ_AT_START)}
 
 
 def _serve():

@@ -81,6 +81,7 @@ def test_it_is_one_flow_whose_steps_and_model_are_in_mlflow(tiny):
     assert "Loss in fine-tuning" in (tiny.workspace / "reports" / "report.html").read_text()
 
 
+@pytest.mark.usefixtures("warm_ranks")
 def test_study_triage_and_assess_take_the_model_in_a_moved_workspace(tiny, tmp_path):
     moved = shutil.copytree(tiny.workspace, tmp_path / "moved")
     shutil.rmtree(moved / "training")
@@ -102,6 +103,7 @@ def test_study_triage_and_assess_take_the_model_in_a_moved_workspace(tiny, tmp_p
     assert 0 < draft["probability"] < 1 and "reads only the start" in " ".join(draft["notes"])
 
 
+@pytest.mark.usefixtures("warm_ranks")
 def test_a_comparison_is_one_run_with_its_arms_under_it(tiny, tmp_path):
     workspace = shutil.copytree(tiny.workspace, tmp_path / "own")
     words = ("train", write(tmp_path / "vl.toml", VISION), "--arms", "fine_tuned,text_only")
@@ -126,6 +128,7 @@ def test_a_comparison_is_one_run_with_its_arms_under_it(tiny, tmp_path):
     assert "reads the first figures of a PDF" in peerscope("assess", text, *model, status=2).stderr
 
 
+@pytest.mark.usefixtures("warm_ranks")
 def test_a_failed_run_is_marked_in_mlflow_with_its_error(tiny, tmp_path):
     workspace = shutil.copytree(tiny.workspace, tmp_path / "own")
     words = ("train", "tiny", "--set", "finetune.learning_rate=1e30", "-w", workspace)

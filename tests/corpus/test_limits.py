@@ -46,6 +46,7 @@ PAST_A_LIMIT = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", PAST_A_LIMIT)
 def test_a_file_past_a_limit_is_refused_by_name(tmp_path, case):
     words, name, content, message = PAST_A_LIMIT[case]

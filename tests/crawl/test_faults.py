@@ -295,6 +295,7 @@ print(-left)
 
 
 @pytest.mark.parametrize("year", [V1, V2])
+@pytest.mark.long
 def test_killed_at_20_seeded_points_a_rerun_ends_the_same_and_downloads_nothing_twice(
     scene, tmp_path, year
 ):

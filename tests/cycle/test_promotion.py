@@ -152,6 +152,7 @@ def test_advise_uses_the_champion_of_the_rebuttal_study(corpus, tmp_path):
 
 @pytest.mark.flow
 @pytest.mark.ranks
+@pytest.mark.usefixtures("warm_ranks")
 def test_a_recipe_is_a_candidate_too(tmp_path):
     root = with_papers(tmp_path, [2021]).workspace.root
     words = ("models", "refit", "acceptance", "--recipe", "tiny", "--set", "pretrain.epochs=0")

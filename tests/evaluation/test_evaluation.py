@@ -45,6 +45,7 @@ def test_weighted_metrics_equal_scikit_learns_with_ties_and_an_unpredicted_class
     assert METRICS[name](labels, scores, weights) == pytest.approx(expected)
 
 
+@pytest.mark.long
 def test_intervals_cover_the_true_auc_about_95_times_in_100():
     rng, truth = np.random.default_rng(0), norm.cdf(1 / np.sqrt(2))
     estimates = [Bootstrap(predictions(rng), seed).estimate(auc) for seed in range(200)]

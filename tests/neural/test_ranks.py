@@ -153,6 +153,7 @@ def test_two_nodes_follow_one_rank_and_reuse_its_pretraining(unbroken, tmp_path)
         ("dinov2", {"launch__zero": 0}),
     ],
 )
+@pytest.mark.usefixtures("warm_ranks")
 def test_a_signal_planted_only_in_the_figures_is_learnt(tmp_path, architecture, changes):
     own = recipe(architecture, finetune__epochs=2, finetune__examples_per_step=4, **changes)
     model = NeuralModel(own, own.launch, tmp_path).fit(papers(40, folder=tmp_path))
@@ -170,6 +171,7 @@ def test_a_signal_planted_only_in_the_figures_is_learnt(tmp_path, architecture, 
     ],
     ids=["a head with all offloaded", "LoRA in both stages with the optimizer offloaded"],
 )
+@pytest.mark.usefixtures("warm_ranks")
 def test_other_ways_to_train_learn_the_signal(tmp_path, changes):
     own = recipe(**{"finetune__epochs": 6} | changes)
     assert auc(NeuralModel(own, own.launch, tmp_path).fit(TRAINING), papers(60, seed=1)) > 0.9
@@ -187,6 +189,7 @@ def test_a_rank_fails_the_run_with_its_own_error(tmp_path):
     assert not processes_of(tmp_path)
 
 
+@pytest.mark.usefixtures("warm_ranks")
 def test_out_of_memory_says_what_to_change(tmp_path):
     own = course(tmp_path, papers(4), lora__rank=10**13, launch__gradient_checkpointing=False)
     with pytest.raises(TrainingError) as error:

@@ -31,6 +31,7 @@ def test_without_clusters_the_tables_tests_are_scipys(test, power):
 
 
 @pytest.mark.parametrize("given", [False, True])
+@pytest.mark.long
 def test_false_positives_are_near_five_percent_among_clustered_rows(given):
     shares = false_positives(200, given=given)
     assert len(shares) == 5 - given and shares.between(0.01, 0.095).all(), shares
@@ -55,6 +56,7 @@ def test_a_rare_level_joins_its_neighbour():
     assert np.bincount(levels(values, ordered=True)).tolist() == [703, 200, 97]
 
 
+@pytest.mark.long
 def test_intervals_cover_the_simulators_true_effects():
     covered = pd.DataFrame(effects_covered(seed, 300) for seed in range(100)).sum()
     assert (covered >= 90).all(), covered
@@ -78,6 +80,7 @@ def test_without_overlap_there_is_no_estimate():
         doubly_robust(rose, treated, known, np.arange(2000), 0)
 
 
+@pytest.mark.long
 def test_supervision_recovers_the_concepts_and_the_graph_and_its_lack_does_not():
     supervised, alone = (recovery(100, supervised=own) for own in (True, False))
     assert supervised.correlation > 0.9 and supervised.f1 >= 0.8

@@ -157,6 +157,7 @@ def test_a_labeller_that_stops_answering_is_not_asked_to_the_end(corpus):
     assert len(requests) < 100
 
 
+@pytest.mark.long
 def test_a_local_model_gives_every_score(corpus):
     found = labels(corpus, "HuggingFaceTB/SmolLM2-135M")
     assert found.scores.stack().dropna().between(1, 5).sum() == 19 and not found.failures

@@ -16,6 +16,7 @@ from peerscope.reports import published, wording
 from peerscope.reports.write import write_report
 from peerscope.studies.store import ResultStore
 
+pytestmark = pytest.mark.long
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 
 

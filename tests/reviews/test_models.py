@@ -18,6 +18,7 @@ from review_helpers import review_rows
 @pytest.mark.parametrize(
     "method", [pytest.param(m, marks=pytest.mark.ranks) if m in ENCODERS else m for m in METHODS]
 )
+@pytest.mark.usefixtures("warm_ranks")
 def test_each_model_learns_a_planted_signal_and_predicts_the_same_once_saved(tmp_path, method):
     epochs = 9 if method == "xlnet" else 18  # About 300 steps each.
     own = {"encoder": f"random:{method}", "epochs": epochs} if method in ENCODERS else {}

@@ -158,6 +158,7 @@ def test_late_files_in_one_class_make_the_rest_a_selection(two_years, add_papers
     assert (finding.check, finding.verdict, finding.size) == ("left_out", "unverified", 0.5)
 
 
+@pytest.mark.long
 def test_the_best_model_stacks_numbers_words_and_real_embeddings(corpus, add_papers, tmp_path):
     add_papers(2020, papers=45), add_papers(2021, papers=21)
     result = study(corpus, model="best")

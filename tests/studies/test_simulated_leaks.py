@@ -64,6 +64,7 @@ def test_updates_in_reviews(corpus, leaks, verdict):
     assert audit(reviews.query("label in ['accept', 'reject']"), text="text").verdict == verdict
 
 
+@pytest.mark.long
 def test_at_most_one_in_twenty_clean_conferences_is_called_leaky(tmp_path):
     verdicts = []
     for seed in range(20):

@@ -28,10 +28,15 @@ def main(folder: Path) -> None:
     os._exit(status)  # DeepSpeed's destructors wait for ranks that may be gone.
 
 
+def hide_unused_libraries() -> None:
+    """DeepSpeed, TRL and transformers import these if they can, though no rank uses them."""
+    for name in ("mlflow", "sklearn"):
+        sys.modules[name] = None  # type: ignore[assignment]
+
+
 def _imported(job: Job) -> Callable[[Job], None]:
     """The imports make a million lasting objects, which the collector need never look at."""
-    # DeepSpeed and TRL import MLflow if they can, though only the parent process logs to it.
-    sys.modules["mlflow"] = None  # type: ignore[assignment]
+    hide_unused_libraries()
     gc.disable()
     try:
         if job.work == "predict":

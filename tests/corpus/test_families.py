@@ -6,7 +6,7 @@ import pytest
 from helpers import ms, write, write_notes
 from peerscope import Corpus, PeerscopeError
 from peerscope.core.settings import Settings
-from peerscope.corpus.families import describe, described_venues, group_id
+from peerscope.corpus.families import describe, described_venues, group_id, why_frozen
 from peerscope.corpus.review_fields import REVIEW_PARTS
 
 OWN_FAMILY = """
@@ -153,6 +153,9 @@ def test_a_family_in_the_settings_applies_to_what_is_recorded_already(corpus, tm
     [
         ("accept_from = 0", "accept_from = 1", "accept_from must be a rating of the scale"),
         ("kites.org/{year}", "kites.org/KITE/{year}", "must have that name just before"),
+        ("KITE/2026", "KITE/{year}", "must have that name just before"),
+        ('group = "Wing.cc/2026"\nreview =', "review =", "like KITE.cc/2026/Conference"),
+        ("[venues.kite]", "[families.kite.years.2026]", r"peerscope.toml, under \[venues\]"),
         ("form.review_txt", "form.review_text", "unknown key"),
     ],
 )
@@ -176,3 +179,69 @@ def test_every_shipped_year_is_consistent():
         assert {*facts.rating_counts, *facts.rating_labels} <= set(facts.scale), venue
     assert f"{describe('iclr2026', Settings()).decision:%F}" == "2026-01-26"
     assert describe("iclr2027", Settings()).format.required_sections == ("AI use statement",)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("contribution", "A lighter mast for kites."),
+        ("contribution", "3 masts are compared, and the lightest of them flies longest in a gale."),
+        (
+            "recommendation",
+            "I would add a second mast and fly the kite again before it is printed.",
+        ),
+        ("remarks", "2 figures are unreadable"),
+        ("remarks", "1 - The proof has a gap."),
+        ("rating_justification", "Too slow."),
+    ],
+)
+def test_prose_is_text_whatever_its_field_is_called(corpus, tmp_path, name, value):
+    review = imported(corpus, tmp_path, "ICLR.cc/2028/Conference", {name: value})
+    assert (review["text"], review["contribution"], review["rating"]) == (value, None, None)
+
+
+def test_labelled_scores_stay_out_of_the_text(corpus, tmp_path):
+    content = {
+        "rating": "8 - Top half of the accepted papers, and a clear accept by any standard of ours",
+        "contribution": "3 good",
+        "soundness": "Very good",
+        "overall": "Accept",
+        "daring": "2 (somewhat low)",
+        "summary": "Kites.",
+    }
+    review = imported(corpus, tmp_path, "ICLR.cc/2028/Conference", content)
+    assert (review["text"], review["rating"], review["contribution"]) == ("Kites.", 8, 3)
+
+
+def test_a_reviews_rating_off_the_scale_gets_a_notice(corpus, tmp_path):
+    imported(corpus, tmp_path, "ICLR.cc/2027/Conference", {"rating": 6})
+    [notice] = corpus.table("notices")[["kind", "item", "detail"]].to_numpy().tolist()
+    assert notice == ["review's rating off the scale", "r1", "6"]
+
+
+@pytest.mark.parametrize(
+    ("name", "year", "label", "venue"),
+    [
+        ("kite2026.csv", "2026", "Poster", "kite2026"),
+        ("kite2026.csv", "", "Poster", "kite2026"),
+        ("neurips_papers.csv", "2023", "Poster", "neurips2023"),
+        ("papers.csv", "", "KITE 2026 Poster", "kite2026"),
+        ("papers.csv", "2026", "Poster", "iclr2026"),
+    ],
+)
+def test_a_table_finds_its_family_by_its_name_or_its_labels(tmp_path, name, year, label, venue):
+    corpus = Corpus(write(tmp_path / "w" / "peerscope.toml", OWN_FAMILY).parent)
+    rejected = label.replace("KITE 2026 Poster", "Submitted to KITE 2026").replace("Poster", "No")
+    table = write(tmp_path / name, f"id,year,decision\na,{year},{label}\nb,{year},{rejected}\n")
+    result = corpus.import_paths(table)
+    assert (result.venues, result.problems) == ([venue], [])
+    assert list(corpus.table("papers")["decision"]) == ["accept", "reject"]
+
+
+def test_a_group_with_a_track_and_a_journal_get_their_familys_facts():
+    facts = {"scale": [1, 2], "scores_frozen": True, "frozen_because": "the site was down"}
+    kite = {"group": "KITE.cc/{year}/Main", "years": {2026: facts}}
+    settings = Settings(families={"kite": kite, "tmlr": {"group": "TMLR", "every_year": facts}})
+    assert describe("kite2026-main", settings).scale == describe("tmlr", settings).scale == (1, 2)
+    assert describe("kite2026-workshop", settings).scale == ()
+    assert "the site was down" in why_frozen("kite2026-main", settings)

@@ -222,6 +222,48 @@ def test_a_broken_file_is_named_by_its_repository_and_the_rest_is_kept(
     assert len(corpus.table("reviews")) == 3 * PAPERS
 
 
+def test_a_source_that_came_in_part_is_kept_and_fetched_again(mirrors, corpus, monkeypatch):
+    name = "submissions-2018"
+    mirrors.publish(name, [("notes.json", FILES[name]["notes.json"])])
+    use(mirrors, monkeypatch)
+    for _ in range(2):
+        result = fetch(corpus, [name])
+        assert result.failed == [name] and len(corpus.table("papers")) == PAPERS
+        assert [p.file for p in result.problems] == [name, "Smerity/search_iclr_2018/text/papers"]
+    use(publish(mirrors, name), monkeypatch)
+    assert fetch(corpus, [name]).fetched == [name] and len(corpus.table("files")) == PAPERS
+
+
+def test_a_table_of_a_source_names_no_file_on_the_disk(mirrors, corpus, monkeypatch, tmp_path):
+    private = write(tmp_path / "draft.md", "# A private draft\n\nIt is not for the record.\n")
+    rows = [{"id": "x", "title": "Kites", "status": "Oral", "path": str(private)}]
+    mirrors.publish("decisions-2023", [("iclr/iclr2023.json", rows)])
+    use(mirrors, monkeypatch)
+    assert fetch(corpus, ["decisions-2023"]).problems == [] and corpus.table("files").empty
+
+
+def test_a_source_without_ids_says_which_other_it_needs(mirrors, corpus, monkeypatch):
+    use(publish(mirrors, "decisions-2025", "abstracts-2024-2025"), monkeypatch)
+    assert "also fetch abstracts-2024-2025" in fetch(corpus, ["decisions-2025"]).remarks[-1]
+    assert fetch(corpus, ["decisions-2025", "abstracts-2024-2025"]).remarks == []
+
+
+def test_a_connection_that_is_lost_on_the_way_is_tried_once(
+    mirrors, corpus, monkeypatch, closed_port
+):
+    names = ["decisions-2023", "ratings-2022", "ratings-2023"]
+    use(publish(mirrors, *names), monkeypatch)
+    download, tried = git.download, []
+
+    def lose_the_network(repository, *rest):
+        tried.append(repository)
+        use(mirrors, monkeypatch, closed_port)
+        download(repository, *rest)
+
+    monkeypatch.setattr(git, "download", lose_the_network)
+    assert fetch(corpus, names).failed == names and len(tried) == 1
+
+
 def test_no_network_gets_one_message(mirrors, tmp_path, closed_port):
     words = ("run", "--public", "--workspace", tmp_path / "w")
     done = run(mirrors, *words, status=2, base=closed_port)
@@ -252,3 +294,10 @@ def test_run_public_fetches_and_runs_all_three_studies(mirrors, tmp_path):
     assert len(outcome["fetch"]["fetched"]) == len(FILES) and outcome["lacking"] == {}
     metrics = {name for study in outcome["runs"] for name in study["metrics"]}
     assert {"word_count_auc", "score_accuracy", "rise_auc"} <= metrics
+
+
+@pytest.mark.flow
+def test_run_public_names_the_failed_sources_when_the_rest_allows_no_study(mirrors, tmp_path):
+    words = ("run", "--public", "--workspace", tmp_path / "w")
+    done = run(publish(mirrors, "ratings-2027"), *words, status=1)
+    assert "Failed: decisions-2017-2022," in done.stdout and "study did not run" in done.stdout

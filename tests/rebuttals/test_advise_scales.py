@@ -132,3 +132,19 @@ def test_a_model_of_format_1_reads_ten_point_ratings_by_number_and_others_by_pla
     assert acceptance((5, 6, 6), "iclr2024", old) == by_number
     assert acceptance((4, 6, 6), "iclr2026", old) == by_number
     assert acceptance((2, 3, 3), "iclr2027", old) == acceptance((2, 3, 3), "iclr2027", "shipped")
+
+
+def test_a_year_without_counts_is_read_like_the_last_one_with_its_scale(tmp_path):
+    reviews = pasted(tmp_path, PLAIN, (6, 6, 5))
+    counted, uncounted, listed = (
+        advise(reviews, tmp_path / "w", **given).acceptance
+        for given in ({"venue": "iclr2024"}, {"venue": "iclr2025"}, {"scale": "1,3,5,6,8,10"})
+    )
+    assert counted == uncounted == listed
+
+
+def test_a_family_with_one_scale_in_all_years_needs_no_year(tmp_path):
+    reviews = pasted(tmp_path, PLAIN, (2.5, 3, 4))
+    assert advise(reviews, tmp_path / "w", venue="ARR").scale[:3] == (1, 1.5, 2)
+    with pytest.raises(PeerscopeError, match="Spell it like iclr2025"):
+        advise(reviews, tmp_path / "w", venue="iclr")

@@ -33,7 +33,7 @@ def fetch(
     Examples:
       peerscope fetch --list
       peerscope fetch
-      peerscope fetch submissions-2018 decisions-2017-2023
+      peerscope fetch submissions-2018 decisions-2017-2022
     """
     from peerscope.corpus.fetch.catalogue import fetched_names, public_sources
     from peerscope.corpus.record.store import Record
@@ -43,7 +43,7 @@ def fetch(
         held = fetched_names(Record(open_workspace(workspace)), sources)
         if as_json:
             listed = [
-                source.model_dump(exclude={"imports", "only"})
+                source.model_dump(exclude={"imports", "only", "needs"})
                 | {"paths": source.paths, "fetched": source.name in held}
                 for source in sources
             ]
@@ -71,8 +71,10 @@ def fetch(
         show_json(result)
     else:
         show_fetch(corpus, result)
-        if result.fetched or result.held:
+        if corpus.venues():
             show("\nNext, `peerscope run` runs the studies on this data.")
+    if not corpus.venues():
+        fail_on(result.problems, rest="")
     fail_on(result.problems)
 
 
@@ -83,8 +85,8 @@ def show_fetch(corpus: "Corpus", result: "FetchResult") -> None:
     if result.held:
         outcome += f" The workspace held {len(result.held)} already."
     if result.failed:
-        outcome += f" {len(result.failed)} failed, and the same command will try them again."
-    show(outcome)
+        outcome += f" Failed: {', '.join(result.failed)}. The same command will try again."
+    show_wrapped(outcome)
     if venues := venue_statuses(corpus):
         show()
         show_venues(venues)

@@ -66,8 +66,8 @@ def run(
     if public:  # It comes before Prefect starts, so that a missing network shows at once.
         from peerscope.corpus.fetch.run import fetch
 
-        fetched = fetch(open_corpus(workspace))
-        if not (fetched.fetched or fetched.held):
+        fetched = fetch(corpus := open_corpus(workspace))
+        if not corpus.venues():
             fail_on(fetched.problems, rest="")
     if not (demo or imports or venues):
         require_data(opened)
@@ -78,8 +78,9 @@ def run(
         paths = [str(path.resolve()) for path in imports or []]
         outcome = run_flow(str(opened.root), demo, paths, venues, config)
     problems = [*(fetched.problems if fetched else []), *outcome.problems]
-    # Until the decisions, a crawl that allows no study is all there is to do.
-    is_done = bool(outcome.runs or outcome.crawled)
+    # Until the decisions, a crawl that allows no study is all there is to do. After a failed
+    # fetch, the failure is the cause to name.
+    is_done = bool(outcome.runs or outcome.crawled or (fetched and fetched.failed))
     lacking = [
         f"The {study.removesuffix('s')} study did not run. {why}"
         for study, why in outcome.lacking.items()

@@ -147,6 +147,7 @@ class VenueFamily(Config):
     """Its id on OpenReview, with `{year}` in it unless it is a journal."""
     blind_since: int | None = None
     line_numbers_since: int | None = None
+    """The first year whose template numbers the lines. The cues read only the shipped ICLR's."""
     every_year: VenueYear = VenueYear()
     """What holds in all years and tracks, unless an entry of `years` says otherwise."""
     years: dict[int, VenueYear] = Field(default_factory=dict)

@@ -60,6 +60,7 @@ _PLAIN = (
     ),
 )
 _VENUE = re.compile(r"\b(?:(?:iclr|neurips|icml|colm|demo) ?(?:19|20)\d\d|tmlr)\b")
+_WORD_AND_YEAR = re.compile(r"\b([a-z]+) ?(?:19|20)\d\d\b")
 
 
 @lru_cache(maxsize=1024)
@@ -78,6 +79,11 @@ def parse_outcome(spelling: str) -> Outcome | None:
     for pattern, outcome in _PLAIN:
         if re.fullmatch(pattern, text):
             return Outcome(outcome.decision, None, outcome.withdrawn, inferred)
+    # Any other word before a year is a venue's name too, as in `KITE 2026 Poster`.
+    if len(parts := _WORD_AND_YEAR.split(plain)) == 3 and not _VENUE.search(plain):
+        before, name, after = parts
+        if (before + after).strip() and parse_outcome(name) is None:
+            return parse_outcome(before + after)
     return None
 
 

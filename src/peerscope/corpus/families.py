@@ -24,11 +24,25 @@ def shipped_families() -> dict[str, VenueFamily]:
     return {name: VenueFamily(**family) for name, family in shipped_toml("families").items()}
 
 
+def family_names(settings: Settings) -> set[str]:
+    """Return the name of every family that peerscope or the settings know, such as `iclr`."""
+    return {*settings.families, *map(family_of, described_venues(settings)), *shipped_families()}
+
+
 def described_venues(settings: Settings) -> list[str]:
     """Return the short name of every venue that a family or the settings describe."""
     families = [*shipped_families().items(), *settings.families.items()]
     names = {f"{name}{year}" for name, family in families for year in family.years}
-    return sorted(names | set(map(venue_name, settings.venues)))
+    return sorted(names | _single_venues(settings).keys())
+
+
+@cache
+def latest_rating_counts(scale: tuple[float, ...], accept_from: float) -> Mapping[float, int]:
+    """Return the counts of first ratings in ICLR's last year with this scale and line, if any."""
+    for _, year in sorted(shipped_families()["iclr"].years.items(), reverse=True):
+        if year.rating_counts and (year.scale, year.accept_from) == (scale, accept_from):
+            return year.rating_counts
+    return {}
 
 
 def describe(venue: str, settings: Settings, recorded: Iterable[Layer] = ()) -> VenueYear:
@@ -38,13 +52,11 @@ def describe(venue: str, settings: Settings, recorded: Iterable[Layer] = ()) -> 
     that ship with peerscope.
     """
     merged: dict[str, Any] = {}
-    for layer in (
-        *_family_layers(shipped_families(), venue),
-        *recorded,
-        *_configured(venue, settings),
-    ):
+    configured = _configured(venue, settings)
+    for layer in (*_family_layers(shipped_families(), venue), *recorded, *configured):
         merged = overlaid(_still_true(merged, layer), layer)
-    return VenueYear.parse(merged, f"The facts of {venue}")
+    origin = ", with those in peerscope.toml" if configured else ""
+    return VenueYear.parse(merged, f"The facts of {venue}{origin}")
 
 
 def description_fingerprint(venue: str, settings: Settings) -> str:
@@ -70,33 +82,50 @@ def _still_true(below: Layer, above: Layer) -> Layer:
 def _configured(venue: str, settings: Settings) -> list[Layer]:
     """Return what the settings state of a venue, under `families` and then under `venues`."""
     for name, family in settings.families.items():
-        pattern = family.group or f"{name}/{{year}}"
-        if (
-            "{year}" not in pattern
-            or parse_venue(pattern.replace("{year}", "2000")) != name + "2000"
-        ):
-            raise InputError(
-                f"peerscope.toml: the group of the family '{name}' must have that name just "
-                f"before {{year}}, like {name.upper()}.cc/{{year}}/Conference. It is '{pattern}'."
-            )
-    by_name = (year for name, year in settings.venues.items() if venue_name(name) == venue)
-    stated = [year.model_dump(exclude_unset=True) for year in by_name]
-    return [*_family_layers(settings.families, venue), *stated]
+        _check_group(family.group, name)
+        for year, facts in family.years.items():
+            _check_group(facts.group, name, year)
+    stated = _single_venues(settings).get(venue)
+    layers = [stated.model_dump(exclude_unset=True)] if stated else []
+    return [*_family_layers(settings.families, venue), *layers]
+
+
+def _check_group(group: str | None, family: str, year: int | None = None) -> None:
+    """Refuse a group whose notes would be recorded under another family or another year."""
+    if group is None or group.lower() == family:  # A journal's group is its name.
+        return
+    some_year = str(year or 2000)
+    if not (parse_venue(group.replace("{year}", some_year)) or "").startswith(family + some_year):
+        raise InputError(
+            f"peerscope.toml: the group of the family '{family}' must have that name just before "
+            f"the year, like {family.upper()}.cc/{year or '{year}'}/Conference, or be "
+            f"{family.upper()} alone for a journal. It is '{group}'."
+        )
+
+
+def _single_venues(settings: Settings) -> dict[str, VenueYear]:
+    """Return the settings' `venues` by their short names."""
+    try:
+        return {venue_name(spelling): facts for spelling, facts in settings.venues.items()}
+    except InputError as error:
+        raise InputError(f"peerscope.toml, under [venues]: {error}") from None
 
 
 def _family_layers(families: Mapping[str, VenueFamily], venue: str) -> list[Layer]:
-    """A track, such as a workshop, shares only its family's `every_year`."""
+    """A track that is not the year's group, such as a workshop, shares only `every_year`."""
     name, year = family_of(venue), year_of(venue)
     if not (family := families.get(name)):
         return []
     layers: list[Layer] = [family.every_year.model_dump(exclude_unset=True)]
-    if venue in (name, f"{name}{year}"):
-        if family.group:
-            layers.append({"group": family.group.replace("{year}", str(year))})
+    of_year = family.years.get(year)
+    group = ((of_year and of_year.group) or family.group or "").replace("{year}", str(year))
+    if venue in (name, f"{name}{year}", parse_venue(group)):
         if family.blind_since and year >= family.blind_since:
             layers.append({"double_blind": True})
-        if year in family.years:
-            layers.append(family.years[year].model_dump(exclude_unset=True))
+        if of_year:
+            layers.append(of_year.model_dump(exclude_unset=True))
+        if group:
+            layers.append({"group": group})
     return layers
 
 
@@ -113,8 +142,8 @@ def group_id(spelling: str, settings: Settings) -> str:
     return spelling.strip().rstrip("/")
 
 
-def why_frozen(venue: str) -> str:
-    because = describe(venue, Settings()).frozen_because or "its facts say `scores_frozen`"
+def why_frozen(venue: str, settings: Settings) -> str:
+    because = describe(venue, settings).frozen_because or "its facts say `scores_frozen`"
     return (
         f"The scores of {venue} were frozen: {because}. An unchanged rating there says nothing "
         "about the rebuttal."
@@ -125,4 +154,4 @@ def require_changeable_scores(venues: Iterable[str], settings: Settings) -> None
     """Refuse a venue whose scores were frozen, even before any of it is recorded."""
     for venue in venues:
         if describe(venue, settings).scores_frozen:
-            raise InputError(why_frozen(venue))
+            raise InputError(why_frozen(venue, settings))

@@ -8,7 +8,7 @@ from typing import Any
 
 from peerscope.core.venue_facts import Form
 from peerscope.corpus.decisions import Decision, Outcome, parse_outcome
-from peerscope.corpus.review_fields import REVIEW_SCORES, is_written, review_text_fields
+from peerscope.corpus.review_fields import REVIEW_SCORES, is_score, is_written, review_text_fields
 from peerscope.corpus.titles import normalise_title
 
 
@@ -196,7 +196,8 @@ class Note:
         """All leading digits of `10: strong accept`, `3 good` or `0`. Zero is a real score."""
         own = {"rating": self.form.review_rating, "confidence": self.form.review_confidence}
         for field in filter(None, (own.get(name), *REVIEW_SCORES[name])):
-            if number := _LEADING_NUMBER.match(str(self.content.get(field))):
+            value = self.content.get(field)
+            if (number := _LEADING_NUMBER.match(str(value))) and is_score(field, value, self.form):
                 return float(number[1])
         return None
 

@@ -43,9 +43,15 @@ _FORMALITY = re.compile(
     r"title|code_of_conduct.*|first_time_reviewer|experience_assessment|review_assessment:.*"
     r"|flag_for_ethics_review|details_of_ethics_concerns|withdrawal.confirmation"
 )
-_CHOICE = re.compile(r"-?\d+(\.\d+)?(\s*[:=/].*| +[-\u2013(].*| [a-z ]{1,30})?|yes|no", re.I)
+_LABELLED_NUMBER = re.compile(r"-?\d+(\.\d+)?(\s*[:=/]| +[-\u2013(]).*", re.DOTALL)
+# These are `4`, `4: Any label.`, `4 - Up to four words`, `4 very good`, `yes` and `no`.
+_CHOICE = re.compile(
+    r"-?\d+(\.\d+)?(\s*[:=/].*| +[-\u2013(] ?([^\s.]+ ?){1,4}+|( [a-z]+){1,2})?|yes|no", re.I
+)
 _VERDICT_NAME = re.compile(r"rating|recommend|score|decision|verdict|confidence", re.I)
+_REASON_NAME = re.compile(r"justif|reason|explan|comment", re.I)
 _SENTENCE_WORDS = 12
+_PHRASE_WORDS = 4
 _HEADING = re.compile(
     r"^[ \t#*_>-]*(?:\d[.)] *)?[*_]*(?:(?:main|major|minor|key) )?"
     r"(?:(?P<strengths>strengths?|pros|strong points?)"
@@ -84,7 +90,20 @@ def is_written(name: str, value: Any) -> bool:
     """
     if not isinstance(value, str) or _FORMALITY.fullmatch(name) or _CHOICE.fullmatch(value.strip()):
         return False
-    return not _VERDICT_NAME.search(name) or len(value.split()) >= _SENTENCE_WORDS
+    is_verdict = name in REVIEW_SCORES["rating"] or (
+        _VERDICT_NAME.search(name) and not _REASON_NAME.search(name)
+    )
+    if not is_verdict and name not in _USUAL_SCORES:
+        return True
+    least_words = _SENTENCE_WORDS if is_verdict or value.lstrip()[:1].isdigit() else _PHRASE_WORDS
+    return len(value.split()) >= least_words and not _LABELLED_NUMBER.fullmatch(value.strip())
+
+
+def is_score(name: str, value: Any, form: Form) -> bool:
+    """Tell whether a field with a score's usual name holds a score, and not a reviewer's prose."""
+    if name in (form.review_rating, form.review_confidence) or name in form.review_scores:
+        return True
+    return name not in form.review_text and not is_written(name, value)
 
 
 def review_parts(texts: Mapping[str, str], form: Form) -> dict[str, str | None]:
@@ -105,7 +124,10 @@ def review_parts(texts: Mapping[str, str], form: Form) -> dict[str, str | None]:
 
 
 def _undescribed(content: Mapping[str, Any], form: Form) -> list[str]:
-    others = content.keys() - _USUAL_SCORES - form.review_scores.keys()
+    scores = {
+        name for name in content.keys() & _USUAL_SCORES if is_score(name, content[name], form)
+    }
+    others = content.keys() - scores - form.review_scores.keys()
     others -= {*form.review_text, form.review_rating, form.review_confidence}
     return sorted(name for name in others if not _FORMALITY.fullmatch(name))
 

@@ -11,7 +11,7 @@ from peerscope.core.errors import InputError
 from peerscope.corpus.shipped import shipped_toml
 
 _SHORT = re.compile(r"([a-z]+)[ _-]?((?:19|20)\d\d)((?:-[a-z0-9_]+)*)")
-_IN_FILE_NAME = re.compile(r"(?<![a-z])(iclr|neurips|icml|colm)[ _-]?(20\d\d)(?!\d)")
+_WORD_AND_YEAR = re.compile(r"([a-z]+)[ _-]?(20\d\d)(?!\d)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _PER_PAPER = re.compile(r"/(?:Paper|Submission)\d+$", re.IGNORECASE)
 
@@ -87,10 +87,16 @@ def venue_of_invitation(invitation: str) -> str | None:
 _venue_of_group = lru_cache(maxsize=256)(parse_venue)
 
 
-def venue_in(text: str) -> str | None:
-    """The one conference that a file name or a label such as `ICLR 2026 Poster` mentions."""
-    found = {"".join(match) for match in _IN_FILE_NAME.findall(text.lower())}
+def venue_in(text: str, families: Collection[str]) -> str | None:
+    """Return the one venue of these families in a file name or a label like `ICLR 2026 Poster`."""
+    found = {name + year for name, year in _WORD_AND_YEAR.findall(text.lower()) if name in families}
     return found.pop() if len(found) == 1 and "workshop" not in text.lower() else None
+
+
+def family_in(text: str, families: Collection[str]) -> str | None:
+    """Return the one of these families that a text mentions, with or without a year."""
+    found = {word for word in re.findall("[a-z]+", text.lower()) if word in families}
+    return found.pop() if len(found) == 1 else None
 
 
 def year_of(venue: str) -> int:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from peerscope.core.venue_facts import VenueYear
+from peerscope.corpus.families import latest_rating_counts
 
 _REFERENCE_COUNTS = np.array([14, 183, 1046, 2687, 2977, 2428, 1537, 433, 116, 11])
 """ICLR 2021's first ratings from 1 to 10. Saved models depend on these, so they never change."""
@@ -91,8 +92,8 @@ class RatingScale:
 
     def on_reference(self, ratings: ArrayLike) -> NDArray[np.float64]:
         """Return each rating's place within its year, on the reference scale."""
-        if self.has_counts:
-            counts = np.array([self.first_counts.get(value, 0) for value in self.values])
+        if known := self._known_counts():
+            counts = np.array([known.get(value, 0) for value in self.values])
             places = _mid_ranks(counts + _PSEUDO_COUNT)
         else:
             places = _mid_ranks(self._counts_anchored_at_the_line())
@@ -109,6 +110,14 @@ class RatingScale:
             return self.on_reference(ratings)
         numbers = _RENUMBERED.get(self.values, self.values)
         return np.asarray(np.interp(np.asarray(ratings, float), self.values, numbers))
+
+    def _known_counts(self) -> Mapping[float, int]:
+        """Return the year's counts, or else those of the same ten-point scale at ICLR, if any."""
+        if self.has_counts:
+            return self.first_counts
+        if self.is_like_the_reference:
+            return latest_rating_counts(self.values, self.accept_from)
+        return {}
 
     def _counts_anchored_at_the_line(self) -> NDArray[np.float64]:
         """Lay the steps on each side of the line evenly over that side of the reference scale.

@@ -41,6 +41,7 @@ class Context:
     venue: str
     calendar: Calendar
     form: Form
+    scale: tuple[float, ...]
     sweep: Sweep | None
     accepted_list: str | None
     """The name of a source that lists every accepted paper."""

@@ -48,6 +48,9 @@ def rating_rows(
         for version in review.versions
         if version["rating"] is not None
     ]
+    for row in rows:
+        if context.scale and row["rating"] not in context.scale:
+            context.notice("review's rating off the scale", row["review_id"], f"{row['rating']:g}")
     for sighting in lists:
         rows += _list_rows(context, paper, reviews, sighting)
     unique = sorted(
@@ -123,8 +126,9 @@ def _restored(true: float, stored: float, partner: KnownReview | None) -> float 
     return stored if known and abs(known[-1] - stored) < abs(known[-1] - true) else None
 
 
-def check_scale(context: Context, scale: Sequence[float], lists: Sequence[ScoreList]) -> None:
+def check_scale(context: Context, lists: Sequence[ScoreList]) -> None:
     """Notice score lists that never use a value of the scale, or use one outside it."""
+    scale = context.scale
     used: dict[tuple[str, int | None], Counter[float | None]] = {}
     for source, seen_at, ratings in lists if scale else ():
         used.setdefault((source, seen_at), Counter()).update(parse_scores(ratings))

@@ -31,7 +31,7 @@ from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import FROM_RECORD, Row
 from peerscope.corpus.titles import is_title_key, title_key
 
-VERSION = 8
+VERSION = 9
 """Raise it when the same record would give other tables."""
 BY_PAPER = {ledger.NAME: ledger.SCHEMA} | {
     name: schema
@@ -77,7 +77,9 @@ def derive_venue(
     resolved = venue_facts(snapshot, venue, settings)
     facts = resolved.facts
     sweep = snapshot.last_sweep(venue)
-    context = Context(venue, Calendar(facts), facts.form, sweep, resolved.accepted_list)
+    context = Context(
+        venue, Calendar(facts), facts.form, facts.scale, sweep, resolved.accepted_list
+    )
     rules = [VERSION, facts.model_dump_json(), resolved.accepted_list]
     work = ledger.work_owed(snapshot, context, rules, earlier.get(ledger.NAME))
     tables = _paper_tables(context, snapshot.sightings(venue, papers=work.marks), work, keep)
@@ -116,7 +118,7 @@ def _venue_tables(context: Context, resolved: Resolved, whole: Share) -> dict[st
     venue, facts = context.venue, resolved.facts
     for name, taken in resolved.conflicts.items():
         context.notice("venue facts conflict", name, f"took {taken}")
-    check_scale(context, facts.scale, whole.score_lists)
+    check_scale(context, whole.score_lists)
     scale = ", ".join(f"{value:g}" for value in facts.scale) or None
     rows: dict[str, list[Row]] = {
         "venues": [{**facts.model_dump(), "venue": venue, "scale": scale}],

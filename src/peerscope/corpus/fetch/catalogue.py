@@ -28,6 +28,8 @@ class PublicSource(Config):
     """A day by which its author had saved it from OpenReview."""
     only: str | None = None
     """A pattern for the files to download, where that is less than the paths of `imports`."""
+    needs: str | None = None
+    """The source whose titles it needs to find its papers, since it has no ids for them."""
     imports: tuple[Source, ...]
     """Entries as in a manifest, with paths that start at the top of the repository."""
 
@@ -41,11 +43,18 @@ class PublicSource(Config):
         return f"fetch {self.name}@{self.commit[:12]}"
 
     def entries(self, folder: Path) -> list[Source]:
-        """Return `imports` for a download in `folder`, with this source's credit and date."""
+        """Return `imports` for a download in `folder`, with this source's credit and date.
+
+        No column counts as a file's path, since that could name any file on the user's disk.
+        """
         origin = f"github.com/{self.repository}@{self.commit[:12]}"
         shared = {"name": self.name, "origin": origin, "licence": self.licence, "seen": self.saved}
         return [
-            Source(**shared | entry.model_dump(exclude_unset=True) | {"path": folder / entry.path})
+            Source(
+                **shared
+                | entry.model_dump(exclude_unset=True)
+                | {"path": folder / entry.path, "columns": entry.columns | {"file": ""}}
+            )
             for entry in self.imports
         ]
 
@@ -62,7 +71,7 @@ def public_sources(names: Sequence[str] = ()) -> list[PublicSource]:
 
 
 def fetched_names(record: Record, sources: Sequence[PublicSource]) -> set[str]:
-    """Return the names of the sources whose import stands in the record."""
+    """Return the names of the sources whose whole import stands in the record."""
     with record.snapshot() as snapshot:
         standing = {batch.description for batch in snapshot.batches() if not batch.retracted}
     return {source.name for source in sources if source.batch_description in standing}

@@ -25,6 +25,7 @@ class FetchResult:
     held: list[str] = field(default_factory=list)
     """The sources that the record held already."""
     failed: list[str] = field(default_factory=list)
+    """The sources that the record still lacks, wholly or in part."""
     problems: list[Problem] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -47,6 +48,7 @@ def fetch(corpus: Corpus, names: Sequence[str] = ()) -> FetchResult:
                 _fetch_missing(corpus, missing, folder, result)
             finally:
                 shutil.rmtree(folder, ignore_errors=True)
+    result.remarks += _unmet_needs(corpus, sources)
     corpus.refresh()
     return result
 
@@ -66,6 +68,7 @@ def _fetch_missing(
         message = f"not fetched, since GitHub can't be reached. {advice}"
         result.problems.append(Problem(", ".join(result.failed), message))
         return
+    reasons = []
     for number, source in enumerate(sources, 1):
         progress.say(f"[{number}/{len(sources)}] {source.name}, from {source.repository}")
         try:
@@ -74,9 +77,14 @@ def _fetch_missing(
             _fetch_one(corpus, source, folder, result)
             result.fetched.append(source.name)
         except (git.GitError, InputError) as error:
+            progress.say(f"  failed: {error}")
             result.failed.append(source.name)
             message = f"not fetched from {git.address(source.repository)}: {error}"
-            result.problems.append(Problem(source.name, message))
+            reasons.append(Problem(source.name, message))
+            is_new = isinstance(error, git.NoConnectionError) and not errors[source.repository]
+            if is_new and sources[number:]:  # Or each of the others would wait for a minute.
+                errors |= _probe(sources[number:], folder)
+    result.problems[:0] = reasons
 
 
 def _fetch_one(corpus: Corpus, source: PublicSource, folder: Path, result: FetchResult) -> None:
@@ -88,20 +96,26 @@ def _fetch_one(corpus: Corpus, source: PublicSource, folder: Path, result: Fetch
             f"{_size(free)} free. Make room and run the same command again: it keeps what it has."
         )
     git.download(source.repository, source.commit, source.paths, folder)
+    entries = [(entry, Claims()) for entry in source.entries(folder)]
     with shown_as(folder, source.repository):
-        entries = source.entries(folder)
-        present = [(entry, Claims()) for entry in entries if entry.path.exists()]
-        absent = sorted({str(e.path.relative_to(folder)) for e in entries if not e.path.exists()})
-        lack = f"the commit {source.commit[:12]} lacks {', '.join(absent)}"
-        if not present:
-            raise InputError(lack)
         imported = import_sources(
-            corpus.workspace, corpus.record, source.batch_description, present, check_ids=False
+            corpus.workspace, corpus.record, source.batch_description, entries, check_ids=False
         )
-    if absent:
-        result.problems.append(Problem(source.name, lack))
     result.problems += imported.problems
     result.remarks += imported.remarks
+    if not fetched_names(corpus.record, [source]):
+        raise InputError("a part of it is missing or unreadable. The other parts were kept")
+
+
+def _unmet_needs(corpus: Corpus, sources: Sequence[PublicSource]) -> list[str]:
+    """Return a remark for each of these sources that is held without the one that it needs."""
+    held = fetched_names(corpus.record, public_sources())
+    return [
+        f"{source.name} names papers by their titles, and finds those of "
+        f"{source.years[-1]} only once you also fetch {source.needs}."
+        for source in sources
+        if source.name in held and source.needs and source.needs not in held
+    ]
 
 
 def _probe(sources: Sequence[PublicSource], folder: Path) -> dict[str, BaseException | None]:

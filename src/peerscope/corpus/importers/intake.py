@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.record.batch import Batch
 from peerscope.corpus.record.entries import Kind, Origin, Payload, Sighting
 from peerscope.corpus.titles import is_title_key
-from peerscope.corpus.venues import parse_venue, venue_in
+from peerscope.corpus.venues import family_in, parse_venue, venue_in
 
 _SUFFIXES = re.compile(r"(_?(content_list(_v2)?|middle|layout))?(\.[A-Za-z]\w{1,7})*$")
 SAVED_PDF = re.compile(r"pdf(?:\?|%3F|@)id=([\w-]+)")
@@ -70,9 +70,12 @@ class Intake:
     claims: Claims
     given_ids: dict[str, set[str]]
     """For each venue, the papers' ids that came from tables and files' names."""
+    families: Collection[str]
+    """The names by which a file's name or a label can mention a venue."""
     venues_with_notes: set[str] = field(default_factory=set)
     venues_with_rows: set[str] = field(default_factory=set)
     _venues_by_name: dict[Path, str] = field(default_factory=dict)
+    _families_by_name: dict[Path, str] = field(default_factory=dict)
 
     def complain(self, path: Path, place: str | None, message: str) -> None:
         self.problems.append(Problem(shown(path), message, place))
@@ -99,16 +102,29 @@ class Intake:
         if venue := parse_venue(self.named(path).get("venue", "")):
             return venue
         if path not in self._venues_by_name:
-            full, top = path.resolve(), self.source.path.resolve().parent
-            places = [full, *(p for p in full.parents if p == full.parent or top in p.parents)]
-            for place in places:
-                if venue := venue_in(place.name):
+            for place in self._telling_places(path):
+                if venue := venue_in(place.name, self.families):
                     self.remark(f"{shown(place)}: taken as {venue}, from its name.")
                     self._venues_by_name[path] = venue
                     break
             else:
                 raise UnreadableError("it doesn't say which venue it is from; add --venue")
         return self._venues_by_name[path]
+
+    def default_family(self, path: Path) -> str:
+        """Return the family of a table that states only years: the one in its name, or ICLR."""
+        if path not in self._families_by_name:
+            named = (family_in(place.name, self.families) for place in self._telling_places(path))
+            family = self._families_by_name[path] = next(filter(None, named), "iclr")
+            self.remark(
+                f"{shown(path)}: it names only years, which are taken as {family.upper()}'s."
+            )
+        return self._families_by_name[path]
+
+    def _telling_places(self, path: Path) -> list[Path]:
+        """Return the file, its folder, and the other folders of the source that it lies in."""
+        full, top = path.resolve(), self.source.path.resolve().parent
+        return [full, *(p for p in full.parents if p == full.parent or top in p.parents)]
 
     def id_from_name(self, path: Path) -> str:
         """The file's name without endings; for a name such as `paper.md`, its folder's."""

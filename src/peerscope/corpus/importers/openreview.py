@@ -1,6 +1,6 @@
 """OpenReview notes, wherever they lie in a JSON value."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,10 +34,11 @@ def find_notes(value: Any, depth: int = 0) -> Iterator[Payload]:
             yield from find_notes(child, depth + 1)
 
 
-def venue_of_note(raw: Payload) -> str | None:
+def venue_of_note(raw: Payload, families: Collection[str]) -> str | None:
     if invitation := invitation_of(raw):
         return venue_of_invitation(invitation)
-    return parse_venue(str(raw.get("domain"))) or venue_in(str(public_content(raw).get("venue")))
+    label = str(public_content(raw).get("venue"))
+    return parse_venue(str(raw.get("domain"))) or venue_in(label, families)
 
 
 def version_of(raw: Payload) -> tuple[Payload, int | None]:
@@ -48,7 +49,7 @@ def version_of(raw: Payload) -> tuple[Payload, int | None]:
 
 def add_notes(intake: Intake, path: Path, place: str, value: Any, notes: list[Payload]) -> None:
     """Add the `notes` found in one JSON `value`."""
-    stated = [venue_of_note(raw) for raw in notes]
+    stated = [venue_of_note(raw, intake.families) for raw in notes]
     shared = set(stated) - {None}
     for raw, own in zip(notes, stated, strict=True):
         venue = own or (min(filter(None, shared)) if len(shared) == 1 else None)

@@ -197,9 +197,10 @@ class TableImport:
         named = parse_venue(cell) or (parse_venue(cell + year) if year and cell.isalpha() else None)
         if cell and not named and cell.lower() != "iclr" and not cells.get("decision"):
             cells["decision"] = cell
-        named = named or venue_in(f"{cells.get('decision')} {cells.get('label')}")
-        venue = self._intake.source.venue or named or (year and f"iclr{year}")
-        venue = venue or self._intake.default_venue(self._path)
+        intake = self._intake
+        named = named or venue_in(f"{cells.get('decision')} {cells.get('label')}", intake.families)
+        venue = intake.source.venue or named or (year and intake.default_family(self._path) + year)
+        venue = venue or intake.default_venue(self._path)
         if not venue.startswith(named or "") or (year and int(year) != year_of(venue)):
             stated = named if named != venue and named else year
             raise BrokenRowError(f"the row is of {stated}, not of {venue}")

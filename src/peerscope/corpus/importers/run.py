@@ -9,6 +9,7 @@ from peerscope.core.errors import InputError, Problem
 from peerscope.core.text import decode
 from peerscope.core.venue_facts import VenueFacts
 from peerscope.core.workspace import Workspace
+from peerscope.corpus.families import family_names
 from peerscope.corpus.importers.clashes import clashes
 from peerscope.corpus.importers.folders import import_source, turn
 from peerscope.corpus.importers.intake import Claims, Intake, shown
@@ -65,18 +66,24 @@ def import_sources(
     *,
     check_ids: bool = True,
 ) -> ImportResult:
-    """Import sources that exist, and facts of venues, as one batch with this description.
+    """Import sources and facts of venues as one batch with this description.
 
+    The description gains "(in part)" if one of the sources can't be read at all.
     `check_ids` adds remarks on ids that may be the user's mistake.
     """
     problems: list[Problem] = []
     remarks: list[str] = []
     ids: dict[str, set[str]] = {}
+    families = family_names(workspace.settings)
     with record.batch(description) as batch:
         for venue, facts in venues:
             add_venue_facts(batch, venue, facts, Origin())
         for source, claims in sources:
-            import_source(Intake(batch, source, problems, remarks, claims, ids), workspace)
+            intake = Intake(batch, source, problems, remarks, claims, ids, families)
+            import_source(intake, workspace)
+        unreadable = {problem.file for problem in problems if not problem.place}
+        if any(shown(source.path) in unreadable for source, _ in sources):
+            batch.description += " (in part)"
         if not (batch.new or batch.known or batch.forgotten):
             reasons = [*map(str, problems[:10]), *remarks] or ["No file with data was found."]
             raise InputError("Nothing was imported.\n" + "\n".join(reasons))

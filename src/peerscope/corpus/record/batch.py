@@ -19,7 +19,8 @@ from peerscope.corpus.record.versions import version_digest
 class Batch:
     """Collects sightings inside the transaction that `Record.batch` holds."""
 
-    def __init__(self, db: sqlite3.Connection, files: FileStore) -> None:
+    def __init__(self, db: sqlite3.Connection, files: FileStore, description: str) -> None:
+        self.description = description
         self.id: int | None = None
         """Set on commit, unless the batch brought nothing new."""
         self.new: Counter[Kind] = Counter()
@@ -72,12 +73,12 @@ class Batch:
         """Say that this batch holds every note that the venue showed at that time."""
         self._sweeps[venue] = swept_at
 
-    def finish(self, description: str) -> bool:
+    def finish(self) -> bool:
         """Write the batch's own rows. False if it would change nothing."""
         if not self.new and not any(self._is_new_sweep(*sweep) for sweep in self._sweeps.items()):
             return False
         now = round(time.time() * 1000)
-        self.id = self._insert("batches", uuid.uuid4().hex, description, now, None)
+        self.id = self._insert("batches", uuid.uuid4().hex, self.description, now, None)
         self._db.executemany(
             "INSERT INTO spans VALUES (?, ?, ?)",
             [(self.id, *run) for run in Spans((n, n) for n in self._sightings)],

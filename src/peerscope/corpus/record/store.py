@@ -40,9 +40,9 @@ class Record:
         """All or nothing: the batch is kept only if the block ends well and brought news."""
         with self._writing() as db:
             db.execute("BEGIN IMMEDIATE")
-            batch = Batch(db, self.files)
+            batch = Batch(db, self.files, description)
             yield batch
-            db.execute("COMMIT" if batch.finish(description) else "ROLLBACK")
+            db.execute("COMMIT" if batch.finish() else "ROLLBACK")
 
     def retract(self, number: int | None = None) -> BatchInfo:
         """Retract a batch, by default the last one that stands. Its content stays stored."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from peerscope.core.errors import InputError
 from peerscope.core.settings import Settings
-from peerscope.corpus.families import describe, why_frozen
+from peerscope.corpus.families import describe, family_names, why_frozen
 from peerscope.corpus.venues import family_of, venue_name
 from peerscope.features.rating_scale import RatingScale, scale_in
 from peerscope.studies.rebuttals.known_forms import (
@@ -28,7 +28,9 @@ def stated_scale(
     values = _listed_values(listed) if listed else None
     if not venue:
         return RatingScale(values) if values else None
-    name = venue_name(venue)
+    name = venue.strip().lower()
+    if name not in family_names(settings) or not describe(name, settings).scale:
+        name = venue_name(venue)  # Only a family with one scale in all years needs no year.
     facts = describe(name, settings)
     if values and values != facts.scale:
         return RatingScale(values)
@@ -38,7 +40,7 @@ def stated_scale(
             f"--scale 1-4, or state it under [venues.{name}] in peerscope.toml."
         )
     if facts.scores_frozen:
-        notes.append(why_frozen(name))
+        notes.append(why_frozen(name, settings))
     return scale
 
 

@@ -44,8 +44,8 @@ def forum_reviews(
     facts = corpus.table("venues", [venue]).iloc[0]
     if facts["synthetic"]:
         notes.append("This paper is SYNTHETIC.")
-    if facts["scores_frozen"] and why_frozen(venue) not in notes:
-        notes.append(why_frozen(venue))
+    if facts["scores_frozen"] and (why := why_frozen(venue, workspace.settings)) not in notes:
+        notes.append(why)
     if about["decision"] or reviews["n_author_replies"].fillna(0).any():
         notes.append(
             "This paper has been answered or decided already. Its last ratings are taken as if "

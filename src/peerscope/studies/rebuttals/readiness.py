@@ -38,5 +38,6 @@ def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:
     counts = counts.drop(unscaled)
     if counts.sum().min() >= LEAST:
         return Readiness(True, f"ready, on the threads of {', '.join(counts.index)}.")
-    reasons = [NEEDS, *map(why_frozen, frozen_venues(corpus)), *map(why_unscaled, unscaled)]
+    frozen = (why_frozen(venue, corpus.workspace.settings) for venue in frozen_venues(corpus))
+    reasons = [NEEDS, *frozen, *map(why_unscaled, unscaled)]
     return Readiness(False, " ".join(reasons))

@@ -49,7 +49,7 @@ def thread_rows(
     `source` chooses among the reviews' notes alone: first ratings mostly come from another.
     """
     if frozen := sorted(set(venues) & set(frozen_venues(corpus))):
-        raise InputError(why_frozen(frozen[0]))
+        raise InputError(why_frozen(frozen[0], corpus.workspace.settings))
     require_scales(corpus, venues)
     view, early = corpus.view(phase, venues), corpus.view(Phase.REVIEW, venues)
     notes, versions = _notes(corpus, view, source)

@@ -50,7 +50,8 @@ def rating_rows(
     ]
     for row in rows:
         if context.scale and row["rating"] not in context.scale:
-            context.notice("review's rating off the scale", row["review_id"], f"{row['rating']:g}")
+            review_id, rating = str(row["review_id"]), f"{row['rating']:g}"
+            context.notice("review's rating off the scale", review_id, rating)
     for sighting in lists:
         rows += _list_rows(context, paper, reviews, sighting)
     unique = sorted(

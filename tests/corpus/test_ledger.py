@@ -97,6 +97,7 @@ def test_tables_that_were_not_written_together_are_not_built_on(corpus, forums, 
     assert list(corpus.table("reviews")["rating"]) == [8, 5, 5, 5, 5, 5]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(8))
 def test_any_history_gives_the_tables_of_a_whole_derivation(corpus, forums, tmp_path, seed):
     rng = random.Random(seed)

@@ -2,6 +2,7 @@
 
 import datetime as dt
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -35,6 +36,7 @@ BATCHES = st.tuples(
 )
 
 
+@pytest.mark.long
 @settings(max_examples=15, **SEEDED)
 @given(st.lists(BATCHES, min_size=1, max_size=3), BATCHES, st.data())
 def test_order_repetition_and_an_undone_batch_leave_no_trace(tmp_path_factory, wanted, stray, data):

@@ -164,6 +164,7 @@ print(-left)
 """
 
 
+@pytest.mark.long
 def test_a_process_killed_at_any_point_leaves_the_last_whole_batch(corpus, tmp_path):
     corpus.import_paths(write_notes(tmp_path / "first.jsonl", submission("a")))
     before = all_tables(corpus)

@@ -74,6 +74,7 @@ def times_served(standin):
     return Counter(paper for ids in standin.downloads() for paper in ids)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("fault", faults(None))
 @pytest.mark.parametrize(
     ("year", "target"), [*((V2, target) for target in TARGETS), (V1, "download")]

@@ -15,6 +15,7 @@ from peerscope.models.reviews.vectors import learn_vectors, read_vectors
 from review_helpers import review_rows
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "method", [pytest.param(m, marks=pytest.mark.ranks) if m in ENCODERS else m for m in METHODS]
 )

@@ -32,6 +32,7 @@ def downloaded_late(folder, demo):
     return corpus
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("leak", IN_PAPERS)
 def test_each_leak_is_found_in_the_last_versions_and_not_in_the_first(corpus, leak):
     load_demo(corpus, config(leak))
@@ -39,6 +40,7 @@ def test_each_leak_is_found_in_the_last_versions_and_not_in_the_first(corpus, le
     assert audited(corpus).verdict == "clean"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("leak", "cue"),
     [

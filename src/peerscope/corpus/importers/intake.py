@@ -115,10 +115,10 @@ class Intake:
         """Return the family of a table that states only years: the one in its name, or ICLR."""
         if path not in self._families_by_name:
             named = (family_in(place.name, self.families) for place in self._telling_places(path))
-            family = self._families_by_name[path] = next(filter(None, named), "iclr")
-            self.remark(
-                f"{shown(path)}: it names only years, which are taken as {family.upper()}'s."
-            )
+            found = next(filter(None, named), None)
+            self._families_by_name[path] = family = found or "iclr"
+            if found != "iclr":
+                self.remark(f"{shown(path)}: its years are taken as those of {family.upper()}.")
         return self._families_by_name[path]
 
     def _telling_places(self, path: Path) -> list[Path]:

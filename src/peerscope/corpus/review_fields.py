@@ -124,11 +124,9 @@ def review_parts(texts: Mapping[str, str], form: Form) -> dict[str, str | None]:
 
 
 def _undescribed(content: Mapping[str, Any], form: Form) -> list[str]:
-    scores = {
-        name for name in content.keys() & _USUAL_SCORES if is_score(name, content[name], form)
-    }
-    others = content.keys() - scores - form.review_scores.keys()
+    others = content.keys() - form.review_scores.keys()
     others -= {*form.review_text, form.review_rating, form.review_confidence}
+    others -= {name for name in others & _USUAL_SCORES if not is_written(name, content[name])}
     return sorted(name for name in others if not _FORMALITY.fullmatch(name))
 
 

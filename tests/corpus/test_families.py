@@ -245,3 +245,9 @@ def test_a_group_with_a_track_and_a_journal_get_their_familys_facts():
     assert describe("kite2026-main", settings).scale == describe("tmlr", settings).scale == (1, 2)
     assert describe("kite2026-workshop", settings).scale == ()
     assert "the site was down" in why_frozen("kite2026-main", settings)
+
+
+def test_two_spellings_of_a_venue_both_count():
+    settings = Settings(venues={"iclr2028": {"scale": [1, 2]}, "ICLR 2028": {"accept_from": 2}})
+    facts = describe("iclr2028", settings)
+    assert (facts.scale, facts.accept_from) == ((1, 2), 2)

@@ -71,9 +71,9 @@ def fetch(
         show_json(result)
     else:
         show_fetch(corpus, result)
-        if corpus.venues():
+        if result.fetched or result.held:
             show("\nNext, `peerscope run` runs the studies on this data.")
-    if not corpus.venues():
+    if not (result.fetched or result.held):
         fail_on(result.problems, rest="")
     fail_on(result.problems)
 

@@ -66,8 +66,8 @@ def run(
     if public:  # It comes before Prefect starts, so that a missing network shows at once.
         from peerscope.corpus.fetch.run import fetch
 
-        fetched = fetch(corpus := open_corpus(workspace))
-        if not corpus.venues():
+        fetched = fetch(open_corpus(workspace))
+        if not (fetched.fetched or fetched.held):
             fail_on(fetched.problems, rest="")
     if not (demo or imports or venues):
         require_data(opened)

@@ -33,7 +33,7 @@ def described_venues(settings: Settings) -> list[str]:
     """Return the short name of every venue that a family or the settings describe."""
     families = [*shipped_families().items(), *settings.families.items()]
     names = {f"{name}{year}" for name, family in families for year in family.years}
-    return sorted(names | _single_venues(settings).keys())
+    return sorted(names | {name for name, _ in _single_venues(settings)})
 
 
 @cache
@@ -85,9 +85,9 @@ def _configured(venue: str, settings: Settings) -> list[Layer]:
         _check_group(family.group, name)
         for year, facts in family.years.items():
             _check_group(facts.group, name, year)
-    stated = _single_venues(settings).get(venue)
-    layers = [stated.model_dump(exclude_unset=True)] if stated else []
-    return [*_family_layers(settings.families, venue), *layers]
+    by_name = (facts for name, facts in _single_venues(settings) if name == venue)
+    stated = [facts.model_dump(exclude_unset=True) for facts in by_name]
+    return [*_family_layers(settings.families, venue), *stated]
 
 
 def _check_group(group: str | None, family: str, year: int | None = None) -> None:
@@ -103,10 +103,10 @@ def _check_group(group: str | None, family: str, year: int | None = None) -> Non
         )
 
 
-def _single_venues(settings: Settings) -> dict[str, VenueYear]:
-    """Return the settings' `venues` by their short names."""
+def _single_venues(settings: Settings) -> list[tuple[str, VenueYear]]:
+    """Return the settings' `venues` with their short names, which two spellings may share."""
     try:
-        return {venue_name(spelling): facts for spelling, facts in settings.venues.items()}
+        return [(venue_name(spelling), facts) for spelling, facts in settings.venues.items()]
     except InputError as error:
         raise InputError(f"peerscope.toml, under [venues]: {error}") from None
 

@@ -34,6 +34,9 @@ def advise(
         typer.Option(help="Whose scale the ratings are on, like iclr2027 or neurips2025."),
     ] = None,
     scale: Annotated[str | None, typer.Option(help="Or the scale: 1,3,5,6,8,10 or 1-4.")] = None,
+    final: Annotated[
+        bool, typer.Option("--final", help="The ratings are from after the discussion.")
+    ] = False,
     model: Annotated[
         str | None,
         typer.Option(
@@ -55,11 +58,16 @@ def advise(
       peerscope advise reviews.txt --draft rebuttal.md
     """
     from peerscope.core import workspace as workspaces
+    from peerscope.models.advice_model import AdviceModel
     from peerscope.studies.rebuttals import advise as advising
 
     champion = champion_for(model, opened := workspaces.Workspace(workspace), "rebuttals")
+    if champion and not model and AdviceModel.read(champion.folder).format == 1:
+        champion = None  # It misjudges later cycles, so it serves only when asked for.
     chosen = champion.folder if champion else model
-    advice = advising.advise(paper, opened, draft=draft, venue=venue, scale=scale, model=chosen)
+    advice = advising.advise(
+        paper, opened, draft=draft, venue=venue, scale=scale, model=chosen, final=final
+    )
     if champion:
         advice = replace(advice, notes=(champion.note, *advice.notes))
     if as_json:
@@ -81,12 +89,13 @@ def refit_advice(corpus: "Corpus", train: str | None, output: Path | None, as_js
     model, path = refit_advice_model(corpus, train), output or own_model_path(corpus.workspace)
     model.write(path)
     if as_json:
-        show_json(model.model_dump() | {"file": str(path)})
+        show_json(model.model_dump(mode="json") | {"file": str(path)})
         return
     show_wrapped(
         f"Fitted on {model.rise.n:,} {'SYNTHETIC ' * model.synthetic}answered reviews of "
-        f"{', '.join(model.venues)}. In five folds its AUC is {model.rise.auc[0]:.3f} for a rise "
-        f"and {model.acceptance.auc[0]:.3f} for acceptance. Guidance that passed: "
+        f"{', '.join(model.venues)}, and on the decisions of {model.acceptance.n:,} papers. On "
+        f"held-out papers its AUC is {model.rise.auc[0]:.3f} for a rise, and "
+        f"{model.acceptance.auc[0]:.3f} for acceptance from first ratings. Guidance that passed: "
         f"{', '.join(own.choice for own in model.guidance) or 'none'}."
     )
     show(f"Saved as {path}")
@@ -105,7 +114,14 @@ def _show_chances(advice: "Advice") -> None:
         f"\nRatings in favour: {in_favour} of {len(advice.reviews)}, on a scale from "
         f"{advice.scale[0]:g} to {advice.scale[-1]:g}"
     )
-    show(f"Chance of acceptance if the ratings stay: {_chance(advice.acceptance)}\n")
+    show(f"Chance of acceptance with these {advice.ratings} ratings: {_chance(advice.acceptance)}")
+    meaning = "It is the share accepted of all papers that stood there, later withdrawals included."
+    if advice.ratings == "first":
+        meaning += " It allows for the usual rises; after the discussion, give --final."
+    show_wrapped(f"{meaning} {advice.acceptance_basis}", "  ")
+    if advice.ratings == "final":
+        return
+    show()
     rows = [
         (
             own.reviewer,
@@ -144,11 +160,12 @@ def _show_guidance(advice: "Advice") -> None:
     if advice.not_shown:
         unsettled = "; ".join(advice.not_shown).lower()
         show_wrapped(
-            f"The data can't settle these, which is no reason to skip them: {unsettled}.", "  "
+            f"No effect of these is shown, which is no reason to skip them: {unsettled}.", "  "
         )
     show()
+    venues = ", ".join(advice.model["venues"])
     show_wrapped(
-        f"The chances come from the ratings alone, as in {', '.join(advice.model['venues'])}, and "
-        "assume that you answer each review and don't withdraw. The guidance is from observation, "
-        "not experiment, and its sizes don't add up."
+        f"Chances to rise come from the ratings alone, as in {venues}, and assume that you answer "
+        "each review. The guidance compares answers of equal length. It is from observation, not "
+        "experiment."
     )

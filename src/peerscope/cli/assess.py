@@ -74,11 +74,13 @@ def refit_draft(corpus: "Corpus", train: str | None, output: Path | None, as_jso
     model, path = refit_draft_model(corpus, train), output or own_model_path(corpus.workspace)
     model.write(path)
     if as_json:
-        show_json(model.model_dump(exclude={"terms", "covariance"}) | {"file": str(path)})
+        show_json(
+            model.model_dump(exclude={"terms", "wording", "covariance"}) | {"file": str(path)}
+        )
     else:
         show_wrapped(
             f"Fitted on {model.papers:,} {'SYNTHETIC ' * model.synthetic}papers of "
-            f"{', '.join(model.venues)}. In five folds its AUC is "
+            f"{', '.join(model.venues)}. On held-out papers its AUC is "
             "{:.3f} ({:.3f} to {:.3f}).".format(*model.auc)
         )
         show(f"Saved as {path}")
@@ -90,7 +92,7 @@ def _show_assessment(assessment: "Assessment") -> None:
     show_wrapped(assessment.title or assessment.file)
     for note in assessment.notes:
         show_wrapped(f"Note: {note}")
-    show(f"\nChance of acceptance, from its form alone: {draft.chance(assessment)}")
+    show(f"\nChance of acceptance, from its form and wording: {draft.chance(assessment)}")
     show_wrapped(draft.how_weak(assessment), "  ")
     rows = [
         (

@@ -11,18 +11,34 @@ if TYPE_CHECKING:
 
 def show_rebuttal_tables(result: "StudyResult") -> None:
     effects = result.tables["effects"].query("venue == 'all'").to_dict("records")
-    show("  Effects on the chance of a rise, in points, with 95% intervals:")
+    show(
+        "  Effects on the chance of a rise, in points, for answers of equal length (95% intervals):"
+    )
     rows = [
         (
             row["choice"].replace("_", " "),
-            *(_points(row, design) for design in ("adjusted", "within")),
+            *(_points(row, design) for design in ("adjusted", "within", "placebo")),
             str(row["verdict"]).partition(":")[0],
         )
         for row in effects
     ]
-    show_table([("", "doubly robust", "within a paper", "as guidance"), *rows], "    ")
+    show_table([("", "doubly robust", "within a paper", "placebo", "as guidance"), *rows], "    ")
     for row in (own for own in effects if own["verdict"].startswith("refused")):
         show_wrapped(f"{row['wording']} is {row['verdict']}.", "    ")
+    show("  Negative controls, which should have no effect:")
+    rows = [
+        (row["wording"], _points(row, "adjusted"), _points(row, "within"), row["verdict"])
+        for row in result.tables["controls"].query("venue == 'all'").to_dict("records")
+    ]
+    show_table([("", "doubly robust", "within a paper", "the control"), *rows], "    ")
+    for row in (
+        result.tables["replication"].to_dict("records") if "replication" in result.tables else ()
+    ):
+        show_wrapped(
+            "{venue} has no recorded discussion. Of its {n:,} ratings {rose:.0%} rose, and the "
+            "first ratings alone tell which with AUC {auc:.3f}.".format_map(row),
+            "  ",
+        )
     show("  The published takeaways, among all answered reviews:")
     for row in result.tables["takeaways"].to_dict("records"):
         show_wrapped("({number}) {claim}: {answered}.".format_map(row), "    ", hang="  ")

@@ -31,13 +31,19 @@ def reviews(
         ),
     ] = "auto",
     masked: Annotated[
-        bool, typer.Option("--masked", help="Give all tables without additions and stated scores.")
+        bool, typer.Option("--masked", help="Read masked last versions in every venue.")
+    ] = False,
+    stored: Annotated[
+        bool, typer.Option("--stored", help="Read last versions unmasked, as the thesis does.")
     ] = False,
     titles: Annotated[bool, typer.Option("--titles", help="Read reviews' titles too.")] = False,
     hard_instances: Annotated[
         bool | None, typer.Option(help="Train again for each scenario; by default with auto alone.")
     ] = None,
-    phase: Annotated[str, typer.Option(help="latest, review, discussion or decision.")] = "latest",
+    phase: Annotated[
+        str | None,
+        typer.Option(help="Read every venue as of review, discussion, decision or latest."),
+    ] = None,
     source: Source = None,
     folds: Folds = 5,
     holdout: Holdout = False,
@@ -61,18 +67,19 @@ def reviews(
 ) -> None:
     """Predict scores and decisions from the text of reviews.
 
-    Each figure is given for the reviews as stored, and masked of what was added after the rebuttal.
+    It reads first versions where a venue has them all. Elsewhere it masks what was added after the
+    rebuttal. The figures for the reviews as stored stand beside those.
 
     \b
     Examples:
       peerscope study reviews --train iclr2019,iclr2021
-      peerscope study reviews --train iclr2021 --test iclr2024 --model best --masked
+      peerscope study reviews --train iclr2021 --test iclr2024 --model best
     """
     from peerscope.studies.reviews.config import ReviewsConfig
 
     data = {"train": train or (), "test": test or (), "phase": phase, "source": source}
     papers = {"folds": folds, "sample": sample, "masked": masked, "titles": titles, "seed": seed}
-    papers["holdout"] = holdout
+    papers |= {"holdout": holdout, "stored": stored}
     method = {
         "model": model,
         "padding": padding,

@@ -136,6 +136,8 @@ class VenueYear(VenueFacts):
     """How the form's wording of each rating starts."""
     rating_counts: dict[float, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
     """How often each rating was given before the rebuttals."""
+    mean_rating_counts: dict[float, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
+    """How many papers had each mean of those ratings, rounded to two decimals."""
     frozen_because: str | None = None
     format: FormatRules = FormatRules()
 

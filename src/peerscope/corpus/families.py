@@ -16,7 +16,7 @@ from peerscope.corpus.venues import family_of, parse_venue, venue_name, year_of
 Layer = Mapping[str, Any]
 """The keys of `VenueYear` that one origin states."""
 
-_OF_ONE_SCALE = ("accept_from", "rating_labels", "rating_counts")
+_OF_ONE_SCALE = ("accept_from", "rating_labels", "rating_counts", "mean_rating_counts")
 
 
 @cache

@@ -105,6 +105,13 @@ FROM_RECORD = {
             "kind": _TEXT,
             **_DATING,
         },
+        "review_ratings": {
+            **_PAPER,
+            "review_id": _TEXT,
+            "rating_first": _REAL,
+            "rating_final": _REAL,
+            "paired_by": _TEXT,
+        },
         "threads": {
             **_PAPER,
             "review_id": _TEXT,

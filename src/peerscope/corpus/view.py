@@ -1,5 +1,6 @@
 """The tables as they stood in a phase: the only way in for a study."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
@@ -13,7 +14,13 @@ from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError
 from peerscope.corpus.decisions import Decision
 from peerscope.corpus.derive.papers import merge_versions
+from peerscope.corpus.derive.review_ratings import (
+    last_ratings,
+    without_notes_of,
+    without_undone_changes,
+)
 from peerscope.corpus.derive.threads import thread_table
+from peerscope.corpus.derive.unedited import VERSION_COLUMNS, venues_with_only_unedited
 from peerscope.corpus.notes import NoteKind
 from peerscope.corpus.phases import LATEST, Phase, phases_up_to
 from peerscope.corpus.review_fields import REVIEW_PARTS
@@ -31,11 +38,19 @@ _ITEM = {
 
 
 _UNDATED, _TOO_LATE, _UNREADABLE = "phase unknown", "no version by the {} phase", "unreadable file"
+_SELECTED = "only the unedited reviews of its venue are left from that phase"
 
 
 def unusable_reasons(phase: str) -> list[str]:
     """Why a view of `phase` leaves out an item that the record does hold."""
-    return [_UNDATED, _TOO_LATE.format(phase), _UNREADABLE]
+    return [_UNDATED, _TOO_LATE.format(phase), _UNREADABLE, _SELECTED]
+
+
+def why_only_unedited(venues: Sequence[str], phase: str) -> str:
+    return (
+        f"The reviews of {', '.join(venues)} are left out of the {phase} phase. The record has "
+        "that version only of those that nobody edited later, which is a selection on the outcome."
+    )
 
 
 class TableReader(Protocol):
@@ -80,6 +95,11 @@ class View:
         return frame.rename(columns={"title": "final_title"})
 
     @cached_property
+    def review_ratings(self) -> pd.DataFrame:
+        """Every review's first and final rating. Like `outcomes`, they are there in any phase."""
+        return to_frame(self._read("review_ratings"))
+
+    @cached_property
     def papers(self) -> pd.DataFrame:
         versions = self._known(self._versions("papers")).to_pylist()
         merged = [
@@ -89,18 +109,33 @@ class View:
         return to_frame(pa.Table.from_pylist(merged, VIEW_PAPERS))
 
     @cached_property
+    def only_unedited(self) -> list[str]:
+        """The venues whose reviews are left out, because the edited ones' versions are lost."""
+        if self.phase not in (Phase.REVIEW, Phase.DISCUSSION):
+            return []
+        columns = [*VERSION_COLUMNS, "source"]
+        versions = pd.concat(
+            to_frame(self._read(name, columns)) for name in ("earlier_reviews", "reviews")
+        )
+        if self.source:
+            versions = versions[versions["source"] == self.source]
+        return venues_with_only_unedited(versions, to_frame(self._read("venues")), self.phase)
+
+    @cached_property
     def reviews(self) -> pd.DataFrame:
+        if self.only_unedited:
+            warnings.warn(why_only_unedited(self.only_unedited, self.phase), stacklevel=3)
         return to_frame(self._last_known("reviews"))
 
     @cached_property
     def reviews_without_parts(self) -> pd.DataFrame:
         """`reviews` in about half the memory: without the columns that repeat parts of `text`."""
-        kept = [name for name in FROM_RECORD["reviews"].names if name not in REVIEW_PARTS]
+        return to_frame(self._last_known("reviews", without=REVIEW_PARTS))
 
-        def read(name: str, columns: list[str] | None = None) -> pa.Table:
-            return self._read(name, columns or kept)
-
-        return View(read, self.phase, self.venues, self.source, self.batch).reviews
+    def review_columns(self, columns: Sequence[str]) -> pd.DataFrame:
+        """Return the ids and these columns of `reviews`, without reading any other text."""
+        table = self._last_known("reviews", [name for name in _TEXTS if name not in columns])
+        return to_frame(table.select(["venue", "paper_id", "review_id", *columns]))
 
     @cached_property
     def comments(self) -> pd.DataFrame:
@@ -108,13 +143,22 @@ class View:
 
     @cached_property
     def ratings(self) -> pd.DataFrame:
-        """Every rating that had been shown by then, not only the last of each review."""
-        return to_frame(self._known(self._read("ratings")))
+        """One row for each review: its last rating by then, however many sources showed it."""
+        history = self.rating_history
+        if Phase.DECISION in self._phases:
+            history = without_undone_changes(history, to_frame(self._read("venues")))
+        return last_ratings(history)
+
+    @cached_property
+    def rating_history(self) -> pd.DataFrame:
+        """One row for each time that a source showed a rating by then."""
+        return without_notes_of(self.only_unedited, to_frame(self._known(self._read("ratings"))))
 
     @cached_property
     def threads(self) -> pd.DataFrame:
-        reviews, comments = self._last_known("reviews", False), self._last_known("comments", False)
-        return to_frame(thread_table(reviews, self._known(self._read("ratings")), comments))
+        reviews, comments = (self._last_known(name, _TEXTS) for name in ("reviews", "comments"))
+        ratings = pa.Table.from_pandas(self.rating_history, FROM_RECORD["ratings"], False)
+        return to_frame(thread_table(reviews, ratings, comments))
 
     @cached_property
     def documents(self) -> pd.DataFrame:
@@ -126,7 +170,7 @@ class View:
         if table not in _ITEM:
             raise InputError(f"'{table}' is not one of {', '.join(_ITEM)}.")
         item = _ITEM[table]
-        versions = to_frame(self._versions(table, with_text=False))
+        versions = to_frame(self._versions(table, without=_TEXTS))
         labels = self.outcomes[["venue", "paper_id", "label"]]
         # Every paper is owed a title and a document. A review exists only if one was seen.
         owed = labels if item == "paper_id" else versions.merge(labels)[[*labels, item]]
@@ -148,23 +192,27 @@ class View:
             yield _UNDATED, versions[versions["phase"] != Phase.UNKNOWN]
             versions = versions[versions["phase"].isin(self._phases)]
             yield _TOO_LATE.format(self.phase), versions
+        if table == "reviews":
+            yield _SELECTED, versions[~versions["venue"].isin(self.only_unedited)]
         if table == "comments" and Phase.DECISION not in self._phases:
             yield "tells the outcome", versions[versions["kind"].isin(_PLAIN_COMMENTS)]
         if table == "documents":
             yield _UNREADABLE, versions[versions["error"].isna()]
 
-    def _versions(self, table: str, with_text: bool = True) -> pa.Table:
+    def _versions(self, table: str, without: Sequence[str] = ()) -> pa.Table:
         if table in ("papers", "documents"):
             return self._read("paper_versions" if table == "papers" else table)
-        columns = None if with_text else [c for c in FROM_RECORD[table].names if c not in _TEXTS]
+        columns = [name for name in FROM_RECORD[table].names if name not in without]
         return pa.concat_tables([self._read(name, columns) for name in (f"earlier_{table}", table)])
 
     def _known(self, table: pa.Table) -> pa.Table:
         wanted = pc.field("phase").isin(self._phases)
         return table.filter(wanted & (pc.field("source") == self.source) if self.source else wanted)
 
-    def _last_known(self, table: str, with_text: bool = True) -> pa.Table:
-        known = self._known(self._versions(table, with_text))
+    def _last_known(self, table: str, without: Sequence[str] = ()) -> pa.Table:
+        known = self._known(self._versions(table, without))
+        if table == "reviews" and self.only_unedited:
+            known = known.filter(~pc.field("venue").isin(self.only_unedited))
         if table == "documents":
             known = known.filter(pc.field("error").is_null())
         if table == "comments" and Phase.DECISION not in self._phases:

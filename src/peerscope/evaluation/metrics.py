@@ -25,6 +25,31 @@ def auc(labels: Floats, scores: Floats, weights: Floats) -> Floats:
     return _share(wins, positive.sum(axis=1) * negative.sum(axis=1), empty=np.nan)
 
 
+def mean_over_folds(metric: Metric, folds: NDArray[np.int64]) -> Metric:
+    """Return a metric that averages `metric` over the folds in which it is defined.
+
+    Each fold's model has a scale of its own, so ranks must not be compared across folds.
+    """
+    rows = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+
+    def averaged(labels: Floats, scores: Floats, weights: Floats) -> Floats:
+        each = np.array([metric(labels[at], scores[at], weights[:, at]) for at in rows])
+        return _share(np.nansum(each, axis=0), (~np.isnan(each)).sum(axis=0), empty=np.nan)
+
+    return averaged if len(rows) > 1 else metric
+
+
+def correlation(labels: Floats, scores: Floats, weights: Floats) -> Floats:
+    """Pearson's correlation. It is 0 where either side is constant."""
+    shares = weights / weights.sum(axis=1, keepdims=True)
+
+    def covariance(one: Floats, other: Floats) -> Floats:
+        return np.asarray(shares @ (one * other) - (shares @ one) * (shares @ other))
+
+    variances = (covariance(labels, labels) * covariance(scores, scores)).round(12)
+    return _share(covariance(labels, scores), np.sqrt(variances.clip(min=0)))
+
+
 def plain_auc(labels: Floats, scores: Floats) -> float:
     return float(auc(labels, scores, np.ones((1, len(labels))))[0])
 

@@ -38,13 +38,15 @@ class RatingScale:
     """The lowest rating in favour of acceptance, if anyone has stated it."""
     first_counts: Mapping[float, int] = field(default_factory=dict)
     """How often each rating was given before the rebuttals. It is empty where that is unknown."""
+    venue: str = field(default="", compare=False)
+    """It names whose scale this is, where `advise` knows that."""
 
     @classmethod
-    def of(cls, facts: VenueYear) -> Self | None:
+    def of(cls, facts: VenueYear, venue: str = "") -> Self | None:
         """Return the scale that a venue's description states, or None if it states none."""
         if len(facts.scale) < 2:
             return None
-        return cls(facts.scale, facts.accept_from, facts.rating_counts)
+        return cls(facts.scale, facts.accept_from, facts.rating_counts, venue)
 
     @classmethod
     def shown_by(cls, ratings: Collection[float], stated_line: float | None = None) -> Self | None:

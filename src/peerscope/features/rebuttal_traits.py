@@ -9,7 +9,7 @@ from peerscope.core.cache import StageCache
 from peerscope.core.workspace import Workspace
 from peerscope.features.phrases import Phrases
 
-VERSION = 1
+VERSION = 2
 """Raise it when a text would be counted otherwise."""
 _OF_AUTHORS = Phrases(
     thanks="thank*, appreciate*, grateful, glad, pleased, valuable, insightful, helpful, "
@@ -68,6 +68,7 @@ _POINT = re.compile(
     re.M | re.I,
 )
 _QUOTE = re.compile(r"(?:^[ \t]*>.*\n?)+", re.M)
+_THE = re.compile(r"\b[Tt]he\b")
 _NUMBER = re.compile(r"\d\.\d|\d%")
 
 
@@ -81,6 +82,9 @@ def author_traits(text: str) -> dict[str, int]:
         "table": int(("|" in own or "\\begin" in own) and bool(_TABLE.search(own))),
         "numbers": len(_NUMBER.findall(own)),
         "formulas": own.count("$") // 2,
+        "letters_z": own.lower().count("z"),
+        "commas": own.count(","),
+        "the": len(_THE.findall(own)),
         "sentences": max(own.count(". ") + sum(map(bool, own.split("\n"))), 1),
     }
 

@@ -3,10 +3,13 @@
 import re
 import string
 from collections import Counter
+from itertools import pairwise
 
 from peerscope.core.text import FULL_STOP, ascii_words
 from peerscope.corpus.documents.citations import cited_ranges
 
+PROSE_TOKENS = r"[a-z]+|[,.:;?()]"
+"""The words and punctuation marks of a text in lower case, which every parser gives alike."""
 _INLINE_FORMULA = re.compile(r"\$[^$\n]{1,400}\$")
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _SENTENCE_END = re.compile(FULL_STOP + r"(?=\s+[A-Z]|\s*\Z)")
@@ -54,6 +57,12 @@ def without_formulas(text: str) -> str:
 def real_words(text: str) -> list[bytes]:
     """In lower case, without numbers, symbols and single letters."""
     return [word for word in ascii_words(text) if len(word) > 1]
+
+
+def phrases_in(text: str) -> set[str]:
+    """Return the text's words and punctuation marks, and each pair of neighbours among them."""
+    tokens = re.findall(PROSE_TOKENS, without_formulas(text).lower())
+    return {*tokens, *map(" ".join, pairwise(tokens))}
 
 
 def count_sentences(text: str) -> int:

@@ -1,4 +1,4 @@
-"""The small model of `advise`: two logistic regressions on ratings, and guidance, in JSON."""
+"""The small model of `advise`: chances from ratings, and guidance, in JSON."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +15,7 @@ from peerscope.core.errors import InputError
 from peerscope.core.workspace import Workspace
 from peerscope.features.rating_design import RATINGS, rating_design
 from peerscope.features.rating_scale import RatingScale
+from peerscope.models.acceptance_chances import AcceptanceChances
 
 SHIPPED = Path(__file__).with_name("advice_model.json")
 ADVICE = "advice"
@@ -51,16 +52,18 @@ class AdviceModel(Config):
     synthetic: bool
     rise: Logistic
     """Of an answered review, from `rating_design`."""
-    acceptance: Logistic
-    """Of a paper that is not withdrawn, from `panel_design` of its final ratings."""
+    acceptance: AcceptanceChances | Logistic
+    """Format 1 has a regression on `panel_design`, of the papers that were not withdrawn."""
     guidance: tuple[Guidance, ...]
     not_shown: tuple[str, ...]
     """The choices that were tried, and did not pass."""
 
     @model_validator(mode="after")
     def _fits_the_designs(self) -> Self:
-        sizes = rating_design({name: [1] for name in RATINGS}).size, panel_design([[1]]).size
-        if sizes != (len(self.rise.slopes), len(self.acceptance.slopes)):
+        fits = len(self.rise.slopes) == rating_design({name: [1] for name in RATINGS}).size
+        if isinstance(self.acceptance, Logistic):
+            fits &= len(self.acceptance.slopes) == panel_design([[1]]).size
+        if not fits:
             raise ValueError("the slopes don't fit the ratings")
         return self
 
@@ -84,7 +87,7 @@ class AdviceModel(Config):
         return [float(rating) for rating in convert(ratings)]
 
     def write(self, path: Path) -> None:
-        atomic.write_bytes(path, orjson.dumps(self.model_dump(), option=orjson.OPT_APPEND_NEWLINE))
+        atomic.write_bytes(path, self.model_dump_json().encode() + b"\n")
 
 
 def own_model_path(workspace: Workspace) -> Path:

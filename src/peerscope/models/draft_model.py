@@ -1,4 +1,4 @@
-"""The small model of `assess`: a logistic regression and quantiles, in JSON and plain Python."""
+"""The small model of `assess`: a linear model and quantiles, in JSON and plain Python."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -13,6 +13,7 @@ from peerscope.core import atomic
 from peerscope.core.config import Config
 from peerscope.core.errors import InputError
 from peerscope.core.workspace import Workspace
+from peerscope.features.wording import phrases_in
 
 SHIPPED = Path(__file__).with_name("draft_model.json")
 MOST_DEVIATIONS = 4
@@ -29,6 +30,20 @@ class Term(Config):
     rejected: tuple[float, ...] = Field(min_length=2)
 
 
+class Wording(Config):
+    """A text's score from the phrases that it has, standardised like a `Term`."""
+
+    centre: float
+    scale: float = Field(gt=0)
+    slope: float
+    phrases: dict[str, float]
+
+    def deviations(self, text: str) -> float:
+        weights = [self.phrases[phrase] for phrase in phrases_in(text) & self.phrases.keys()]
+        score = math.fsum(weights) / math.sqrt(len(weights)) if weights else self.centre
+        return _capped((score - self.centre) / self.scale)
+
+
 class DraftModel(Config):
     format: Literal[1] = 1
     command: str
@@ -42,12 +57,14 @@ class DraftModel(Config):
     """On held-out papers, with its 95% interval."""
     intercept: float
     terms: dict[str, Term]
+    wording: Wording | None = None
     covariance: tuple[tuple[float, ...], ...]
-    """Of the intercept and the slopes."""
+    """Of the intercept, the terms' slopes and the wording's."""
 
     @model_validator(mode="after")
     def _is_square(self) -> Self:
-        if {len(self.covariance), *map(len, self.covariance)} != {len(self.terms) + 1}:
+        size = 1 + len(self.terms) + (self.wording is not None)
+        if {len(self.covariance), *map(len, self.covariance)} != {size}:
             raise ValueError("the covariance doesn't fit the terms")
         return self
 
@@ -61,10 +78,15 @@ class DraftModel(Config):
     def write(self, path: Path) -> None:
         atomic.write_bytes(path, orjson.dumps(self.model_dump(), option=orjson.OPT_APPEND_NEWLINE))
 
-    def probability(self, values: Mapping[str, float | None]) -> tuple[float, float, float]:
-        """With the 95% range that the uncertainty of the coefficients gives it."""
+    def probability(
+        self, values: Mapping[str, float | None], text: str
+    ) -> tuple[float, float, float]:
+        """Return a paper's probability, and the 95% range that the slopes' uncertainty gives it."""
         row = [1.0, *(_standard(values.get(name), term) for name, term in self.terms.items())]
         slopes = [self.intercept, *(term.slope for term in self.terms.values())]
+        if self.wording:
+            row.append(self.wording.deviations(text))
+            slopes.append(self.wording.slope)
         logit = _dot(row, slopes)
         margin = 1.96 * math.sqrt(max(_dot(row, [_dot(row, list(r)) for r in self.covariance]), 0))
         middle, low, high = (
@@ -88,7 +110,10 @@ def percentile(value: float, quantiles: tuple[float, ...]) -> int:
 
 
 def _standard(value: float | None, term: Term) -> float:
-    deviations = 0 if value is None else (math.asinh(value) - term.centre) / term.scale
+    return 0 if value is None else _capped((math.asinh(value) - term.centre) / term.scale)
+
+
+def _capped(deviations: float) -> float:
     return min(max(deviations, -MOST_DEVIATIONS), MOST_DEVIATIONS)
 
 

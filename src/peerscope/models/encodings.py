@@ -1,4 +1,4 @@
-"""From a table's columns to a matrix: numbers, words, or an embedding. Each is saved as JSON."""
+"""From a table's columns to a matrix: numbers, words, n-grams or an embedding."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -8,17 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils import murmurhash3_32
 
-from peerscope.features.wording import real_words, without_formulas
+from peerscope.features.wording import PROSE_TOKENS, real_words, without_formulas
+from peerscope.models.bags import COLUMNS, Bags, vectorizer
 from peerscope.models.draft_model import MOST_DEVIATIONS
 from peerscope.models.training import log_scale
 
 _MOST_WORDS = 50_000
+_MOST_NGRAMS = 200_000
+_ABSTRACT_TOKENS = r"[a-z]+|\d+|[^\w\s]"
 
 
 class Encoding(ABC):
     penalties: tuple[float, ...]
-    """The values of a logistic regression's C that suit the matrix."""
+    """The strengths of a regression's L2 penalty that suit the matrix."""
 
     def __init__(self, columns: Sequence[str]) -> None:
         self.columns = list(columns)
@@ -30,11 +35,15 @@ class Encoding(ABC):
     @abstractmethod
     def matrix(self, frame: pd.DataFrame, learnt: dict[str, Any]) -> Any: ...
 
+    def name_terms(self, training: pd.DataFrame, member: dict[str, Any], shown: int) -> None:
+        """Name the `shown` highest and lowest of a member's slopes, if `learn` gave no names."""
+        return
+
 
 class Numbers(Encoding):
     """On a log scale, standardised, and capped, so that one odd value can't decide a paper."""
 
-    penalties = (0.003, 0.01, 0.1)
+    penalties = (300.0, 1000.0, 3000.0)
 
     def learn(self, training: pd.DataFrame) -> dict[str, Any]:
         values = log_scale(training, self.columns)
@@ -53,7 +62,7 @@ class Numbers(Encoding):
 class Words(Encoding):
     """TF-IDF with logarithmic counts. Each text is counted once, however often it is asked for."""
 
-    penalties = (0.3, 1.0, 3.0)
+    penalties = (3.0, 1.0, 0.3)
 
     def __init__(self, columns: Sequence[str]) -> None:
         super().__init__(columns)
@@ -64,7 +73,7 @@ class Words(Encoding):
         counts = self._counts(training)
         holders = np.bincount(counts.indices, minlength=counts.shape[1])
         words = list(self._ids)
-        common = np.flatnonzero(holders >= min(5, 1 + len(training) // 50))
+        common = np.flatnonzero(holders >= _least_texts(training))
         kept = sorted(common, key=lambda at: (-holders[at], words[at]))[:_MOST_WORDS]
         return {
             "names": [words[at].decode() for at in kept],
@@ -93,11 +102,65 @@ class Words(Encoding):
         return self._counted[key]
 
 
+class Ngrams(Encoding):
+    """Whether a text has each run of words and punctuation marks, scaled to unit length.
+
+    A body gives pairs, in which the common ones say most: they show how the paper is written. An
+    abstract gives triples too, each weighted by its rarity.
+    """
+
+    def __init__(self, columns: Sequence[str], bags: Bags) -> None:
+        super().__init__(columns)
+        self._bags, self._is_abstract = bags, "abstract" in columns
+        self._runs = (3, _ABSTRACT_TOKENS) if self._is_abstract else (2, PROSE_TOKENS)
+        self.penalties = (1.0, 5.0) if self._is_abstract else (1.0,)
+
+    def learn(self, training: pd.DataFrame) -> dict[str, Any]:
+        holders = np.bincount(self._bag(training).indices, minlength=COLUMNS)
+        common = np.flatnonzero(holders >= _least_texts(training))
+        kept = np.sort(common[np.argsort(-holders[common], kind="stable")[:_MOST_NGRAMS]])
+        learnt = {"names": [], "columns": kept.tolist()}
+        if self._is_abstract:
+            rarity = np.log((1 + len(training)) / (1 + holders[kept])) + 1
+            learnt["rarity"] = rarity.round(3).tolist()
+        return learnt
+
+    def matrix(self, frame: pd.DataFrame, learnt: dict[str, Any]) -> Any:
+        bag = self._bag(frame)[:, learnt["columns"]]
+        if "rarity" in learnt:
+            bag.data = np.asarray(learnt["rarity"], np.float32)[bag.indices]
+        return normalize(bag, copy=False) if bag.shape[1] else bag
+
+    def name_terms(self, training: pd.DataFrame, member: dict[str, Any], shown: int) -> None:
+        """The columns are hashes, so each name is looked up in a text that has it."""
+        order, bag = np.argsort(member["slopes"]), self._bag(training)
+        ends = np.unique([*order[:shown], *order[-shown:]])
+        columns = np.asarray(member["columns"])[ends]
+        holders = training.iloc[np.unique(bag[:, columns].toarray().argmax(axis=0))]
+        ngrams_of = vectorizer(*self._runs).build_analyzer()
+        texts = map(without_formulas, self._texts(holders))
+        ngrams = {ngram for text in texts for ngram in ngrams_of(text)}
+        names = {abs(murmurhash3_32(ngram)) % COLUMNS: ngram for ngram in sorted(ngrams)}
+        member["names"] = [names[column] for column in columns]
+        member["named_slopes"] = [member["slopes"][at] for at in ends]
+
+    def _bag(self, frame: pd.DataFrame) -> Any:
+        return self._bags.of(self._texts(frame), *self._runs, without_formulas)
+
+    def _texts(self, frame: pd.DataFrame) -> list[str]:
+        return list(frame[self.columns[0]].fillna(""))
+
+
 class Embedding(Encoding):
-    penalties = (0.3, 1.0, 3.0)
+    penalties = (3.0, 30.0)
 
     def learn(self, training: pd.DataFrame) -> dict[str, Any]:
         return {"names": []}
 
     def matrix(self, frame: pd.DataFrame, learnt: dict[str, Any]) -> Any:
         return np.vstack(list(frame[self.columns[0]]))
+
+
+def _least_texts(training: pd.DataFrame) -> int:
+    """Return how many of these texts must have a word for it to count."""
+    return min(5, 1 + len(training) // 50)

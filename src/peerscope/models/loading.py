@@ -2,18 +2,26 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from peerscope.core.errors import InputError
 from peerscope.models import neural, reviews, rise
-from peerscope.models.methods import STACK, WORDS
+from peerscope.models.methods import RIDGE, STACK, WORDS
 from peerscope.models.predictor import Card, Predictor
 
+if TYPE_CHECKING:
+    from peerscope.models.bags import Bags
 
-def new_predictor(method: str, inputs: Sequence[str], seed: int) -> Predictor:
+
+def new_predictor(
+    method: str, inputs: Sequence[str], seed: int, bags: "Bags | None" = None
+) -> Predictor:
     from peerscope.models.stack import Stack
     from peerscope.models.white_box import WhiteBox
 
-    return (Stack if method in (STACK, WORDS) else WhiteBox)(method, inputs, seed)
+    if method in (RIDGE, STACK, WORDS):
+        return Stack(method, inputs, seed, bags)
+    return WhiteBox(method, inputs, seed)
 
 
 def load_predictor(folder: str | Path) -> Predictor:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-WORDS, STACK = "words", "stack"
+RIDGE, WORDS, STACK = "ridge", "words", "stack"
 TEXTS = ("abstract", "body")
 CANDIDATES: dict[str, list[dict[str, Any]]] = {
     "logistic_regression": [{"C": 0.01}, {"C": 0.1}, {"C": 1.0}],
@@ -15,8 +15,9 @@ LABELS = {
     "svm": "SVM",
     "random_forest": "random forest",
     "gradient_boosting": "gradient boosting",
+    RIDGE: "ridge regression on ratings",
     WORDS: "logistic regression on words",
-    STACK: "a stack",
+    STACK: "ridge regression with an embedding",
 }
 
 

@@ -1,4 +1,4 @@
-"""Logistic regressions on numbers, on words and on an embedding, and one more over their scores."""
+"""Linear models on numbers, on a text and on an embedding, and a weighted sum of their scores."""
 
 import copy
 from collections.abc import Sequence
@@ -8,22 +8,23 @@ from typing import Any, Self
 import numpy as np
 import orjson
 import pandas as pd
-from scipy.optimize import minimize
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.evaluation.metrics import Floats
-from peerscope.models.encodings import Embedding, Encoding, Numbers, Words
-from peerscope.models.methods import TEXTS, embedding_of
+from peerscope.models.bags import Bags
+from peerscope.models.encodings import Embedding, Encoding, Ngrams, Numbers, Words
+from peerscope.models.methods import TEXTS, WORDS, embedding_of
 from peerscope.models.predictor import Card, Predictor
+from peerscope.models.targets import calibration, centred_by_venue, rating_target
 from peerscope.models.training import (
     Folds,
     card_for,
+    folds_by_year,
     mean_auc,
     one_thread,
     require_inputs,
-    validation_folds,
 )
 
 KIND = "stack"
@@ -34,50 +35,61 @@ _LEAST_WEIGHT = 1e-3
 
 
 class Stack(Predictor):
-    """A member for each kind of input that it is given; with one text alone, a word model.
+    """It has a member for each kind of input that it is given.
 
-    Each member's penalty is chosen by cross-validation. Their weights, none negative, are learnt
-    from their out-of-fold scores, which also calibrates the result.
+    A member is a ridge regression on the papers' mean ratings, or for the method `words` a logistic
+    regression on their decisions. Cross-validation chooses its penalty. The members' out-of-fold
+    scores give their weights, none negative, and calibrate the sum to a probability of acceptance.
     """
 
-    def __init__(self, method: str, inputs: Sequence[str], seed: int = 0) -> None:
+    def __init__(
+        self, method: str, inputs: Sequence[str], seed: int = 0, bags: Bags | None = None
+    ) -> None:
         self._method, self._inputs, self._seed = method, tuple(inputs), seed
-        self._encodings = _encodings(inputs)
+        self._bags = bags or Bags()
+        self._encodings: dict[str, Encoding] = {}
         self._members: dict[str, dict[str, Any]] = {}
         self._intercept = 0.0
 
     def fit(self, training: pd.DataFrame) -> Self:
         used = [name for name in self._inputs if training[name].notna().any()]
-        self._encodings = _encodings(used)
-        labels, folds = training["label"].to_numpy(int), validation_folds(training, self._seed)
+        self._encodings = self._encodings_of(used, single_words=self._method == WORDS)
+        labels, folds = training["label"].to_numpy(int), folds_by_year(training, self._seed)
+        target, self._members = self._target(training), {}
         scores = np.zeros((len(labels), len(self._encodings)))
-        self._members = {}
         with one_thread():
             for at, (name, encoding) in enumerate(self._encodings.items()):
                 matrix = encoding.matrix(training, learnt := encoding.learn(training))
                 if not matrix.shape[1]:
                     raise NotEnoughDataError("The training texts have no words in common.")
-                tried = {c: _out_of_fold(matrix, labels, c, folds) for c in encoding.penalties}
-                aucs = {c: mean_auc(labels, own, folds) for c, own in tried.items()}
-                c = max(aucs, key=aucs.__getitem__)
-                scores[:, at] = tried[c]
-                own = {"c": c, "validation_auc": aucs[c], **_regression(matrix, labels, c)}
-                self._members[name] = learnt | own
-        self._intercept, *weights = _weights(scores, labels)
-        for member, weight in zip(self._members.values(), weights, strict=True):
-            member["weight"] = weight
+                tried = {p: self._out_of_fold(matrix, target, p, folds) for p in encoding.penalties}
+                penalty = max(tried, key=lambda p: mean_auc(labels, tried[p], folds))
+                scores[:, at] = tried[penalty]
+                self._members[name] = learnt | self._regression(matrix, target, penalty)
+                self._members[name] |= {
+                    "penalty": penalty,
+                    "validation_auc": mean_auc(labels, tried[penalty], folds),
+                }
+                encoding.name_terms(training, self._members[name], _TERMS_SHOWN)
+        centred = np.column_stack([centred_by_venue(member, training) for member in scores.T])
+        blend = Ridge(1.0, positive=True).fit(centred, rating_target(training))
+        weights = np.maximum(blend.coef_, _LEAST_WEIGHT)
+        self._intercept, slope = calibration(scores @ weights, training)
+        for member, weight in zip(self._members.values(), slope * weights, strict=True):
+            member["weight"] = float(weight)
         details = {"seed": self._seed, "validation_auc": mean_auc(labels, scores @ weights, folds)}
         self.card = card_for(KIND, self._method, used, training, **details)
         return self
 
     def refitted(self, training: pd.DataFrame) -> Self:
-        other, labels = copy.copy(self), training["label"].to_numpy(int)
+        other, target = copy.copy(self), self._target(training)
         other._members = {}
         with one_thread():
             for name, encoding in self._encodings.items():
                 matrix = encoding.matrix(training, learnt := encoding.learn(training))
                 before = self._members[name]
-                other._members[name] = before | learnt | _regression(matrix, labels, before["c"])
+                fitted = self._regression(matrix, target, before["penalty"])
+                other._members[name] = before | learnt | fitted
         return other
 
     def predict(self, inputs: pd.DataFrame) -> Floats:
@@ -92,7 +104,8 @@ class Stack(Predictor):
         members = [(name, m["validation_auc"], m["weight"]) for name, m in self._members.items()]
         terms = []
         for name, member in self._members.items():
-            ranked = sorted(zip(member["slopes"], member["names"], strict=False), reverse=True)
+            slopes = member.get("named_slopes", member["slopes"])
+            ranked = sorted(zip(slopes, member["names"], strict=False), reverse=True)
             ends = dict.fromkeys([*ranked[:_TERMS_SHOWN], *ranked[-_TERMS_SHOWN:]])
             terms += [(name, term, slope) for slope, term in ends]
         return {
@@ -112,44 +125,43 @@ class Stack(Predictor):
         model = cls(card.method, card.inputs, card.details.get("seed", 0))
         try:
             content = orjson.loads((Path(folder) / _FILE).read_bytes())
-            model._intercept = content["intercept"]
-            model._members = {name: content["members"][name] for name in model._encodings}
+            model._intercept, members = content["intercept"], content["members"]
+            model._encodings = model._encodings_of(card.inputs, single_words="words" in members)
+            model._members = {name: members[name] for name in model._encodings}
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"The model in {folder} can't be loaded: {error!r}") from None
         model.card = card
         return model
 
+    def _encodings_of(self, inputs: Sequence[str], single_words: bool) -> dict[str, Encoding]:
+        texts = [name for name in inputs if name in TEXTS]
+        vectors = [name for name in inputs if name in map(embedding_of, TEXTS)]
+        found: dict[str, Encoding] = {
+            "numbers": Numbers([name for name in inputs if name not in texts + vectors])
+        }
+        if single_words:
+            found["words"] = Words(texts)
+        else:
+            found["phrases"] = Ngrams(texts, self._bags)
+        found["embedding"] = Embedding(vectors)
+        return {name: encoding for name, encoding in found.items() if encoding.columns}
 
-def _encodings(inputs: Sequence[str]) -> dict[str, Encoding]:
-    texts = [name for name in inputs if name in TEXTS]
-    vectors = [name for name in inputs if name in map(embedding_of, TEXTS)]
-    numbers = [name for name in inputs if name not in texts + vectors]
-    found = {"numbers": Numbers(numbers), "words": Words(texts), "embedding": Embedding(vectors)}
-    return {name: encoding for name, encoding in found.items() if encoding.columns}
+    def _target(self, training: pd.DataFrame) -> Floats:
+        if self._method == WORDS:
+            return training["label"].to_numpy(float)
+        return rating_target(training)
 
+    def _regression(self, matrix: Any, target: Floats, penalty: float) -> dict[str, Any]:
+        if self._method == WORDS:
+            model = LogisticRegression(C=1 / penalty, max_iter=1000).fit(matrix, target)
+        else:
+            model = Ridge(penalty, tol=1e-2).fit(matrix, target)
+        slopes, intercept = np.ravel(model.coef_).astype(float), np.ravel(model.intercept_)[0]
+        return {"slopes": slopes.round(7).tolist(), "intercept": float(intercept)}
 
-def _regression(matrix: Any, labels: Any, c: float) -> dict[str, Any]:
-    model = LogisticRegression(C=c, max_iter=1000).fit(matrix, labels)
-    return {"slopes": model.coef_[0].tolist(), "intercept": float(model.intercept_[0])}
-
-
-def _out_of_fold(matrix: Any, labels: Any, c: float, folds: Folds) -> Floats:
-    scores = np.zeros(len(labels))
-    for fit, held in folds:
-        fitted = _regression(matrix[fit], labels[fit], c)
-        scores[held] = matrix[held] @ np.array(fitted["slopes"]) + fitted["intercept"]
-    return scores
-
-
-def _weights(scores: Floats, labels: Any) -> list[float]:
-    """The intercept, and a weight for each column. A slight penalty keeps them finite."""
-    design = np.column_stack([np.ones(len(labels)), scores])
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        logits, penalised = design @ weights, np.concatenate([[0], weights[1:]])
-        value = (np.logaddexp(0, logits) - labels * logits).sum() + 0.05 * penalised @ penalised
-        return float(value), design.T @ (expit(logits) - labels) + 0.1 * penalised
-
-    bounds = [(None, None), *[(_LEAST_WEIGHT, None)] * scores.shape[1]]
-    start = np.full(design.shape[1], 1 / design.shape[1])
-    return [float(weight) for weight in minimize(loss, start, jac=True, bounds=bounds).x]
+    def _out_of_fold(self, matrix: Any, target: Floats, penalty: float, folds: Folds) -> Floats:
+        scores = np.zeros(len(target))
+        for fit, held in folds:
+            fitted = self._regression(matrix[fit], target[fit], penalty)
+            scores[held] = matrix[held] @ np.array(fitted["slopes"]) + fitted["intercept"]
+        return scores

@@ -18,6 +18,9 @@ from peerscope.models.predictor import Card
 Folds = list[tuple[Indices, Indices]]
 
 _FOLDS = 5
+_LEAST_YEARS = 3
+_LEAST_IN_A_YEAR = 20
+"""A venue needs so many papers of each class to be a fold of its own."""
 
 
 def one_thread() -> AbstractContextManager[object]:
@@ -41,6 +44,21 @@ def validation_folds(training: pd.DataFrame, seed: int) -> Folds:
         raise NotEnoughDataError("Fitting needs three distinct papers of each class.")
     folds = fold_indices(labels.tolist(), list(groups), min(_FOLDS, rarer), seed)
     return [(fit, held) for fit, held in folds if len({*labels[fit]}) == len({*labels[held]}) == 2]
+
+
+def folds_by_year(training: pd.DataFrame, seed: int) -> Folds:
+    """Leave out one venue at a time, as a model meets a new year. Small sets get folds by paper."""
+    labels, venues = training["label"].to_numpy(int), training.get("venue")
+    if venues is None or venues.nunique() < _LEAST_YEARS:
+        return validation_folds(training, seed)
+    sizes = pd.crosstab(venues.to_numpy(), labels).reindex(columns=[0, 1], fill_value=0)
+    if sizes.to_numpy().min() < _LEAST_IN_A_YEAR or sizes.sum(axis=1).max() > len(labels) / 2:
+        return validation_folds(training, seed)
+    groups = training.get("group", training["paper_id"])
+    return [
+        (np.flatnonzero(~groups.isin(groups[venues == venue])), np.flatnonzero(venues == venue))
+        for venue in sizes.index
+    ]
 
 
 def mean_auc(labels: Any, scores: Floats, folds: Folds) -> float:

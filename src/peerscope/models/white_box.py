@@ -23,11 +23,11 @@ from peerscope.models.predictor import Card, Predictor
 from peerscope.models.training import (
     Folds,
     card_for,
+    folds_by_year,
     log_scale,
     mean_auc,
     one_thread,
     require_inputs,
-    validation_folds,
 )
 
 KIND = "white_box"
@@ -58,7 +58,7 @@ class WhiteBox(Predictor):
     def fit(self, training: pd.DataFrame) -> Self:
         used = tuple(name for name in self._features if training[name].notna().any())
         inputs, labels = log_scale(training, used), training["label"].to_numpy(dtype=int)
-        folds = validation_folds(training, self._seed)
+        folds = folds_by_year(training, self._seed)
         with one_thread():
             scaled = [_scaling().fit(inputs[fit]).transform(inputs) for fit, _ in folds]
             scored = [

@@ -64,7 +64,7 @@ class Study:
 
 STUDIES: dict[str, Study] = {
     acceptance.NAME: Study(acceptance, AcceptanceConfig),
-    # Stored reviews leak, so a champion reads them masked.
+    # Champions are compared on masked last versions, which every venue has.
     reviews.NAME: Study(reviews, ReviewsConfig, {"masked": True, "hard_instances": False}),
     # A champion tells rises from what `advise` knows.
     rebuttals.NAME: Study(

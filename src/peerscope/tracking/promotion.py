@@ -1,10 +1,12 @@
 """A version before the judge, with the ruling entered in the registry."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from peerscope.core import progress
 from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.venues import year_of
 from peerscope.evaluation.audit.findings import Verdict
 from peerscope.studies.promotion.judging import Entrant, Ruling, judge
 from peerscope.tracking.registry import Registry, Version
@@ -19,7 +21,7 @@ class Promotion:
 def put_forward(
     corpus: Corpus, study: str, number: int, *, force: bool = False, again: bool = True
 ) -> Promotion:
-    """`force` overrules the interval, never the audit. Unless `again`, a rollback stands."""
+    """`force` waives the needed gain, never the audit. Unless `again`, a rollback stands."""
     registry = Registry(corpus.workspace, study)
     with corpus.workspace.lock(f"promotion-{study}", "judging a candidate"):
         version, champion = registry.version(number), registry.champion()
@@ -29,11 +31,32 @@ def put_forward(
             return Promotion(version, Ruling(False, "This very model was rolled back."))
         progress.say("Judging it on the hold-out")
         candidate = _entrant(registry, version)
-        ruling = judge(corpus, study, candidate, _entrant(registry, champion) if champion else None)
+        rival = _entrant(registry, champion) if champion else None
+        try_number = tries_so_far(registry.versions(), [version, *filter(None, [champion])])
+        ruling = judge(corpus, study, candidate, rival, try_number)
         if force and not ruling.promoted and candidate.audit != Verdict.LEAKS:
             ruling = replace(ruling, promoted=True, reason=f"Forced by hand. {ruling.reason}")
         registry.record(version, ruling)
         return Promotion(registry.version(number), ruling)
+
+
+def tries_so_far(versions: Sequence[Version], compared: Sequence[Version]) -> int:
+    """Count the versions since the last cycle of those `compared` came into the hold-out.
+
+    It goes by their numbers, so deleting an earlier candidate gives no try back. One that leaked,
+    or that learnt from the other kind of data, was never tested on these papers.
+    """
+    synthetic = compared[0].tags.get("synthetic")
+    alike = [v for v in versions if v.tags.get("synthetic") == synthetic]
+    cycle = max(_last_year(v) for v in compared if v in alike)
+    first = min(v.version for v in alike if _last_year(v) >= cycle)
+    untested = [v for v in versions if v not in alike or v.tags.get("audit") == Verdict.LEAKS]
+    last = max(v.version for v in versions)
+    return max(last - first + 1 - sum(v.version >= first for v in untested), 1)
+
+
+def _last_year(version: Version) -> int:
+    return max(map(year_of, version.tags.get("venues", "").split(",")))
 
 
 def _entrant(registry: Registry, version: Version) -> Entrant:

@@ -39,6 +39,9 @@ class Registry:
             models = self._client.search_registered_models("name LIKE 'peerscope-%'", 1000)
         return [version for model in models for version in self._versions(model.name)]
 
+    def versions(self) -> list[Version]:
+        return self._versions(self.name)
+
     def champion(self) -> Version | None:
         return next((own for own in self._versions(self.name) if own.champion), None)
 

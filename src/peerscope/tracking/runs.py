@@ -81,7 +81,7 @@ class Tracker:
         data, config = result.data, result.config
         sides = " > ".join(filter(None, (_span(config["train"]), _span(config["test"]))))
         unusual = [config.get(key, "") for key in ("input", "balance", "domain", "threads")]
-        unusual += [key for key in ("masked", "titles", "holdout") if config.get(key)]
+        unusual += [key for key in ("masked", "stored", "titles", "holdout") if config.get(key)]
         unusual = [value for value in unusual if value and value not in _USUAL]
         with self.running(", ".join([result.method, *unusual, data.phase, sides])) as run_id:
             self.log_result(run_id, result, figures)

@@ -22,6 +22,7 @@ from peerscope.corpus.derive.outcomes import (
 )
 from peerscope.corpus.derive.papers import merge_versions, paper_versions
 from peerscope.corpus.derive.ratings import KnownReview, check_scale, rating_rows
+from peerscope.corpus.derive.review_ratings import review_rating_table
 from peerscope.corpus.derive.threads import thread_table
 from peerscope.corpus.facts import Resolved, venue_facts
 from peerscope.corpus.notes import NoteKind, public_content, whole_number
@@ -31,12 +32,12 @@ from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import FROM_RECORD, Row
 from peerscope.corpus.titles import is_title_key, title_key
 
-VERSION = 9
+VERSION = 10
 """Raise it when the same record would give other tables."""
 BY_PAPER = {ledger.NAME: ledger.SCHEMA} | {
     name: schema
     for name, schema in FROM_RECORD.items()
-    if "paper_id" in schema.names and name != "threads"
+    if "paper_id" in schema.names and name not in ("threads", "review_ratings")
 }
 """The tables in which a paper's rows follow from that paper alone."""
 
@@ -86,7 +87,8 @@ def derive_venue(
     if kept := work.kept:
         tables = {name: ledger.spliced(earlier[name], kept, own) for name, own in tables.items()}
     tables["threads"] = thread_table(tables["reviews"], tables["ratings"], tables["comments"])
-    return tables | _venue_tables(context, resolved, Share.of_all(tables[ledger.NAME]))
+    tables |= _venue_tables(context, resolved, Share.of_all(tables[ledger.NAME]))
+    return tables | {"review_ratings": review_rating_table(tables)}
 
 
 def _paper_tables(

@@ -11,6 +11,7 @@ from peerscope.core.errors import InputError
 from peerscope.corpus.phases import Basis, Phase
 from peerscope.corpus.titles import normalise_title
 from peerscope.evaluation.audit.findings import Audit
+from peerscope.evaluation.audit.outside import check_origin, check_single_features
 from peerscope.evaluation.audit.overlap import Sides, check_overlap, check_pretraining
 from peerscope.evaluation.audit.run import check_inputs, check_model, concluded
 from peerscope.evaluation.audit.scores import FitPredict, check_too_good
@@ -39,16 +40,17 @@ def audit(
 
     The columns `phase`, `phase_basis`, `venue`, `source`, `format`, `title` and `cues` are used
     where they exist, as in a view's tables.
-    `features` and `text` name the columns that are inputs.
+    `features` and `text` name the columns that are inputs. One that is not the record's own text
+    or feature is `unverified` at best.
     `model` is a scikit-learn classifier, a `Predictor`, or a function from training rows and test
     rows to scores. Without a `split` it is tried in five folds by paper. `pretraining` holds the
     ids or the texts that it was pre-trained on.
     """
     features = [features] if isinstance(features, str) else list(features)
     inputs = _checked(data, features, text)
-    findings = check_inputs(inputs, [*features, *filter(None, [text])])
-    if features:
-        findings.append(check_too_good("single_feature", inputs, features))
+    named = [*features, *filter(None, [text])]
+    findings = check_inputs(inputs, named) + check_single_features(inputs, features)
+    findings += check_origin(named, has_model=model is not None)
     sketches = []
     if text:
         inputs[text] = inputs[text].fillna("")
@@ -65,10 +67,12 @@ def audit(
             raise InputError("There are too few papers of one class to train the model on.")
         fit_predict = _as_function(model, features, text)
         tested = pd.concat(
-            inputs.iloc[test].assign(score=fit_predict(inputs.iloc[train], inputs.iloc[test]))
-            for train, test in sides
+            inputs.iloc[test].assign(
+                fold=fold, score=fit_predict(inputs.iloc[train], inputs.iloc[test])
+            )
+            for fold, (train, test) in enumerate(sides)
         )
-        findings.append(check_too_good("too_good", tested, ["score"]))
+        findings.append(check_too_good(tested))
         findings += check_model(inputs, sides, tested, [fit_predict] * len(sides), text, seed)
     return concluded(inputs, findings)
 

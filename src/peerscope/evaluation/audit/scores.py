@@ -1,6 +1,6 @@
 """Probes of a model's scores: what is left without the cues, and what shuffled labels give."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -82,33 +82,28 @@ def check_shuffled_labels(
     )
 
 
-def check_too_good(check: str, rows: pd.DataFrame, names: Sequence[str]) -> Finding:
-    """Nothing that is known at submission comes near telling the decision.
+def check_too_good(tested: pd.DataFrame) -> Finding:
+    """No model of what is known at submission comes near telling the decision.
 
-    The interval is Wilson's on the rarer class, which is wide enough for the best of many columns.
-    A bootstrap's would shrink to nothing around an AUC of 1.
+    The interval is Wilson's on the rarer class. A bootstrap's would shrink to nothing around 1.
     """
-    labels = rows["label"].to_numpy(float)
-    aucs = {n: plain_auc(labels, np.asarray(rows[n].astype(float).rank().fillna(0))) for n in names}
-    name = max(aucs, key=lambda n: abs(aucs[n] - 0.5))
-    is_feature = check == "single_feature"
-    size = max(aucs[name], 1 - aucs[name]) if is_feature else aucs[name]
-    low, high = wilson(size, rows.groupby("label")["paper_id"].nunique().min())
+    size = _bootstrap(tested, 0).value(auc)
+    low, high = wilson(size, tested.groupby("label")["paper_id"].nunique().min())
     leaks = low > TOO_GOOD
     remedy = "Check when its inputs were made: they probably reflect the reviews or the decision."
-    what = f"The strongest single feature, {name}," if is_feature else "The model"
     return Finding(
-        check,
+        "too_good",
         Verdict.LEAKS if leaks else Verdict.CLEAN,
-        f"{what} has AUC {size:.3f} ({low:.3f} to {high:.3f}).",
+        f"The model has AUC {size:.3f} ({low:.3f} to {high:.3f}).",
         (),
         remedy if leaks else None,
-        *(name if is_feature else None, size, low, high, TOO_GOOD),
+        *(None, size, low, high, TOO_GOOD),
     )
 
 
 def _bootstrap(frame: pd.DataFrame, seed: int) -> Bootstrap:
-    return Bootstrap(Predictions(frame.assign(item_id=frame["paper_id"], fold=0)), seed)
+    rows = frame.assign(item_id=frame["paper_id"], fold=frame.get("fold", 0))
+    return Bootstrap(Predictions(rows), seed)
 
 
 def _auc_lost_within(strata: np.ndarray, labels: Floats, scores: Floats, weights: Floats) -> Floats:
@@ -122,7 +117,7 @@ def _auc_lost_within(strata: np.ndarray, labels: Floats, scores: Floats, weights
 
 
 def _fall(tested: pd.DataFrame, size: float, low: float, high: float, how: str) -> Finding:
-    whole = plain_auc(tested["label"].to_numpy(float), tested["score"].to_numpy(float))
+    whole = _bootstrap(tested, 0).value(auc)
     leaks = low > FALL
     message = (
         f"The AUC goes from {whole:.3f} to {whole - size:.3f} {how} (95% interval of the fall: "

@@ -11,10 +11,10 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.phases import Phase
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.score_classes import NAMES
+from peerscope.models.bags import Bags
 from peerscope.models.neural import require_training
 from peerscope.models.predictor import CARD_FILE, Card, Predictor
 from peerscope.models.reviews import KIND
-from peerscope.models.reviews.bags import Bags
 from peerscope.models.reviews.panel import Form, Panel
 from peerscope.models.reviews.scorer import Scorer
 from peerscope.models.reviews.settings import BEST, EMBEDDING, ENCODERS, WORDS, ReviewSettings
@@ -29,7 +29,8 @@ class ReviewModel(Predictor):
     """Its rows are reviews, with `paper_id` and `text`, and in training `score_class` and `label`.
 
     `predict` gives each review its paper's chance of acceptance, and `score_chances` those of its
-    own classes. Texts are read as they are given: masking them is the caller's part.
+    own classes. The word models also read the columns `summary`, `strengths`, `weaknesses` and
+    `questions` where a review has them. Texts are read as given: masking is the caller's part.
     """
 
     def __init__(

@@ -35,7 +35,7 @@ class ReviewSettings(Config):
     titles: bool = False
     """Read a review's title beside its body."""
     masked: bool = False
-    """Read it without additions and stated scores."""
+    """Read every review's last version, without additions and stated scores."""
     padding: Padding = "average"
     """What fills the MLP's input for a paper with fewer than six reviews."""
     encoder: str | None = None

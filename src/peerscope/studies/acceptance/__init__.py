@@ -3,5 +3,5 @@
 from typing import Final
 
 NAME: Final = "acceptance"
-VERSION = 4
+VERSION = 5
 """Raise it when the same data and config would give another result."""

@@ -71,7 +71,9 @@ def assess(path: Path, workspace: Workspace, model: str | None = None) -> Assess
     values, hidden = draft["values"], draft["hidden_text"]
     about = small.model_dump(include={"venues", "papers", "synthetic", "acceptance_rate", "auc"})
     about["name"] = "shipped" if source == SHIPPED else str(source)
-    chance: tuple[float, float | None, float | None] = small.probability(values)
+    chance: tuple[float, float | None, float | None] = small.probability(
+        values, draft["body"] or ""
+    )
     notes: list[str] = []
     if trained:
         score, about, notes = _by_trained(trained, path, draft, workspace, small.acceptance_rate)

@@ -9,16 +9,17 @@ from peerscope.corpus.phases import Phase
 from peerscope.corpus.venues import year_of
 from peerscope.corpus.view import unusable_reasons
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
+from peerscope.evaluation.audit.outside import check_single_features
 from peerscope.evaluation.audit.overlap import check_overlap, check_pretraining
 from peerscope.evaluation.audit.provenance import check_left_out
 from peerscope.evaluation.audit.run import check_inputs, check_model, concluded
-from peerscope.evaluation.audit.scores import check_too_good
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.embeddings import Embedder
 from peerscope.models import neural
 from peerscope.models.methods import embedding_of
 from peerscope.models.neural.weights import RANDOM
 from peerscope.models.predictor import Card, Predictor
+from peerscope.models.targets import MEAN_RATINGS
 from peerscope.studies.acceptance.dataset import Dataset
 from peerscope.studies.acceptance.folds import Fold
 from peerscope.studies.acceptance.inputs import LACKING
@@ -29,8 +30,8 @@ def audit_study(dataset: Dataset, folds: Sequence[Fold], tested: pd.DataFrame) -
     config, papers = dataset.config, dataset.papers
     sides, card = [fold.rows for fold in folds], folds[0].chosen.card
     findings = check_inputs(papers, dataset.columns)
-    if dataset.fit and (own := [name for name in dataset.columns if name not in config.columns]):
-        findings.append(check_too_good("single_feature", papers, own))
+    if own := [name for name in dataset.columns if name not in config.columns]:
+        findings += check_single_features(papers, own)
     unusable = [*unusable_reasons(str(config.phase)), *LACKING.values()]
     findings += check_left_out(papers, dataset.dropped, unusable)
     findings += [check_overlap(papers, sides)] if config.methods else check_saved_model(card)
@@ -74,6 +75,8 @@ def check_base_model(card: Card, tested_venues: Iterable[str]) -> list[Finding]:
 def _again(
     model: Predictor, learns: bool, dataset: Dataset, train: pd.DataFrame, test: pd.DataFrame
 ) -> Floats:
+    if (train["label"] != dataset.papers["label"][train.index]).any():
+        train = train.drop(columns=list(MEAN_RATINGS))  # The model must learn the shuffled labels.
     train, test = (_with_fresh_embeddings(side, dataset) for side in (train, test))
     return (model.refitted(train) if learns else model).predict(test)
 

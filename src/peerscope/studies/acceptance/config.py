@@ -10,12 +10,12 @@ from peerscope.corpus.documents.readings import EXCERPTS, PICTURES
 from peerscope.corpus.venues import Venue
 from peerscope.features import catalogue, traits
 from peerscope.features.embeddings import can_embed
-from peerscope.models.methods import CANDIDATES, STACK, TEXTS, WORDS, embedding_of
+from peerscope.models.methods import CANDIDATES, RIDGE, STACK, TEXTS, WORDS, embedding_of
 from peerscope.studies.acceptance import NAME
 from peerscope.studies.config import NamedModel, StudyConfig
 from peerscope.studies.sides import TwoSides
 
-NAMED = ("auto", "best", *CANDIDATES, WORDS, STACK)
+NAMED = ("auto", "best", RIDGE, *CANDIDATES, WORDS, STACK)
 Input = Literal[
     "features",
     "abstract",
@@ -61,25 +61,33 @@ class ModelChoice(NamedModel):
 
     @property
     def methods(self) -> tuple[str, ...]:
-        """The methods to fit and choose between; none for a model that is already trained."""
+        """The method asked for, then any that stand beside it. A trained model has none."""
         if self.input in (*EXCERPTS, *PICTURES):
             return ()
-        if self._name in ("best", STACK):
-            return (STACK,)
+        method = {"auto": RIDGE, "best": STACK}.get(self._name, self._name)
+        if self._name == "auto" and self.input == "features":
+            return (RIDGE, *CANDIDATES)
+        if method in (RIDGE, STACK):
+            return (method,)
         if self.input in TEXTS:
-            return (WORDS,) * (self._name in ("auto", "logistic_regression", WORDS))
-        return tuple(method for method in CANDIDATES if self._name in (method, "auto"))
+            return (WORDS,) if method in ("logistic_regression", WORDS) else ()
+        return (method,) if method in CANDIDATES else ()
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """What the model reads. The stack takes all that its input allows."""
-        if card := self.card:
-            return card.inputs
-        if self.methods != (STACK,):
-            return (self.input,) if self.input in TEXTS else catalogue.NAMES
+        """The columns that the model reads, which include those of the methods beside it."""
+        card = self.card
+        return card.inputs if card else self.columns_of(self.methods[0])
+
+    def columns_of(self, method: str) -> tuple[str, ...]:
+        if self.input in TEXTS and method != STACK:
+            return (self.input,)
+        if method in CANDIDATES:
+            return catalogue.NAMES
         text = "abstract" if self.input == "abstract" else "body"
         numbers = () if self.input == "abstract" else (*catalogue.NAMES, *traits.NAMES)
-        return (*numbers, text, *[embedding_of(text)] * can_embed())
+        vectors = [embedding_of(text)] if method == STACK and can_embed() else []
+        return (*numbers, text, *vectors)
 
     @property
     def lacks_embeddings(self) -> bool:

@@ -18,7 +18,7 @@ from peerscope.features.domains import UNTITLED
 from peerscope.features.sketches import near_duplicates
 from peerscope.models.predictor import Card
 from peerscope.studies.acceptance.config import AcceptanceConfig
-from peerscope.studies.acceptance.folds import Fit
+from peerscope.studies.acceptance.folds import Fit, fitter
 from peerscope.studies.acceptance.inputs import Inputs, without_papers
 from peerscope.studies.acceptance.plan import make_plan
 from peerscope.studies.result import Provenance, table_digest
@@ -46,8 +46,9 @@ class Dataset:
     notes: tuple[str, ...]
     provenance: Provenance
     workspace: Workspace
-    fit: Fit | None = None
-    """Takes the place of the config's methods."""
+    fit: Fit
+    methods: tuple[str, ...]
+    """These are the config's, unless the user has brought a model."""
 
 
 def prepare(
@@ -102,6 +103,8 @@ def prepare(
         plan.notes + _caveats(papers, config, inputs),
         Provenance(content, view.batch, view.venues, view.phase, plan.synthetic),
         corpus.workspace,
+        fitter(config),
+        config.methods,
     )
 
 

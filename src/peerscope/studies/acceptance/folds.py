@@ -8,15 +8,16 @@ import pandas as pd
 from peerscope.core import progress
 from peerscope.evaluation.metrics import Floats
 from peerscope.evaluation.splits import Indices, fold_indices
+from peerscope.models.bags import Bags
 from peerscope.models.loading import load_predictor, new_predictor
 from peerscope.models.predictor import Predictor
 from peerscope.studies.acceptance.config import AcceptanceConfig, ModelChoice
 
-Fit = Callable[[pd.DataFrame], dict[str, Predictor]]
-"""From training papers to a fitted model for each method."""
+Fit = Callable[[str, pd.DataFrame], Predictor]
+"""It fits the named method on a train set."""
 
 _KEPT_RUNS = 48
-_SHOWN = ["paper_id", "venue", "domain", "phase", "label", "word_count"]
+_SHOWN = ["paper_id", "venue", "domain", "phase", "label", "word_count", "mean_rating_final"]
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,13 @@ class Fold:
     train: pd.DataFrame
     test: pd.DataFrame
     models: dict[str, Predictor]
+    """The study's model comes first, and then those that stand beside it."""
     scores: dict[str, Floats]
     """Each model's, for the test side."""
 
     @property
     def chosen(self) -> Predictor:
-        return best_of(self.models)
+        return next(iter(self.models.values()))
 
 
 def sides_of(papers: pd.DataFrame, config: AcceptanceConfig) -> list[tuple[Indices, Indices]]:
@@ -46,32 +48,32 @@ def sides_of(papers: pd.DataFrame, config: AcceptanceConfig) -> list[tuple[Indic
 
 
 def run_folds(
-    papers: pd.DataFrame, config: AcceptanceConfig, label: str, fit: Fit | None = None
+    papers: pd.DataFrame, config: AcceptanceConfig, label: str, fit: Fit, methods: Sequence[str]
 ) -> list[Fold]:
+    """Fit the `methods` in each split. Without any, test the config's trained model."""
     sides, folds = sides_of(papers, config), []
     with progress.bar(label, len(sides) * bool(config.methods)) as advance:
         for rows in sides:
             train, test = (papers.iloc[side] for side in rows)
-            models = fit_models(train, config, fit)
+            fitted = [fit(method, train) for method in methods] or [load_predictor(config.model)]
+            models = {model.card.method: model for model in fitted}
             scores = {method: model.predict(test) for method, model in models.items()}
             folds.append(Fold(rows, train, test, models, scores))
             advance(1)
     return folds
 
 
-def fit_models(
-    train: pd.DataFrame, choice: ModelChoice, fit: Fit | None = None
-) -> dict[str, Predictor]:
-    if fit:
-        return fit(train)
-    if not choice.methods:
-        saved = load_predictor(choice.model)
-        return {saved.card.method: saved}
-    models, marks = {}, marks_of(train)
-    for method in choice.methods:
-        model = models[method] = new_predictor(method, choice.columns, choice.seed).fit(train)
-        model.card = model.card.model_copy(update=marks)
-    return models
+def fitter(choice: ModelChoice, more_columns: Sequence[str] = ()) -> Fit:
+    """Return a function that fits the built-in methods. Its models read each text only once."""
+    bags = Bags()
+
+    def fit(method: str, train: pd.DataFrame) -> Predictor:
+        columns = (*choice.columns_of(method), *more_columns)
+        model = new_predictor(method, columns, choice.seed, bags).fit(train)
+        model.card = model.card.model_copy(update=marks_of(train))
+        return model
+
+    return fit
 
 
 def marks_of(train: pd.DataFrame) -> dict[str, tuple[str, ...]]:
@@ -81,11 +83,6 @@ def marks_of(train: pd.DataFrame) -> dict[str, tuple[str, ...]]:
         "training_keys": tuple(sorted({key for own in train["keys"] for key in own[1:]})),
         "training_sketches": tuple(" ".join(f"{run:x}" for run in own) for own in runs),
     }
-
-
-def best_of(models: dict[str, Predictor]) -> Predictor:
-    """By validation on the training side. The test side has no say."""
-    return max(models.values(), key=lambda model: model.card.details.get("validation_auc", 0))
 
 
 def scored(folds: Sequence[Fold]) -> pd.DataFrame:

@@ -81,6 +81,7 @@ class Inputs:
             papers["cues"] = [a | b for a, b in zip(papers["cues"], own, strict=True)]
         else:
             papers["word_count"] = papers["total_words"]
+        papers = papers.merge(self._mean_ratings(), how="left")
         papers["keys"] = [_keys(paper) for paper in papers.to_dict("records")]
         return papers, dropped
 
@@ -106,6 +107,11 @@ class Inputs:
                 vectors = Embedder(self._corpus.workspace).embed(list(papers[text]))
                 papers = papers.assign(**{embedding_of(text): pd.Series(vectors, papers.index)})
         return papers
+
+    def _mean_ratings(self) -> pd.DataFrame:
+        ratings = self._corpus.view(LATEST, self.venues).review_ratings
+        means = ratings.groupby(_PAPER)[["rating_first", "rating_final"]].mean()
+        return means.add_prefix("mean_").reset_index()
 
     def _abstracts(self, phase: str, columns: Collection[str]) -> tuple[pd.DataFrame, Dropped]:
         view = self._corpus.view(phase, self._recorded, self._source)

@@ -13,12 +13,13 @@ from sklearn.impute import SimpleImputer
 from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.metrics import Floats
+from peerscope.features import catalogue
 from peerscope.features.table import FeatureStore
-from peerscope.models.loading import new_predictor
 from peerscope.models.methods import STACK, TEXTS
 from peerscope.models.predictor import Predictor
 from peerscope.models.training import card_for
 from peerscope.studies.acceptance.dataset import Dataset
+from peerscope.studies.acceptance.folds import fitter
 
 Measure = Callable[[str], float | None]
 """From a paper's anonymised text to a number."""
@@ -72,15 +73,18 @@ def with_own(
     if features:
         texts = FeatureStore(corpus).texts(papers["sha256"])["body"]
         papers = papers.assign(**{n: _numbers(n, texts.map(own)) for n, own in features.items()})
-    columns = (*dataset.columns, *features)
-
-    def fit(train: pd.DataFrame) -> dict[str, Predictor]:
-        if classifier is not None:
-            return {type(classifier).__name__: OwnClassifier(classifier, columns).fit(train)}
-        return {own: new_predictor(own, columns, config.seed).fit(train) for own in config.methods}
-
     note = "This result has your own features or model, which its command leaves out."
-    return replace(dataset, papers=papers, columns=columns, notes=(*dataset.notes, note), fit=fit)
+    dataset = replace(dataset, papers=papers, notes=(*dataset.notes, note))
+    if classifier is None:
+        columns = (*dataset.columns, *features)
+        return replace(dataset, columns=columns, fit=fitter(config, list(features)))
+    columns = (config.input,) if config.input in TEXTS else (*catalogue.NAMES, *features)
+    return replace(
+        dataset,
+        columns=columns,
+        fit=lambda _, train: OwnClassifier(classifier, columns).fit(train),
+        methods=(type(classifier).__name__,),
+    )
 
 
 def _numbers(name: str, values: "pd.Series[Any]") -> "pd.Series[float]":

@@ -11,7 +11,7 @@ from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.audit.findings import Audit, Verdict
 from peerscope.evaluation.audit.scores import check_too_good
-from peerscope.evaluation.bootstrap import Bootstrap
+from peerscope.evaluation.bootstrap import Bootstrap, rank_correlation
 from peerscope.evaluation.calibration import at_rate, rate_weights, reliability
 from peerscope.evaluation.confidence import confidence_bins, top_k
 from peerscope.evaluation.estimate import Estimate
@@ -24,11 +24,9 @@ from peerscope.studies.acceptance import NAME, tables
 from peerscope.studies.acceptance.auditing import audit_study
 from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.dataset import Dataset, prepare
-from peerscope.studies.acceptance.folds import Fold, best_of, fit_models, run_folds, scored
+from peerscope.studies.acceptance.folds import Fold, run_folds, scored
 from peerscope.studies.acceptance.own import Measure, OwnClassifier, with_own
 from peerscope.studies.result import StudyResult
-
-_FEW = 30
 
 
 def study_acceptance(
@@ -51,11 +49,10 @@ def study_acceptance(
 
 def evaluate(dataset: Dataset) -> StudyResult:
     config, papers = dataset.config, dataset.papers
-    folds = run_folds(papers, config, "Fitting models", dataset.fit)
-    # Folds measure the method. The model to keep has then learnt from all the papers.
-    final = best_of(
-        folds[0].models if config.has_test_side else fit_models(papers, config, dataset.fit)
-    )
+    folds = run_folds(papers, config, "Fitting models", dataset.fit, dataset.methods)
+    final = folds[0].chosen
+    if not config.has_test_side:  # Folds measure the method. The model to keep learns from all.
+        final = dataset.fit(dataset.methods[0], papers)
     if config.methods:
         final.card = final.card.model_copy(update={"synthetic": dataset.provenance.synthetic})
     return audited(measured(dataset, folds, final), dataset, folds)
@@ -77,6 +74,8 @@ def measured(dataset: Dataset, folds: list[Fold], final: Predictor) -> StudyResu
     }
     metrics["word_count_auc"] = bootstrap.estimate(auc, "word_count", baseline="constant")
     metrics["auc_over_word_count"] = bootstrap.difference(auc, "score", "word_count")
+    if agreement := rank_correlation(tested, "mean_rating_final", config.seed):
+        metrics["rating_spearman"] = agreement
     trained = folds[0].train if is_one_split else dataset.papers
     made = _tables(dataset, folds, tested, bootstrap) | final.explanation()
     cut = tables.truncation_table(folds[0])
@@ -103,9 +102,7 @@ def measured(dataset: Dataset, folds: list[Fold], final: Predictor) -> StudyResu
         ),
         dropped=dataset.dropped,
         audit=Audit(()),
-        notes=dataset.notes
-        + _truncation(cut, folds[0])
-        + _suspicions(metrics["auc"], tested, folds),
+        notes=dataset.notes + _truncation(cut, folds[0]) + _suspicion(metrics["auc"], tested),
         predictor=final,
     )
 
@@ -120,20 +117,13 @@ def _truncation(cut: pd.DataFrame, fold: Fold) -> tuple[str, ...]:
     )
 
 
-def _suspicions(found: Estimate, tested: pd.DataFrame, folds: list[Fold]) -> tuple[str, ...]:
-    rarer = int(tested["label"].value_counts().min())
-    notes = []
-    if check_too_good("too_good", tested, ["score"]).verdict == Verdict.LEAKS:
-        notes.append(
-            f"An AUC of {found.value:.3f} is far beyond anything measured on real submissions. "
-            "Suspect a leak, whatever the audit could find."
-        )
-    if len(folds) > 1 and rarer < _FEW:
-        notes.append(
-            f"With {rarer} papers in the rarer class, scores pooled over folds come out too low, "
-            "and their interval too narrow."
-        )
-    return tuple(notes)
+def _suspicion(found: Estimate, tested: pd.DataFrame) -> tuple[str, ...]:
+    if check_too_good(tested).verdict != Verdict.LEAKS:
+        return ()
+    return (
+        f"An AUC of {found.value:.3f} is far beyond anything measured on real submissions. "
+        "Suspect a leak, whatever the audit could find.",
+    )
 
 
 def _at_venues_rates(tested: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:
@@ -164,7 +154,8 @@ def _tables(
         "reliability": reliability(labels, moved, weights),
         "reliability_uncorrected": reliability(labels, scores, weights),
     }
-    if isinstance(folds[0].chosen, WhiteBox | OwnClassifier) and dataset.config.input == "features":
+    on_features = any(isinstance(m, WhiteBox | OwnClassifier) for m in folds[0].models.values())
+    if on_features and dataset.config.input == "features":
         made |= tables.importance_tables(folds, seed)
     if dataset.config.by_domain:
         made["domains"] = tables.domain_table(dataset, folds, tested)

@@ -10,6 +10,7 @@ from peerscope.evaluation.importance import permutation_importance
 from peerscope.evaluation.metrics import METRICS, auc
 from peerscope.evaluation.predictions import Predictions
 from peerscope.features.catalogue import FEATURES
+from peerscope.models.predictor import Predictor
 from peerscope.models.white_box import WhiteBox
 from peerscope.studies.acceptance.dataset import Dataset
 from peerscope.studies.acceptance.folds import Fold, run_folds, scored
@@ -37,15 +38,19 @@ def method_table(folds: list[Fold], bootstrap: Bootstrap) -> pd.DataFrame:
 
 
 def importance_tables(folds: list[Fold], seed: int) -> dict[str, pd.DataFrame]:
-    """By feature and by group: means over the folds, null where no training paper had it."""
+    """Measure by feature and by group what the best validated model on the 29 features leans on.
+
+    The figures are means over the folds, and null where no training paper had the feature.
+    """
+    models = [_best_on_features(fold) for fold in folds]
     group_of: dict[str, str] = {feature.name: feature.group for feature in FEATURES}
-    group_of |= {name: "own" for name in folds[0].chosen.card.inputs if name not in group_of}
+    group_of |= {name: "own" for name in models[0].card.inputs if name not in group_of}
     features = pd.DataFrame(group_of.items(), columns=["feature", "group"])
     together = {str(g): list(names) for g, names in features.groupby("group")["feature"]}
     asked = {name: [name] for name in features["feature"]} | together
     shuffled = pd.DataFrame(
-        permutation_importance(fold.chosen.predict, fold.test, fold.chosen.card.inputs, asked, seed)
-        for fold in folds
+        permutation_importance(model.predict, fold.test, model.card.inputs, asked, seed)
+        for model, fold in zip(models, folds, strict=True)
     ).mean()
     forests = (fold.models.get("random_forest") for fold in folds)
     gini = pd.DataFrame(f.gini_importance() for f in forests if isinstance(f, WhiteBox)).mean()
@@ -57,6 +62,11 @@ def importance_tables(folds: list[Fold], seed: int) -> dict[str, pd.DataFrame]:
         name: table.sort_values("permutation", ascending=False, kind="stable", ignore_index=True)
         for name, table in (("importance", features), ("groups", groups))
     }
+
+
+def _best_on_features(fold: Fold) -> Predictor:
+    models = [model for model in fold.models.values() if isinstance(model, WhiteBox)]
+    return max(models, key=lambda model: model.card.details["validation_auc"], default=fold.chosen)
 
 
 def truncation_table(fold: Fold) -> pd.DataFrame:
@@ -92,7 +102,9 @@ def domain_table(dataset: Dataset, folds: list[Fold], tested: pd.DataFrame) -> p
             rows.append({"domain": domain, "n_train": len(train), "n_test": len(own), "note": note})
             continue
         label = f"Fitting models for {domain}"
-        alone = run_folds(papers, config, label, dataset.fit) if refits else folds
+        alone = (
+            run_folds(papers, config, label, dataset.fit, dataset.methods[:1]) if refits else folds
+        )
         scores = scored(alone) if refits else own
         rows.append(_domain_row(str(domain), len(train), alone, scores, own, config.seed))
     n_train = int((~config.tested(dataset.papers)).sum())

@@ -17,9 +17,10 @@ from peerscope.evaluation.calibration import at_rate, rate_weights
 from peerscope.evaluation.confidence import confidence
 from peerscope.evaluation.intervals import wilson
 from peerscope.evaluation.thresholds import Cut, set_cuts
+from peerscope.models.loading import load_predictor
 from peerscope.studies.acceptance.auditing import check_base_model, check_saved_model
 from peerscope.studies.acceptance.config import TriageConfig
-from peerscope.studies.acceptance.folds import best_of, fit_models
+from peerscope.studies.acceptance.folds import fitter
 from peerscope.studies.acceptance.triage_papers import TriagePapers, triage_papers
 
 UNDECIDED = "review"
@@ -53,8 +54,12 @@ def triage(corpus: Corpus, config: TriageConfig) -> Triage:
     """Only earlier years teach the model and set its thresholds, whatever the venue's own state."""
     config = config.with_models_input()
     papers = triage_papers(corpus, config)
-    progress.say("Fitting the model" if config.methods else "Loading the model")
-    model = best_of(fit_models(papers.train, config))
+    if config.methods:
+        progress.say("Fitting the model")
+        model = fitter(config)(config.methods[0], papers.train)
+    else:
+        progress.say("Loading the model")
+        model = load_predictor(config.model)
     rate = config.acceptance_rate or papers.acceptance_rate
     held, later, ranked = (
         at_rate(model.predict(side), model.card.base_rate, rate) if len(side) else np.zeros(0)

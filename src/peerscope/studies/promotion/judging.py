@@ -15,6 +15,7 @@ from peerscope.evaluation.metrics import auc
 from peerscope.evaluation.predictions import Predictions
 from peerscope.studies.promotion.drift import calibration_drift, feature_drift
 from peerscope.studies.promotion.held_out import KEYS, said_of_holdout
+from peerscope.studies.promotion.tries import needed_gain
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,13 @@ class Ruling:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
-def judge(corpus: Corpus, study: str, candidate: Entrant, champion: Entrant | None) -> Ruling:
-    """Both score the same papers in the earlier of their phases. A first one must beat chance."""
+def judge(
+    corpus: Corpus, study: str, candidate: Entrant, champion: Entrant | None, try_number: int = 1
+) -> Ruling:
+    """Both score the same papers in the earlier of their phases. A first one must beat chance.
+
+    Each further try on a cycle's hold-out needs a larger gain.
+    """
     if candidate.audit == Verdict.LEAKS:
         return Ruling(False, "Its audit says `leaks`.")
     if champion and candidate.synthetic != champion.synthetic:
@@ -59,9 +65,10 @@ def judge(corpus: Corpus, study: str, candidate: Entrant, champion: Entrant | No
     gain = bootstrap.difference(auc, "score", "rival")
     metrics = {"holdout_auc": bootstrap.estimate(auc), "holdout_gain": gain}
     metrics["holdout_rival_auc"] = bootstrap.estimate(auc, "rival")
+    needed = needed_gain(gain, try_number)
     reason = (
         f"On {gain.n:,} held-out items its AUC is {metrics['holdout_auc'].value:.3f}, a gain of "
-        f"{gain} over {rival}: the interval is {'' if gain.low > 0 else 'not '}above zero."
+        f"{gain} over {rival}. As try {try_number} on this hold-out, it needs over {needed:.3f}."
     )
     tables = {"drift_features": feature_drift(own), "drift_calibration": calibration_drift(said)}
-    return Ruling(gain.low > 0, reason, metrics, tables)
+    return Ruling(gain.value > needed, reason, metrics, tables)

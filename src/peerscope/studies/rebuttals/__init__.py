@@ -3,5 +3,5 @@
 from typing import Final
 
 NAME: Final = "rebuttals"
-VERSION = 3
+VERSION = 4
 """Raise it when the same data and config would give another result."""

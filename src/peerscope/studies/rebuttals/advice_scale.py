@@ -34,7 +34,7 @@ def stated_scale(
     facts = describe(name, settings)
     if values and values != facts.scale:
         return RatingScale(values)
-    if not (scale := RatingScale.of(facts)):
+    if not (scale := RatingScale.of(facts, name)):
         raise InputError(
             f"The scale of {name} is not known. List its ratings, like --scale 1,3,5,6,8,10 or "
             f"--scale 1-4, or state it under [venues.{name}] in peerscope.toml."
@@ -91,7 +91,7 @@ def _fitting_scales(ratings: Sequence[float], forms: Forms) -> dict[str, RatingS
     return {
         name: scale
         for name, facts in forms.items()
-        if (scale := RatingScale.of(facts)) and set(ratings) <= set(scale.values)
+        if (scale := RatingScale.of(facts, name)) and set(ratings) <= set(scale.values)
     }
 
 
@@ -133,8 +133,7 @@ def caveats(scale: RatingScale) -> list[str]:
     line = "in the middle" if scale.stated_line is None else f"below {scale.accept_from:g}"
     return [
         "How often each rating is given on this scale is not known, so the chances are rough. They "
-        f"take the line between reject and accept to lie {line}, and the venue to be as strict as "
-        "ICLR."
+        f"take the line between reject and accept to lie {line}."
     ]
 
 

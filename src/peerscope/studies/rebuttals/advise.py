@@ -11,17 +11,13 @@ from peerscope.features.concerns import concerns_in
 from peerscope.features.coverage import ANSWERED, addressed_to, matches
 from peerscope.features.rating_design import RATINGS, rating_design
 from peerscope.features.rating_scale import next_above
-from peerscope.models.advice_model import (
-    SHIPPED,
-    AdviceModel,
-    Guidance,
-    own_model_path,
-    panel_design,
-)
+from peerscope.models.acceptance_chances import Stage
+from peerscope.models.advice_model import SHIPPED, AdviceModel, Guidance, own_model_path
 from peerscope.studies.rebuttals import advice_scale
 from peerscope.studies.rebuttals.known_forms import known_forms
 from peerscope.studies.rebuttals.pasted import Review, read_text
 from peerscope.studies.rebuttals.review_file import read_reviews
+from peerscope.studies.rebuttals.standing import described_cycles, standing_in
 
 
 @dataclass(frozen=True)
@@ -51,8 +47,12 @@ class Advice:
     scale: tuple[float, ...]
     accept_from: float
     """The lowest rating that is in favour of acceptance."""
+    ratings: Stage
+    """It says whether the ratings are taken as `first` or as `final` ones."""
     acceptance: float
-    """If the ratings stay as they are, and the paper is not withdrawn."""
+    """The share accepted of all papers that stood there. A later withdrawal is no acceptance."""
+    acceptance_basis: str
+    """It says which papers that share rests on."""
     reviews: tuple[ReviewAdvice, ...]
     guidance: tuple[Guidance, ...]
     not_shown: tuple[str, ...]
@@ -68,20 +68,28 @@ def advise(
     venue: str | None = None,
     scale: str | None = None,
     model: str | Path | None = None,
+    final: bool = False,
 ) -> Advice:
-    """`paper` is a file of reviews, or a forum's id or address. Nothing leaves this machine."""
+    """`paper` is a file of reviews, or a forum's id or address. Nothing leaves this machine.
+
+    A file's ratings are taken as first ones, unless `final` says that the discussion is over.
+    """
     opened = workspace if isinstance(workspace, Workspace) else Workspace(workspace)
-    fitted, notes = _model(opened, model), list[str]()
+    notes: list[str] = []
+    fitted, forms = _model(opened, model, notes), known_forms(opened.settings)
+    cycles = described_cycles(forms)
     chosen = advice_scale.stated_scale(opened.settings, venue, scale, notes)
     if len(str(paper)) < 255 and Path(paper).is_file():
-        forms = known_forms(opened.settings)
         title, reviews = str(paper), read_reviews(Path(paper), notes, forms)
         advice_scale.require_one_top(reviews)
         chosen = chosen or advice_scale.shown_scale(reviews, forms, notes)
     else:
-        from peerscope.studies.rebuttals.forum import forum_reviews
+        from peerscope.studies.rebuttals.forum import read_forum
 
-        title, reviews, chosen = forum_reviews(opened, str(paper), chosen, notes)
+        forum = read_forum(opened, str(paper), chosen, notes)
+        title, reviews, chosen = forum.title, forum.reviews, forum.scale
+        final, cycles = final or forum.is_final, [*cycles, *forum.cycles]
+    stage: Stage = "final" if final else "first"
     advice_scale.require_on_scale(reviews, chosen)
     notes += advice_scale.caveats(chosen)
     notes += ["The model was fitted on SYNTHETIC data."] * fitted.synthetic
@@ -90,7 +98,8 @@ def advise(
     written = read_text(Path(draft)) if draft else None
     if draft and Path(draft).resolve() == Path(str(paper)[:255]).resolve():
         raise InputError("--draft names the reviews themselves. Give it your rebuttal.")
-    now = fitted.reads([review.rating for review in reviews], chosen)
+    given = [review.rating for review in reviews]
+    now, standing = fitted.reads(given, chosen), standing_in(fitted, chosen, stage, cycles)
     advised = []
     for at, review in enumerate(reviews):
         above, others = next_above(review.rating, chosen.values), [*now[:at], *now[at + 1 :]]
@@ -104,21 +113,20 @@ def advise(
                 review.rating,
                 above if can_rise else None,
                 fitted.rise.chances(design)[0] * can_rise,
-                fitted.acceptance.chances(panel_design([[*others, risen]]))[0]
-                if can_rise
-                else None,
+                standing.chance([*given[:at], above, *given[at + 1 :]]) if can_rise else None,
                 _points(review, [*reviews[:at], *reviews[at + 1 :]], written),
             )
         )
     about = fitted.model_dump(
         include={"venues": True, "rise": {"n", "auc"}, "acceptance": {"n", "auc"}}
     )
-    acceptance = fitted.acceptance.chances(panel_design([now]))[0]
     return Advice(
         title,
         chosen.values,
         chosen.accept_from,
-        acceptance,
+        stage,
+        standing.chance(given),
+        standing.basis,
         tuple(advised),
         fitted.guidance,
         fitted.not_shown,
@@ -127,7 +135,7 @@ def advise(
     )
 
 
-def _model(workspace: Workspace, named: str | Path | None) -> AdviceModel:
+def _model(workspace: Workspace, named: str | Path | None, notes: list[str]) -> AdviceModel:
     own = own_model_path(workspace)
     if named == "shipped" or not (named or own.exists()):
         return AdviceModel.read(SHIPPED)
@@ -135,7 +143,14 @@ def _model(workspace: Workspace, named: str | Path | None) -> AdviceModel:
         raise InputError(
             f"--model {named} is neither `shipped` nor a file from `models refit advise`."
         )
-    return AdviceModel.read(path)
+    model = AdviceModel.read(path)
+    if model.format == 1 and not named:
+        notes.append(
+            f"{own} is passed over for the shipped model, since it misjudges later cycles. "
+            "`peerscope models refit advise` renews it."
+        )
+        return AdviceModel.read(SHIPPED)
+    return model
 
 
 def _points(review: Review, others: Sequence[Review], draft: str | None) -> tuple[Point, ...]:

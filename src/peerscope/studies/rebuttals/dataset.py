@@ -19,6 +19,7 @@ from peerscope.features.rebuttal_traits import author_traits, trait_table
 from peerscope.models.rise import INPUTS, READS_PLACES
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.readiness import LEAST, NEEDS, readiness, rises
+from peerscope.studies.rebuttals.replication import rated_without_threads
 from peerscope.studies.rebuttals.subscoring import subscores, with_reviews
 from peerscope.studies.rebuttals.threads import thread_rows
 from peerscope.studies.result import Provenance, table_digest
@@ -33,7 +34,7 @@ from peerscope.studies.venue_scales import (
     why_unscaled,
 )
 
-_OF_EVERY_THREAD = 0.998
+OF_EVERY_THREAD = 0.998
 """An input that is known of fewer is blank for a reason, and the reason is a later edit."""
 
 
@@ -45,6 +46,8 @@ class Dataset:
     """Answered or not. `label` is 1 where the rating rose."""
     answered: pd.DataFrame
     """With the rebuttal's traits and the subscores."""
+    unthreaded: pd.DataFrame
+    """These reviews of other venues have both ratings, and no recorded discussion."""
     inputs: tuple[str, ...]
     """The groups that the model of rises reads."""
     dropped: Dropped
@@ -120,12 +123,22 @@ def prepare(corpus: Corpus, config: RebuttalsConfig, among: Sequence[str] | None
         )
     if config.representation and not can_learn():
         notes.append(needs_extra("train", "The causal representation is left out: it"))
-    content = threads.drop(columns="keys"), answered[["review", *traits, *scores]]
+    pool, _ = pool_of(corpus, [*config.train, *config.test], among)
+    unthreaded = rated_without_threads(corpus, pool)
+    content = threads.drop(columns="keys"), answered[["review", *traits, *scores]], unthreaded
     stamp = fingerprint([table_digest(*content), dropped, can_embed()])
     view = corpus.view(config.phase, [*config.train, *config.test])
     provenance = Provenance(stamp, view.batch, view.venues, view.phase, synthetic)
     return Dataset(
-        config, threads, answered, inputs, dropped, (*sampled, *notes), provenance, corpus
+        config,
+        threads,
+        answered,
+        unthreaded,
+        inputs,
+        dropped,
+        (*sampled, *notes),
+        provenance,
+        corpus,
     )
 
 
@@ -138,7 +151,7 @@ def columns_of(groups: Sequence[str]) -> list[str]:
 
 
 def is_complete(threads: pd.DataFrame, group: str) -> bool:
-    return bool(threads[columns_of([group])].notna().mean().min() >= _OF_EVERY_THREAD)
+    return bool(threads[columns_of([group])].notna().mean().min() >= OF_EVERY_THREAD)
 
 
 def _inputs(answered: pd.DataFrame, config: RebuttalsConfig) -> tuple[str, ...]:

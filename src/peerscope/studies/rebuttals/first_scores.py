@@ -22,7 +22,7 @@ def first_scores(view: View, early: View, posted_late: "pd.Series[str]") -> pd.D
     The text is null throughout a venue whose edited reviews lack theirs. Those `posted_late`, in
     the discussion, had none to lose.
     """
-    ratings = view.ratings.dropna(subset="rating").sort_values("step")
+    ratings = view.rating_history.dropna(subset="rating").sort_values("step")
     first, lossy = first_ratings(ratings, posted_late)
     first = first.merge(view.threads[[*KEYS, "confidence_initial"]], how="left")
     texts = early.reviews_without_parts[[*KEYS, "text"]]

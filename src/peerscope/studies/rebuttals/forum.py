@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from peerscope.core.errors import InputError
@@ -14,15 +15,28 @@ from peerscope.features.rating_scale import RatingScale
 from peerscope.features.review_mask import without_additions
 from peerscope.studies.rebuttals.counted_scales import counted_scales
 from peerscope.studies.rebuttals.pasted import Review
+from peerscope.studies.rebuttals.recorded_cycles import cycles_of, rating_sets
+from peerscope.studies.rebuttals.standing import Cycles
 from peerscope.studies.venue_scales import scale_notes, why_unscaled
 
 _BLANKS = dict.fromkeys(("reviewer", "text", *REVIEW_PARTS), "")
 
 
-def forum_reviews(
+@dataclass(frozen=True)
+class Forum:
+    title: str
+    reviews: list[Review]
+    scale: RatingScale
+    is_final: bool
+    """The paper is decided, or one of its ratings has moved."""
+    cycles: Cycles
+    """It holds the record's counts of the venue's ratings."""
+
+
+def read_forum(
     workspace: Workspace, forum: str, stated: RatingScale | None, notes: list[str]
-) -> tuple[str, list[Review], RatingScale]:
-    """Return the paper's title, its reviews and their scale, and add to `notes`.
+) -> Forum:
+    """Read a paper's reviews from the record, and add to `notes`.
 
     The scale is the venue's own, unless the user has `stated` another.
     """
@@ -38,7 +52,7 @@ def forum_reviews(
     venue = about["venue"]
     view = corpus.narrowed([paper]).view(LATEST, [venue])
     reviews = view.reviews.sort_values("number")
-    reviews = reviews.merge(corpus.table("threads", view.venues)).dropna(subset="rating_latest")
+    reviews = reviews.merge(view.review_ratings).dropna(subset="rating_final")
     if reviews.empty:
         raise InputError(f"The workspace has no review of {paper} with a rating. Crawl its venue.")
     facts = corpus.table("venues", [venue]).iloc[0]
@@ -46,21 +60,20 @@ def forum_reviews(
         notes.append("This paper is SYNTHETIC.")
     if facts["scores_frozen"] and (why := why_frozen(venue, workspace.settings)) not in notes:
         notes.append(why)
-    if about["decision"] or reviews["n_author_replies"].fillna(0).any():
-        notes.append(
-            "This paper has been answered or decided already. Its last ratings are taken as if "
-            "they were first ones, which overstates their chances to rise."
-        )
+    has_moved = (reviews["rating_first"] - reviews["rating_final"]).fillna(0).any()
     listed = [
-        Review(row["reviewer"] or str(at), row["rating_latest"], _under_headings(row))
+        Review(row["reviewer"] or str(at), row["rating_final"], _under_headings(row))
         for at, row in enumerate(reviews.fillna(_BLANKS).to_dict("records"), 1)
     ]
     scale = counted_scales(corpus, [venue]).get(venue)
     if scale and not stated:
+        scale = replace(scale, venue=venue)
         notes += scale_notes(corpus, [venue])
     if not (scale := stated or scale):
         raise InputError(f"{why_unscaled(venue)} Or give --scale, like 1-4, or --venue.")
-    return about["title"] or paper, listed, scale
+    cycles = list(cycles_of(corpus, rating_sets(corpus, [venue])).items())
+    is_final = bool(about["decision"] or has_moved)
+    return Forum(about["title"] or paper, listed, scale, is_final, cycles)
 
 
 def _under_headings(review: Mapping[Any, Any]) -> str:

@@ -1,6 +1,7 @@
 """Fitting the small model of `advise`."""
 
 import shlex
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,52 +13,62 @@ from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.metrics import Floats, auc
 from peerscope.evaluation.predictions import Predictions
 from peerscope.features.rating_design import rating_design
-from peerscope.models.advice_model import AdviceModel, Guidance, Logistic, panel_design
+from peerscope.models.advice_model import AdviceModel, Guidance, Logistic
 from peerscope.models.training import validation_folds
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.dataset import Dataset, chosen_threads, prepare
-from peerscope.studies.rebuttals.effects import effect_table
-from peerscope.studies.sides import CLASSES, MIN_PER_CLASS
+from peerscope.studies.rebuttals.effects import LENGTH, effect_tables
+from peerscope.studies.rebuttals.fit_chances import fit_chances
+from peerscope.studies.rebuttals.readiness import rises
+from peerscope.studies.sides import MIN_PER_CLASS, pool_of
 
 
 def refit_advice_model(corpus: Corpus, train: str | None = None) -> AdviceModel:
-    """On all threads, by default of every venue that has first ratings."""
+    """Learn rises from the venues that have threads, and acceptance from all that have ratings."""
     config = RebuttalsConfig.parse({"train": train or ()}, "--train")
-    sides = config if train else chosen_threads(corpus, config).config
+    with_threads = tuple(rises(corpus, config.train).index) if train else ()
+    sides = config.model_copy(update={"train": with_threads or config.train})
+    if not train:
+        sides = chosen_threads(corpus, config).config
     venues = tuple(sorted([*sides.train, *sides.test]))
     dataset = prepare(corpus, config.model_copy(update={"train": venues, "sample": 0}))
-    if model := advice_model_of(dataset, pd.Series(True, dataset.threads.index)):
+    if model := advice_model_of(dataset, pd.Series(True, dataset.threads.index), config.train):
         return model
     raise NotEnoughDataError(
         f"The model of `advise` needs {MIN_PER_CLASS} accepted and {MIN_PER_CLASS} rejected papers "
-        f"among the threads of {', '.join(venues)}."
+        "with their first and final ratings, in a venue that is decided."
     )
 
 
-def advice_model_of(dataset: Dataset, learns: "pd.Series[bool]") -> AdviceModel | None:
-    """From the threads that it `learns`. None if too few of their papers are decided."""
+def advice_model_of(
+    dataset: Dataset, learns: "pd.Series[bool]", named: Sequence[str] = ()
+) -> AdviceModel | None:
+    """Fit on the threads that it `learns`, and on the decisions of the `named` venues, or of all.
+
+    It returns None if too few papers are decided.
+    """
     threads, venues = dataset.threads[learns], dataset.config.train
     answered = dataset.answered[learns[dataset.answered.index]]
-    movable, decided = answered[answered["step"] > 0], threads[threads["outcome"].isin(CLASSES)]
-    papers = (
-        decided.groupby(["paper_id", "group", "outcome"])["rating_final"].agg(list).reset_index()
-    )
-    papers["label"] = (papers["outcome"] == "accept").astype(int)
-    if min(papers["label"].sum(), (1 - papers["label"]).sum()) < MIN_PER_CLASS:
+    movable, whole = answered[answered["step"] > 0], Corpus(dataset.corpus.workspace)
+    pool, _ = pool_of(whole, venues, None)
+    if not (acceptance := fit_chances(whole, pool, named or pool)):
         return None
-    effects = effect_table(threads, answered, 0, by_venue=False)
+    effects = effect_tables(threads, answered, 0, by_venue=False)["effects"]
+    effects = effects[effects["choice"] != LENGTH]
+    command = ["peerscope", "models", "refit", "advise"]
+    command += ["--train", ",".join(named)] if named else []
     guidance = []
     for row in effects[effects["passed"]].to_dict("records"):
         figures = {end: round(row[f"size_{end}"], 4) for end in ("low", "high")}
-        named = {"choice": row["choice"], "wording": row["wording"]}
-        guidance.append(Guidance(**named, size=round(row["size"], 4), **figures))
+        choice = {"choice": row["choice"], "wording": row["wording"]}
+        guidance.append(Guidance(**choice, size=round(row["size"], 4), **figures))
     return AdviceModel(
         format=2,
-        command=shlex.join(["peerscope", "models", "refit", "advise", "--train", ",".join(venues)]),
+        command=shlex.join(command),
         venues=venues,
         synthetic=dataset.provenance.synthetic,
         rise=_logistic(movable, rating_design(movable)),
-        acceptance=_logistic(papers, panel_design(list(papers["rating_final"]))),
+        acceptance=acceptance,
         guidance=tuple(sorted(guidance, key=lambda own: -abs(own.size))),
         not_shown=tuple(effects["wording"][~effects["passed"]]),
     )

@@ -11,7 +11,7 @@ from peerscope.evaluation.estimate import Estimate
 from peerscope.evaluation.metrics import auc
 from peerscope.evaluation.predictions import Predictions
 from peerscope.evaluation.splits import fold_indices
-from peerscope.models.reviews.bags import Bags
+from peerscope.models.bags import Bags
 from peerscope.models.rise.model import RiseModel
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.dataset import columns_of

@@ -18,8 +18,9 @@ from peerscope.studies.rebuttals.auditing import audit_rises, check_design
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.dataset import Dataset, can_learn, columns_of, prepare, selected
 from peerscope.studies.rebuttals.dependence import OUTCOMES, SAMPLES, dependence_tables
-from peerscope.studies.rebuttals.effects import ALL, effect_table
+from peerscope.studies.rebuttals.effects import ALL, effect_tables
 from peerscope.studies.rebuttals.refit import advice_model_of
+from peerscope.studies.rebuttals.replication import replication_table
 from peerscope.studies.rebuttals.rises import Rises, auc_of
 from peerscope.studies.rebuttals.takeaways import takeaway_table
 from peerscope.studies.rebuttals.threads import in_readers_numbers
@@ -53,8 +54,11 @@ def evaluate(dataset: Dataset) -> StudyResult:
         if config.holdout and (advice := advice_model_of(dataset, ~config.tested(dataset.threads))):
             model.card.details[ADVICE] = advice.model_dump(mode="json")
         tables["leaks"] = _leaks(dataset, rises, metrics)
+        if len(dataset.unthreaded):
+            of_ratings = rises.model(train, ["ratings"])
+            tables["replication"] = replication_table(dataset.unthreaded, of_ratings, config.seed)
     tables |= dependence_tables(described, config.seed)
-    tables["effects"] = effect_table(dataset.threads, dataset.answered, config.seed)
+    tables |= effect_tables(dataset.threads, dataset.answered, config.seed)
     metrics |= _effect_metrics(tables["effects"])
     notes = dataset.notes
     if config.representation and can_learn():

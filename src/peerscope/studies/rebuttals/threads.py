@@ -58,10 +58,10 @@ def thread_rows(
     first = first_scores(view, early, notes["review_id"][notes["posted_late"]])
     threads = threads.merge(first, how="left").merge(_papers(corpus, view, early))
     scales = counted_scales(corpus, venues)
-    threads = on_reference_ranges(corpus, _on_reference_scale(threads, scales, by_place))
+    threads = on_reference_ranges(corpus, on_reference_scale(threads, scales, by_place))
     threads = threads.sort_values([*PAPER, "number", "review_id"], ignore_index=True)
     threads = with_others(threads)
-    later = view.ratings.query("phase != 'review'")
+    later = view.rating_history.query("phase != 'review'")
     seen_again = {*view.comments["paper_id"], *later["paper_id"]}
     is_rated = threads["review_id"].isin(
         {*view.reviews_without_parts["review_id"], *later["review_id"]}
@@ -148,7 +148,7 @@ def _papers(corpus: Corpus, view: View, early: View) -> pd.DataFrame:
     ).reset_index()
 
 
-def _on_reference_scale(
+def on_reference_scale(
     threads: pd.DataFrame, scales: Mapping[str, RatingScale], by_place: bool
 ) -> pd.DataFrame:
     """Convert both ratings, and add `step`: how far it is to the next rating above the first.

@@ -3,5 +3,5 @@
 from typing import Final
 
 NAME: Final = "reviews"
-VERSION = 2
+VERSION = 3
 """Raise it when the same data and config would give another result."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from peerscope.corpus.phases import Phase
+from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import unusable_reasons
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_first
 from peerscope.evaluation.audit.marks import CUE_GAP
@@ -15,24 +15,24 @@ from peerscope.evaluation.metrics import plain_auc
 from peerscope.features.text_cues import cues_in
 from peerscope.studies.reviews.dataset import Dataset
 from peerscope.studies.reviews.fits import Fit, Fitter
-from peerscope.studies.reviews.table import as_read
+from peerscope.studies.reviews.forms import NO_FIRST_VERSION, STORED, as_read
 
 _UPDATES = {"review_update", "score_raised", "score_lowered"}
-_MASK = "Believe the masked figures; --masked gives all tables so."
+_MASK = "Leave --stored out."
 _Z_999 = 3.29
 
 
 def audit_reviews(dataset: Dataset, fitter: Fitter, main: list[Fit], loss: Estimate) -> Audit:
     """`loss` is the accuracy for scores as stored, less that when masked."""
     config, reviews = dataset.config, dataset.reviews
-    read = as_read(reviews, config.masked)
-    findings = [_phases(reviews, config.masked), _updates(read), *_left_out(dataset)]
-    findings.append(_masking(loss, reviews, config.masked))
+    read, masked = as_read(reviews, dataset.form), dataset.form != STORED
+    findings = [_phases(read, masked), _updates(read.assign(rating=reviews["rating"]))]
+    findings += [*_left_out(dataset), _masking(loss, reviews, masked)]
     if config.method:
         findings.append(check_overlap(reviews, fitter.sides))
     if config.is_cheap:
         findings.append(_shuffled(fitter, main[0], config.seed))
-    return Audit(worst_first(findings), origins(reviews.dropna(subset="label")))
+    return Audit(worst_first(findings), origins(read.dropna(subset="label")))
 
 
 def _phases(reviews: pd.DataFrame, masked: bool) -> Finding:
@@ -48,9 +48,7 @@ def _phases(reviews: pd.DataFrame, masked: bool) -> Finding:
     message += f", and {decided:,} are from after the decisions." if decided else "."
     message += " The mask goes by wording, and misses a silent rewrite." * masked
     verdict = Verdict.LEAKS if decided / len(reviews) >= LATE_SHARE else Verdict.UNVERIFIED
-    remedy = (
-        "Only a crawl before the rebuttals gives first versions; read them with --phase review."
-    )
+    remedy = "Only a crawl before the rebuttals gives first versions."
     return Finding("phase", verdict, message, remedy=remedy, size=int(late) / len(reviews))
 
 
@@ -100,8 +98,7 @@ def _masking(loss: Estimate, reviews: pd.DataFrame, masked: bool) -> Finding:
         Verdict.LEAKS if leaks else Verdict.CLEAN,
         f"Additions and stated scores are worth {100 * loss.value:.1f} points of accuracy for the "
         f"score (95% interval {100 * loss.low:.1f} to {100 * loss.high:.1f})."
-        + " These figures are without them."
-        * masked,
+        + (" These figures are without the additions." if masked else ""),
         remedy=_MASK if leaks else None,
         size=loss.value,
         low=loss.low,
@@ -110,13 +107,11 @@ def _masking(loss: Estimate, reviews: pd.DataFrame, masked: bool) -> Finding:
 
 
 def _left_out(dataset: Dataset) -> list[Finding]:
-    reasons, counts = unusable_reasons(dataset.config.phase), dataset.dropped.counts()
+    reasons = [*unusable_reasons(dataset.config.phase or LATEST), NO_FIRST_VERSION]
+    counts = dataset.dropped.counts()
     left = sum(counts[reason].total() for reason in reasons if reason in counts)
     share = left / (left + len(dataset.reviews))
-    message = (
-        f"{left:,} reviews ({share:.0%}) have no version by that phase. Those that remain are the "
-        "ones that nobody edited, which is a selection."
-    )
+    message = f"{left:,} reviews ({share:.1%}) are left out for want of an early enough version."
     verdict = Verdict.UNVERIFIED if share >= LATE_SHARE else Verdict.CLEAN
     return [Finding("left_out", verdict, message, size=share)] * bool(left)
 

@@ -9,7 +9,7 @@ from scipy import stats
 
 from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.estimate import Estimate
-from peerscope.evaluation.metrics import Floats, auc
+from peerscope.evaluation.metrics import Floats, auc, mean_over_folds
 from peerscope.evaluation.predictions import Predictions
 
 SCORE, DECISION = "score", "decision"
@@ -68,6 +68,7 @@ class Answers:
         commonest = float(self.frame["label"].value_counts(normalize=True).max())
         return Estimate(found.value, found.low, found.high, found.n, commonest)
 
+    @cached_property
     def auc(self) -> Estimate:
         found = Bootstrap(Predictions(self.frame), self._seed).estimate(self._mean_auc)
         return Estimate(found.value, found.low, found.high, found.n, 0.5)
@@ -112,12 +113,13 @@ class Answers:
         return self.frame.groupby("fold")["right"].mean()
 
     def _mean_auc(self, labels: Floats, _: Floats, weights: Floats) -> Floats:
-        """Of each class against the rest."""
+        """Average the AUC of each class against the rest, and that over the folds."""
         present = np.unique(labels).astype(int)
+        by_fold = mean_over_folds(auc, self.frame["fold"].to_numpy(int))
         if len(present) < 2:
             return np.full(len(weights), np.nan)
         each = [
-            auc((labels == k) * 1.0, self.chances[:, k], weights)
+            by_fold((labels == k) * 1.0, self.chances[:, k], weights)
             for k in present[len(present) == 2 :]
         ]
         return np.asarray(np.mean(each, axis=0))

@@ -28,7 +28,10 @@ _TAKEN_BY = {
 class ReviewsConfig(ReviewSettings, StudyConfig):
     study = NAME
 
-    phase: Literal["review", "discussion", "decision", "latest"] = "latest"
+    phase: Literal["review", "discussion", "decision", "latest"] | None = None
+    """By default the first versions where a venue has them all, and elsewhere the last, masked."""
+    stored: bool = False
+    """Read the last versions unmasked, as the thesis does. They leak."""
     source: str | None = None
     hard_instances: bool | None = None
     """Train again for each scenario. By default only with the default model."""
@@ -37,6 +40,8 @@ class ReviewsConfig(ReviewSettings, StudyConfig):
     def _model_fits(self) -> Self:
         if not self.trains:
             self._require_trained(("auto", *METHODS))
+        if self.stored and self.masked:
+            raise ValueError("give --stored or --masked, not both")
         for key, methods in _TAKEN_BY.items():
             if (
                 getattr(self, key) != ReviewSettings.model_fields[key].default

@@ -12,14 +12,23 @@ from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.core.extras import needs_extra
 from peerscope.core.text import count
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.phases import LATEST
+from peerscope.corpus.phases import LATEST, Phase
+from peerscope.corpus.view import why_only_unedited
 from peerscope.features.embeddings import Embedder, can_embed
 from peerscope.models.reviews.settings import BEST, EMBEDDING, ENDING
 from peerscope.studies.result import Provenance, table_digest
 from peerscope.studies.review_rows import kept_apart
 from peerscope.studies.reviews.config import ReviewsConfig
+from peerscope.studies.reviews.forms import (
+    EARLY,
+    MASKED,
+    STORED,
+    first_versions,
+    with_early_form,
+    with_masks,
+)
 from peerscope.studies.reviews.readiness import reviewed_papers
-from peerscope.studies.reviews.table import review_table, with_masks, with_states
+from peerscope.studies.reviews.table import review_table, with_states
 from peerscope.studies.sampling import bounded, reviews_in
 from peerscope.studies.sides import (
     MIN_PER_CLASS,
@@ -42,6 +51,8 @@ class Dataset:
     """With `train` and `test` filled in."""
     reviews: pd.DataFrame
     """`label` is 1 for an accepted paper, and null for one that reached no decision."""
+    form: str
+    """The one that the result's model, tables and plain metrics read."""
     dropped: Dropped
     notes: tuple[str, ...]
     provenance: Provenance
@@ -49,12 +60,12 @@ class Dataset:
 
 
 def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None = None) -> Dataset:
-    card = config.card
+    card, phase = config.card, config.phase or LATEST
     pool, synthetic = pool_of(corpus, [*config.train, *config.test], among)
     require_scales(corpus, [*config.train, *config.test])
-    counts = reviewed_papers(
-        corpus, [*pool, *config.train, *config.test], config.phase, config.source
-    )
+    if lost := corpus.view(phase, [*config.train, *config.test], config.source).only_unedited:
+        raise NotEnoughDataError(f"{why_only_unedited(lost, phase)} Leave --phase out.")
+    counts = reviewed_papers(corpus, [*pool, *config.train, *config.test], phase, config.source)
     unscaled = []
     if not config.train:
         unscaled = unscaled_venues(corpus, list(counts.index[(counts > 0).all(axis=1)]))
@@ -62,6 +73,8 @@ def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None =
     if not (train or (card and test)):
         if unscaled:
             raise NotEnoughDataError(why_unscaled(unscaled[0]))
+        if lost := corpus.view(phase, pool, config.source).only_unedited:
+            raise NotEnoughDataError(f"{why_only_unedited(lost, phase)} Leave --phase out.")
         before = f" before {', '.join(test)}" * bool(test)
         raise NotEnoughDataError(
             "The review study needs the reviews of accepted and of rejected papers, and no venue"
@@ -72,35 +85,41 @@ def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None =
         learnt = card.details["settings"]
         if config.titles and not learnt["titles"]:
             raise InputError(f"The model in {config.model} reads no titles. Leave --titles out.")
-        own = {"titles": learnt["titles"], "masked": config.masked or learnt["masked"]}
+        masked = config.masked or (learnt["masked"] and not config.stored)
+        own = {"titles": learnt["titles"], "masked": masked}
     config = config.model_copy(update={"train": train, "test": test, **own})
-    usable = reviews_in(corpus, [*train, *test], config.phase, config.source)
+    usable = reviews_in(corpus, [*train, *test], phase, config.source)
     left_out = unscaled_reviews(corpus, unscaled)
     corpus, sample, unsampled, notes = bounded(corpus, config, usable, card, config.seed)
     notes += (*map(why_unscaled, unscaled), *scale_notes(corpus, [*train, *test]))
     config = config.model_copy(update={"sample": sample})
-    reviews, dropped = review_table(corpus, [*train, *test], config.phase, config.source)
+    reviews, dropped = review_table(corpus, [*train, *test], phase, config.source)
     dropped = left_out + unsampled + dropped
     reviews, dropped = kept_apart(reviews, config, card, config.seed, dropped)
+    first = reviews[:0]
+    if config.phase in (None, Phase.REVIEW) and not (config.masked or config.stored):
+        reviews, first, dropped = first_versions(corpus, reviews, config.source, dropped)
+    form = STORED if config.stored else EARLY if len(first) else MASKED
     _require_enough(reviews, config, dropped)
     reviews = reviews.assign(label=reviews["outcome"].map({"accept": 1.0, "reject": 0.0}))
     reviews = with_states(
         corpus,
         with_masks(corpus.workspace, reviews.reset_index(drop=True)),
-        config.phase == LATEST and not config.source,
+        phase == LATEST and not config.source,
     )
+    reviews = with_early_form(reviews, first)
     embeds = EMBEDDING in card.inputs if card else config.method == BEST and can_embed()
     content = table_digest(reviews.drop(columns="keys"))
     stamp = fingerprint([content, dropped, embeds, _stamp(config)])
     if embeds:
         embedder = Embedder(corpus.workspace, quick=True)
-        for form in ("", "masked_"):
-            endings = list(reviews[f"{form}text"].str[-ENDING:])
-            reviews[form + EMBEDDING] = pd.Series(embedder.embed(endings))
-    view = corpus.view(config.phase, [*train, *test])
-    provenance = Provenance(stamp, view.batch, view.venues, view.phase, synthetic)
+        for prefix in ("", "masked_", "early_"):
+            endings = list(reviews[f"{prefix}text"].str[-ENDING:])
+            reviews[prefix + EMBEDDING] = pd.Series(embedder.embed(endings))
+    view = corpus.view(Phase.REVIEW if reviews["reads_first"].all() else phase, [*train, *test])
+    provenance = Provenance(stamp, view.batch, view.venues, str(view.phase), synthetic)
     notes += _caveats(reviews, config, embeds)
-    return Dataset(config, reviews, dropped, notes, provenance, corpus)
+    return Dataset(config, reviews, form, dropped, notes, provenance, corpus)
 
 
 def _stamp(config: ReviewsConfig) -> list[object]:
@@ -127,6 +146,12 @@ def _require_enough(reviews: pd.DataFrame, config: ReviewsConfig, dropped: Dropp
 
 def _caveats(reviews: pd.DataFrame, config: ReviewsConfig, embeds: bool) -> tuple[str, ...]:
     notes = []
+    if 0 < reviews["reads_first"].mean() < 1:
+        venues = reviews["venue"].groupby(reviews["reads_first"]).unique().map(", ".join)
+        notes.append(
+            f"The reviews of {venues[True]} are first versions, with their first ratings. Those of "
+            f"{venues[False]} are last versions, masked."
+        )
     if undecided := int(reviews["label"].isna().sum()):
         notes.append(
             f"{undecided:,} reviews are of papers without a decision, and count for scores alone."

@@ -11,12 +11,21 @@ from threadpoolctl import threadpool_limits
 from peerscope.core import progress
 from peerscope.evaluation.splits import Indices, fold_indices
 from peerscope.features.score_classes import NAMES
-from peerscope.models.reviews.bags import Bags
+from peerscope.models.bags import Bags
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.studies.reviews.dataset import Dataset
-from peerscope.studies.reviews.table import as_read
+from peerscope.studies.reviews.forms import as_read
 
-_KEPT = ["venue", "paper_id", "review_id", "score_class", "label", "difficulty", "paper_difficulty"]
+_KEPT = [
+    "venue",
+    "paper_id",
+    "review_id",
+    "rating",
+    "score_class",
+    "label",
+    "difficulty",
+    "paper_difficulty",
+]
 _MOST_THREADS = 4
 
 
@@ -48,13 +57,13 @@ class Fitter:
             self.sides = list(fold_indices(outcomes, groups, min(config.folds, rarer), config.seed))
 
     def model(
-        self, train: pd.DataFrame, classes: int = len(NAMES), decides: bool = True, **form: bool
+        self, train: pd.DataFrame, classes: int = len(NAMES), decides: bool = True, **more: bool
     ) -> ReviewModel:
         config = self._config
         if config.method is None:
             return ReviewModel.load(config.model)
         root = self._dataset.corpus.workspace.training
-        model = ReviewModel(config.method, config.settings(**form), classes, self._bags, root)
+        model = ReviewModel(config.method, config.settings(**more), classes, self._bags, root)
         return model.fit(train, decides=decides)
 
     def run(
@@ -64,21 +73,22 @@ class Fitter:
         trains: "pd.Series[bool] | None" = None,
         classes: int = len(NAMES),
         decides: bool = True,
-        **form: bool,
+        form: str | None = None,
+        **settings: bool,
     ) -> list[Fit]:
-        """`reviews` are some of the study's rows, of which only `trains` may be learnt from.
+        """`reviews` are some of the study's rows as read, of which only `trains` may train.
 
-        `form` sets `masked` or `titles` otherwise than the study does.
+        `form` and `settings` take the place of the study's.
         """
-        chosen = self._dataset.reviews if reviews is None else reviews
-        chosen = as_read(chosen, form.get("masked", self._config.masked))
+        dataset = self._dataset
+        chosen = as_read(dataset.reviews, form or dataset.form) if reviews is None else reviews
 
         def fit(fold: int) -> Fit | None:
             train, test = (chosen[chosen.index.isin(rows)] for rows in self.sides[fold])
             train = train if trains is None else train[trains[train.index]]
             if test.empty:
                 return None
-            model = self.model(train, classes, decides, **form)
+            model = self.model(train, classes, decides, **settings)
             chances = model.score_chances(test)
             said = test[_KEPT].assign(
                 fold=fold, **{f"chance_{at}": own for at, own in enumerate(chances.T)}

@@ -14,6 +14,7 @@ from peerscope.models.reviews.settings import Padding
 from peerscope.studies.reviews.cells import DECISION, SCORE, Answers
 from peerscope.studies.reviews.dataset import Dataset
 from peerscope.studies.reviews.fits import Fit, Fitter, said_by
+from peerscope.studies.reviews.forms import as_read
 
 ALL, MERGED = "all", "easy, borderline merged"
 GROUPS = {EASY: (EASY,), HARD: (HARD,), HARDEST: (HARDEST,), "hard + hardest": (HARD, HARDEST)}
@@ -22,7 +23,7 @@ _SCENARIOS = {EASY: (EASY,), "easy + hard": (EASY, HARD)}
 
 class HardInstances:
     def __init__(self, dataset: Dataset, fitter: Fitter, main: list[Fit]) -> None:
-        self._reviews, self._config = dataset.reviews, dataset.config
+        self._reviews, self._config = as_read(dataset.reviews, dataset.form), dataset.config
         self._fitter, self._main = fitter, main
         self.skipped: list[str] = []
         """Experiments for which some fold has too few papers."""

@@ -14,11 +14,12 @@ from peerscope.corpus.venues import year_of
 from peerscope.corpus.view import View
 from peerscope.evaluation.splits import fold_indices
 from peerscope.features.score_classes import ACCEPT, REJECT, WEAK_ACCEPT
-from peerscope.models.reviews.bags import Bags
+from peerscope.models.bags import Bags
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.models.reviews.settings import WORDS, ReviewSettings
+from peerscope.studies.reviews.forms import MASKED, as_read, with_masks
 from peerscope.studies.reviews.ratings import chances_from_ratings, last_ratings
-from peerscope.studies.reviews.table import review_table, with_masks
+from peerscope.studies.reviews.table import review_table
 from peerscope.studies.sides import pool_of
 from peerscope.studies.venue_scales import scale_notes, unscaled_venues, why_unscaled
 
@@ -126,7 +127,7 @@ def _disagreeing(corpus: Corpus, reviews: pd.DataFrame, seed: int) -> pd.DataFra
         return reviews[:0]
     reviews = with_masks(corpus.workspace, reviews.reset_index(drop=True))
     first = reviews["class_initial"].fillna(reviews["score_class"])
-    read = reviews.assign(text=reviews["masked_text"], score_class=first, label=np.nan)
+    read = as_read(reviews, MASKED).assign(score_class=first, label=np.nan)
     bags, above = Bags(), np.zeros(len(read))
     with progress.bar("Reading the reviews", _FOLDS) as advance:
         for known, held in fold_indices([0] * len(read), list(read["paper_id"]), _FOLDS, seed):

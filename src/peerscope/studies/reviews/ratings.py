@@ -24,13 +24,8 @@ class Chances:
 
 
 def last_ratings(corpus: Corpus, venues: list[str], phase: str) -> pd.DataFrame:
-    """Each review's last rating by then. Where none names its review, the paper's last list."""
-    ratings = corpus.view(phase, venues).ratings.dropna(subset="rating").sort_values("step")
-    paper, named = [ratings["venue"], ratings["paper_id"]], ratings["review_id"].notna()
-    lists = ratings.groupby(["source", "seen_at", "phase"], dropna=False).ngroup()
-    is_last_list = lists == lists.groupby(paper).transform("last")
-    unnamed = ratings[is_last_list & ~named.groupby(paper).transform("any")]
-    last = pd.concat([ratings[named].drop_duplicates(["venue", "review_id"], keep="last"), unnamed])
+    """Return each review's last rating by then, with its `score_class`."""
+    last = corpus.view(phase, venues).ratings
     scales = venue_scales(corpus, venues)
     return last.assign(score_class=score_classes(last["rating"], last["venue"], scales))
 

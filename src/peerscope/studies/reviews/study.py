@@ -5,6 +5,7 @@ import pandas as pd
 
 from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
+from peerscope.evaluation.bootstrap import rank_correlation
 from peerscope.evaluation.estimate import Estimate
 from peerscope.evaluation.predictions import Predictions
 from peerscope.evaluation.splits import Split
@@ -20,11 +21,10 @@ from peerscope.studies.reviews.cells import DECISION, SCORE, TASKS, Answers
 from peerscope.studies.reviews.config import ReviewsConfig
 from peerscope.studies.reviews.dataset import Dataset, prepare
 from peerscope.studies.reviews.fits import Fit, Fitter, said_by
+from peerscope.studies.reviews.forms import MASKED, STORED, as_read
 from peerscope.studies.reviews.hard_instances import HardInstances
-from peerscope.studies.reviews.table import as_read
 from peerscope.studies.venue_scales import on_reference_ranges, venue_scales
 
-STORED, MASKED = "stored", "masked"
 _SHOWN = ["task", "item_id", "paper_id", "venue", "fold", "label", "guess", "score", "difficulty"]
 
 
@@ -35,10 +35,14 @@ def study_reviews(corpus: Corpus, config: ReviewsConfig | None = None) -> StudyR
 
 def evaluate(dataset: Dataset) -> StudyResult:
     config, reviews, fitter = dataset.config, dataset.reviews, Fitter(dataset)
-    own, other = (MASKED, STORED) if config.masked else (STORED, MASKED)
+    own = dataset.form
     main = fitter.run(f"Fitting on {own} reviews")
     said = {own: said_by(main)}
-    said[other] = said_by(fitter.run(f"Fitting on {other} reviews", masked=not config.masked))
+    for other in (form for form in (MASKED, STORED) if form != own):
+        fits = main
+        if not _read_alike(reviews, own, other):
+            fits = fitter.run(f"Fitting on {other} reviews", form=other)
+        said[other] = said_by(fits)
     if config.retrains and not config.titles and reviews["title"].nunique() > 1:
         said[f"{own}, with titles"] = said_by(fitter.run("Fitting with titles", titles=True))
     answers = {
@@ -46,7 +50,7 @@ def evaluate(dataset: Dataset) -> StudyResult:
         for task in TASKS
         for form, one in said.items()
     }
-    metrics = _metrics(answers, own)
+    metrics = _metrics(answers, own, config.seed)
     if config.method:
         metrics["ratings_decision_accuracy"] = _from_ratings(main, config.seed)
     forms = [
@@ -62,7 +66,7 @@ def evaluate(dataset: Dataset) -> StudyResult:
             "inference": versions.inference_table(reviews),
         }
     model = _to_keep(dataset, fitter, main)
-    cut = sum(map(bool, model.truncated(as_read(reviews, config.masked))))
+    cut = sum(map(bool, model.truncated(as_read(reviews, own))))
     notes = [f"The model reads only the start of {cut:,} of the {len(reviews):,} reviews."] * bool(
         cut
     )
@@ -76,7 +80,7 @@ def evaluate(dataset: Dataset) -> StudyResult:
         method=model.card.method,
         metrics=metrics,
         counts=_counts(main[0].train if config.has_test_side else reviews, said[own])
-        | {"n_truncated": cut},
+        | {"n_truncated": cut, "n_first_versions": int(reviews["reads_first"].sum())},
         tables=tables,
         predictions=_predictions(answers[SCORE, own], answers[DECISION, own]),
         splits=tuple(_split(fit, config.how(len(main))) for fit in main),
@@ -85,6 +89,11 @@ def evaluate(dataset: Dataset) -> StudyResult:
         notes=(*dataset.notes, *notes),
         predictor=model,
     )
+
+
+def _read_alike(reviews: pd.DataFrame, form: str, other: str) -> bool:
+    one, two = (as_read(reviews, name)[["title", "text", "score_class"]] for name in (form, other))
+    return one.equals(two)
 
 
 def _profile(dataset: Dataset, changes: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -97,16 +106,17 @@ def _profile(dataset: Dataset, changes: pd.DataFrame) -> dict[str, pd.DataFrame]
     }
 
 
-def _metrics(answers: dict[tuple[str, str], Answers], own: str) -> dict[str, Estimate]:
+def _metrics(answers: dict[tuple[str, str], Answers], own: str, seed: int) -> dict[str, Estimate]:
     """Those without a prefix are of the text that the study was asked for."""
     metrics = {}
-    for form in (STORED, MASKED):
+    for prefix, form in (("", own), ("stored_", STORED), ("masked_", MASKED)):
         for task in TASKS:
-            metrics[f"{form}_{task}_accuracy"] = answers[task, form].accuracy
-            metrics[f"{form}_{task}_auc"] = answers[task, form].auc()
-    plain = {k.removeprefix(f"{own}_"): v for k, v in metrics.items() if k.startswith(own)}
+            metrics[f"{prefix}{task}_accuracy"] = answers[task, form].accuracy
+            metrics[f"{prefix}{task}_auc"] = answers[task, form].auc
+    if agreement := rank_correlation(answers[SCORE, own].frame, "rating", seed):
+        metrics["rating_spearman"] = agreement
     losses = {f"{t}_masking_loss": answers[t, STORED].gain_over(answers[t, MASKED]) for t in TASKS}
-    return plain | metrics | losses
+    return metrics | losses
 
 
 def _from_ratings(fits: list[Fit], seed: int) -> Estimate:
@@ -127,7 +137,7 @@ def _to_keep(dataset: Dataset, fitter: Fitter, main: list[Fit]) -> ReviewModel:
     if not config.method:
         return model
     if config.is_cheap and not config.has_test_side:
-        model = fitter.model(train := as_read(dataset.reviews, config.masked))
+        model = fitter.model(train := as_read(dataset.reviews, dataset.form))
     model.card = as_trained_on(model.card, train, dataset.provenance.synthetic)
     return model
 

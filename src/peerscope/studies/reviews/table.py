@@ -1,13 +1,13 @@
-"""Reviews as of a phase, each with its class, its masked text and its state."""
+"""Reviews as of a phase, each with its class and its state."""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
 from peerscope.core.dropped import Dropped
-from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
+from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.features import review_mask, review_states
 from peerscope.features.score_classes import score_classes
 from peerscope.studies.review_rows import without_reviews
@@ -24,12 +24,17 @@ def review_table(
 ) -> tuple[pd.DataFrame, Dropped]:
     """`rating` is the last one known by then, or the source's own; `outcome` is the paper's."""
     view = corpus.view(phase, venues, source)
-    reviews = view.reviews_without_parts[[*_KEYS, *_NOTE, "phase", "phase_basis"]]
+    reviews = view.review_columns([*_NOTE, *REVIEW_PARTS, "phase", "phase_basis"])
+    # As Python's strings, the parts are shared between the forms of a review and its folds.
+    reviews = reviews.assign(**{p: reviews[p].fillna("").astype(object) for p in REVIEW_PARTS})
     reviews = reviews.merge(corpus.view(phase, venues).threads, how="left")
     outcomes = view.outcomes[["venue", "paper_id", "label", "final_title"]]
     reviews = reviews.merge(outcomes.rename(columns={"label": "outcome"}))
     reviews = reviews.sort_values(["venue", "paper_id", "number", "review_id"], ignore_index=True)
     facts = corpus.table("venues", venues)
+    is_frozen = reviews["venue"].isin(facts["venue"][facts["scores_frozen"]])
+    put_back = reviews["rating_initial"].where(is_frozen)
+    reviews["rating_latest"] = put_back.fillna(reviews["rating_latest"])
     reviews["is_outdated"] = reviews["rating_latest"].fillna(reviews["rating"]) != reviews["rating"]
     for score in () if source else ("rating", "confidence"):
         reviews[score] = reviews[f"{score}_latest"].fillna(reviews[score])
@@ -55,16 +60,6 @@ def review_table(
     return reviews, dropped
 
 
-def with_masks(workspace: Workspace, reviews: pd.DataFrame) -> pd.DataFrame:
-    """Adds `masked_text`, `masked_title` and `has_addition`."""
-    found = review_mask.masks(workspace, reviews["text"])
-    return reviews.assign(
-        masked_text=pd.Series([text for text, _ in found], reviews.index, "str"),
-        masked_title=reviews["title"].map(review_mask.masked),
-        has_addition=pd.Series([added for _, added in found], reviews.index, bool),
-    )
-
-
 def with_states(corpus: Corpus, reviews: pd.DataFrame, are_last: bool) -> pd.DataFrame:
     """Adds `state`, `inferred_state`, the difficulties, and `first_text` where both are recorded.
 
@@ -74,8 +69,9 @@ def with_states(corpus: Corpus, reviews: pd.DataFrame, are_last: bool) -> pd.Dat
     last, venues = reviews, list(reviews["venue"].unique())
     if not are_last:
         last = review_table(corpus, venues, LATEST)[0].merge(reviews[_KEYS])
-        last = with_masks(corpus.workspace, last)
-    early = corpus.view(Phase.REVIEW, venues).reviews_without_parts[[*_KEYS, "text"]]
+        masks = review_mask.masks(corpus.workspace, last["text"])
+        last["has_addition"] = pd.Series([added for _, added in masks], last.index, bool)
+    early = corpus.view(Phase.REVIEW, venues).review_columns(["text"])
     first = last[_KEYS].merge(early, how="left").set_axis(last.index)["text"]
     last = last.assign(first_text=first)
     inferred = review_states.inferred_text_change(last)
@@ -92,11 +88,3 @@ def with_states(corpus: Corpus, reviews: pd.DataFrame, are_last: bool) -> pd.Dat
     reviews = reviews.merge(found, how="left").fillna({"state": review_states.UNKNOWN})
     reviews["difficulty"] = review_states.difficulty(reviews["state"])
     return reviews.assign(paper_difficulty=review_states.paper_difficulty(reviews))
-
-
-def as_read(reviews: pd.DataFrame, masked: bool) -> pd.DataFrame:
-    """With `text`, `title` and the embedding as a model shall read them."""
-    if not masked:
-        return reviews
-    own = (name for name in reviews if str(name).startswith("masked_"))
-    return reviews.assign(**{str(name).removeprefix("masked_"): reviews[name] for name in own})

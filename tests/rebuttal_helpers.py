@@ -40,7 +40,10 @@ def import_threads(corpus, folder, papers=150, first_versions=False):
             text = unique_text(rng.randrange(40)) + " A baseline is missing." * rng.randrange(6)
             text += " Why so?" * rng.randrange(9)
             rose = rng.random() < 0.1 + 0.4 * has_table
-            answer = "We agree. " * rng.randrange(3) + unique_text(rng.randrange(40), 80)
+            answer = "We agree. " * rng.randrange(3) + unique_text(
+                rng.randrange(40), rng.randint(40, 200)
+            )
+            answer += ", the" * rng.randrange(9) + " zzz" * rng.randrange(3)
             day = f"2020-11-{rng.randint(12, 19)}"
             last.append(said(f"a-{name}", forum, name, day, answer + TABLE * has_table))
             if rng.random() < (0.9 if rose else 0.3):
@@ -77,7 +80,7 @@ def effects_covered(seed, papers=500):
     table = pd.DataFrame(rows).eval("rating_change = rating_final - rating_initial")
     scale = Cycle(2024).form.scale
     table["step"] = table["rating_initial"].map(lambda rating: next_above(rating, scale) - rating)
-    table = table.assign(venue="demo", review_id=table["id"], first_text=None)
+    table = table.assign(venue="demo", review_id=table["id"], first_text=np.nan)
     table = with_others(table.assign(confidence_initial=table["confidence"]))
     table["answers"] = table.groupby("paper_id")["answered"].transform("sum") - table["answered"]
     answered, asked = table.query("answered and step > 0"), table.query("answers > 0 and step > 0")

@@ -1,15 +1,19 @@
 """Figures that the public ICLR data's own documentation gives, or that were joined apart."""
 
 import re
+from hashlib import sha256
 from math import asinh
 
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from helpers import DATA, REPOSITORY, all_tables, assert_same_tables, column, ms, write
 from peerscope import (
     AcceptanceConfig,
     Corpus,
+    RebuttalsConfig,
+    ReviewsConfig,
     audit,
     paper_features,
     read_document,
@@ -17,8 +21,17 @@ from peerscope import (
 )
 from peerscope.corpus.status import venue_statuses
 from peerscope.features.draft import read_draft
+from peerscope.models import advice_model
+from peerscope.models.advice_model import AdviceModel
 from peerscope.models.draft_model import SHIPPED, DraftModel
+from peerscope.studies.acceptance.dataset import prepare as prepare_papers
 from peerscope.studies.acceptance.refit import refit_draft_model
+from peerscope.studies.rebuttals.dataset import prepare as prepare_threads
+from peerscope.studies.rebuttals.effects import effect_tables
+from peerscope.studies.rebuttals.fit_chances import fit_chances
+from peerscope.studies.reviews.dataset import prepare as prepare_reviews
+from peerscope.studies.reviews.fits import Fitter
+from peerscope.studies.reviews.forms import as_read
 
 pytestmark = pytest.mark.real_data
 MANIFEST = REPOSITORY / "benchmarks" / "shared-data.toml"
@@ -117,8 +130,56 @@ def test_the_study_on_first_versions(everything):
     assert (result.counts["n_train"], result.counts["n_test"]) == (1165, 599)
     assert result.dropped.total == len(everything.table("papers", result.data.venues)) - 1764
     assert result.metrics["word_count_auc"].value == pytest.approx(0.65, abs=0.01)
-    assert 0.5 < result.metrics["auc"].low < result.metrics["auc"].high < 0.75
-    assert result.audit.verdict == "clean"
+    assert 0.71 < result.metrics["auc"].value < 0.75 and result.audit.verdict == "clean"
+    assert result.metrics["auc_over_word_count"].low > 0
+    assert result.metrics["rating_spearman"].value > 0.4
+
+
+def in_part_1(rows):
+    """The data's own split of 2026."""
+    return rows["paper_id"].map(lambda paper: int(sha256(paper.encode()).hexdigest(), 16) % 5 == 1)
+
+
+def test_the_default_on_the_abstracts_of_2026(everything):
+    dataset = prepare_papers(everything, AcceptanceConfig(input="abstract", train="iclr2026"))
+    is_test = in_part_1(papers := dataset.papers)
+    scores = dataset.fit(dataset.methods[0], papers[~is_test]).predict(papers[is_test])
+    assert 0.624 < roc_auc_score(papers["label"][is_test], scores) < 0.66
+
+
+def test_the_default_on_the_first_reviews_of_2026(everything):
+    dataset = prepare_reviews(everything, ReviewsConfig(train="iclr2026"))
+    is_test = in_part_1(reviews := as_read(dataset.reviews, dataset.form))
+    model, test = Fitter(dataset).model(reviews[~is_test]), reviews[is_test]
+    papers = test.assign(score=model.predict(test)).dropna(subset="label").groupby("paper_id")
+    assert 0.82 < roc_auc_score(papers["label"].first(), papers["score"].first()) < 0.85
+
+
+def test_each_first_rating_of_2024_counts_once(everything):
+    view = everything.view("review", "iclr2024")
+    decided = view.outcomes["paper_id"][view.outcomes["label"] != "withdrawn"]
+    ratings = view.ratings[view.ratings["paper_id"].isin(decided)].reset_index()
+    pairs = ratings.merge(ratings, on="paper_id").query("index_x != index_y")
+    assert pairs["rating_x"].corr(pairs["rating_y"]) == pytest.approx(0.175, abs=0.01)
+    assert len(view.ratings) == view.review_ratings["rating_first"].count() == 27785
+    assert everything.view("review").only_unedited == [f"iclr20{y}" for y in (19, 21, 23, 24)]
+
+
+def test_the_chances_hold_in_a_year_that_is_left_out(everything):
+    venues, shipped = everything.venues(), AdviceModel.read(advice_model.SHIPPED).acceptance
+    fitted = fit_chances(everything, venues, venues)
+    assert max(errors["all"] for errors in fitted.errors.values()) < 0.04
+    assert fitted.cycles["iclr2026"].distributions == shipped.cycles["iclr2026"].distributions
+    assert fitted.curves["first"].slopes == pytest.approx(shipped.curves["first"].slopes, abs=0.01)
+
+
+def test_of_the_choices_in_2024_the_table_is_left_and_the_controls_hold(everything):
+    dataset = prepare_threads(everything, RebuttalsConfig(train="iclr2024", representation=False))
+    tables = effect_tables(dataset.threads, dataset.answered, 0)
+    [passed] = tables["effects"].query("passed").to_dict("records")
+    assert (passed["choice"], passed["within"]) == ("table", pytest.approx(0.044, abs=0.005))
+    assert tables["controls"]["within"].abs().max() < 0.01 and tables["controls"]["passed"].all()
+    assert dataset.unthreaded["venue"].value_counts()["iclr2023"] == 14154
 
 
 def leaking(audit):
@@ -170,9 +231,11 @@ def test_the_shipped_models_features_agree_between_a_pdf_and_its_markdown():
     gaps = []
     for folder in DATA.glob("papers/mineru_outputs/v*"):
         files = (folder / "paper.pdf", folder / "paper.md")
-        pdf, text = (read_draft(read_document(file), file)["values"] for file in files)
-        terms = DraftModel.read(SHIPPED).terms.items()
-        gaps.append({n: (asinh(pdf[n]) - asinh(text[n])) / term.scale for n, term in terms})
+        drafts = [read_draft(read_document(file), file) for file in files]
+        model, (pdf, text) = DraftModel.read(SHIPPED), (draft["values"] for draft in drafts)
+        gap = {n: (asinh(pdf[n]) - asinh(text[n])) / term.scale for n, term in model.terms.items()}
+        of_pdf, of_text = (model.wording.deviations(draft["body"]) for draft in drafts)
+        gaps.append(gap | {"wording": of_pdf - of_text})
     assert pd.DataFrame(gaps).abs().median().max() < 0.25
 
 

@@ -90,7 +90,8 @@ def test_a_first_crawl_after_the_decisions_says_what_is_lost(serve, tmp_path):
         r.rating_final != r.rating_initial for p in site.papers.values() for r in p.reviews
     )
     assert (done.lost.first_pdfs, done.lost.first_reviews) == (30, changed)
-    assert corpus.view("review").dropped("reviews").total == changed
+    lost, selected = corpus.view("review").dropped("reviews").counts().values()
+    assert lost.total() == changed == len(corpus.table("reviews")) - selected.total()
     assert corpus.view("submission").documents.empty
     assert done.closed_history == ["submissions", "reviews"] and not done.revisions_owed
     assert result.requests["/notes/edits"] == 20 + changed

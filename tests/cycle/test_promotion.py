@@ -4,25 +4,33 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
 import requests
+from scipy.special import expit
 
 from helpers import environment, labelled_folder, markdown, peerscope, write
 from peerscope import Corpus, PeerscopeError, study_acceptance, study_reviews
 from peerscope.core.errors import ServiceError
 from peerscope.corpus.demo.config import DemoConfig
 from peerscope.corpus.demo.load import load_demo
+from peerscope.evaluation.estimate import Estimate
+from peerscope.evaluation.metrics import plain_auc
 from peerscope.features.catalogue import NAMES
 from peerscope.studies.acceptance import study as acceptance
+from peerscope.studies.promotion import judging
 from peerscope.studies.promotion.candidates import study_candidate
 from peerscope.studies.promotion.drift import calibration_drift, feature_drift
 from peerscope.studies.promotion.judging import Entrant, judge
+from peerscope.studies.promotion.tries import needed_gain
 from peerscope.studies.sides import in_holdout
 from peerscope.tasks.studies import run_study
+from peerscope.tracking.promotion import tries_so_far
+from peerscope.tracking.registry import Version
 from peerscope.tracking.runs import Tracker
 from rebuttal_helpers import import_threads
 from stacks.base import free_port, kill_family, until
@@ -58,14 +66,53 @@ def test_only_a_clear_gain_without_a_leak_promotes(tmp_path):
     for candidate, champion, promoted, words in (
         (good, None, True, "over chance"),
         (good, blind, True, "over version 2"),
-        (blind, None, False, "not above zero"),
-        (blind, good, False, "not above zero"),
+        (blind, None, False, "it needs over"),
+        (blind, good, False, "it needs over"),
         (good, good, False, "gain of 0.000"),
         (replace(good, audit="leaks"), blind, False, "leaks"),
         (replace(good, synthetic=True), blind, False, "synthetic"),
     ):
         ruling = judge(corpus, "acceptance", candidate, champion)
         assert ruling.promoted == promoted and words in ruling.reason
+
+
+def test_of_100_equal_candidates_hardly_ever_is_one_promoted():
+    """The champion's and each candidate's AUC on a hold-out err by the same deviation."""
+    rng, deviation, cycles = np.random.default_rng(0), 0.01, 2000
+    gains = rng.normal(0, deviation, (cycles, 100)) - rng.normal(0, deviation, (cycles, 1))
+    reach = 1.96 * deviation * 2**0.5
+    needed = [needed_gain(Estimate(0, -reach, reach, 500), number) for number in range(1, 101)]
+    assert needed[0] == pytest.approx(reach, rel=0.001) and needed[-1] < 2.3 * reach
+    assert (gains > needed).any(axis=1).mean() < 0.05
+    assert (gains > reach).any(axis=1).mean() > 0.3
+
+
+@pytest.mark.long
+def test_100_equal_candidates_are_judged_on_one_holdout(monkeypatch):
+    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    papers = pd.DataFrame({"venue": "iclr2021", "paper_id": range(400), "label": labels})
+    papers = papers.assign(item_id=papers["paper_id"], length=1.0)
+    scored = [papers.assign(score=expit(labels + rng.normal(size=400))) for _ in range(100)]
+    monkeypatch.setattr(judging, "said_of_holdout", lambda _, study, folder, *more: scored[folder])
+    corpus = SimpleNamespace(venues=lambda: ["iclr2021"])
+    unlucky = int(np.argsort([plain_auc(labels, one["score"].to_numpy()) for one in scored])[10])
+    entrants = [Entrant(n, n, "clean", ("iclr2021",), "submission", False) for n in range(100)]
+    rulings = [
+        judge(corpus, "acceptance", candidate, entrants[unlucky], number)
+        for number, candidate in enumerate(entrants, 1)
+    ]
+    assert sum(ruling.metrics["holdout_gain"].low > 0 for ruling in rulings) >= 3
+    assert not any(ruling.promoted for ruling in rulings)
+
+
+def test_tries_count_from_the_last_new_cycle_and_survive_a_deletion():
+    def version(number, venues, audit="clean"):
+        return Version("m", number, "", False, {"venues": venues, "audit": audit})
+
+    versions = [version(1, "iclr2021"), version(2, "iclr2021"), version(3, "iclr2021,iclr2022")]
+    assert [tries_so_far(versions[:n], [versions[n - 1]]) for n in (1, 2, 3)] == [1, 2, 1]
+    versions += [version(4, "iclr2022", "leaks"), version(7, "iclr2021")]
+    assert tries_so_far(versions, [versions[-1], versions[2]]) == 4
 
 
 def test_a_candidate_of_the_review_study_is_masked_and_judged_on_decisions(corpus, tmp_path):

@@ -124,7 +124,7 @@ def test_near_duplicates_across_the_sides_and_in_the_pretraining_text():
 def test_a_model_that_looks_at_the_test_labels():
     result = audit(papers(), model=lambda train, test: test["label"] + test["x"])
     assert leaking(result) == {"shuffled_labels"}
-    assert audit(papers(), model=WhiteBox("logistic_regression", ["x"])).verdict == "clean"
+    assert not leaking(audit(papers(), model=WhiteBox("logistic_regression", ["x"])))
 
 
 def test_a_model_that_is_too_good_and_a_few_papers_that_only_seem_to_be():
@@ -132,7 +132,28 @@ def test_a_model_that_is_too_good_and_a_few_papers_that_only_seem_to_be():
     told = frame.assign(text=frame["text"] + frame["label"].map({0: " No." * 9, 1: " Yes." * 9}))
     words = make_pipeline(TfidfVectorizer(), LogisticRegression())
     assert leaking(audit(told, text="text", model=words)) == {"too_good"}
-    assert audit(papers(6).assign(x=[0, 1] * 3), features=["x"]).verdict == "clean"
+    assert not leaking(audit(papers(6).assign(x=[0, 1] * 3), features=["x"]))
+
+
+def test_the_papers_phase_vouches_only_for_the_records_own_columns():
+    frame = papers(phase_basis="timestamp").assign(total_words=lambda rows: rows["x"])
+    assert audit(frame, features=["total_words"]).verdict == "clean"
+    frame["meta_review"] = frame["text"]
+    for inputs in ({"features": ["x"]}, {"text": "meta_review"}, {"model": lambda _, t: t["x"]}):
+        worst = audit(frame, **inputs).findings[0]
+        assert (worst.check, worst.verdict) == ("outside_column", "unverified")
+
+
+def test_every_column_that_is_the_outcome_in_disguise_is_named():
+    frame = papers(1000, venue=np.repeat(["iclr2021", "iclr2027"], 500))
+    noise = np.random.default_rng(1).normal(size=1000)
+    frame["mean_rating"] = 4 + 1.6 * frame["label"] + noise
+    frame["on_two_scales"] = frame["mean_rating"] + 10 * (frame["venue"] == "iclr2021")
+    frame["status_code"] = np.where(frame["label"] == 1, 1, 2 * (noise > 0))
+    disguises = ["mean_rating", "on_two_scales", "status_code"]
+    result = audit(frame, features=["x", *disguises])
+    assert {one.cue for one in result.findings if one.verdict == "leaks"} == set(disguises)
+    assert "mean_rating alone has AUC 0.8" in str(result)
 
 
 @pytest.mark.parametrize("column", ["title", "text"])

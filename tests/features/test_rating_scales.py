@@ -17,7 +17,7 @@ from peerscope.models.rise.model import RiseModel
 from peerscope.reports.rating_plots import rating_plots
 from peerscope.studies.rebuttals import counted_scales
 from peerscope.studies.rebuttals.dataset import chosen_threads
-from peerscope.studies.rebuttals.forum import forum_reviews
+from peerscope.studies.rebuttals.forum import read_forum
 from peerscope.studies.rebuttals.threads import thread_rows
 from peerscope.studies.reviews.dataset import prepare
 from peerscope.studies.venue_scales import NO_SCALE, on_reference_ranges
@@ -121,11 +121,11 @@ def test_ratings_show_a_scale_only_beyond_doubt(ratings, accept_from):
 
 def test_a_default_study_leaves_out_a_venue_without_a_scale_and_counts_it(years):
     dataset, chosen = prepare(years, ReviewsConfig()), chosen_threads(years, RebuttalsConfig())
-    for rows, study in ((dataset.reviews, dataset), (chosen.threads, chosen)):
+    for study in (dataset, chosen):
         assert (study.config.train, study.config.test) == (("iclr2021",), ("tide2022",))
         assert study.dropped.counts()[NO_SCALE].total() == 3 * PAPERS
         assert "[venues.kite2022]" in study.notes[0]
-        assert not set(REVIEW_PARTS) & set(rows)
+    assert not set(REVIEW_PARTS) & set(chosen.threads)
     rated_4 = dataset.reviews.query("rating == 4").groupby("venue")["score_class"].first()
     assert rated_4.to_dict() == {"iclr2021": 0, "tide2022": 3}
 
@@ -134,12 +134,12 @@ def test_a_venue_without_a_scale_that_is_asked_for_says_how_to_state_one(years):
     for ask in (
         lambda: prepare(years, ReviewsConfig(train="kite2022")),
         lambda: chosen_threads(years, RebuttalsConfig(test="kite2022")),
-        lambda: forum_reviews(years.workspace, "kite2022-0", None, []),
+        lambda: read_forum(years.workspace, "kite2022-0", None, []),
     ):
         with pytest.raises(PeerscopeError, match=r"under \[venues.kite2022\], like scale ="):
             ask()
-    _, reviews, scale = forum_reviews(years.workspace, "tide2022-0", None, [])
-    assert (scale.values, [own.rating for own in reviews]) == ((1, 2, 3, 4), [3, 3, 4])
+    forum = read_forum(years.workspace, "tide2022-0", None, [])
+    assert (forum.scale.values, [one.rating for one in forum.reviews]) == ((1, 2, 3, 4), [3, 3, 4])
 
 
 def test_the_record_gives_places_by_its_first_ratings_alone(years, monkeypatch):

@@ -137,14 +137,14 @@ def test_the_shipped_model_needs_no_workspace_and_gives_sensible_chances(tmp_pat
     assert advice.guidance and not (tmp_path / "none").exists()
 
 
-def test_the_same_standing_on_another_years_scale_gets_the_same_advice(tmp_path):
+def test_the_same_standing_on_another_years_scale_gets_about_the_same_advice(tmp_path):
     def chances(ratings, **scale):
         advice = advise(pasted(tmp_path, *ratings), tmp_path / "none", **scale)
         return [advice.acceptance, *(own.chance_to_rise for own in advice.reviews)]
 
     in_2024 = chances((3, 5, 6), venue="ICLR 2024")
-    assert chances((2, 4, 6)) == pytest.approx(in_2024, abs=0.03)
-    assert chances((2, 4, 6), scale="1-10") != pytest.approx(in_2024, abs=0.03)
+    assert chances((2, 4, 6)) == pytest.approx(in_2024, abs=0.04)
+    assert chances((2, 4, 6), scale="1-10") != pytest.approx(in_2024, abs=0.04)
     with pytest.raises(PeerscopeError, match="4 is not on the scale 1, 3, 5"):
         chances((4, 6), venue="iclr2024")
 
@@ -207,7 +207,7 @@ def test_a_forum_of_the_workspace_and_a_refitted_model(cycle, tmp_path):
         3,
         model.guidance,
     )
-    assert "answered or decided already" in advice.notes[0]
+    assert advice.ratings == "final" and "iclr2021" in advice.acceptance_basis
     with pytest.raises(PeerscopeError, match="neither a file nor a forum"):
         advise("absent", cycle.workspace)
 

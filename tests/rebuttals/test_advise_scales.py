@@ -1,5 +1,8 @@
 """`advise` takes the scale from the reviews' own form, or asks for it."""
 
+import json
+import math
+
 import pytest
 
 from helpers import peerscope, write
@@ -121,17 +124,19 @@ def test_a_form_that_the_user_describes_is_recognised(tmp_path):
     assert (advice.scale, advice.accept_from) == ((1, 2, 3), 2)
 
 
-def test_a_model_of_format_1_reads_ten_point_ratings_by_number_and_others_by_place(tmp_path):
-    AdviceModel.read(SHIPPED).model_copy(update={"format": 1}).write(old := tmp_path / "old.json")
+def test_a_model_of_format_1_serves_when_named_and_not_by_default(tmp_path):
+    saved = AdviceModel.read(SHIPPED).model_dump(mode="json") | {"format": 1}
+    saved["acceptance"] = {"intercept": -17, "slopes": [2, 1], "n": 9, "auc": [0.9, 0.8, 1]}
+    old = write(tmp_path / "w/models/advise.json", json.dumps(saved))
 
-    def acceptance(ratings, venue, model):
-        path = pasted(tmp_path, PLAIN, ratings)
-        return advise(path, tmp_path / "none", venue=venue, model=model).acceptance
+    def advice(ratings, venue, model):
+        return advise(pasted(tmp_path, PLAIN, ratings), tmp_path / "w", venue=venue, model=model)
 
-    by_number = acceptance((5, 6, 6), "iclr2021", "shipped")
-    assert acceptance((5, 6, 6), "iclr2024", old) == by_number
-    assert acceptance((4, 6, 6), "iclr2026", old) == by_number
-    assert acceptance((2, 3, 3), "iclr2027", old) == acceptance((2, 3, 3), "iclr2027", "shipped")
+    by_number = pytest.approx(1 / (1 + math.exp(17 - 2 * 17 / 3 - 6)))
+    assert advice((5, 6, 6), "iclr2024", old).acceptance == by_number
+    assert advice((4, 6, 6), "iclr2026", old).acceptance == by_number
+    default, shipped = (advice((4, 6, 6), "iclr2026", model) for model in (None, "shipped"))
+    assert default.acceptance == shipped.acceptance and "is passed over" in default.notes[0]
 
 
 def test_a_year_without_counts_is_read_like_the_last_one_with_its_scale(tmp_path):

@@ -49,7 +49,8 @@ def test_the_table_passes_as_guidance_and_what_has_no_effect_or_no_overlap_does_
 @pytest.mark.parametrize(
     ("adjusted", "within", "placebo", "objection"),
     [
-        (0.08, 0.06, 0.03, None),
+        (0.08, 0.06, 0.025, None),
+        (0.12, 0.05, 0.03, "the placebo fails"),
         (0.08, 0.01, 0.0, "the designs disagree"),
         (0.08, -0.06, 0.0, "the designs disagree"),
         (0.08, 0.06, 0.05, "the placebo fails"),

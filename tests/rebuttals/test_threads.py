@@ -82,7 +82,7 @@ def test_a_review_posted_late_takes_no_first_version_from_the_others(corpus, tmp
     assert threads["first_text"].count() == 3 and dropped.total == 1
 
 
-def test_a_phase_that_leaves_an_edited_review_out_counts_it_and_keeps_its_company(corpus, tmp_path):
+def test_a_phase_may_lose_a_few_edited_reviews_and_no_more(corpus, tmp_path):
     write(tmp_path / "named.csv", 'forum,ratings\np,"3, 5, 10"')
     source = '[[source]]\nname = "first"\npath = "named.csv"\nvenue = "iclr2021"\n'
     source += 'seen = 2020-11-10\nscores = [{ order = "ascending" }]'
@@ -90,9 +90,13 @@ def test_a_phase_that_leaves_an_edited_review_out_counts_it_and_keeps_its_compan
     notes = [submission("p"), review("r1", "p", 5, "2021-02-01"), *FIRST[1:]]
     notes.append(said("a", "p", "r2", "2020-11-15", "So."))
     corpus.import_paths(write_notes(tmp_path / "last.jsonl", *notes), seen="2021-03-01")
+    with pytest.raises(PeerscopeError, match="a selection on the outcome"):
+        thread_rows(corpus, ["iclr2021"], "discussion")
+    others = [review(f"s{n}", f"q{n}", 5) for n in range(20)]
+    corpus.import_paths(write_notes(tmp_path / "more.jsonl", *others), seen="2021-03-01")
     threads, dropped = thread_rows(corpus, ["iclr2021"], "discussion")
     assert threads["others_min"].tolist() == [3, 3]
-    assert list(dropped.counts()) == ["known only as edited after that phase"]
+    assert dropped.counts()["known only as edited after that phase"].total() == 1
 
 
 def test_a_first_rating_that_is_known_only_for_being_unedited_does_not_count(corpus, tmp_path):

@@ -111,3 +111,19 @@ def test_a_network_starts_from_the_users_vectors(tmp_path):
     assert (
         weights.shape[1] == 3 and (weights - weights.new_tensor([50, 0, 0])).norm(dim=1).min() < 0.1
     )
+
+
+def test_a_word_counts_by_the_part_that_it_stands_in(tmp_path):
+    def rows(seed):
+        reviews = review_rows(120, seed)
+        is_good = reviews["score_class"] >= 2
+        return reviews.assign(
+            text="Novelty. Notation.",
+            strengths=np.where(is_good, "Novelty.", "Notation."),
+            weaknesses=np.where(is_good, "Notation.", "Novelty."),
+        )
+
+    ReviewModel("words", ReviewSettings()).fit(rows(0)).save(tmp_path)
+    model, test = ReviewModel.load(tmp_path), rows(1)
+    assert ((model.predict(test) > 0.5) == test["label"]).all()
+    assert np.ptp(model.score_chances(test[["paper_id", "text"]]), axis=0).max() == 0

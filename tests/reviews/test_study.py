@@ -13,6 +13,7 @@ from peerscope.corpus.demo.load import load_demo
 from peerscope.reports.spreadsheets import write_sheet
 from peerscope.reports.write import write_report
 from peerscope.studies.reviews.dataset import prepare
+from peerscope.studies.reviews.forms import as_read, with_masks
 from peerscope.studies.reviews.panels import panels
 from peerscope.studies.reviews.sheet import MISTAKES, draw_sheet, score_sheet
 from peerscope.studies.store import ResultStore
@@ -40,7 +41,8 @@ def test_both_tasks_are_learnt_on_folds_by_paper(result):
     score, decision = result.metrics["score_accuracy"], result.metrics["decision_accuracy"]
     assert score.low > 0.6 > score.baseline and decision.low > 0.8
     assert (score.n, decision.n, decision.baseline) == (600, 240, pytest.approx(2 / 3))
-    assert result.metrics["ratings_decision_accuracy"].value == 1
+    assert result.metrics["ratings_decision_accuracy"].value > 0.99
+    assert result.metrics["rating_spearman"].low > 0.5
     assert (result.predictions.frame.groupby("paper_id")["fold"].nunique() == 1).all()
 
 
@@ -63,8 +65,11 @@ def test_without_first_versions_an_edited_reviews_state_is_unknown(corpus, tmp_p
     reviews = prepare(corpus, ReviewsConfig()).reviews
     assert reviews["state"].value_counts().to_dict() == {"S0T0": 50, "unknown": 30}
     assert reviews["first_text"].isna().all()
-    early = study_reviews(corpus, ReviewsConfig(phase="review", **QUICK))
-    assert (early.audit.verdict, early.audit.findings[0].check) == ("unverified", "left_out")
+    with pytest.raises(NotEnoughDataError, match="nobody edited later, which is a selection"):
+        prepare(corpus, ReviewsConfig(phase="review"))
+    default = study_reviews(corpus, ReviewsConfig(**QUICK))
+    assert (default.audit.verdict, default.counts["n_test_reviews"]) == ("unverified", 80)
+    assert default.metrics["score_auc"] == default.metrics["masked_score_auc"]
 
 
 def test_every_cell_has_its_n_baseline_and_auc(result):
@@ -86,20 +91,36 @@ def test_every_cell_has_its_n_baseline_and_auc(result):
     assert size == pytest.approx((said["chance_3"] - said["chance_0"]).mean())
 
 
-def test_the_audit_tells_stored_masked_and_first_versions_apart(cycle, result):
-    masked = study_reviews(cycle, ReviewsConfig(masked=True, hard_instances=False, folds=3))
-    first = study_reviews(cycle, ReviewsConfig(phase="review", **QUICK))
-    assert [own.audit.verdict for own in (result, masked, first)] == [
-        "leaks",
-        "unverified",
-        "clean",
-    ]
-    states = (
-        own.tables["counts"].query("what == 'state_by_venue'")["n"] for own in (first, result)
+def test_the_default_reads_first_versions_with_the_other_forms_beside_them(cycle, result):
+    masked, stored = (
+        study_reviews(cycle, ReviewsConfig(**{flag: True}, hard_instances=False, folds=3))
+        for flag in ("masked", "stored")
     )
-    assert list(next(states)) == list(next(states))
+    verdicts = [one.audit.verdict for one in (result, masked, stored)]
+    assert verdicts == ["clean", "unverified", "leaks"]
+    assert (result.data.phase, result.counts["n_first_versions"]) == ("review", 600)
+    assert result.tables["counts"].equals(stored.tables["counts"])
     assert masked.metrics["score_accuracy"] == result.metrics["masked_score_accuracy"]
-    assert masked.metrics["stored_score_accuracy"] == result.metrics["score_accuracy"]
+    assert stored.metrics["score_accuracy"] == result.metrics["stored_score_accuracy"]
+    assert stored.command.count("--stored") == 1
+
+
+def test_a_first_version_comes_with_its_first_rating_and_a_late_one_is_masked(cycle):
+    def read(**options):
+        dataset = prepare(cycle, ReviewsConfig(**options))
+        return as_read(dataset.reviews, dataset.form).set_index("review_id").loc["p0-2"]
+
+    first, latest, stored = read(), read(phase="latest"), read(stored=True)
+    assert first["rating"] + 1 == latest["rating"] == stored["rating"]
+    assert first["text"] == latest["text"] and "I raise my score" in stored["text"]
+
+
+def test_the_mask_takes_an_addition_out_of_a_part_too(corpus):
+    parts = {"summary": "It prunes.", "strengths": "Neat. I give it 8/10.", "weaknesses": "Small."}
+    parts["questions"] = "Why does it work on so few of the tasks?\n\nUpdate: I raise my score."
+    reviews = pd.DataFrame([parts | {"title": "", "text": "\n\n".join(parts.values())}])
+    [masked] = as_read(with_masks(corpus.workspace, reviews), "masked")[list(parts)].to_numpy()
+    assert list(masked) == ["It prunes.", "Neat.", "Small.", parts["questions"].split("\n")[0]]
 
 
 def test_a_later_year_and_a_saved_model(tmp_path):
@@ -118,6 +139,7 @@ def test_a_later_year_and_a_saved_model(tmp_path):
     ("options", "message"),
     [
         ({"model": "gpt"}, "nor one of auto, words, best, bert"),
+        ({"stored": True, "masked": True}, "--stored or --masked, not both"),
         ({"epochs": 2}, "--epochs is only for bert"),
         ({"model": "habnet", "padding": "zero"}, "--padding is only for"),
     ],

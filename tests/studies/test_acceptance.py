@@ -47,10 +47,8 @@ def test_it_learns_a_planted_signal_and_states_everything_about_it(two_years):
         "n_test_accepted": 20,
     }
     methods = result.tables["methods"].set_index("method")
-    assert (
-        list(methods.index) == list(CANDIDATES)
-        and result.method == methods["validation_auc"].idxmax()
-    )
+    assert list(methods.index) == ["ridge", *CANDIDATES] and result.method == "ridge"
+    assert "rating_spearman" not in result.metrics
     importance = result.tables["importance"].set_index("feature")
     assert set(importance.index[:2]) == {
         "total_words",

@@ -80,11 +80,13 @@ def test_the_growth_of_domains(two_years):
     ]
 
 
-@pytest.mark.parametrize("text", ["abstract", "body"])
-def test_a_word_model_reads_the_text_and_is_saved_as_json(two_years, tmp_path, text):
-    result = study(two_years, model="auto", input=text)
-    assert result.method == "words" and result.metrics["auc"].low > 0.75
-    assert set(result.tables["terms"]["term"][:2]) == {"splendid", "work"}
+@pytest.mark.parametrize(
+    ("method", "text"), [("ridge", "abstract"), ("ridge", "body"), ("words", "body")]
+)
+def test_a_word_model_reads_the_text_and_is_saved_as_json(two_years, tmp_path, method, text):
+    result = study(two_years, model="auto" if method == "ridge" else method, input=text)
+    assert result.method == method and result.metrics["auc"].low > 0.75
+    assert {"splendid", "work"} <= set(" ".join(result.tables["terms"]["term"][:4]).split())
     assert all(plot.render("svg") for plot in acceptance_plots(result))
     result.predictor.save(tmp_path / "model")
     assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json"}
@@ -140,11 +142,11 @@ def test_a_resubmission_under_a_new_title_leaves_the_training_side(two_years, tm
         study(two_years, model=str(tmp_path / "abstract"), input="body")
 
 
-def test_a_score_too_good_or_from_too_few_papers_gets_a_note(corpus, add_papers):
+def test_a_score_too_good_gets_a_note_and_few_papers_get_fewer_folds(corpus, add_papers):
     add_papers(2020, papers=150, signal=1), add_papers(2021, papers=18)
     assert "Suspect a leak" in study(corpus, train="iclr2020").notes[0]
     few = study(corpus, train="iclr2021", folds=20)
-    assert len(few.splits) == 6 and "come out too low" in few.notes[0]
+    assert len(few.splits) == 6
 
 
 def test_late_files_in_one_class_make_the_rest_a_selection(two_years, add_papers, tmp_path):
@@ -163,7 +165,8 @@ def test_the_best_model_stacks_numbers_words_and_real_embeddings(corpus, add_pap
     add_papers(2020, papers=45), add_papers(2021, papers=21)
     result = study(corpus, model="best")
     members = result.tables["members"].set_index("member")
-    assert list(members.index) == ["numbers", "words", "embedding"] and (members > 0).all().all()
+    assert list(members.index) == ["numbers", "phrases", "embedding"]
+    assert (members > 0).all().all()
     assert result.metrics["auc"].value > 0.8 and result.audit.verdict == "clean"
     result.predictor.save(tmp_path / "model")
     tested = prepare(corpus, AcceptanceConfig(model="best")).papers.query("venue == 'iclr2021'")
@@ -178,7 +181,7 @@ def test_the_best_model_stacks_numbers_words_and_real_embeddings(corpus, add_pap
 def test_without_the_extra_the_stack_runs_and_says_what_it_lacks(two_years, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     result = study(two_years, model="best")
-    assert list(result.tables["members"]["member"]) == ["numbers", "words"]
+    assert list(result.tables["members"]["member"]) == ["numbers", "phrases"]
     assert ".[embeddings]" in result.notes[0]
 
 

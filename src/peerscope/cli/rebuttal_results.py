@@ -11,9 +11,7 @@ if TYPE_CHECKING:
 
 def show_rebuttal_tables(result: "StudyResult") -> None:
     effects = result.tables["effects"].query("venue == 'all'").to_dict("records")
-    show(
-        "  Effects on the chance of a rise, in points, for answers of equal length (95% intervals):"
-    )
+    show("  Points added to the chance of a rise, among answers of equal length (95% intervals):")
     rows = [
         (
             row["choice"].replace("_", " "),
@@ -31,9 +29,8 @@ def show_rebuttal_tables(result: "StudyResult") -> None:
         for row in result.tables["controls"].query("venue == 'all'").to_dict("records")
     ]
     show_table([("", "doubly robust", "within a paper", "the control"), *rows], "    ")
-    for row in (
-        result.tables["replication"].to_dict("records") if "replication" in result.tables else ()
-    ):
+    replication = result.tables.get("replication")
+    for row in [] if replication is None else replication.to_dict("records"):
         show_wrapped(
             "{venue} has no recorded discussion. Of its {n:,} ratings {rose:.0%} rose, and the "
             "first ratings alone tell which with AUC {auc:.3f}.".format_map(row),

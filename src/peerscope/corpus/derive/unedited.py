@@ -29,8 +29,12 @@ def venues_with_only_unedited(
     dated = versions[versions["phase"] != Phase.UNKNOWN]
     early = dated[dated["phase"].isin(phases_up_to(phase))]
     reviews = dated[dated["paper_id"].isin(early["paper_id"])].drop_duplicates("review_id")
-    ends = reviews["venue"].map(venues.set_index("venue")[_NEXT_PHASE[phase]])
-    posted_later = reviews["created_at"] >= pd.to_datetime(ends, utc=True)
+    posted_later = posted_since(reviews, venues, _NEXT_PHASE[phase])
     is_lost = ~reviews["review_id"].isin(early["review_id"]) & ~posted_later
     shares = is_lost.groupby(reviews["venue"]).mean()
     return list(shares.index[shares > MOST_LOST])
+
+
+def posted_since(reviews: pd.DataFrame, venues: pd.DataFrame, phase: str) -> "pd.Series[bool]":
+    """Tell which reviews are known to have been first posted after `phase` had started."""
+    return reviews["created_at"] >= venues.set_index("venue")[phase].reindex(reviews["venue"]).array

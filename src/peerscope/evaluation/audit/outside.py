@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from peerscope.evaluation.audit.findings import Finding, Verdict
+from peerscope.evaluation.audit.scores import TOO_GOOD
 from peerscope.evaluation.intervals import wilson
 from peerscope.evaluation.metrics import plain_auc
 from peerscope.features import catalogue, traits
 
 TOO_GOOD_ALONE = 0.75
-"""On ICLR no single measure of a submission passes AUC 0.72, and one rating alone has about 0.8."""
-_OF_THE_RECORD = {"title", "abstract", "keywords", "body", *catalogue.NAMES, *traits.NAMES}
+"""On ICLR, the best whole model of a submission stays under this AUC."""
+_OF_THE_RECORD = {"title", "abstract", "keywords", "body", "text", *catalogue.NAMES, *traits.NAMES}
 _BINS, _LEAST_IN_A_BIN = 10, 20
 
 
@@ -30,9 +31,12 @@ def check_origin(inputs: Sequence[str], has_model: bool) -> list[Finding]:
     return [Finding("outside_column", Verdict.UNVERIFIED, message, tuple(outside), remedy)]
 
 
-def check_single_features(rows: pd.DataFrame, names: Sequence[str]) -> list[Finding]:
+def check_single_features(
+    rows: pd.DataFrame, names: Sequence[str], *, from_the_paper: bool = False
+) -> list[Finding]:
     """Name each feature that tells the decision too well, or else the strongest.
 
+    A feature that is known to come `from_the_paper` may do as well as a whole model.
     The interval is Wilson's on the rarer class, which is wide enough for the best of many columns.
     """
     papers = rows.groupby("label")["paper_id"].nunique().min()
@@ -40,14 +44,17 @@ def check_single_features(rows: pd.DataFrame, names: Sequence[str]) -> list[Find
     aucs = {name: _auc_alone(rows, name) for name in names}
     for name in sorted(aucs, key=aucs.__getitem__, reverse=True):
         size, (low, high) = aucs[name], wilson(aucs[name], papers)
-        if findings and size <= TOO_GOOD_ALONE:
-            break
+        is_dated = from_the_paper or name in _OF_THE_RECORD
+        threshold = TOO_GOOD if is_dated else TOO_GOOD_ALONE
+        is_suspect = (low if is_dated else size) > threshold
+        if findings and not is_suspect:
+            continue
         message = f"The feature {name} alone has AUC {size:.3f} ({low:.3f} to {high:.3f})."
         verdict, remedy = Verdict.CLEAN, None
-        if size > TOO_GOOD_ALONE:
-            verdict = Verdict.LEAKS if low > TOO_GOOD_ALONE else Verdict.UNVERIFIED
+        if is_suspect:
+            verdict = Verdict.LEAKS if low > threshold else Verdict.UNVERIFIED
             remedy = "Check when it was made: it probably reflects the reviews or the decision."
-        figures = (name, size, low, high, TOO_GOOD_ALONE)
+        figures = (name, size, low, high, threshold)
         findings.append(Finding("single_feature", verdict, message, (), remedy, *figures))
     return findings
 
@@ -65,7 +72,8 @@ def _auc_alone(rows: pd.DataFrame, name: str) -> float:
     if len(rows) >= 2 * _BINS * _LEAST_IN_A_BIN:
         few = values.nunique() <= 2 * _BINS
         bins = values.factorize()[0] if few else np.ceil(ranks * _BINS)
-        half, scores = rows["paper_id"].factorize()[0] % 2 == 0, np.zeros(len(rows))
+        papers, scores = rows["paper_id"].factorize()[0], np.zeros(len(rows))
+        half = np.random.default_rng(0).random(len(rows))[papers] < 0.5
         for known in (half, ~half):
             shares = pd.Series(labels[known]).groupby(bins[known]).mean()
             scores[~known] = shares.reindex(bins[~known]).fillna(labels.mean())

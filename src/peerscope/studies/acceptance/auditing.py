@@ -31,7 +31,7 @@ def audit_study(dataset: Dataset, folds: Sequence[Fold], tested: pd.DataFrame) -
     sides, card = [fold.rows for fold in folds], folds[0].chosen.card
     findings = check_inputs(papers, dataset.columns)
     if own := [name for name in dataset.columns if name not in config.columns]:
-        findings += check_single_features(papers, own)
+        findings += check_single_features(papers, own, from_the_paper=True)
     unusable = [*unusable_reasons(str(config.phase)), *LACKING.values()]
     findings += check_left_out(papers, dataset.dropped, unusable)
     findings += [check_overlap(papers, sides)] if config.methods else check_saved_model(card)

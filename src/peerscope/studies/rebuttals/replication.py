@@ -23,6 +23,8 @@ def rated_without_threads(corpus: Corpus, venues: Sequence[str]) -> pd.DataFrame
     view = corpus.view(LATEST, [venue for venue in venues if venue not in unsuited])
     decided = view.outcomes[view.outcomes["label"].isin(CLASSES)][["venue", "paper_id"]]
     rated = view.review_ratings.query("paired_by == 'review_id'").merge(decided)
+    if rated.empty:
+        return rated
     rated = rated.rename(columns={"rating_first": "rating_initial"})
     scales = counted_scales(corpus, list(rated["venue"].unique()))
     rated = with_others(on_reference_scale(rated, scales, True)).dropna(subset="rating_change")

@@ -9,7 +9,7 @@ from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.families import why_frozen
 from peerscope.corpus.phases import LATEST, Phase
-from peerscope.corpus.view import View
+from peerscope.corpus.view import View, why_only_unedited
 from peerscope.features.domains import Domains
 from peerscope.features.rating_scale import RatingScale, next_above
 from peerscope.studies.rebuttals.counted_scales import counted_scales
@@ -52,6 +52,8 @@ def thread_rows(
         raise InputError(why_frozen(frozen[0], corpus.workspace.settings))
     require_scales(corpus, venues)
     view, early = corpus.view(phase, venues), corpus.view(Phase.REVIEW, venues)
+    if view.only_unedited:
+        raise InputError(f"{why_only_unedited(view.only_unedited, phase)} Leave --phase out.")
     notes, versions = _notes(corpus, view, source)
     last = view.threads.rename(columns=lambda name: name.replace("_latest", "_final"))
     threads = notes.merge(last[[*KEYS, "rating_final", "confidence_final", "n_author_replies"]])

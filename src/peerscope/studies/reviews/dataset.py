@@ -97,7 +97,8 @@ def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None =
     dropped = left_out + unsampled + dropped
     reviews, dropped = kept_apart(reviews, config, card, config.seed, dropped)
     first = reviews[:0]
-    if config.phase in (None, Phase.REVIEW) and not (config.masked or config.stored):
+    wants_first = config.phase in (None, Phase.REVIEW) and not (config.masked or config.stored)
+    if wants_first and len(reviews):
         reviews, first, dropped = first_versions(corpus, reviews, config.source, dropped)
     form = STORED if config.stored else EARLY if len(first) else MASKED
     _require_enough(reviews, config, dropped)

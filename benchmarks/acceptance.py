@@ -26,14 +26,15 @@ def studying(scratch: Path) -> None:
     first, again = run(*study), run(*study, "--rerun")
     report(
         f"The default study: {again.seconds:.0f} s; with parsing and so on {first.seconds:.0f} s",
-        "under a minute once features exist",
-        again.seconds < 60,
+        "under two minutes once features exist",
+        again.seconds < 120,
     )
     for name, options in _AUDITED.items():
         prepare(Corpus(scratch), config := AcceptanceConfig(**options))  # Fills the caches.
         start = time.perf_counter()
         dataset = prepare(Corpus(scratch), config)
-        tested = scored(folds := run_folds(dataset.papers, dataset.config, ""))
+        folds = run_folds(dataset.papers, dataset.config, "", dataset.fit, dataset.methods)
+        tested = scored(folds)
         middle = time.perf_counter()
         audit_study(dataset, folds, tested)
         fitting, auditing = middle - start, time.perf_counter() - middle

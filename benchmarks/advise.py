@@ -1,4 +1,4 @@
-"""The shipped model of `advise` on the two cycles that came after its training years."""
+"""The shipped model of `advise` on the two latest cycles, and on years that it leaves out."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import data
 from peerscope import advise
+from peerscope.models.advice_model import shipped_chances
 from peerscope.studies.rebuttals.advise import Advice
 
 
@@ -35,7 +36,7 @@ def later_cycles(scratch: Path) -> None:
     scores = pd.read_csv(data.ROOT / "more/iclr2026/review_scores.csv.xz").query("version == 1")
     ratings = scores.groupby("forum")["rating"].agg(lambda panel: tuple(sorted(panel)))
     papers = pd.read_csv(data.ROOT / "more/iclr2026/decisions.csv.gz").join(ratings, on="forum")
-    papers = papers.dropna(subset="rating").query("decision in ['Accept', 'Not accepted']")
+    papers = papers.dropna(subset="rating")
     by_panel = {panel: advice_on(panel, "iclr2026").acceptance for panel in set(papers["rating"])}
     probabilities = np.array([by_panel[panel] for panel in papers["rating"]])
     accepted = papers["decision"] == "Accept"
@@ -44,3 +45,6 @@ def later_cycles(scratch: Path) -> None:
         f"{roc_auc_score(accepted, probabilities):.3f}; expected {probabilities.mean():.1%}, "
         f"seen {accepted.mean():.1%}"
     )
+    for stage, errors in shipped_chances().errors.items():
+        shown = ", ".join(f"{venue} {100 * error:.1f}" for venue, error in errors.items())
+        print(f"Points of error with each year left out, {stage} ratings: {shown}")

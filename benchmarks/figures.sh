@@ -14,24 +14,23 @@ for balance in natural balanced-test; do
     peerscope study acceptance $texts --train $early,$late --balance $balance
     peerscope study acceptance --source texts-2024-2025 --train iclr2025 --balance $balance
 done
-peerscope study acceptance $texts --train $early,$late --balance balanced --by-domain
-peerscope study acceptance --source texts-2024-2025 --train iclr2024,iclr2025 --balance balanced --by-domain
+peerscope study acceptance $texts --train $early,$late --balance balanced
+peerscope study acceptance --source texts-2024-2025 --train iclr2024,iclr2025 --balance balanced
+peerscope study acceptance --source texts-2018 --train iclr2018
+peerscope study acceptance --input abstract --train iclr2026
 for error in 0.05 0.25; do
-    peerscope triage iclr2023 $texts --model best --max-error $error
+    peerscope triage iclr2023 $texts --max-error $error
 done
 
 # docs/reviews.md
 for model in auto best; do
     peerscope study reviews --train iclr2019,iclr2021 --model $model
 done
-peerscope study reviews --train iclr2020,iclr2024 --test iclr2019,iclr2021
-peerscope study reviews --train iclr2024
 peerscope study reviews --train iclr2020
 
 # docs/rebuttals.md and docs/authors.md
 peerscope study rebuttals --train iclr2024
-peerscope study rebuttals --train iclr2019,iclr2021 --test iclr2024
-peerscope models refit advise --train iclr2019,iclr2021,iclr2024 -o $PEERSCOPE_WORKSPACE/advice_model.json
+peerscope models refit advise -o $PEERSCOPE_WORKSPACE/advice_model.json
 peerscope models refit --train $early,$late -o $PEERSCOPE_WORKSPACE/draft_model.json
 
 # docs/training.md

@@ -32,30 +32,6 @@ def rebuttal_study(scratch: Path) -> None:
     )
 
 
-def review_length(scratch: Path) -> None:
-    """How much of an effect within a paper is left, given the stored review's length."""
-    import numpy as np
-
-    from peerscope import Corpus, RebuttalsConfig
-    from peerscope.features.rating_design import own_rating
-    from peerscope.models.causal.effects import regressed
-    from peerscope.studies.rebuttals.dataset import prepare
-    from peerscope.studies.rebuttals.effects import choices
-
-    data.require()
-    (corpus := Corpus(scratch)).import_paths(data.MANIFEST)
-    dataset = prepare(corpus, RebuttalsConfig.parse({"train": "iclr2024"}, "The benchmark"))
-    lengths = np.log1p(dataset.answered["stored_text"].fillna("").str.len())
-    found = choices(dataset.threads, dataset.answered)
-    for wording, own in (found["long"], found["table"]):
-        rose, treated = (own[name].to_numpy(float) for name in ("label", "treated"))
-        plain, given = (
-            regressed(rose, treated, known, own["group"].to_numpy(), within=True)
-            for known in (own_rating(own), np.column_stack([own_rating(own), lengths[own.index]]))
-        )
-        print(f"{wording}: {plain}; given the stored review's length, {given}")
-
-
 def kernel_test(scratch: Path) -> None:
     """Half of the cases are independent, and the others range up to plain dependence."""
     from peerscope.models.causal.independence import Independence

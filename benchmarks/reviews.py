@@ -67,7 +67,7 @@ def review_models(scratch: Path) -> None:
         said = said.assign(**{f"chance_{at}": own for at, own in enumerate(chances.T)})
         answers = {task: Answers.of(task, said, 0) for task in TASKS}
         figures = "; ".join(
-            f"{task} {own.accuracy}, AUC {own.auc().value:.3f}, commonest of {len(own)} "
+            f"{task} {own.accuracy}, AUC {own.auc.value:.3f}, commonest of {len(own)} "
             f"{own.accuracy.baseline:.3f}"
             for task, own in answers.items()
         )

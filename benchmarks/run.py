@@ -24,7 +24,7 @@ from leaks import leaks
 from measure import PEERSCOPE, report, run
 from original_layouts import Mirrors, publish_all
 from plain_text import plain_text
-from rebuttals import kernel_test, rebuttal_study, review_length, simulations
+from rebuttals import kernel_test, rebuttal_study, simulations
 from reviews import review_models, review_study
 from scale import scale
 from training import training
@@ -128,7 +128,6 @@ BENCHMARKS = {
     "reviews": review_study,
     "review-models": review_models,
     "rebuttals": rebuttal_study,
-    "review-length": review_length,
     "kci": kernel_test,
     "simulations": simulations,
     "disapere": disapere,

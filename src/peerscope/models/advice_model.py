@@ -90,6 +90,12 @@ class AdviceModel(Config):
         atomic.write_bytes(path, self.model_dump_json().encode() + b"\n")
 
 
+def shipped_chances() -> AcceptanceChances:
+    chances = AdviceModel.read(SHIPPED).acceptance
+    assert isinstance(chances, AcceptanceChances)
+    return chances
+
+
 def own_model_path(workspace: Workspace) -> Path:
     return workspace.root / "models" / "advise.json"
 

@@ -116,10 +116,12 @@ def prepare(corpus: Corpus, config: RebuttalsConfig, among: Sequence[str] | None
     answered = answered.join([traits, scores])
     if unfinished := sorted(set(threads["venue"]) - set(threads.dropna(subset="status")["venue"])):
         notes.append(f"{', '.join(unfinished)} has no decisions, so its ratings may still change.")
-    if 0 < (blank := answered["confidence_initial"].isna().sum()) < len(answered):
+    known = answered["confidence_initial"].notna().groupby(answered["venue"]).mean()
+    if hidden := list(known.index[(known > 0) & (known < OF_EVERY_THREAD)]):
+        answered.loc[answered["venue"].isin(hidden), "confidence_change"] = float("nan")
         notes.append(
-            f"The first confidence of {blank:,} answered reviews is not known. An edit hides it, "
-            "so the tests understate how often confidence changes."
+            f"In {', '.join(hidden)} an edit hides a review's first confidence, so changes of "
+            "confidence are left out of the tests."
         )
     if config.representation and not can_learn():
         notes.append(needs_extra("train", "The causal representation is left out: it"))

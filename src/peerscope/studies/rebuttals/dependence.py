@@ -59,11 +59,10 @@ def dependence_tables(answered: pd.DataFrame, seed: int) -> dict[str, pd.DataFra
 
 
 def _with_sound_confidences(threads: pd.DataFrame) -> pd.DataFrame:
-    """Where only unedited reviews have a first confidence, none can be seen to change."""
+    """Where only unedited reviews have a first confidence, it tells of the outcome."""
     lost = threads["confidence_initial"][threads["edited"]].isna().groupby(threads["venue"]).mean()
     unknown = threads["venue"].isin(lost.index[lost > 0.5])
-    names = ("confidence_initial", "confidence_change")
-    return threads.assign(**{name: threads[name].mask(unknown) for name in names})
+    return threads.assign(confidence_initial=threads["confidence_initial"].mask(unknown))
 
 
 def _test_all(threads: pd.DataFrame, given: str, seed: int) -> list[dict[str, Any]]:

@@ -12,7 +12,7 @@ from peerscope.models.acceptance_chances import (
     Distribution,
     Stage,
 )
-from peerscope.models.advice_model import SHIPPED, AdviceModel, Logistic, panel_design
+from peerscope.models.advice_model import AdviceModel, Logistic, panel_design, shipped_chances
 from peerscope.studies.rebuttals.known_forms import Forms
 
 Cycles = Sequence[tuple[str, Cycle]]
@@ -42,8 +42,7 @@ def standing_in(model: AdviceModel, scale: RatingScale, stage: Stage, cycles: Cy
             "It is from an earlier model, which reads the ratings as final ones and leaves out "
             "withdrawn papers.",
         )
-    shipped = AdviceModel.read(SHIPPED).acceptance
-    assert isinstance(shipped, AcceptanceChances)
+    shipped = shipped_chances()
     known = _largest(fitted, [*cycles, *shipped.cycles.items()], stage)
     alike = [
         venue

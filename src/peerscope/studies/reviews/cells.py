@@ -89,9 +89,16 @@ class Answers:
         return row
 
     def p_against(self, other: "Answers | None") -> float:
-        """Of a paired t-test over the folds. Their training sides overlap, so it is too small."""
+        """Return the p-value of a paired t-test over the folds.
+
+        It has Nadeau and Bengio's correction, since the folds' train sets overlap.
+        """
         gaps = (self._by_fold() - other._by_fold()).dropna() if other else pd.Series([0.0])
-        return float(stats.ttest_1samp(gaps, 0).pvalue) if gaps.round(9).nunique() > 1 else np.nan
+        if gaps.round(9).nunique() < 2:
+            return np.nan
+        folds = len(gaps)
+        error = gaps.std() * np.sqrt(1 / folds + 1 / (folds - 1))
+        return float(2 * stats.t.sf(abs(gaps.mean()) / error, folds - 1))
 
     def errors(self) -> pd.DataFrame:
         """For each true and predicted class: `n`, and by how much the predicted one led."""

@@ -9,6 +9,8 @@ from scipy.special import ndtri
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.features.score_classes import score_classes
+from peerscope.models.acceptance_chances import Distribution
+from peerscope.models.advice_model import shipped_chances
 from peerscope.models.reviews.dense import Dense
 from peerscope.studies.sides import CLASSES, MIN_PER_CLASS, class_counts
 from peerscope.studies.venue_scales import venue_scales
@@ -31,27 +33,35 @@ def last_ratings(corpus: Corpus, venues: list[str], phase: str) -> pd.DataFrame:
 
 
 def chances_from_ratings(corpus: Corpus, rated: pd.DataFrame, earlier: list[str]) -> Chances:
-    """`rated` is one venue's. While they are first ratings, it learns from such if it can."""
-    known, notes = last_ratings(corpus, earlier, LATEST), []
+    """`rated` is one venue's. While they are first ratings, it learns from first ratings too."""
+    known = last_ratings(corpus, earlier, LATEST)
     past = _decided(corpus, known, earlier)
     if len(past) and (rated["phase"] == Phase.REVIEW).mean() > _NEARLY_ALL:
         first = last_ratings(corpus, earlier, Phase.REVIEW)
         share = first["venue"].value_counts() / known["venue"].value_counts()
         from_first = _decided(corpus, first[first["venue"].map(share) > _NEARLY_ALL], earlier)
-        if len(from_first):
-            past = from_first
-        else:
-            notes.append(
-                "No earlier venue has its first ratings, so the chances are learnt from final "
-                "ones, and are too sure."
-            )
+        if from_first.empty:
+            return _by_the_shipped_curve(corpus, rated)
+        past = from_first
     own = _places(rated)
     if past.empty:
         note = "No earlier venue has both ratings and decisions to give a chance from."
         return Chances(pd.Series(np.nan, own["paper_id"]), (), (note,))
     model = Dense.fit(past[["place"]].to_numpy(float), (past["label"] == "accept").to_numpy(int), 2)
     chances = pd.Series(model.chances(own[["place"]].to_numpy(float))[:, 1], own["paper_id"])
-    return Chances(chances, tuple(past["venue"].unique()), tuple(notes))
+    return Chances(chances, tuple(past["venue"].unique()), ())
+
+
+def _by_the_shipped_curve(corpus: Corpus, rated: pd.DataFrame) -> Chances:
+    """A curve of final ratings would be too sure of first ones."""
+    panels, venue = rated.groupby("paper_id")["rating"].apply(tuple), rated["venue"].iloc[0]
+    note = "No earlier venue in the workspace has its first ratings"
+    if not (scale := venue_scales(corpus, [venue]).get(venue)):
+        return Chances(pd.Series(np.nan, panels.index), (), (f"{note} to give a chance from.",))
+    curve, counted = shipped_chances().curves["first"], Distribution.of(panels)
+    chances = {p: curve.chance(counted.design(p, scale.accept_from)) for p in set(panels)}
+    note += ", so the chances are those of `advise`, which counts a withdrawal as no acceptance."
+    return Chances(panels.map(chances.__getitem__), curve.venues, (note,))
 
 
 def _places(ratings: pd.DataFrame) -> pd.DataFrame:

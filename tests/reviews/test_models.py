@@ -8,6 +8,7 @@ from helpers import write
 from peerscope import load_predictor
 from peerscope.core.errors import InputError
 from peerscope.evaluation.metrics import plain_auc
+from peerscope.models.reviews import words
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.models.reviews.panel import seated
 from peerscope.models.reviews.settings import ENCODERS, METHODS, ReviewSettings
@@ -127,3 +128,11 @@ def test_a_word_counts_by_the_part_that_it_stands_in(tmp_path):
     model, test = ReviewModel.load(tmp_path), rows(1)
     assert ((model.predict(test) > 0.5) == test["label"]).all()
     assert np.ptp(model.score_chances(test[["paper_id", "text"]]), axis=0).max() == 0
+
+
+def test_a_model_that_was_saved_with_fewer_members_predicts_as_it_did(tmp_path, monkeypatch):
+    train, test = review_rows(40), review_rows(10, 1)
+    with monkeypatch.context() as patch:
+        patch.setitem(words._OF_EXCERPTS, "words", ())
+        (earlier := ReviewModel("words", ReviewSettings()).fit(train)).save(tmp_path)
+    assert load_predictor(tmp_path).predict(test) == pytest.approx(earlier.predict(test))

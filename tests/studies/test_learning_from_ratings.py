@@ -1,14 +1,17 @@
 """The default model of acceptance learns from ratings, and is measured fold by fold."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from helpers import write
-from peerscope import AcceptanceConfig, study_acceptance
+from peerscope import AcceptanceConfig, load_predictor, study_acceptance
 from peerscope.evaluation.bootstrap import Bootstrap, rank_correlation
 from peerscope.evaluation.metrics import auc
 from peerscope.evaluation.predictions import Predictions
+from peerscope.models.predictor import Card
 from peerscope.models.stack import Stack
 from peerscope.models.targets import rating_target
 from peerscope.models.training import folds_by_year
@@ -79,3 +82,16 @@ def test_the_study_takes_its_ratings_from_the_record(corpus, add_papers, tmp_pat
     result = study_acceptance(corpus, AcceptanceConfig(model="ridge"))
     assert result.metrics["rating_spearman"].low > 0.3 and result.audit.verdict == "clean"
     assert not any("rating" in name for name in result.predictor.card.inputs)
+
+
+def test_a_saved_stack_of_single_words_still_predicts(tmp_path):
+    about = {"kind": "stack", "method": "stack", "inputs": ("x", "body"), "phase": "submission"}
+    Card(**about, training_ids=(), base_rate=0.5).write(tmp_path)
+    shared = {"slopes": [1.0], "intercept": 0.0, "weight": 1.0, "c": 1.0, "validation_auc": 0.6}
+    members = {
+        "numbers": {"names": ["x"], "centres": [0.0], "scales": [1.0], **shared},
+        "words": {"names": ["splendid"], "rarity": [2.0], **shared},
+    }
+    write(tmp_path / "model.json", json.dumps({"intercept": -1.0, "members": members}))
+    rows = pd.DataFrame({"x": [0.0], "body": ["Splendid work."]})
+    assert load_predictor(tmp_path).predict(rows) == pytest.approx([0.5])

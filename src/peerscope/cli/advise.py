@@ -115,7 +115,7 @@ def _show_chances(advice: "Advice") -> None:
         f"{advice.scale[0]:g} to {advice.scale[-1]:g}"
     )
     show(f"Chance of acceptance with these {advice.ratings} ratings: {_chance(advice.acceptance)}")
-    meaning = "It is the share accepted of all papers that stood there, later withdrawals included."
+    meaning = "It is the share accepted among papers of that rank. A withdrawal is no acceptance."
     if advice.ratings == "first":
         meaning += " It allows for the usual rises; after the discussion, give --final."
     show_wrapped(f"{meaning} {advice.acceptance_basis}", "  ")
@@ -160,7 +160,7 @@ def _show_guidance(advice: "Advice") -> None:
     if advice.not_shown:
         unsettled = "; ".join(advice.not_shown).lower()
         show_wrapped(
-            f"No effect of these is shown, which is no reason to skip them: {unsettled}.", "  "
+            f"These did not pass every check, which is no reason to skip them: {unsettled}.", "  "
         )
     show()
     venues = ", ".join(advice.model["venues"])

@@ -28,8 +28,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else
 Model = Annotated[
     str,
     typer.Option(
-        help="auto (chosen on the training side), best, logistic_regression, svm, random_forest, "
-        "gradient_boosting, words; or a trained model's folder or MLflow URI."
+        help="auto (ridge, beside the next four), logistic_regression, svm, random_forest, "
+        "gradient_boosting, ridge, best, words; or a trained model's folder or MLflow URI."
     ),
 ]
 Input = Annotated[

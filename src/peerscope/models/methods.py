@@ -15,9 +15,9 @@ LABELS = {
     "svm": "SVM",
     "random_forest": "random forest",
     "gradient_boosting": "gradient boosting",
-    RIDGE: "ridge regression on ratings",
+    RIDGE: "ridge regression",
     WORDS: "logistic regression on words",
-    STACK: "ridge regression with an embedding",
+    STACK: "a stack",
 }
 
 

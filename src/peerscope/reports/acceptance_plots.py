@@ -23,12 +23,12 @@ def acceptance_plots(result: StudyResult) -> list[Plot]:
         (
             "methods",
             "AUC of each method",
-            "The choice (in blue) was made by validation on the training side alone.",
+            "The study's model is in blue. The test papers had no part in choosing it.",
             _methods,
         ),
         (
             "importance",
-            "Features that the model leans on",
+            "What a model of the 29 features leans on",
             "An association with acceptance, not a cause. Correlated features share their weight.",
             _importance,
         ),

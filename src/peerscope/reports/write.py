@@ -11,7 +11,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.features.domains import Domains
 from peerscope.studies.store import ResultStore
 
-VERSION = 7
+VERSION = 8
 """Raise it when the same workspace would give another page."""
 
 

@@ -42,6 +42,6 @@ def findings(result: StudyResult) -> list[str]:
             f"({low:+.1f} to {high:+.1f})."
         )
     if passed:
-        caveat = "Each is the smaller of two estimates for answers of equal length, and holds if no"
-        return [*told, f"{caveat} hidden cause drives both choice and rise."]
+        caveat = "An effect is the smaller of two estimates, and holds if no hidden cause drives"
+        return [*told, f"{caveat} both choice and rise."]
     return [*told, "No choice of the authors has an effect that passes every check."]

@@ -37,7 +37,7 @@ def side(counts: Mapping[str, int], name: str) -> str:
 
 def findings(result: StudyResult) -> list[str]:
     told = []
-    other, how = "stored", "with what reviewers added after the rebuttal"
+    other, how = "stored", "from the reviews as stored, with any late additions"
     if _is_as_stored(result):
         other, how = "masked", "without stated scores and late additions"
     for task, claim, items in (

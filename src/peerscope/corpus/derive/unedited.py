@@ -37,4 +37,5 @@ def venues_with_only_unedited(
 
 def posted_since(reviews: pd.DataFrame, venues: pd.DataFrame, phase: str) -> "pd.Series[bool]":
     """Tell which reviews are known to have been first posted after `phase` had started."""
-    return reviews["created_at"] >= venues.set_index("venue")[phase].reindex(reviews["venue"]).array
+    starts = venues.set_index("venue")[phase].reindex(reviews["venue"]).set_axis(reviews.index)
+    return reviews["created_at"].ge(starts)

@@ -67,7 +67,7 @@ def _auc_alone(rows: pd.DataFrame, name: str) -> float:
     labels, values = rows["label"].to_numpy(float), rows[name].astype(float)
     within = values.groupby(rows["venue"]).rank(pct=True).fillna(0).to_numpy(float)
     ranks = values.rank(pct=True).fillna(0).to_numpy(float)
-    aucs = [plain_auc(labels, scores) for scores in (ranks, within)]
+    aucs = [plain_auc(labels, np.asarray(scores, float)) for scores in (ranks, within)]
     aucs += [1 - found for found in aucs]
     if len(rows) >= 2 * _BINS * _LEAST_IN_A_BIN:
         few = values.nunique() <= 2 * _BINS

@@ -27,8 +27,8 @@ from peerscope.studies.rebuttals.threads import frozen_venues
 from peerscope.studies.sides import MIN_PER_CLASS
 
 _PAPERS_FOR_AN_OWN_CURVE = 400
-_LEAST_DECIDED = 0.9
-"""In a venue where fewer papers have an outcome, an undecided one may yet have been accepted."""
+_LEAST_DECIDED = 0.7
+"""Up to a quarter of papers are withdrawn. If more lack an outcome, some may have been accepted."""
 _INPUTS = ["mean_rank", "rating_rank", "in_favour"]
 
 

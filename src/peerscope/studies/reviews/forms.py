@@ -61,9 +61,11 @@ def with_early_form(reviews: pd.DataFrame, first: pd.DataFrame) -> pd.DataFrame:
 
 
 def as_read(reviews: pd.DataFrame, form: str) -> pd.DataFrame:
-    """Return the reviews with one form in the plain columns, which are those that a model reads."""
-    prefixed = (str(name) for name in reviews if str(name).startswith(f"{form}_"))
-    return reviews.assign(**{name.removeprefix(f"{form}_"): reviews[name] for name in prefixed})
+    """Return the reviews in one form alone, in the plain columns that a model reads."""
+    prefixed = [str(name) for name in reviews if str(name).startswith((f"{EARLY}_", f"{MASKED}_"))]
+    chosen = (name for name in prefixed if name.startswith(f"{form}_"))
+    plain = {name.removeprefix(f"{form}_"): reviews[name] for name in chosen}
+    return reviews.drop(columns=prefixed).assign(**plain)
 
 
 def _left_of(part: str, masked_text: str) -> str:

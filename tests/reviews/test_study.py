@@ -260,10 +260,10 @@ def test_the_chance_from_ratings_is_learnt_on_another_scale(corpus, tmp_path, fi
     lists.to_csv(tmp_path / "scores.csv", index=False)
     corpus.import_paths(tmp_path / "scores.csv", venue="iclr2026", seen="2025-11-12")
     found = panels(corpus, "iclr2026")
-    assert ("learnt from final ones" in found.notes[0]) != first_texts
+    assert ("those of `advise`" in found.notes[0]) != first_texts
     assert found.summary()["texts_disagreeing"] is found.summary()["unanswered_rebuttals"] is None
     chances = found.papers["chance_from_ratings"]
-    assert found.learnt_from == ("iclr2021",) and chances.is_monotonic_increasing
+    assert (found.learnt_from == ("iclr2021",)) == first_texts and chances.is_monotonic_increasing
     assert (
         chances.iloc[0] < 0.1 < 0.8 < chances.iloc[-1] and found.papers["ratings"][3] == "2, 4, 4"
     )

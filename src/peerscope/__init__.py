@@ -29,6 +29,7 @@ _HOMES = {
     "load_predictor": "models.loading",
     "load_recipe": "studies.acceptance.recipe",
     "paper_features": "features.paper",
+    "paper_inputs": "features.draft",
     "read_document": "corpus.documents.read",
     "render_block": "corpus.documents.render",
     "render_page": "corpus.documents.render",

@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 from helpers import command, environment, labelled_folder, markdown, peerscope, write
-from peerscope import Corpus
+from peerscope import Corpus, paper_inputs
 
 pytestmark = pytest.mark.flow
 
@@ -63,7 +63,7 @@ def test_the_demo_ends_with_its_figures_the_report_and_mlflow(demo):
 def test_no_library_writes_to_the_terminal_or_outside_the_workspace(demo):
     ours = (
         r"(Starting|Simulating|Deriving|Parsing|Computing|Masking|Fitting|Auditing|Logging|Writing"
-        r"|Counting|Note:|Trying|Testing|Estimating|Learning| +[\d,]+ of) .*"
+        r"|Anonymising|Counting|Note:|Trying|Testing|Estimating|Learning| +[\d,]+ of) .*"
     )
     assert [line for line in demo.done.stderr.splitlines() if not re.fullmatch(ours, line)] == []
     assert list(demo.home.iterdir()) == [] and list(demo.folder.iterdir()) == [demo.workspace]
@@ -119,9 +119,9 @@ def test_after_a_move_a_rerun_redoes_nothing_and_the_models_load(demo, moved):
     features = pd.read_parquet(moved / "tables/features").query(
         "venue == 'demo2024' and version == 1"
     )
-    served = pd.Series(
-        mlflow.pyfunc.load_model(str(folder)).predict(features), features["paper_id"]
-    )
+    documents = Corpus(moved).extraction.documents(list(features["sha256"]))
+    rows = pd.DataFrame(paper_inputs(documents[sha256]) for sha256 in features["sha256"])
+    served = pd.Series(mlflow.pyfunc.load_model(str(folder)).predict(rows), features["paper_id"])
     logged = pd.read_csv(next(moved.rglob(f"{run.info.run_id}/artifacts/predictions.csv")))
     assert served[logged["paper_id"]].to_numpy() == pytest.approx(logged["score"].to_numpy())
 

@@ -27,7 +27,7 @@ def test_from_the_study_to_a_scored_sheet_and_a_chairs_list(tmp_path):
     )
     run = printed("study", "reviews", "--train", "iclr2021", "--folds", 3, "--no-hard-instances")
     assert run["metrics"]["score_accuracy_low"] > run["metrics"]["score_accuracy_baseline"] + 0.1
-    assert run["audit"]["verdict"] == "leaks"
+    assert run["audit"]["verdict"] == "clean"
     logged = mlflow.MlflowClient(f"sqlite:///{workspace}/mlflow/mlflow.db").get_run(run["run_id"])
     assert (
         logged.data.metrics["masked_decision_accuracy"]

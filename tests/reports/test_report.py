@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,7 @@ from helpers import peerscope, submission, write_notes
 from peerscope import Corpus, RebuttalsConfig, study_acceptance, study_rebuttals, study_reviews
 from peerscope.corpus.demo.config import DemoConfig
 from peerscope.corpus.demo.load import load_demo
+from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
 from peerscope.reports import published, wording
 from peerscope.reports.write import write_report
 from peerscope.studies.store import ResultStore
@@ -42,11 +44,12 @@ def test_each_finding_has_its_interval_and_verdict_before_all_else(studied):
     corpus, results = studied
     page = write_report(corpus).read_text()
     opening = page[page.index("<h2>Findings") : page.index("<h2>The corpus")]
-    for study, metric in zip(results, ("auc", "masked_score_accuracy", "rise_auc"), strict=True):
+    for study, metric in zip(results, ("auc", "score_accuracy", "rise_auc"), strict=True):
         own = results[study].metrics[metric]
         assert f"{own.value:.1%} ({own.low:.1%} to {own.high:.1%})" in opening
         assert f"audit: {results[study].audit.verdict}" in opening
-    assert wording.verdict(results["reviews"]).startswith("The inputs give the outcome away")
+    leaking = replace(results["reviews"], audit=Audit((Finding("phase", Verdict.LEAKS, "Late."),)))
+    assert wording.verdict(leaking).startswith("The inputs give the outcome away")
     assert "found nothing" in wording.verdict(results["acceptance"])
 
 

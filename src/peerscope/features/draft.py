@@ -1,9 +1,9 @@
-"""What `assess` reads in a draft."""
+"""What `assess` and a saved model read in a draft."""
 
 from pathlib import Path
 from typing import Any
 
-from peerscope.corpus.documents.anonymise import anonymised_blocks
+from peerscope.corpus.documents.anonymise import anonymise, anonymised_blocks
 from peerscope.corpus.documents.excerpts import excerpts, figure_places
 from peerscope.corpus.documents.model import Document
 from peerscope.features.paper import paper_features
@@ -29,6 +29,16 @@ LABELS = {
     "novel_method_claims": "Claims of novelty",
 }
 """Measures of the main text that come out alike from a PDF and from its Markdown."""
+
+
+def paper_inputs(document: Document) -> dict[str, float | str | None]:
+    """Return a document's features, traits, abstract and anonymised body.
+
+    That is the row which a saved model of acceptance reads, unless it needs an embedding:
+    `load_predictor(folder).predict(pd.DataFrame([paper_inputs(read_document("paper.pdf"))]))`.
+    """
+    measures = paper_features(document) | paper_traits(document, anonymised_blocks(document))
+    return {**measures, "abstract": document.abstract, "body": anonymise(document)}
 
 
 def read_draft(document: Document, path: Path) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 
 FULL_STOP = r"[.?!](?<!\bal\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\b[A-Z]\.)(?<!Fig\.)(?<!Eq\.)"
 """A pattern for a mark that may end a sentence, and not an abbreviation."""
@@ -53,3 +54,8 @@ def ascii_words(text: str) -> list[bytes]:
 def count(n: int, noun: str, plural: str | None = None) -> str:
     """`1 paper`, `1,419 papers`."""
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def span(names: Sequence[str]) -> str:
+    """Name one or two items in full, and more by the first and the last."""
+    return f"{names[0]} to {names[-1]}" if len(names) > 2 else " and ".join(names)

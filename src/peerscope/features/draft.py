@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from peerscope.corpus.documents.anonymise import anonymise, anonymised_blocks
+from peerscope.corpus.documents.anonymise import anonymised_blocks
 from peerscope.corpus.documents.excerpts import excerpts, figure_places
 from peerscope.corpus.documents.model import Document
 from peerscope.features.paper import paper_features
@@ -37,8 +37,9 @@ def paper_inputs(document: Document) -> dict[str, float | str | None]:
     That is the row which a saved model of acceptance reads, unless it needs an embedding:
     `load_predictor(folder).predict(pd.DataFrame([paper_inputs(read_document("paper.pdf"))]))`.
     """
-    measures = paper_features(document) | paper_traits(document, anonymised_blocks(document))
-    return {**measures, "abstract": document.abstract, "body": anonymise(document)}
+    blocks = anonymised_blocks(document)
+    measures = paper_features(document) | paper_traits(document, blocks)
+    return {**measures, "abstract": document.abstract, "body": excerpts(blocks)["body"]}
 
 
 def read_draft(document: Document, path: Path) -> dict[str, Any]:

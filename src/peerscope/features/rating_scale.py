@@ -96,10 +96,10 @@ class RatingScale:
         """Return each rating's place within its year, on the reference scale."""
         if known := self._known_counts():
             counts = np.array([known.get(value, 0) for value in self.values])
-            places = _mid_ranks(counts + _PSEUDO_COUNT)
+            places = mid_ranks(counts + _PSEUDO_COUNT)
         else:
-            places = _mid_ranks(self._counts_anchored_at_the_line())
-        reference_places = [0, *_mid_ranks(_REFERENCE_COUNTS + _PSEUDO_COUNT), 1]
+            places = mid_ranks(self._counts_anchored_at_the_line())
+        reference_places = [0, *mid_ranks(_REFERENCE_COUNTS + _PSEUDO_COUNT), 1]
         equivalents = np.interp(places, reference_places, [0.5, *range(1, 11), 10.5]).round(6)
         return np.asarray(np.interp(np.asarray(ratings, float), self.values, equivalents))
 
@@ -137,7 +137,7 @@ class RatingScale:
         return np.asarray(np.diff(np.interp(edges, range(11), cumulative)))
 
 
-def _mid_ranks(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+def mid_ranks(counts: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return, for each value, the share of ratings below it plus half of the share at it."""
     return np.asarray((np.cumsum(counts) - counts / 2) / counts.sum())
 

@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import Field
 
 from peerscope.core.config import Config
+from peerscope.features.rating_scale import mid_ranks
 
 Stage = Literal["first", "final"]
 FINAL_AMONG_FIRST = "final among first"
@@ -87,6 +88,5 @@ def _mean(panel: Sequence[float]) -> float:
 def _normal_score(value: float, counts: Mapping[float, int]) -> float:
     """Return the normal quantile of the value's mid-rank."""
     values = sorted(value for value, count in counts.items() if count)
-    sizes = np.array([counts[value] for value in values])
-    mid_ranks = (sizes.cumsum() - sizes / 2) / sizes.sum()
-    return NormalDist().inv_cdf(float(np.interp(value, values, mid_ranks)))
+    ranks = mid_ranks(np.array([counts[value] for value in values]))
+    return NormalDist().inv_cdf(float(np.interp(value, values, ranks)))

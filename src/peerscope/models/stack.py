@@ -63,13 +63,11 @@ class Stack(Predictor):
                 if not matrix.shape[1]:
                     raise NotEnoughDataError("The training texts have no words in common.")
                 tried = {p: self._out_of_fold(matrix, target, p, folds) for p in encoding.penalties}
-                penalty = max(tried, key=lambda p: mean_auc(labels, tried[p], folds))
+                aucs = {p: mean_auc(labels, held_out, folds) for p, held_out in tried.items()}
+                penalty = max(aucs, key=aucs.__getitem__)
                 scores[:, at] = tried[penalty]
                 self._members[name] = learnt | self._regression(matrix, target, penalty)
-                self._members[name] |= {
-                    "penalty": penalty,
-                    "validation_auc": mean_auc(labels, tried[penalty], folds),
-                }
+                self._members[name] |= {"penalty": penalty, "validation_auc": aucs[penalty]}
                 encoding.name_terms(training, self._members[name], _TERMS_SHOWN)
         centred = np.column_stack([centred_by_venue(member, training) for member in scores.T])
         blend = Ridge(1.0, positive=True).fit(centred, rating_target(training))

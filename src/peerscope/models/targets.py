@@ -2,10 +2,9 @@
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from peerscope.evaluation.metrics import Floats
+from peerscope.models.monotone import monotone_logistic
 
 MEAN_RATINGS = ("mean_rating_first", "mean_rating_final")
 """These columns of a train set are targets, and never inputs."""
@@ -42,17 +41,7 @@ def calibration(scores: Floats, training: pd.DataFrame) -> tuple[float, float]:
     """
     labels, spread = training["label"].to_numpy(float), scores.std() or 1.0
     standard = centred_by_venue(scores, training) / spread
-
-    def loss(weights: Floats) -> float:
-        logits = weights[0] + weights[1] * standard
-        return float((np.logaddexp(0, logits) - labels * logits).sum() + 0.05 * weights[1] ** 2)
-
-    def gradient(weights: Floats) -> Floats:
-        errors = expit(weights[0] + weights[1] * standard) - labels
-        return np.array([errors.sum(), errors @ standard + 0.1 * weights[1]])
-
-    bounds = [(None, None), (_LEAST_SLOPE, None)]
-    intercept, slope = minimize(loss, np.array([0.0, 1.0]), jac=gradient, bounds=bounds).x
+    intercept, slope = monotone_logistic(standard, labels, least_slope=_LEAST_SLOPE)
     return float(intercept - slope * scores.mean() / spread), float(slope / spread)
 
 

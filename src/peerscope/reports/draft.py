@@ -1,5 +1,6 @@
 """An assessment in words and as a page. Nothing here advises a change that only moves a count."""
 
+from peerscope.core.text import span
 from peerscope.reports.templating import render
 from peerscope.studies.acceptance.assess import Assessment, Standing
 
@@ -17,12 +18,11 @@ def chance(assessment: Assessment) -> str:
 
 def how_weak(assessment: Assessment) -> str:
     model = assessment.model
-    venues = model.get("venues", ())
-    span = f"{venues[0]} to {venues[-1]}" if len(venues) > 2 else " and ".join(venues)
+    venues = span(model.get("venues", ()))
     papers = f"{model['papers']:,} {'SYNTHETIC ' * model['synthetic']}papers"
     said = [
         f"For a paper picked blindly it is {model['acceptance_rate']:.0%}.",
-        f"The model learnt from {papers}{f' of {span}' * bool(span)}.",
+        f"The model learnt from {papers}{f' of {venues}' * bool(venues)}.",
         "It can't judge ideas or results.",
     ]
     for auc in model["auc"][:1]:

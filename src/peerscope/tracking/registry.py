@@ -43,17 +43,17 @@ class Registry:
         return self._versions(self.name)
 
     def champion(self) -> Version | None:
-        return next((own for own in self._versions(self.name) if own.champion), None)
+        return next((own for own in self.versions() if own.champion), None)
 
     def version(self, number: int) -> Version:
-        if found := next((v for v in self._versions(self.name) if v.version == number), None):
+        if found := next((v for v in self.versions() if v.version == number), None):
             return found
         raise InputError(f"{self.name} has no version {number}. See `peerscope models list`.")
 
     def add(self, stored: StoredResult, uri: str | None = None) -> Version:
         """A result that is there already keeps its version. `uri` is of a recipe's model."""
         result, mark = stored.result, stored.folder.name
-        for own in self._versions(self.name):
+        for own in self.versions():
             if own.tags.get("fingerprint") == mark:
                 return own
         tags = {"fingerprint": mark, "method": result.method, "audit": str(result.audit.verdict)}

@@ -24,18 +24,15 @@ def venues_with_only_unedited(
     after the phase is not lost. Nor is one of a paper without any early review, since a source may
     hold a sample of the papers.
     """
-    if phase not in _NEXT_PHASE:
-        return []
     dated = versions[versions["phase"] != Phase.UNKNOWN]
     early = dated[dated["phase"].isin(phases_up_to(phase))]
     reviews = dated[dated["paper_id"].isin(early["paper_id"])].drop_duplicates("review_id")
-    posted_later = posted_since(reviews, venues, _NEXT_PHASE[phase])
+    posted_later = reviews["created_at"] >= phase_starts(reviews, venues, _NEXT_PHASE[phase])
     is_lost = ~reviews["review_id"].isin(early["review_id"]) & ~posted_later
     shares = is_lost.groupby(reviews["venue"]).mean()
     return list(shares.index[shares > MOST_LOST])
 
 
-def posted_since(reviews: pd.DataFrame, venues: pd.DataFrame, phase: str) -> "pd.Series[bool]":
-    """Tell which reviews are known to have been first posted after `phase` had started."""
-    starts = venues.set_index("venue")[phase].reindex(reviews["venue"]).set_axis(reviews.index)
-    return reviews["created_at"].ge(starts)
+def phase_starts(rows: pd.DataFrame, venues: pd.DataFrame, phase: str) -> "pd.Series[pd.Timestamp]":
+    """Return when `phase` started in each row's venue, or NaT where that is not known."""
+    return venues.set_index("venue")[phase].reindex(rows["venue"]).set_axis(rows.index)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.derive.unedited import posted_since
+from peerscope.corpus.derive.unedited import phase_starts
 from peerscope.features.rating_scale import RatingScale
 from peerscope.studies.rebuttals.first_scores import first_ratings
 from peerscope.studies.venue_scales import venue_scales
@@ -23,8 +23,8 @@ def counted_scales(corpus: Corpus, venues: Sequence[str]) -> dict[str, RatingSca
     """
     scales = venue_scales(corpus, venues)
     reviews = corpus.table("reviews", venues, ["venue", "review_id", "created_at"])
-    is_late = posted_since(reviews, corpus.table("venues", venues), "discussion")
-    posted_late = reviews["review_id"][is_late]
+    opens = phase_starts(reviews, corpus.table("venues", venues), "discussion")
+    posted_late = reviews["review_id"][reviews["created_at"] >= opens]
     first, _ = first_ratings(corpus.table("ratings", venues), posted_late)
     for venue, scale in scales.items():
         ratings = first["rating_initial"][first["venue"] == venue]

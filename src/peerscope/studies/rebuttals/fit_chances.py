@@ -5,13 +5,12 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
 from peerscope.evaluation.bootstrap import Bootstrap
-from peerscope.evaluation.metrics import Floats, auc
+from peerscope.evaluation.metrics import auc
 from peerscope.evaluation.predictions import Predictions
 from peerscope.evaluation.splits import fold_indices
 from peerscope.models.acceptance_chances import (
@@ -22,6 +21,7 @@ from peerscope.models.acceptance_chances import (
     Distribution,
     Stage,
 )
+from peerscope.models.monotone import monotone_logistic
 from peerscope.studies.rebuttals.recorded_cycles import cycles_of, rating_sets
 from peerscope.studies.rebuttals.threads import frozen_venues
 from peerscope.studies.sides import MIN_PER_CLASS
@@ -29,6 +29,7 @@ from peerscope.studies.sides import MIN_PER_CLASS
 _PAPERS_FOR_AN_OWN_CURVE = 400
 _LEAST_DECIDED = 0.7
 """Up to a quarter of papers are withdrawn. If more lack an outcome, some may have been accepted."""
+_FOLDS = 5
 _INPUTS = ["mean_rank", "rating_rank", "in_favour"]
 
 
@@ -99,18 +100,9 @@ def _designs(
 
 def _curve(papers: pd.DataFrame) -> Curve:
     """Every venue weighs alike. No slope is negative, so a higher rating never lowers a chance."""
-    design = np.column_stack([np.ones(len(papers)), papers[_INPUTS]])
-    labels = papers["label"].to_numpy(float)
+    inputs, labels = papers[_INPUTS].to_numpy(float), papers["label"].to_numpy(float)
     weights = 1 / papers.groupby("venue")["label"].transform("size").to_numpy(float)
-    weights, penalty = weights / weights.mean(), np.array([0, *[0.05] * len(_INPUTS)])
-
-    def loss(slopes: Floats) -> tuple[float, Floats]:
-        logits = design @ slopes
-        value = weights @ (np.logaddexp(0, logits) - labels * logits) + penalty @ slopes**2
-        return value, design.T @ (weights * (expit(logits) - labels)) + 2 * penalty * slopes
-
-    bounds = [(None, None), *[(0, None)] * len(_INPUTS)]
-    intercept, *slopes = minimize(loss, np.zeros(4), jac=True, bounds=bounds).x.round(4)
+    intercept, *slopes = monotone_logistic(inputs, labels, weights / weights.mean()).round(4)
     return Curve(intercept=intercept, slopes=slopes, venues=sorted(set(papers["venue"])))
 
 
@@ -118,7 +110,7 @@ def _held_out(papers: pd.DataFrame) -> pd.DataFrame:
     """Score each venue by a curve from the others, or a single venue in five folds."""
     folds = papers["venue"].factorize()[0]
     if not folds.any():
-        sides = fold_indices(list(papers["label"]), list(papers["paper_id"]), MIN_PER_CLASS, 0)
+        sides = fold_indices(list(papers["label"]), list(papers["paper_id"]), _FOLDS, 0)
         for fold, (_, held) in enumerate(sides):
             folds[held] = fold
     scores = np.zeros(len(papers))

@@ -26,11 +26,12 @@ from peerscope.studies.sides import MIN_PER_CLASS, pool_of
 def refit_advice_model(corpus: Corpus, train: str | None = None) -> AdviceModel:
     """Learn rises from the venues that have threads, and acceptance from all that have ratings."""
     config = RebuttalsConfig.parse({"train": train or ()}, "--train")
-    with_threads = tuple(rises(corpus, config.train).index) if train else ()
-    sides = config.model_copy(update={"train": with_threads or config.train})
-    if not train:
+    if train:
+        with_threads = list(rises(corpus, config.train).index) or list(config.train)
+    else:
         sides = chosen_threads(corpus, config).config
-    venues = tuple(sorted([*sides.train, *sides.test]))
+        with_threads = [*sides.train, *sides.test]
+    venues = tuple(sorted(with_threads))
     dataset = prepare(corpus, config.model_copy(update={"train": venues, "sample": 0}))
     if model := advice_model_of(dataset, pd.Series(True, dataset.threads.index), config.train):
         return model

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from peerscope.core.text import span
 from peerscope.corpus.venues import family_of, year_of
 from peerscope.features.rating_scale import RatingScale
 from peerscope.models.acceptance_chances import (
@@ -62,7 +63,7 @@ def standing_in(model: AdviceModel, scale: RatingScale, stage: Stage, cycles: Cy
     return Standing(
         lambda panel: curve.chance(distribution.design(list(scale.on_reference(panel)), line)),
         f"{unknown} this is only a rough guide: the ratings are converted to ICLR's scale, and the "
-        f"venue is taken to be as strict as {_span(curve.venues)}.",
+        f"venue is taken to be as strict as {span(curve.venues)}.",
     )
 
 
@@ -108,12 +109,8 @@ def _in_cycle(fitted: AcceptanceChances, venue: str, cycle: Cycle, stage: Stage)
     else:
         basis += (
             f". The model has no decisions of that cycle, so it rests on how papers of that rank "
-            f"fared in {_span(curve.venues)}."
+            f"fared in {span(curve.venues)}."
         )
     return Standing(
         lambda panel: curve.chance(distribution.design(panel, cycle.accept_from)), basis
     )
-
-
-def _span(venues: Sequence[str]) -> str:
-    return f"{venues[0]} to {venues[-1]}" if len(venues) > 2 else " and ".join(venues)

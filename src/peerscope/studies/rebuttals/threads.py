@@ -7,6 +7,7 @@ import pandas as pd
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.derive.unedited import phase_starts
 from peerscope.corpus.families import why_frozen
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View, why_only_unedited
@@ -117,8 +118,7 @@ def _notes(corpus: Corpus, view: View, source: str | None) -> tuple[pd.DataFrame
     earlier = corpus.table("earlier_reviews", view.venues, ["review_id", "visibility"])
     once_private = notes["review_id"].isin(earlier.query("visibility != 'public'")["review_id"])
     notes["visibility"] = notes["visibility"].mask(once_private, "private")
-    opens = notes["venue"].map(corpus.table("venues").set_index("venue")["discussion"])
-    opens = pd.to_datetime(opens, utc=True)
+    opens = phase_starts(notes, corpus.table("venues"), "discussion")
     last_written = notes[KEYS].merge(latest[columns])["written_at"]
     sourced = versions["review_id"][versions["source"] == source] if source else notes["review_id"]
     return notes.assign(

@@ -13,7 +13,7 @@ from peerscope.core.extras import needs_extra
 from peerscope.core.text import count
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
-from peerscope.corpus.view import why_only_unedited
+from peerscope.corpus.view import View, why_only_unedited
 from peerscope.features.embeddings import Embedder, can_embed
 from peerscope.models.reviews.settings import BEST, EMBEDDING, ENDING
 from peerscope.studies.result import Provenance, table_digest
@@ -63,8 +63,7 @@ def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None =
     card, phase = config.card, config.phase or LATEST
     pool, synthetic = pool_of(corpus, [*config.train, *config.test], among)
     require_scales(corpus, [*config.train, *config.test])
-    if lost := corpus.view(phase, [*config.train, *config.test], config.source).only_unedited:
-        raise NotEnoughDataError(f"{why_only_unedited(lost, phase)} Leave --phase out.")
+    _refuse_selections(corpus.view(phase, [*config.train, *config.test], config.source))
     counts = reviewed_papers(corpus, [*pool, *config.train, *config.test], phase, config.source)
     unscaled = []
     if not config.train:
@@ -73,8 +72,7 @@ def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None =
     if not (train or (card and test)):
         if unscaled:
             raise NotEnoughDataError(why_unscaled(unscaled[0]))
-        if lost := corpus.view(phase, pool, config.source).only_unedited:
-            raise NotEnoughDataError(f"{why_only_unedited(lost, phase)} Leave --phase out.")
+        _refuse_selections(corpus.view(phase, pool, config.source))
         before = f" before {', '.join(test)}" * bool(test)
         raise NotEnoughDataError(
             "The review study needs the reviews of accepted and of rejected papers, and no venue"
@@ -121,6 +119,11 @@ def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None =
     provenance = Provenance(stamp, view.batch, view.venues, str(view.phase), synthetic)
     notes += _caveats(reviews, config, embeds)
     return Dataset(config, reviews, form, dropped, notes, provenance, corpus)
+
+
+def _refuse_selections(view: View) -> None:
+    if lost := view.only_unedited:
+        raise NotEnoughDataError(f"{why_only_unedited(lost, view.phase)} Leave --phase out.")
 
 
 def _stamp(config: ReviewsConfig) -> list[object]:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.derive.unedited import phase_starts
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.features import review_mask, review_states
@@ -46,7 +47,7 @@ def review_table(
         class_initial=score_classes(reviews["rating_initial"], reviews["venue"], scales),
     )
     # As timestamps alone tell it, so that it means the same where first versions were saved too.
-    opened = pd.to_datetime(reviews["venue"].map(facts.set_index("venue")["discussion"]), utc=True)
+    opened = phase_starts(reviews, facts, "discussion")
     is_late = (reviews["phase"] != Phase.REVIEW) | (reviews["written_at"] >= opened)
     reviews["edited"] = is_late & (reviews["written_at"] > reviews["created_at"])
     dropped = view.dropped("reviews")

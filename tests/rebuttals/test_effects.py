@@ -60,3 +60,13 @@ def test_the_reviews_length_is_adjusted_for_in_a_venue_that_has_first_texts():
     both = pd.concat([known, other.assign(group=other["paper_id"])], ignore_index=True)
     effects = effect_tables(both, both, 0, by_venue=False)["effects"].set_index("choice")
     assert effects["within_low"]["conceding"] < 0 < effects["within_high"]["conceding"]
+
+
+def test_where_every_control_fails_the_verdict_says_so():
+    def chance(threads):
+        many = [threads[name] > threads[name].median() for name in ("n_commas", "n_the")]
+        return 0.05 + 0.2 * sum([*many, threads["n_letters_z"] >= 5, threads["n_table"] > 0])
+
+    effects, controls = tables_of(threads_of(chance))
+    assert set(controls["verdict"]) == {"fails"}
+    assert effects["verdict"]["table"] == "a negative control fails"

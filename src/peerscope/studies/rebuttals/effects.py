@@ -202,10 +202,10 @@ def _ruling(
     objection = _objection(found)
     if choice == LENGTH:
         objection = "no guidance: long reviews draw long answers"
+    elif not objection and FAILS in controls:
+        objection = "a negative control fails"
     elif not objection and HOLDS not in controls:
         objection = "no negative control is possible"
-    if not objection and FAILS in controls:
-        objection = "a negative control fails"
     if objection:
         return {"passed": False, "verdict": objection}
     return {"passed": True, "verdict": "passed", **_smaller(found).columns("size")}

@@ -127,11 +127,6 @@ class View:
             warnings.warn(why_only_unedited(self.only_unedited, self.phase), stacklevel=3)
         return to_frame(self._last_known("reviews"))
 
-    @cached_property
-    def reviews_without_parts(self) -> pd.DataFrame:
-        """`reviews` in about half the memory: without the columns that repeat parts of `text`."""
-        return to_frame(self._last_known("reviews", without=REVIEW_PARTS))
-
     def review_columns(self, columns: Sequence[str]) -> pd.DataFrame:
         """Return the ids and these columns of `reviews`, without reading any other text."""
         table = self._last_known("reviews", [name for name in _TEXTS if name not in columns])
@@ -152,13 +147,12 @@ class View:
     @cached_property
     def rating_history(self) -> pd.DataFrame:
         """One row for each time that a source showed a rating by then."""
-        return without_notes_of(self.only_unedited, to_frame(self._known(self._read("ratings"))))
+        return to_frame(self._known_ratings())
 
     @cached_property
     def threads(self) -> pd.DataFrame:
         reviews, comments = (self._last_known(name, _TEXTS) for name in ("reviews", "comments"))
-        ratings = pa.Table.from_pandas(self.rating_history, FROM_RECORD["ratings"], False)
-        return to_frame(thread_table(reviews, ratings, comments))
+        return to_frame(thread_table(reviews, self._known_ratings(), comments))
 
     @cached_property
     def documents(self) -> pd.DataFrame:
@@ -208,6 +202,9 @@ class View:
     def _known(self, table: pa.Table) -> pa.Table:
         wanted = pc.field("phase").isin(self._phases)
         return table.filter(wanted & (pc.field("source") == self.source) if self.source else wanted)
+
+    def _known_ratings(self) -> pa.Table:
+        return without_notes_of(self.only_unedited, self._known(self._read("ratings")))
 
     def _last_known(self, table: str, without: Sequence[str] = ()) -> pa.Table:
         known = self._known(self._versions(table, without))

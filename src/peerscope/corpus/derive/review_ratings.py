@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from peerscope.corpus.derive.context import phase_rank
 from peerscope.corpus.derive.unedited import VERSION_COLUMNS, venues_with_only_unedited
-from peerscope.corpus.phases import LATENESS, Phase
+from peerscope.corpus.phases import Phase
 from peerscope.corpus.schemas import FROM_RECORD, to_frame
 from peerscope.corpus.tables import Tables
 
@@ -20,15 +22,18 @@ def review_rating_table(tables: Tables) -> pa.Table:
     venues, history = to_frame(tables["venues"]), to_frame(tables["ratings"])
     versions = [tables[name].select(VERSION_COLUMNS) for name in ("earlier_reviews", "reviews")]
     selected = venues_with_only_unedited(to_frame(pa.concat_tables(versions)), venues, Phase.REVIEW)
-    first = last_ratings(without_notes_of(selected, history[history["phase"] == Phase.REVIEW]))
+    early = tables["ratings"].filter(pc.field("phase") == Phase.REVIEW.value)
+    first = last_ratings(to_frame(without_notes_of(selected, early)))
     final = last_ratings(without_undone_changes(history, venues))
     both = _first_beside_final(first[[*_REVIEW, "rating"]], final[[*_REVIEW, "rating"]])
     return pa.Table.from_pandas(both, FROM_RECORD["review_ratings"], preserve_index=False)
 
 
-def without_notes_of(venues: Collection[str], history: pd.DataFrame) -> pd.DataFrame:
+def without_notes_of(venues: Collection[str], history: pa.Table) -> pa.Table:
     """Leave these venues only the ratings that come from score lists."""
-    return history[~(history["venue"].isin(venues) & (history["kind"] == "note"))]
+    if not venues:
+        return history
+    return history.filter(~(pc.field("venue").isin(venues) & pc.field("kind").isin(["note"])))
 
 
 def without_undone_changes(history: pd.DataFrame, venues: pd.DataFrame) -> pd.DataFrame:
@@ -52,7 +57,7 @@ def last_ratings(history: pd.DataFrame) -> pd.DataFrame:
     listed = listed[lists == lists.groupby([listed[key] for key in _PAPER]).transform("last")]
     listed = listed.drop_duplicates([*_PAPER, "position"], keep="last")
     ratings = history["rating"].to_numpy()
-    lateness = history["phase"].map(LATENESS | {Phase.UNKNOWN.value: -1}).to_numpy()
+    lateness = history["phase"].map({phase.value: phase_rank(phase) for phase in Phase}).to_numpy()
     superseded: list[int] = []
     for named_rows, listed_rows in _rows_of_shared_papers(named, listed):
         at_named, at_listed = _closest_pairs(ratings[named_rows], ratings[listed_rows])

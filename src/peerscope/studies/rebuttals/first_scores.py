@@ -25,7 +25,7 @@ def first_scores(view: View, early: View, posted_late: "pd.Series[str]") -> pd.D
     ratings = view.rating_history.dropna(subset="rating").sort_values("step")
     first, lossy = first_ratings(ratings, posted_late)
     first = first.merge(view.threads[[*KEYS, "confidence_initial"]], how="left")
-    texts = early.reviews_without_parts[[*KEYS, "text"]]
+    texts = early.review_columns(["text"])
     texts = texts[~texts["venue"].isin(lossy)]
     first = first.merge(texts.rename(columns={"text": "first_text"}), how="left")
     unnamed = ratings[ratings["review_id"].isna() & (ratings["phase"] == Phase.REVIEW)]

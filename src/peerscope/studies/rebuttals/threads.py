@@ -67,7 +67,7 @@ def thread_rows(
     later = view.rating_history.query("phase != 'review'")
     seen_again = {*view.comments["paper_id"], *later["paper_id"]}
     is_rated = threads["review_id"].isin(
-        {*view.reviews_without_parts["review_id"], *later["review_id"]}
+        {*view.review_columns([])["review_id"], *later["review_id"]}
     )
     dropped = Dropped()
     for reason, left in (
@@ -105,12 +105,10 @@ def _notes(corpus: Corpus, view: View, source: str | None) -> tuple[pd.DataFrame
 
     Edits are read from all versions, so that no choice of those hides one.
     """
-    latest = (
-        view if view.phase == LATEST else corpus.view(LATEST, view.venues)
-    ).reviews_without_parts
-    chosen = (
-        corpus.view(view.phase, view.venues, source) if source else view
-    ).reviews_without_parts
+    wanted = [*_NOTE, "source", "visibility"]
+    latest = chosen = corpus.view(LATEST, view.venues).review_columns(wanted)
+    if source or view.phase != LATEST:
+        chosen = corpus.view(view.phase, view.venues, source).review_columns(wanted)
     columns = [*KEYS, "written_at", "source"]
     versions = pd.concat([corpus.table("earlier_reviews", view.venues, columns), latest[columns]])
     notes = pd.concat([chosen, latest]).drop_duplicates(KEYS)[[*KEYS, *_NOTE]]

@@ -149,7 +149,8 @@ def _unanswered(view: View) -> set[str]:
     first = authors.groupby("paper_id")["created_at"].min()
     if first.empty:
         return set()
-    replies, reviews = comments[comments["role"] == Role.REVIEWER], view.reviews_without_parts
+    replies = comments[comments["role"] == Role.REVIEWER]
+    reviews = view.review_columns(["written_at"])
     replied = ~(replies["created_at"] < first.reindex(replies["paper_id"]).array)  # Or is undated.
     edited = reviews["written_at"] >= first.reindex(reviews["paper_id"]).array
     moved = threads["rating_initial"].fillna(threads["rating_latest"]) != threads["rating_latest"]

@@ -81,7 +81,7 @@ def draw_sheet(corpus: Corpus, stored: StoredResult, each: int, seed: int) -> pd
     result = stored.result
     said = result.predictions.frame[result.predictions.frame["task"] == SCORE]
     view = corpus.view(result.data.phase, result.data.venues, result.config["source"])
-    public = view.reviews_without_parts.query("visibility == 'public'")
+    public = view.review_columns(["text", "visibility"]).query("visibility == 'public'")
     said = said.merge(public[["review_id", "text"]].rename(columns={"review_id": "item_id"}))
     said = said[(said["label"] - said["guess"]).abs() > 1]
     said = said.assign(text=said["text"].map(masked))

@@ -7,6 +7,7 @@ import typer
 from peerscope.cli.options import (
     Folds,
     Holdout,
+    IncludePrivate,
     Input,
     Json,
     Model,
@@ -42,6 +43,7 @@ def acceptance(
     sample: Sample = None,
     seed: Seed = 0,
     rerun: Rerun = False,
+    include_private: IncludePrivate = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
@@ -58,6 +60,6 @@ def acceptance(
     data = {"train": train or (), "test": test or (), "phase": phase, "source": source}
     method = {"model": model, "input": inputs, "folds": folds, "seed": seed}
     papers = {"balance": balance, "by_domain": by_domain, "domain": domain, "sample": sample}
-    papers["holdout"] = holdout
+    papers |= {"holdout": holdout, "include_private": include_private}
     config = AcceptanceConfig.from_options({**data, **method, **papers})
     run_and_show(config, workspace, rerun, as_json)

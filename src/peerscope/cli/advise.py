@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from peerscope.cli.options import Json, Workspace, champion_for
+from peerscope.cli.options import IncludePrivate, Json, Workspace, champion_for
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.core.text import encodable
 
@@ -44,6 +44,7 @@ def advise(
             "the workspace's own."
         ),
     ] = None,
+    include_private: IncludePrivate = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
@@ -66,7 +67,14 @@ def advise(
         champion = None  # It misjudges later cycles, so it serves only when asked for.
     chosen = champion.folder if champion else model
     advice = advising.advise(
-        paper, opened, draft=draft, venue=venue, scale=scale, model=chosen, final=final
+        paper,
+        opened,
+        draft=draft,
+        venue=venue,
+        scale=scale,
+        model=chosen,
+        final=final,
+        include_private=include_private,
     )
     if champion:
         advice = replace(advice, notes=(champion.note, *advice.notes))

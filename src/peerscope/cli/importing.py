@@ -1,4 +1,4 @@
-"""`import` and `forget`: the commands that change the record."""
+"""`import`: adding to the record, and retracting a batch."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -119,25 +119,3 @@ def show_import(corpus: "Corpus", result: "ImportResult") -> None:
         show()
     for remark in remarks:
         show_wrapped(remark)
-
-
-def forget(
-    item: Annotated[str, typer.Argument(metavar="ID", help="A note's or a paper's id.")],
-    workspace: Workspace = None,
-    as_json: Json = False,
-) -> None:
-    """Erase a note, or a paper with its notes and files.
-
-    This can't be undone, and later imports leave the id out. For an id that starts with a
-    dash, write: peerscope forget -- -ID
-
-    \b
-    Example:
-      peerscope forget aB3dE5gH7j
-    """
-    erased = open_corpus(workspace, needs_data=True).forget(item)
-    if as_json:
-        show_json({"erased": erased})
-    else:
-        show(f"Erased {item}: {count(erased, 'sighting')}, with their content and files.")
-        show("Earlier exports and backups still hold it, and earlier runs its id and prediction.")

@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import sqlite3
 import sys
 from typing import Annotated
 
@@ -17,6 +18,7 @@ from peerscope.cli import (
     crawling,
     domains,
     fetching,
+    forgetting,
     importing,
     outputs,
     papers,
@@ -33,6 +35,7 @@ from peerscope.cli import (
 )
 from peerscope.cli.options import EXIT_MISTAKE, Workspace
 from peerscope.core import progress
+from peerscope.core.disk import explained
 from peerscope.core.errors import PeerscopeError
 
 app = typer.Typer(
@@ -77,7 +80,7 @@ app.command("up")(services.up)
 app.command("deploy")(services.deploy)
 app.command("backup")(backups.backup)
 app.command("verify")(backups.verify)
-app.command("forget")(importing.forget)
+app.command("forget")(forgetting.forget)
 
 
 def _print_version(asked: bool) -> None:
@@ -110,7 +113,6 @@ def main() -> None:
     except PeerscopeError as error:
         progress.say(f"Error: {error}")
         sys.exit(EXIT_MISTAKE)
-    except OSError as error:  # A full disk, or a folder that can't be written to.
-        where = f"{error.filename}: " if error.filename else ""
-        progress.say(f"Error: {where}{error.strerror or error}")
+    except (OSError, sqlite3.Error) as error:
+        progress.say(f"Error: {explained(error)}")
         sys.exit(EXIT_MISTAKE)

@@ -62,6 +62,10 @@ Sample = Annotated[
 Holdout = Annotated[
     bool, typer.Option("--holdout", help="Test on each venue's fixed fifth, as a candidate is.")
 ]
+IncludePrivate = Annotated[
+    bool,
+    typer.Option("--include-private", help="Use the notes that the public can't read, and say so."),
+]
 Rerun = Annotated[bool, typer.Option("--rerun", help="Make a new run even if nothing changed.")]
 Price = Annotated[
     str | None,
@@ -114,17 +118,37 @@ def champion_for(model: str | None, opened: "workspace.Workspace", study: str) -
     return champion
 
 
-def open_workspace(folder: Path | None) -> "workspace.Workspace":
-    """Refuses a workspace of a newer format, before anything is written to it."""
+def open_workspace(
+    folder: Path | None, *, finishes_forgetting: bool = True
+) -> "workspace.Workspace":
+    """Refuses a workspace that is damaged or of a newer format, before anything is written."""
     from peerscope.core import environment, workspace
     from peerscope.corpus.record.store import Record
     from peerscope.tracking.location import follow_move
 
     opened = workspace.Workspace(folder)
-    Record(opened).check()
+    (record := Record(opened)).check()
     environment.confine_to(opened)
     follow_move(opened)
+    if finishes_forgetting and record.erasing.exists():
+        _finish_forgetting(opened)
     return opened
+
+
+def _finish_forgetting(opened: "workspace.Workspace") -> None:
+    from peerscope.core import progress
+    from peerscope.core.errors import WorkspaceError
+    from peerscope.corpus.forgetting.run import finish_forgetting
+
+    try:
+        if done := finish_forgetting(opened):
+            progress.say(f"The interrupted erasure of {done.item} is now finished.")
+            for model in done.models:
+                progress.say(f"  The model {model} has learnt from its paper.")
+            for file in done.still_in:
+                progress.say(f"  {file} still holds it.")
+    except WorkspaceError as error:
+        progress.say(f"Warning: {error}")
 
 
 def open_corpus(folder: Path | None, *, needs_data: bool = False) -> "Corpus":

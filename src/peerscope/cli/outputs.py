@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from peerscope.cli.options import Json, Workspace, open_corpus, require_html
+from peerscope.cli.options import IncludePrivate, Json, Workspace, open_corpus, require_html
 from peerscope.cli.printing import show, show_json, show_table
+from peerscope.core.marks import PRIVATE_NOTE
 from peerscope.core.text import count
 
 
@@ -26,6 +27,7 @@ def report(
     tables: Annotated[
         Literal["csv", "latex"] | None, typer.Option(help="Also save each table as a file.")
     ] = None,
+    include_private: IncludePrivate = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
@@ -37,7 +39,7 @@ def report(
       peerscope report --plots pdf --tables latex
     """
     require_html(output)
-    corpus = open_corpus(workspace, needs_data=True)
+    corpus = open_corpus(workspace, needs_data=True).with_private(include_private)
 
     from peerscope.reports.write import write_report
 
@@ -75,24 +77,25 @@ def export(
     withdrawn: Annotated[
         bool, typer.Option("--withdrawn", help="Keep withdrawn papers, with their notes.")
     ] = False,
+    include_private: IncludePrivate = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
     """Write a data set to share, with its card and credits.
 
-    It has the tables, and each study's predictions and folds. Notes that are private or have
-    vanished are always left out.
+    It has the tables, and each study's predictions and folds. Notes that have vanished are always
+    left out.
 
     \b
     Examples:
       peerscope export shared/ --format parquet
       peerscope export --venue iclr2024 --phase review --withdrawn
     """
-    corpus = open_corpus(workspace, needs_data=True)
+    corpus = open_corpus(workspace, needs_data=True).with_private(include_private)
 
     from peerscope.reports import export as exporting
 
-    folder = folder or corpus.workspace.exports / (phase or "all")
+    folder = folder or corpus.workspace.exports / ((phase or "all") + "-private" * include_private)
     venues = venue.split(",") if venue else None
     wanted = exporting.Wanted(file_format, venues, phase, full_texts, withdrawn)
     done = exporting.export(corpus, folder, wanted)
@@ -105,6 +108,9 @@ def export(
     show_table([("file", "rows"), *((p.relative_to(folder), n) for p, n in done.files.items())])
     show(f"\nIts card, with credits and licences: {done.card}")
     if done.held_back:
-        show(f"Left out {count(done.held_back, 'note')}: private, vanished, or below such a one.")
+        why = "vanished" if include_private else "private, vanished"
+        show(f"Left out {count(done.held_back, 'note')}: {why}, or below such a one.")
+    if corpus.shows_private:
+        show(PRIVATE_NOTE)
     if done.withdrawn:
         show(f"Left out {count(done.withdrawn, 'withdrawn paper')}, which --withdrawn keeps.")

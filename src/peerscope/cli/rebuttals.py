@@ -7,6 +7,7 @@ import typer
 from peerscope.cli.options import (
     Folds,
     Holdout,
+    IncludePrivate,
     Json,
     Price,
     Rerun,
@@ -74,6 +75,7 @@ def rebuttals(
     sample: Sample = None,
     seed: Seed = 0,
     rerun: Rerun = False,
+    include_private: IncludePrivate = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
@@ -92,7 +94,7 @@ def rebuttals(
 
     data = {"train": train or (), "test": test or (), "phase": phase, "source": source}
     rises = {"model": model, "input": inputs, "threads": threads, "folds": folds, "sample": sample}
-    rises["holdout"] = holdout
+    rises |= {"holdout": holdout, "include_private": include_private}
     labels = {"labeller": labeller, "share": share, "price": price, "yes": yes, "seed": seed}
     latents = {"representation": representation, "concepts": concepts, "restarts": restarts}
     config = RebuttalsConfig.from_options({**data, **rises, **labels, **latents})

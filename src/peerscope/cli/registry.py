@@ -35,7 +35,9 @@ def list_(workspace: Workspace = None, as_json: Json = False) -> None:
         show_json({"versions": [vars(own) | {"uri": own.uri} for own in versions]})
         return
     for own in versions:
-        marks = ["CHAMPION"] * own.champion + ["SYNTHETIC"] * (own.tags.get("synthetic") == "true")
+        marks = ["CHAMPION"] * own.champion + [
+            mark.upper() for mark in ("synthetic", "private") if own.tags.get(mark) == "true"
+        ]
         about = (
             f"{name} {own.tags[name]}" for name in ("method", "audit", "venues") if name in own.tags
         )

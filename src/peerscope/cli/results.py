@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from peerscope.cli.printing import show, show_table, show_wrapped
 from peerscope.cli.rebuttal_results import show_rebuttal_tables
+from peerscope.core.marks import in_brackets
 
 if TYPE_CHECKING:
     from peerscope.core.workspace import Workspace
@@ -35,7 +36,7 @@ def show_run(run: "StudyRun") -> None:
     from peerscope.reports import wording
 
     result, indent = run.stored.result, "  "
-    show(f"\n{wording.headline(result)}" + " (SYNTHETIC data)" * result.data.synthetic)
+    show(f"\n{wording.headline(result)}" + in_brackets(result.data.mark.upper()))
     for note in result.notes:
         show_wrapped(f"Note: {note}", indent)
     method = wording.method_name(result.method, result.study)
@@ -119,7 +120,7 @@ def show_summary(runs: Sequence["StudyRun"]) -> None:
 
     show("\nIn short, with 95% intervals")
     for result in (run.stored.result for run in runs):
-        show(f"  {wording.headline(result)}" + " (SYNTHETIC data)" * result.data.synthetic)
+        show(f"  {wording.headline(result)}" + in_brackets(result.data.mark.upper()))
         show(f"    {wording.main_metric(result)}. Audit: {result.audit.verdict}.")
 
 

@@ -8,6 +8,7 @@ import typer
 from peerscope.cli.options import (
     Folds,
     Holdout,
+    IncludePrivate,
     Json,
     Rerun,
     Sample,
@@ -62,6 +63,7 @@ def reviews(
     zero: Annotated[int, typer.Option(help="For an encoder: DeepSpeed's ZeRO stage.")] = 2,
     seed: Seed = 0,
     rerun: Rerun = False,
+    include_private: IncludePrivate = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
@@ -79,7 +81,7 @@ def reviews(
 
     data = {"train": train or (), "test": test or (), "phase": phase, "source": source}
     papers = {"folds": folds, "sample": sample, "masked": masked, "titles": titles, "seed": seed}
-    papers |= {"holdout": holdout, "stored": stored}
+    papers |= {"holdout": holdout, "stored": stored, "include_private": include_private}
     method = {
         "model": model,
         "padding": padding,

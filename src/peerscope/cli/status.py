@@ -1,5 +1,6 @@
 """`status`: what the workspace holds, and which studies that allows."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from peerscope.cli.health import show_health
 from peerscope.cli.options import EXIT_SOME_FAILED, Json, Workspace, open_corpus
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.core.clock import moment
+from peerscope.core.text import count
 
 if TYPE_CHECKING:
     from peerscope.corpus.corpus import Corpus
@@ -115,7 +117,11 @@ def show_venues(venues: Mapping[str, "VenueStatus"]) -> None:
 
 def notice_lines(corpus: "Corpus", venues: Sequence[str]) -> list[str]:
     """One line for each kind of notice in each venue. `tables/notices` has them all."""
-    lines = []
+    lines = [
+        f"In {venue}, {count(n, 'note')} can't be read by the public. Studies, reports and exports "
+        "leave private notes out, unless they are given --include-private."
+        for venue, n in sorted(Counter(corpus.withheld(venues)["venue"]).items())
+    ]
     for (venue, kind), found in corpus.table("notices", venues).groupby(["venue", "kind"]):
         shown = found.head(5 if kind == "unused rating" else 1).fillna("")
         examples = "; ".join((shown["item"].str[:60] + ": " + shown["detail"]).str.rstrip(": "))

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from peerscope.cli.options import Json, Phase, Source, Test, Workspace, open_workspace, require_data
+from peerscope.cli.options import (
+    IncludePrivate,
+    Json,
+    Phase,
+    Source,
+    Test,
+    Workspace,
+    open_workspace,
+    require_data,
+)
 from peerscope.cli.printing import fail_on, show, show_json
 from peerscope.cli.results import run_as_json, show_run, show_where
 from peerscope.cli.training_results import dry_run, show_comparison
@@ -60,6 +69,7 @@ def train(
         bool, typer.Option("--dry-run", help="Give tokens, steps and memory; train nothing.")
     ] = False,
     demo: Annotated[bool, typer.Option("--demo", help="Use a simulated conference.")] = False,
+    include_private: IncludePrivate = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
@@ -84,6 +94,7 @@ def train(
     data |= {"domain": domain}
     flags: dict[str, Any] = {f"data.{name}": value for name, value in data.items()}
     flags |= {"data.by_domain": by_domain or None, "seed": seed}
+    flags |= {"data.include_private": include_private or None}
     flags |= {"launch.ranks": ranks, "launch.zero": zero}
     changes = parse_overrides(overrides or []) | {k: v for k, v in flags.items() if v is not None}
     names = [name for asked in recipes for name in (PAPER if asked == "paper" else [asked])]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from peerscope.cli.options import (
+    IncludePrivate,
     Input,
     Json,
     Phase,
@@ -20,6 +21,8 @@ from peerscope.cli.options import (
 from peerscope.cli.printing import show, show_json, show_wrapped
 from peerscope.cli.triage_results import show_panels, show_ranking
 from peerscope.core.errors import InputError, NotEnoughDataError
+from peerscope.core.marks import PRIVATE_NOTE, in_brackets, mark_of
+from peerscope.core.text import count
 
 if TYPE_CHECKING:
     from peerscope.corpus.corpus import Corpus
@@ -50,6 +53,7 @@ def triage(
         Path | None,
         typer.Option("--output", "-o", dir_okay=False, help="The sheet, as .csv or .xlsx."),
     ] = None,
+    include_private: IncludePrivate = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
@@ -65,52 +69,67 @@ def triage(
       peerscope triage iclr2026 --max-error 0.05
       peerscope triage iclr2026 --model best -o sheet.xlsx
     """
-    corpus = open_corpus(workspace, needs_data=True)
+    corpus = open_corpus(workspace, needs_data=True).with_private(include_private)
     require_sheet(output)
 
     from peerscope.corpus.venues import among_held
     from peerscope.reports.spreadsheets import write_sheet
     from peerscope.studies.acceptance import triage as triaging
     from peerscope.studies.acceptance.config import TriageConfig
+    from peerscope.studies.private import naming_private_notes
     from peerscope.studies.reviews.panels import panels, with_panels
 
     aim = {"max_error": max_error, "confidence": confidence, "acceptance_rate": acceptance_rate}
     choice = {"input": inputs, "phase": phase, "source": source, "seed": seed}
+    choice["include_private"] = include_private
     [held] = among_held([venue], corpus.venues())
     chosen, remarks = _model(corpus, held, model, inputs)
     config = TriageConfig.from_options({"venue": venue, "model": chosen, **aim, **choice})
     result, reviewed = None, panels(corpus, held, config.phase or "latest", seed)
     try:
-        result = triaging.triage(corpus, config)
+        with naming_private_notes(corpus, include_private):
+            result = triaging.triage(corpus, config)
     except NotEnoughDataError as error:
         if reviewed is None:
             raise
-        remarks.append(f"Papers are not ranked by their own content. {error}")
+        remarks = [f"Papers are not ranked by their own content. {error}"]
     table = with_panels(result.papers if result else None, reviewed)
     synthetic = result.synthetic if result else bool(reviewed and reviewed.synthetic)
+    private = result.private if result else corpus.shows_private
+    remarks += _left_out(corpus, held) + [PRIVATE_NOTE] * (private and not result)
     notes = [*remarks, *(result.notes if result else ()), *(reviewed.notes if reviewed else ())]
     marks = {"audit": str(result.audit.verdict)} if result else {}
-    marks |= {"data": "synthetic"} if synthetic else {}
+    marks |= {"data": mark} if (mark := mark_of(synthetic, private)) else {}
     marks |= {"notes": " ".join(notes)} if notes else {}
-    sheet = output or corpus.workspace.reports / f"triage-{held}.csv"
+    sheet = output or corpus.workspace.reports / f"triage-{held}{'-private' * private}.csv"
     write_sheet(table.round(4).assign(**marks), sheet)
     if as_json:
         own = (
             _as_json(result) if result else {"config": config.model_dump(), "synthetic": synthetic}
         )
-        rest = {"papers": table.to_dict("records"), "notes": notes, "sheet": str(sheet)}
+        rest: dict[str, object] = {
+            "papers": table.to_dict("records"),
+            "notes": notes,
+            "sheet": str(sheet),
+        }
+        rest["private"] = private
         show_json(own | rest | {"reviews": reviewed and reviewed.summary()})
         return
     if result:
         show_ranking(result, with_surest=reviewed is None)
-        for note in remarks:
-            show_wrapped(f"Note: {note}", "  ")
     else:
-        show(f"Triage of {held}" + " (SYNTHETIC data)" * synthetic)
-        show_wrapped(f"Note: {remarks[-1]}", "  ")
+        show(f"Triage of {held}{in_brackets(mark.upper())}")
+    for note in remarks:
+        show_wrapped(f"Note: {note}", "  ")
     if reviewed:
         show_panels(reviewed)
     show(f"\nSheet: {sheet}")
+
+
+def _left_out(corpus: "Corpus", venue: str) -> list[str]:
+    if not (hidden := len(corpus.withheld(venue))):
+        return []
+    return [f"It leaves out {count(hidden, 'private note')}, which --include-private reads."]
 
 
 def _model(corpus: "Corpus", venue: str, asked: str | None, inputs: str) -> tuple[str, list[str]]:
@@ -120,7 +139,7 @@ def _model(corpus: "Corpus", venue: str, asked: str | None, inputs: str) -> tupl
     wanted = asked or ("auto" if inputs != "features" else None)
     if not (champion := champion_for(wanted, corpus.workspace, "acceptance")):
         return fetched_model(wanted or "auto", corpus.workspace.root), []
-    if champion.synthetic != corpus.table("venues", venue)["synthetic"].item():
+    if champion.synthetic != corpus.visible("venues", venue)["synthetic"].item():
         why = f"Only one of the champion and {venue} is synthetic."
     elif any(year_of(own) >= year_of(venue) for own in champion.venues):
         why = f"The champion has learnt from {venue} or a later year."

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from peerscope.cli.printing import show, show_table, show_wrapped
 from peerscope.cli.results import show_audit
+from peerscope.core.marks import in_brackets, mark_of
 from peerscope.core.text import count
 
 if TYPE_CHECKING:
@@ -20,8 +21,8 @@ def show_ranking(result: "Triage", *, with_surest: bool) -> None:
 
     config, papers = result.config, result.papers
     train, held, later = (", ".join(venues) for venues in result.sides.values())
-    synthetic = " (SYNTHETIC data)" * result.synthetic
-    show(f"Triage of {config.venue}: {count(len(papers), 'paper')}{synthetic}")
+    mark = in_brackets(mark_of(result.synthetic, result.private).upper())
+    show(f"Triage of {config.venue}: {count(len(papers), 'paper')}{mark}")
     for note in result.notes:
         show_wrapped(f"Note: {note}", "  ")
     show_wrapped(

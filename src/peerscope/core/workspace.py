@@ -1,18 +1,23 @@
 """The workspace: one folder that holds everything that peerscope writes."""
 
 import os
+import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from peerscope.core import progress
+from peerscope.core.disk import FULL, why_unwritable
 from peerscope.core.errors import WorkspaceError
 from peerscope.core.settings import Settings
 
 DEFAULT_FOLDER = "peerscope-workspace"
+_LEAST_FREE_BYTES = 2**18
+_OTHER_FOLDERS = ("locks", "logs", "models")
 
 
 class Workspace:
@@ -41,12 +46,42 @@ class Workspace:
         path = self.root / "peerscope.toml"
         return Settings.from_toml(path) if path.exists() else Settings()
 
+    def keep_private(self) -> None:
+        """Close the workspace to other users, since it may hold private notes."""
+        folders = [path for path in vars(self).values() if isinstance(path, Path)]
+        folders += [self.root / name for name in _OTHER_FOLDERS]
+        for path in (*folders, *self.record.glob("*")):
+            with suppress(OSError):  # It is absent, read-only or another user's.
+                mode = path.stat().st_mode
+                if mode & 0o077 and not mode & stat.S_ISVTX:  # /tmp is not ours to close.
+                    path.chmod(stat.S_IMODE(mode) & ~0o077)
+
     @contextmanager
-    def lock(self, name: str, doing: str) -> Iterator[None]:
+    def lock(self, name: str, doing: str, *, only_reads: bool = False) -> Iterator[None]:
         """Hold a lock between processes. The system frees it if its holder dies.
 
-        `doing` completes "Another peerscope process is ...".
+        `doing` completes "Another peerscope process is ...". A caller that `only_reads` goes on
+        without the lock where nothing can be written.
         """
+        with ExitStack() as stack:
+            try:
+                stack.callback(self._acquired(name, doing).release)
+                disk = shutil.disk_usage(self.root)
+                why = FULL if disk.total and disk.free < _LEAST_FREE_BYTES else None
+            except OSError as error:
+                if not (why := why_unwritable(error)):
+                    raise
+            if why and not only_reads:
+                raise self._unwritable(why)
+            yield
+
+    def _unwritable(self, why: str) -> WorkspaceError:
+        return WorkspaceError(
+            f"The workspace {self.root} can't be written to: {why}. Commands that only read, such "
+            "as status, verify and backup, still work."
+        )
+
+    def _acquired(self, name: str, doing: str) -> BaseFileLock:
         lock, wait = self._lock(name), self.settings.lock_wait_seconds
         try:
             try:
@@ -59,10 +94,7 @@ class Workspace:
                 f"Another peerscope process is still {doing} in {self.root}. Try again when it "
                 "has finished, or raise lock_wait_seconds in peerscope.toml."
             ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+        return lock
 
     @contextmanager
     def turn(self, queue: str) -> Iterator[None]:
@@ -80,19 +112,38 @@ class Workspace:
                 is_ours = bool(stack.enter_context(self._lock(name).acquire(timeout=1)))
             except Timeout:
                 is_ours = False
+            except OSError as error:
+                if why := why_unwritable(error):
+                    raise self._unwritable(why) from None
+                raise
             yield is_ours
 
     def is_locked(self, name: str) -> bool:
-        """By another process."""
-        if not (self.root / "locks").exists():
+        """By another process. In a read-only workspace nothing is."""
+        if not self.lock_file(name).exists():
             return False
         try:
             with self._lock(name).acquire(timeout=0):
                 return False
         except Timeout:
             return True
+        except OSError as error:
+            if not why_unwritable(error):
+                raise
+            return False
+
+    def is_held(self, name: str) -> bool:
+        """By any process, this one too."""
+        return self.is_locked(name) or (
+            self.lock_file(name).exists() and self._lock(name).is_locked
+        )
+
+    def lock_file(self, name: str) -> Path:
+        return self.root / "locks" / f"{name}.lock"
 
     def _lock(self, name: str) -> BaseFileLock:
-        folder = self.root / "locks"
-        folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(folder / f"{name}.lock", is_singleton=True)
+        if not (folder := self.lock_file(name).parent).exists():
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(exist_ok=True)
+            self.keep_private()
+        return FileLock(self.lock_file(name), is_singleton=True)

@@ -1,15 +1,14 @@
 """A workspace's record, with the tables that follow from it."""
 
 import copy
-import shutil
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from peerscope.core import progress
 from peerscope.core.chunks import chunks
@@ -18,39 +17,37 @@ from peerscope.core.errors import InputError, WorkspaceError
 from peerscope.core.venue_facts import VenueFacts
 from peerscope.core.workspace import Workspace
 from peerscope.corpus import schemas
-from peerscope.corpus.derive import venue as derivation
+from peerscope.corpus.derive import withheld
+from peerscope.corpus.derive.context import Visibility
 from peerscope.corpus.derive.files import document_table
+from peerscope.corpus.derive.withheld import Hiding
+from peerscope.corpus.derived import NOTHING, DerivedTables, State
 from peerscope.corpus.documents import extraction
-from peerscope.corpus.families import description_fingerprint
+from peerscope.corpus.documents.model import Document
 from peerscope.corpus.importers.run import ImportResult, import_paths
 from peerscope.corpus.record.entries import BatchInfo
-from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.record.store import Record
-from peerscope.corpus.tables import Tables, TableStore
-from peerscope.corpus.titles import title_key
+from peerscope.corpus.tables import TableStore
 from peerscope.corpus.venues import among_held
 from peerscope.corpus.view import View
 
+T = TypeVar("T")
 FILES_PER_BATCH = 100
-
-
-@dataclass(frozen=True)
-class State:
-    """What the tables were made from."""
-
-    batch: int | None
-    stamps: dict[str, str]
-    """For each venue, a value that changes whenever its tables would."""
+_PRIVATE: Hiding = frozenset({Visibility.PRIVATE})
 
 
 class Corpus:
-    """The record of a workspace. Its tables are brought up to date whenever they are read."""
+    """The record of a workspace. Its tables are brought up to date whenever they are read.
+
+    Its views hold public notes alone, unless it is `with_private`.
+    """
 
     def __init__(self, workspace: str | Path | Workspace | None = None) -> None:
         self.workspace = workspace if isinstance(workspace, Workspace) else Workspace(workspace)
         self.record = Record(self.workspace)
         self.extraction = extraction.Extraction(self.workspace, self.record.files)
-        self._store = TableStore(self.workspace.tables)
+        self._tables = DerivedTables(self.workspace, self.record)
+        self._hiding = _PRIVATE
         self._papers: pa.Array | None = None
         self._is_named_by_path = isinstance(workspace, str | Path)
 
@@ -71,20 +68,9 @@ class Corpus:
 
     def forget(self, item: str) -> int:
         """Erase a note, or a paper with its notes and files, for good. Returns the sightings."""
-        with self.record.snapshot() as snapshot:
-            names = {}
-            for venue in snapshot.venues_naming(item):
-                shown = list(snapshot.sightings(venue, papers=[item], retracted_too=True))
-                names[venue] = {item, *map(title_key, derivation.titles_in(shown))}
-        if not names:
-            raise InputError(f"The record has no note or paper with the id '{item}'.")
-        with self._tables_lock():
-            shutil.rmtree(self.workspace.cache / "stages", ignore_errors=True)
-            for tokens in self.workspace.training.glob("*/examples.arrow"):
-                tokens.unlink()
-            for venue in names:
-                self._store.remove(venue)
-            erased = sum(self.record.erase(venue, names[venue]) for venue in names)
+        from peerscope.corpus.forgetting.run import forget
+
+        erased = forget(self.workspace, item).erased
         self.refresh()
         return erased
 
@@ -98,6 +84,37 @@ class Corpus:
         narrow._papers = pa.array(list(papers), pa.string())
         return narrow
 
+    def with_private(self, wanted: bool = True) -> "Corpus":
+        """Return a copy whose views hold private notes too, or one whose views don't."""
+        other = copy.copy(self)
+        other._hiding = self._hiding - _PRIVATE if wanted else self._hiding | _PRIVATE
+        return other
+
+    def without_vanished(self) -> "Corpus":
+        """Return a copy whose views lack the notes that OpenReview no longer shows."""
+        other = copy.copy(self)
+        other._hiding = self._hiding | {Visibility.VANISHED}
+        return other
+
+    def private_venues(self) -> list[str]:
+        """Return the venues of which the record holds anything private."""
+        state = self.refresh()
+        return sorted(set(self._withheld(state, list(state.stamps), _PRIVATE)["venue"]))
+
+    @property
+    def includes_private(self) -> bool:
+        return Visibility.PRIVATE not in self._hiding
+
+    @property
+    def shows_private(self) -> bool:
+        """It says whether private notes are included, and the record has any."""
+        return self.includes_private and bool(self.private_venues())
+
+    def withheld(self, venues: str | Iterable[str] | None = None) -> pd.DataFrame:
+        """Return `venue`, `paper_id`, `item` and `table` of each item that its views lack."""
+        state = self._state_to_read()
+        return self._withheld_items(state, self._chosen(state, venues))
+
     def view(
         self, phase: str, venues: str | Iterable[str] | None = None, source: str | None = None
     ) -> View:
@@ -107,14 +124,13 @@ class Corpus:
         """
         state = self._state_to_read()
         chosen = self._chosen(state, venues)
-        read = partial(self._read, state, chosen)
         if source is not None:
-            known = sorted(
-                set(self._read(state, list(state.stamps), "sources")["source"].to_pylist())
-            )
-            if source not in known:
+            sources = self._read(state, list(state.stamps), NOTHING, "sources")["source"]
+            if source not in (known := sorted(set(sources.to_pylist()))):
                 raise InputError(f"No import is named '{source}'. There are: {', '.join(known)}.")
-        return View(read, phase, chosen, source, state.batch)
+        read = partial(self._read, state, chosen, self._hiding)
+        hidden = partial(self._withheld_items, state, chosen)
+        return View(read, hidden, phase, chosen, source, state.batch)
 
     def table(
         self,
@@ -122,56 +138,67 @@ class Corpus:
         venues: str | Iterable[str] | None = None,
         columns: list[str] | None = None,
     ) -> pd.DataFrame:
-        """A whole derived table, for looking at. It ignores phases: a study takes a `view`."""
-        if name not in (names := [*schemas.FROM_RECORD, "documents"]):
-            raise InputError(f"'{name}' is not a table. There are: {', '.join(names)}.")
-        state = self._state_to_read()
-        return schemas.to_frame(self._read(state, self._chosen(state, venues), name, columns))
+        """A whole derived table, for looking at. It has private notes, and ignores phases."""
+        return self._frame(name, venues, columns, NOTHING)
+
+    def visible(
+        self,
+        name: str,
+        venues: str | Iterable[str] | None = None,
+        columns: list[str] | None = None,
+    ) -> pd.DataFrame:
+        """Return a table as `table` does, with only the notes that a `view` may hold."""
+        return self._frame(name, venues, columns, self._hiding)
 
     def refresh(self) -> State:
         """Derive the tables of each venue whose part of the record has changed."""
-        if not self.workspace.record.exists():
-            return State(None, {})
-        with self._tables_lock(), self.record.snapshot() as snapshot:
-            settings, stamps = self.workspace.settings, {}
-            for venue, content in self._venue_states(snapshot).items():
-                facts = description_fingerprint(venue, settings)
-                stamps[venue] = fingerprint([content, derivation.VERSION, facts])
-            self._store.keep_only(stamps)
-            stale = [
-                v for v in stamps if not self._store.is_current(v, schemas.FROM_RECORD, stamps[v])
-            ]
-            with progress.bar("Deriving tables by venue", len(stale)) as advance:
-                for venue in stale:
-                    earlier = self._store.last_written(venue, derivation.BY_PAPER)
-                    self._store.remove(venue)
-                    self._store.write(venue, self._derive(snapshot, venue, earlier), stamps[venue])
-                    advance(1)
-            return State(snapshot.last_batch(), stamps)
+        return self._tables.refresh()
 
     def unparsed_files(self, venues: Iterable[str] | None = None) -> list[dict[str, str]]:
         """The files that no one has parsed yet, in batches of formats by hash."""
-        files = self.table("files", venues, ["sha256", "format"])
-        formats = dict(zip(files["sha256"], files["format"], strict=True))
-        missing = self.extraction.missing(formats)
-        return [
-            {sha256: formats[sha256] for sha256 in batch}
-            for batch in chunks(missing, FILES_PER_BATCH)
-        ]
+        return self._unparsed(self.table("files", venues, ["sha256", "format"]))
 
-    def parse_files(self, venues: Iterable[str]) -> None:
-        for batch in progress.in_batches("Parsing papers", self.unparsed_files(venues)):
-            self.extraction.extract(batch)
+    def documents(self, hashes: Iterable[str]) -> dict[str, Document]:
+        """Return the readable ones of these files. What the cache has lost is parsed again."""
+        return self._parsed(self.extraction.documents, hashes)
 
     def ensure_table(
         self, name: str, venue: str, version: object, build: Callable[[], pa.Table]
     ) -> None:
         """Keep a table that a later stage makes from a venue's others, under its `version`."""
-        with self._tables_lock():
-            stamp = fingerprint([self.refresh().stamps[venue], self.extraction.stamp, version])
-            if not self._store.is_current(venue, [name], stamp):
-                assert self._papers is None, "A narrowed corpus would store a partial table."
-                self._store.write(venue, {name: build()}, stamp)
+        with self._tables.lock():
+            self._ensure(self._tables.whole, self.refresh(), name, venue, version, build)
+
+    def _parsed(
+        self, read: Callable[[Iterable[str]], dict[str, T]], hashes: Iterable[str]
+    ) -> dict[str, T]:
+        found = read(wanted := set(hashes))
+        if lacking := wanted - found.keys():
+            files = self.table("files", columns=["sha256", "format"])
+            batches = self._unparsed(files[files["sha256"].isin(lacking)])
+            for batch in progress.in_batches("Parsing papers", batches):
+                self.extraction.extract(batch)
+            found |= read(lacking)
+        return found
+
+    def _unparsed(self, files: pd.DataFrame) -> list[dict[str, str]]:
+        formats = dict(zip(files["sha256"], files["format"], strict=True))
+        batches = chunks(self.extraction.missing(formats), FILES_PER_BATCH)
+        return [{sha256: formats[sha256] for sha256 in batch} for batch in batches]
+
+    def _ensure(
+        self,
+        store: TableStore,
+        state: State,
+        name: str,
+        venue: str,
+        version: object,
+        build: Callable[[], pa.Table],
+    ) -> None:
+        stamp = fingerprint([state.stamps[venue], self.extraction.stamp, version])
+        if not store.is_current(venue, [name], stamp):
+            assert self._papers is None, "A narrowed corpus would store a partial table."
+            store.write(venue, {name: build()}, stamp)
 
     def _state_to_read(self) -> State:
         """A path to nothing is taken for a slip. A `Workspace` may be one that is yet to fill."""
@@ -182,35 +209,55 @@ class Corpus:
             )
         return self.refresh()
 
-    def _venue_states(self, snapshot: Snapshot) -> dict[str, str]:
-        return snapshot.venue_states()
+    def _frame(
+        self,
+        name: str,
+        venues: str | Iterable[str] | None,
+        columns: list[str] | None,
+        hiding: Hiding,
+    ) -> pd.DataFrame:
+        if name not in (names := [*schemas.FROM_RECORD, "documents"]):
+            raise InputError(f"'{name}' is not a table. There are: {', '.join(names)}.")
+        state = self._state_to_read()
+        chosen = self._chosen(state, venues)
+        return schemas.to_frame(self._read(state, chosen, hiding, name, columns))
 
-    def _derive(self, snapshot: Snapshot, venue: str, earlier: Tables) -> Tables:
-        return derivation.derive_venue(snapshot, venue, self.workspace.settings, earlier)
+    def _withheld(self, state: State, venues: Sequence[str], hiding: Hiding) -> pd.DataFrame:
+        table = self._read(state, venues, NOTHING, withheld.NAME)
+        reasons = pa.array(sorted(hiding), pa.string())
+        return schemas.to_frame(table.filter(pc.is_in(table["reason"], reasons)))
+
+    def _withheld_items(self, state: State, venues: Sequence[str]) -> pd.DataFrame:
+        found = self._withheld(state, venues, self._hiding)
+        return found.drop(columns="reason").dropna().drop_duplicates()
 
     def _read(
-        self, state: State, venues: Sequence[str], name: str, columns: list[str] | None = None
+        self,
+        state: State,
+        venues: Sequence[str],
+        hiding: Hiding,
+        name: str,
+        columns: list[str] | None = None,
     ) -> pa.Table:
-        schema = schemas.FROM_RECORD.get(name, schemas.DOCUMENTS)
-        if not venues:
-            return self._store.read(name, schema, [], columns)
-        with self._tables_lock():
-            if not all(self._store.is_current(v, ["papers"], state.stamps[v]) for v in venues):
-                raise WorkspaceError("The record changed while it was being read. Try again.")
-            for venue in venues if name == "documents" else ():
-                self.ensure_table(name, venue, None, partial(self._document_table, venue))
-            return self._store.read(name, schema, venues, columns, self._papers)
+        def take(venue: str, store: TableStore) -> pa.Table:
+            if name == "documents":
+                build = partial(self._document_table, store, venue)
+                self._ensure(store, state, name, venue, None, build)
+            return store.read(name, venue, columns, self._papers)
 
-    def _document_table(self, venue: str) -> pa.Table:
-        self.parse_files([venue])
-        files = self._store.read("files", schemas.FROM_RECORD["files"], [venue])
-        facts = self._store.read("venues", schemas.FROM_RECORD["venues"], [venue]).to_pylist()[0]
-        summaries = self.extraction.summaries(files["sha256"].to_pylist())
+        others = {withheld.NAME: withheld.SCHEMA, "documents": schemas.DOCUMENTS}
+        empty = (schemas.FROM_RECORD | others)[name].empty_table()
+        parts = [empty.select(columns) if columns else empty]
+        if venues:
+            with self._tables.lock():
+                parts += [self._tables.read(state, v, hiding, partial(take, v)) for v in venues]
+        return pa.concat_tables(parts)
+
+    def _document_table(self, store: TableStore, venue: str) -> pa.Table:
+        files, [facts] = store.read("files", venue), store.read("venues", venue).to_pylist()
+        summaries = self._parsed(self.extraction.summaries, files["sha256"].to_pylist())
         dates = {name: facts[name] for name in ("review", "discussion", "decision", "double_blind")}
         return document_table(files, summaries, VenueFacts(**dates))
-
-    def _tables_lock(self) -> AbstractContextManager[None]:
-        return self.workspace.lock("tables", "deriving the tables")
 
     @staticmethod
     def _chosen(state: State, venues: str | Iterable[str] | None) -> list[str]:

@@ -113,8 +113,22 @@ def pdf_field(raw: dict[str, Any]) -> str | None:
 
 
 def is_public(note_or_field: dict[str, Any]) -> bool:
-    readers = note_or_field.get("readers")
-    return not isinstance(readers, list) or not readers or "everyone" in readers
+    """Say whether everyone may read it. A source that keeps no `readers` is taken as public.
+
+    Until 2019 ICLR hid public comments from the reviewers who had yet to submit their own review.
+    Those could read them by logging out, so that group narrows nothing.
+    """
+    readers, barred = _groups(note_or_field, "readers"), _groups(note_or_field, "nonreaders")
+    if barred and not all(str(group).endswith("/Reviewers/Unsubmitted") for group in barred):
+        return False
+    return readers is None or "everyone" in readers
+
+
+def _groups(holder: dict[str, Any], key: str) -> list[Any] | None:
+    """An edit lifts a limit by deleting it."""
+    if isinstance(groups := holder.get(key), list):
+        return groups
+    return None if groups in (None, "", {"delete": True}) else [groups]
 
 
 def whole_number(value: Any) -> int | None:

@@ -23,24 +23,25 @@ class VenueStatus:
     notices: dict[str, int]
 
 
-def venue_statuses(corpus: Corpus) -> dict[str, VenueStatus]:
-    """Reads a few columns only, and parses no paper."""
-    papers = corpus.table("papers", columns=["venue", "accepted"])
-    files = corpus.table("files", columns=["venue", "paper_id", "sha256", "phase"])
-    comments = corpus.table("comments", columns=["venue", "kind"])
-    notices = corpus.table("notices")
+def venue_statuses(corpus: Corpus, *, only_visible: bool = False) -> dict[str, VenueStatus]:
+    """Reads a few columns only, and parses no paper. By default private notes count too."""
+    corpus = corpus if only_visible else corpus.with_private()
+    papers = corpus.visible("papers", columns=["venue", "accepted"])
+    files = corpus.visible("files", columns=["venue", "paper_id", "sha256", "phase"])
+    comments = corpus.visible("comments", columns=["venue", "kind"])
+    notices = corpus.visible("notices")
     early = files[files["phase"] == Phase.SUBMISSION]
     counted: dict[str, pd.DataFrame] = {
         "papers": papers,
         "accepted": papers[papers["accepted"].fillna(False)],
-        "reviews": corpus.table("reviews", columns=["venue"]),
+        "reviews": corpus.visible("reviews", columns=["venue"]),
         "documents": files.drop_duplicates(["venue", "paper_id", "sha256"]),
         "decided": papers[papers["accepted"].notna()],
         "comments": comments[comments["kind"] == "comment"],
         "first_versions": early.drop_duplicates(["venue", "paper_id"]),
     }
     counts = {name: frame["venue"].value_counts() for name, frame in counted.items()}
-    venues = corpus.table("venues")
+    venues = corpus.visible("venues")
     return {
         venue: VenueStatus(
             **{name: int(per_venue.get(venue, 0)) for name, per_venue in counts.items()},

@@ -1,7 +1,7 @@
 """The tables as they stood in a phase: the only way in for a study."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import Protocol
@@ -67,6 +67,7 @@ class View:
     def __init__(
         self,
         read: TableReader,
+        withheld: Callable[[], pd.DataFrame],
         phase: str,
         venues: Sequence[str],
         source: str | None,
@@ -77,7 +78,7 @@ class View:
         self.source = source
         self.batch = batch
         """The last batch of the record that this view has read."""
-        self._read = read
+        self._read, self._withheld = read, withheld
         self._phases = phases_up_to(phase)
 
     @cached_property
@@ -169,12 +170,21 @@ class View:
         # Every paper is owed a title and a document. A review exists only if one was seen.
         owed = labels if item == "paper_id" else versions.merge(labels)[[*labels, item]]
         left = owed.drop_duplicates().set_index(["venue", item])["label"]
-        dropped = Dropped()
+        dropped = self.private(table)
         for reason, kept in self._hurdles(table, versions):
             passes = left.index.isin(pd.MultiIndex.from_frame(kept[["venue", item]]))
             dropped += Dropped.of(reason, left.index[~passes].get_level_values(item), left[~passes])
             left = left[passes]
         return dropped
+
+    def private(self, table: str) -> Dropped:
+        """Count the private items that the table lacks. Their ids are private too, and blank."""
+        hidden = self._withheld()
+        hidden = hidden[hidden["table"] == ("papers" if table == "documents" else table)]
+        if hidden.empty:
+            return Dropped()
+        labels = hidden.merge(self.outcomes, how="left")["label"].fillna("unknown")
+        return Dropped.of("private", [""] * len(labels), labels)
 
     def _hurdles(self, table: str, versions: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
         """Each reason for leaving an item out, with the versions that get past it."""

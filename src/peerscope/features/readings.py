@@ -28,11 +28,12 @@ class ReadingStore:
 
     def excerpts(self, hashes: Iterable[str], name: str) -> list[str]:
         cache, wanted = StageCache(self._corpus.workspace, name, self._version), list(hashes)
-        batches = chunks(cache.missing(wanted), FILES_PER_BATCH)
-        for batch in progress.in_batches("Anonymising papers", batches):
-            documents = self._corpus.extraction.documents(batch)
+
+        def fill(batch: list[str]) -> None:
+            documents = self._corpus.documents(batch)
             cache.put({h: excerpts(anonymised_blocks(d))[name] for h, d in documents.items()})
-        stored = cache.get(set(wanted))
+
+        stored = cache.filled(wanted, fill, "Anonymising papers", FILES_PER_BATCH)
         return [stored[sha256] for sha256 in wanted]
 
     def pictures(self, papers: pd.DataFrame, name: str) -> list[tuple[str, ...]]:
@@ -50,11 +51,10 @@ class ReadingStore:
 
     def _render(self, hashes: list[str], name: str, folder: Path) -> Mapping[str, list[str]]:
         """A file that a cap or a crash stopped is left out, and so is tried again next time."""
-        extraction = self._corpus.extraction
-        documents = extraction.documents(hashes)
+        documents = self._corpus.documents(hashes)
         places = {h: figure_places(d) if name == FIGURES else None for h, d in documents.items()}
         asked = [h for h in places if places[h] != []]
-        files, settings = self._corpus.record.files, extraction.settings
+        files, settings = self._corpus.record.files, self._corpus.extraction.settings
         items = (
             {"file": str(files.path(h)), "folder": str(folder / h), "places": places[h]}
             for h in asked

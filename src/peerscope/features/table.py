@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from peerscope.core import progress
 from peerscope.core.cache import StageCache
 from peerscope.core.chunks import chunks
 from peerscope.corpus.corpus import FILES_PER_BATCH, Corpus
@@ -20,6 +19,7 @@ from peerscope.features.domains import Domains
 from peerscope.features.sketches import sketch
 from peerscope.features.text_cues import cues_of
 
+_COMPUTING = "Computing features"
 _KEYS = {"venue": pa.string(), "paper_id": pa.string(), "version": pa.int64()} | dict.fromkeys(
     ("sha256", "format", "phase", "phase_basis", "source"), pa.string()
 )
@@ -40,18 +40,16 @@ class FeatureStore:
         """The hashes of these documents whose features are still to compute, in batches."""
         hashes = documents["sha256"][documents["error"].isna()]
         missing = sorted({*self._cache.missing(hashes), *self._traits.missing(hashes)})
-        if missing:
-            self._corpus.parse_files(documents["venue"])  # Their cache may have been deleted.
         return chunks(missing, FILES_PER_BATCH)
 
     def compute(self, hashes: Sequence[str]) -> None:
-        documents = self._corpus.extraction.documents(hashes)
+        documents = self._corpus.documents(hashes)
         self._traits.put({sha256: _traits(d) for sha256, d in documents.items()})
         self._cache.put({sha256: paper.paper_features(d) for sha256, d in documents.items()})
 
     def traits(self, hashes: "pd.Series[str]") -> pd.DataFrame:
-        """The traits, `cues` and `sketch` of files whose features have been computed."""
-        stored = self._traits.get(set(hashes))
+        """The traits, `cues` and `sketch` of these files."""
+        stored = self._traits.filled(hashes, self.compute, _COMPUTING, FILES_PER_BATCH)
         rows = [stored[sha256] for sha256 in hashes]
         return pd.DataFrame(rows, hashes.index, list(traits.NAMES), dtype=float).assign(
             cues=pd.Series([frozenset(row["cues"]) for row in rows], hashes.index, object),
@@ -60,20 +58,18 @@ class FeatureStore:
 
     def texts(self, hashes: "pd.Series[str]") -> pd.DataFrame:
         """The `abstract` as printed, and the anonymised `body`."""
-        batches = chunks(self._texts.missing(hashes), FILES_PER_BATCH)
-        for batch in progress.in_batches("Anonymising papers", batches):
-            documents = self._corpus.extraction.documents(batch)
+
+        def fill(batch: list[str]) -> None:
+            documents = self._corpus.documents(batch)
             self._texts.put({h: [d.abstract, anonymise(d)] for h, d in documents.items()})
-        stored = self._texts.get(set(hashes))
+
+        stored = self._texts.filled(hashes, fill, "Anonymising papers", FILES_PER_BATCH)
         return pd.DataFrame([stored[h] for h in hashes], hashes.index, ["abstract", "body"])
 
     def of(self, documents: pd.DataFrame) -> pd.DataFrame:
         """A row of `SCHEMA` for each readable row of a `documents` table or view."""
         documents = documents[documents["error"].isna()].reset_index(drop=True)
-        batches = self.pending(documents)
-        for batch in progress.in_batches("Computing features", batches):
-            self.compute(batch)
-        stored = self._cache.get(set(documents["sha256"]))
+        stored = self._cache.filled(documents["sha256"], self.compute, _COMPUTING, FILES_PER_BATCH)
         rows = [stored[sha256] for sha256 in documents["sha256"]]
         values = pd.DataFrame(rows, columns=list(NAMES), dtype=float)
         values.loc[documents["cut_after_references"].to_numpy(bool), list(APPENDIX_NAMES)] = None

@@ -85,21 +85,21 @@ def acceptance_flow(workspace: str, config: AcceptanceConfig, rerun: bool = Fals
     venues = [*config.train, *config.test] if config.train else corpus.venues()
     unreadable = [] if config.input == "abstract" else prepare_papers(corpus, venues)
     run = run_study(workspace, config, rerun=rerun)
-    return Outcome([run], update_report(workspace), unreadable)
+    return Outcome([run], update_report(workspace, run.stored.result.data.private), unreadable)
 
 
 @flow(name="peerscope-reviews", persist_result=False)
 def reviews_flow(workspace: str, config: ReviewsConfig, rerun: bool = False) -> Outcome:
     """The review study."""
     run = run_study(workspace, config, rerun=rerun)
-    return Outcome([run], update_report(workspace), [])
+    return Outcome([run], update_report(workspace, run.stored.result.data.private), [])
 
 
 @flow(name="peerscope-rebuttals", persist_result=False)
 def rebuttals_flow(workspace: str, config: RebuttalsConfig, rerun: bool = False) -> Outcome:
     """The rebuttal study."""
     run = run_study(workspace, config, rerun=rerun)
-    return Outcome([run], update_report(workspace), [])
+    return Outcome([run], update_report(workspace, run.stored.result.data.private), [])
 
 
 STUDY_FLOWS: dict[str, Callable[..., Outcome]] = {

@@ -39,7 +39,8 @@ def train_flow(workspace: str, recipe: Recipe, demo: bool = False) -> Outcome:
     tracker = Tracker(Corpus(workspace).workspace, acceptance.NAME)
     among, unreadable = _papers(workspace, [recipe], demo)
     trained, _ = _train(workspace, recipe, among, tracker, recipe.name)
-    return Outcome([trained], update_report(workspace), unreadable)
+    report = update_report(workspace, trained.stored.result.data.private)
+    return Outcome([trained], report, unreadable)
 
 
 @flow(name="peerscope-compare", persist_result=False)
@@ -70,7 +71,7 @@ def compare_flow(workspace: str, variants: list[Variant], demo: bool = False) ->
             waiting.extend(in_each_domain(results[-1]))
         page = ComparisonPage(Corpus(workspace), results, failed, parent)
         tasks.log_comparison(page, tracker, parent)
-    return Compared(parent, page, update_report(workspace), [*unreadable, *failed])
+    return Compared(parent, page, update_report(workspace, page.private), [*unreadable, *failed])
 
 
 def _papers(workspace: str, recipes: list[Recipe], demo: bool) -> tuple[list[str], list[Problem]]:

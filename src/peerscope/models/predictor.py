@@ -34,6 +34,8 @@ class Card(Config):
     """For each training text, some hashes of its runs of words, in hexadecimal."""
     pretraining_ids: tuple[str, ...] = ()
     synthetic: bool = False
+    private: bool = False
+    """It says whether the model has learnt from notes that the public can't read."""
     details: dict[str, Any] = Field(default_factory=dict)
 
     def write(self, folder: Path) -> None:

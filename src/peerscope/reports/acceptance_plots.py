@@ -56,11 +56,11 @@ def acceptance_plots(result: StudyResult) -> list[Plot]:
     absent = {"importance", "reliability", "confidence"} - set(result.tables)
     absent |= {"methods"} if "recipe" in result.config else set()
     return [
-        Plot(name, title, caption, partial(draw, result), result.data.synthetic)
+        Plot(name, title, caption, partial(draw, result), result.data.mark)
         for name, title, caption, draw in plots
         if name not in absent
     ] + [
-        Plot(f"{work}_loss", title, _LOSS_CAPTION, partial(_loss, steps), result.data.synthetic)
+        Plot(f"{work}_loss", title, _LOSS_CAPTION, partial(_loss, steps), result.data.mark)
         for work, title in _LOSSES.items()
         if (steps := result.tables.get(f"{work}_steps")) is not None
     ]

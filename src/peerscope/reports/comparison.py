@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from PIL import Image
 
 from peerscope.core.errors import Problem
+from peerscope.core.marks import mark_of
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
 from peerscope.evaluation.audit.findings import Verdict
@@ -32,9 +33,11 @@ class ComparisonPage:
         self.results, self._failed, self._run_id = results, failed, run_id
         self.table, self.cases = comparison_table(results), image_cases(results)
         self.synthetic = any(done.result.data.synthetic for done in results)
+        self.private = any(done.result.data.private for done in results)
+        self.mark = mark_of(self.synthetic, self.private)
         self.path = corpus.workspace.reports / f"comparison-{run_id[:8]}.html"
         venues = sorted({venue for done in results for venue in done.result.data.venues})
-        outcomes = corpus.view(LATEST, venues).outcomes
+        outcomes = corpus.with_private(self.private).view(LATEST, venues).outcomes
         self._titles = dict(
             zip(outcomes["paper_id"], outcomes["final_title"].fillna(""), strict=True)
         )
@@ -95,7 +98,7 @@ class ComparisonPage:
                 wording.BALANCE_NAMES[str(balance)],
                 "AUC with its 95% interval. The dotted line is chance.",
                 partial(_aucs, rows),
-                self.synthetic,
+                self.mark,
                 height=1.1 + 0.26 * len(rows),
             )
             for balance, rows in self.table[self.table["tested_on"] == ALL].groupby(

@@ -7,6 +7,7 @@ from itertools import cycle, islice
 import pandas as pd
 from matplotlib.axes import Axes
 
+from peerscope.core.marks import mark_of
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.status import VenueStatus
 from peerscope.features.domains import OTHER
@@ -21,15 +22,16 @@ def corpus_plots(
     corpus: Corpus, statuses: Mapping[str, VenueStatus], growth: pd.DataFrame
 ) -> list[Plot]:
     synthetic = all(status.synthetic for status in statuses.values())
+    mark = mark_of(synthetic, corpus.shows_private)
     names = {v: v + " (synthetic)" * (s.synthetic and not synthetic) for v, s in statuses.items()}
     papers = pd.DataFrame(
         [(s.accepted, s.decided - s.accepted, s.papers - s.decided) for s in statuses.values()],
         index=list(names.values()),
         columns=["accepted", "not accepted", "no decision"],
     )
-    threads = corpus.table("threads").dropna(subset=["rating_initial", "rating_latest"])
+    threads = corpus.visible("threads").dropna(subset=["rating_initial", "rating_latest"])
     # A withdrawn paper's reviews were often last seen before the rebuttal, and so seem unmoved.
-    decided = corpus.table("papers", columns=["venue", "paper_id", "decision"]).dropna()
+    decided = corpus.visible("papers", columns=["venue", "paper_id", "decision"]).dropna()
     threads = threads[~threads["venue"].isin(frozen_venues(corpus))].merge(decided)
     change = threads["rating_latest"] - threads["rating_initial"]
     moves = pd.DataFrame({"rose": change > 0, "fell": change < 0})
@@ -65,11 +67,11 @@ def corpus_plots(
     )
     height = max(2.6, 1.3 + 0.24 * len(papers))
     bars = [
-        Plot(name, title, caption, partial(_stacked, table, unit, colours), synthetic, height)
+        Plot(name, title, caption, partial(_stacked, table, unit, colours), mark, height)
         for name, title, caption, table, unit, colours in plots
         if len(table)
     ]
-    return [*bars[:1], *rating_plots(corpus, names, synthetic), *bars[1:]]
+    return [*bars[:1], *rating_plots(corpus, names, mark), *bars[1:]]
 
 
 def _stacked(table: pd.DataFrame, unit: str, colours: tuple[str, ...], axes: Axes) -> None:

@@ -1,10 +1,10 @@
 """A data set to share: tables, predictions and folds, with a card."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -12,13 +12,13 @@ from peerscope.core import progress
 from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
-from peerscope.corpus.public import PublicCorpus
 from peerscope.corpus.schemas import FROM_RECORD
-from peerscope.corpus.view import View
+from peerscope.corpus.view import View, why_only_unedited
 from peerscope.features.table import FeatureStore
 from peerscope.reports import data_card
 from peerscope.reports.spreadsheets import write_table
-from peerscope.studies.store import ResultStore, StoredResult
+from peerscope.studies.private import visible_results
+from peerscope.studies.store import StoredResult
 
 _OF_A_RESULT = ("predictions", "folds")
 _VIEW_TABLES = ("outcomes", "papers", "reviews", "comments", "ratings", "threads", "documents")
@@ -53,31 +53,31 @@ def export(corpus: Corpus, folder: Path, wanted: Wanted) -> Exported:
     if any(map(folder.resolve().is_relative_to, own)):
         raise InputError(f"{folder} belongs to the workspace itself. Choose another folder.")
     view, written = corpus.view(wanted.phase or LATEST, wanted.venues), dict[Path, int]()
-    stored = ResultStore(corpus.workspace).current()
-    results = [s for s in stored if set(s.result.data.venues) <= set(view.venues)]
+    results = [s for s in visible_results(corpus) if set(s.result.data.venues) <= set(view.venues)]
     names = [*_stored_names(wanted), "features", *["texts"] * wanted.full_texts]
     names += [_folder_of(s) + name for s in results for name in _OF_A_RESULT]
     data_card.clear(folder, [f"{name}.{wanted.file_format}" for name in names])
-    corpus.workspace.cache.mkdir(exist_ok=True)
-    with TemporaryDirectory(dir=corpus.workspace.cache) as scratch:
-        public = PublicCorpus(corpus, view.venues, Path(scratch))
-        is_gone = view.outcomes["withdrawn"].fillna(False) & (not wanted.withdrawn)
-        gone = set(view.outcomes["paper_id"][is_gone]) - public.hidden
-        tables = chain(_tables(public, wanted), _predictions(view, public, results))
-        try:
-            for name, table in tables:
-                progress.say(f"Writing {name}")
-                ids = table.filter(["paper_id", "review_id", "comment_id"])
-                shown = table[~ids.isin(public.hidden | gone).any(axis=1)]
-                write_table(shown, path := folder / f"{name}.{wanted.file_format}")
-                written[path] = len(shown)
-        finally:
-            data_card.write_list(folder, written)
-        left = {"held_back": len(public.hidden), "gone": len(gone)}
-        card = data_card.write_card(
-            public, view, folder, written, wanted=wanted, results=results, **left
-        )
-    return Exported(written, card, len(public.hidden), len(gone))
+    shared = corpus.without_vanished()
+    outcomes = shared.view(LATEST, view.venues).outcomes
+    gone = set(outcomes["paper_id"][outcomes["withdrawn"].fillna(False) & (not wanted.withdrawn)])
+    tables = chain(_tables(shared, view.venues, wanted), _predictions(view, shared, results))
+    try:
+        for name, table in tables:
+            progress.say(f"Writing {name}")
+            shown = table[~table["paper_id"].isin(gone)] if "paper_id" in table else table
+            write_table(shown, path := folder / f"{name}.{wanted.file_format}")
+            written[path] = len(shown)
+    finally:
+        data_card.write_list(folder, written)
+    if view.only_unedited:
+        progress.say(f"Note: {why_only_unedited(view.only_unedited, view.phase)}")
+    held_back = len(shared.withheld(view.venues))
+    private = corpus.shows_private or any(s.result.data.private for s in results)
+    facts = {"held_back": held_back, "gone": len(gone), "private": private}
+    card = data_card.write_card(
+        shared, view, folder, written, wanted=wanted, results=results, **facts
+    )
+    return Exported(written, card, held_back, len(gone))
 
 
 def _stored_names(wanted: Wanted) -> Sequence[str]:
@@ -88,11 +88,17 @@ def _folder_of(stored: StoredResult) -> str:
     return f"{stored.result.study}-{stored.run_id}/"
 
 
-def _tables(corpus: Corpus, wanted: Wanted) -> Iterator[tuple[str, pd.DataFrame]]:
-    view, store = corpus.view(wanted.phase or LATEST), FeatureStore(corpus)
+def _tables(
+    corpus: Corpus, venues: Sequence[str], wanted: Wanted
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    view, store = corpus.view(wanted.phase or LATEST, venues), FeatureStore(corpus)
 
     def stored(name: str) -> pd.DataFrame:
-        return getattr(view, name) if wanted.phase and name in _VIEW_TABLES else corpus.table(name)
+        if not (wanted.phase and name in _VIEW_TABLES):
+            return corpus.visible(name, venues)
+        with warnings.catch_warnings(action="ignore"):  # `export` says it as a note.
+            table: pd.DataFrame = getattr(view, name)
+        return table
 
     yield from ((name, stored(name)) for name in _stored_names(wanted))
     yield "features", (features := store.of(stored("documents")))
@@ -102,11 +108,13 @@ def _tables(corpus: Corpus, wanted: Wanted) -> Iterator[tuple[str, pd.DataFrame]
 
 
 def _predictions(
-    whole: View, public: PublicCorpus, results: Sequence[StoredResult]
+    whole: View, shared: Corpus, results: Sequence[StoredResult]
 ) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Of items that are still in the record, and whose label and inputs the public knows."""
-    known = public.view(LATEST).outcomes.merge(whole.outcomes[["venue", "paper_id", "label"]])
-    reviews = set(public.table("reviews", columns=["review_id"])["review_id"]) - public.withheld
+    """Of items that are still in the record, and whose label the exported tables show."""
+    known = shared.view(LATEST, whole.venues).outcomes.merge(
+        whole.outcomes[["venue", "paper_id", "label"]]
+    )
+    reviews = set(shared.visible("reviews", whole.venues, ["review_id"])["review_id"])
     for stored in results:
         said, folds = stored.result.predictions.frame, stored.result.fold_table()
         said = said[said["item_id"].isin(reviews) | (said["item_id"] == said["paper_id"])]

@@ -28,22 +28,24 @@ def render_page(
     corpus: Corpus, results: Sequence[StoredResult], stamp: str, cache: StageCache
 ) -> str:
     """Return the report. The parts with plots are slow to draw, so `cache` keeps them."""
-    statuses, growth, state = venue_statuses(corpus), domain_growth(corpus), corpus.refresh()
+    statuses, growth = venue_statuses(corpus, only_visible=True), domain_growth(corpus)
+    state = corpus.refresh()
 
     def corpus_figures() -> str:
         return render("figures.html", FILTERS, plots=corpus_plots(corpus, statuses, growth))
 
-    corpus_key = fingerprint([state, statuses, growth.to_csv()])
+    corpus_key = fingerprint([state, statuses, growth.to_csv(), corpus.shows_private])
     return render(
         "report.html",
         FILTERS,
         growth=growth,
         stamp=stamp,
+        private=corpus.shows_private or any(s.result.data.private for s in results),
         version=peerscope.__version__,
         batch=state.batch,
         statuses=statuses,
         corpus_figures=cache.get_or_make(corpus_key, corpus_figures),
-        credits=wording.credits(corpus.table("sources")),
+        credits=wording.credits(corpus.visible("sources")),
         results=results,
         sections=[_study_section(stored, state.batch, cache) for stored in results],
         wording=wording,
@@ -67,7 +69,9 @@ def _study_section(stored: StoredResult, batch: int | None, cache: StageCache) -
         wording=wording,
         published=published,
     )
-    return str(cache.get_or_make(fingerprint([stored.run_id, is_current]), section))
+    return str(
+        cache.get_or_make(fingerprint([stored.run_id, is_current, stored.result.data]), section)
+    )
 
 
 def _image(plot: Plot) -> str:

@@ -17,7 +17,7 @@ from peerscope.reports.plot import Plot
 from peerscope.reports.spreadsheets import write_table
 from peerscope.reports.study_plots import plots_of
 from peerscope.studies.acceptance.growth import domain_growth
-from peerscope.studies.store import ResultStore
+from peerscope.studies.private import visible_results
 
 
 def write_parts(
@@ -36,21 +36,22 @@ def write_parts(
                 write_table(table, written[-1])
     current = {path.parent for path in written}
     for earlier in set(folder.glob("*-*")) - current:
-        if re.fullmatch(r"[a-z]+-[0-9a-f]{32}-[a-z]+(-synthetic)?", earlier.name):
+        if re.fullmatch(r"[a-z]+-[0-9a-f]{32}-[a-z]+(-synthetic)?(-private)?", earlier.name):
             shutil.rmtree(earlier)
     return written
 
 
 def _sections(corpus: Corpus) -> Iterator[tuple[str, list[Plot], dict[str, pd.DataFrame]]]:
-    statuses, growth = venue_statuses(corpus), domain_growth(corpus)
+    statuses, growth = venue_statuses(corpus, only_visible=True), domain_growth(corpus)
     venues = pd.DataFrame({"venue": venue, **asdict(own)} for venue, own in statuses.items())
     tables = {"venues": venues.drop(columns="notices"), "domains": growth}
     yield "corpus", corpus_plots(corpus, statuses, growth), tables
-    for stored in ResultStore(corpus.workspace).current():
+    for stored in visible_results(corpus):
         result = stored.result
         metrics = pd.DataFrame({"metric": name, **asdict(e)} for name, e in result.metrics.items())
         tables = {"metrics": metrics, "published": pd.DataFrame(published.beside(result))}
         verdict = str(result.audit.verdict)
         tables = {name: table.assign(audit=verdict) for name, table in tables.items()}
         section = f"{result.study}-{stored.run_id}-{verdict}" + "-synthetic" * result.data.synthetic
+        section += "-private" * bool(result.data.private)
         yield section, plots_of(result), tables | result.tables

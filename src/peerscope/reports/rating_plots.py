@@ -20,9 +20,9 @@ _RATINGS = ["rating_initial", "rating_latest"]
 _COLOURS = {"accept": ("accepted", BLUE), "reject": ("not accepted", ORANGE)}
 
 
-def rating_plots(corpus: Corpus, names: Mapping[str, str], synthetic: bool) -> list[Plot]:
+def rating_plots(corpus: Corpus, names: Mapping[str, str], mark: str) -> list[Plot]:
     outcomes = corpus.view(LATEST).outcomes[["venue", "paper_id", "label"]]
-    threads = corpus.table("threads").merge(outcomes[outcomes["label"].isin(_COLOURS)])
+    threads = corpus.visible("threads").merge(outcomes[outcomes["label"].isin(_COLOURS)])
     # Where scores were frozen, the first rating is the final one and says nothing of rebuttals.
     frozen = threads["venue"].isin(frozen_venues(corpus))
     threads.loc[frozen, "rating_latest"] = threads.loc[frozen, "rating_initial"]
@@ -38,7 +38,7 @@ def rating_plots(corpus: Corpus, names: Mapping[str, str], synthetic: bool) -> l
         )
         height = max(2.6, 1.3 + 0.3 * means["venue"].nunique())
         title, draw = "Ratings before and after the rebuttal", partial(_shifts, means)
-        plots.append(Plot("rating_shifts", title, caption, draw, synthetic, height))
+        plots.append(Plot("rating_shifts", title, caption, draw, mark, height))
     papers = threads.groupby(["venue", "paper_id", "label"])["rating_latest"].mean().reset_index()
     steps = (papers["rating_latest"] * 2).round() / 2
     accepted = (papers["label"] == "accept").groupby([papers["venue"], steps])
@@ -47,7 +47,7 @@ def rating_plots(corpus: Corpus, names: Mapping[str, str], synthetic: bool) -> l
         caption = f"Of decided papers, in steps of half a point that hold {_LEAST} papers or more."
         caption += unit
         title, draw = "Decisions by mean rating", partial(_curves, shares.reset_index())
-        plots.append(Plot("decisions", title, caption, draw, synthetic))
+        plots.append(Plot("decisions", title, caption, draw, mark))
     return plots
 
 

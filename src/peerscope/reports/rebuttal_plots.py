@@ -37,16 +37,16 @@ def rebuttal_plots(result: StudyResult) -> list[Plot]:
 
 
 def headline_plots(result: StudyResult) -> list[Plot]:
-    effects, synthetic = result.tables["effects"].query("venue == 'all'"), result.data.synthetic
+    effects, mark = result.tables["effects"].query("venue == 'all'"), result.data.mark
     plots = []
     if effects["raw"].notna().any():
         caption = "With 95% intervals. The placebo is the same choice made for another reviewer."
         title, draw = "What an author's choices do", partial(_effects, effects)
-        plots.append(Plot("effects", title, caption, draw, synthetic, 4.2))
+        plots.append(Plot("effects", title, caption, draw, mark, 4.2))
     if "leaks" in result.tables:
         caption = "With 95% intervals. Orange: the audit calls it a leak."
         draw = partial(_leaks, result.tables["leaks"].dropna(subset="auc"))
-        plots.append(Plot("leaks", "Which ratings rise, by input", caption, draw, synthetic, 4.2))
+        plots.append(Plot("leaks", "Which ratings rise, by input", caption, draw, mark, 4.2))
     return plots
 
 
@@ -70,9 +70,7 @@ def dependence_plots(result: StudyResult) -> list[Plot]:
         ("sizes_given", "Strength, given the first rating", sized, given, "cramers_v"),
     ]
     return [
-        Plot(
-            name, title, caption + _SIDES, partial(_grid, own, value), result.data.synthetic, _TALL
-        )
+        Plot(name, title, caption + _SIDES, partial(_grid, own, value), result.data.mark, _TALL)
         for name, title, caption, own, value in grids
         if own[value].notna().any()
     ]
@@ -89,7 +87,7 @@ def plots_by_test(result: StudyResult) -> list[Plot]:
             TESTS[str(test)],
             caption,
             partial(_grid, own, "p"),
-            result.data.synthetic,
+            result.data.mark,
             _TALL,
         )
         for test, own in tests.groupby("test", sort=False)
@@ -100,14 +98,12 @@ def concept_plots(result: StudyResult) -> list[Plot]:
     counts = result.tables["distributions"].query("sample == 'answered'")
     caption = "Of answered threads; the reviewer's openness, of those with a reply."
     draw = partial(_shares, counts[counts["variable"].isin(SUBSCORES)])
-    plots = [Plot("subscores", "The subscores", caption, draw, result.data.synthetic)]
+    plots = [Plot("subscores", "The subscores", caption, draw, result.data.mark)]
     if "edges" in result.tables:
         caption = "Edges in at least half of the restarts. Blue raises and orange lowers; dashed "
         caption += "ones are missing in some restarts. Squares are the reviewer's."
         draw = partial(_graph, result.tables["edges"], list(result.tables["concepts"]["concept"]))
-        plots.append(
-            Plot("graph", "The graph of learnt concepts", caption, draw, result.data.synthetic)
-        )
+        plots.append(Plot("graph", "The graph of learnt concepts", caption, draw, result.data.mark))
     return plots
 
 

@@ -38,7 +38,7 @@ def result_plots(result: StudyResult) -> list[Plot]:
             ),
         ),
     ]
-    return [Plot(*plot, result.data.synthetic) for plot in plots]
+    return [Plot(*plot, result.data.mark) for plot in plots]
 
 
 def profile_plots(result: StudyResult) -> list[Plot]:
@@ -106,7 +106,7 @@ def profile_plots(result: StudyResult) -> list[Plot]:
                 partial(_boxes, own, label),
             )
         )
-    return [Plot(*plot, result.data.synthetic, height=3) for plot in plots]
+    return [Plot(*plot, result.data.mark, height=3) for plot in plots]
 
 
 def _sorted(table: pd.DataFrame) -> pd.DataFrame:

@@ -9,15 +9,16 @@ from peerscope.core.digests import fingerprint
 from peerscope.core.study_names import STUDY_NAMES
 from peerscope.corpus.corpus import Corpus
 from peerscope.features.domains import Domains
-from peerscope.studies.store import ResultStore
+from peerscope.studies.private import visible_results
 
-VERSION = 8
+VERSION = 9
 """Raise it when the same workspace would give another page."""
 
 
 def write_report(corpus: Corpus, path: Path | None = None) -> Path:
-    path = path or corpus.workspace.reports / "report.html"
-    results = ResultStore(corpus.workspace).current()
+    """Write the report. Only a corpus that includes private notes shows the results on those."""
+    path = path or corpus.workspace.reports / f"report{'-private' * corpus.includes_private}.html"
+    results = visible_results(corpus)
     results.sort(
         key=lambda s: (
             s.result.data.synthetic,
@@ -27,9 +28,8 @@ def write_report(corpus: Corpus, path: Path | None = None) -> Path:
         )
     )
     domains = list(Domains.of(corpus.workspace).keywords.items())
-    stamp = fingerprint(
-        [VERSION, peerscope.__version__, corpus.refresh(), domains, [s.run_id for s in results]]
-    )
+    shown = [corpus.refresh(), corpus.includes_private, domains, [s.run_id for s in results]]
+    stamp = fingerprint([VERSION, peerscope.__version__, *shown])
     if not path.exists() or stamp.encode() not in path.read_bytes()[:1000]:
         from peerscope.reports.page import render_page
 

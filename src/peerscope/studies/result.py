@@ -2,16 +2,19 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from peerscope.core.dropped import Dropped
+from peerscope.core.marks import PRIVATE_NOTE, mark_of, tags_of
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.view import View
 from peerscope.evaluation.audit.findings import Audit
 from peerscope.evaluation.estimate import Estimate
 from peerscope.evaluation.predictions import Predictions
 from peerscope.evaluation.splits import Split
-from peerscope.models.predictor import Predictor
+from peerscope.models.predictor import Card, Predictor
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,33 @@ class Provenance:
     venues: tuple[str, ...]
     phase: str
     synthetic: bool
+    private: bool | None = None
+    """It says whether the study or its trained model read private notes; None is unknown."""
+
+    @classmethod
+    def of(
+        cls, fingerprint: str, corpus: Corpus, view: View, card: Card | None, synthetic: bool
+    ) -> Self:
+        private = corpus.shows_private or bool(card and card.private)
+        return cls(fingerprint, view.batch, view.venues, str(view.phase), synthetic, private)
+
+    @property
+    def mark(self) -> str:
+        return mark_of(self.synthetic, bool(self.private))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (PRIVATE_NOTE,) * bool(self.private)
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return tags_of(self.synthetic, bool(self.private))
+
+    def marked(self, card: Card) -> Card:
+        """Return the card of a model that has learnt from these data, and perhaps from others."""
+        private = card.private or bool(self.private)
+        marks = {"synthetic": card.synthetic or self.synthetic, "private": private}
+        return card.model_copy(update=marks)
 
 
 def table_digest(*tables: pd.DataFrame) -> str:

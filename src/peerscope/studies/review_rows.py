@@ -6,6 +6,7 @@ from peerscope.core.dropped import Dropped
 from peerscope.corpus.titles import normalise_title, title_key
 from peerscope.evaluation.splits import same_work
 from peerscope.models.predictor import Card
+from peerscope.studies.result import Provenance
 from peerscope.studies.sides import TwoSides, outside_the_sample
 
 
@@ -50,10 +51,10 @@ def kept_apart(
     )
 
 
-def as_trained_on(card: Card, reviews: pd.DataFrame, synthetic: bool) -> Card:
+def as_trained_on(card: Card, reviews: pd.DataFrame, data: Provenance) -> Card:
     """With what `kept_apart` needs to know a resubmission."""
     keys = tuple(sorted({key for own in reviews["keys"] for key in own[1:]}))
-    return card.model_copy(update={"training_keys": keys, "synthetic": synthetic})
+    return data.marked(card).model_copy(update={"training_keys": keys})
 
 
 def _keys(paper: str, title: str) -> tuple[str, ...]:

@@ -41,7 +41,7 @@ def bounded(
         return Bounded(corpus, sides.sample, Dropped(), ())
     size = sides.sample or MOST_PAPERS
     chosen = papers[~outside_the_sample(papers, sides.model_copy(update={"sample": size}), seed)]
-    reviews = corpus.table("reviews", venues, ids).merge(outcomes)
+    reviews = corpus.visible("reviews", venues, ids).merge(outcomes)
     left = reviews[~reviews["paper_id"].isin(chosen["paper_id"])]
     note = (
         f"Of {len(papers):,} papers that it could use, the study takes at most {size:,} a side at "
@@ -60,6 +60,6 @@ def reviews_in(
 ) -> pd.DataFrame:
     """The ids of the reviews that have a version by then, from that source."""
     columns = ["venue", "paper_id", "review_id", "phase", "source"]
-    versions = pd.concat(corpus.table(n, venues, columns) for n in ("earlier_reviews", "reviews"))
+    versions = pd.concat(corpus.visible(n, venues, columns) for n in ("earlier_reviews", "reviews"))
     is_known = versions["phase"].isin(phases_up_to(phase))
     return versions[is_known & (versions["source"] == source) if source else is_known]

@@ -38,6 +38,8 @@ class TwoSides(Config):
     """
     holdout: bool = False
     """Test on each venue's fixed fifth, and train on the rest. By default on all venues."""
+    include_private: bool = False
+    """Read the notes that the public can't, and mark the result."""
 
     @model_validator(mode="after")
     def _sides_apart(self) -> Self:
@@ -86,7 +88,7 @@ def pool_of(
     corpus: Corpus, named: Sequence[str], among: Sequence[str] | None
 ) -> tuple[list[str], bool]:
     """The venues to choose from, and whether they are synthetic. The two kinds never mix."""
-    table = corpus.table("venues", among)
+    table = corpus.visible("venues", among)
     among_held(named, corpus.venues())
     synthetic = set(table["venue"][table["synthetic"]])
     if named and len({venue in synthetic for venue in named}) > 1:

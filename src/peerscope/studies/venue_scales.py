@@ -33,7 +33,7 @@ def venue_scales(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, Rati
 
 def unscaled_venues(corpus: Corpus, venues: Sequence[str] | None) -> list[str]:
     """Return the venues that have ratings but no scale to read them on."""
-    others = set(corpus.table("venues", venues)["venue"]) - set(venue_scales(corpus, venues))
+    others = set(corpus.visible("venues", venues)["venue"]) - set(venue_scales(corpus, venues))
     return sorted(venue for venue in others if _distinct_ratings(corpus, venue))
 
 
@@ -61,7 +61,7 @@ def unscaled_reviews(corpus: Corpus, unscaled: Sequence[str]) -> Dropped:
     """Count the reviews of venues that a study leaves out for want of a scale."""
     if not unscaled:
         return Dropped()
-    reviews = corpus.table("reviews", unscaled, ["venue", "paper_id", "review_id"])
+    reviews = corpus.visible("reviews", unscaled, ["venue", "paper_id", "review_id"])
     reviews = reviews.merge(corpus.view(LATEST, unscaled).outcomes)
     return Dropped.of(NO_SCALE, reviews["review_id"], reviews["label"])
 
@@ -112,7 +112,7 @@ def on_reference_ranges(corpus: Corpus, reviews: pd.DataFrame) -> pd.DataFrame:
 def _descriptions(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, VenueYear]:
     """Describe each venue, with the scale and the line that the table `venues` has for it."""
     descriptions = {}
-    for row in corpus.table("venues", venues).to_dict("records"):
+    for row in corpus.visible("venues", venues).to_dict("records"):
         recorded: dict[str, object] = {}
         if pd.notna(row["scale"]):
             recorded["scale"] = scale_in(row["scale"])
@@ -124,5 +124,5 @@ def _descriptions(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, Ven
 
 def _distinct_ratings(corpus: Corpus, venue: str) -> list[float]:
     """Return a venue's ratings, without those that repeat what was seen of a review before."""
-    ratings = corpus.table("ratings", [venue], ["paper_id", "review_id", "position", "rating"])
+    ratings = corpus.visible("ratings", [venue], ["paper_id", "review_id", "position", "rating"])
     return list(ratings.dropna(subset="rating").drop_duplicates()["rating"])

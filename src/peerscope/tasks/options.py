@@ -7,13 +7,16 @@ from typing import Any, ParamSpec, TypeVar
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 
+from peerscope.core.disk import why_unwritable
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
 def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
     """Only a busy disk or database is worth another try. A user's mistake would fail again."""
-    return isinstance(state.data, (OSError, sqlite3.OperationalError))
+    error = state.data
+    return isinstance(error, (OSError, sqlite3.OperationalError)) and not why_unwritable(error)
 
 
 def plain_task(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:

@@ -8,5 +8,7 @@ from peerscope.tasks.options import plain_task
 
 
 @plain_task("report")
-def update_report(workspace: str) -> Path:
-    return write_report(Corpus(workspace))
+def update_report(workspace: str, private: bool | None = False) -> Path:
+    """Write the public report. For a `private` result, write and return the private one too."""
+    public = write_report(corpus := Corpus(workspace))
+    return write_report(corpus.with_private()) if private else public

@@ -7,6 +7,7 @@ from peerscope.core.errors import ServiceError
 from peerscope.corpus.corpus import Corpus
 from peerscope.studies.catalogue import STUDIES
 from peerscope.studies.config import StudyConfig
+from peerscope.studies.private import naming_private_notes
 from peerscope.studies.store import ResultStore, StoredResult
 from peerscope.tasks.options import plain_task
 from peerscope.tracking.runs import Tracker
@@ -30,7 +31,8 @@ def run_study(
     model = config.model
     if config.names_model_uri:
         config = config.model_copy(update={"model": str(tracker.fetch_model(model))})
-    dataset = study.prepare(corpus, config, among)
+    with naming_private_notes(corpus, config.include_private):
+        dataset = study.prepare(corpus, config, among)
     for note in dataset.notes:
         progress.say(f"Note: {note}")
     asked = dataset.config.model_copy(update={"model": model})

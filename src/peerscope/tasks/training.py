@@ -1,6 +1,7 @@
 """The stages of a recipe. Each finds its finished work in the workspace, and skips it."""
 
 from peerscope.core import atomic, progress
+from peerscope.core.marks import tags_of
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.models.neural.job import Work
@@ -9,6 +10,7 @@ from peerscope.reports.study_plots import figure_files
 from peerscope.studies import acceptance
 from peerscope.studies.acceptance.recipe import Recipe
 from peerscope.studies.acceptance.training import RecipeRun
+from peerscope.studies.private import naming_private_notes
 from peerscope.studies.store import ResultStore
 from peerscope.tasks.options import plain_task
 from peerscope.tasks.studies import StudyRun
@@ -18,7 +20,8 @@ from peerscope.tracking.training import StepLog, register
 
 @plain_task("build-data")
 def build_data(workspace: str, recipe: Recipe, among: list[str] | None) -> RecipeRun:
-    run = RecipeRun(Corpus(workspace), recipe, among)
+    with naming_private_notes(corpus := Corpus(workspace), recipe.data.include_private):
+        run = RecipeRun(corpus, recipe, among)
     for note in run.dataset.notes:
         progress.say(f"Note: {note}")
     return run
@@ -68,7 +71,7 @@ def log_comparison(page: ComparisonPage, tracker: Tracker, run_id: str) -> None:
     progress.say("Writing the comparison")
     files = page.files()
     atomic.write_bytes(page.path, files["comparison.html"])
-    tags = {"study": acceptance.NAME, "synthetic": str(page.synthetic).lower()}
+    tags = {"study": acceptance.NAME, **tags_of(page.synthetic, page.private)}
     tracker.log_values(run_id, metrics=page.metrics(), tags=tags)
     tracker.log_files(run_id, files)
 

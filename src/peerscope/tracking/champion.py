@@ -5,6 +5,7 @@ from pathlib import Path
 import orjson
 
 from peerscope.core import atomic, progress
+from peerscope.core.digests import fingerprint
 from peerscope.core.errors import ServiceError
 from peerscope.core.workspace import Workspace
 from peerscope.tracking import location
@@ -20,18 +21,17 @@ class Champion:
 
 
 def champion_of(workspace: Workspace, study: str) -> Champion | None:
-    """While a server can't be reached, it is the one that was fetched last."""
+    """While MLflow can't be used, it is the one that was fetched last."""
     pointer = workspace.cache / "champions" / f"{study}.json"
-    last = Champion(workspace, orjson.loads(pointer.read_bytes())) if pointer.exists() else None
-    last = last if last and last.folder.exists() else None
-    if not location.server_uri(workspace):
-        run_id = location.champions_run(workspace, f"peerscope-{study}")
-        if run_id is None or (last and last.run_id == run_id):
-            return last if run_id else None
-
-    from peerscope.tracking.registry import Registry
-
+    last = _last_fetched(workspace, pointer)
     try:
+        if not location.server_uri(workspace):
+            run_id = location.champions_run(workspace, f"peerscope-{study}")
+            if run_id is None or (last and last.run_id == run_id):
+                return last if run_id else None
+
+        from peerscope.tracking.registry import Registry
+
         registry = Registry(workspace, study)
         if not (version := registry.champion()):
             pointer.unlink(missing_ok=True)
@@ -46,5 +46,20 @@ def champion_of(workspace: Workspace, study: str) -> Champion | None:
         return last
     known = {name: version.tags.get(name, "") for name in ("venues", "synthetic")}
     known |= {"folder": folder.name, "uri": version.uri, "run_id": version.run_id}
+    known["files"] = _stamp(folder)
     atomic.write_bytes(pointer, orjson.dumps(known))
     return Champion(workspace, known)
+
+
+def _last_fetched(workspace: Workspace, pointer: Path) -> Champion | None:
+    """Return None if the copy in the cache is absent, or has changed since it was fetched."""
+    try:
+        last = Champion(workspace, known := orjson.loads(pointer.read_bytes()))
+        return last if known["files"] == _stamp(last.folder) else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _stamp(folder: Path) -> str:
+    files = ((path.name, path.stat()) for path in sorted(folder.rglob("*")))
+    return fingerprint([(name, own.st_size, str(own.st_mtime_ns)) for name, own in files])

@@ -5,9 +5,12 @@ import re
 import shlex
 import sqlite3
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from peerscope.core.disk import is_damage, why_unwritable
+from peerscope.core.errors import ServiceError
 from peerscope.core.workspace import Workspace
 
 DATABASE, CHAMPION = "mlflow.db", "champion"
@@ -36,11 +39,42 @@ def has_store(workspace: Workspace) -> bool:
     return bool(server_uri(workspace)) or (workspace.mlflow / DATABASE).exists()
 
 
+def require_whole(workspace: Workspace) -> None:
+    """Refuse a damaged database of the workspace's own. MLflow would fill an emptied one anew."""
+    if (workspace.mlflow / DATABASE).exists():
+        with _database(workspace) as db:
+            has_tables = db.execute("SELECT 1 FROM sqlite_master").fetchone()
+            is_whole = db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",)
+        if not is_whole or (not has_tables and (workspace.mlflow / "artifacts").exists()):
+            raise _damaged(workspace)
+
+
+@contextmanager
+def _database(workspace: Workspace) -> Iterator[sqlite3.Connection]:
+    path = workspace.mlflow / DATABASE
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as db, db:
+            yield db
+    except sqlite3.DatabaseError as error:
+        if is_damage(error):
+            raise _damaged(workspace) from None
+        why = why_unwritable(error) or error
+        raise ServiceError(f"MLflow's database {path} can't be used: {why}.") from None
+
+
+def _damaged(workspace: Workspace) -> ServiceError:
+    return ServiceError(
+        f"MLflow's database {workspace.mlflow / DATABASE} is damaged. Restore a copy of it, or "
+        f"move the folder {workspace.mlflow} away to start without the earlier runs and champions. "
+        "The record and the results are not affected."
+    )
+
+
 def champions_run(workspace: Workspace, model: str) -> str | None:
     """In the workspace's own database."""
-    if not (database := workspace.mlflow / DATABASE).exists():
+    if not (workspace.mlflow / DATABASE).exists():
         return None
-    with closing(sqlite3.connect(database, timeout=60)) as db:
+    with _database(workspace) as db:
         if not db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (_ALIASES,)).fetchone():
             return None
         query = f"SELECT run_id FROM {_ALIASES} JOIN model_versions USING (name, version)"
@@ -69,11 +103,11 @@ def how_to_open(workspace: Workspace) -> str:
 
 def follow_move(workspace: Workspace) -> None:
     """MLflow stores absolute paths. If the workspace has moved, point them at where it is now."""
-    database = workspace.mlflow / DATABASE
-    if not database.exists():
+    if not (workspace.mlflow / DATABASE).exists():
         return
     here = artifact_root(workspace)
-    with closing(sqlite3.connect(database, timeout=60)) as db, db:
+    # A command that has no use for MLflow must not fail on it. The others check it themselves.
+    with suppress(ServiceError), _database(workspace) as db:
         tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
         if not tables.issuperset(table for table, _ in _ABSOLUTE_COLUMNS):
             return

@@ -58,7 +58,7 @@ class Registry:
                 return own
         tags = {"fingerprint": mark, "method": result.method, "audit": str(result.audit.verdict)}
         tags |= {"venues": ",".join(result.data.venues), "phase": result.data.phase}
-        tags |= {"synthetic": str(result.data.synthetic).lower()}
+        tags |= result.data.tags
         with self.tracker.talking():
             logged = self._logged_model(stored, uri)
         return self.version(self.tracker.add_version(self.name, logged, stored.run_id, tags))

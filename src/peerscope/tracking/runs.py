@@ -3,11 +3,13 @@
 import hashlib
 import logging
 import os
+import shutil
 import tempfile
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -20,13 +22,15 @@ from requests import RequestException
 
 import peerscope
 from peerscope.core.config import flattened
-from peerscope.core.digests import fingerprint
+from peerscope.core.digests import file_digests, fingerprint
+from peerscope.core.disk import why_unwritable
 from peerscope.core.errors import InputError, ServiceError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.venues import year_of
 from peerscope.models.predictor import CARD_FILE
 from peerscope.studies.result import StudyResult
 from peerscope.tracking import location
+from peerscope.tracking.killed_runs import alive, end_killed_runs
 
 # peerscope itself is left out: it is installed from its repository, not by name.
 MODEL_REQUIREMENTS = ("numpy", "pandas", "scikit-learn", "skops")
@@ -52,23 +56,27 @@ class Tracker:
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
         logging.getLogger("alembic").setLevel(logging.ERROR)
         own = location.server_uri(workspace) is None
-        with self.talking(), workspace.lock("mlflow", "setting MLflow up"):
+        self._study = study
+        with self.talking(), workspace.lock("mlflow", "setting MLflow up", only_reads=True):
             if own:
                 workspace.mlflow.mkdir(parents=True, exist_ok=True)
+                location.require_whole(workspace)
                 location.follow_move(workspace)
             mlflow.set_tracking_uri(self._uri)
             self.client = mlflow.MlflowClient(self._uri, self._uri)
-            name = f"peerscope-{study}"
-            found = self.client.get_experiment_by_name(name)
-            if found and found.lifecycle_stage != "active":
-                self.client.restore_experiment(found.experiment_id)
+            end_killed_runs(self.client, workspace, is_own_store=own)
+
+    @cached_property
+    def _experiment(self) -> str:
+        name, workspace = f"peerscope-{self._study}", self._workspace
+        with self.talking(), workspace.lock("mlflow", "setting MLflow up"):
+            if found := self.client.get_experiment_by_name(name):
+                if found.lifecycle_stage != "active":
+                    self.client.restore_experiment(found.experiment_id)
+                return str(found.experiment_id)
             served = self._uri.startswith(("http", "databricks"))
-            artifacts = None if served else f"{location.artifact_root(workspace)}/{study}"
-            self._experiment = (
-                found.experiment_id
-                if found
-                else self.client.create_experiment(name, artifacts, _KIND)
-            )
+            artifacts = None if served else f"{location.artifact_root(workspace)}/{self._study}"
+            return str(self.client.create_experiment(name, artifacts, _KIND))
 
     def has_run(self, run_id: str) -> bool:
         """False if it was deleted, or belongs to another tracking store."""
@@ -83,6 +91,7 @@ class Tracker:
         unusual = [config.get(key, "") for key in ("input", "balance", "domain", "threads")]
         unusual += [key for key in ("masked", "stored", "titles", "holdout") if config.get(key)]
         unusual = [value for value in unusual if value and value not in _USUAL]
+        unusual += ["PRIVATE"] * bool(data.private)
         with self.running(", ".join([result.method, *unusual, data.phase, sides])) as run_id:
             self.log_result(run_id, result, figures)
             with self.talking():
@@ -95,18 +104,20 @@ class Tracker:
         """Yield a new run's id. The run ends with the block, and says why if that fails."""
         tags = {"code_version": code_version(), "mlflow.source.name": "peerscope"}
         tags |= {"mlflow.parentRunId": parent} if parent else {}
-        with self.talking():
-            run_id = self.client.create_run(self._experiment, tags=tags, run_name=name).info.run_id
-        try:
-            yield run_id
-        except BaseException as error:
-            with suppress(MlflowException):
-                self.client.set_tag(run_id, "error", (str(error) or type(error).__name__)[:5000])
-                status = "FAILED" if isinstance(error, Exception) else "KILLED"
-                self.client.set_terminated(run_id, status)
-            raise
-        with self.talking():
-            self.client.set_terminated(run_id)
+        with alive(self._workspace) as sign_of_life:
+            with self.talking():
+                run = self.client.create_run(self._experiment, None, tags | sign_of_life, name)
+            try:
+                yield (run_id := run.info.run_id)
+            except BaseException as error:
+                with suppress(MlflowException):
+                    why = str(error) or type(error).__name__
+                    self.client.set_tag(run_id, "error", why[:5000])
+                    status = "FAILED" if isinstance(error, Exception) else "KILLED"
+                    self.client.set_terminated(run_id, status)
+                raise
+            with self.talking():
+                self.client.set_terminated(run_id)
 
     def log_values(
         self,
@@ -138,7 +149,7 @@ class Tracker:
             "study": result.study,
             "method": result.method,
             "audit": result.audit.verdict.value,
-            "synthetic": str(data.synthetic).lower(),
+            **data.tags,
             "data_fingerprint": data.fingerprint,
             "record_batch": str(data.batch),
             "command": result.command,
@@ -186,7 +197,8 @@ class Tracker:
             if card is None:
                 raise InputError(f"{uri} holds no model that peerscope saved.")
             folder = self._workspace.cache / "models" / fingerprint(card.read_text("utf-8"))
-            if not folder.exists():
+            if file_digests(folder) != file_digests(card.parent):
+                shutil.rmtree(folder, ignore_errors=True)
                 folder.parent.mkdir(exist_ok=True)
                 card.parent.rename(folder)
         return folder
@@ -204,6 +216,8 @@ class Tracker:
                 yield
         except (MlflowException, RequestException) as error:
             reason = location.without_password(str(error).splitlines()[0])[:300]
+            if self._uri.startswith("sqlite"):
+                reason = why_unwritable(error) or reason
             where = location.without_password(self._uri)
             raise ServiceError(f"MLflow at {where} can't be used: {reason}") from None
 

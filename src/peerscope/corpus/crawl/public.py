@@ -1,5 +1,6 @@
 """Only what everyone may read. A reviewer's or a chair's account is shown much more."""
 
+from peerscope.corpus.notes import is_public
 from peerscope.corpus.record.entries import Payload
 
 # `tauthor` is who really wrote an anonymous note; `details` may hold the unblinded original.
@@ -8,7 +9,7 @@ _FOR_THIS_ACCOUNT = ("tauthor", "details")
 
 def public_part(raw: Payload) -> Payload | None:
     """A note, reference or edit without its private fields; None if it is private itself."""
-    if "everyone" not in _readers(raw):
+    if not isinstance(raw.get("readers"), list) or not is_public(raw):
         return None
     kept = {key: value for key, value in raw.items() if key not in _FOR_THIS_ACCOUNT}
     if isinstance(note := raw.get("note"), dict):  # An edit. Its note may inherit the readers.
@@ -19,16 +20,6 @@ def public_part(raw: Payload) -> Payload | None:
     kept["content"] = {
         name: field
         for name, field in (content.items() if isinstance(content, dict) else ())
-        if not isinstance(field, dict) or "readers" not in field or _is_open(field)
+        if not isinstance(field, dict) or is_public(field)
     }
     return kept
-
-
-def _is_open(field: Payload) -> bool:
-    """An edit makes a field public by deleting its readers."""
-    return "everyone" in _readers(field) or field["readers"] == {"delete": True}
-
-
-def _readers(holder: Payload) -> list[object]:
-    readers = holder.get("readers")
-    return readers if isinstance(readers, list) else []

@@ -76,11 +76,13 @@ class Context:
         }
 
     def visibility(self, history: list[Sighting]) -> Visibility:
-        """Of a note, from its sightings in order."""
-        last = history[-1]
-        known_at = max(s.seen_at or s.written_at or 0 for s in history)
-        sweep = self.sweep
-        missed = sweep and last.item not in sweep.notes and 0 < known_at < sweep.swept_at
-        if missed or last.payload.get("ddate"):
+        """Of a note, from its sightings in order. No crawl shows a private note, or misses it."""
+        last, sweep = history[-1], self.sweep
+        if last.payload.get("ddate"):
             return Visibility.VANISHED
-        return Visibility.PUBLIC if is_public(last.payload) else Visibility.PRIVATE
+        if not is_public(last.payload):
+            return Visibility.PRIVATE
+        if sweep and last.item not in sweep.notes:
+            known_at = max(s.seen_at or s.written_at or 0 for s in history)
+            return Visibility.VANISHED if 0 < known_at < sweep.swept_at else Visibility.PUBLIC
+        return Visibility.PUBLIC

@@ -1,5 +1,6 @@
 """One paper's notes, as rows of reviews and comments."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -9,7 +10,7 @@ from peerscope.corpus.derive.history import in_order, numbered_changes, without_
 from peerscope.corpus.derive.revisions import earlier_versions
 from peerscope.corpus.notes import Note, NoteKind, Role, is_public, whole_number
 from peerscope.corpus.phases import Basis, Dating, Phase, no_earlier_than
-from peerscope.corpus.record.entries import Sighting
+from peerscope.corpus.record.entries import Kind, Sighting
 from peerscope.corpus.review_fields import REVIEW_SCORES, review_parts, unknown_review_fields
 from peerscope.corpus.schemas import Row
 
@@ -37,22 +38,29 @@ class NoteHistory:
         return self.sightings[0].item
 
     @property
+    def reply_to(self) -> str | None:
+        parent = self.fullest.raw.get("replyto")
+        return parent if isinstance(parent, str) else None
+
+    @property
     def last_seen(self) -> int | None:
         return max((s.seen_at for s in self.sightings if s.seen_at), default=None)
 
 
 class Forum:
-    def __init__(
-        self, context: Context, sightings: list[Sighting], revisions: list[Sighting]
-    ) -> None:
+    def __init__(self, context: Context, sightings: list[Sighting]) -> None:
+        """Of one paper's sightings, it reads the notes and their revisions."""
         self._context = context
+        self._reviews_above: dict[str, str | None] = {}
         by_note: dict[str, list[Sighting]] = {}
+        revisions: dict[str, list[Sighting]] = {}
         for sighting in sightings:
-            by_note.setdefault(sighting.item, []).append(sighting)
+            if sighting.kind in (Kind.NOTE, Kind.REVISION):
+                by_item = by_note if sighting.kind == Kind.NOTE else revisions
+                by_item.setdefault(sighting.item, []).append(sighting)
         self.notes: dict[str, NoteHistory] = {}
         for item in sorted(by_note):
-            seen = without_stale_times(by_note[item])
-            own = [revision for revision in revisions if revision.item == item]
+            seen, own = without_stale_times(by_note[item]), revisions.get(item)
             history = in_order(context, seen + earlier_versions(seen, own) if own else seen)
             notes = [Note.of(sighting.payload, context.form) for sighting in history]
             self.notes[item] = NoteHistory(history, notes)
@@ -88,7 +96,7 @@ class Forum:
             **self._shared(history),
             "comment_id": history.id,
             "kind": history.kind,
-            "reply_to": _reply_to(history),
+            "reply_to": history.reply_to,
             "review_id": self._review_above(history),
             "role": history.fullest.role(self._authors),
         }
@@ -126,25 +134,36 @@ class Forum:
         if self._review_above(history):
             return True
         created = history.fullest.created_at or 0
-        written = (h.sightings[0].written_at for h in self.of_kind(NoteKind.REVIEW))
         in_cycle = self._context.calendar.phase_at(created) != Phase.SUBMISSION
-        return in_cycle and any(time < created for time in filter(None, written))
+        return in_cycle and self._first_review < created
+
+    @cached_property
+    def _first_review(self) -> float:
+        written = (history.sightings[0].written_at for history in self.of_kind(NoteKind.REVIEW))
+        return min(filter(None, written), default=math.inf)
+
+    @cached_property
+    def _review_signed(self) -> dict[str, str]:
+        reviews = reversed(self.of_kind(NoteKind.REVIEW))
+        return {own.fullest.signature: own.id for own in reviews if own.fullest.signature}
 
     def _review_above(self, history: NoteHistory) -> str | None:
-        """The review whose thread holds this reply."""
-        for _ in self.notes:  # Bounded, since made-up notes may answer each other in a ring.
-            parent = _reply_to(history)
-            if parent in (None, history.sightings[0].paper):
+        """Return the review whose thread holds this reply. Each note is climbed through once."""
+        above, climbed = self._reviews_above, []
+        while history.id not in above:
+            above[history.id] = None  # Made-up notes may answer each other in a ring.
+            climbed.append(history.id)
+            if (parent := history.reply_to) is None or parent == history.sightings[0].paper:
                 break
             if parent not in self.notes:
                 # A dump may lack the note in between. A reviewer's reply then joins their review.
-                signed = history.fullest.signature
-                own = (h for h in self.of_kind(NoteKind.REVIEW) if h.fullest.signature == signed)
-                return next((review.id for review in own if signed), None)
-            history = self.notes[parent]
-            if history.kind == NoteKind.REVIEW:
-                return history.id
-        return None
+                above[history.id] = self._review_signed.get(history.fullest.signature)
+            elif self.notes[parent].kind == NoteKind.REVIEW:
+                above[history.id] = parent
+            else:
+                history = self.notes[parent]
+        above.update(dict.fromkeys(climbed, above[history.id]))
+        return above[history.id]
 
 
 def _versions(history: NoteHistory, rows: list[Row], content: list[str]) -> list[Row]:
@@ -156,8 +175,3 @@ def _versions(history: NoteHistory, rows: list[Row], content: list[str]) -> list
             if row["visibility"] == Visibility.PUBLIC and [row[n] for n in content] not in shown:
                 row["visibility"] = Visibility.PRIVATE
     return numbered_changes(rows, content)
-
-
-def _reply_to(history: NoteHistory) -> str | None:
-    parent = history.fullest.raw.get("replyto")
-    return parent if isinstance(parent, str) else None

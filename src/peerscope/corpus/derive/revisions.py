@@ -8,9 +8,9 @@ from peerscope.corpus.record.entries import Kind, Payload, Sighting
 
 
 def readers_of(revision: Payload) -> Payload:
-    """Its `readers`, if it or the note in it was not for everyone."""
+    """Return `readers` and `nonreaders`, if it or the note in it was not for everyone."""
     narrow = [own for own in (revision, revision.get("note") or {}) if not is_public(own)]
-    return {"readers": narrow[0]["readers"]} if narrow else {}
+    return {key: narrow[0].get(key) for key in ("readers", "nonreaders")} if narrow else {}
 
 
 def earlier_versions(notes: Sequence[Sighting], revisions: Sequence[Sighting]) -> list[Sighting]:

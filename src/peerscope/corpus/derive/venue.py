@@ -1,14 +1,14 @@
 """All of one venue's tables, from its sightings. The order of import plays no part."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, field
 from itertools import groupby
 
 import pyarrow as pa
 
 from peerscope.core.settings import Settings
-from peerscope.corpus.derive import ledger
+from peerscope.corpus.derive import ledger, withheld
 from peerscope.corpus.derive.context import Context, Visibility
 from peerscope.corpus.derive.files import file_rows
 from peerscope.corpus.derive.forum import Forum
@@ -24,6 +24,7 @@ from peerscope.corpus.derive.papers import merge_versions, paper_versions
 from peerscope.corpus.derive.ratings import KnownReview, check_scale, rating_rows
 from peerscope.corpus.derive.review_ratings import review_rating_table
 from peerscope.corpus.derive.threads import thread_table
+from peerscope.corpus.derive.withheld import Hiding, Withheld
 from peerscope.corpus.facts import Resolved, venue_facts
 from peerscope.corpus.notes import NoteKind, public_content, whole_number
 from peerscope.corpus.phases import Calendar
@@ -32,17 +33,14 @@ from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import FROM_RECORD, Row
 from peerscope.corpus.titles import is_title_key, title_key
 
-VERSION = 10
+VERSION = 11
 """Raise it when the same record would give other tables."""
-BY_PAPER = {ledger.NAME: ledger.SCHEMA} | {
+BY_PAPER = {ledger.NAME: ledger.SCHEMA, withheld.NAME: withheld.SCHEMA} | {
     name: schema
     for name, schema in FROM_RECORD.items()
     if "paper_id" in schema.names and name not in ("threads", "review_ratings")
 }
 """The tables in which a paper's rows follow from that paper alone."""
-
-Keep = Callable[[list[Sighting]], list[Sighting]]
-"""Chooses among one paper's sightings."""
 
 
 @dataclass
@@ -55,6 +53,8 @@ class _Paper:
     reviews: list[KnownReview] = field(default_factory=list)
     number: int | None = None
     visibility: Visibility = Visibility.PUBLIC
+    is_hidden: bool = False
+    """It gives no rows. It is here so that the rows without ids that are its own stay hidden."""
 
     def titles(self) -> set[str]:
         return titles_in([*self.sightings[Kind.NOTE], *self.sightings[Kind.ROW]])
@@ -72,7 +72,7 @@ def derive_venue(
     venue: str,
     settings: Settings,
     earlier: Mapping[str, pa.Table],
-    keep: Keep = list,
+    hiding: Hiding = frozenset(),
 ) -> dict[str, pa.Table]:
     """`earlier` is what it last returned, or empty. The result is the same, but comes sooner."""
     resolved = venue_facts(snapshot, venue, settings)
@@ -83,7 +83,7 @@ def derive_venue(
     )
     rules = [VERSION, facts.model_dump_json(), resolved.accepted_list]
     work = ledger.work_owed(snapshot, context, rules, earlier.get(ledger.NAME))
-    tables = _paper_tables(context, snapshot.sightings(venue, papers=work.marks), work, keep)
+    tables = _paper_tables(context, snapshot.sightings(venue, papers=work.marks), work, hiding)
     if kept := work.kept:
         tables = {name: ledger.spliced(earlier[name], kept, own) for name, own in tables.items()}
     tables["threads"] = thread_table(tables["reviews"], tables["ratings"], tables["comments"])
@@ -92,23 +92,31 @@ def derive_venue(
 
 
 def _paper_tables(
-    context: Context, sightings: Iterable[Sighting], work: ledger.Work, keep: Keep
+    context: Context, sightings: Iterable[Sighting], work: ledger.Work, hiding: Hiding
 ) -> dict[str, pa.Table]:
     rows: dict[str, list[Row]] = {name: [] for name in BY_PAPER}
     papers: dict[str, _Paper] = {}
     shares: dict[str, Share] = {}
     for paper_id, group in groupby(sightings, key=lambda s: s.paper):
-        if own := keep(list(group)):
-            papers[paper_id] = _read_paper(context, own, rows)
-            lists = [s for s in own if s.kind == Kind.SCORES]
-            shares[paper_id] = Share(
-                {sighting.source for sighting in own},
-                context.take_notices(),
-                [(s.source.name, s.seen_at, s.payload["ratings"]) for s in lists],
-            )
+        forum = Forum(context, own := list(group))
+        closed = Withheld(context, forum, own)
+        rows[withheld.NAME] += closed.rows()
+        if not (shown := closed.shown(hiding) if hiding else own):
+            papers[paper_id] = _read_paper(context, forum, own, defaultdict(list))
+            papers[paper_id].is_hidden, shares[paper_id] = True, Share()
+            context.take_notices()
+            continue
+        forum = forum if len(shown) == len(own) else Forum(context, shown)
+        papers[paper_id] = _read_paper(context, forum, shown, rows)
+        lists = [s for s in shown if s.kind == Kind.SCORES]
+        shares[paper_id] = Share(
+            {sighting.source for sighting in shown},
+            context.take_notices(),
+            [(s.source.name, s.seen_at, s.payload["ratings"]) for s in lists],
+        )
     _join_by_title(context, papers)
     of_the_venue = context.take_notices()
-    for paper_id in sorted(papers):
+    for paper_id in sorted(key for key, paper in papers.items() if not paper.is_hidden):
         _finish_paper(context, paper_id, papers[paper_id], rows)
         shares[paper_id].notices |= context.take_notices()
     context.notices = of_the_venue
@@ -136,11 +144,13 @@ def _venue_tables(context: Context, resolved: Resolved, whole: Share) -> dict[st
     return {name: pa.Table.from_pylist(own, FROM_RECORD[name]) for name, own in rows.items()}
 
 
-def _read_paper(context: Context, sightings: list[Sighting], rows: dict[str, list[Row]]) -> _Paper:
+def _read_paper(
+    context: Context, forum: Forum, sightings: list[Sighting], rows: dict[str, list[Row]]
+) -> _Paper:
     paper = _Paper()
     for sighting in sightings:
-        paper.sightings[sighting.kind].append(sighting)
-    forum = Forum(context, *(paper.sightings.pop(kind, []) for kind in (Kind.NOTE, Kind.REVISION)))
+        if sighting.kind not in (Kind.NOTE, Kind.REVISION):
+            paper.sightings[sighting.kind].append(sighting)
     paper.claims += claims_of_forum(context, forum)
     for history in forum.notes.values():
         if history.kind == NoteKind.SUBMISSION:
@@ -178,6 +188,8 @@ def _join_by_title(context: Context, papers: dict[str, _Paper]) -> None:
         if not found and (has_text or not has_ids):
             continue
         del papers[key]
+        if loose.is_hidden:
+            continue
         if len(found) == 1:
             for kind, sightings in loose.sightings.items():
                 papers[found[0]].sightings[kind] += sightings

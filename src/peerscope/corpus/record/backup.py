@@ -1,8 +1,7 @@
 """Copying the record while it is in use, and checking a record or its copy."""
 
-import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +10,12 @@ import orjson
 import zstandard
 
 from peerscope.core import atomic, progress
+from peerscope.core.disk import why_unwritable
 from peerscope.core.errors import InputError, Problem, WorkspaceError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.record import schema
 from peerscope.corpus.record.files import FileStore
+from peerscope.corpus.record.store import Record
 from peerscope.corpus.record.versions import files_named, version_digest
 
 
@@ -32,10 +33,12 @@ def back_up(workspace: Workspace, folder: Path) -> Checked:
     source, copy = (own.record / schema.FILE for own in (workspace, target))
     if target.root.is_relative_to(workspace.root):
         raise InputError(f"The backup must be outside the workspace {workspace.root}.")
-    _require_record(source)
+    _require_record(workspace)
     mark = target.root / "backup.json"
     if not mark.exists() and any(p.name != "lost+found" for p in target.root.glob("*")):
         raise InputError(f"{target.root} is neither empty nor an earlier backup.")
+    target.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    target.keep_private()
     atomic.write_bytes(mark, orjson.dumps({"of": str(workspace.root)}))
     files, kept = (FileStore(own.record / "files") for own in (workspace, target))
     problems, copied = [], 0
@@ -44,13 +47,15 @@ def back_up(workspace: Workspace, folder: Path) -> Checked:
             leftover.unlink()
         with atomic.replacing(copy) as scratch, closing(sqlite3.connect(scratch)) as db:
             try:
-                with closing(schema.connect(source, create=False)) as live:
+                with closing(schema.connect(source, writes=False)) as live:
                     live.backup(db)
                 _require_sequel(copy, batches := _batches(db))
                 if faults := list(_faults(db)):
                     raise sqlite3.DatabaseError(faults[0])
                 wanted = files_named(db)
             except sqlite3.DatabaseError as error:
+                if why := why_unwritable(error):
+                    raise WorkspaceError(f"{copy} can't be written: {why}.") from None
                 raise WorkspaceError(f"{source} is damaged, and was not copied: {error}") from None
             new = [name for name, size in wanted.items() if _size(kept.path(name)) != size]
             with progress.bar("Copying files", len(new)) as advance:
@@ -62,22 +67,32 @@ def back_up(workspace: Workspace, folder: Path) -> Checked:
                     advance(1)
             for suffix in ("-wal", "-shm"):
                 copy.with_name(copy.name + suffix).unlink(missing_ok=True)
-        kept.keep_only(set(wanted))
+        for path in _unnamed(kept.paths(), wanted):
+            path.unlink()
     _copy_the_rest(workspace, target)
+    target.keep_private()
     return Checked(len(batches), copied, problems)
 
 
 def verify(workspace: Workspace) -> Checked:
     """Reads every page, version and file, and holds each against its hash."""
-    _require_record(path := workspace.record / schema.FILE)
+    _require_record(workspace)
+    path, files = workspace.record / schema.FILE, FileStore(workspace.record / "files")
+    # A running import stores its files before its batch.
+    stored = list(files.paths())
+    is_at_rest = not workspace.is_locked("record")
     try:
-        with closing(schema.connect(path, create=False)) as db:
+        with closing(schema.connect(path, writes=False)) as db:
             db.execute("BEGIN")
             problems = [Problem(str(path), fault) for fault in _faults(db)]
             batches, wanted = _batches(db), {} if problems else files_named(db)
     except sqlite3.DatabaseError as error:
         return Checked(0, 0, [Problem(str(path), str(error))])
-    files = FileStore(workspace.record / "files")
+    if (erasing := Record(workspace).erasing).exists() and not workspace.is_locked("forget"):
+        problems.append(Problem(str(erasing), "an erasure is unfinished; repeat its `forget`"))
+    if is_at_rest and not problems:
+        advice = "nothing in the record refers to it; import its source again, or delete it"
+        problems += [Problem(str(own), advice) for own in _unnamed(stored, wanted)]
     with progress.bar("Checking files", len(wanted)) as advance:
         for name in wanted:
             try:
@@ -88,19 +103,23 @@ def verify(workspace: Workspace) -> Checked:
     return Checked(len(batches), len(wanted), problems)
 
 
-def _require_record(path: Path) -> None:
-    if not _size(path):
-        raise InputError(f"{path.parents[1]} holds no record.")
-    schema.check_format(path)
+def _require_record(workspace: Workspace) -> None:
+    if not (record := Record(workspace)).exists():
+        record.check()
+        raise InputError(f"{workspace.root} holds no record.")
+
+
+def _unnamed(paths: Iterable[Path], wanted: Container[str]) -> list[Path]:
+    return sorted(path for path in paths if path.name not in wanted and path.exists())
 
 
 def _require_sequel(copy: Path, batches: set[tuple[int, int]]) -> None:
     """A record only grows, so one that lacks a batch of the backup is another, or has lost it."""
-    with closing(schema.connect(copy, create=False)) as earlier:
-        try:
+    try:
+        with closing(schema.connect(copy, writes=False)) as earlier:
             lacking = _batches(earlier) - batches
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{copy} is damaged ({error}). Name another folder.") from None
+    except (sqlite3.DatabaseError, WorkspaceError):
+        raise InputError(f"The earlier backup {copy} is damaged. Name another folder.") from None
     if lacking:
         raise InputError(
             f"The backup in {copy.parents[1]} holds batch {min(lacking)[0]}, which this record "
@@ -132,10 +151,9 @@ def _size(path: Path) -> int | None:
 
 def _copy_the_rest(workspace: Workspace, target: Workspace) -> None:
     """The little else that can't be made again."""
-    if workspace.sheets.exists():
-        shutil.copytree(workspace.sheets, target.sheets, dirs_exist_ok=True)
     named = (workspace.settings.domains, *workspace.settings.cycle.recipes)
-    for name in filter(None, (*workspace.root.glob("*.toml"), *named)):
+    found = (*workspace.sheets.rglob("*"), *workspace.root.glob("*.toml"))
+    for name in filter(None, (*found, *named)):
         if (own := (workspace.root / name).resolve()).is_relative_to(
             workspace.root
         ) and own.is_file():

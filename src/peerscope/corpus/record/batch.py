@@ -27,6 +27,8 @@ class Batch:
         self.known = 0
         self.forgotten = 0
         self.venues: set[str] = set()
+        self.new_files: set[str] = set()
+        """The hashes of the files that it has stored. They are removed if the batch fails."""
         self._db = db
         self._files = files
         self._standing = standing_sightings(db)
@@ -94,7 +96,8 @@ class Batch:
         return any(id_hash(sighting.venue, name) in self._tombstones for name in names)
 
     def _store(self, content: bytes) -> Payload:
-        return {"sha256": self._files.put(content), "bytes": len(content)}
+        self.new_files.add(sha256 := self._files.put(content))
+        return {"sha256": sha256, "bytes": len(content)}
 
     def _is_new_sweep(self, venue: str, swept_at: int) -> bool:
         return venue in self.venues and not self._first(

@@ -4,10 +4,10 @@ import hashlib
 import re
 import sqlite3
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from pathlib import Path
 
-from peerscope.corpus.record.files import FileStore
-from peerscope.corpus.record.versions import files_named
+from peerscope.core.errors import WorkspaceError
 from peerscope.corpus.titles import is_title_key
 
 
@@ -19,10 +19,23 @@ def id_hash(venue: str, name: str) -> bytes:
     return hashlib.sha256(f"{venue if is_title_key(name) else ''}\0{name}".encode()).digest()
 
 
-def erase(db: sqlite3.Connection, files: FileStore, venue: str, names: Collection[str]) -> int:
-    """Erase the notes and papers of these names from every batch; return the sightings erased."""
+def erase(db: sqlite3.Connection, path: Path, names: Mapping[str, Collection[str]]) -> int:
+    """Erase each venue's notes and papers of these names; return the sightings erased."""
     db.execute("PRAGMA secure_delete = ON")
     db.execute("BEGIN IMMEDIATE")
+    erased = sum(_erase_in(db, venue, own) for venue, own in names.items())
+    db.execute("DELETE FROM versions WHERE id NOT IN (SELECT version FROM sightings)")
+    db.execute("COMMIT")
+    if names:  # A page that was once split may keep a copy of a row in its unused space.
+        db.execute("VACUUM")
+    # The write-ahead log still holds the pages as they were.
+    is_busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if is_busy:
+        raise WorkspaceError(f"Another process is reading {path}.")
+    return erased
+
+
+def _erase_in(db: sqlite3.Connection, venue: str, names: Collection[str]) -> int:
     erased = 0
     for name in names:
         erased += db.execute(
@@ -34,13 +47,8 @@ def erase(db: sqlite3.Connection, files: FileStore, venue: str, names: Collectio
     for batch, description in db.execute("SELECT id, description FROM batches").fetchall():
         scrubbed = named.sub("(erased)", description)
         db.execute("UPDATE batches SET description = ? WHERE id = ?", (scrubbed, batch))
-    db.execute("DELETE FROM versions WHERE id NOT IN (SELECT version FROM sightings)")
     db.execute(
         "UPDATE batches SET token = ? WHERE id IN (SELECT batch FROM batch_venues WHERE venue = ?)",
         (uuid.uuid4().hex, venue),
     )
-    db.execute("COMMIT")
-    files.keep_only(set(files_named(db)))
-    # The write-ahead log still holds the pages as they were.
-    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return erased

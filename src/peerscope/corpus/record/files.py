@@ -1,6 +1,7 @@
 """Papers' files, named by the SHA-256 of their content."""
 
 import hashlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from peerscope.core import atomic
@@ -31,8 +32,9 @@ class FileStore:
             )
         return data
 
-    def keep_only(self, wanted: set[str]) -> None:
-        """Delete every other file, leftovers of interrupted imports included."""
-        for path in self.folder.glob("*/*"):
-            if path.name not in wanted:
-                path.unlink()
+    def paths(self) -> Iterator[Path]:
+        return self.folder.glob("*/*")
+
+    def remove(self, hashes: Iterable[str]) -> None:
+        for sha256 in hashes:
+            self.path(sha256).unlink(missing_ok=True)

@@ -1,8 +1,11 @@
 """The record's format, and opening it safely. docs/record.md describes each table."""
 
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+from peerscope.core import atomic
+from peerscope.core.disk import why_unwritable
 from peerscope.core.errors import WorkspaceError
 
 FORMAT = 1
@@ -72,32 +75,60 @@ def check_format(path: Path) -> None:
             header = stream.read(100)
     except FileNotFoundError:
         return
-    if header and not header.startswith(_MAGIC):
-        raise WorkspaceError(f"{path} is not a peerscope record. Restore it from a backup.")
+    if not header.startswith(_MAGIC):
+        raise damaged(path, "is not a peerscope record" if header else "has been emptied")
     _refuse_newer(path, int.from_bytes(header[_USER_VERSION]))
 
 
-def connect(path: Path, *, create: bool) -> sqlite3.Connection:
+def damaged(path: Path, what: str) -> WorkspaceError:
+    return WorkspaceError(
+        f"The record {path} {what}. Restore the folder {path.parent} from a backup. Nothing was "
+        "changed; to start anew, choose another workspace."
+    )
+
+
+def connect(path: Path, *, writes: bool) -> sqlite3.Connection:
     """Open the record in autocommit mode. A record that isn't there yet reads as empty."""
-    if create or path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        db = sqlite3.connect(path, isolation_level=None, timeout=60)
-        try:
-            (found,) = db.execute("PRAGMA user_version").fetchone()
-            _refuse_newer(path, found)
-            if create and not found:
-                db.execute("PRAGMA page_size = 16384")  # Several packed notes fit on a page.
-                db.execute("PRAGMA journal_mode = WAL")
-                db.executescript(_SCHEMA)
-        except BaseException:
-            db.close()
-            raise
-        if create or found:
-            db.execute("PRAGMA cache_size = -65536")
+    if not path.exists():
+        if not writes:
+            db = sqlite3.connect(":memory:", isolation_level=None)
+            db.executescript(_SCHEMA)
             return db
+        _create(path)
+    try:
+        return _opened(path)
+    except sqlite3.Error as error:
+        if writes or not why_unwritable(error):
+            raise
+    # A reader normally keeps an index of the log beside the file, and can't on this disk.
+    log = path.with_name(f"{path.name}-wal")
+    if log.exists() and log.stat().st_size:
+        return _opened(path, "mode=ro&vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE")
+    return _opened(path, "immutable=1")
+
+
+def _create(path: Path) -> None:
+    """The file appears whole, so one without tables is always a damaged one."""
+    with atomic.replacing(path) as scratch:
+        scratch.touch(mode=0o600)
+        with closing(sqlite3.connect(scratch, isolation_level=None)) as db:
+            db.execute("PRAGMA page_size = 16384")  # Several packed notes fit on a page.
+            db.executescript(_SCHEMA)
+            db.execute("PRAGMA journal_mode = WAL")
+
+
+def _opened(path: Path, options: str = "mode=rw", first: str = "") -> sqlite3.Connection:
+    db = sqlite3.connect(f"{path.as_uri()}?{options}", isolation_level=None, timeout=60, uri=True)
+    try:
+        db.execute(first)
+        (found,) = db.execute("PRAGMA user_version").fetchone()
+        _refuse_newer(path, found)
+        if not found:
+            raise damaged(path, "has been emptied")
+        db.execute("PRAGMA cache_size = -65536")
+    except BaseException:
         db.close()
-    db = sqlite3.connect(":memory:", isolation_level=None)
-    db.executescript(_SCHEMA)
+        raise
     return db
 
 

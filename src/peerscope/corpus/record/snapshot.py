@@ -10,6 +10,7 @@ import zstandard
 
 from peerscope.core.digests import fingerprint
 from peerscope.corpus.record.entries import BatchInfo, Kind, Origin, Sighting, Sweep
+from peerscope.corpus.record.erase import id_hash
 from peerscope.corpus.record.spans import standing_sightings
 
 _STANDING = "batch_venues JOIN batches ON id = batch WHERE retracted_at IS NULL"
@@ -158,7 +159,11 @@ class Snapshot:
         )
         return {paper for number, paper in rows if number in standing}
 
-    def venues_naming(self, name: str) -> list[str]:
-        """The venues with a paper or note of this id, in retracted batches too."""
-        query = "SELECT DISTINCT venue FROM sightings WHERE ? IN (paper, item)"
-        return [venue for (venue,) in self._db.execute(query, (name,))]
+    def papers_naming(self, name: str) -> list[tuple[str, str]]:
+        """Return the venue and the paper of each note or paper of this id, even if retracted."""
+        query = "SELECT DISTINCT venue, paper FROM sightings WHERE ? IN (paper, item)"
+        return self._db.execute(query, (name,)).fetchall()
+
+    def is_forgotten(self, item: str) -> bool:
+        query = "SELECT 1 FROM forgotten WHERE id_hash = ?"
+        return bool(self._db.execute(query, (id_hash("", item),)).fetchone())

@@ -122,7 +122,8 @@ class NeuralModel(Predictor):
             earlier = Card.read(course.base.folder)
             read |= {*earlier.training_ids, *earlier.pretraining_ids}
             phases.append(earlier.phase)
-            kept = earlier.model_dump(include={"training_keys", "training_sketches", "synthetic"})
+            marks = {"training_keys", "training_sketches", "synthetic", "private"}
+            kept = earlier.model_dump(include=marks)
             card = card.model_copy(update=kept)
         changes: dict[str, object] = {
             "pretraining_ids": tuple(sorted(read)),

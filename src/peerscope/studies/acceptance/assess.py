@@ -7,6 +7,7 @@ from typing import Any
 
 from peerscope.core.errors import InputError
 from peerscope.core.extraction_settings import ExtractionSettings
+from peerscope.core.marks import PRIVATE_NOTE
 from peerscope.core.text import encodable
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.documents.jobs import read_all
@@ -135,6 +136,7 @@ def _by_trained(
     notes = [
         "A trained model may read features that a PDF and its training texts count differently."
     ]
+    notes += [PRIVATE_NOTE] * card.private
     if cut:
         notes.append(
             f"The model reads only the start of the text, without its last {cut:,} tokens."

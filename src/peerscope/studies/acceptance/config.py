@@ -128,3 +128,5 @@ class TriageConfig(ModelChoice):
     confidence: float = Field(default=0.95, ge=0.5, lt=1)
     acceptance_rate: float | None = Field(default=None, gt=0, lt=1)
     """By default, that of the years whose papers set the thresholds."""
+    include_private: bool = False
+    """Read the notes that the public can't, and mark the result."""

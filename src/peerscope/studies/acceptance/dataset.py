@@ -54,7 +54,7 @@ class Dataset:
 def prepare(
     corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | None = None
 ) -> Dataset:
-    card = config.card
+    corpus, card = corpus.with_private(config.include_private), config.card
     plan = make_plan(corpus, config, among)
     config, columns = plan.config, plan.config.columns
     inputs = Inputs(corpus, config.input, [*config.train, *config.test], config.source)
@@ -94,14 +94,15 @@ def prepare(
     papers = papers.drop(columns=_NO_INPUTS).drop(columns="cut_after_references", errors="ignore")
     view = corpus.view(str(config.phase), inputs.venues)
     content = fingerprint([_digest(papers), dropped, columns])
+    provenance = Provenance.of(content, corpus, view, card, plan.synthetic)
     return Dataset(
         config,
         inputs.embed(papers, columns),
         columns,
         acceptance_rates(view.outcomes),
         dropped,
-        plan.notes + _caveats(papers, config, inputs),
-        Provenance(content, view.batch, view.venues, view.phase, plan.synthetic),
+        provenance.notes + plan.notes + _caveats(papers, config, inputs),
+        provenance,
         corpus.workspace,
         fitter(config),
         config.methods,

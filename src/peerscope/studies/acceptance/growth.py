@@ -13,9 +13,9 @@ def domain_growth(corpus: Corpus) -> pd.DataFrame:
 
     A paper that has no listed title goes by the one in its file.
     """
-    papers = corpus.table("papers", columns=[*_PAPER, "title", "accepted"])
-    files = papers[papers["title"].isna()].merge(corpus.table("files", columns=_PAPER))
-    printed = corpus.table("documents", files["venue"].unique(), [*_PAPER, "title"]).dropna()
+    papers = corpus.visible("papers", columns=[*_PAPER, "title", "accepted"])
+    files = papers[papers["title"].isna()].merge(corpus.visible("files", columns=_PAPER))
+    printed = corpus.visible("documents", files["venue"].unique(), [*_PAPER, "title"]).dropna()
     papers = papers.merge(
         printed.drop_duplicates(_PAPER), "left", _PAPER, suffixes=("", "_printed")
     )

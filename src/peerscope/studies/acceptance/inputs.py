@@ -45,7 +45,7 @@ class Inputs:
         """It says whether `load` measured whole papers as if they too were cut."""
         if kind == "abstract":
             self._versions, files = (
-                self._of_source(corpus.table(name, venues, [*_PAPER, "source", *more]).dropna())
+                self._of_source(corpus.visible(name, venues, [*_PAPER, "source", *more]).dropna())
                 for name, more in (("paper_versions", ["abstract"]), ("files", []))
             )
             abstracts, filed = (

@@ -9,7 +9,7 @@ from peerscope.studies.sides import MIN_PER_CLASS, class_counts
 
 
 def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:
-    view, files = corpus.view(LATEST, venues), corpus.table("files", venues)
+    view, files = corpus.view(LATEST, venues), corpus.visible("files", venues)
     for usable, sentence in (
         (files[files["phase"] == Phase.SUBMISSION], "ready, on the papers as submitted to {}."),
         (files, "ready for {}, but only on versions that are undated or late, which can leak."),

@@ -54,7 +54,7 @@ def evaluate(dataset: Dataset) -> StudyResult:
     if not config.has_test_side:  # Folds measure the method. The model to keep learns from all.
         final = dataset.fit(dataset.methods[0], papers)
     if config.methods:
-        final.card = final.card.model_copy(update={"synthetic": dataset.provenance.synthetic})
+        final.card = dataset.provenance.marked(final.card)
     return audited(measured(dataset, folds, final), dataset, folds)
 
 

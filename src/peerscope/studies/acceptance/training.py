@@ -62,8 +62,7 @@ class RecipeRun:
         model = NeuralModel.taught_by(course, self.train)
         met = self.train if "finetune" in course.lessons else course.pretrained_on
         marks = {k: (*getattr(model.card, k), *own) for k, own in marks_of(met).items()}
-        synthetic = model.card.synthetic or self.dataset.provenance.synthetic
-        model.card = model.card.model_copy(update={**marks, "synthetic": synthetic})
+        model.card = self.dataset.provenance.marked(model.card).model_copy(update=marks)
         method = model.card.method
         self._fold = Fold(self._rows, self.train, self.test, {method: model}, {method: scores})
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from peerscope.core import progress
 from peerscope.core.dropped import Dropped
+from peerscope.core.marks import PRIVATE_NOTE
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import Phase
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
@@ -32,6 +33,7 @@ class Triage:
     config: TriageConfig
     method: str
     synthetic: bool
+    private: bool
     sides: dict[str, tuple[str, ...]]
     """The venues that `train`, set the `thresholds`, and `check` them."""
     held_out: int
@@ -53,6 +55,7 @@ class Triage:
 def triage(corpus: Corpus, config: TriageConfig) -> Triage:
     """Only earlier years teach the model and set its thresholds, whatever the venue's own state."""
     config = config.with_models_input()
+    corpus = corpus.with_private(config.include_private)
     papers = triage_papers(corpus, config)
     if config.methods:
         progress.say("Fitting the model")
@@ -82,10 +85,12 @@ def triage(corpus: Corpus, config: TriageConfig) -> Triage:
         * (side in withheld)
         for side in broken
     )
+    notes = warnings + papers.notes + _truncation(model.truncated(papers.ranked))
     return Triage(
         config,
         model.card.method,
         papers.synthetic,
+        private := corpus.shows_private or model.card.private,
         venues,
         len(papers.held),
         rate,
@@ -96,7 +101,7 @@ def triage(corpus: Corpus, config: TriageConfig) -> Triage:
         papers.not_ranked,
         papers.not_learnt_from,
         _audit(papers, config),
-        warnings + papers.notes + _truncation(model.truncated(papers.ranked)),
+        (PRIVATE_NOTE,) * private + notes,
     )
 
 

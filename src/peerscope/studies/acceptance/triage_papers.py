@@ -38,7 +38,7 @@ class TriagePapers:
 
 def triage_papers(corpus: Corpus, config: TriageConfig) -> TriagePapers:
     [venue] = among_held([config.venue], corpus.venues())
-    kinds = corpus.table("venues").set_index("venue")["synthetic"]
+    kinds = corpus.visible("venues").set_index("venue")["synthetic"]
     alike = [str(other) for other in kinds.index[kinds == kinds[venue]]]
     phase, earlier, notes = _phase(
         corpus, config, [v for v in alike if year_of(v) < year_of(venue)]

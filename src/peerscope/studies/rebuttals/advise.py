@@ -69,6 +69,7 @@ def advise(
     scale: str | None = None,
     model: str | Path | None = None,
     final: bool = False,
+    include_private: bool = False,
 ) -> Advice:
     """`paper` is a file of reviews, or a forum's id or address. Nothing leaves this machine.
 
@@ -86,7 +87,7 @@ def advise(
     else:
         from peerscope.studies.rebuttals.forum import read_forum
 
-        forum = read_forum(opened, str(paper), chosen, notes)
+        forum = read_forum(opened, str(paper), chosen, notes, include_private)
         title, reviews, chosen = forum.title, forum.reviews, forum.scale
         final, cycles = final or forum.is_final, [*cycles, *forum.cycles]
     stage: Stage = "final" if final else "first"

@@ -22,10 +22,10 @@ def counted_scales(corpus: Corpus, venues: Sequence[str]) -> dict[str, RatingSca
     shapes what a model reads.
     """
     scales = venue_scales(corpus, venues)
-    reviews = corpus.table("reviews", venues, ["venue", "review_id", "created_at"])
-    opens = phase_starts(reviews, corpus.table("venues", venues), "discussion")
+    reviews = corpus.visible("reviews", venues, ["venue", "review_id", "created_at"])
+    opens = phase_starts(reviews, corpus.visible("venues", venues), "discussion")
     posted_late = reviews["review_id"][reviews["created_at"] >= opens]
-    first, _ = first_ratings(corpus.table("ratings", venues), posted_late)
+    first, _ = first_ratings(corpus.visible("ratings", venues), posted_late)
     for venue, scale in scales.items():
         ratings = first["rating_initial"][first["venue"] == venue]
         counts = {value: int((ratings == value).sum()) for value in scale.values}

@@ -79,7 +79,7 @@ def chosen_threads(
     corpus: Corpus, config: RebuttalsConfig, among: Sequence[str] | None = None
 ) -> Chosen:
     require_changeable_scores([*config.train, *config.test], corpus.workspace.settings)
-    card = config.card
+    corpus, card = corpus.with_private(config.include_private), config.card
     pool, synthetic = pool_of(corpus, [*config.train, *config.test], among)
     require_scales(corpus, [*config.train, *config.test])
     counts, unscaled = rises(corpus, pool), []
@@ -91,7 +91,7 @@ def chosen_threads(
         why = NEEDS if test else readiness(corpus, pool).message
         raise NotEnoughDataError(f"The rebuttal study can't train{before}: {why}")
     config = config.model_copy(update={"train": train, "test": test})
-    rated = corpus.table("threads", [*train, *test]).dropna(subset="rating_initial")
+    rated = corpus.visible("threads", [*train, *test]).dropna(subset="rating_initial")
     usable = rated.merge(reviews_in(corpus, [*train, *test], LATEST, config.source))
     left_out = unscaled_reviews(corpus, unscaled)
     corpus, sample, unsampled, notes = bounded(corpus, config, usable, card, config.seed)
@@ -108,6 +108,7 @@ def chosen_threads(
 
 
 def prepare(corpus: Corpus, config: RebuttalsConfig, among: Sequence[str] | None = None) -> Dataset:
+    corpus = corpus.with_private(config.include_private)
     config, threads, dropped, sampled, synthetic = chosen_threads(corpus, config, among)
     answered = with_reviews(corpus.workspace, threads[threads["answered"]])
     inputs = _inputs(answered, config)
@@ -130,7 +131,7 @@ def prepare(corpus: Corpus, config: RebuttalsConfig, among: Sequence[str] | None
     content = threads.drop(columns="keys"), answered[["review", *traits, *scores]], unthreaded
     stamp = fingerprint([table_digest(*content), dropped, can_embed()])
     view = corpus.view(config.phase, [*config.train, *config.test])
-    provenance = Provenance(stamp, view.batch, view.venues, view.phase, synthetic)
+    provenance = Provenance.of(stamp, corpus, view, config.card, synthetic)
     return Dataset(
         config,
         threads,
@@ -138,7 +139,7 @@ def prepare(corpus: Corpus, config: RebuttalsConfig, among: Sequence[str] | None
         unthreaded,
         inputs,
         dropped,
-        (*sampled, *notes),
+        (*provenance.notes, *sampled, *notes),
         provenance,
         corpus,
     )

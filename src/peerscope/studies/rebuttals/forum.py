@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from peerscope.core.errors import InputError
+from peerscope.core.marks import PRIVATE_NOTE
+from peerscope.core.text import count
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.families import why_frozen
@@ -34,15 +36,25 @@ class Forum:
 
 
 def read_forum(
-    workspace: Workspace, forum: str, stated: RatingScale | None, notes: list[str]
+    workspace: Workspace,
+    forum: str,
+    stated: RatingScale | None,
+    notes: list[str],
+    include_private: bool,
 ) -> Forum:
     """Read a paper's reviews from the record, and add to `notes`.
 
     The scale is the venue's own, unless the user has `stated` another.
     """
     address = re.search(r"[?&]id=([\w-]+)", forum)
-    paper, corpus = address[1] if address else forum.strip(), Corpus(workspace)
-    papers = corpus.table("papers", None, ["venue", "paper_id", "title", "decision"])
+    paper = address[1] if address else forum.strip()
+    corpus = Corpus(workspace).with_private(include_private)
+    hidden = corpus.narrowed([paper]).withheld().query("table != 'comments'")
+    if (hidden["table"] == "papers").any():
+        raise InputError(f"The forum {paper} is private. --include-private reads it.")
+    remark = f"It has {count(len(hidden), 'private review')}, which --include-private reads."
+    notes += [remark] * bool(len(hidden)) + [PRIVATE_NOTE] * corpus.shows_private
+    papers = corpus.visible("papers", None, ["venue", "paper_id", "title", "decision"])
     if (found := papers[papers["paper_id"] == paper]).empty:
         raise InputError(
             f"'{forum}' is neither a file nor a forum in the workspace {workspace.root}. Crawl its "
@@ -54,8 +66,9 @@ def read_forum(
     reviews = view.reviews.sort_values("number")
     reviews = reviews.merge(view.review_ratings).dropna(subset="rating_final")
     if reviews.empty:
-        raise InputError(f"The workspace has no review of {paper} with a rating. Crawl its venue.")
-    facts = corpus.table("venues", [venue]).iloc[0]
+        advice = remark if len(hidden) else "Crawl its venue."
+        raise InputError(f"The workspace has no public review of {paper} with a rating. {advice}")
+    facts = corpus.visible("venues", [venue]).iloc[0]
     if facts["synthetic"]:
         notes.append("This paper is SYNTHETIC.")
     if facts["scores_frozen"] and (why := why_frozen(venue, workspace.settings)) not in notes:

@@ -22,7 +22,9 @@ NEEDS = (
 
 def rises(corpus: Corpus, venues: Sequence[str] | None = None) -> pd.DataFrame:
     """Each venue's answered reviews: those that rose count as `accept`, the others as `reject`."""
-    threads = corpus.table("threads", venues).dropna(subset=["rating_initial", "n_author_replies"])
+    threads = corpus.visible("threads", venues).dropna(
+        subset=["rating_initial", "n_author_replies"]
+    )
     threads = threads[
         (threads["n_author_replies"] > 0) & ~threads["venue"].isin(frozen_venues(corpus))
     ]

@@ -18,7 +18,7 @@ from peerscope.studies.sides import CLASSES
 
 def rated_without_threads(corpus: Corpus, venues: Sequence[str]) -> pd.DataFrame:
     """Return the decided papers' reviews that have both ratings, where no thread is recorded."""
-    threads = corpus.table("threads", venues, ["venue", "n_author_replies"]).dropna()
+    threads = corpus.visible("threads", venues, ["venue", "n_author_replies"]).dropna()
     unsuited = {*threads["venue"], *frozen_venues(corpus)}
     view = corpus.view(LATEST, [venue for venue in venues if venue not in unsuited])
     decided = view.outcomes[view.outcomes["label"].isin(CLASSES)][["venue", "paper_id"]]

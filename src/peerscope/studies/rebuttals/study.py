@@ -50,7 +50,7 @@ def evaluate(dataset: Dataset) -> StudyResult:
     described = in_readers_numbers(dataset.answered)
     tables = {"samples": _samples(dataset), "distributions": _distributions(described)}
     if config.trains:
-        model.card = as_trained_on(model.card, train, dataset.provenance.synthetic)
+        model.card = as_trained_on(model.card, train, dataset.provenance)
         if config.holdout and (advice := advice_model_of(dataset, ~config.tested(dataset.threads))):
             model.card.details[ADVICE] = advice.model_dump(mode="json")
         tables["leaks"] = _leaks(dataset, rises, metrics)

@@ -30,7 +30,7 @@ _OF_NO_USE = ["n_hidden", "n_author_replies", "visibility", "posted_late", "in_s
 
 
 def frozen_venues(corpus: Corpus) -> list[str]:
-    venues = corpus.table("venues")
+    venues = corpus.visible("venues")
     return list(venues["venue"][venues["scores_frozen"]])
 
 
@@ -69,7 +69,7 @@ def thread_rows(
     is_rated = threads["review_id"].isin(
         {*view.review_columns([])["review_id"], *later["review_id"]}
     )
-    dropped = Dropped()
+    dropped = view.private("reviews")
     for reason, left in (
         ("no discussion of its venue is recorded", threads["n_author_replies"].isna()),
         ("no first rating, or one only for being unedited", threads["given_initial"].isna()),
@@ -82,7 +82,7 @@ def thread_rows(
         (EDITED_LATER, ~is_rated),
     ):
         threads, dropped = without_reviews(threads, left, reason, dropped)
-    said = discussions(threads, versions, view.comments, corpus.table("earlier_comments", venues))
+    said = discussions(threads, versions, view.comments, corpus.visible("earlier_comments", venues))
     threads = threads.merge(said, how="left").rename(columns={"text": "stored_text"})
     days = (threads["answered_at"] - threads["answered_at"].min()) / pd.Timedelta(days=1)
     for flag in ("edited", "rebuttal_edited_late", "reviewer_replied"):
@@ -110,13 +110,13 @@ def _notes(corpus: Corpus, view: View, source: str | None) -> tuple[pd.DataFrame
     if source or view.phase != LATEST:
         chosen = corpus.view(view.phase, view.venues, source).review_columns(wanted)
     columns = [*KEYS, "written_at", "source"]
-    versions = pd.concat([corpus.table("earlier_reviews", view.venues, columns), latest[columns]])
+    versions = pd.concat([corpus.visible("earlier_reviews", view.venues, columns), latest[columns]])
     notes = pd.concat([chosen, latest]).drop_duplicates(KEYS)[[*KEYS, *_NOTE]]
     notes = notes.merge(latest[[*KEYS, "visibility"]])
-    earlier = corpus.table("earlier_reviews", view.venues, ["review_id", "visibility"])
+    earlier = corpus.visible("earlier_reviews", view.venues, ["review_id", "visibility"])
     once_private = notes["review_id"].isin(earlier.query("visibility != 'public'")["review_id"])
     notes["visibility"] = notes["visibility"].mask(once_private, "private")
-    opens = phase_starts(notes, corpus.table("venues"), "discussion")
+    opens = phase_starts(notes, corpus.visible("venues"), "discussion")
     last_written = notes[KEYS].merge(latest[columns])["written_at"]
     sourced = versions["review_id"][versions["source"] == source] if source else notes["review_id"]
     return notes.assign(

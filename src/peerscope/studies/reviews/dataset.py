@@ -60,6 +60,7 @@ class Dataset:
 
 
 def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None = None) -> Dataset:
+    corpus = corpus.with_private(config.include_private)
     card, phase = config.card, config.phase or LATEST
     pool, synthetic = pool_of(corpus, [*config.train, *config.test], among)
     require_scales(corpus, [*config.train, *config.test])
@@ -116,8 +117,8 @@ def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None =
             endings = list(reviews[f"{prefix}text"].str[-ENDING:])
             reviews[prefix + EMBEDDING] = pd.Series(embedder.embed(endings))
     view = corpus.view(Phase.REVIEW if reviews["reads_first"].all() else phase, [*train, *test])
-    provenance = Provenance(stamp, view.batch, view.venues, str(view.phase), synthetic)
-    notes += _caveats(reviews, config, embeds)
+    provenance = Provenance.of(stamp, corpus, view, card, synthetic)
+    notes = (*provenance.notes, *notes, *_caveats(reviews, config, embeds))
     return Dataset(config, reviews, form, dropped, notes, provenance, corpus)
 
 

@@ -21,7 +21,7 @@ def reviewed_papers(
     view, paper = corpus.view(phase, venues, source), ["venue", "paper_id"]
     is_whole = phase == LATEST and not source
     reviewed = (
-        corpus.table("reviews", venues, paper) if is_whole else view.review_columns([])[paper]
+        corpus.visible("reviews", venues, paper) if is_whole else view.review_columns([])[paper]
     ).drop_duplicates()
     return class_counts(reviewed.merge(view.outcomes), view.venues)
 

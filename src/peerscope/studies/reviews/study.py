@@ -138,7 +138,7 @@ def _to_keep(dataset: Dataset, fitter: Fitter, main: list[Fit]) -> ReviewModel:
         return model
     if config.is_cheap and not config.has_test_side:
         model = fitter.model(train := as_read(dataset.reviews, dataset.form))
-    model.card = as_trained_on(model.card, train, dataset.provenance.synthetic)
+    model.card = as_trained_on(model.card, train, dataset.provenance)
     return model
 
 

@@ -32,7 +32,7 @@ def review_table(
     outcomes = view.outcomes[["venue", "paper_id", "label", "final_title"]]
     reviews = reviews.merge(outcomes.rename(columns={"label": "outcome"}))
     reviews = reviews.sort_values(["venue", "paper_id", "number", "review_id"], ignore_index=True)
-    facts = corpus.table("venues", venues)
+    facts = corpus.visible("venues", venues)
     is_frozen = reviews["venue"].isin(facts["venue"][facts["scores_frozen"]])
     put_back = reviews["rating_initial"].where(is_frozen)
     reviews["rating_latest"] = put_back.fillna(reviews["rating_latest"])

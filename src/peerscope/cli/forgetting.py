@@ -1,0 +1,59 @@
+"""`forget`: the one command that erases."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from peerscope.cli.options import Json, Workspace, open_workspace
+from peerscope.cli.printing import show, show_json, show_wrapped
+from peerscope.core.text import count
+
+if TYPE_CHECKING:
+    from peerscope.corpus.forgetting.run import Forgotten
+
+
+def forget(
+    item: Annotated[str, typer.Argument(metavar="ID", help="A note's or a paper's id.")],
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Erase a note, or a paper with its notes and files, from the whole workspace.
+
+    This can't be undone, and later imports leave the id out. For an id that starts with a
+    dash, write: peerscope forget -- -ID
+
+    \b
+    Example:
+      peerscope forget aB3dE5gH7j
+    """
+    opened = open_workspace(workspace, finishes_forgetting=False)
+
+    from peerscope.corpus.corpus import Corpus
+    from peerscope.corpus.forgetting import run
+
+    done = run.forget(opened, item)
+    comments = Corpus(opened).table("comments", columns=["comment_id", "reply_to"])
+    replies = list(comments["comment_id"][comments["reply_to"] == item])
+    if as_json:
+        show_json(vars(done) | {"replies": replies})
+        return
+    _show_forgotten(done)
+    if replies:
+        show_wrapped(f"The replies to it stay, and may quote it: {', '.join(replies)}.")
+    show_wrapped(
+        "It can't reach backups, files outside the workspace or an MLflow server of yours."
+    )
+
+
+def _show_forgotten(done: "Forgotten") -> None:
+    from_record = f"{count(done.erased, 'sighting')} in the record, and " * bool(done.erased)
+    show_wrapped(
+        f"Erased {done.item}: {from_record}whatever held it in files, tables, caches, results, "
+        "exports, reports and MLflow."
+    )
+    for heading, places in (
+        ("These models have learnt from its paper. Delete them, or train them again:", done.models),
+        ("These files still hold it, and were left as they are:", done.still_in),
+    ):
+        if places:
+            show("\n  ".join([heading, *places]))

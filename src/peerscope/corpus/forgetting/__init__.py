@@ -1,0 +1,1 @@
+"""Erasing a note or a paper from everything in a workspace."""

@@ -30,9 +30,9 @@ def derived(monkeypatch):
     """The papers whose sightings were read."""
     papers, read = [], venue._read_paper
 
-    def counted(context, sightings, rows):
+    def counted(context, forum, sightings, rows):
         papers.append(sightings[0].paper)
-        return read(context, sightings, rows)
+        return read(context, forum, sightings, rows)
 
     monkeypatch.setattr(venue, "_read_paper", counted)
     return papers

@@ -1,5 +1,6 @@
 """Files past the stated limits, each read by a process whose memory is capped."""
 
+import cProfile
 import gzip
 import resource
 import subprocess
@@ -8,7 +9,7 @@ import sys
 import openpyxl
 import pytest
 
-from helpers import command, environment
+from helpers import command, comment, environment, review, submission, write_notes
 from peerscope import Corpus
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the cap")
@@ -63,3 +64,16 @@ def test_a_stray_cell_in_a_workbooks_far_corner_costs_no_memory(tmp_path):
     book.save(tmp_path / "t.xlsx")
     assert capped(*IMPORT, "t.xlsx", cwd=tmp_path)[0] == 0
     assert Corpus(tmp_path / "peerscope-workspace").table("papers")["paper_id"].tolist() == ["a"]
+
+
+def test_a_chain_of_replies_takes_work_in_proportion_to_its_length(tmp_path):
+    def calls(length):
+        chain = [comment(f"c{n}", "a", f"c{n - 1}") for n in range(1, length)]
+        notes = [submission("a"), review("c0", "a", 5, readers=[]), *chain]
+        corpus, profile = Corpus(tmp_path / str(length)), cProfile.Profile()
+        profile.runcall(corpus.import_paths, write_notes(tmp_path / "notes.jsonl", *notes))
+        assert set(corpus.table("comments")["review_id"]) == {"c0"}
+        assert profile.runcall(corpus.visible, "comments").empty
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(1000) < 2.2 * calls(500)

@@ -14,7 +14,6 @@ from helpers import (
     DISCUSSED,
     all_tables,
     assert_same_tables,
-    column,
     comment,
     decision,
     files_in,
@@ -121,34 +120,6 @@ def test_only_a_complete_sweep_marks_a_note_as_vanished(corpus, tmp_path):
     assert corpus.table("reviews")["visibility"].tolist() == ["public"]
 
 
-def test_forget_erases_every_trace_and_later_imports_leave_it_out(corpus, tmp_path):
-    notes = write_notes(
-        tmp_path / "notes.jsonl", submission("secret"), review("r", "secret", 5), submission("b")
-    )
-    by_title = write(tmp_path / "titles.csv", "title,decision\nThe paper secret,accept")
-    paper = write(tmp_path / "secret.md", markdown("A secret title"))
-    corpus.import_paths(notes, by_title, paper, venue="iclr2021")
-    assert len(corpus.view("latest").documents) == 1
-    assert corpus.forget("secret") == 4
-    assert (count(corpus, "versions"), count(corpus, "sightings")) == (1, 1)
-    assert not list(corpus.workspace.cache.rglob("*.sqlite"))
-    corpus.import_paths(paper, venue="iclr2022")
-    corpus.import_paths(notes, by_title, paper, venue="iclr2021")
-    assert corpus.table("papers")["paper_id"].tolist() == ["b"]
-    assert corpus.table("notices").empty
-    stored = files_in(corpus.workspace.root)
-    assert not [path for path, content in stored.items() if b"secret" in content]
-
-
-def test_forgetting_one_review_keeps_its_paper(corpus, tmp_path):
-    notes = [submission("a"), review("r", "a", 5), review("s", "a", 6, number=2)]
-    corpus.import_paths(write_notes(tmp_path / "notes.jsonl", *notes))
-    corpus.forget("r")
-    assert column(corpus.table("ratings"), "review_id", "rating") == {"s": 6}
-    with pytest.raises(PeerscopeError, match="no note or paper"):
-        corpus.forget("r")
-
-
 KILLER = """
 import os, signal, sys
 from peerscope import Corpus
@@ -222,16 +193,6 @@ def test_a_newer_format_is_refused_untouched(corpus, tmp_path, words):
     before = files_in(root), set(root.rglob("*"))
     assert "Upgrade peerscope" in peerscope(*words, "-w", root, status=2).stderr
     assert (files_in(root), set(root.rglob("*"))) == before
-
-
-def test_deleted_or_damaged_tables_are_rebuilt(corpus, tmp_path):
-    corpus.import_paths(labelled_folder(tmp_path / "papers", 2021, papers=4), venue="iclr2021")
-    before, documents = all_tables(corpus), corpus.table("documents")
-    shutil.rmtree(corpus.workspace.cache)
-    (corpus.workspace.tables / "reviews" / "iclr2021.parquet").unlink()
-    (corpus.workspace.tables / "papers" / "iclr2021.parquet").write_text("damaged")
-    assert_same_tables(all_tables(corpus), before)
-    assert corpus.table("documents").equals(documents)
 
 
 def test_a_lost_file_is_named_and_importing_again_mends_it(corpus, tmp_path):

@@ -69,9 +69,9 @@ def scrub_outputs(workspace: Workspace, traces: Traces) -> list[Path]:
     for folder in exports:
         _recount(folder, dropped)
     for path in paths:
-        with_titles = path not in dropped
+        needles = traces.needles(with_titles=path not in dropped)
         with suppress(PermissionError):
-            if holds(path, traces.needles(with_titles=with_titles)):
+            if holds(path, needles, as_words=True):
                 left.append(path)
     return sorted(set(left))
 

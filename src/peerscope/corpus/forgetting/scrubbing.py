@@ -3,6 +3,7 @@
 import csv
 import html
 import mmap
+import re
 import sqlite3
 import sys
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -22,11 +23,16 @@ _ID_LISTS = {"train", "test", "ids", "examples", "training_ids", "pretraining_id
 _AS_IT_IS: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "newline": ""}
 
 
-def holds(path: Path, needles: Collection[bytes]) -> bool:
+def holds(path: Path, needles: Collection[bytes], *, as_words: bool = False) -> bool:
+    """Say whether the file has any of the needles. With `as_words`, not inside a longer word."""
     if not (needles and path.exists() and path.stat().st_size):
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return any(content.find(needle) >= 0 for needle in needles)
+        return any(
+            not as_words or re.search(rb"(?<![^\W_])%b(?![^\W_])" % re.escape(needle), content)
+            for needle in needles
+            if content.find(needle) >= 0
+        )
 
 
 def _names_an_item(column: object) -> bool:
@@ -123,7 +129,7 @@ def _json(path: Path, traces: Traces) -> int:
 def _page(path: Path, traces: Traces) -> int:
     """A page that names the paper may show its pictures too, so all of the page goes."""
     escaped = [html.escape(title, quote=False).encode() for title in traces.titles]
-    if holds(path, [*traces.needles(with_titles=True), *escaped]):
+    if holds(path, [*traces.needles(with_titles=True), *escaped], as_words=True):
         path.unlink()
     return 0
 

@@ -104,8 +104,8 @@ def verify(workspace: Workspace) -> Checked:
 
 
 def _require_record(workspace: Workspace) -> None:
-    if not (record := Record(workspace)).exists():
-        record.check()
+    (record := Record(workspace)).check()
+    if not record.exists():
         raise InputError(f"{workspace.root} holds no record.")
 
 

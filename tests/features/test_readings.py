@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -48,6 +49,7 @@ def test_the_first_two_figures_are_cut_out_and_made_again_if_lost(corpus, tmp_pa
     found = pictures(corpus, tmp_path, "first_figures", **files)
     assert {paper: len(own) for paper, own in found.items()} == {"three": 2, "none": 0, "text": 0}
     shutil.rmtree(next(corpus.workspace.cache.glob("stages/pictures-*")))
+    os.truncate(pictures(corpus, tmp_path, "first_figures", **files)["three"][0], 100)
     for path in pictures(corpus, tmp_path, "first_figures", **files)["three"]:
         assert (np.asarray(Image.open(path).convert("RGB")) == (255, 0, 0)).all(2).mean() > 0.8
     corpus.forget("three")

@@ -60,6 +60,8 @@ def assess(
     if champion:
         assessment = replace(assessment, notes=(champion.note, *assessment.notes))
     atomic.write_bytes(page, render_assessment(assessment).encode())
+    if not output:
+        opened.keep_private()
     if as_json:
         show_json(asdict(assessment) | {"page": encodable(page)})
     else:

@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -68,7 +68,9 @@ class StageCache:
     def get_or_make(self, key: str, make: Callable[[], object]) -> Any:
         """Return the value under `key`, which `make` gives if there is none yet."""
         if not (found := self.get([key])):
-            self.put(found := {key: make()})
+            found = {key: make()}
+            with suppress(OSError, sqlite3.OperationalError):  # A full disk only costs time here.
+                self.put(found)
         return found[key]
 
     def filled(

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
+from PIL import Image
 
 from peerscope.core import progress
 from peerscope.core.cache import StageCache
@@ -42,7 +43,7 @@ class ReadingStore:
         cache = StageCache(workspace, name, self._version)
         folder = workspace.cache / "stages" / f"pictures-{self._version}"
         known = cache.get(set(hashes))
-        whole = {h for h, names in known.items() if all((folder / h / n).exists() for n in names)}
+        whole = {h for h, names in known.items() if all(_is_whole(folder / h / n) for n in names)}
         batches = chunks(sorted(set(hashes) - whole), FILES_PER_BATCH)
         for batch in progress.in_batches("Rendering pictures", batches):
             cache.put(made := self._render(batch, name, folder))
@@ -65,3 +66,12 @@ class ReadingStore:
                 if not isinstance(result, Stopped):
                     made[sha256] = result.get("names", [])
         return made
+
+
+def _is_whole(picture: Path) -> bool:
+    try:
+        with Image.open(picture) as image:
+            image.verify()
+    except (OSError, SyntaxError):
+        return False
+    return True

@@ -32,8 +32,13 @@ class Parcel:
     @classmethod
     def left_in(cls, folder: Path) -> Iterator["Parcel"]:
         for label in sorted(folder.glob("*.json")):
-            files = tuple(Wanted(**file) for file in orjson.loads(label.read_bytes())["files"])
-            yield cls(label.with_suffix(".download"), files)
+            download = label.with_suffix(".download")
+            try:
+                files = tuple(Wanted(**file) for file in orjson.loads(label.read_bytes())["files"])
+            except orjson.JSONDecodeError:  # A power cut emptied it. Its files are fetched again.
+                cls(download, ()).discard()
+            else:
+                yield cls(download, files)
 
     def label(self, served_at: int) -> None:
         atomic.write_bytes(self._label, orjson.dumps({"served_at": served_at, "files": self.files}))

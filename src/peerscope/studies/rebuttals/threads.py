@@ -88,6 +88,7 @@ def thread_rows(
     for flag in ("edited", "rebuttal_edited_late", "reviewer_replied"):
         threads[flag] = threads[flag].fillna(False).astype(bool)
     moved_first = threads["revised"] & ~threads["edited"] & (threads["rating_change"] != 0)
+    is_open = ~threads["review_id"].isin(corpus.with_private(False).withheld(venues)["item"])
     return threads.assign(
         edited=threads["edited"] | threads["revised"],
         rebuttal_edited_late=threads["rebuttal_edited_late"] | moved_first,
@@ -96,7 +97,7 @@ def thread_rows(
         label=(threads["rating_change"] > 0).astype(int),
         confidence_change=threads["confidence_final"] - threads["confidence_initial"],
         days_to_answer=days - days.groupby(threads["venue"]).transform("quantile", 0.01),
-        is_public=(threads["visibility"] == "public") & threads["n_hidden"].isna(),
+        is_public=is_open & (threads["visibility"] == "public") & threads["n_hidden"].isna(),
     ).drop(columns=_OF_NO_USE), dropped
 
 

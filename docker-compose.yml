@@ -83,15 +83,8 @@ services:
 
   mlflow:
     <<: *peerscope
-    command:
-      - mlflow
-      - server
-      - --app-name=basic-auth
-      - --host=0.0.0.0
-      - --port=5000
-      - --workers=1
-      - --artifacts-destination=/data/mlflow/artifacts
-      - --allowed-hosts=mlflow:5000,localhost:*,127.0.0.1:*
+    # This is `mlflow server --app-name basic-auth`, without the routes that run code.
+    command: [python, -m, peerscope.tracking.server, --host=0.0.0.0, --port=5000, --artifacts=/data/mlflow/artifacts]
     # Its users are kept in the current folder, as basic_auth.db.
     working_dir: /data/mlflow
     environment:
@@ -99,7 +92,7 @@ services:
       MLFLOW_AUTH_ADMIN_USERNAME: admin
       MLFLOW_AUTH_ADMIN_PASSWORD: ${MLFLOW_PASSWORD}
       MLFLOW_FLASK_SERVER_SECRET_KEY: ${MLFLOW_SECRET_KEY:?Set it in .env}
-      MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
+      MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:5000,localhost:*,127.0.0.1:*
       MLFLOW_DISABLE_TELEMETRY: "true"
     ports: ["127.0.0.1:5000:5000"]
     volumes: [mlflow:/data/mlflow]

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import requests
 from PIL import Image
 from playwright.sync_api import Browser, sync_playwright
 
@@ -34,10 +35,15 @@ def findings(browser: Browser, report: Path) -> Image.Image:
     return shot.crop((0, top - _MARGIN, _WIDTH, bottom - _MARGIN))
 
 
-def retraining_form(browser: Browser, prefect: str) -> Image.Image:
+def retraining_form(browser: Browser, prefect: str, login: str) -> Image.Image:
     page = browser.new_page(viewport={"width": 1200, "height": 845})
     page.set_default_timeout(_PATIENCE_MS)
-    found = page.request.get(f"{prefect}/api/deployments/name/peerscope-retrain/retrain").json()
+    page.goto(prefect)
+    page.locator("input[type=password]").fill(login)
+    page.keyboard.press("Enter")
+    page.get_by_text("Deployments").first.wait_for()
+    address = f"{prefect}/api/deployments/name/peerscope-retrain/retrain"
+    found = requests.get(address, auth=tuple(login.split(":")), timeout=60).json()
     page.goto(f"{prefect}/deployments/deployment/{found['id']}/run")
     page.get_by_text("Whose model to train.").wait_for()
     for banner in page.get_by_role("button", name="Dismiss").all():
@@ -45,8 +51,9 @@ def retraining_form(browser: Browser, prefect: str) -> Image.Image:
     return Image.open(io.BytesIO(page.screenshot()))
 
 
-def comparison(browser: Browser, mlflow: str, runs: list[str]) -> Image.Image:
-    page = browser.new_page(viewport={"width": 1200, "height": 790})
+def comparison(browser: Browser, mlflow: str, login: str, runs: list[str]) -> Image.Image:
+    account = dict(zip(("username", "password"), login.split(":"), strict=True))
+    page = browser.new_page(viewport={"width": 1200, "height": 790}, http_credentials=account)
     page.set_default_timeout(_PATIENCE_MS)
     page.add_init_script(_NO_ASSISTANT)
     run = page.request.get(f"{mlflow}/api/2.0/mlflow/runs/get?run_id={runs[0]}").json()["run"]
@@ -91,5 +98,6 @@ if __name__ == "__main__":
         )
         save(findings(browser, report), folder / "report.png")
         with demo_with_candidates() as (servers, runs):
-            save(retraining_form(browser, servers["prefect"]), folder / "retrain.png")
-            save(comparison(browser, servers["mlflow"], runs), folder / "compare.png")
+            login = Path(servers["login_file"]).read_text().strip()
+            save(retraining_form(browser, servers["prefect"], login), folder / "retrain.png")
+            save(comparison(browser, servers["mlflow"], login, runs), folder / "compare.png")

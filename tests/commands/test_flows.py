@@ -57,7 +57,7 @@ def test_the_demo_ends_with_its_figures_the_report_and_mlflow(demo):
     assert "Score accuracy, masked" in studies and "Rise AUC" in studies
     assert "Audit: clean" in out and "Audit: leaks" in out
     assert f"Report: {demo.workspace}/reports/report.html" in out
-    assert "mlflow server --backend-store-uri" in out.splitlines()[-1]
+    assert out.endswith(f"peerscope ui --workspace {demo.workspace}\n")
 
 
 def test_no_library_writes_to_the_terminal_or_outside_the_workspace(demo):

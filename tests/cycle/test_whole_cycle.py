@@ -2,12 +2,15 @@
 
 import datetime as dt
 import json
+import os
 import re
 import signal
+import subprocess
 import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
 import pytest
 import requests
 
@@ -16,6 +19,7 @@ from helpers import REPOSITORY, environment, peerscope, write
 from peerscope import Corpus
 from peerscope.core import atomic
 from peerscope.corpus.demo.config import DemoConfig
+from stacks import guards
 from stacks.base import listener, still_running, until
 from stacks.compose import SECRETS, Compose, compose_config
 from stacks.up import Up
@@ -50,8 +54,9 @@ class Lab:
         self.corpus, self.site = Corpus(self.workspace), DemoSite(CONFIG, 2024)
         self.standin = exits.enter_context(StandIn(self.site))
         addresses, self.calls = exits.enter_context(listener())
+        path = [str(Path(stacks.__file__).with_name("clock")), os.environ.get("PYTHONPATH")]
         clock = {
-            "PYTHONPATH": str(Path(stacks.__file__).with_name("clock")),
+            "PYTHONPATH": os.pathsep.join(filter(None, path)),
             "TEST_CLOCK": str(self._clock),
         }
         self.move_to(2)
@@ -95,16 +100,19 @@ def test_a_whole_cycle(kind, tmp_path):
     with ExitStack() as exits:
         lab = Lab(kind, tmp_path, exits)
         submissions_are_crawled_on_schedule(lab)
+        guards.mlflow_runs_no_code(lab.stack.mlflow, lab.stack.mlflow_login)
         if kind is Compose:
             both_servers_want_a_login_and_a_crawl_needs_no_mlflow(lab)
             assert lab.tick(41) == "COMPLETED"
         else:
+            both_servers_serve_only_their_owner(lab)
             an_outage_is_loud_and_one_sweep_catches_up(lab)
         a_lost_event_is_made_up_for_and_a_repeated_one_is_idle(lab)
         retraining_survives_its_worker_and_its_server(lab)
         a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(lab)
         if kind is Up:
             next_years_venue_is_found(lab)
+            the_password_is_only_in_private_files(lab)
             family = lab.stack.family()
             lab.stack.process.send_signal(signal.SIGINT)
             assert lab.stack.process.wait(120) == 0 and len(family) >= 8
@@ -146,6 +154,29 @@ def both_servers_want_a_login_and_a_crawl_needs_no_mlflow(lab):
     before = lab.sweeps()
     assert lab.tick(4) == "COMPLETED" and lab.sweeps() == before + 1
     stack.launch("mlflow")
+
+
+def both_servers_serve_only_their_owner(lab):
+    stack = lab.stack
+    guards.only_its_owner_is_served(stack.prefect, *guards.PREFECT_SEARCH, stack.prefect_login)
+    guards.only_its_owner_is_served(stack.mlflow, *guards.MLFLOW_SEARCH, stack.mlflow_login)
+    guards.prefects_websockets_are_guarded(stack.prefect, stack.prefect_login)
+
+
+def the_password_is_only_in_private_files(lab):
+    password = lab.stack.prefect_login[1]
+    # `grep` passes over the files that the servers delete while it reads.
+    found = subprocess.run(
+        ["grep", "-rlsFf", "-", "."],
+        input=password,
+        cwd=lab.workspace,
+        capture_output=True,
+        text=True,
+    )
+    modes = {file: (lab.workspace / file).stat().st_mode & 0o777 for file in found.stdout.split()}
+    assert modes == {"./login.txt": 0o600, "./prefect/servers.json": 0o600}
+    commands = [own.info["cmdline"] for own in psutil.process_iter(["cmdline"])]
+    assert password not in str([lab.stack.printed, commands])
 
 
 def an_outage_is_loud_and_one_sweep_catches_up(lab):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import psutil
 
@@ -20,8 +21,10 @@ class Up(Stack):
         )
 
     def start(self):
-        printed = json.loads(self.process.stdout.readline())
+        self.printed = printed = json.loads(self.process.stdout.readline())
         self.prefect, self.mlflow = printed["prefect"], printed["mlflow"]
+        login = Path(printed["login_file"]).read_text().strip()
+        self.prefect_login = self.mlflow_login = tuple(login.split(":"))
 
     def family(self):
         return psutil.Process(self.process.pid).children(recursive=True)
@@ -33,7 +36,7 @@ class Up(Stack):
         until(lambda: not still_running(runs), "the end of its runs")
 
     def restart_prefect(self):
-        kill_family(self._service("server start"))
+        kill_family(self._service("flows.standing_server"))
         until(lambda: self.ask("GET", "health"), "Prefect's return")
 
     def stop(self):

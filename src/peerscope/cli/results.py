@@ -129,5 +129,4 @@ def show_where(workspace: "Workspace", report: Path, *, has_runs: bool = True) -
     show(f"\nReport: {report}")
     if has_runs:
         how = how_to_open(workspace)
-        steps = "open" if how.startswith("http") else "run this, then open http://127.0.0.1:5000\n "
-        show(f"MLflow: {steps} {how}")
+        show(f"MLflow: {'open' if how.startswith('http') else 'run'} {how}")

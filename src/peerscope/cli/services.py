@@ -1,4 +1,4 @@
-"""`up` and `deploy`: running the cycle unattended."""
+"""`up`, `ui` and `deploy`: the commands that start servers, or set them up."""
 
 import os
 import signal
@@ -27,8 +27,9 @@ def up(
 ) -> None:
     """Watch the conference: crawl, study and retrain as its cycle goes on.
 
-    It starts Prefect, MLflow and the workers on loopback, and runs until Ctrl-C or SIGTERM. The
-    crawl needs OPENREVIEW_USERNAME and OPENREVIEW_PASSWORD.
+    It starts Prefect, MLflow and the workers on loopback, and runs until Ctrl-C or SIGTERM. Both
+    UIs ask for the login in the workspace's login.txt. The crawl needs OPENREVIEW_USERNAME and
+    OPENREVIEW_PASSWORD.
 
     \b
     Examples:
@@ -45,21 +46,74 @@ def up(
         Credentials.from_environment()
     except InputError as error:
         progress.say(f"Warning: every crawl will fail. {error}")
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, _stop)
+    has_own_login = bool(os.environ.get("PREFECT_API_AUTH_STRING"))
+    _stop_on_signals()
     with suppress(KeyboardInterrupt), services(opened) as running:
         progress.say("Starting the servers")
-        addresses = running.start_servers(prefect_port, mlflow_port)
+        servers = running.start_servers(prefect_port, mlflow_port)
+        prefect, mlflow = servers["prefect"], servers["mlflow"]
+        addresses = {"prefect": prefect.url.rstrip("/").removesuffix("/api"), "mlflow": mlflow.url}
+        login = _login(opened) if mlflow.login or (prefect.login and not has_own_login) else {}
         made = _deployed(opened, POOL, TRAINING_POOL, str(opened.root))
         for pool in (POOL, TRAINING_POOL):
             running.start_worker(pool)
         if as_json:
-            show_json(addresses | {"deployments": made})
+            show_json(addresses | login | {"deployments": made})
         else:
             _show(made)
             show(f"\nPrefect: {addresses['prefect']}\nMLflow:  {addresses['mlflow']}")
+            _show_login(login)
+            if prefect.login:
+                asked = "PREFECT_API_AUTH_STRING" if has_own_login else "that whole line"
+                show(f"Prefect's one field takes {asked}.")
             show("`peerscope status` shows how the cycle stands. Ctrl-C stops everything.")
         running.keep_alive()
+
+
+def ui(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any.")] = 5000,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Open the workspace's runs and models in MLflow's UI.
+
+    It serves on loopback, behind the login in the workspace's login.txt, until Ctrl-C or SIGTERM.
+    If `peerscope up` or a tracking server of your own serves the UI, it only prints that address.
+
+    \b
+    Examples:
+      peerscope ui
+      peerscope ui --port 5100
+    """
+    opened = open_workspace(workspace)
+
+    from peerscope.core import standing
+    from peerscope.flows.services import listen
+    from peerscope.tracking import location
+
+    def tell(address: str, login: dict[str, str]) -> None:
+        if as_json:
+            show_json({"mlflow": address} | login)
+        else:
+            show(f"MLflow:  {address}")
+            _show_login(login)
+
+    named, running = location.server_uri(opened), standing.find(opened, "mlflow")
+    if running and running.login and (not named or running.is_at(named)):
+        tell(running.url, _login(opened))
+    elif named and named.startswith("http"):
+        tell(location.without_password(named), {})
+    elif not location.has_store(opened):
+        raise InputError(f"The workspace {opened.root} has no runs. Try `peerscope run --demo`.")
+    else:
+        _stop_on_signals()
+        with suppress(KeyboardInterrupt), listen(port, "--port") as listener:
+            progress.say("Starting MLflow. Ctrl-C stops it.")
+            from peerscope.tracking.server import on_workspace, server
+
+            app = on_workspace(opened)
+            tell(f"http://127.0.0.1:{listener.getsockname()[1]}", _login(opened))
+            server(app).run([listener])
 
 
 def deploy(
@@ -95,6 +149,25 @@ def deploy(
     else:
         _show(made)
         show(f"\nEach pool needs a worker: prefect worker start --pool {pool} --limit 8")
+
+
+def _login(opened: "workspaces.Workspace") -> dict[str, str]:
+    """The password is left out, since a terminal's output often ends up in a log."""
+    from peerscope.core.login import login_file, workspace_login
+
+    user = workspace_login(opened).partition(":")[0]
+    return {"user": user, "login_file": str(login_file(opened))}
+
+
+def _show_login(login: dict[str, str]) -> None:
+    if login:
+        user, file = login["user"], login["login_file"]
+        show(f"The user is {user}. {file} holds the login, as {user}:PASSWORD.")
+
+
+def _stop_on_signals() -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _stop)
 
 
 def _stop(number: int, frame: object) -> None:

@@ -43,3 +43,10 @@ def write_bytes(path: Path, data: bytes, *, durable: bool = False) -> None:
         if durable:
             stream.flush()
             os.fsync(stream.fileno())
+
+
+def write_private(path: Path, text: str) -> None:
+    """Write atomically a file that no other user can read at any moment."""
+    with replacing(path) as scratch:
+        scratch.touch(mode=0o600)
+        scratch.write_text(text, encoding="utf-8")

@@ -2,6 +2,7 @@
 
 import os
 
+from peerscope.core import standing
 from peerscope.core.workspace import Workspace
 
 HUB_FOLDER = "hub"
@@ -32,6 +33,7 @@ def switch_off_telemetry() -> None:
 def confine_to(workspace: Workspace) -> None:
     """Keep the libraries' own files inside the workspace. For a process that peerscope owns."""
     switch_off_telemetry()
+    standing.log_in_to_mlflow(workspace)
     os.environ["MPLCONFIGDIR"] = str(workspace.cache / "matplotlib")
     os.environ["PREFECT_HOME"] = str(workspace.prefect)
     if not {"HF_HOME", "HF_HUB_CACHE"} & set(os.environ):

@@ -10,10 +10,12 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import requests
 
-from peerscope.core import alerts, atomic, progress
-from peerscope.core.errors import InputError, ServiceError, WorkspaceError
+from peerscope.core import alerts, progress, standing
+from peerscope.core.errors import InputError, ServiceError
+from peerscope.core.login import workspace_login
+from peerscope.core.standing import Server
 from peerscope.core.workspace import Workspace
-from peerscope.flows.session import ADDRESS, UP, own_server
+from peerscope.flows import session
 from peerscope.tracking import location
 
 _SECONDS_TO_START, _SECONDS_OF_A_LIFE, _SHORT_LIVES = 300, 120, 3
@@ -73,31 +75,33 @@ class Services:
     def __init__(self, workspace: Workspace, stack: ExitStack) -> None:
         self._workspace, self._stack, self._all = workspace, stack, list[Service]()
 
-    def start_servers(self, prefect_port: int, mlflow_port: int) -> dict[str, str]:
-        """Returns the addresses of their UIs."""
+    def start_servers(self, prefect_port: int, mlflow_port: int) -> dict[str, Server]:
+        """Returns Prefect's API and MLflow's server."""
         workspace, waits = self._workspace, []
-        prefect = (own_server(workspace) or "").removesuffix("/").removesuffix("/api")
-        mlflow = location.without_password(location.server_uri(workspace) or "")
+        prefect = session.own_server(workspace)
+        named = location.server_uri(workspace)
+        mlflow = Server(location.without_password(named)) if named else None
         ports = [
-            0 if named else _port(port, flag)
-            for named, port, flag in (
-                (prefect, prefect_port, "prefect"),
-                (mlflow, mlflow_port, "mlflow"),
+            0 if server else _port(port, flag)
+            for server, port, flag in (
+                (prefect, prefect_port, "--prefect-port"),
+                (mlflow, mlflow_port, "--mlflow-port"),
             )
         ]
-        os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1"]))
+        standing.bypass_proxies()
         if not prefect:
-            prefect = f"http://127.0.0.1:{ports[0]}"
+            login = os.environ.get("PREFECT_API_AUTH_STRING") or workspace_login(workspace)
+            prefect = Server(f"http://127.0.0.1:{ports[0]}/api", login)
             self._stack.enter_context(workspace.lock("prefect", "running a flow"))
-            waits.append((self._prefect(prefect, ports[0]), f"{prefect}/api/health"))
-            os.environ["PREFECT_API_URL"] = f"{prefect}/api"
+            session.use(prefect)
+            waits.append((self._prefect(ports[0], login), f"{prefect.url}/health"))
         if not mlflow:
-            mlflow = f"http://127.0.0.1:{ports[1]}"
-            waits.append((self._mlflow(ports[1]), f"{mlflow}/health"))
+            mlflow = Server(f"http://127.0.0.1:{ports[1]}", workspace_login(workspace))
+            waits.append((self._mlflow(ports[1]), f"{mlflow.url}/health"))
         for service, health in waits:
             service.wait_for(health)
-        atomic.write_bytes(workspace.prefect / ADDRESS, f"{prefect}/api".encode())
-        return {"prefect": prefect, "mlflow": mlflow}
+        standing.announce(workspace, servers := {"prefect": prefect, "mlflow": mlflow})
+        return servers
 
     def start_worker(self, pool: str) -> None:
         words = ["prefect", "worker", "start", "--pool", pool, "--limit", _RUNS_AT_ONCE]
@@ -111,17 +115,14 @@ class Services:
             for service in self._all:
                 service.keep_alive()
 
-    def _prefect(self, address: str, port: int) -> Service:
-        words = ["prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
+    def _prefect(self, port: int, login: str) -> Service:
+        words = ["peerscope.flows.standing_server", str(port)]
         env = {
-            "PREFECT_API_URL": f"{address}/api",
+            "PREFECT_SERVER_API_AUTH_STRING": login,
             "PREFECT_SERVER_UI_API_URL": "/api",
             "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(self._workspace.cache / "prefect-ui"),
             "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-            "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address,  # By default, any web page.
         }
-        if login := os.environ.get("PREFECT_API_AUTH_STRING"):
-            env["PREFECT_SERVER_API_AUTH_STRING"] = login
         return self._start(Service(self._workspace, "prefect", words, **env))
 
     def _mlflow(self, port: int) -> Service:
@@ -129,16 +130,9 @@ class Services:
         from peerscope.tracking.runs import Tracker
 
         Tracker(self._workspace, "acceptance")  # Makes the database, before two processes race to.
-        words = ["mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
-        words += ["--backend-store-uri", location.tracking_uri(self._workspace)]
-        words += [
-            "--no-serve-artifacts",
-            "--default-artifact-root",
-            location.artifact_root(self._workspace),
-        ]
-        return self._start(
-            Service(self._workspace, "mlflow", words, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
-        )
+        words = ["peerscope.tracking.server", f"--port={port}"]
+        words += [f"--workspace={self._workspace.root}"]
+        return self._start(Service(self._workspace, "mlflow", words))
 
     def _start(self, service: Service) -> Service:
         service.start()
@@ -150,20 +144,21 @@ class Services:
 @contextmanager
 def services(workspace: Workspace) -> Iterator[Services]:
     """Whatever is started stops with the block, the workers before the servers."""
-    with ExitStack() as stack:
-        if not stack.enter_context(workspace.unless_locked(UP)):
-            raise WorkspaceError(f"`peerscope up` is running in {workspace.root} already.")
-        (address := workspace.prefect / ADDRESS).unlink(missing_ok=True)
-        stack.callback(address.unlink, missing_ok=True)
+    with standing.claim(workspace), ExitStack() as stack:
         yield Services(workspace, stack)
 
 
-def _port(asked: int, server: str) -> int:
+def listen(port: int, flag: str) -> socket.socket:
+    """Open a port on loopback. `flag` is the option that chose it."""
     try:
-        with socket.create_server(("127.0.0.1", asked)) as probe:
-            return int(probe.getsockname()[1])
+        return socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise InputError(
-            f"Port {asked} can't be used: {os.strerror(error.errno or 0)}. Choose another with "
-            f"--{server}-port; 0 takes any."
+            f"Port {port} can't be used: {os.strerror(error.errno or 0)}. Choose another with "
+            f"{flag}; 0 takes any."
         ) from None
+
+
+def _port(asked: int, flag: str) -> int:
+    with listen(asked, flag) as probe:
+        return int(probe.getsockname()[1])

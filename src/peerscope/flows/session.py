@@ -16,12 +16,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from peerscope.core import progress
+from peerscope.core import progress, standing
 from peerscope.core.errors import ServiceError
 from peerscope.core.workspace import Workspace
 
-UP, ADDRESS = "up", "address.txt"
-"""The lock that `peerscope up` holds, and its file with the address of Prefect's API."""
 _SECONDS_TO_START = 180
 _SERVER_SETTINGS = {
     "PREFECT_SERVER_UI_ENABLED": "false",
@@ -29,12 +27,21 @@ _SERVER_SETTINGS = {
 }
 
 
-def own_server(workspace: Workspace) -> str | None:
+def own_server(workspace: Workspace) -> standing.Server | None:
     """The one that the user names, or else the one that `peerscope up` is running."""
-    if named := os.environ.get("PREFECT_API_URL") or workspace.settings.prefect_api_url:
-        return named
-    address = workspace.prefect / ADDRESS
-    return address.read_text() if address.exists() and workspace.is_locked(UP) else None
+    named = os.environ.get("PREFECT_API_URL") or workspace.settings.prefect_api_url
+    running = standing.find(workspace, "prefect")
+    if named and not (running and running.is_at(named)):
+        return standing.Server(named)
+    return running
+
+
+def use(server: standing.Server) -> None:
+    """Point Prefect's client at it, in this process and in those that it starts."""
+    os.environ["PREFECT_API_URL"] = server.url
+    if server.login:
+        os.environ["PREFECT_API_AUTH_STRING"] = server.login
+        standing.bypass_proxies()
 
 
 @contextmanager
@@ -44,12 +51,11 @@ def prefect_session(workspace: Workspace) -> Iterator[Callable[[], None]]:
     Enter this before anything imports Prefect, which reads its settings once.
     """
     workspace.prefect.mkdir(parents=True, exist_ok=True)
-    if url := own_server(workspace):
-        os.environ["PREFECT_API_URL"] = url
+    if own := own_server(workspace):
+        use(own)
         yield partial(_connect, workspace, None)
         return
-    os.environ["PREFECT_API_AUTH_STRING"] = login = f"peerscope:{secrets.token_urlsafe()}"
-    os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1"]))
+    login = f"peerscope:{secrets.token_urlsafe()}"
     with (
         workspace.lock("prefect", "running a flow"),
         (workspace.prefect / "server.log").open("wb") as log,
@@ -65,7 +71,7 @@ def prefect_session(workspace: Workspace) -> Iterator[Callable[[], None]]:
         progress.say("Starting Prefect")
         assert server.stdout is not None
         port = server.stdout.readline().decode().strip()
-        os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
+        use(standing.Server(f"http://127.0.0.1:{port}/api", login))
         try:
             yield partial(_connect, workspace, server)
         finally:

@@ -61,10 +61,9 @@ def how_to_open(workspace: Workspace) -> str:
     uri = without_password(tracking_uri(workspace))
     if uri.startswith("http"):
         return uri
-    program = Path(sys.executable).with_name("mlflow")
-    words = [str(program) if program.exists() else "mlflow", "server", "--backend-store-uri", uri]
-    switches = "MLFLOW_DISABLE_TELEMETRY=true MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false"
-    return f"{switches} {shlex.join(words)} --workers 1"
+    program = Path(sys.executable).with_name("peerscope")
+    words = [str(program) if program.exists() else "peerscope", "ui"]
+    return shlex.join([*words, "--workspace", str(workspace.root)])
 
 
 def follow_move(workspace: Workspace) -> None:

@@ -1,0 +1,29 @@
+"""Prefect's API and UI for `peerscope up`: `python -m peerscope.flows.standing_server PORT`.
+
+This is `prefect server start` with checks of Host and Origin, which Prefect lacks. Prefect itself
+asks for the login in PREFECT_SERVER_API_AUTH_STRING, on its WebSockets too.
+"""
+
+import sys
+
+import uvicorn
+from prefect.server.api.server import create_app
+from prefect.settings import get_current_settings
+
+from peerscope.core.guard import local_only
+
+
+def main() -> None:
+    settings = get_current_settings().server
+    uvicorn.run(
+        local_only(create_app(final=True)),
+        host="127.0.0.1",
+        port=int(sys.argv[1]),
+        lifespan="on",
+        log_level=settings.logging_level.lower(),
+        timeout_keep_alive=settings.api.keepalive_timeout,
+    )
+
+
+if __name__ == "__main__":
+    main()

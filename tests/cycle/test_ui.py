@@ -1,9 +1,11 @@
 """`peerscope ui`, the workspace's login, and who is given it."""
 
 import json
+import re
 import signal
 import stat
 import subprocess
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -112,3 +114,24 @@ def artifacts_are_never_fetched_over_http(server, login):
     run = post("runs/create", **made)["run"]["info"]["run_id"]
     reply = requests.get(f"{server}/get-artifact?run_id={run}&path=a", auth=login)
     assert reply.status_code == 403 and "its own disk" in reply.text
+
+
+@pytest.mark.cycle
+def test_up_gives_prefect_the_users_own_login_and_says_where_mlflows_is(tmp_path):
+    words = command("up", "--prefect-port", 0, "--mlflow-port", 0, "--workspace", tmp_path)
+    env = environment(PREFECT_API_AUTH_STRING="me:my-own-secret")
+    with subprocess.Popen(words, env=env, stdout=subprocess.PIPE, text=True) as up:
+        try:
+            printed = "".join(takewhile(lambda line: "Ctrl-C" not in line, up.stdout))
+            prefect, mlflow = re.findall(r"http://\S+", printed)
+            own, made = ("me", "my-own-secret"), workspace_login(Workspace(tmp_path)).split(":")
+            for server, (path, body), statuses in (
+                (prefect, guards.PREFECT_SEARCH, [200, 401]),
+                (mlflow, guards.MLFLOW_SEARCH, [401, 200]),
+            ):
+                replies = [requests.post(server + path, json=body, auth=a) for a in (own, (*made,))]
+                assert [reply.status_code for reply in replies] == statuses
+        finally:
+            up.terminate()
+    assert str(tmp_path / "login.txt") in printed and "PREFECT_API_AUTH_STRING" in printed
+    assert own[1] not in printed and made[1] not in printed

@@ -14,7 +14,7 @@ import requests
 def until(found, what, seconds=600):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        with suppress(requests.ConnectionError):
+        with suppress(requests.ConnectionError, requests.Timeout):
             if value := found():
                 return value
         time.sleep(0.5)

@@ -1,10 +1,12 @@
 """`peerscope up` as a child of the test."""
 
 import json
+import socket
 import subprocess
 from pathlib import Path
 
 import psutil
+import pytest
 
 from helpers import command
 from stacks.base import Stack, kill_family, still_running, until
@@ -36,7 +38,11 @@ class Up(Stack):
         until(lambda: not still_running(runs), "the end of its runs")
 
     def restart_prefect(self):
-        kill_family(self._service("flows.standing_server"))
+        """Meanwhile, its port is never free for another user to take."""
+        kill_family(server := self._service("flows.standing_server"))
+        assert not still_running([server])
+        with pytest.raises(OSError, match="in use"):
+            socket.create_server(("127.0.0.1", int(self.prefect.rpartition(":")[2])))
         until(lambda: self.ask("GET", "health"), "Prefect's return")
 
     def stop(self):

@@ -88,14 +88,14 @@ def ui(
     opened = open_workspace(workspace)
 
     from peerscope.core import standing
-    from peerscope.flows.services import listen
+    from peerscope.flows.services import address, listen
     from peerscope.tracking import location
 
-    def tell(address: str, login: dict[str, str]) -> None:
+    def tell(url: str, login: dict[str, str]) -> None:
         if as_json:
-            show_json({"mlflow": address} | login)
+            show_json({"mlflow": url} | login)
         else:
-            show(f"MLflow:  {address}")
+            show(f"MLflow:  {url}")
             _show_login(login)
 
     named, running = location.server_uri(opened), standing.find(opened, "mlflow")
@@ -109,11 +109,11 @@ def ui(
         _stop_on_signals()
         with suppress(KeyboardInterrupt), listen(port, "--port") as listener:
             progress.say("Starting MLflow. Ctrl-C stops it.")
-            from peerscope.tracking.server import on_workspace, server
+            from peerscope.tracking.server import on_workspace, serve
 
             app = on_workspace(opened)
-            tell(f"http://127.0.0.1:{listener.getsockname()[1]}", _login(opened))
-            server(app).run([listener])
+            tell(address(listener), _login(opened))
+            serve(app, listener)
 
 
 def deploy(

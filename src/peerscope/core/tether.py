@@ -17,7 +17,8 @@ _SECONDS_TO_END = 20
 
 
 def main() -> None:
-    child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL)
+    # A server inherits the socket that it listens on.
+    child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL, close_fds=False)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     family: set[psutil.Process] = set()  # Remembered: a killed worker's runs get another parent.
     with suppress(KeyboardInterrupt):

@@ -24,9 +24,20 @@ _RUNS_AT_ONCE = "8"
 
 
 class Service:
-    def __init__(self, workspace: Workspace, name: str, words: Sequence[str], **env: str) -> None:
+    """A Python module as a child process. A server is given its `listener` as `--fd=N`."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        name: str,
+        words: Sequence[str],
+        listener: socket.socket | None = None,
+        **env: str,
+    ) -> None:
         self.name, self.log = name, workspace.root / "logs" / f"{name}.log"
-        self._words, self._env, self._folder = words, env, workspace.root
+        self._fds = [listener.fileno()] if listener else []
+        self._words = [*words, *(f"--fd={fd}" for fd in self._fds)]
+        self._env, self._folder = env, workspace.root
         self._short_lives = 0
 
     def start(self) -> None:
@@ -40,6 +51,7 @@ class Service:
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
+                pass_fds=self._fds,
                 start_new_session=True,
             )
         self._started = time.monotonic()
@@ -76,28 +88,33 @@ class Services:
         self._workspace, self._stack, self._all = workspace, stack, list[Service]()
 
     def start_servers(self, prefect_port: int, mlflow_port: int) -> dict[str, Server]:
-        """Returns Prefect's API and MLflow's server."""
+        """Return Prefect's API and MLflow's server, once both answer.
+
+        This process holds their ports throughout. Otherwise, another user could take one while
+        its server starts or restarts, be sent the login, and hand the workers code to run.
+        """
         workspace, waits = self._workspace, []
         prefect = session.own_server(workspace)
         named = location.server_uri(workspace)
         mlflow = Server(location.without_password(named)) if named else None
-        ports = [
-            0 if server else _port(port, flag)
-            for server, port, flag in (
-                (prefect, prefect_port, "--prefect-port"),
-                (mlflow, mlflow_port, "--mlflow-port"),
+        listeners = {
+            name: self._stack.enter_context(listen(port, f"--{name}-port"))
+            for name, port, server in (
+                ("prefect", prefect_port, prefect),
+                ("mlflow", mlflow_port, mlflow),
             )
-        ]
+            if not server
+        }
         standing.bypass_proxies()
         if not prefect:
             login = os.environ.get("PREFECT_API_AUTH_STRING") or workspace_login(workspace)
-            prefect = Server(f"http://127.0.0.1:{ports[0]}/api", login)
+            prefect = Server(f"{address(listeners['prefect'])}/api", login)
             self._stack.enter_context(workspace.lock("prefect", "running a flow"))
             session.use(prefect)
-            waits.append((self._prefect(ports[0], login), f"{prefect.url}/health"))
+            waits.append((self._prefect(listeners["prefect"], login), f"{prefect.url}/health"))
         if not mlflow:
-            mlflow = Server(f"http://127.0.0.1:{ports[1]}", workspace_login(workspace))
-            waits.append((self._mlflow(ports[1]), f"{mlflow.url}/health"))
+            mlflow = Server(address(listeners["mlflow"]), workspace_login(workspace))
+            waits.append((self._mlflow(listeners["mlflow"]), f"{mlflow.url}/health"))
         for service, health in waits:
             service.wait_for(health)
         standing.announce(workspace, servers := {"prefect": prefect, "mlflow": mlflow})
@@ -115,24 +132,23 @@ class Services:
             for service in self._all:
                 service.keep_alive()
 
-    def _prefect(self, port: int, login: str) -> Service:
-        words = ["peerscope.flows.standing_server", str(port)]
+    def _prefect(self, listener: socket.socket, login: str) -> Service:
+        words = ["peerscope.flows.standing_server"]
         env = {
             "PREFECT_SERVER_API_AUTH_STRING": login,
             "PREFECT_SERVER_UI_API_URL": "/api",
             "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(self._workspace.cache / "prefect-ui"),
             "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         }
-        return self._start(Service(self._workspace, "prefect", words, **env))
+        return self._start(Service(self._workspace, "prefect", words, listener, **env))
 
-    def _mlflow(self, port: int) -> Service:
+    def _mlflow(self, listener: socket.socket) -> Service:
         """It only shows the workspace's database: flows write to that directly."""
         from peerscope.tracking.runs import Tracker
 
         Tracker(self._workspace, "acceptance")  # Makes the database, before two processes race to.
-        words = ["peerscope.tracking.server", f"--port={port}"]
-        words += [f"--workspace={self._workspace.root}"]
-        return self._start(Service(self._workspace, "mlflow", words))
+        words = ["peerscope.tracking.server", f"--workspace={self._workspace.root}"]
+        return self._start(Service(self._workspace, "mlflow", words, listener))
 
     def _start(self, service: Service) -> Service:
         service.start()
@@ -159,6 +175,5 @@ def listen(port: int, flag: str) -> socket.socket:
         ) from None
 
 
-def _port(asked: int, flag: str) -> int:
-    with listen(asked, flag) as probe:
-        return int(probe.getsockname()[1])
+def address(listener: socket.socket) -> str:
+    return f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -1,9 +1,10 @@
-"""Prefect's API and UI for `peerscope up`: `python -m peerscope.flows.standing_server PORT`.
+"""Prefect's API and UI for `peerscope up`: `python -m peerscope.flows.standing_server --fd=N`.
 
 This is `prefect server start` with checks of Host and Origin, which Prefect lacks. Prefect itself
 asks for the login in PREFECT_SERVER_API_AUTH_STRING, on its WebSockets too.
 """
 
+import socket
 import sys
 
 import uvicorn
@@ -15,14 +16,13 @@ from peerscope.core.guard import local_only
 
 def main() -> None:
     settings = get_current_settings().server
-    uvicorn.run(
+    config = uvicorn.Config(
         local_only(create_app(final=True)),
-        host="127.0.0.1",
-        port=int(sys.argv[1]),
         lifespan="on",
         log_level=settings.logging_level.lower(),
         timeout_keep_alive=settings.api.keepalive_timeout,
     )
+    uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1].removeprefix("--fd=")))])
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ It stands in for `mlflow server`, which has no setting that removes a route.
 
 import argparse
 import os
+import socket
 from typing import NoReturn
 
 import uvicorn
@@ -43,9 +44,11 @@ def with_accounts(artifacts: str) -> ASGIApp:
     return tracking_only(create_app())
 
 
-def server(app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> uvicorn.Server:
+def serve(app: ASGIApp, listener: socket.socket) -> None:
     # MLflow's start-up hooks only look after its assistant and its jobs, and may call Docker.
-    return uvicorn.Server(uvicorn.Config(app, host, port, lifespan="off", log_level="warning"))
+    config = uvicorn.Config(app, lifespan="off", log_level="warning")
+    # Opened from its descriptor, a socket knows that it is TCP, and asyncio sets TCP_NODELAY.
+    uvicorn.Server(config).run([socket.socket(fileno=listener.detach())])
 
 
 def _open_store(uri: str, artifact_root: str) -> None:
@@ -70,7 +73,8 @@ def _refuse(*uri: object, **options: object) -> NoReturn:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--host", default="127.0.0.1")
-    parser.add_argument("--port", type=int, required=True)
+    parser.add_argument("--port", type=int, default=5000)
+    parser.add_argument("--fd", type=int, help="An inherited socket, in place of host and port.")
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--workspace", help=on_workspace.__doc__)
     source.add_argument("--artifacts", help=with_accounts.__doc__)
@@ -79,7 +83,8 @@ def main() -> None:
         app = on_workspace(Workspace(given.workspace))
     else:
         app = with_accounts(given.artifacts)
-    server(app, given.host, given.port).run()
+    at = given.host, given.port
+    serve(app, socket.socket(fileno=given.fd) if given.fd else socket.create_server(at))
 
 
 if __name__ == "__main__":

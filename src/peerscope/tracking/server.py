@@ -6,6 +6,7 @@ It stands in for `mlflow server`, which has no setting that removes a route.
 import argparse
 import os
 import socket
+import warnings
 from typing import NoReturn
 
 import uvicorn
@@ -55,6 +56,8 @@ def _open_store(uri: str, artifact_root: str) -> None:
     os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = uri
     os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = artifact_root
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
+    os.environ["MLFLOW_ENABLE_AI_GATEWAY"] = "false"  # The UI then hides the gateway's pages.
+    warnings.filterwarnings("ignore", "starlette.middleware.wsgi")  # MLflow's own import warns.
     # A caller chooses where an experiment's or a model's files are, and could name another host.
     stores = _artifact_repository_registry
     for scheme in set(stores.get_registered_artifact_repositories()) - _LOCAL_SCHEMES:

@@ -7,7 +7,7 @@ import argparse
 import os
 import socket
 import warnings
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import uvicorn
 from mlflow.exceptions import MlflowException
@@ -59,7 +59,7 @@ def _open_store(uri: str, artifact_root: str) -> None:
     os.environ["MLFLOW_ENABLE_AI_GATEWAY"] = "false"  # The UI then hides the gateway's pages.
     warnings.filterwarnings("ignore", "starlette.middleware.wsgi")  # MLflow's own import warns.
     # A caller chooses where an experiment's or a model's files are, and could name another host.
-    stores = _artifact_repository_registry
+    stores: Any = _artifact_repository_registry
     for scheme in set(stores.get_registered_artifact_repositories()) - _LOCAL_SCHEMES:
         stores.register(scheme, _refuse)
     try:

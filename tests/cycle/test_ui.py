@@ -106,14 +106,9 @@ def test_ui_serves_its_owner_until_it_is_stopped(tmp_path):
 
 
 def artifacts_are_never_fetched_over_http(server, login):
-    def post(path, **body):
-        return requests.post(f"{server}/api/2.0/mlflow/{path}", json=body, auth=login).json()
-
-    elsewhere = f"{server}/api/2.0/mlflow-artifacts/artifacts"
-    made = post("experiments/create", name="elsewhere", artifact_location=elsewhere)
-    run = post("runs/create", **made)["run"]["info"]["run_id"]
-    reply = requests.get(f"{server}/get-artifact?run_id={run}&path=a", auth=login)
-    assert reply.status_code == 403 and "its own disk" in reply.text
+    body = {"name": "elsewhere", "artifact_location": f"{server}/artifacts"}
+    reply = requests.post(f"{server}/api/2.0/mlflow/experiments/create", json=body, auth=login)
+    assert reply.status_code == 400 and "scheme" in reply.text, reply.text
 
 
 @pytest.mark.cycle
@@ -124,12 +119,13 @@ def test_up_gives_prefect_the_users_own_login_and_says_where_mlflows_is(tmp_path
         try:
             printed = "".join(takewhile(lambda line: "Ctrl-C" not in line, up.stdout))
             prefect, mlflow = re.findall(r"http://\S+", printed)
-            own, made = ("me", "my-own-secret"), workspace_login(Workspace(tmp_path)).split(":")
+            own = "me", "my-own-secret"
+            made = tuple(workspace_login(Workspace(tmp_path)).split(":"))
             for server, (path, body), statuses in (
                 (prefect, guards.PREFECT_SEARCH, [200, 401]),
                 (mlflow, guards.MLFLOW_SEARCH, [401, 200]),
             ):
-                replies = [requests.post(server + path, json=body, auth=a) for a in (own, (*made,))]
+                replies = [requests.post(server + path, json=body, auth=a) for a in (own, made)]
                 assert [reply.status_code for reply in replies] == statuses
         finally:
             up.terminate()

@@ -7,13 +7,9 @@ import argparse
 import os
 import socket
 import warnings
-from typing import Any, NoReturn
 
 import uvicorn
-from mlflow.exceptions import MlflowException
-from mlflow.protos.databricks_pb2 import PERMISSION_DENIED
 from mlflow.server import constants, handlers
-from mlflow.store.artifact.artifact_repository_registry import _artifact_repository_registry
 from starlette.types import ASGIApp
 
 from peerscope.core import guard
@@ -22,8 +18,6 @@ from peerscope.core.login import workspace_login
 from peerscope.core.workspace import Workspace
 from peerscope.tracking import location
 from peerscope.tracking.routes import tracking_only
-
-_LOCAL_SCHEMES = {"", "file"}
 
 
 def on_workspace(workspace: Workspace) -> ASGIApp:
@@ -58,19 +52,11 @@ def _open_store(uri: str, artifact_root: str) -> None:
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
     os.environ["MLFLOW_ENABLE_AI_GATEWAY"] = "false"  # The UI then hides the gateway's pages.
     warnings.filterwarnings("ignore", "starlette.middleware.wsgi")  # MLflow's own import warns.
-    # A caller chooses where an experiment's or a model's files are, and could name another host.
-    stores: Any = _artifact_repository_registry
-    for scheme in set(stores.get_registered_artifact_repositories()) - _LOCAL_SCHEMES:
-        stores.register(scheme, _refuse)
     try:
         handlers.initialize_backend_stores(uri, uri, artifact_root)
     except Exception as error:  # Each database's driver has errors of its own.
         message = f"MLflow can't open {uri}: {error}"
         raise ServiceError(location.without_password(message)) from None
-
-
-def _refuse(*uri: object, **options: object) -> NoReturn:
-    raise MlflowException("This server reads only artifacts on its own disk.", PERMISSION_DENIED)
 
 
 def main() -> None:

@@ -1,9 +1,12 @@
 """`peerscope up` as a child of the test."""
 
 import json
+import socket
 import subprocess
+from pathlib import Path
 
 import psutil
+import pytest
 
 from helpers import command
 from stacks.base import Stack, kill_family, still_running, until
@@ -20,8 +23,10 @@ class Up(Stack):
         )
 
     def start(self):
-        printed = json.loads(self.process.stdout.readline())
+        self.printed = printed = json.loads(self.process.stdout.readline())
         self.prefect, self.mlflow = printed["prefect"], printed["mlflow"]
+        login = Path(printed["login_file"]).read_text().strip()
+        self.prefect_login = self.mlflow_login = tuple(login.split(":"))
 
     def family(self):
         return psutil.Process(self.process.pid).children(recursive=True)
@@ -33,7 +38,11 @@ class Up(Stack):
         until(lambda: not still_running(runs), "the end of its runs")
 
     def restart_prefect(self):
-        kill_family(self._service("server start"))
+        """Meanwhile, its port is never free for another user to take."""
+        kill_family(server := self._service("flows.standing_server"))
+        assert not still_running([server])
+        with pytest.raises(OSError, match="in use"):
+            socket.create_server(("127.0.0.1", int(self.prefect.rpartition(":")[2])))
         until(lambda: self.ask("GET", "health"), "Prefect's return")
 
     def stop(self):

@@ -69,7 +69,8 @@ with Tracker(Workspace(sys.argv[1]), "reviews").running("killed") as run:
 """
 
 
-def test_a_killed_run_ends_as_killed_and_a_damaged_database_is_named(tmp_path):
+def test_a_killed_run_ends_as_killed_and_a_damaged_database_is_named(tmp_path, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     import_cycle(Corpus(root := tmp_path / "workspace"), tmp_path, papers=3)
     with Tracker(Workspace(root), "acceptance").running("still at work") as living:
         done = python("-c", KILLED, root)

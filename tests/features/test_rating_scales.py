@@ -134,7 +134,7 @@ def test_a_venue_without_a_scale_that_is_asked_for_says_how_to_state_one(years):
     for ask in (
         lambda: prepare(years, ReviewsConfig(train="kite2022")),
         lambda: chosen_threads(years, RebuttalsConfig(test="kite2022")),
-        lambda: read_forum(years.workspace, "kite2022-0", None, []),
+        lambda: read_forum(years.workspace, "kite2022-0", None, [], False),
     ):
         with pytest.raises(PeerscopeError, match=r"under \[venues.kite2022\], like scale ="):
             ask()
@@ -158,7 +158,7 @@ def test_confidence_is_pooled_on_one_range(years):
 
 
 def test_a_plot_of_several_scales_says_how_it_compares_them(years):
-    plots = rating_plots(years, {venue: venue for venue in years.venues()}, synthetic=False)
+    plots = rating_plots(years, {venue: venue for venue in years.venues()}, mark="")
     assert len(plots) == 2
     for plot in plots:
         assert "same rank" in plot.caption and "kite2022, which is left out" in plot.caption

@@ -50,7 +50,8 @@ def prefect_session(workspace: Workspace) -> Iterator[Callable[[], None]]:
 
     Enter this before anything imports Prefect, which reads its settings once.
     """
-    workspace.prefect.mkdir(parents=True, exist_ok=True)
+    with workspace.lock("start", "starting a flow"):  # It names a full or a read-only disk.
+        workspace.prefect.mkdir(exist_ok=True)
     if own := own_server(workspace):
         use(own)
         yield partial(_connect, workspace, None)

@@ -63,6 +63,8 @@ class Tracker:
                 location.require_whole(workspace)
                 location.follow_move(workspace)
             mlflow.set_tracking_uri(self._uri)
+            if own:  # MLflow has exported it, and it would pass for a server that the user named.
+                os.environ.pop("MLFLOW_TRACKING_URI", None)
             self.client = mlflow.MlflowClient(self._uri, self._uri)
             end_killed_runs(self.client, workspace, is_own_store=own)
 

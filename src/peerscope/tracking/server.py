@@ -22,6 +22,8 @@ from peerscope.tracking.routes import tracking_only
 
 def on_workspace(workspace: Workspace) -> ASGIApp:
     """Show the workspace's runs to whoever has its login."""
+    if not location.server_uri(workspace):
+        location.require_whole(workspace)
     _open_store(location.tracking_uri(workspace), location.artifact_root(workspace))
     from mlflow.server.fastapi_app import app
 

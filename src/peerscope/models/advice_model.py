@@ -12,12 +12,14 @@ from pydantic import model_validator
 from peerscope.core import atomic
 from peerscope.core.config import Config
 from peerscope.core.errors import InputError
+from peerscope.core.formats import require_known_format
 from peerscope.core.workspace import Workspace
 from peerscope.features.rating_design import RATINGS, rating_design
 from peerscope.features.rating_scale import RatingScale
 from peerscope.models.acceptance_chances import AcceptanceChances
 
 SHIPPED = Path(__file__).with_name("advice_model.json")
+FORMAT = 2
 ADVICE = "advice"
 """Where the card of a candidate of the rebuttal study holds one, from the same threads."""
 
@@ -77,6 +79,8 @@ class AdviceModel(Config):
             values = dict(values["details"][ADVICE]) if path.is_dir() else values
         except (ValueError, TypeError, KeyError, FileNotFoundError):
             values = {}
+        if "format" in values:
+            require_known_format(values, FORMAT, path)
         if "rise" not in values:
             raise InputError(f"{path} holds no model for `advise`; `models refit` makes one.")
         return cls.parse(values, str(path))

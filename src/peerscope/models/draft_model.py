@@ -12,10 +12,12 @@ from pydantic import Field, model_validator
 from peerscope.core import atomic
 from peerscope.core.config import Config
 from peerscope.core.errors import InputError
+from peerscope.core.formats import require_known_format
 from peerscope.core.workspace import Workspace
 from peerscope.features.wording import phrases_in
 
 SHIPPED = Path(__file__).with_name("draft_model.json")
+FORMAT = 1
 MOST_DEVIATIONS = 4
 
 
@@ -71,9 +73,11 @@ class DraftModel(Config):
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            return cls.parse(orjson.loads(path.read_bytes()), str(path))
+            values = orjson.loads(path.read_bytes())
         except ValueError:
             raise InputError(f"{path} is not a model that `models refit` wrote.") from None
+        require_known_format(values, FORMAT, path)
+        return cls.parse(values, str(path))
 
     def write(self, path: Path) -> None:
         atomic.write_bytes(path, orjson.dumps(self.model_dump(), option=orjson.OPT_APPEND_NEWLINE))

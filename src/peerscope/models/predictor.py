@@ -11,6 +11,7 @@ from pydantic import Field
 
 from peerscope.core.config import Config
 from peerscope.core.errors import InputError
+from peerscope.core.formats import require_known_format
 from peerscope.evaluation.metrics import Floats
 
 CARD_FILE = "card.json"
@@ -48,8 +49,7 @@ class Card(Config):
             raise InputError(
                 f"{folder} is not a saved model: it has no valid {CARD_FILE}."
             ) from None
-        if values.get("format") != CARD_FORMAT:
-            raise InputError(f"The model in {folder} is of another format. Upgrade peerscope.")
+        require_known_format(values, CARD_FORMAT, path)
         return cls.parse(values, str(path))
 
 

@@ -2,10 +2,22 @@
 
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
+from typing import Any
+
+import orjson
 
 from peerscope.core.errors import InputError, Problem
+from peerscope.core.formats import require_known_format
 from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.readers.table import Row, read_table
+
+
+def read_keys(folder: Path, newest_format: int) -> list[dict[str, Any]]:
+    """Return the key of each sheet that was handed out, which says what its codes stand for."""
+    keys = {path: orjson.loads(path.read_bytes()) for path in folder.glob("*.json")}
+    for path, key in keys.items():
+        require_known_format(key, newest_format, path)
+    return list(keys.values())
 
 
 class FilledSheet:

@@ -19,7 +19,7 @@ from peerscope.corpus.readers.table import read_table
 from peerscope.features.subscores import OPENNESS, PROXIES, SUBSCORES
 from peerscope.features.subscores.labelling import Labelling
 from peerscope.features.subscores.proxies import proxies
-from peerscope.studies.filled_sheet import FilledSheet
+from peerscope.studies.filled_sheet import FilledSheet, read_keys
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.subscoring import by_luck, with_reviews
 from peerscope.studies.rebuttals.threads import thread_rows
@@ -70,7 +70,7 @@ def is_of_threads(path: Path) -> bool:
 
 def read_sheet(corpus: Corpus, path: Path) -> tuple[pd.DataFrame, list[Problem]]:
     """The threads that have a score, with their texts and the reader's subscores."""
-    keys = [orjson.loads(file.read_bytes()) for file in _keys(corpus.workspace).glob("*.json")]
+    keys = read_keys(_keys(corpus.workspace), FORMAT)
     key_of = {code: key for key in keys for code in key["codes"]}
     given: dict[str, dict[str, float]] = {}
     used: dict[str, dict[str, Any]] = {}

@@ -28,7 +28,7 @@ from peerscope.features.score_classes import (
     WEAK_REJECT,
     classes_on,
 )
-from peerscope.studies.filled_sheet import FilledSheet
+from peerscope.studies.filled_sheet import FilledSheet, read_keys
 from peerscope.studies.reviews.cells import SCORE
 from peerscope.studies.store import StoredResult
 
@@ -112,8 +112,8 @@ def draw_sheet(corpus: Corpus, stored: StoredResult, each: int, seed: int) -> pd
 def score_sheet(workspace: Workspace, path: Path) -> SheetScore:
     """A review is `neutral` if its reader is in doubt, and `discrepant` if sure and wrong."""
     key: dict[str, dict[str, object]] = {}
-    for file in workspace.sheets.glob("*.json"):
-        key |= orjson.loads(file.read_bytes())["codes"]
+    for handed_out in read_keys(workspace.sheets, FORMAT):
+        key |= handed_out["codes"]
     answers: dict[str, dict[str, object]] = {}
     sheet, blank = FilledSheet(path, _COLUMNS), 0
     for code, row in sheet.rows(key):

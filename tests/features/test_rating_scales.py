@@ -179,6 +179,14 @@ def test_a_saved_model_of_rises_gets_ratings_as_it_learnt_them(years, tmp_path, 
     assert first_ratings_read() == {3, 4, 8}
 
 
+def test_for_a_model_that_learnt_numbers_a_short_scale_is_stretched_evenly(years):
+    threads = thread_rows(years, ["tide2022"], by_place=False)[0]
+    stretched = {1: 1, 2: 4, 3: 7, 4: 10}
+    assert threads["rating_initial"].tolist() == threads["given_initial"].map(stretched).tolist()
+    assert set(threads["confidence_initial"]) == {4}
+    assert set(thread_rows(years, ["tide2022"])[0]["confidence_initial"]) == {5}
+
+
 def test_a_model_of_rises_keeps_its_level_on_a_scale_with_wider_steps():
     rng = np.random.default_rng(0)
     first = rng.integers(2, 9, 4000).astype(float)

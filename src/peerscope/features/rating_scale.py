@@ -106,11 +106,12 @@ class RatingScale:
     def at_face_value(self, ratings: ArrayLike) -> NDArray[np.float64]:
         """Return ratings for a saved model that learnt from their numbers and not their places.
 
-        Such a model knows only scales like the reference. It reads any other by place.
+        A scale that is not out of ten is stretched evenly from 1 to 10. Such models depend on
+        this conversion, so it never changes.
         """
-        if not self.is_like_the_reference:
-            return self.on_reference(ratings)
-        numbers = _RENUMBERED.get(self.values, self.values)
+        numbers = np.array(_RENUMBERED.get(self.values, self.values), float)
+        if not (numbers[0] >= 0 and 8 <= numbers[-1] <= 10):
+            numbers = 1 + 9 * (numbers - numbers[0]) / (numbers[-1] - numbers[0])
         return np.asarray(np.interp(np.asarray(ratings, float), self.values, numbers))
 
     def _known_counts(self) -> Mapping[float, int]:

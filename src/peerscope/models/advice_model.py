@@ -85,9 +85,13 @@ class AdviceModel(Config):
             raise InputError(f"{path} holds no model for `advise`; `models refit` makes one.")
         return cls.parse(values, str(path))
 
+    @property
+    def reads_places(self) -> bool:
+        return self.format > 1
+
     def reads(self, ratings: Sequence[float], scale: RatingScale) -> list[float]:
         """Return the ratings as this model learnt to read them."""
-        convert = scale.at_face_value if self.format == 1 else scale.on_reference
+        convert = scale.on_reference if self.reads_places else scale.at_face_value
         return [float(rating) for rating in convert(ratings)]
 
     def write(self, path: Path) -> None:

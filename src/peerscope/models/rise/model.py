@@ -32,7 +32,7 @@ class RiseModel(Predictor):
         self._arrays: dict[str, Any] = {}
 
     def fit(self, training: pd.DataFrame) -> Self:
-        numbers, labels = self._numbers(training), training["label"].to_numpy(int)
+        numbers, labels = self._numbers(training, by_place=True), training["label"].to_numpy(int)
         centre, scale = numbers.mean(axis=0), numbers.std(axis=0)
         # A column may stay near 0 on one year's scale and reach 1 on another's. Stretching its
         # small range to unit variance would let it decide every prediction in that other year.
@@ -63,7 +63,8 @@ class RiseModel(Predictor):
 
     def predict(self, inputs: pd.DataFrame) -> Floats:
         require_inputs(self.card, inputs)
-        logits = self._numbers(inputs) @ self._arrays["slopes"] + self._arrays["intercept"]
+        numbers = self._numbers(inputs, by_place=READS_PLACES in self.card.details)
+        logits = numbers @ self._arrays["slopes"] + self._arrays["intercept"]
         for name in self._texts:
             if f"{name}_slopes" in self._arrays:
                 logits += self._words(inputs, name) @ self._arrays[f"{name}_slopes"]
@@ -89,9 +90,9 @@ class RiseModel(Predictor):
     def _texts(self) -> list[str]:
         return [name for name in self._inputs if name in TEXTS]
 
-    def _numbers(self, threads: pd.DataFrame) -> Floats:
+    def _numbers(self, threads: pd.DataFrame, by_place: bool) -> Floats:
         """A blank is told to the model, as it would be to most: the audit looks for such leaks."""
-        columns = [rating_design(threads)]
+        columns = [rating_design(threads, by_place)]
         for name in (own for own in self._inputs if own not in RATINGS):
             columns.append(threads[[name]].isna().to_numpy(float))
             if name not in TEXTS:

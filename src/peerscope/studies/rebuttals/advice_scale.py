@@ -126,8 +126,10 @@ def require_on_scale(reviews: Sequence[Review], scale: RatingScale) -> None:
         )
 
 
-def caveats(scale: RatingScale) -> list[str]:
-    """Say what the chances assume where the year's own ratings are not known."""
+def caveats(scale: RatingScale, by_place: bool) -> list[str]:
+    """Say what the chances assume where the year's own ratings are not known, or not used."""
+    if not (by_place or scale.is_like_the_reference):
+        return ["This earlier model stretches the scale to ICLR's, so its chances are rough."]
     if scale.has_counts or scale.is_like_the_reference:
         return []
     line = "in the middle" if scale.stated_line is None else f"below {scale.accept_from:g}"

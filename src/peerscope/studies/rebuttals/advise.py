@@ -91,7 +91,7 @@ def advise(
         final, cycles = final or forum.is_final, [*cycles, *forum.cycles]
     stage: Stage = "final" if final else "first"
     advice_scale.require_on_scale(reviews, chosen)
-    notes += advice_scale.caveats(chosen)
+    notes += advice_scale.caveats(chosen, fitted.reads_places)
     notes += ["The model was fitted on SYNTHETIC data."] * fitted.synthetic
     if len(reviews) < 3:
         notes.append("The chances are learnt from papers with three or more reviews, mostly.")
@@ -105,7 +105,8 @@ def advise(
         above, others = next_above(review.rating, chosen.values), [*now[:at], *now[at + 1 :]]
         risen, company = fitted.reads([above], chosen)[0], others or now
         values = (now[at], risen - now[at], sum(company) / len(company), min(company), max(company))
-        design = rating_design(dict(zip(RATINGS, zip((*values, len(others))), strict=True)))
+        columns = dict(zip(RATINGS, zip((*values, len(others))), strict=True))
+        design = rating_design(columns, fitted.reads_places)
         can_rise = above > review.rating
         advised.append(
             ReviewAdvice(

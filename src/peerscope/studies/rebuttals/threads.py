@@ -61,7 +61,9 @@ def thread_rows(
     first = first_scores(view, early, notes["review_id"][notes["posted_late"]])
     threads = threads.merge(first, how="left").merge(_papers(corpus, view, early))
     scales = counted_scales(corpus, venues)
-    threads = on_reference_ranges(corpus, on_reference_scale(threads, scales, by_place))
+    threads = on_reference_scale(threads, scales, by_place)
+    if by_place:
+        threads = on_reference_ranges(corpus, threads)
     threads = threads.sort_values([*PAPER, "number", "review_id"], ignore_index=True)
     threads = with_others(threads)
     later = view.rating_history.query("phase != 'review'")

@@ -23,6 +23,7 @@ LONGEST_FIRST = (
     "neural/test_ranks.py",
     "crawl/test_faults.py",
     "studies/test_simulated_leaks.py",
+    "studies/test_released_workspace.py",
     "reviews/",
     "rebuttals/",
     "cycle/",

@@ -138,7 +138,10 @@ def fair_answer(body):
 
 @contextmanager
 def endpoint(answer=fair_answer):
-    """Yields the labeller's name and requests. `answer` gives a text, or a status and headers."""
+    """Yields the labeller's name and requests.
+
+    `answer` gives a text, a whole completion, or a status with headers and perhaps a message.
+    """
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -146,8 +149,9 @@ def endpoint(answer=fair_answer):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             requests.append(body | {"path": self.path, "key": self.headers["Authorization"]})
             given = answer(body)
-            status, headers = (200, {}) if isinstance(given, str) else given
-            content = json.dumps({"choices": [{"message": {"content": str(given)}}]}).encode()
+            status, headers = given[:2] if isinstance(given, tuple) else (200, {})
+            plain = {"choices": [{"message": {"content": str(given)}}]}
+            content = json.dumps(given if isinstance(given, dict) else plain).encode()
             self.send_response(status)
             for name, value in (headers | {"Content-Length": len(content)}).items():
                 self.send_header(name, value)

@@ -1,12 +1,13 @@
 import json
 from itertools import count
+from threading import Event
 
 import pandas as pd
 import pytest
 
 from helpers import write
 from peerscope import PeerscopeError, RebuttalsConfig, study_rebuttals
-from peerscope.features.subscores import OF_AUTHORS, OPENNESS, SUBSCORES
+from peerscope.features.subscores import OF_AUTHORS, OPENNESS, SUBSCORES, client
 from peerscope.features.subscores import endpoint as endpoints
 from peerscope.features.subscores.labelling import Labelling
 from peerscope.features.subscores.proxies import proxies
@@ -32,7 +33,7 @@ THREADS = pd.DataFrame(
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(endpoints, "_FIRST_PAUSE", 0)
+    monkeypatch.setattr(client, "_FIRST_PAUSE", 0)
     monkeypatch.delenv(endpoints.KEY, raising=False)
 
 
@@ -124,7 +125,7 @@ def test_an_endpoint_that_does_not_work_stops_the_study(corpus, answer, message)
 
 
 def test_nothing_goes_to_another_machine_unasked(corpus, monkeypatch):
-    assert not endpoints.Endpoint("judge", "https://labeller.invalid/v1").is_local
+    assert not endpoints.Endpoint("judge", "https://labeller.invalid/v1", Event()).is_local
     monkeypatch.setattr(endpoints.Endpoint, "is_local", False)
     with endpoint() as (name, requests):
         with pytest.raises(PeerscopeError, match=r"2 threads will be sent to http.*\$.*Add --yes"):

@@ -1,8 +1,11 @@
 """Subscores from a language model: what it would cost, and the asking, with a cache."""
 
+import statistics
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +16,7 @@ from peerscope.core import progress
 from peerscope.core.cache import StageCache
 from peerscope.core.chunks import chunks
 from peerscope.core.digests import fingerprint
-from peerscope.core.errors import InputError, ServiceError
+from peerscope.core.errors import InputError, PeerscopeError, ServiceError
 from peerscope.core.text import count
 from peerscope.core.workspace import Workspace
 from peerscope.features.subscores import SUBSCORES
@@ -22,7 +25,7 @@ from peerscope.features.subscores.endpoint import Endpoint
 from peerscope.features.subscores.local import LocalModel
 from peerscope.features.subscores.rubric import LONGEST, QUESTIONS, Question
 
-VERSION = 1
+VERSION = 2
 PRICES = (1.0, 4.0)
 """Dollars for a million tokens read and written, where the user states none."""
 _CHARACTERS_A_TOKEN, _TOKENS_A_SCORE = 4, 10
@@ -59,8 +62,8 @@ class Labelling:
     """`labeller` is MODEL@URL, or a Hugging Face model's name or folder."""
 
     def __init__(self, workspace: Workspace, labeller: str, threads: pd.DataFrame) -> None:
-        remote = endpoint_in(labeller)
-        self._model = Endpoint(*remote) if remote else LocalModel(labeller)
+        remote, self._stop = endpoint_in(labeller), threading.Event()
+        self._model = Endpoint(*remote, self._stop) if remote else LocalModel(labeller)
         if isinstance(self._model, Endpoint):
             labeller = f"{self._model.model}@{self._model.url}"
         self._cache, self._threads = StageCache(workspace, "subscores", VERSION), threads
@@ -92,8 +95,9 @@ class Labelling:
         notice = (
             f"{what} will be sent to {url}, in {count(len(new), 'request')}: about {read:,} tokens "
             f"in and {written:,} out. At ${prices[0]:g} and ${prices[1]:g} a million (--price), "
-            f"that is ${dollars:,.2f}; a model that reasons first writes many times more."
-            if url
+            f"that is ${dollars:,.2f}; a model that reasons first writes many times more, up to "
+            f"{self._model.max_tokens:,} tokens a request."
+            if isinstance(self._model, Endpoint)
             else f"{what} will be read on this machine: about {read:,} tokens. Nothing is sent."
         )
         notice = notice if new else "Every answer is in the cache, and nothing will be sent."
@@ -110,7 +114,7 @@ class Labelling:
         most = min(_FIRST_FAILURES, bill.requests)
         if bill.cached:  # What is left may be a tenth that the model can't answer.
             most = max(_FAILURES_IN_A_ROW, bill.cached // 10)
-        with ThreadPoolExecutor(self._model.workers) as pool:
+        with self._pool() as pool:
             for batch in progress.in_batches("Asking the labeller", batches):
                 failed = list(filter(None, pool.map(self._ask, batch)))
                 failures += failed
@@ -118,6 +122,11 @@ class Labelling:
                     in_a_row, most = 0, max(most, _FAILURES_IN_A_ROW)
                 elif (in_a_row := in_a_row + len(failed)) >= most:
                     raise ServiceError(f"The labeller gives no valid answer: {failed[-1]}")
+        if failures:
+            progress.say(
+                f"{count(len(failures), 'question')} got no valid answer. The commonest reason is "
+                f"that {statistics.mode(failures).rstrip('.')}."
+            )
         stored = self._cache.get(self._asked)
         answers = [[stored[key] for key in own if key in stored] for own in self._keys]
         rows = [{k: v for answer in own for k, v in answer["scores"].items()} for own in answers]
@@ -130,12 +139,25 @@ class Labelling:
             int((texts.map(len) > LONGEST).any(axis=1).sum()),
         )
 
+    @contextmanager
+    def _pool(self) -> Iterator[ThreadPoolExecutor]:
+        """After an interrupt, no worker goes on waiting for a rate limit."""
+        self._stop.clear()
+        with ThreadPoolExecutor(self._model.workers) as pool:
+            try:
+                yield pool
+            finally:
+                self._stop.set()
+
     def _ask(self, key: str) -> str | None:
         """Each answer is kept at once, since it was paid for. Returns why there is none."""
         start = time.perf_counter()
         try:
             answer: dict[str, Any] = {"scores": self._model.answer(*self._asked[key])}
-        except ValueError as error:
+        except (ValueError, InterruptedError) as error:
             return str(error)
+        except PeerscopeError:
+            self._stop.set()  # The pool reports it only once the earlier requests have ended.
+            raise
         self._cache.put({key: answer | {"seconds": time.perf_counter() - start}})
         return None

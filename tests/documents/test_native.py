@@ -41,6 +41,29 @@ def test_every_block_is_read_in_order_without_the_margins(tmp_path, columns, num
     assert document.hidden == ()
 
 
+@pytest.mark.parametrize(
+    ("margin", "after"), [(92, "holds for 12 runs."), (520, "holds."), (104, "")]
+)
+def test_a_margin_number_that_is_listed_within_its_line_is_removed(tmp_path, margin, after):
+    """LaTeX's lineno prints the number after the line, whose scripts break it into pieces."""
+
+    def text(*, numbered):
+        paper = started(numbers=None)
+        for number in range(10, 30):
+            pieces = [(108, 0, 10, "The bound x"), (159, 4, 7, "T"), (159, -3, 7, "i,j")]
+            pieces = [*pieces, (170, 0, 10, after)] if after else [(108, 0, 10, prose(number, 1))]
+            for x, rise, size, piece in pieces:
+                paper.canvas.setFont("Times-Roman", size)
+                paper.canvas.drawString(x, paper.y + rise, piece)
+            if numbered:
+                paper.canvas.setFont("Times-Roman", 6 if after else 10)
+                paper.canvas.drawRightString(margin, paper.y, str(number))
+            paper.y -= 11
+        return body(tmp_path, paper)
+
+    assert text(numbered=True) == text(numbered=False)
+
+
 def test_the_structure_and_a_round_trip_through_json(tmp_path):
     document = read_document(save(tmp_path, whole_paper()))
     assert structure_of(document) == {

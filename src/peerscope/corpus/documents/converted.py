@@ -7,6 +7,7 @@ from dataclasses import replace
 from peerscope.corpus.documents.formats import Format
 from peerscope.corpus.documents.labels import ABSTRACT, CAPTION, REFERENCES, RUNNING_HEAD
 from peerscope.corpus.documents.line_numbers import without_line_numbers
+from peerscope.corpus.documents.lost_headings import with_lost_headings
 from peerscope.corpus.documents.model import Block, BlockKind, Document
 from peerscope.corpus.documents.spelling import Speller, needs_mending
 from peerscope.corpus.documents.structure import Margins, assemble
@@ -32,7 +33,9 @@ def from_converter(
     source: Format, raw: Iterable[Block], pages: int | None, margins: Margins
 ) -> Document:
     heads = list(margins.heads)
-    blocks = _join_floats(list(_cleaned(_mended(without_line_numbers(list(raw))), heads)))
+    cleaned = list(_cleaned(_mended(without_line_numbers(list(raw))), heads))
+    # The reader of plain text has weighed every numbered line already.
+    blocks = _join_floats(cleaned if source == Format.TEXT else with_lost_headings(cleaned))
     return assemble(source, _with_title(list(blocks)), pages, replace(margins, heads=heads))
 
 

@@ -14,7 +14,7 @@ from peerscope.corpus.documents.jobs import read_all
 from peerscope.corpus.documents.model import Document
 from peerscope.corpus.record.files import FileStore
 
-VERSION = 2
+VERSION = 3
 """Raise it when any parser's output changes."""
 
 Parsed = dict[str, dict[str, Any]]

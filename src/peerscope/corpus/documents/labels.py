@@ -1,6 +1,7 @@
 """The fixed words by which the parts of a paper are known."""
 
 import re
+from collections.abc import Iterable
 
 CAPTION = re.compile(
     r"[*_]*(fig(?:ure|\.)|table) ?([A-Z]?[.-]?\d+(?:\.\d+)?|(?-i:[IVX]+))[*_ ]*"
@@ -25,6 +26,11 @@ _STATEMENT = re.compile(
 def is_statement(heading: str) -> bool:
     """Acknowledgements and the like, which are no part of the paper's argument."""
     return bool(_STATEMENT.match(heading))
+
+
+def numbers_in_roman(headings: Iterable[str]) -> bool:
+    """In such a paper "I" and "V" are numerals, and the other letters mark subsections."""
+    return any(heading.startswith(("II.", "III.", "IV.")) for heading in headings)
 
 
 def roman_value(numeral: str) -> int:

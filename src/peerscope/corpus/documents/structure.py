@@ -12,7 +12,9 @@ from peerscope.corpus.documents.labels import (
     REFERENCES,
     SECTION_NUMBER,
     is_statement,
+    numbers_in_roman,
 )
+from peerscope.corpus.documents.lettered import lettered_appendix
 from peerscope.corpus.documents.model import Block, BlockKind, Document, Hidden, Part
 from peerscope.corpus.readers.streams import UnreadableError
 
@@ -73,8 +75,11 @@ def _is_prose(block: Block, words: int = 20) -> bool:
 def _in_parts(blocks: list[Block], *, has_levels: bool) -> Iterator[Block]:
     headings = [b for b in blocks if b.kind == BlockKind.HEADING]
     numbered = sum(b.text[:1].isdigit() for b in headings) >= 3
-    marked = has_levels or len({b.level for b in headings[1:]}) > 1
-    top = 1 if has_levels else min((b.level or 1 for b in headings[1:]), default=1)
+    is_roman = not numbered and numbers_in_roman(b.text for b in headings)
+    levels = {b.level for b in headings[1:] if b.level}
+    marked = has_levels or len(levels) > 1
+    top = 1 if has_levels else min(levels, default=1)
+    appendix = lettered_appendix(blocks) if numbered and not has_levels else None
     abstract_ahead = any(ABSTRACT.match(b.text) for b in blocks[:81])
     part, titled, cited = Part.FRONT if headings or abstract_ahead else Part.BODY, False, False
     for block in blocks:
@@ -96,10 +101,16 @@ def _in_parts(blocks: list[Block], *, has_levels: bool) -> Iterator[Block]:
                 titled, level = True, 0
             else:
                 level = (block.level or top) - top + 1 if marked else 1
-                lettered = numbered and level == 1 and bool(_FIRST_APPENDIX.match(text))
-                part = _part_after(text, part, abstract_ahead, cited or (lettered and marked))
+                lettered = block is appendix or (
+                    marked and numbered and _FIRST_APPENDIX.match(text)
+                )
+                is_over = cited or (level == 1 and bool(lettered))
+                part = _part_after(text, part, abstract_ahead, is_over)
                 cited |= part == Part.REFERENCES
-                level = level if has_levels else _level(text, numbered, level)
+                if not has_levels:
+                    level = _level(text, numbered, level)
+                    if part == Part.BODY and (numbered or is_roman):
+                        level += _is_lettered(text, is_roman=is_roman)
         if kind == BlockKind.PARAGRAPH and part == Part.REFERENCES:
             for line in filter(None, map(str.strip, text.split("\n"))):
                 yield Block(BlockKind.REFERENCE, line, block.page, None, part)
@@ -115,6 +126,13 @@ def _part_after(heading: str, part: Part, abstract_ahead: bool, main_text_is_ove
     if main_text_is_over and part in (Part.BODY, Part.REFERENCES):
         return Part.BODY if is_statement(heading) else Part.APPENDIX
     return Part.FRONT if part == Part.FRONT and abstract_ahead else Part.BODY
+
+
+def _is_lettered(heading: str, *, is_roman: bool) -> bool:
+    """Among numbered sections, a letter marks a subsection."""
+    number = SECTION_NUMBER.match(heading)
+    is_letter = number is not None and number[1].isalpha() and len(number[1]) == 1
+    return is_letter and not (is_roman and heading[0] in "IVX")
 
 
 def _level(heading: str, numbered: bool, marked: int) -> int:

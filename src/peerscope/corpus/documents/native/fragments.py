@@ -9,6 +9,7 @@ import re
 from array import array
 from collections import Counter
 from functools import lru_cache
+from math import dist
 from typing import Any
 
 from peerscope.corpus.documents.native.accents import with_accents_placed
@@ -29,6 +30,9 @@ _WORD = re.compile("[A-Za-z]{3}")
 # What may stand apart on a line: line numbers, equation numbers and the caption next door.
 _OPENING = re.compile(r"(?:\d{1,5}|\([A-Z]?\.?\d[\d.]*[a-z]?\)) +")
 _CLOSING = re.compile(r"\d{1,5}|\([A-Z]{0,2}[.-]?\d[\d.]*[a-z]?\)")
+_INNER_NUMBER = re.compile(r" (?<=(?P<before>[^\r\n]) )(?P<number>\d{1,5})(?= +(?P<after>\S))")
+_LEAST_DETOUR = 20
+"""The way to the margin and back is longer than this many points, and that to an index shorter."""
 _NEXT_CAPTION = re.compile(r" (?=(?:Figure|Table|Fig\.) [A-Z]?\d+[:.] [A-Z(])")
 _STYLES = {
     BOLD: re.compile(
@@ -145,7 +149,7 @@ class PageText:
 
     def _pieces(self) -> tuple[list[int], list[str]]:
         starts, texts = [], []
-        for match in _LINE.finditer(self.text):
+        for match in _LINE.finditer(self._with_displaced_numbers_apart()):
             start, text = match.start(), match[0].rstrip(_NOT_AT_THE_END) or match[0][0]
             if text[0] in "0123456789(" and (opening := _OPENING.match(text)):
                 starts.append(start)
@@ -161,9 +165,36 @@ class PageText:
                     starts.append(start)
                     texts.append(most.rstrip(" "))
                     start, text = start + len(most) + 1, closing
+                elif (at := len(text.rstrip("0123456789"))) and self._jumps_at(start, text, at):
+                    starts.append(start)
+                    texts.append(text[:at])
+                    start, text = start + at, text[at:]
             starts.append(start)
             texts.append(text)
         return starts, texts
+
+    def _with_displaced_numbers_apart(self) -> str:
+        """Breaks the line around a number that is printed away from the words beside it.
+
+        In a line with sub- or superscripts, PDFium lists the margin's number between two words.
+        """
+        inner = list(_INNER_NUMBER.finditer(self.text))
+        offsets = [match.start(group) for match in inner for group in ("before", "number", "after")]
+        origins = _ORIGINS.ask(self._places(offsets), self._handle)
+        text = self.text
+        for at, match in enumerate(inner):
+            before, number, after = origins[3 * at : 3 * at + 3]
+            if dist(before, number) + dist(number, after) - dist(before, after) > _LEAST_DETOUR:
+                start, end = match.span("number")
+                text = f"{text[: start - 1]}\n{match['number']}\n{text[end + 1 :]}"
+        return text
+
+    def _jumps_at(self, start: int, text: str, at: int) -> bool:
+        """PDFium puts no space before a margin's number that stands close to the line's start."""
+        if at == len(text) or text[at - 1] == " ":
+            return False
+        before, after = _ORIGINS.ask(self._places([start + at - 1, start + at]), self._handle)
+        return dist(before, after) > _LEAST_DETOUR
 
     def _places(self, offsets: list[int]) -> list[int]:
         if not self._has_gaps:

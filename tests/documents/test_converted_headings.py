@@ -76,3 +76,11 @@ def test_lettered_subsections_are_no_appendix(numbers):
     document = paper(*lines[:2], *subsections, *lines[2:], *subsections)
     assert titles(document) == TITLES and appendix(document) == []
     assert [child.title for child in main_sections(document)[1].children] == ["Stone", "Brick"]
+
+
+def test_roman_sections_stay_sections_among_subsections_with_arabic_numbers():
+    numerals = ["I", "II", "III", "IV", "V"]
+    lines = [f"# {numeral}. {title}" for numeral, title in zip(numerals, TITLES, strict=True)]
+    assert (
+        titles(paper(*lines[:2], "# 2.1 Stone", "# 2.2 Brick", "# 2.3 Tile", *lines[2:])) == TITLES
+    )

@@ -41,27 +41,35 @@ def test_every_block_is_read_in_order_without_the_margins(tmp_path, columns, num
     assert document.hidden == ()
 
 
-@pytest.mark.parametrize(
-    ("margin", "after"), [(92, "holds for 12 runs."), (520, "holds."), (104, "")]
-)
-def test_a_margin_number_that_is_listed_within_its_line_is_removed(tmp_path, margin, after):
+def test_a_margin_number_that_is_listed_between_two_words_is_removed(tmp_path):
     """LaTeX's lineno prints the number after the line, whose scripts break it into pieces."""
+    paper = started(numbers=None)
+    pieces = [
+        (108, 0, "The bound x"),
+        (159, 4, "T"),
+        (159, -3, "i,j"),
+        (170, 0, "holds in 12 runs."),
+    ]
+    for number in range(10, 30):
+        for x, rise, text in pieces:
+            paper.canvas.setFont("Times-Roman", 7 if rise else 10)
+            paper.canvas.drawString(x, paper.y + rise, text)
+        paper.canvas.setFont("Times-Roman", 6)
+        paper.canvas.drawRightString(92, paper.y, str(number))
+        paper.y -= 11
+    words = " ".join(text for _, text in body(tmp_path, paper)[1:]).split()
+    assert [word for word in words if word.isdecimal()] == ["12"] * 20
 
-    def text(*, numbered):
-        paper = started(numbers=None)
-        for number in range(10, 30):
-            pieces = [(108, 0, 10, "The bound x"), (159, 4, 7, "T"), (159, -3, 7, "i,j")]
-            pieces = [*pieces, (170, 0, 10, after)] if after else [(108, 0, 10, prose(number, 1))]
-            for x, rise, size, piece in pieces:
-                paper.canvas.setFont("Times-Roman", size)
-                paper.canvas.drawString(x, paper.y + rise, piece)
-            if numbered:
-                paper.canvas.setFont("Times-Roman", 6 if after else 10)
-                paper.canvas.drawRightString(margin, paper.y, str(number))
-            paper.y -= 11
-        return body(tmp_path, paper)
 
-    assert text(numbered=True) == text(numbered=False)
+def test_a_margin_number_that_is_listed_as_the_end_of_a_word_is_removed(tmp_path):
+    """In the font of the text, LaTeX prints it with the line, after a long step back."""
+    paper = started(numbers=None)
+    for number in range(10, 30):
+        shown = f"[(It holds for GPT2 and GPT4) 15000 ({number})] TJ"
+        paper.canvas.addLiteral(f"BT /F1 10 Tf 108 {paper.y} Td {shown} ET")
+        paper.y -= 11
+    found = " ".join(text for _, text in body(tmp_path, paper)[1:])
+    assert found == " ".join(["It holds for GPT2 and GPT4"] * 20)
 
 
 def test_the_structure_and_a_round_trip_through_json(tmp_path):

@@ -75,7 +75,7 @@ def _is_prose(block: Block, words: int = 20) -> bool:
 def _in_parts(blocks: list[Block], *, has_levels: bool) -> Iterator[Block]:
     headings = [b for b in blocks if b.kind == BlockKind.HEADING]
     numbered = sum(b.text[:1].isdigit() for b in headings) >= 3
-    is_roman = not numbered and numbers_in_roman(b.text for b in headings)
+    is_roman = numbers_in_roman(b.text for b in headings)
     levels = {b.level for b in headings[1:] if b.level}
     marked = has_levels or len(levels) > 1
     top = 1 if has_levels else min(levels, default=1)

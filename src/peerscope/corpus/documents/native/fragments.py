@@ -31,6 +31,7 @@ _WORD = re.compile("[A-Za-z]{3}")
 _OPENING = re.compile(r"(?:\d{1,5}|\([A-Z]?\.?\d[\d.]*[a-z]?\)) +")
 _CLOSING = re.compile(r"\d{1,5}|\([A-Z]{0,2}[.-]?\d[\d.]*[a-z]?\)")
 _INNER_NUMBER = re.compile(r" (?<=(?P<before>[^\r\n]) )(?P<number>\d{1,5})(?= +(?P<after>\S))")
+_GLUED_ENDING = re.compile(r"\S\d+$")
 _LEAST_DETOUR = 20
 """The way to the margin and back is longer than this many points, and that to an index shorter."""
 _NEXT_CAPTION = re.compile(r" (?=(?:Figure|Table|Fig\.) [A-Z]?\d+[:.] [A-Z(])")
@@ -161,14 +162,14 @@ class PageText:
                 start, text = start + cut.end(), text[cut.end() :]
             if text[-1] in "0123456789)":
                 most, _, closing = text.rpartition(" ")
-                if most and _CLOSING.fullmatch(closing):
-                    starts.append(start)
-                    texts.append(most.rstrip(" "))
-                    start, text = start + len(most) + 1, closing
-                elif (at := len(text.rstrip("0123456789"))) and self._jumps_at(start, text, at):
+                if at := self._glued_number(start, text):
                     starts.append(start)
                     texts.append(text[:at])
                     start, text = start + at, text[at:]
+                elif most and _CLOSING.fullmatch(closing):
+                    starts.append(start)
+                    texts.append(most.rstrip(" "))
+                    start, text = start + len(most) + 1, closing
             starts.append(start)
             texts.append(text)
         return starts, texts
@@ -189,12 +190,17 @@ class PageText:
                 text = f"{text[: start - 1]}\n{match['number']}\n{text[end + 1 :]}"
         return text
 
-    def _jumps_at(self, start: int, text: str, at: int) -> bool:
-        """PDFium puts no space before a margin's number that stands close to the line's start."""
-        if at == len(text) or text[at - 1] == " ":
-            return False
-        before, after = _ORIGINS.ask(self._places([start + at - 1, start + at]), self._handle)
-        return dist(before, after) > _LEAST_DETOUR
+    def _glued_number(self, start: int, text: str) -> int | None:
+        """Finds a margin's number that is listed as the end of the line's last word.
+
+        That happens where it is set in the font of the text.
+        """
+        if not (ending := _GLUED_ENDING.search(text, max(len(text) - 6, 0))):
+            return None
+        offsets = range(ending.start(), len(text))
+        origins = _ORIGINS.ask(self._places([start + at for at in offsets]), self._handle)
+        steps = zip(offsets[1:], map(dist, origins, origins[1:]), strict=True)
+        return next((at for at, step in steps if step > _LEAST_DETOUR), None)
 
     def _places(self, offsets: list[int]) -> list[int]:
         if not self._has_gaps:

@@ -10,7 +10,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from peerscope.core.errors import InputError
-from peerscope.core.text import decode
+from peerscope.core.text import NotTextError, decode
 
 MAX_TOML_BYTES = 1 << 20
 
@@ -55,6 +55,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(text := re.sub("\r\n?", "\n", decode(content)))
     except RecursionError:
         raise InputError(f"{path} is not valid TOML: it is nested too deeply") from None
+    except NotTextError as error:
+        raise InputError(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:

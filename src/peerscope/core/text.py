@@ -1,39 +1,47 @@
 """Text from bytes of unknown encoding, text that is safe to print, and its words."""
 
-import codecs
 import re
 from collections.abc import Sequence
+
+import charset_normalizer
+
+from peerscope.core.errors import InputError
 
 FULL_STOP = r"[.?!](?<!\bal\.)(?<!e\.g\.)(?<!i\.e\.)(?<!\bvs\.)(?<!\b[A-Z]\.)(?<!Fig\.)(?<!Eq\.)"
 """A pattern for a mark that may end a sentence, and not an abbreviation."""
 _ALL_BUT_LETTERS_TO_SPACE = bytes(byte if 97 <= byte <= 122 else 32 for byte in range(256))
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_UTF8_SEQUENCE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+_ENCODINGS = ["utf_8", "cp1252", "latin_1", "gb18030", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_NOT_ASCII = bytes(range(128, 256))
 
 
-def wide_encoding(head: bytes) -> str | None:
-    """The UTF-16 or UTF-32 codec of text that starts with `head`, or None for narrow text."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = head[0:200:2], head[1:200:2]
-    for zeros, others, codec in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) > len(zeros) / 2 and 0 not in others:
-            return codec
-    return None
+class NotTextError(InputError, ValueError):
+    """Bytes that are text in no known encoding. The message doesn't name their file."""
 
 
 def decode(data: bytes) -> str:
-    """Read UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, or else Windows-1252."""
-    if codec := wide_encoding(data):
-        return data.decode(codec, errors="replace")
+    """Read UTF-8, UTF-16, UTF-32, Windows-1252, Latin-1 or GB18030, or raise `NotTextError`."""
+    return decode_and_name(data)[0]
+
+
+def decode_and_name(data: bytes) -> tuple[str, str]:
+    """Return the text as `decode` does, and Python's name for its encoding."""
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
+    if not readings:
+        raise NotTextError("it is not text in a known encoding; if it is text, save it as UTF-8")
+    # The library's own ranking favours what looks like prose, and so garbles UTF-8 with formulas.
+    best = min(
+        readings, key=lambda r: (r.encoding != "utf_8", r.chaos, _ENCODINGS.index(r.encoding))
+    )
+    return str(best), best.encoding
+
+
+def decode_head(head: bytes) -> str:
+    """Read a file's first bytes, which may end within a character. What is no text gives ""."""
     try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        # A stray byte in a UTF-8 file must not turn every other accent into two characters.
-        codec = "utf-8-sig" if _UTF8_SEQUENCE.search(data) else "cp1252"
-        return data.decode(codec, errors="replace")
+        return decode(head if b"\0" in head else head.rstrip(_NOT_ASCII))
+    except NotTextError:
+        return ""
 
 
 def printable(text: str) -> str:

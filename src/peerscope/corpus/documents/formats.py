@@ -5,7 +5,7 @@ import re
 from enum import StrEnum
 from pathlib import Path
 
-from peerscope.core.text import decode
+from peerscope.core.text import decode_head
 from peerscope.corpus.documents.plain.recognition import is_plain_paper
 from peerscope.corpus.readers.streams import UnreadableError, read_head
 
@@ -43,7 +43,7 @@ def format_of(content: bytes, name: str = "") -> Format | None:
     head = content[:_HEAD]
     if re.match(rb"[^{\[#]{0,1024}%PDF-", head):
         return Format.PDF
-    text = decode(head)
+    text = decode_head(head)
     if _MINERU.match(text):
         return Format.MINERU
     if "\0" in text[:200] or not text.strip():
@@ -62,7 +62,7 @@ def format_of_named_paper(content: bytes, name: str) -> Format | None:
     """Tells the format of a file that the user says is a paper, so that any `.txt` is text."""
     if found := format_of(content, name):
         return found
-    text = decode(content[:_HEAD])
+    text = decode_head(content[:_HEAD])
     is_text = _TEXT_NAME.fullmatch(name) and text.strip() and "\0" not in text[:200]
     return Format.TEXT if is_text else None
 
@@ -71,7 +71,7 @@ def looks_like_paper(head: bytes) -> bool:
     """Tells a paper in Markdown or plain text from the README that lies beside it."""
     if format_of(head, "paper.md") != Format.MARKDOWN:
         return True
-    text = decode(head[:_HEAD])
+    text = decode_head(head[:_HEAD])
     return bool(_OPENING.search(text)) or is_plain_paper(text)
 
 

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from peerscope.core.errors import InputError
 from peerscope.core.extraction_settings import ExtractionSettings
-from peerscope.core.text import decode
 from peerscope.corpus.documents.formats import Format, format_of_named_paper, mineru_file_in
 from peerscope.corpus.documents.limits import MAX_BYTES
 from peerscope.corpus.documents.markdown import parse_markdown
 from peerscope.corpus.documents.mineru import parse_mineru
 from peerscope.corpus.documents.model import Document
 from peerscope.corpus.documents.plain_text import parse_plain_text
-from peerscope.corpus.readers.streams import UnreadableError, open_unpacked
+from peerscope.corpus.readers.streams import UnreadableError, as_text, open_unpacked
 
 
 def read_document(path: str | Path, backend: str = "native", tier: str = "flash") -> Document:
@@ -33,9 +32,9 @@ def parse_document(
     if found == Format.MINERU:
         return parse_mineru(content)
     if found == Format.MARKDOWN:
-        return parse_markdown(decode(content))
+        return parse_markdown(as_text(content))
     if found == Format.TEXT:
-        return parse_plain_text(decode(content))
+        return parse_plain_text(as_text(content))
     if backend == "mineru":
         from peerscope.corpus.documents.mineru_run import run_mineru
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from peerscope.core import progress
-from peerscope.core.text import count, decode
+from peerscope.core.text import count
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.documents.formats import (
     format_of,
@@ -153,7 +153,7 @@ def _import_file(intake: Intake, path: Path, head: bytes) -> bool:
 
 
 def _markdown_rows(intake: Intake, path: Path) -> Iterator[Row]:
-    text = re.sub("\r\n?", "\n", decode(streams.read_whole(path)))
+    text = re.sub("\r\n?", "\n", streams.as_text(streams.read_whole(path)))
     if intake.source.markdown == "table":
         return markdown_lists.table_rows(text, partial(intake.complain, path))
     return markdown_lists.section_rows(text)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from peerscope.core.errors import InputError, Problem
-from peerscope.core.text import decode
+from peerscope.core.text import decode_head
 from peerscope.core.venue_facts import VenueFacts
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.families import family_names
@@ -105,7 +105,7 @@ def _is_manifest(path: Path) -> bool:
     try:
         with path.open("rb") as stream:
             return path.suffix.lower() == ".toml" or bool(
-                _MANIFEST.search(decode(stream.read(4096)))
+                _MANIFEST.search(decode_head(stream.read(4096)))
             )
     except OSError:
         return False

@@ -10,17 +10,18 @@ from typing import Any
 
 import orjson
 
-from peerscope.core.text import decode, wide_encoding
+from peerscope.core.text import decode, decode_head
 from peerscope.corpus.readers import streams
 from peerscope.corpus.readers.streams import Complain, UnreadableError
 
 MAX_DEPTH = 200
+_OPENING = re.compile(r'((//|#|```).*\n){0,3}\s*(\{\s*["}]|\[\s*[\[{\]])')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def looks_like_json(head: bytes) -> bool:
     """Also after a comment or a code fence, so that it is the comment that gets reported."""
-    return bool(re.match(r'((//|#|```).*\n){0,3}\s*(\{\s*["}]|\[\s*[\[{\]])', decode(head)))
+    return bool(_OPENING.match(decode_head(head)))
 
 
 def loads(data: bytes) -> Any:
@@ -82,8 +83,8 @@ def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """Lines that aren't blank, in UTF-8. Only a line feed ends one: reviews hold U+2028."""
     head = streams.read_head(path)
     lines: Iterable[bytes]
-    if wide_encoding(head) or (b"\r" in head and b"\n" not in head):
-        lines = decode(streams.read_whole(path)).encode().splitlines()
+    if b"\0" in head or (b"\r" in head and b"\n" not in head):
+        lines = streams.as_text(streams.read_whole(path)).encode().splitlines()
     else:
         lines = streams.read_lines(path)
     for number, line in enumerate(lines, 1):

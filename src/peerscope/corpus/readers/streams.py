@@ -11,12 +11,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from peerscope.core.errors import InputError
+from peerscope.core.text import NotTextError, decode_and_name
 
 MAX_BYTES = 1 << 30
 """The most that is held in memory at once: a line of JSON Lines, or any other file unpacked."""
 
 Complain = Callable[[str, str], None]
 """Takes the place in a file (`line 3`) and what is wrong there."""
+Remark = Callable[[str], None]
+"""Takes a sentence about a whole file."""
 
 _PACKINGS: dict[bytes, Callable[[io.BufferedReader], io.BufferedIOBase]] = {
     b"\x1f\x8b": lambda raw: gzip.GzipFile(fileobj=raw),
@@ -95,3 +98,14 @@ def read_whole(path: Path) -> bytes:
                     "JSON Lines"
                 )
     return whole.getvalue()
+
+
+def as_text(data: bytes, remark: Remark | None = None) -> str:
+    """Decode a file's content. `remark` is told of an encoding that had to be guessed."""
+    try:
+        text, encoding = decode_and_name(data)
+    except NotTextError as error:
+        raise UnrecognisedError(str(error)) from None
+    if remark and not encoding.startswith("utf"):
+        remark(f"it was read as {encoding}. If its letters come out wrong, save it as UTF-8.")
+    return text

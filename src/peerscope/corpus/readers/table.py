@@ -15,7 +15,6 @@ from typing import Any
 
 import orjson
 
-from peerscope.core.text import decode
 from peerscope.corpus.readers import streams
 from peerscope.corpus.readers.json_values import json_values, looks_like_json
 from peerscope.corpus.readers.streams import Complain, UnreadableError, UnrecognisedError
@@ -62,7 +61,7 @@ def read_table(path: Path, known: Collection[str], complain: Complain) -> Iterat
         yield from _sheet_rows(_sheets(streams.read_whole(path)), "sheet", known, complain)
     elif head.startswith(SQLITE):
         yield from _sheet_rows(_database_tables(path), "table", known, complain)
-    elif _ADDRESS.match(text := decode(streams.read_whole(path))):
+    elif _ADDRESS.match(text := streams.as_text(streams.read_whole(path))):
         lines = enumerate(map(str.strip, text.splitlines()), 1)
         yield from (Row(f"line {number}", {"url": line}) for number, line in lines if line)
     else:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from peerscope.core.errors import InputError
-from peerscope.core.text import decode, wide_encoding
+from peerscope.core.text import NotTextError, decode
 from peerscope.corpus.readers import streams
 from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.studies.rebuttals.form_fields import written_part
@@ -65,11 +65,14 @@ def read_text(path: Path) -> str:
         data = streams.read_whole(path)
     except UnreadableError as error:
         raise InputError(f"{path}: {error}") from None
-    if data.startswith((b"%PDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")) or (
-        data[:2000].count(0) > 20 and not wide_encoding(data)
-    ):
+    try:
+        text = decode(data)
+    except NotTextError:
+        text = None
+    is_document = data.startswith((b"%PDF", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"))
+    if is_document or text is None or text[:2000].count("\0") > 20:
         raise InputError(f"{path} is not plain text. Paste its text into a .txt or .md file.")
-    if len(text := decode(data)) > MOST_CHARACTERS:
+    if len(text) > MOST_CHARACTERS:
         raise InputError(f"{path} has over {MOST_CHARACTERS:,} characters; give one paper's alone.")
     text = re.sub("\r\n?|[\u2028\u2029\x85]", "\n", text).replace("\uff1a", ":")
     text = re.sub("[\ufeff\u200b\x00\x1a]", "", re.sub("[\xa0\u202f]", " ", text))

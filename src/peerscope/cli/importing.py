@@ -119,3 +119,9 @@ def show_import(corpus: "Corpus", result: "ImportResult") -> None:
         show()
     for remark in remarks:
         show_wrapped(remark)
+    found = result.found
+    show()
+    show(
+        f"Found {count(found.papers, 'paper')}, {count(found.reviews, 'review')}, "
+        f"{count(found.ratings, 'rating')} and {count(found.decisions, 'decision')}."
+    )

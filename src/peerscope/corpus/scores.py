@@ -3,8 +3,14 @@
 import re
 from collections.abc import Sequence
 
-_NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)(?::.*)?", re.DOTALL)
-_BLANK = {"", "-", "na", "n/a", "nan", "none", "null"}
+_NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)(?: *:.*| *[(\u2013-] *[A-Za-z].*)?", re.DOTALL)
+_OUT_OF = re.compile(r" */ *\d+$")
+_BLANK = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "none", "null"}
+
+
+def is_blank(cell: str) -> bool:
+    """Tell whether a cell is empty, or says that it has no value."""
+    return cell.lower() in _BLANK
 
 
 def parse_scores(cells: Sequence[str]) -> list[float | None]:
@@ -12,24 +18,39 @@ def parse_scores(cells: Sequence[str]) -> list[float | None]:
 
     Raises ValueError, naming the first item that is no number.
     """
-    items = _split(cells[0]) if len(cells) == 1 else [cell.replace(",", ".") for cell in cells]
-    scores: list[float | None] = []
-    for item in (item.strip(" '\"") for item in items):
-        if item.lower() in _BLANK:
-            scores.append(None)
-        elif number := _NUMBER.fullmatch(item):
-            scores.append(float(number[1]))
-        else:
-            raise ValueError(f"'{item[:40]}' is not a score")
-    while scores and scores[-1] is None:
-        scores.pop()
+    scores, odd = read_scores(cells)
+    if odd:
+        raise ValueError(f"'{odd[0][:40]}' is not a score")
     return scores
 
 
+def read_scores(cells: Sequence[str]) -> tuple[list[float | None], list[str]]:
+    """Read cells as `parse_scores` does, but leave a gap for each odd item, and return those."""
+    if len(cells) == 1:
+        items = _split(cells[0])
+    else:
+        items = [_OUT_OF.sub("", cell.replace(",", ".")) for cell in cells]
+    scores: list[float | None] = []
+    odd: list[str] = []
+    for item in (item.strip(" '\"") for item in items):
+        number = _NUMBER.fullmatch(item)
+        scores.append(float(number[1]) if number else None)
+        if not number and not is_blank(item):
+            odd.append(item)
+    while scores and scores[-1] is None:
+        scores.pop()
+    return scores, odd
+
+
+def one_score(cell: str) -> float | None:
+    """Read a cell that holds a single reviewer's score; None if it holds none."""
+    return next(iter(read_scores([cell, ""])[0]), None)
+
+
 def _split(cell: str) -> list[str]:
-    inner = cell.strip("[]() ")
+    inner = cell.strip("[]() \n").replace("\n", " " if re.search("[,;|]", cell) else ";")
     if re.search(r"\d: *[A-Za-z]", inner):  # Labels hold commas: "8: accept, good paper".
         return re.split(r"[,;|] *['\"]?(?=\d+:)", inner)
     if ";" in inner:
         return inner.replace(",", ".").split(";")
-    return re.split(r" *[,|] *| +", inner)
+    return re.split(r" *[,|] *|(?<=[\d.]) +(?=-?\d)|(?<=nan) +| +(?=nan)", inner)

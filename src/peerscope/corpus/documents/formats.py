@@ -41,7 +41,7 @@ def format_of(content: bytes, name: str = "") -> Format | None:
     The name can make a file Markdown or rule it out. Plain text must open as a paper does.
     """
     head = content[:_HEAD]
-    if re.match(rb"[^{\[#]{0,1024}%PDF-", head):
+    if re.match(rb"[^{\[#\0]{0,1024}%PDF-", head):  # An archive's header has null bytes.
         return Format.PDF
     text = decode_head(head)
     if _MINERU.match(text):

@@ -1,6 +1,5 @@
 """Which column of a table plays which role."""
 
-import re
 from collections.abc import Collection, Mapping
 
 from peerscope.corpus.readers.table import column_key
@@ -27,21 +26,13 @@ ALIASES: dict[str, tuple[str, ...]] = {
     "text": ("full_text", "markdown", "text"),
     "review_id": ("review_id",),
     "modified": ("tmdate",),
-    "ratings": ("ratings", "rating", "recommendation", "scores", "score"),
-    "confidences": ("confidences", "confidence"),
+    "ratings": (
+        *("ratings", "rating", "recommendation", "scores", "score", "recommendations"),
+        *("review_ratings", "review_scores", "reviewer_ratings", "reviewer_scores"),
+    ),
+    "confidences": ("confidences", "confidence", "reviewer_confidence"),
 }
 IDENTIFYING = ("paper_id", "url", "title", "file")
-_OF_ONE_REVIEWER = re.compile(
-    r"(?:rating|score)_?\d{1,2}|(?:reviewer|review|r)_?\d{1,2}(?:_(?:rating|score))?"
-)
-_RATING = re.compile(r"(?:-?(?:10|\d)(?:[.,]\d+)?(?::.*)?|-|n/?a)?", re.I | re.S)
-
-
-def reviewers_ratings(cells: Mapping[str, str]) -> tuple[str, ...]:
-    """Columns such as `Reviewer 1`, unless a cell shows that they hold names or texts."""
-    named = tuple(filter(_OF_ONE_REVIEWER.fullmatch, cells))
-    said = tuple(name for name in named if "rating" in name or "score" in name)
-    return said or named * all(_RATING.fullmatch(cells[name]) for name in named)
 
 
 def usual_names() -> list[str]:

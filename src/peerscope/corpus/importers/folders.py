@@ -18,18 +18,18 @@ from peerscope.corpus.documents.formats import (
     mineru_outputs,
 )
 from peerscope.corpus.importers.intake import SAVED_PDF, Intake, shown, shown_as
-from peerscope.corpus.importers.openreview import add_notes, as_named, find_notes, is_forum_wrapper
+from peerscope.corpus.importers.layout import known_columns
+from peerscope.corpus.importers.objects import import_objects, import_rows
 from peerscope.corpus.importers.papers import add_named_file
-from peerscope.corpus.importers.rows import TableImport, known_columns
 from peerscope.corpus.phases import milliseconds
 from peerscope.corpus.readers import markdown_lists, streams
-from peerscope.corpus.readers.archives import is_tar, unpack_tar
-from peerscope.corpus.readers.json_values import json_values, looks_like_json
+from peerscope.corpus.readers.archives import is_archive, unpack
+from peerscope.corpus.readers.binary_tables import SQLITE
 from peerscope.corpus.readers.streams import UnreadableError, UnrecognisedError
-from peerscope.corpus.readers.table import SQLITE, Row, json_rows, read_table
+from peerscope.corpus.readers.table import Row, holds_objects, read_objects, read_table
 from peerscope.corpus.record.entries import ALL_ACCEPTED, Kind
 
-_DATA_SUFFIXES = {".csv", ".tsv", ".xls", ".xlsx", ".json", ".jsonl", ".ndjson", ".pdf"}
+_DATA_SUFFIXES = {".csv", ".tsv", ".xls", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".pdf"}
 
 
 def import_source(intake: Intake, workspace: Workspace) -> None:
@@ -63,7 +63,7 @@ def _import_path(intake: Intake, workspace: Workspace) -> None:
                     misnamed.append(path)
                 elif path.resolve() in intake.claims.files:
                     pass
-                elif is_tar(head := streams.read_head(path)):
+                elif is_archive(path, head := streams.read_head(path)):
                     _import_archive(intake, path, workspace)
                 elif not _import_file(intake, path, head):
                     unlisted.append(path)
@@ -91,7 +91,7 @@ def _import_archive(intake: Intake, path: Path, workspace: Workspace) -> None:
     workspace.cache.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=workspace.cache) as scratch:
         (folder := Path(scratch, path.name)).mkdir()
-        unpack_tar(path, folder)
+        unpack(path, folder)
         inside = replace(intake, source=intake.source.model_copy(update={"path": folder}))
         with shown_as(folder, shown(path)):
             _import_path(inside, workspace)
@@ -123,7 +123,7 @@ def turn(path: Path) -> int:
         return 3
     if path.name.lower().startswith("labels"):
         return 0
-    return 2 if suffixes & {".json", ".jsonl", ".ndjson", ".txt"} else 1
+    return 2 if suffixes & {".json", ".jsonl", ".ndjson", ".parquet", ".txt"} else 1
 
 
 def _import_file(intake: Intake, path: Path, head: bytes) -> bool:
@@ -135,57 +135,26 @@ def _import_file(intake: Intake, path: Path, head: bytes) -> bool:
     if in_folder and head.startswith(SQLITE):
         raise UnrecognisedError("it is a database; name it to import it")
     if intake.source.markdown:
-        _import_rows(intake, path, _markdown_rows(intake, path))
+        import_rows(intake, path, _markdown_rows(intake, path))
     elif format_of(head, path.name) and (is_named or looks_like_paper(head)):
         if intake.claims.folders.intersection(path.resolve().parents):
             return False
         add_named_file(intake, path)
-    elif looks_like_json(head):
-        _import_json(intake, path)
+    elif holds_objects(head):
+        import_objects(intake, path, read_objects(path, head, partial(intake.complain, path)))
     elif path.suffix.lower() in (".pdf", ".md"):
         raise UnrecognisedError(f"it is named {path.suffix}, but doesn't hold a paper")
     elif SAVED_PDF.match(path.name):
         raise UnrecognisedError("it is named like a paper's download, but doesn't hold a paper")
     else:
-        known = known_columns(intake.source)
-        _import_rows(intake, path, read_table(path, known, partial(intake.complain, path)))
+        complain, remark = partial(intake.complain, path), partial(intake.remark_on, path)
+        import_rows(intake, path, read_table(path, known_columns(intake.source), complain, remark))
     return True
 
 
 def _markdown_rows(intake: Intake, path: Path) -> Iterator[Row]:
-    text = re.sub("\r\n?", "\n", streams.as_text(streams.read_whole(path)))
+    text = streams.as_text(streams.read_whole(path), partial(intake.remark_on, path))
+    text = re.sub("\r\n?", "\n", text)
     if intake.source.markdown == "table":
         return markdown_lists.table_rows(text, partial(intake.complain, path))
     return markdown_lists.section_rows(text)
-
-
-def _import_rows(intake: Intake, path: Path, rows: Iterator[Row]) -> None:
-    table = TableImport(intake, path)
-    for row in rows:
-        table.add(row)
-    table.finish()
-
-
-def _import_json(intake: Intake, path: Path) -> None:
-    table, named = TableImport(intake, path), intake.named(path)
-    has_notes = False
-    for place, value in json_values(path, partial(intake.complain, path)):
-        try:
-            notes = list(find_notes(value))
-            if not notes and named and isinstance(value, dict):
-                value = as_named(value, named)
-                notes = list(find_notes(value))
-            if notes or is_forum_wrapper(value):
-                has_notes = True
-                add_notes(intake, path, place, value, notes)
-            elif not isinstance(value, dict):
-                intake.complain(path, place, "neither a note nor a row about a paper")
-            elif value.get("notes") == []:
-                has_notes = True
-                intake.remark(f"{shown(path)} holds a response without notes.")
-            else:
-                for row in json_rows(place, value):
-                    table.add(row)
-        except (ValueError, TypeError, RecursionError) as error:
-            intake.complain(path, place, f"it can't be stored: {error}")
-    table.finish(has_notes=has_notes)

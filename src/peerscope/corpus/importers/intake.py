@@ -11,6 +11,7 @@ from pathlib import Path
 from peerscope.core.errors import Problem
 from peerscope.corpus.importers.file_names import name_pattern
 from peerscope.corpus.importers.manifest import ScoreList, Source
+from peerscope.corpus.importers.tally import Tally
 from peerscope.corpus.phases import Phase, milliseconds
 from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.record.batch import Batch
@@ -70,10 +71,12 @@ class Intake:
     claims: Claims
     given_ids: dict[str, set[str]]
     """For each venue, the papers' ids that came from tables and files' names."""
+    tally: Tally
     families: Collection[str]
     """The names by which a file's name or a label can mention a venue."""
     venues_with_notes: set[str] = field(default_factory=set)
     venues_with_rows: set[str] = field(default_factory=set)
+    _subjects: set[tuple[Path, str]] = field(default_factory=set)
     _venues_by_name: dict[Path, str] = field(default_factory=dict)
     _families_by_name: dict[Path, str] = field(default_factory=dict)
 
@@ -83,6 +86,19 @@ class Intake:
     def remark(self, message: str) -> None:
         if message not in self.remarks:
             self.remarks.append(message)
+
+    def remark_on(self, path: Path, message: str) -> None:
+        self.remark_once(path, message, message)
+
+    def remark_once(self, path: Path, subject: str, message: str) -> None:
+        """Remark on a file, unless it has had a remark on this subject."""
+        if (path, subject) not in self._subjects:
+            self._subjects.add((path, subject))
+            self.remark(f"{shown(path)}: {message}")
+
+    def stored_id(self, venue: str, given: str) -> str:
+        """Return what the record calls an id from a table or a file's name."""
+        return f"{venue}-{given}" if self.source.local_ids else given
 
     def wants(self, venue: str) -> bool:
         return not self.source.only_venues or venue in self.source.only_venues
@@ -164,16 +180,14 @@ class Intake:
         seen_at = milliseconds(seen) if seen else None
         phase = None if word.phase == Phase.UNKNOWN.value else word.phase
         if kind != Kind.NOTE and paper and not is_title_key(paper):
-            prefix = f"{venue}-" * source.local_ids
-            paper, item = prefix + paper, item and prefix + item
+            paper, item = self.stored_id(venue, paper), item and self.stored_id(venue, item)
             self.given_ids.setdefault(venue, set()).add(paper)
         origin = Origin(source.name, source.origin, source.licence)
-        self.batch.add(
-            Sighting(
-                kind, payload, origin, venue, paper, item or paper, written_at, seen_at, phase
-            ),
-            content,
+        sighting = Sighting(
+            kind, payload, origin, venue, paper, item or paper, written_at, seen_at, phase
         )
+        if self.batch.add(sighting, content):
+            self.tally.add(sighting)
         if kind == Kind.NOTE:
             self.venues_with_notes.add(venue)
         elif kind == Kind.ROW:

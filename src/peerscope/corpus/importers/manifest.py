@@ -64,6 +64,8 @@ class Source(Config):
     """Its texts stop at the references, so they say nothing about appendices."""
     columns: dict[str, str] = Field(default_factory=dict)
     """The column for each role; an empty name turns a role off."""
+    reviews: Columns = ()
+    """The columns or keys that hold reviews: the text of one each, or a list of them."""
     decisions: dict[str, str] = Field(default_factory=dict)
     scores: tuple[ScoreList, ...] = ()
 

@@ -1,37 +1,23 @@
-"""OpenReview notes, wherever they lie in a JSON value."""
+"""Storing OpenReview notes, with the ids and forums that were left out when they were saved."""
 
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
 
+from peerscope.core.digests import fingerprint
 from peerscope.corpus.importers.intake import Intake
+from peerscope.corpus.importers.nested import Nested
+from peerscope.corpus.importers.plain_reviews import UNREAD_RATING
 from peerscope.corpus.notes import invitation_of, public_content, whole_number
-from peerscope.corpus.readers.json_values import MAX_DEPTH
 from peerscope.corpus.record.entries import Kind, Payload
 from peerscope.corpus.venues import family_of, parse_venue, venue_in, venue_of_invitation
 
-_THREADS = ("replies", "directReplies")
 # A version is what the note said. When it was last touched belongs to the sighting, and
 # `details` depends on the request.
-_NOT_CONTENT = {"tmdate", "mdate", "details", *_THREADS}
-
-
-def find_notes(value: Any, depth: int = 0) -> Iterator[Payload]:
-    """Every note in a response, a list, a thread or someone's own wrapper around them."""
-    if depth > MAX_DEPTH:
-        raise ValueError(f"JSON nested more than {MAX_DEPTH} levels deep")
-    children: Any = ()
-    if isinstance(value, list):
-        children = value
-    elif isinstance(value, dict):
-        children = value.values()
-        if isinstance(value.get("id"), str) and isinstance(value.get("content"), dict):
-            yield value
-            holders = [h for h in (value, value.get("details")) if isinstance(h, dict)]
-            children = [holder.get(name) for holder in holders for name in _THREADS]
-    for child in children:
-        if isinstance(child, (dict, list)):
-            yield from find_notes(child, depth + 1)
+_NOT_CONTENT = {"tmdate", "mdate", "details", "replies", "directReplies"}
+_LOCAL_ID = re.compile(r".{1,5}|\d+|(anon)?review(er)?[ _-]?\d+", re.IGNORECASE)
+"""An id such as `2` or `R2`, which the reviews of other papers have too."""
 
 
 def venue_of_note(raw: Payload, families: Collection[str]) -> str | None:
@@ -47,49 +33,87 @@ def version_of(raw: Payload) -> tuple[Payload, int | None]:
     return content, whole_number(raw.get("tmdate") or raw.get("mdate"))
 
 
-def add_notes(intake: Intake, path: Path, place: str, value: Any, notes: list[Payload]) -> None:
-    """Add the `notes` found in one JSON `value`."""
-    stated = [venue_of_note(raw, intake.families) for raw in notes]
-    shared = set(stated) - {None}
-    for raw, own in zip(notes, stated, strict=True):
-        venue = own or (min(filter(None, shared)) if len(shared) == 1 else None)
-        venue = venue or intake.default_venue(path)
-        if intake.source.venue and family_of(intake.source.venue) == venue:
-            venue = intake.source.venue  # The user files a journal's papers by year.
-        if intake.source.venue not in (None, venue):
-            intake.remark(f"Notes of {venue} were kept under {venue}: they name it themselves.")
-        if raw.get("referent"):  # A revision from API v1 has an id of its own.
-            raw = {**raw, "id": raw["referent"], "reference": raw["id"]}
-        forum = raw.get("forum") or ("title" in raw["content"] and _as_submission(raw))
-        if not isinstance(forum, str) or not isinstance(raw["id"], str) or not raw["id"]:
-            intake.complain(path, place, f"the note '{raw['id']}' doesn't name its forum")
-            continue
-        content, written_at = version_of(raw)
-        intake.add(Kind.NOTE, content, venue, forum, item=raw["id"], written_at=written_at)
-    if title := _wrapped_title(value):
-        venue = next(filter(None, stated), None) or intake.default_venue(path)
-        intake.add(Kind.ROW, {"title": title}, venue, value["forum"])
+def own_forum(raw: Payload) -> str | None:
+    """Return the forum that a note names, or its id if it is a submission."""
+    forum = raw.get("forum") or (_is_submission(raw) and (raw.get("referent") or raw.get("id")))
+    return forum if isinstance(forum, str) and forum else None
 
 
-def _as_submission(raw: Payload) -> str | None:
-    return str(raw["id"]) if "abstract" in raw["content"] and not raw.get("replyto") else None
+def _is_submission(raw: Payload) -> bool:
+    if raw.get("replyto") or "title" not in raw["content"]:
+        return False
+    return "abstract" in raw["content"] or invitation_of(raw).endswith("Submission")
 
 
-def as_named(value: Payload, named: Mapping[str, str]) -> Payload:
-    """Complete a JSON object with the ids in its file's path: as a review's content, or a row."""
-    if "review_id" in named:
-        return {"forum": named["paper_id"], "id": named["review_id"], "content": value}
-    return {"forum": named["paper_id"], **value}
+class NoteImport:
+    """Turns the notes of one file into sightings."""
 
+    def __init__(self, intake: Intake, path: Path) -> None:
+        self._intake = intake
+        self._path = path
+        self._numbers: dict[str, dict[tuple[str, int], int]] = {}
+        self.count = 0
 
-def is_forum_wrapper(value: Any) -> bool:
-    return _wrapped_title(value) is not None
+    def shared_venue(self, notes: Sequence[Nested]) -> str | None:
+        """Return the venue that these notes name, unless they name none or several."""
+        stated = {venue_of_note(note.raw, self._intake.families) for note in notes} - {None}
+        return self._as_filed(stated.pop()) if len(stated) == 1 else None
 
+    def add(
+        self, place: str, notes: Sequence[Nested], venue: str | None, paper: str | None = None
+    ) -> None:
+        """Add notes. `venue` and `paper` stand in where neither a note nor one above it says."""
+        intake, repeats = self._intake, Counter[str]()
+        for note in notes:
+            self.count += 1
+            raw, above = note.raw, note.parent.raw if note.parent else {}
+            if raw.get("referent"):  # A revision from API v1 has an id of its own.
+                raw = {**raw, "id": raw["referent"], "reference": raw.get("id")}
+            if not (forum := own_forum(raw) or (own_forum(above) if above else paper)):
+                name = f"the note '{raw['id']}'" if raw.get("id") else "a note without an id"
+                intake.complain(self._path, place, f"{name} doesn't name its forum")
+                continue
+            if not (own_forum(raw) and isinstance(raw.get("id"), str) and raw["id"]):
+                raw = self._completed(raw, forum, above.get("id", forum), repeats)
+            note.raw = raw
+            if UNREAD_RATING in raw:
+                message = f"'{raw[UNREAD_RATING][:40]}' is not a score, so its review has no rating"
+                intake.complain(self._path, place, message)
+            own = self._as_filed(venue_of_note(raw, intake.families))
+            own = own or venue or intake.default_venue(self._path)
+            if intake.source.venue not in (None, own):
+                intake.remark(f"Notes of {own} were kept under {own}: they name it themselves.")
+            content, written_at = version_of(raw)
+            intake.add(Kind.NOTE, content, own, forum, item=raw["id"], written_at=written_at)
 
-def _wrapped_title(value: Any) -> str | None:
-    """The title in `{"forum": id, any key: [{"title": ...}, ...]}`: threads saved without it."""
-    if not isinstance(value, dict) or not isinstance(value.get("forum"), str):
-        return None
-    entries = (e for items in value.values() if isinstance(items, list) for e in items)
-    titles = (e["title"] for e in entries if isinstance(e, dict) and e.keys() == {"title"})
-    return next((title for title in titles if isinstance(title, str)), None)
+    def _as_filed(self, venue: str | None) -> str | None:
+        """The user may file a journal's papers by year."""
+        chosen = self._intake.source.venue
+        return chosen if chosen and family_of(chosen) == venue else venue
+
+    def _completed(self, raw: Payload, forum: str, parent: str, repeats: Counter[str]) -> Payload:
+        if _is_submission(raw):
+            return {**raw, "id": forum, "forum": forum}
+        given = str(raw.get("id") or forum)
+        if given == forum:
+            given = self._made_up_id(raw, forum, repeats)
+        elif _LOCAL_ID.fullmatch(given):
+            given = f"{forum}-{given}"
+        return {**raw, "id": given, "forum": forum, "replyto": raw.get("replyto") or parent}
+
+    def _made_up_id(self, raw: Payload, forum: str, repeats: Counter[str]) -> str:
+        """Return an id that the same reply gets in every import, even after an edit.
+
+        Replies that nothing but their content tells apart are numbered in the file's order.
+        """
+        self._intake.remark_on(
+            self._path,
+            "replies without an id were given one. Don't import the same replies with "
+            "OpenReview's ids as well, or they count twice.",
+        )
+        created = raw.get("tcdate") or raw.get("cdate")
+        marks = fingerprint([forum, invitation_of(raw), raw.get("signatures"), created])
+        repeats[content := fingerprint([marks, raw["content"]])] += 1
+        numbers = self._numbers.setdefault(marks, {})
+        number = numbers.setdefault((content, repeats[content]), len(numbers))
+        return f"{forum}-{fingerprint([marks, number])[:8]}"

@@ -14,6 +14,7 @@ from peerscope.corpus.importers.clashes import clashes
 from peerscope.corpus.importers.folders import import_source, turn
 from peerscope.corpus.importers.intake import Claims, Intake, shown
 from peerscope.corpus.importers.manifest import Manifest, Source
+from peerscope.corpus.importers.tally import Found, Tally
 from peerscope.corpus.record.batch import Batch
 from peerscope.corpus.record.entries import Kind, Origin, Sighting
 from peerscope.corpus.record.store import Record
@@ -32,6 +33,8 @@ class ImportResult:
     problems: list[Problem]
     """Lines and files that could not be taken as they are. The rest was kept."""
     remarks: list[str]
+    found: Found
+    """What the files hold, whether the record knew it or not."""
 
 
 def import_paths(
@@ -75,11 +78,12 @@ def import_sources(
     remarks: list[str] = []
     ids: dict[str, set[str]] = {}
     families = family_names(workspace.settings)
+    tally = Tally(workspace.settings)
     with record.batch(description) as batch:
         for venue, facts in venues:
             add_venue_facts(batch, venue, facts, Origin())
         for source, claims in sources:
-            intake = Intake(batch, source, problems, remarks, claims, ids, families)
+            intake = Intake(batch, source, problems, remarks, claims, ids, tally, families)
             import_source(intake, workspace)
         unreadable = {problem.file for problem in problems if not problem.place}
         if any(shown(source.path) in unreadable for source, _ in sources):
@@ -93,7 +97,9 @@ def import_sources(
         with record.snapshot() as snapshot:
             remarks += clashes(snapshot, ids)
     new = {kind.value: batch.new[kind] for kind in Kind if batch.new[kind]}
-    return ImportResult(batch.id, new, batch.known, sorted(batch.venues), problems, remarks)
+    return ImportResult(
+        batch.id, new, batch.known, sorted(batch.venues), problems, remarks, tally.found()
+    )
 
 
 def add_venue_facts(batch: Batch, venue: str, facts: VenueFacts, source: Origin) -> None:

@@ -1,28 +1,30 @@
-"""The one reader of users' tables: delimited text, xlsx, SQLite, JSON objects, or addresses."""
+"""The one reader of users' tables: delimited text, xlsx, SQLite, Parquet, JSON, or addresses."""
 
 import csv
 import io
 import re
-import sqlite3
-import warnings
-import zipfile
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from peerscope.corpus.readers import streams
+from peerscope.corpus.readers.binary_tables import (
+    PARQUET,
+    SQLITE,
+    ZIP,
+    cell_text,
+    database_tables,
+    parquet_objects,
+    workbook_sheets,
+)
 from peerscope.corpus.readers.json_values import json_values, looks_like_json
-from peerscope.corpus.readers.streams import Complain, UnreadableError, UnrecognisedError
+from peerscope.corpus.readers.streams import Complain, Remark, UnreadableError, UnrecognisedError
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
-_XLSX, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-SQLITE = b"SQLite format 3\0"
+_XLS = b"\xd0\xcf\x11\xe0"
 _ADDRESS = re.compile(r"\s*https?://[^\s,;|]+[ \t]*(?:[\r\n]|$)")
 
 
@@ -33,6 +35,9 @@ class Row:
     """Trimmed text by `column_key`."""
     absent: tuple[str, ...] = ()
     """The last columns, where the line stopped before them. Their cells are empty."""
+    sheet: str = ""
+    """The name of its sheet in a workbook, or of its table in a database."""
+    delimiter: str = ""
 
 
 @lru_cache(maxsize=4096)
@@ -42,53 +47,65 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "_", words).strip("_")
 
 
-def read_table(path: Path, known: Collection[str], complain: Complain) -> Iterator[Row]:
+def read_table(
+    path: Path, known: Collection[str], complain: Complain, remark: Remark | None = None
+) -> Iterator[Row]:
     """The rows under the header, which is the early row that names the most `known` columns.
 
     Empty rows and repeats of the header are passed over. A broken line goes to `complain`.
     A column without a name is called `column_1`, `column_2` and so on by its position.
+    `remark` is told of a guessed encoding, and of sheets that were passed over.
     """
     head = streams.read_head(path)
-    if looks_like_json(head):
-        for place, value in json_values(path, complain):
+    if holds_objects(head):
+        for place, value in read_objects(path, head, complain):
             if isinstance(value, dict):
-                yield from json_rows(place, value)
+                yield Row(place, object_cells(value))
             else:
                 complain(place, "not a JSON object")
     elif head.startswith(_XLS):
         raise UnreadableError("it is an old or encrypted Excel file; save it as xlsx or CSV")
-    elif head.startswith(_XLSX):
-        yield from _sheet_rows(_sheets(streams.read_whole(path)), "sheet", known, complain)
+    elif head.startswith(ZIP):
+        sheets = workbook_sheets(streams.read_whole(path))
+        yield from _sheet_rows(sheets, "sheet", known, complain, remark)
     elif head.startswith(SQLITE):
-        yield from _sheet_rows(_database_tables(path), "table", known, complain)
-    elif _ADDRESS.match(text := streams.as_text(streams.read_whole(path))):
+        yield from _sheet_rows(database_tables(path), "table", known, complain, remark)
+    elif _ADDRESS.match(text := streams.as_text(streams.read_whole(path), remark)):
         lines = enumerate(map(str.strip, text.splitlines()), 1)
         yield from (Row(f"line {number}", {"url": line}) for number, line in lines if line)
     else:
         yield from _text_rows(text, known, complain)
 
 
-def json_rows(place: str, value: dict[str, Any]) -> Iterator[Row]:
-    """Yield an object as one row, or the rows of one that has `columns` and `rows` of cells."""
-    columns, rows = value.get("columns"), value.get("rows")
-    if not (isinstance(columns, list) and isinstance(rows, list)):
-        yield Row(place, {column_key(name): _cell_text(cell) for name, cell in value.items()})
-        return
-    for number, cells in enumerate(rows, 1):
-        by_column = cells if isinstance(cells, dict) else dict(zip(columns, cells, strict=True))
-        yield from json_rows(f"{place}, row {number}", by_column)
+def holds_objects(head: bytes) -> bool:
+    """Tell from its first bytes whether a file is JSON or Parquet, whose values may nest."""
+    return head.startswith(PARQUET) or looks_like_json(head)
 
 
-def _cell_text(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, list):
-        return "; ".join(_cell_text(item) for item in value)
-    if isinstance(value, dict):
-        return orjson.dumps(value).decode()
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value).strip()
+def read_objects(path: Path, head: bytes, complain: Complain) -> Iterator[tuple[str, Any]]:
+    """Yield the values of JSON or Parquet with their places.
+
+    An object with `columns` and `rows` of cells gives an object for each row.
+    """
+    values = parquet_objects(path) if head.startswith(PARQUET) else json_values(path, complain)
+    for place, value in values:
+        table = value if isinstance(value, dict) else {}
+        columns, rows = table.get("columns"), table.get("rows", table.get("data"))
+        if not (isinstance(columns, list) and isinstance(rows, list)):
+            yield place, value
+            continue
+        for number, cells in enumerate(rows, 1):
+            if isinstance(cells, dict):
+                yield f"{place}, row {number}", cells
+            elif isinstance(cells, list) and len(cells) == len(columns):
+                yield f"{place}, row {number}", dict(zip(map(str, columns), cells, strict=True))
+            else:
+                complain(f"{place}, row {number}", f"it is no list of {len(columns)} cells")
+
+
+def object_cells(value: Mapping[str, Any]) -> dict[str, str]:
+    """Return a JSON object as the cells of a row."""
+    return {column_key(name): cell_text(cell) for name, cell in value.items()}
 
 
 def _count_known(cells: Sequence[str], known: Collection[str]) -> int:
@@ -117,7 +134,7 @@ def _text_rows(text: str, known: Collection[str], complain: Complain) -> Iterato
         raise _no_header(known, [text.strip().partition("\n")[0]])
     _, at, _, delimiter, header = best
     records = _records(lines, 1 - at, delimiter, len(header), complain)
-    yield from _under_header(header, records, known, complain)
+    yield from _under_header(header, records, known, complain, delimiter=delimiter)
 
 
 def _records(
@@ -147,7 +164,11 @@ def _records(
 
 
 def _sheet_rows(
-    sheets: dict[str, list[list[str]]], noun: str, known: Collection[str], complain: Complain
+    sheets: dict[str, list[list[str]]],
+    noun: str,
+    known: Collection[str],
+    complain: Complain,
+    remark: Remark | None,
 ) -> Iterator[Row]:
     found = False
     for name, rows in sheets.items():
@@ -162,55 +183,14 @@ def _sheet_rows(
                 for n, cells in enumerate(rows[at:], at + 1)
                 if cells
             )
-            yield from _under_header(next(filled)[1], filled, known, complain)
+            yield from _under_header(next(filled)[1], filled, known, complain, sheet=name)
+        elif remark and len(tabular := [cells for cells in rows if len(cells) > 1]) > 1:
+            remark(
+                f"its {noun} '{name}' was skipped, since too few of its columns are known "
+                f"({', '.join(tabular[0])[:120]}). A manifest can map them under `columns`."
+            )
     if not found:
         raise _no_header(known, next((r for rows in sheets.values() for r in rows if any(r)), []))
-
-
-def _database_tables(path: Path) -> dict[str, list[list[str]]]:
-    """Return each table of a SQLite file, with its columns' names as the first row."""
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
-            db.execute("PRAGMA trusted_schema = OFF")
-            if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                raise sqlite3.DatabaseError("it fails SQLite's own check")
-            tables = {}
-            names = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
-            for (name,) in db.execute(names).fetchall():
-                rows = db.execute('SELECT * FROM "{}"'.format(name.replace('"', '""')))
-                header = [column[0] for column in rows.description]
-                tables[name] = [header, *map(_used_cells, rows)]
-            return tables
-    except sqlite3.Error as error:
-        raise UnreadableError(f"the database is damaged, or is compressed ({error})") from None
-
-
-def _sheets(data: bytes) -> dict[str, list[list[str]]]:
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if "xl/workbook.xml" not in archive.namelist():
-                raise UnrecognisedError("it is a zip archive, but no xlsx workbook; unpack it")
-            if sum(member.file_size for member in archive.infolist()) > streams.MAX_BYTES:
-                raise UnreadableError("the workbook is too large; save it as CSV")
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheets = {}
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # Some writers state them wrongly, which would cut rows.
-                sheets[sheet.title] = list(map(_used_cells, sheet.iter_rows(values_only=True)))
-        return sheets
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise UnreadableError(f"the workbook is damaged ({error})") from None
-
-
-def _used_cells(row: Sequence[Any]) -> list[str]:
-    """Formatting alone can stretch a row over 16,384 columns."""
-    cells = list(map(_cell_text, row))
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
 
 
 def _under_header(
@@ -218,6 +198,8 @@ def _under_header(
     records: Iterator[tuple[str, list[str]]],
     known: Collection[str],
     complain: Complain,
+    sheet: str = "",
+    delimiter: str = "",
 ) -> Iterator[Row]:
     columns: list[str] = []
     for position, name in enumerate(header, 1):
@@ -234,4 +216,5 @@ def _under_header(
             complain(place, f"{len(cells)} cells under {len(columns)} columns; is a quote missing?")
             continue
         padded = cells + [""] * len(columns)
-        yield Row(place, dict(zip(columns, padded, strict=False)), tuple(columns[len(cells) :]))
+        absent = tuple(columns[len(cells) :])
+        yield Row(place, dict(zip(columns, padded, strict=False)), absent, sheet, delimiter)

@@ -1,0 +1,207 @@
+"""Finding notes and plain reviews wherever they lie in a JSON value."""
+
+import ast
+import re
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from peerscope.corpus.importers.plain_reviews import as_note, has_rating, kind_named, readers_in
+from peerscope.corpus.notes import NoteKind
+from peerscope.corpus.readers.binary_tables import cell_text
+from peerscope.corpus.readers.json_values import MAX_DEPTH, loads
+from peerscope.corpus.readers.table import column_key
+from peerscope.corpus.record.entries import Payload
+
+JSON_CELL = re.compile(r"""\[?\s*\{\s*['"][^\n]{0,200}?['"]\s*:""")
+_MARKS_OF_A_NOTE = {"invitation", "invitations", "signatures", "forum", "replyto"}
+# What the API sends beside a note has ids and content too, but is no reply. An `original` even
+# names the authors of a blind submission.
+_NO_REPLIES = {
+    *("invitation", "invitations", "signatures", "readers", "nonreaders", "writers", "tags"),
+    *("original", "originalNote", "overwriting", "forumContent", "replytoNote", "presentation"),
+    *("revisions", "edits", "references"),
+}
+_OF_A_PAPER = {"abstract", "authors", "keywords", "title", "status", "pdf", "url"}
+
+
+@dataclass(eq=False)
+class Nested:
+    """A note that was found, without the notes below it."""
+
+    raw: Payload
+    parent: "Nested | None"
+
+
+def is_note(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and isinstance(value.get("content"), dict)
+        and (isinstance(value.get("id"), str) or not _MARKS_OF_A_NOTE.isdisjoint(value))
+    )
+
+
+def parsed_cell(cell: str) -> Any:
+    """Read a cell that holds JSON, or an object as Python prints it. Raises ValueError."""
+    try:
+        return loads(cell.encode())
+    except ValueError:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.literal_eval(cell)
+        except (SyntaxError, TypeError, RecursionError, MemoryError):
+            raise ValueError("it is not valid JSON") from None
+
+
+def typed_note(cells: Mapping[str, Any]) -> Payload:
+    """Return a note that was saved as a table's row, with its lists and numbers restored."""
+    note = {name: cell for name, cell in cells.items() if cell not in ("", None)}
+    for name, cell in note.items():
+        if name in ("invitations", "signatures", "writers"):
+            note[name] = readers_in({"readers": cell})["readers"]
+        elif re.fullmatch(r"number|\w{1,2}date", name) and re.fullmatch(r"\d+(\.0)?", str(cell)):
+            note[name] = int(float(cell))
+    return note | readers_in(cells)
+
+
+class Search:
+    """The notes in one JSON value, each before those that lie below it.
+
+    Example: `Search({"id": "a", "reviews": [{"rating": 6}]}, is_paper=True)` has one of `notes`,
+    and `{"id": "a"}` as its `rest`.
+    """
+
+    def __init__(self, value: Any, *, is_paper: bool, review_keys: Collection[str] = ()) -> None:
+        """Plain reviews count only below a note, or if the value is about one paper."""
+        self.notes: list[Nested] = []
+        self.passed_over: set[str] = set()
+        """The keys that held notes beside entries that are none."""
+        self._review_keys = review_keys
+        self.rest: Payload = {}
+        """The value without the keys that held notes. It is empty if the value is a note."""
+        if isinstance(value, dict) and not is_note(value):
+            self.rest = self._below(value, None, is_paper, 0)
+        else:
+            self._search("", value, None, None, False, 0)
+
+    def _below(self, value: Payload, parent: Nested | None, plain: bool, depth: int) -> Payload:
+        """Take the notes under each key, and return the other keys."""
+        taken = [
+            key
+            for key, child in value.items()
+            if isinstance(child, dict | list)
+            and key not in _NO_REPLIES
+            and not (key == "content" and parent and value is parent.raw)
+            and self._search(key, child, self._kind_of(key), parent, plain, depth + 1)
+        ]
+        return {key: child for key, child in value.items() if key not in taken} if taken else value
+
+    def _kind_of(self, key: str) -> NoteKind | None:
+        return NoteKind.REVIEW if column_key(key) in self._review_keys else kind_named(key)
+
+    def _search(
+        self,
+        key: str,
+        value: Any,
+        kind: NoteKind | None,
+        parent: Nested | None,
+        plain: bool,
+        depth: int,
+    ) -> bool:
+        """Take the notes in the value of `key`, and say whether there were any."""
+        if depth > MAX_DEPTH:
+            raise ValueError(f"JSON nested more than {MAX_DEPTH} levels deep")
+        before = len(self.notes)
+        if isinstance(value, list):
+            left = [
+                item
+                for item in _without_repeats(value)
+                if not self._search(key, item, kind, parent, plain, depth + 1)
+            ]
+            if len(self.notes) > before and any(map(_holds_writing, left)):
+                self.passed_over.add(key)
+        elif isinstance(value, str):
+            if plain and kind and "reviewer" not in key.lower() and len(value.split()) > 3:
+                self._add_plain({"text": value}, kind, parent)
+        elif is_note(value) or (plain and kind and _is_bare_content(value)):
+            self.notes.append(note := Nested(value, parent))
+            note.raw = self._below(value, note, True, depth)
+        elif isinstance(value, dict):
+            self._search_object(key, value, kind, parent, plain, depth)
+        return len(self.notes) > before
+
+    def _search_object(
+        self,
+        key: str,
+        value: Payload,
+        kind: NoteKind | None,
+        parent: Nested | None,
+        plain: bool,
+        depth: int,
+    ) -> None:
+        if plain and kind and _is_by_reviewer(value):
+            for name, entry in value.items():
+                entry = entry if is_note(entry) else {"reviewer": name, **entry}
+                self._search(key, entry, kind, parent, plain, depth + 1)
+            return
+        at = len(self.notes)
+        if not plain or not (kind or _is_rated_entry(value)):
+            self._below(value, parent, plain, depth)
+            return
+        reply = Nested({}, parent)
+        threads = {name: v for name, v in value.items() if not _is_own_field(v)}
+        others = self._below(threads, reply, plain, depth)
+        own = {name: v for name, v in value.items() if name in others or name not in threads}
+        if raw := as_note(own, kind):
+            reply.raw = raw
+            self.notes.insert(at, reply)
+        for note in self.notes[at:] if not raw else ():
+            note.parent = parent if note.parent is reply else note.parent
+
+    def _add_plain(self, fields: Payload, kind: NoteKind, parent: Nested | None) -> None:
+        if raw := as_note(fields, kind):
+            self.notes.append(Nested(raw, parent))
+
+
+def _is_bare_content(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("content"), dict)
+
+
+def _is_own_field(value: Any) -> bool:
+    """Tell a field of a plain review from the replies that may stand below it."""
+    entries = value if isinstance(value, list) else []
+    return not is_note(value) and not any(isinstance(entry, dict) for entry in entries)
+
+
+def _is_by_reviewer(value: Payload) -> bool:
+    """Tell `{"R1": {...}, "R2": {...}}` from one review whose fields are objects."""
+    entries = value.values()
+    return all(isinstance(entry, dict) and "value" not in entry for entry in entries) and (
+        not any(kind_named(name) and name.isalpha() for name in value)
+        and value.keys().isdisjoint({"content", "scores", "ratings"})
+    )
+
+
+def _is_rated_entry(value: Payload) -> bool:
+    """Tell a review under a key of any name from a paper, or from figures about all reviews."""
+    names = set(map(column_key, value))
+    is_signed = any(
+        re.search("reviewer|confidence|comment|weakness|^review$|text", n) for n in names
+    )
+    return is_signed and len(names & _OF_A_PAPER) < 2 and has_rating(value)
+
+
+def _holds_writing(entry: Any) -> bool:
+    values = entry.values() if isinstance(entry, dict) else [entry]
+    is_title = isinstance(entry, dict) and entry.keys() == {"title"}
+    return not is_title and any(len(cell_text(value).split()) > 5 for value in values)
+
+
+def _without_repeats(entries: list[Any]) -> list[Any]:
+    """PeerRead lists each entry twice, and adds its annotations to only one of the two."""
+    if not entries or not (isinstance(entries[0], dict) and "IS_META_REVIEW" in entries[0]):
+        return entries
+    names = ("IS_META_REVIEW", "OTHER_KEYS", "DATE", "comments", "RECOMMENDATION")
+    keys = (repr([e.get(name) for name in names] if isinstance(e, dict) else e) for e in entries)
+    return list(dict(zip(keys, entries, strict=True)).values())

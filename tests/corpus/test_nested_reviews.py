@@ -1,0 +1,222 @@
+"""Reviews and notes that lie inside other things: keys, cells, rows, databases and Parquet."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from helpers import column, comment, peerscope, review, submission, write
+from peerscope.corpus.importers.tally import Found
+
+TEXT = "The baseline is weaker than the usual one."
+NOTES = [review(f"review{n}", "forumA", rating, number=n) for n, rating in enumerate((4, 7, 7), 1)]
+BARE = [{k: v for k, v in own.items() if k not in ("id", "forum", "replyto")} for own in NOTES]
+PLAIN = [{"rating": rating, "review": TEXT} for rating in (4, 7, 7)]
+ROW = {"id": "forumA", "title": "The paper forumA"}
+LAYOUTS = {
+    "under a note's key": {**submission("forumA"), "official_reviews": NOTES},
+    "deep under a note": {**submission("forumA"), "extra": {"thread": {"all": NOTES}}},
+    "without ids": {**submission("forumA"), "details": {"directReplies": BARE}},
+    "content alone": {**ROW, "reviews": [{"content": own["content"]} for own in NOTES]},
+    "beside their submission": {"submission": submission("forumA"), "reviews": BARE},
+    "plain under a note": {**submission("forumA"), "reviews": PLAIN},
+    "notes under a row": {**ROW, "thread": NOTES},
+    "under a row that is numbered": {**ROW, "id": 0, "thread": NOTES},
+    "plain under a row": {**ROW, "Reviews": PLAIN},
+    "beside their mean": {**ROW, "rating": 6.0, "reviews": PLAIN},
+    "under any key": {**ROW, "gutachten": PLAIN},
+    "by reviewer": {**ROW, "reviews": {f"R{n}": own for n, own in enumerate(PLAIN)}},
+    "a key each": {**ROW, **{f"review_{n}": own for n, own in enumerate(PLAIN)}},
+    "numbered anew": {**ROW, "reviews": [{"id": n, **own} for n, own in enumerate(PLAIN, 1)]},
+    "as a string": {**ROW, "reviews": json.dumps(PLAIN)},
+    "rows under a key": {"title": "My crawl", "papers": [{**ROW, "reviews": PLAIN}]},
+    "rows by id": {"forumA": {"title": ROW["title"], "reviews": PLAIN}},
+    "other names": {
+        **ROW,
+        "reviews": [
+            {"scores": {"Overall Score": f"{rating}/10"}, "text": TEXT, "date": "3 Nov 2020"}
+            for rating in (4, 7, 7)
+        ],
+    },
+}
+
+
+def imported(corpus, path, value=None):
+    if value is not None:
+        write(path, json.dumps(value))
+    return corpus.import_paths(path, venue="iclr2021")
+
+
+def assert_three_reviews(corpus, result):
+    reviews = corpus.table("reviews")
+    assert result.problems == [] and not any("not taken" in line for line in result.remarks)
+    assert sorted(reviews["rating"]) == sorted(corpus.table("ratings")["rating"]) == [4, 7, 7]
+    assert set(reviews["text"]) <= {TEXT, "Sound work."}
+    assert set(reviews["paper_id"]) == set(corpus.table("papers")["paper_id"]) == {"forumA"}
+    assert (result.found.papers, result.found.reviews, result.found.ratings) == (1, 3, 3)
+
+
+def stored(corpus):
+    with corpus.record.snapshot() as snapshot:
+        return [(own.item, json.dumps(own.payload)) for own in snapshot.sightings("iclr2021")]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_reviews_are_found_wherever_they_lie(corpus, tmp_path, layout):
+    assert_three_reviews(corpus, imported(corpus, tmp_path / "f.json", LAYOUTS[layout]))
+    assert corpus.table("papers")["title"].tolist() == [ROW["title"]]
+    of_the_paper = " ".join(payload for item, payload in stored(corpus) if item == "forumA")
+    assert TEXT not in of_the_paper and "Sound work" not in of_the_paper
+    assert imported(corpus, tmp_path / "f.json").batch is None
+
+
+TABLES = {
+    "json in a cell": [{**ROW, "details": json.dumps({"replies": NOTES})}],
+    "python in a cell": [{**ROW, "reviews": repr(PLAIN)}],
+    "a note a row": [{**own, "content": json.dumps(own["content"])} for own in NOTES],
+    "a review a row": [{"paper_id": "forumA", **own} for own in PLAIN],
+    "with their own ids": [
+        {"id": n, "paper": "forumA", "score": own["rating"], "text": TEXT}
+        for n, own in enumerate(PLAIN)
+    ],
+    "a column each": [
+        ROW | {f"{k}_{n}": v for n, own in enumerate(PLAIN, 1) for k, v in own.items()}
+    ],
+}
+
+
+@pytest.mark.parametrize("layout", TABLES)
+def test_reviews_are_found_in_a_table(corpus, tmp_path, layout):
+    pd.DataFrame(TABLES[layout]).to_csv(tmp_path / "t.csv", index=False)
+    assert_three_reviews(corpus, imported(corpus, tmp_path / "t.csv"))
+    assert sum(TEXT in payload or "Sound" in payload for _, payload in stored(corpus)) == 3
+
+
+@pytest.mark.parametrize("rows", [[{**ROW, "reviews": PLAIN}], [submission("forumA"), *NOTES]])
+def test_parquet_may_nest_as_json_does(corpus, tmp_path, rows):
+    pq.write_table(pa.Table.from_struct_array(pa.array(rows)), tmp_path / "data")
+    assert_three_reviews(corpus, imported(corpus, tmp_path / "data"))
+
+
+def test_a_database_gives_its_papers_and_reviews_and_names_what_it_skips(corpus, tmp_path):
+    tables = {
+        "papers": [{**ROW, "decision": "Accept"}],
+        "reviews": [{"id": n, "paper_id": "forumA", **own} for n, own in enumerate(PLAIN)],
+        "votes": [{"wer": "Someone", "note": 3}],
+    }
+    with closing(sqlite3.connect(tmp_path / "d.db")) as db:
+        for name, rows in tables.items():
+            pd.DataFrame(rows).to_sql(name, db, index=False)
+    assert_three_reviews(corpus, result := imported(corpus, tmp_path / "d.db"))
+    assert result.found.decisions == 1 and "table 'votes' was skipped" in result.remarks[0]
+
+
+def test_peerread_gives_each_review_once(corpus, tmp_path):
+    def entry(signer, **more):
+        return {"IS_META_REVIEW": False, "comments": TEXT, "OTHER_KEYS": signer, **more}
+
+    entries = [
+        {"IS_META_REVIEW": True, "comments": "In sum, the reviewers disagree."},
+        entry("ICLR 2017 conference AnonReviewer1", RECOMMENDATION=5, REVIEWER_CONFIDENCE=3),
+        entry("ICLR 2017 conference AnonReviewer2", RECOMMENDATION=5, REVIEWER_CONFIDENCE=4),
+        entry("ICLR 2017 conference AnonReviewer2", TITLE="A question"),
+    ]
+    paper = {"id": "12", "title": "T", "conference": "ICLR 2017 conference submission"}
+    paper |= {"accepted": True, "reviews": [*entries, *({**e, "CLARITY": 4} for e in entries)]}
+    result = corpus.import_paths(write(tmp_path / "12.json", json.dumps(paper)))
+    assert result.found == Found(papers=1, reviews=2, ratings=2, decisions=1)
+    reviews = corpus.table("reviews", "iclr2017")
+    assert column(reviews, "reviewer", "confidence") == {"AnonReviewer1": 3, "AnonReviewer2": 4}
+    assert sorted(corpus.table("comments")["kind"]) == ["comment", "meta_review"]
+
+
+def test_what_the_api_sends_beside_a_note_is_no_note(corpus, tmp_path):
+    details = {"original": submission("named", authors=["A. Name"]), "replies": NOTES}
+    details["invitation"] = {"id": "ICLR.cc/2021/Conference/-/Blind", "content": {}}
+    result = imported(corpus, tmp_path / "f.json", {**submission("forumA"), "details": details})
+    assert_three_reviews(corpus, result)
+
+
+def test_a_reply_without_ids_stays_under_its_review(corpus, tmp_path):
+    reply = {k: v for k, v in comment("c", "f", "r").items() if k not in ("id", "forum", "replyto")}
+    reviews = [{**PLAIN[0], "replies": [reply]}, {**BARE[1], "replies": [reply]}]
+    imported(corpus, tmp_path / "f.json", {**ROW, "reviews": reviews})
+    assert corpus.table("threads")["n_author_replies"].tolist() == [1, 1]
+
+
+def test_a_wrapper_gives_its_decision_and_a_note_its_added_ratings(corpus, tmp_path):
+    values = [
+        {"forum": "forumA", "decision": "Reject", "notes": NOTES},
+        {**submission("forumB"), "ratings": [8, 9], "decision": "Accept"},
+    ]
+    assert imported(corpus, tmp_path / "f.json", values).found == Found(2, 3, 5, 2)
+    assert column(corpus.table("papers"), "paper_id", "accepted") == {
+        "forumA": False,
+        "forumB": True,
+    }
+
+
+def test_papers_without_ids_keep_their_ratings_and_say_what_they_lose(corpus, tmp_path):
+    reviews = [*PLAIN, {"rating": 1, "readers": ["chairs"]}]
+    result = imported(corpus, tmp_path / "f.json", {"title": "T", "reviews": reviews})
+    assert sorted(corpus.table("ratings")["rating"]) == [4, 7, 7]
+    assert "not the reviews' texts" in result.remarks[0]
+
+
+def test_an_odd_rating_costs_that_rating(corpus, tmp_path):
+    reviews = [*PLAIN[:2], {"rating": "late", "review": TEXT}]
+    result = imported(corpus, tmp_path / "f.json", {**ROW, "reviews": reviews})
+    assert result.found == Found(1, 3, 2, 0) and "'late' is not" in result.problems[0].message
+
+
+def test_a_cell_of_json_that_was_cut_is_reported_and_not_kept(corpus, tmp_path):
+    rows = [{**ROW, "details": json.dumps(NOTES)[:-20]}]
+    pd.DataFrame(rows).to_csv(tmp_path / "t.csv", index=False)
+    (problem,) = imported(corpus, tmp_path / "t.csv").problems
+    assert "'details' is broken" in problem.message and "Sound" not in str(stored(corpus))
+
+
+@pytest.mark.parametrize(
+    ("name", "public", "private"),
+    [
+        ("readers", "everyone", "ICLR.cc/2021/Conference/Program_Chairs"),
+        ("readers", "['everyone', 'a']", "[]"),
+        ("nonreaders", "", "everyone"),
+        ("visibility", "public", "private"),
+    ],
+)
+@pytest.mark.parametrize("text", [TEXT, ""])
+def test_a_row_says_who_may_read_its_review(corpus, tmp_path, name, public, private, text):
+    rows = [
+        {"forum": "forumA", "review_id": item, "rating": 5, "review": text, name: cell}
+        for item, cell in (("openReview", public), ("shutReview", private))
+    ]
+    pd.DataFrame(rows).to_csv(tmp_path / "t.csv", index=False)
+    imported(corpus, tmp_path / "t.csv")
+    assert column(corpus.table("reviews"), "review_id", "visibility") == {
+        "openReview": "public",
+        "shutReview": "private",
+    }
+    assert set(corpus.table("ratings")["kind"]) == {"note"}
+
+
+def test_a_private_paper_and_a_private_nested_review_stay_private(corpus, tmp_path):
+    values = [
+        {**ROW, "reviews": [PLAIN[0], {**PLAIN[1], "readers": ["chairs"]}]},
+        {"id": "forumB", "title": "Unreleased", "visibility": "private"},
+    ]
+    imported(corpus, tmp_path / "f.json", values)
+    assert column(corpus.table("reviews"), "rating", "visibility") == {4: "public", 7: "private"}
+    papers = column(corpus.table("papers"), "paper_id", "visibility")
+    assert papers == {"forumA": "public", "forumB": "private"}
+
+
+def test_the_command_ends_with_what_it_found_even_if_nothing_is_new(tmp_path):
+    write(tmp_path / "f.json", json.dumps({**ROW, "decision": "Reject", "reviews": PLAIN}))
+    for _ in range(2):
+        done = peerscope("import", "f.json", "--venue", "iclr2021", cwd=tmp_path)
+        assert done.stdout.endswith("Found 1 paper, 3 reviews, 3 ratings and 1 decision.\n")

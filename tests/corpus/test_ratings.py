@@ -110,7 +110,7 @@ def test_one_row_for_each_review_needs_the_reviews_id(corpus, tmp_path):
 
 
 def test_a_decimal_comma_is_not_guessed_to_be_two_ratings(corpus, tmp_path):
-    (problem,) = corpus.import_paths(write(tmp_path / "iclr2021.csv", "id;score\na;5,5")).problems
+    (problem,) = corpus.import_paths(write(tmp_path / "iclr2021.csv", 'id,score\na,"5,5"')).problems
     assert "a decimal or two ratings" in problem.message and corpus.table("ratings").empty
 
 

@@ -151,7 +151,8 @@ class _FileImport:
             self._intake.complain(self._path, place, "neither a note nor a row about a paper")
             return
         venue = self._notes.shared_venue(search.notes)
-        self._notes.add(place, search.notes, venue)
+        forums = {own_forum(note.raw) for note in search.notes} - {None}
+        self._notes.add(place, search.notes, venue, forums.pop() if len(forums) == 1 else None)
         self._unread.add_object(search.rest)
         for raw in (note.raw for note in search.notes if not note.parent):
             if (forum := own_forum(raw)) and forum == raw.get("id"):

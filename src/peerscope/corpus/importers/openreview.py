@@ -52,6 +52,7 @@ class NoteImport:
         self._intake = intake
         self._path = path
         self._numbers: dict[str, dict[tuple[str, int], int]] = {}
+        self._row_repeats = Counter[str]()
         self.count = 0
 
     def shared_venue(self, notes: Sequence[Nested]) -> str | None:
@@ -60,10 +61,20 @@ class NoteImport:
         return self._as_filed(stated.pop()) if len(stated) == 1 else None
 
     def add(
-        self, place: str, notes: Sequence[Nested], venue: str | None, paper: str | None = None
+        self,
+        place: str,
+        notes: Sequence[Nested],
+        venue: str | None,
+        paper: str | None = None,
+        *,
+        is_row: bool = False,
     ) -> None:
-        """Add notes. `venue` and `paper` stand in where neither a note nor one above it says."""
-        intake, repeats = self._intake, Counter[str]()
+        """Add notes. `venue` and `paper` stand in where neither a note nor one above it says.
+
+        Equal notes in two calls are one note, unless each is a table's row that nobody signed.
+        """
+        is_unsigned_row = is_row and "signatures" not in notes[0].raw
+        intake, repeats = self._intake, self._row_repeats if is_unsigned_row else Counter[str]()
         for note in notes:
             self.count += 1
             raw, above = note.raw, note.parent.raw if note.parent else {}

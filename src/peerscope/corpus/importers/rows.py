@@ -161,7 +161,8 @@ class TableImport:
         if is_title_key(paper) and notes:
             self._add_by_title(notes, venue, paper)
         elif notes:
-            self._notes.add(row.place, notes, venue, forum or self._intake.stored_id(venue, paper))
+            forum = forum or self._intake.stored_id(venue, paper)
+            self._notes.add(row.place, notes, venue, forum, is_row=layout.is_of_reviews)
         if cells.get("file"):
             self._files.add(row.place, cells["file"], venue, paper)
         elif cells.get("text"):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from peerscope.corpus.importers.columns import ALIASES
 from peerscope.corpus.importers.layout import ONE_REVIEWER
 from peerscope.corpus.importers.shapes import Shape, Shapes
 from peerscope.corpus.readers.table import Row, column_key, object_cells
@@ -39,7 +40,9 @@ class Unread:
         for name in columns:
             is_named = bool(_OF_RATINGS.search(name) or ONE_REVIEWER.fullmatch(name))
             if ratings and not _NO_RATINGS.search(name) and (is_named or not self.has_ratings):
-                if _SUMMARY.search(name):
+                if _SUMMARY.search(name) or (
+                    name in ALIASES["ratings"] and not shapes.has_lists(name)
+                ):
                     self._means |= {name: None} if is_named and shapes.has_scores(name) else {}
                 elif shapes.has_scores(name) if is_named else shapes.mostly([name], Shape.LIST):
                     self._ratings[name] = None

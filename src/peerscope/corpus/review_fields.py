@@ -27,6 +27,8 @@ REVIEW_SCORES = {
 }
 """The score columns of a review, each with the usual names of its field."""
 REVIEW_PARTS = ("summary", "strengths", "weaknesses", "questions")
+STATED_PARTS = "peerscope_parts"
+"""The key under which a note has those parts, where its content has only their joined text."""
 
 _BOTH = "strengths_and_weaknesses"
 # The first match counts, so that `summary_of_strengths` is no summary.

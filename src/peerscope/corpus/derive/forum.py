@@ -11,7 +11,13 @@ from peerscope.corpus.derive.revisions import earlier_versions
 from peerscope.corpus.notes import Note, NoteKind, Role, is_public, whole_number
 from peerscope.corpus.phases import Basis, Dating, Phase, no_earlier_than
 from peerscope.corpus.record.entries import Kind, Sighting
-from peerscope.corpus.review_fields import REVIEW_SCORES, review_parts, unknown_review_fields
+from peerscope.corpus.review_fields import (
+    REVIEW_PARTS,
+    REVIEW_SCORES,
+    STATED_PARTS,
+    review_parts,
+    unknown_review_fields,
+)
 from peerscope.corpus.schemas import Row
 
 _VERDICTS = (NoteKind.DECISION, NoteKind.META_REVIEW)
@@ -82,7 +88,13 @@ class Forum:
             scores = {name: note.score(name) for name in REVIEW_SCORES}
             written = note.review_texts()
             texts = {"title": note.string("title"), "text": "\n\n".join(written.values()) or None}
-            texts |= review_parts(written, note.form)
+            # A review from an export has one text, and states the parts that it was joined from.
+            stated = note.raw.get(STATED_PARTS)
+            texts |= (
+                {part: stated.get(part) for part in REVIEW_PARTS}
+                if stated
+                else review_parts(written, note.form)
+            )
             rows.append({**self._context.row(sighting, dating), **shared, **scores, **texts})
             for name in unknown_review_fields(note.content, note.form):
                 self._context.notice("unknown review field", name)

@@ -1,7 +1,7 @@
 """Lists of ratings in a table's cells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 _NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)(?: *:.*| *[(\u2013-] *[A-Za-z].*)?", re.DOTALL)
 _OUT_OF = re.compile(r" */ *\d+$")
@@ -45,6 +45,11 @@ def read_scores(cells: Sequence[str]) -> tuple[list[float | None], list[str]]:
 def one_score(cell: str) -> float | None:
     """Read a cell that holds a single reviewer's score; None if it holds none."""
     return next(iter(read_scores([cell, ""])[0]), None)
+
+
+def as_cell(scores: Iterable[float | None]) -> str:
+    """Write scores as a list that `parse_scores` reads."""
+    return "; ".join("" if score is None else str(score) for score in scores)
 
 
 def _split(cell: str) -> list[str]:

@@ -13,23 +13,17 @@ from peerscope.core import atomic
 from peerscope.core.errors import InputError
 from peerscope.core.text import printable
 from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.readers.exports import CARD, LIST, PACKAGE_NAME, exported_files
 from peerscope.corpus.view import View
 from peerscope.reports import wording
 from peerscope.reports.templating import render
 
-_CARD, _LIST, _NAME = "README.md", "datapackage.json", "peerscope-export"
-
 
 def clear(folder: Path, coming: Sequence[str]) -> None:
     """Delete the files of an earlier export. No other file may stand in the way of the `coming`."""
-    try:
-        earlier = orjson.loads((folder / _LIST).read_bytes())
-        is_ours = earlier["name"] == _NAME
-        paths = [folder / resource["path"] for resource in earlier["resources"]]
-    except (OSError, ValueError, KeyError, TypeError):
-        is_ours, paths = False, []
-    paths = [*paths, folder / _CARD, folder / _LIST] if is_ours else []
-    for name in (_CARD, _LIST, *coming):
+    earlier = exported_files(folder)
+    paths = [] if earlier is None else [*earlier, folder / CARD, folder / LIST]
+    for name in (CARD, LIST, *coming):
         if (folder / name).exists() and folder / name not in paths:
             raise InputError(f"{folder} has a {name} of its own. Choose another folder.")
     for path in (own for own in paths if own.resolve().is_relative_to(folder.resolve())):
@@ -46,8 +40,10 @@ def write_list(folder: Path, files: Mapping[Path, int]) -> None:
         {"name": "-".join(path.with_suffix("").parts), "path": path.as_posix(), "rows": rows}
         for path, rows in paths.items()
     ]
-    package = orjson.dumps({"name": _NAME, "resources": resources}, option=orjson.OPT_INDENT_2)
-    atomic.write_bytes(folder / _LIST, package)
+    package = orjson.dumps(
+        {"name": PACKAGE_NAME, "resources": resources}, option=orjson.OPT_INDENT_2
+    )
+    atomic.write_bytes(folder / LIST, package)
 
 
 def write_card(
@@ -64,8 +60,8 @@ def write_card(
         wording=wording,
         **facts,
     )
-    atomic.write_bytes(folder / _CARD, card.encode())
-    return folder / _CARD
+    atomic.write_bytes(folder / CARD, card.encode())
+    return folder / CARD
 
 
 def _shareable(command: str) -> str:

@@ -17,6 +17,7 @@ from peerscope.corpus.documents.formats import (
     looks_like_paper,
     mineru_outputs,
 )
+from peerscope.corpus.importers.exports import import_export
 from peerscope.corpus.importers.intake import SAVED_PDF, Intake, shown, shown_as
 from peerscope.corpus.importers.layout import known_columns
 from peerscope.corpus.importers.objects import import_objects, import_rows
@@ -25,6 +26,7 @@ from peerscope.corpus.phases import milliseconds
 from peerscope.corpus.readers import markdown_lists, streams
 from peerscope.corpus.readers.archives import is_archive, unpack
 from peerscope.corpus.readers.binary_tables import SQLITE
+from peerscope.corpus.readers.exports import LIST, exported_files
 from peerscope.corpus.readers.streams import UnreadableError, UnrecognisedError
 from peerscope.corpus.readers.table import Row, holds_objects, read_objects, read_table
 from peerscope.corpus.record.entries import ALL_ACCEPTED, Kind
@@ -63,6 +65,8 @@ def _import_path(intake: Intake, workspace: Workspace) -> None:
                     misnamed.append(path)
                 elif path.resolve() in intake.claims.files:
                     pass
+                elif path.name == LIST and (tables := exported_files(path.parent)):
+                    import_export(intake, path.parent, tables)
                 elif is_archive(path, head := streams.read_head(path)):
                     _import_archive(intake, path, workspace)
                 elif not _import_file(intake, path, head):
@@ -117,11 +121,11 @@ def _files_below(top: Path, workspace: Path) -> list[Path]:
 
 
 def turn(path: Path) -> int:
-    """Small tables first, then JSON, then papers. The ending only orders; content decides."""
+    """Lists of files and small tables first, then JSON, then papers. The name only orders."""
     suffixes = {suffix.lower() for suffix in path.suffixes}
     if suffixes & {".pdf", ".md", ".markdown"} or is_mineru_name(path) or path.is_dir():
         return 3
-    if path.name.lower().startswith("labels"):
+    if path.name == LIST or path.name.lower().startswith("labels"):
         return 0
     return 2 if suffixes & {".json", ".jsonl", ".ndjson", ".parquet", ".txt"} else 1
 

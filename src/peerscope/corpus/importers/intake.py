@@ -58,6 +58,8 @@ class Claims:
     """Those that hold such a table."""
     names: dict[str, Path] = field(default_factory=dict)
     """The folder of each file whose name stands in for an id."""
+    replies: dict[str, str] = field(default_factory=dict)
+    """The paper of each reply that was saved with an id but no forum."""
 
 
 @dataclass
@@ -186,9 +188,13 @@ class Intake:
         sighting = Sighting(
             kind, payload, origin, venue, paper, item or paper, written_at, seen_at, phase
         )
-        if self.batch.add(sighting, content):
-            self.tally.add(sighting)
+        self.add_sighting(sighting, content)
         if kind == Kind.NOTE:
             self.venues_with_notes.add(venue)
         elif kind == Kind.ROW:
             self.venues_with_rows.add(venue)
+
+    def add_sighting(self, sighting: Sighting, content: bytes | None = None) -> None:
+        """Add a sighting that has its own source and dates."""
+        if self.wants(sighting.venue) and self.batch.add(sighting, content):
+            self.tally.add(sighting)

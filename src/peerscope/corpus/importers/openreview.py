@@ -1,6 +1,5 @@
 """Storing OpenReview notes, with the ids and forums that were left out when they were saved."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -16,8 +15,6 @@ from peerscope.corpus.venues import family_of, parse_venue, venue_in, venue_of_i
 # A version is what the note said. When it was last touched belongs to the sighting, and
 # `details` depends on the request.
 _NOT_CONTENT = {"tmdate", "mdate", "details", "replies", "directReplies"}
-_LOCAL_ID = re.compile(r".{1,5}|\d+|(anon)?review(er)?[ _-]?\d+", re.IGNORECASE)
-"""An id such as `2` or `R2`, which the reviews of other papers have too."""
 
 
 def venue_of_note(raw: Payload, families: Collection[str]) -> str | None:
@@ -108,8 +105,8 @@ class NoteImport:
         given = str(raw.get("id") or forum)
         if given == forum:
             given = self._made_up_id(raw, forum, repeats)
-        elif _LOCAL_ID.fullmatch(given):
-            given = f"{forum}-{given}"
+        elif given.isdecimal() or self._intake.claims.replies.setdefault(given, forum) != forum:
+            given = f"{forum}-{given}"  # Other papers have a review `2` or `R2` too.
         return {**raw, "id": given, "forum": forum, "replyto": raw.get("replyto") or parent}
 
     def _made_up_id(self, raw: Payload, forum: str, repeats: Counter[str]) -> str:

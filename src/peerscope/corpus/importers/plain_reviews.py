@@ -8,7 +8,7 @@ from peerscope.corpus.notes import NoteKind
 from peerscope.corpus.readers.binary_tables import cell_text
 from peerscope.corpus.readers.table import column_key
 from peerscope.corpus.record.entries import Payload
-from peerscope.corpus.review_fields import REVIEW_SCORES
+from peerscope.corpus.review_fields import REVIEW_PARTS, REVIEW_SCORES, STATED_PARTS
 from peerscope.corpus.scores import is_blank, one_score
 
 PRIVACY = ("readers", "nonreaders", "visibility")
@@ -32,12 +32,7 @@ _TIMES = ("number", "tcdate", "cdate", "tmdate", "mdate", "ddate")
 _OF_THE_PAPER = {"abstract", "paper_title", "authors", "keywords", "venue", "conference"}
 _PUBLIC = {"public", "everyone", "open", "all"}
 _LEADING_NUMBER = re.compile(r"\d+(\.\d+)?(?= +[A-Za-z]+( [A-Za-z]+){0,3}$)")
-_ACTIONS = {
-    NoteKind.REVIEW: "Official_Review",
-    NoteKind.META_REVIEW: "Meta_Review",
-    NoteKind.COMMENT: "Official_Comment",
-    NoteKind.DECISION: "Decision",
-}
+_ACTIONS = {NoteKind.REVIEW: "Official_Review", NoteKind.COMMENT: "Official_Comment"}
 _KINDS = (
     (re.compile(r"meta_?review"), NoteKind.META_REVIEW),
     (re.compile(r"(^|_)(repl(y|ies)|rebuttals?|responses|discussions?)$"), NoteKind.COMMENT),
@@ -50,6 +45,11 @@ def kind_named(name: str) -> NoteKind | None:
     """Return what a key such as `reviews` or `rebuttals` says that its entries are."""
     key = column_key(name)
     return next((kind for pattern, kind in _KINDS if pattern.search(key)), None)
+
+
+def invitation_for(kind: NoteKind) -> str:
+    """Return an invitation that marks a note as of this kind, and names no venue."""
+    return f"/-/{_ACTIONS.get(kind) or kind.title().replace('Rejection', 'Reject')}"
 
 
 def has_rating(fields: Mapping[str, Any]) -> bool:
@@ -80,6 +80,9 @@ def as_note(plain: Mapping[str, Any], kind: NoteKind | None) -> Payload | None:
     if whole := next((name for name in TEXT if isinstance(_bare(fields.get(name)), str)), None):
         content["review" if kind == NoteKind.REVIEW else "comment"] = fields.pop(whole)
     note |= _identity(fields)
+    if isinstance(text := content.get("review"), str):  # It may be joined from the other fields.
+        parts = [p for p in REVIEW_PARTS if isinstance(fields.get(p), str) and fields[p] in text]
+        note |= {STATED_PARTS: {part: fields.pop(part) for part in parts}} if parts else {}
     for name in [name for name in fields if _is_content(name, _bare(fields[name]), kind)]:
         value = fields.pop(name)
         if name in REVIEW_SCORES and (score := _score(value)) is not None:
@@ -88,7 +91,7 @@ def as_note(plain: Mapping[str, Any], kind: NoteKind | None) -> Payload | None:
     if not content.keys() - {"title"}:
         return None
     if kind != NoteKind.REVIEW or "rating" not in content:  # A rating alone marks a review.
-        note.setdefault("invitation", f"/-/{_ACTIONS[kind]}")
+        note.setdefault("invitation", invitation_for(kind))
     if kind != NoteKind.REVIEW:
         note.pop(UNREAD_RATING, None)
     other = {name: value for name, value in fields.items() if name not in PRIVACY}

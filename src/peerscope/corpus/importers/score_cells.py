@@ -1,7 +1,7 @@
 """Storing the score lists of a table's rows. An odd cell costs that cell."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from peerscope.corpus.importers.intake import Intake
@@ -9,7 +9,7 @@ from peerscope.corpus.importers.layout import ScoreColumns
 from peerscope.corpus.importers.shapes import PAIR
 from peerscope.corpus.readers.table import Row
 from peerscope.corpus.record.entries import Kind, Payload
-from peerscope.corpus.scores import read_scores
+from peerscope.corpus.scores import as_cell, read_scores
 
 _MILLISECONDS = re.compile(r"1\d{12}")
 
@@ -74,7 +74,7 @@ class ScoreImport:
 
     def finish(self) -> None:
         for (venue, paper), pairs in self._collected.items():
-            ratings, confidences = (_as_cells(scores) for scores in zip(*pairs, strict=True))
+            ratings, confidences = ([as_cell(scores)] for scores in zip(*pairs, strict=True))
             payload = {"ratings": ratings, "confidences": confidences, "order": "unknown"}
             self._intake.add(Kind.SCORES, payload, venue, paper)
 
@@ -90,7 +90,7 @@ class ScoreImport:
             column = next((c for c in columns if item in row.cells.get(c, "")), columns[0])
             message = f"'{item[:40]}' in the column '{column}' is not a score, and was left out"
             self._intake.complain(self._path, row.place, message)
-        return scores, _as_cells(scores) if odd else cells
+        return scores, [as_cell(scores)] if odd else cells
 
     def _pair(self, row: Row, column: str, cell: str) -> str:
         """Settle whether `4,5` is one number or two, in a column with no longer list."""
@@ -115,7 +115,3 @@ class ScoreImport:
             "write a decimal point.",
         )
         return cell
-
-
-def _as_cells(scores: Iterable[float | None]) -> list[str]:
-    return ["; ".join("" if score is None else f"{score:g}" for score in scores)]

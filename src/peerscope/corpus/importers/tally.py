@@ -31,7 +31,7 @@ class Tally:
     """Counts each item once, however often the files repeat it."""
 
     def __init__(self, settings: Settings) -> None:
-        self._facts = cache(partial(describe, settings=settings))
+        self.facts = cache(partial(describe, settings=settings))
         self._papers: set[_Paper] = set()
         self._decided: set[_Paper] = set()
         self._titles: dict[tuple[str, str], str] = {}
@@ -43,7 +43,7 @@ class Tally:
         if paper:
             self._papers.add((venue, paper))
         if sighting.kind == Kind.NOTE:
-            self._add_note(sighting, Note.of(payload, self._facts(venue).form))
+            self._add_note(sighting, Note.of(payload, self.facts(venue).form))
         elif sighting.kind == Kind.ROW:
             self._add_title(sighting, payload.get("title"))
             for spelling in filter(None, map(payload.get, ("decision", "label"))):
@@ -91,7 +91,7 @@ class Tally:
         if not outcome or not outcome.decision:
             return
         if "submitted" in spelling.lower():  # It means a rejection only after the decisions.
-            calendar = Calendar(self._facts(sighting.venue))
+            calendar = Calendar(self.facts(sighting.venue))
             phase = calendar.date(sighting.written_at, sighting.seen_at, None).phase
             if phase not in (Phase.DECISION, Phase.UNKNOWN):
                 return

@@ -35,6 +35,9 @@ LAYOUTS = {
     "as a string": {**ROW, "reviews": json.dumps(PLAIN)},
     "rows under a key": {"title": "My crawl", "papers": [{**ROW, "reviews": PLAIN}]},
     "rows by id": {"forumA": {"title": ROW["title"], "reviews": PLAIN}},
+    "beside their paper": {"paper": ROW, "reviews": PLAIN, "meta_review": "In sum, they differ."},
+    "plain beside a note": {"submission": submission("forumA"), "reviews": PLAIN},
+    "a list for each field": {**ROW, "reviews": {"rating": [4, 7, 7], "text": [TEXT] * 3}},
     "other names": {
         **ROW,
         "reviews": [
@@ -78,6 +81,9 @@ TABLES = {
     "json in a cell": [{**ROW, "details": json.dumps({"replies": NOTES})}],
     "python in a cell": [{**ROW, "reviews": repr(PLAIN)}],
     "a note a row": [{**own, "content": json.dumps(own["content"])} for own in NOTES],
+    "flattened notes": pd.json_normalize(
+        [{**own, "content": {k: {"value": v} for k, v in own["content"].items()}} for own in NOTES]
+    ),
     "a review a row": [{"paper_id": "forumA", **own} for own in PLAIN],
     "with their own ids": [
         {"id": n, "paper": "forumA", "score": own["rating"], "text": TEXT}
@@ -113,6 +119,26 @@ def test_a_database_gives_its_papers_and_reviews_and_names_what_it_skips(corpus,
             pd.DataFrame(rows).to_sql(name, db, index=False)
     assert_three_reviews(corpus, result := imported(corpus, tmp_path / "d.db"))
     assert result.found.decisions == 1 and "table 'votes' was skipped" in result.remarks[0]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"forumA": [{"rating": 4}, {"rating": 7}]},
+        {"id": "forumA", "ratings": {"R1": 4, "R2": 7}},
+        [{"paper_id": "forumA", "reviewer": name, "score": n} for name, n in (("a", 4), ("b", 7))],
+    ],
+)
+def test_ratings_may_stand_under_their_paper_or_their_reviewer(corpus, tmp_path, value):
+    assert imported(corpus, tmp_path / "f.json", value).problems == []
+    assert column(corpus.table("ratings"), "rating", "paper_id") == {4: "forumA", 7: "forumA"}
+
+
+def test_a_flattened_field_keeps_its_own_readers(corpus, tmp_path):
+    content = {"rating": {"value": 4}, "summary": {"value": TEXT, "readers": ["chairs"]}}
+    pd.json_normalize([{**NOTES[0], "content": content}]).to_csv(tmp_path / "t.csv")
+    imported(corpus, tmp_path / "t.csv")
+    assert column(corpus.table("reviews"), "rating", "text") == {4: None}
 
 
 def test_peerread_gives_each_review_once(corpus, tmp_path):

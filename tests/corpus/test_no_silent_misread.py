@@ -8,9 +8,11 @@ import zipfile
 
 import pytest
 
-from helpers import column, markdown, submission, write
+from helpers import DECIDED, column, markdown, submission, write
 from peerscope import PeerscopeError
 from peerscope.core.text import NotTextError, decode, decode_head
+from peerscope.corpus.documents.formats import format_of
+from peerscope.corpus.documents.read import read_document
 from peerscope.corpus.readers import archives
 
 
@@ -24,10 +26,12 @@ def imported(corpus, tmp_path, text, name="t.csv"):
         ("0,1,2,3", "3.0,5.0,6.0,"),
         ("rating,rating_1,rating_2,rating_3", "4.67,3,5,6"),
         ("score,R1,R2,R3", "4.67,3,5,6"),
+        ("R10,R2,R1", "6.00E+00,\uff15,3\n```"),
         ("rating,scores,avg_score", '4.67,"3,5,6",4.67'),
         ("recommendation,review_scores", "Weak,3;5;6"),
         ("Reviewer A,Reviewer B,Reviewer C", "3 (reject),5/10,6 - good"),
         ("score_r1,score_r2,score_r3,n_reviews", "3,5,6,3"),
+        ("ratings", "3/5/6"),
         ("ratings,review_lengths,soundness", '[3 5 6],"[45, 9, 25]",2;3;3'),
     ],
 )
@@ -35,6 +39,12 @@ def test_the_reviewers_ratings_are_found_and_their_mean_is_not(corpus, tmp_path,
     result = imported(corpus, tmp_path, f"id,decision,{header}\na,accept,{cells}")
     assert result.problems == result.remarks == []
     assert corpus.table("ratings")["rating"].tolist() == [3, 5, 6]
+
+
+def test_times_in_seconds_date_a_note_as_milliseconds_do(corpus, tmp_path):
+    late = submission("a", DECIDED)
+    imported(corpus, tmp_path, json.dumps(late | {"tmdate": late["tmdate"] / 1000}), "f.json")
+    assert corpus.table("papers")["phase"].tolist() == ["decision"]
 
 
 def test_confidences_may_have_a_column_each_too(corpus, tmp_path):
@@ -73,6 +83,10 @@ def test_a_table_of_nothing_but_unread_ratings_is_refused_with_the_same_help(cor
     ("value", "name"),
     [
         ({"id": "a", "title": "T", "stats": {"ratings": [3, 5]}}, "'stats'"),
+        ({"id": "a", "title": "T", "reviews": [{"punkte": 3}]}, "'reviews'"),
+        ({"id": "a", "reviews": [{"id": "r", "punkte": 3, "text": "Fine."}]}, "'punkte'"),
+        ({"id": "a", "reviews": [{"id": "r", "rating": 3, "old_rating": 5}]}, "'old_rating'"),
+        ({"id": "a", "title": "T", "first reviewer": 3}, "'first_reviewer'"),
         (submission("a", reviews=[{"rating": 3}]), "'content.reviews'"),
         ({**submission("a"), "final_scores": [3, 5]}, "'final_scores'"),
     ],
@@ -212,3 +226,14 @@ def test_a_container_that_was_cut_short_is_named(corpus, tmp_path, name, content
     (tmp_path / name).write_bytes(content)
     with pytest.raises(PeerscopeError, match="damaged or cut short"):
         corpus.import_paths(tmp_path / name, venue="iclr2021")
+
+
+def test_no_break_spaces_and_a_stray_null_leave_a_paper_readable(tmp_path):
+    text = markdown("Tides").replace(" ", "\xa0").replace("things.", "things.\0")
+    assert read_document(write(tmp_path / "paper.md", text)).title == "Tides"
+
+
+def test_an_archive_that_holds_a_pdf_is_no_pdf():
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("a.pdf", "%PDF-1.7")
+    assert format_of(file.getvalue()) is None

@@ -1,9 +1,12 @@
 """Lists of ratings in a table's cells."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
-_NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)(?: *:.*| *[(\u2013-] *[A-Za-z].*)?", re.DOTALL)
+_NUMBER = re.compile(
+    r"(-?\d+(?:\.\d+)?(?:[eE]\+0+[01])?)(?: *:.*| *[(\u2013-] *[A-Za-z].*)?", re.DOTALL
+)
 _OUT_OF = re.compile(r" */ *\d+$")
 _BLANK = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "none", "null"}
 
@@ -26,6 +29,7 @@ def parse_scores(cells: Sequence[str]) -> list[float | None]:
 
 def read_scores(cells: Sequence[str]) -> tuple[list[float | None], list[str]]:
     """Read cells as `parse_scores` does, but leave a gap for each odd item, and return those."""
+    cells = [unicodedata.normalize("NFKC", cell) for cell in cells]  # Digits of full width.
     if len(cells) == 1:
         items = _split(cells[0])
     else:
@@ -56,6 +60,8 @@ def _split(cell: str) -> list[str]:
     inner = cell.strip("[]() \n").replace("\n", " " if re.search("[,;|]", cell) else ";")
     if re.search(r"\d: *[A-Za-z]", inner):  # Labels hold commas: "8: accept, good paper".
         return re.split(r"[,;|] *['\"]?(?=\d+:)", inner)
+    if re.fullmatch(r"(10|\d)(/(10|\d)){2,}", inner):  # 6/10 could be one rating.
+        return inner.split("/")
     if ";" in inner:
         return inner.replace(",", ".").split(";")
     return re.split(r" *[,|] *|(?<=[\d.]) +(?=-?\d)|(?<=nan) +| +(?=nan)", inner)

@@ -1,5 +1,7 @@
 """A sheet that comes back from its reader, for the two studies that hand such out."""
 
+import re
+import unicodedata
 from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,7 @@ class FilledSheet:
             for row in read_table(self._path, self._columns, self.complain):
                 if missing := [name for name in self._columns if name not in row.cells]:
                     raise UnreadableError(f"it has no column '{missing[0]}'")
+                row.cells.update((name, _plain(row.cells[name])) for name in self._columns)
                 if (code := row.cells["code"].casefold()) in codes:
                     yield code, row
                 else:
@@ -46,3 +49,8 @@ class FilledSheet:
         if self.problems:
             return InputError(f"{self.problems[0]}.")
         return InputError(f"{self._path}: no {item} has a score yet.")
+
+
+def _plain(cell: str) -> str:
+    """Read full-width characters, and a score in a spreadsheet's scientific format."""
+    return re.sub(r"(?i)^(\d)(\.0+)?e\+0+$", r"\1", unicodedata.normalize("NFKC", cell))

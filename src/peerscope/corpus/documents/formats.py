@@ -46,7 +46,7 @@ def format_of(content: bytes, name: str = "") -> Format | None:
     text = decode_head(head)
     if _MINERU.match(text):
         return Format.MINERU
-    if "\0" in text[:200] or not text.strip():
+    if not _is_text(text):
         return None
     suffixes = {suffix.lower() for suffix in Path(name).suffixes}
     if suffixes & {".md", ".markdown", ".mmd"}:
@@ -62,9 +62,13 @@ def format_of_named_paper(content: bytes, name: str) -> Format | None:
     """Tells the format of a file that the user says is a paper, so that any `.txt` is text."""
     if found := format_of(content, name):
         return found
-    text = decode_head(content[:_HEAD])
-    is_text = _TEXT_NAME.fullmatch(name) and text.strip() and "\0" not in text[:200]
+    is_text = _TEXT_NAME.fullmatch(name) and _is_text(decode_head(content[:_HEAD]))
     return Format.TEXT if is_text else None
+
+
+def _is_text(head: str) -> bool:
+    """Binary files open with many null characters. A text may have a stray one."""
+    return bool(head.strip()) and head[:200].count("\0") < 3
 
 
 def looks_like_paper(head: bytes) -> bool:

@@ -32,7 +32,7 @@ def parse_document(
     if found == Format.MINERU:
         return parse_mineru(content)
     if found == Format.MARKDOWN:
-        return parse_markdown(as_text(content))
+        return parse_markdown(as_text(content).replace("\xa0", " "))
     if found == Format.TEXT:
         return parse_plain_text(as_text(content))
     if backend == "mineru":

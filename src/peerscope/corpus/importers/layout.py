@@ -80,7 +80,7 @@ class Layout:
 def find_layout(columns: Sequence[str], shapes: Shapes, source: Source) -> Layout:
     """Return the layout that the source states, completed by the columns' names and cells."""
     roles = assign_roles(columns, source.columns)
-    free = [name for name in columns if name not in mapped_columns(source)]
+    free = sorted(set(columns).difference(mapped_columns(source)), key=_by_reviewer)
     ratings = [roles["ratings"]] if "ratings" in roles else []
     confidences = [roles["confidences"]] if "confidences" in roles else []
     if "ratings" not in source.columns:
@@ -108,6 +108,11 @@ def find_layout(columns: Sequence[str], shapes: Shapes, source: Source) -> Layou
             sure = sure or (confidences if own == ratings else [])
             lists.append(ScoreColumns(spec, own, sure, shapes.count(own, Shape.LIST) > 0))
     return Layout(roles, lists, reviews, is_of_reviews)
+
+
+def _by_reviewer(column: str) -> str:
+    """Sort `R2` before `R10`, wherever they stand in the table."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(2), column)
 
 
 def _rating_columns(columns: Sequence[str], shapes: Shapes) -> list[str]:
@@ -141,15 +146,22 @@ def _one_review(
         if (name in TEXT or PART.search(name)) and name not in texts and shapes.has_writing(name)
     ]
     has_readers = any(name in columns for name in PRIVACY)
+    is_signed = any(name in columns for name in REVIEWER)
     is_bare_rating = "ratings" in roles and roles.keys() <= {*_SAY_NOTHING, "ratings", "venue"}
     is_review = (
         texts
         or "review_id" in roles
-        or any(name in columns for name in REVIEWER)
+        or is_signed
         or any(map(_ONLY_OF_A_REVIEW.fullmatch, written))
-        or (is_bare_rating and (has_readers or has_own_id or "paper_id" in roles))
+        or (is_bare_rating and paper)
     )
-    if not is_review or not (texts or written or has_readers or (has_own_id and is_bare_rating)):
+    # A score list can keep a review's rating only under a `review_id`, and never its readers.
+    is_told_apart = (
+        "review_id" not in roles
+        and "ratings" in roles
+        and (is_signed or (has_own_id and is_bare_rating))
+    )
+    if not is_review or not (texts or written or has_readers or is_told_apart):
         return []
     beside = (*PRIVACY, *REVIEWER, *_BESIDE_A_REVIEW, *REVIEW_SCORES.keys() - {"rating"})
     fields = {name: name for name in (*written, *beside) if name in columns}

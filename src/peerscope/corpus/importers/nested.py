@@ -1,20 +1,17 @@
 """Finding notes and plain reviews wherever they lie in a JSON value."""
 
-import ast
 import re
-import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from peerscope.corpus.importers.plain_reviews import as_note, has_rating, kind_named, readers_in
+from peerscope.corpus.importers.plain_reviews import as_note, has_rating, kind_named
 from peerscope.corpus.notes import NoteKind
 from peerscope.corpus.readers.binary_tables import cell_text
-from peerscope.corpus.readers.json_values import MAX_DEPTH, loads
+from peerscope.corpus.readers.json_values import MAX_DEPTH
 from peerscope.corpus.readers.table import column_key
 from peerscope.corpus.record.entries import Payload
 
-JSON_CELL = re.compile(r"""\[?\s*\{\s*['"][^\n]{0,200}?['"]\s*:""")
 _MARKS_OF_A_NOTE = {"invitation", "invitations", "signatures", "forum", "replyto"}
 # What the API sends beside a note has ids and content too, but is no reply. An `original` even
 # names the authors of a blind submission.
@@ -22,6 +19,11 @@ _NO_REPLIES = {
     *("invitation", "invitations", "signatures", "readers", "nonreaders", "writers", "tags"),
     *("original", "originalNote", "overwriting", "forumContent", "replytoNote", "presentation"),
     *("revisions", "edits", "references"),
+}
+_META_REVIEW = {"meta_review", "metareview"}
+_PEERREAD_ASPECTS = {
+    *("appropriateness", "clarity", "impact", "meaningful_comparison", "originality", "substance"),
+    *("soundness_correctness", "recommendation_unofficial", "is_annotated"),
 }
 _OF_A_PAPER = {"abstract", "authors", "keywords", "title", "status", "pdf", "url"}
 
@@ -40,29 +42,6 @@ def is_note(value: Any) -> bool:
         and isinstance(value.get("content"), dict)
         and (isinstance(value.get("id"), str) or not _MARKS_OF_A_NOTE.isdisjoint(value))
     )
-
-
-def parsed_cell(cell: str) -> Any:
-    """Read a cell that holds JSON, or an object as Python prints it. Raises ValueError."""
-    try:
-        return loads(cell.encode())
-    except ValueError:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(cell)
-        except (SyntaxError, TypeError, RecursionError, MemoryError):
-            raise ValueError("it is not valid JSON") from None
-
-
-def typed_note(cells: Mapping[str, Any]) -> Payload:
-    """Return a note that was saved as a table's row, with its lists and numbers restored."""
-    note = {name: cell for name, cell in cells.items() if cell not in ("", None)}
-    for name, cell in note.items():
-        if name in ("invitations", "signatures", "writers"):
-            note[name] = readers_in({"readers": cell})["readers"]
-        elif re.fullmatch(r"number|\w{1,2}date", name) and re.fullmatch(r"\d+(\.0)?", str(cell)):
-            note[name] = int(float(cell))
-    return note | readers_in(cells)
 
 
 class Search:
@@ -90,7 +69,7 @@ class Search:
         taken = [
             key
             for key, child in value.items()
-            if isinstance(child, dict | list)
+            if (isinstance(child, dict | list) or (plain and key.lower() in _META_REVIEW))
             and key not in _NO_REPLIES
             and not (key == "content" and parent and value is parent.raw)
             and self._search(key, child, self._kind_of(key), parent, plain, depth + 1)
@@ -140,6 +119,9 @@ class Search:
         plain: bool,
         depth: int,
     ) -> None:
+        if plain and kind and (entries := _transposed(value)):
+            self._search(key, entries, kind, parent, plain, depth + 1)
+            return
         if plain and kind and _is_by_reviewer(value):
             for name, entry in value.items():
                 entry = entry if is_note(entry) else {"reviewer": name, **entry}
@@ -170,8 +152,20 @@ def _is_bare_content(value: Any) -> bool:
 
 def _is_own_field(value: Any) -> bool:
     """Tell a field of a plain review from the replies that may stand below it."""
-    entries = value if isinstance(value, list) else []
-    return not is_note(value) and not any(isinstance(entry, dict) for entry in entries)
+    return not is_note(value) and not _has_objects(value)
+
+
+def _transposed(value: Payload) -> list[Payload]:
+    """Return the reviews in `{"rating": [3, 5], "text": [...]}`, as `datasets` saves them."""
+    columns = value.values()
+    if not all(isinstance(own, list) for own in columns) or len(set(map(len, columns))) != 1:
+        return []
+    entries = [dict(zip(value, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    return entries if any(map(has_rating, entries)) and not any(map(_has_objects, columns)) else []
+
+
+def _has_objects(entries: Any) -> bool:
+    return isinstance(entries, list) and any(isinstance(entry, dict) for entry in entries)
 
 
 def _is_by_reviewer(value: Payload) -> bool:
@@ -199,9 +193,13 @@ def _holds_writing(entry: Any) -> bool:
 
 
 def _without_repeats(entries: list[Any]) -> list[Any]:
-    """PeerRead lists each entry twice, and adds its annotations to only one of the two."""
-    if not entries or not (isinstance(entries[0], dict) and "IS_META_REVIEW" in entries[0]):
+    """PeerRead lists each entry twice, and may add its annotations to one of the two."""
+    first = entries[0] if entries and isinstance(entries[0], dict) else {}
+    is_peerread = "IS_META_REVIEW" in first or "is_meta_review" in first
+    if not is_peerread or not all(isinstance(entry, dict) for entry in entries):
         return entries
-    names = ("IS_META_REVIEW", "OTHER_KEYS", "DATE", "comments", "RECOMMENDATION")
-    keys = (repr([e.get(name) for name in names] if isinstance(e, dict) else e) for e in entries)
+    keys = (
+        repr({k: v for k, v in sorted(entry.items()) if k.lower() not in _PEERREAD_ASPECTS})
+        for entry in entries
+    )
     return list(dict(zip(keys, entries, strict=True)).values())

@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from peerscope.corpus.importers.columns import ALIASES, IDENTIFYING
 from peerscope.corpus.importers.intake import Intake, shown
-from peerscope.corpus.importers.nested import JSON_CELL, Search, is_note, parsed_cell, typed_note
+from peerscope.corpus.importers.nested import Search, is_note
 from peerscope.corpus.importers.openreview import NoteImport, own_forum
-from peerscope.corpus.importers.plain_reviews import kind_named
+from peerscope.corpus.importers.plain_reviews import has_rating, kind_named
+from peerscope.corpus.importers.restoring import needs_restoring, restored
 from peerscope.corpus.importers.rows import TableImport
 from peerscope.corpus.importers.unread import Unread
-from peerscope.corpus.readers.binary_tables import cell_text
 from peerscope.corpus.readers.table import Row, column_key, object_cells
 from peerscope.corpus.record.entries import Payload
 
@@ -25,7 +26,7 @@ _NOTE_KEYS = {
     *("cdate", "tcdate", "mdate", "tmdate", "ddate", "tddate", "odate", "pdate", "writable"),
 }
 _ADDED_TO_A_NOTE = {*ALIASES["ratings"], *ALIASES["decision"]}
-_MAY_HOLD_NOTES = re.compile(r"""['"](content|readers|rating|review|repl)""", re.IGNORECASE)
+_OF_A_ROW = ("abstract", "decision", "title", "paper_id", "forum")
 _ID_AS_KEY = re.compile(r"(?=.*[\dA-Z])[\w.-]+")
 
 
@@ -57,8 +58,8 @@ class _FileImport:
     def __init__(self, intake: Intake, path: Path) -> None:
         self._intake, self._path = intake, path
         self._named = intake.named(path)
-        self._notes = NoteImport(intake, path)
         self._unread = Unread()
+        self._notes = NoteImport(intake, path, self._unread)
         self.table = TableImport(intake, path, self._notes, self._unread)
         self._review_keys = set(map(column_key, intake.source.reviews))
         mapped = (intake.source.columns.get(role, "") for role in IDENTIFYING)
@@ -67,7 +68,7 @@ class _FileImport:
         self._is_empty_response = False
 
     def add_row(self, row: Row) -> None:
-        if any(map(JSON_CELL.match, row.cells.values())):
+        if needs_restoring(row):
             self.add_value(row.place, row.cells, row)
         else:
             self.table.add(row)
@@ -87,8 +88,7 @@ class _FileImport:
     def _add_value(self, place: str, value: Any, row: Row) -> None:
         is_object = isinstance(value, dict) and not is_note(value)
         if is_object:
-            value = self._with_cells_parsed(place, value)
-            value = typed_note(value) if is_note(value) else self._with_title(value)
+            value = restored(value, partial(self._report_broken, place))
         search = self._search(value)
         if is_object and self._named and not any(own_forum(note.raw) for note in search.notes):
             search = self._search(value := self._with_ids_of_path(value))
@@ -111,6 +111,8 @@ class _FileImport:
 
     def _search(self, value: Any) -> Search:
         is_paper = self._names_a_paper(value) and not any(self._rows_below("", value))
+        children = value.values() if isinstance(value, dict) else ()
+        is_paper |= any(is_note(own) and own_forum(own) == own.get("id") for own in children)
         return Search(value, is_paper=is_paper, review_keys=self._review_keys)
 
     def _names_a_paper(self, value: Any) -> bool:
@@ -128,13 +130,16 @@ class _FileImport:
         return any(k == "title" or (k in self._naming and forum in str(v)) for k, v in names)
 
     def _rows_below(self, place: str, value: Payload) -> Iterator[tuple[str, Payload]]:
-        """Yield the rows in `{"papers": [row, ...]}` or in `{id: row, ...}`."""
+        """Yield the rows in `{"papers": [row, ...]}`, `{id: row}` or `{id: [review, ...]}`."""
         if is_note(value) or (self._naming - {"title", "url"}) & set(map(column_key, value)):
             return
         if all(_ID_AS_KEY.fullmatch(key) and isinstance(value[key], dict) for key in value):
             for key, entry in value.items():
                 has_id = is_note(entry) or (self._naming - {"title"}) & set(map(column_key, entry))
                 yield f"{place}, key {key}", entry if has_id else {"id": key, **entry}
+        elif all(_ID_AS_KEY.fullmatch(key) and _are_reviews(value[key]) for key in value):
+            for key, entries in value.items():
+                yield f"{place}, key {key}", {"id": key, "reviews": entries}
         elif "abstract" not in value:
             lists = {key: v for key, v in value.items() if v and isinstance(v, list)}
             if any(self._is_row(v[0]) for key, v in lists.items() if not kind_named(key)):
@@ -168,22 +173,13 @@ class _FileImport:
             self.table.add(Row(place, cells | ({"venue": venue} if venue else {})))
         self._unread.add_object(submission["content"], inside="content")
 
-    def _with_cells_parsed(self, place: str, value: Payload) -> Payload:
-        """Read the cells that hold JSON. A broken one is dropped, as it may hold private notes."""
-        parsed = dict(value)
-        for key, cell in value.items():
-            if isinstance(cell, str) and JSON_CELL.match(cell) and _MAY_HOLD_NOTES.search(cell):
-                try:
-                    parsed[key] = parsed_cell(cell)
-                except ValueError:
-                    parsed[key] = ""
-                    self._intake.complain(
-                        self._path,
-                        place,
-                        f"the JSON in '{key}' is broken or cut short, and was left out; a "
-                        "spreadsheet cuts a cell at 32,767 characters",
-                    )
-        return parsed
+    def _report_broken(self, place: str, key: str) -> None:
+        self._intake.complain(
+            self._path,
+            place,
+            f"the JSON in '{key}' is broken or cut short, and was left out; a spreadsheet cuts a "
+            "cell at 32,767 characters",
+        )
 
     def _with_ids_of_path(self, value: Payload) -> Payload:
         """Complete an object with the ids in its file's path: as a review's content, or a row."""
@@ -192,12 +188,9 @@ class _FileImport:
             return {"forum": named["paper_id"], "id": named["review_id"], "content": value}
         return {"forum": named["paper_id"], **value}
 
-    @staticmethod
-    def _with_title(value: Payload) -> Payload:
-        """Move up the title in `{"forum": id, any key: [{"title": ...}, note, ...]}`."""
-        for key, entries in value.items() if "forum" in value else ():
-            for entry in entries if isinstance(entries, list) else ():
-                if isinstance(entry, dict) and entry.keys() == {"title"}:
-                    others = [other for other in entries if other is not entry]
-                    return {"title": cell_text(entry["title"]), **value, key: others}
-        return value
+
+def _are_reviews(entries: Any) -> bool:
+    return isinstance(entries, list) and all(
+        isinstance(entry, dict) and has_rating(entry) and entry.keys().isdisjoint(_OF_A_ROW)
+        for entry in entries
+    )

@@ -8,6 +8,7 @@ from peerscope.core.digests import fingerprint
 from peerscope.corpus.importers.intake import Intake
 from peerscope.corpus.importers.nested import Nested
 from peerscope.corpus.importers.plain_reviews import UNREAD_RATING
+from peerscope.corpus.importers.unread import Unread
 from peerscope.corpus.notes import invitation_of, public_content, whole_number
 from peerscope.corpus.record.entries import Kind, Payload
 from peerscope.corpus.venues import family_of, parse_venue, venue_in, venue_of_invitation
@@ -36,6 +37,13 @@ def own_forum(raw: Payload) -> str | None:
     return forum if isinstance(forum, str) and forum else None
 
 
+def _in_milliseconds(raw: Payload) -> Payload:
+    """A time in seconds would pass for one of 1970, and so date any version as the earliest."""
+    times = {name: raw[name] for name in ("tcdate", "cdate", "tmdate", "mdate") if name in raw}
+    seconds = {name: t for name, t in times.items() if 1e9 <= (whole_number(t) or 0) < 1e10}
+    return raw | {name: round(t * 1000) for name, t in seconds.items()} if seconds else raw
+
+
 def _is_submission(raw: Payload) -> bool:
     if raw.get("replyto") or "title" not in raw["content"]:
         return False
@@ -45,8 +53,9 @@ def _is_submission(raw: Payload) -> bool:
 class NoteImport:
     """Turns the notes of one file into sightings."""
 
-    def __init__(self, intake: Intake, path: Path) -> None:
+    def __init__(self, intake: Intake, path: Path, unread: Unread) -> None:
         self._intake = intake
+        self._unread = unread
         self._path = path
         self._numbers: dict[str, dict[tuple[str, int], int]] = {}
         self._row_repeats = Counter[str]()
@@ -84,6 +93,8 @@ class NoteImport:
             if not (own_forum(raw) and isinstance(raw.get("id"), str) and raw["id"]):
                 raw = self._completed(raw, forum, above.get("id", forum), repeats)
             note.raw = raw
+            if isinstance(raw.get("other"), dict):
+                self._unread.add_fields(raw["other"], is_rated="rating" in raw["content"])
             if UNREAD_RATING in raw:
                 message = f"'{raw[UNREAD_RATING][:40]}' is not a score, so its review has no rating"
                 intake.complain(self._path, place, message)
@@ -91,7 +102,7 @@ class NoteImport:
             own = own or venue or intake.default_venue(self._path)
             if intake.source.venue not in (None, own):
                 intake.remark(f"Notes of {own} were kept under {own}: they name it themselves.")
-            content, written_at = version_of(raw)
+            content, written_at = version_of(_in_milliseconds(raw))
             intake.add(Kind.NOTE, content, own, forum, item=raw["id"], written_at=written_at)
 
     def _as_filed(self, venue: str | None) -> str | None:

@@ -103,7 +103,7 @@ def readers_in(fields: Mapping[str, Any]) -> Payload:
 
     A `visibility` other than public leaves no readers.
     """
-    found = {name: _names(fields[name]) for name in PRIVACY[:2] if fields.get(name) is not None}
+    found = {name: names_in(fields[name]) for name in PRIVACY[:2] if fields.get(name) is not None}
     if visibility := cell_text(fields.get("visibility")).lower():
         if visibility in _PUBLIC:
             found.setdefault("readers", ["everyone"])
@@ -112,7 +112,7 @@ def readers_in(fields: Mapping[str, Any]) -> Payload:
     return found
 
 
-def _names(value: Any) -> list[str]:
+def names_in(value: Any) -> list[str]:
     """Read a list of groups, or a cell such as `a; b` or `['a', 'b']`."""
     names = value if isinstance(value, list) else re.findall(r"""[^\s,;|'"\[\]]+""", str(value))
     return ["everyone" if str(name).lower() == "everyone" else str(name) for name in names]
@@ -162,10 +162,10 @@ def _identity(fields: dict[str, Any]) -> Payload:
     for key, names in (("id", _IDS), ("forum", ("forum",)), ("replyto", ("replyto", "reply_to"))):
         if name := next((name for name in names if name in fields), None):
             note[key] = cell_text(fields.pop(name))
-    if invitations := _names(fields.pop("invitations", None) or fields.pop("invitation", [])):
+    if invitations := names_in(fields.pop("invitations", None) or fields.pop("invitation", [])):
         note["invitation"] = invitations[0]
     if "signatures" in fields:
-        note["signatures"] = _names(fields.pop("signatures"))
+        note["signatures"] = names_in(fields.pop("signatures"))
     elif name := next((name for name in REVIEWER if name in fields), None):
         signer = cell_text(fields.pop(name))
         role = re.search(r"(anon)?reviewer[ _]?\w+$|\b(pcs|authors)$", signer, re.IGNORECASE)

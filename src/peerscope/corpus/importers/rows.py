@@ -116,6 +116,8 @@ class TableImport:
             return
         self._n_rows += 1
         cells = {role: row.cells.get(column, "") for role, column in layout.roles.items()}
+        if "title" in cells:
+            cells["title"] = cells["title"].replace("\xa0", " ")
         if not notes and is_total(row.cells, cells):
             self._intake.remark_on(self._path, f"{row.place} sums up the others, and was skipped.")
             return

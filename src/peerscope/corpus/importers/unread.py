@@ -6,10 +6,15 @@ from typing import Any
 
 from peerscope.corpus.importers.columns import ALIASES
 from peerscope.corpus.importers.layout import ONE_REVIEWER
-from peerscope.corpus.importers.shapes import Shape, Shapes
+from peerscope.corpus.importers.plain_reviews import kind_named
+from peerscope.corpus.importers.shapes import Shape, Shapes, shape_of
+from peerscope.corpus.notes import NoteKind
 from peerscope.corpus.readers.table import Row, column_key, object_cells
 
-_OF_RATINGS = re.compile(r"rating|score|recommend|overall|(^|_)(grade|mark|vote|star)s?(_|\d|$)")
+_OF_RATINGS = re.compile(
+    r"rating|score|recommend|overall|(^|_)(grade|mark|vote|star)s?(_|\d|$)"
+    r"|(reviewer|referee)_|_(reviewer|referee)$"
+)
 _OF_REVIEWS = re.compile(
     r"review(?!ers?(_(ids?|names?))?$)|referee_|weakness|strength|rebuttal|critique|feedback"
     r"|(^|_)(comments?|reports?|replies|text)(_|\d|$)"
@@ -18,7 +23,7 @@ _SUMMARY = re.compile(r"avg|average|mean|median")
 _NO_RATINGS = re.compile(
     r"conf|soundness|presentation|contribution|correctness|novelty|clarity|originality|length"
     r"|(^|_)(n|num|number|count|cnt|len|wc|std|sd|var|variance|min|max|corr|diff|change|delta|rank"
-    r"|range|sum|total|ids?|index|aff|replies|comments|pages?)(_|$)"
+    r"|range|sum|total|year|version|ids?|index|aff|replies|comments|pages?)(_|$)"
 )
 _RATED_OBJECT = re.compile(r'"\w*(rating|score|recommendation|review)\w*":', re.IGNORECASE)
 
@@ -32,6 +37,7 @@ class Unread:
         self._reviews: dict[str, None] = {}
         self._keys: dict[str, None] = {}
         self._entries: dict[str, None] = {}
+        self._fields: dict[str, None] = {}
         self.has_ratings = False
         """Some ratings of the file were taken, so that their means are no loss."""
 
@@ -52,7 +58,9 @@ class Unread:
     def add_nested(self, cells: Mapping[str, str], used: Iterable[str]) -> None:
         """Look at a row's cells for objects that have ratings or reviews somewhere inside."""
         for name, cell in cells.items():
-            if cell.startswith("{") and name not in used and _RATED_OBJECT.search(cell):
+            if not cell.startswith("{") or name in used:
+                continue
+            if _RATED_OBJECT.search(cell) or kind_named(name) == NoteKind.REVIEW:
                 self._keys[name] = None
 
     def add_object(self, value: Mapping[str, Any], inside: str = "") -> None:
@@ -70,6 +78,13 @@ class Unread:
                 found.add_nested(cells, ())
                 if found.remarks():
                     self._keys[f"{inside}.{key}" if inside else key] = None
+
+    def add_fields(self, fields: Mapping[str, Any], *, is_rated: bool) -> None:
+        """Look at the fields of a plain review that are neither its rating nor its text."""
+        for name, cell in object_cells(fields).items():
+            may_rate = not is_rated or _OF_RATINGS.search(name)
+            if may_rate and not _NO_RATINGS.search(name) and shape_of(cell) == Shape.NUMBER:
+                self._fields[name] = None
 
     def add_entries(self, key: str) -> None:
         """Note a list of which only some entries were taken."""
@@ -102,6 +117,11 @@ class Unread:
                 f"what stands under {_listed(names)} looks like reviews or ratings, and was not "
                 "taken. Save each paper as an object with its `id` and a list of `reviews`, or "
                 f"name the key of that list in a manifest, as in `reviews = {_toml(names[:1])}`."
+            )
+        if names := list(self._fields):
+            remarks.append(
+                f"the reviews' numbers under {_listed(names)} were not taken. A review has one "
+                "rating; call that field `rating`."
             )
         if names := list(self._entries):
             remarks.append(

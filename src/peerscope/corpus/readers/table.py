@@ -210,7 +210,7 @@ def _under_header(
     repeat = [name.strip() for name in header]
     for place, raw in records:
         cells = [cell.strip().strip("\ufeff\u200b\x1a") for cell in raw]
-        if not any(cells) or cells == repeat:
+        if not any(cells) or cells == repeat or cells == ["```"]:
             continue
         if any(cells[len(columns) :]):
             complain(place, f"{len(cells)} cells under {len(columns)} columns; is a quote missing?")

@@ -32,7 +32,7 @@ def imported(corpus, tmp_path, text, name="t.csv"):
         ("Reviewer A,Reviewer B,Reviewer C", "3 (reject),5/10,6 - good"),
         ("score_r1,score_r2,score_r3,n_reviews", "3,5,6,3"),
         ("ratings", "3/5/6"),
-        ("ratings,review_lengths,soundness", '[3 5 6],"[45, 9, 25]",2;3;3'),
+        ("ratings,review_lengths,soundness", '[3 5 6],"[45, 190, 25, 7]",2;3;3'),
     ],
 )
 def test_the_reviewers_ratings_are_found_and_their_mean_is_not(corpus, tmp_path, header, cells):

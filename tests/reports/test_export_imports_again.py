@@ -55,6 +55,7 @@ def filled(corpus, tmp_path):
         note("r2", "-a", "Official_Review", REVIEWED, FIELDS, "Reviewer_x", number=2),
         review("shut", "b", 1, readers=["chairs"]),
         *(comment("c1", "-a", "r1"), comment("c2", "-a", "c1", signer="AnonReviewer1")),
+        comment("c3", "-a", "r2", signer="~A_Reader1"),
         *(decision("-a", "Accept (Oral)"), submission("b"), submission("c")),
         note("w", "c", "Withdraw", DISCUSSED, {"withdrawal confirmation": "Yes"}),
     ]

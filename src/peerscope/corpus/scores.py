@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 _NUMBER = re.compile(
     r"(-?\d+(?:\.\d+)?(?:[eE]\+0+[01])?)(?: *:.*| *[(\u2013-] *[A-Za-z].*)?", re.DOTALL
@@ -29,7 +30,13 @@ def parse_scores(cells: Sequence[str]) -> list[float | None]:
 
 def read_scores(cells: Sequence[str]) -> tuple[list[float | None], list[str]]:
     """Read cells as `parse_scores` does, but leave a gap for each odd item, and return those."""
-    cells = [unicodedata.normalize("NFKC", cell) for cell in cells]  # Digits of full width.
+    scores, odd = _read_scores(tuple(cells))
+    return list(scores), list(odd)
+
+
+@lru_cache(maxsize=16_384)
+def _read_scores(written: tuple[str, ...]) -> tuple[list[float | None], list[str]]:
+    cells = [unicodedata.normalize("NFKC", cell) for cell in written]  # Digits of full width.
     if len(cells) == 1:
         items = _split(cells[0])
     else:

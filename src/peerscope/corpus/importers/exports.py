@@ -21,7 +21,7 @@ _SIGNATURES = {
     Role.AUTHOR: "/Authors",
     Role.AREA_CHAIR: "/Area_Chair",
     Role.PROGRAM_CHAIR: "/Program_Chairs",
-    Role.PUBLIC: "~",
+    Role.PUBLIC: "~Public",
 }
 
 
@@ -168,7 +168,10 @@ def _outcome(paper: Row) -> Payload:
 
 def _submission(paper: Row, version: Row) -> Payload:
     content = {name: version[name] for name in ("title", "abstract", "keywords")}
-    content |= {"primary_area": version["area"], "authors": ["?"] * (version["n_authors"] or 0)}
+    content |= {
+        "primary_area": version["area"],
+        "authors": ["Unnamed"] * (version["n_authors"] or 0),
+    }
     return _note(paper, paper["paper_id"], content, number=paper.get("number"))
 
 

@@ -38,7 +38,8 @@ def _shape_of_short(cell: str) -> Shape | None:
     numbers = [score for score in scores if score is not None]
     if len(numbers) > len(odd) and max(map(abs, numbers)) <= _HIGHEST_SCORE:
         return Shape.LIST if len(numbers) > 1 or cell.startswith("[") else Shape.NUMBER
-    return Shape.PROSE if len(cell.split()) > 3 or len(cell) > 60 else Shape.WORDS
+    is_long = len(cell.split()) > 3 or len(cell) > 60
+    return Shape.PROSE if is_long and any(map(str.isalpha, cell)) else Shape.WORDS
 
 
 class Shapes:

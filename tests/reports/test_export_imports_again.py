@@ -38,7 +38,14 @@ scores = [{ order = "ascending", seen = 2020-11-10 }]
 path = "kite2024.csv"
 venue = "kite2024"
 phase = "review"
+seen = 2024-03-02
 inferred = true
+
+[[source]]
+name = "an earlier table"
+path = "titles.csv"
+venue = "kite2024"
+phase = "review"
 
 [venues.kite2024]
 review = 2024-03-01
@@ -62,6 +69,7 @@ def filled(corpus, tmp_path):
     corpus.import_paths(write_notes(tmp_path / "n.jsonl", *notes), name="ours", origin="a lab")
     write(tmp_path / "scores.csv", "id,ratings,confidences\n-a,4;6,3;2\nb,5;;3,")
     write(tmp_path / "kite2024.csv", "id,title,label,rating\n007,NA,reject,2.5")
+    write(tmp_path / "titles.csv", "id,title\n007,It stands over the score list")
     corpus.import_paths(write(tmp_path / "m.toml", MANIFEST))
     return corpus
 

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from peerscope.core.digests import canonical_json
 from peerscope.core.venue_facts import PHASE_STARTS, VenueFacts
 from peerscope.corpus.importers.intake import Intake
 from peerscope.corpus.importers.plain_reviews import invitation_for, readers_in
 from peerscope.corpus.notes import NoteKind, Role
-from peerscope.corpus.phases import Basis, Phase
+from peerscope.corpus.phases import Basis, Calendar, Phase
 from peerscope.corpus.readers.exports import CARD, LIST, exported_rows
 from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.record.entries import UNNAMED, Kind, Origin, Payload, Sighting
@@ -52,6 +53,7 @@ class _Export:
             )
             for row in self.rows("sources")
         }
+        self._calendars: dict[str, Calendar] = {}
         self._uncredited = set(self._origins)
 
     def rows(self, *tables: str) -> Iterator[Row]:
@@ -85,6 +87,7 @@ class _Export:
             stated[name] = dt.datetime.fromtimestamp(stated[name] / 1000, dt.UTC)
         stated["scale"] = row["scale"].split(", ") if row["scale"] else ()
         facts, known = VenueFacts(**stated), self._intake.tally.facts(row["venue"])
+        self._calendars[row["venue"]] = Calendar(facts)
         new = {name for name in stated if getattr(facts, name) != getattr(known, name)}
         new |= {"scale", "accept_from"} if new & {"scale", "accept_from"} else set()
         if payload := facts.model_dump(mode="json", include=new, exclude_defaults=True):
@@ -128,23 +131,33 @@ class _Export:
         notes = [row for row in versions if row.get("written_at")]
         if not notes and (paper.get("number") is not None or paper.get("visibility") == "private"):
             notes = versions[-1:]
-        for at, row in enumerate(versions):
+        calendar = self._calendars[paper["venue"]]
+        yielding = _yielding([row for row in versions if row not in notes], calendar)
+        for row in versions:
             if row in notes:
                 self._add(Kind.NOTE, _submission(paper, row), row)
                 continue
             payload = {name: str(row[name]) for name in PAPER_FIELDS if row[name] is not None}
-            if "keywords" in payload:
-                payload["keywords"] += ";"  # Without one, commas would part them.
-            later = (own for own in versions[at + 1 :] if own not in notes)
-            flags = {
-                # A score list yields to a table of its phase, whenever either was seen.
-                "score_list": any(
-                    own["phase"] == row["phase"] and (own["seen_at"] or 0) <= (row["seen_at"] or 0)
-                    for own in later
-                ),
-                "labels_files": row["phase"] == Phase.UNKNOWN,
-            }
+            if words := payload.get("keywords"):  # In these forms, a cell reads as it stands.
+                payload["keywords"] = f"{words};" if "," in words else f"[{words}]"
+            flags = {"score_list": row in yielding, "labels_files": row["phase"] == Phase.UNKNOWN}
             self._add(Kind.ROW, payload | {name: True for name in flags if flags[name]}, row)
+
+
+def _yielding(versions: list[Row], calendar: Calendar) -> list[Row]:
+    """Return the versions that were score lists, which yield to any table of their phase.
+
+    They show by standing before a version of that phase that would otherwise come first.
+    """
+    by_phase: dict[str, list[Row]] = defaultdict(list)
+    for row in versions:
+        by_phase[calendar.date(None, row.get("seen_at"), _stated_phase(row)).phase].append(row)
+    found = []
+    for rows in by_phase.values():
+        order = [(row.get("seen_at") or 0, canonical_json(row)) for row in rows]
+        steps_back = (at for at in range(1, len(rows)) if order[at] < order[at - 1])
+        found += rows[: max(steps_back, default=0)]
+    return found
 
 
 def _stated_phase(row: Row) -> str | None:

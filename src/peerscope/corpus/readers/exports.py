@@ -1,6 +1,5 @@
 """The tables of a folder that `peerscope export` wrote."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,10 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from peerscope.corpus.readers.streams import UnreadableError
+from peerscope.corpus.readers.table import unguarded
 from peerscope.corpus.schemas import FROM_RECORD
 
 CARD, LIST, PACKAGE_NAME = "README.md", "datapackage.json", "peerscope-export"
-_BEFORE_A_FORMULA = re.compile(r"^'(?=\s*[=+\-@]\s*\S)")
 _KEYS = {"reviews": "review_id", "comments": "comment_id", "ratings": "kind", "papers": "paper_id"}
 
 
@@ -48,7 +47,8 @@ def exported_rows(path: Path) -> Iterator[dict[str, Any]]:
         ) from None
     for batch in table.to_batches(1000):
         for row in batch.to_pylist():
-            yield {name: _restored(cell) for name, cell in row.items()} if is_csv else row
+            texts = {name: cell for name, cell in row.items() if is_csv and isinstance(cell, str)}
+            yield row | {name: unguarded(cell) for name, cell in texts.items()}
 
 
 def _read_csv(path: Path, schema: pa.Schema) -> pa.Table:
@@ -60,8 +60,3 @@ def _read_csv(path: Path, schema: pa.Schema) -> pa.Table:
         pyarrow.csv.ParseOptions(newlines_in_values=True),
         pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
     )
-
-
-def _restored(cell: Any) -> Any:
-    """Remove the apostrophe that keeps a spreadsheet from running a text."""
-    return _BEFORE_A_FORMULA.sub("", cell) if isinstance(cell, str) else cell

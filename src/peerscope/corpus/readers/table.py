@@ -25,6 +25,7 @@ from peerscope.corpus.readers.streams import Complain, Remark, UnreadableError, 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
 _XLS = b"\xd0\xcf\x11\xe0"
+_FORMULA = re.compile(r"\s*[=+\-@]\s*\S")
 _ADDRESS = re.compile(r"\s*https?://[^\s,;|]+[ \t]*(?:[\r\n]|$)")
 
 
@@ -106,6 +107,11 @@ def read_objects(path: Path, head: bytes, complain: Complain) -> Iterator[tuple[
 def object_cells(value: Mapping[str, Any]) -> dict[str, str]:
     """Return a JSON object as the cells of a row."""
     return {column_key(name): cell_text(cell) for name, cell in value.items()}
+
+
+def unguarded(cell: str) -> str:
+    """Remove the apostrophe that keeps a spreadsheet from running a text as a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
 def _count_known(cells: Sequence[str], known: Collection[str]) -> int:
@@ -209,7 +215,7 @@ def _under_header(
         columns.append(f"{key}_{position}" if key in columns else key)
     repeat = [name.strip() for name in header]
     for place, raw in records:
-        cells = [cell.strip().strip("\ufeff\u200b\x1a") for cell in raw]
+        cells = [unguarded(cell.strip().strip("\ufeff\u200b\x1a")) for cell in raw]
         if not any(cells) or cells == repeat or cells == ["```"]:
             continue
         if any(cells[len(columns) :]):

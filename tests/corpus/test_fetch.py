@@ -116,7 +116,7 @@ def test_the_accepted_lists_decide_the_other_papers(everything):
 def test_the_report_shows_no_rebuttal_in_the_frozen_year(everything, monkeypatch):
     monkeypatch.setattr(rating_plots, "_LEAST", 1)
     names = {venue: venue for venue in everything.venues()}
-    shifts, decisions = rating_plots.rating_plots(everything, names, synthetic=False)
+    shifts, decisions = rating_plots.rating_plots(everything, names, mark="")
     assert b"iclr2024" in shifts.render("svg") and b"iclr2026" not in shifts.render("svg")
     assert b"iclr2026" in decisions.render("svg")
 

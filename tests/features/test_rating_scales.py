@@ -138,7 +138,7 @@ def test_a_venue_without_a_scale_that_is_asked_for_says_how_to_state_one(years):
     ):
         with pytest.raises(PeerscopeError, match=r"under \[venues.kite2022\], like scale ="):
             ask()
-    forum = read_forum(years.workspace, "tide2022-0", None, [])
+    forum = read_forum(years.workspace, "tide2022-0", None, [], False)
     assert (forum.scale.values, [one.rating for one in forum.reviews]) == ((1, 2, 3, 4), [3, 3, 4])
 
 

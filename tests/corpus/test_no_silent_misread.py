@@ -237,3 +237,23 @@ def test_an_archive_that_holds_a_pdf_is_no_pdf():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("a.pdf", "%PDF-1.7")
     assert format_of(file.getvalue()) is None
+
+
+ACCENTED = {"id": "a", "title": "Fréchet Means à la Poincaré", "abstract": "We study tides."}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.json", json.dumps([ACCENTED], ensure_ascii=False, indent=1)),
+        ("t.jsonl", json.dumps(ACCENTED, ensure_ascii=False) + "\n"),
+        ("t.csv", ",".join(ACCENTED) + "\n" + ",".join(ACCENTED.values())),
+        ("t.md", markdown(ACCENTED["title"]) + "\n\nWe study tides."),
+    ],
+    ids=["json", "jsonl", "csv", "markdown"],
+)
+def test_a_stray_byte_in_utf8_gets_a_remark(corpus, tmp_path, name, text):
+    assert not any("read as" in line for line in imported(corpus, tmp_path, text, name).remarks)
+    (tmp_path / name).write_bytes(text.encode().replace(b"tides.", b"tid\xe9s."))
+    result = corpus.import_paths(tmp_path / name, venue="iclr2021")
+    assert sum(f"{name}: it was read as " in line for line in result.remarks) == 1

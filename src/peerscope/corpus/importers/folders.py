@@ -134,6 +134,7 @@ def _import_file(intake: Intake, path: Path, head: bytes) -> bool:
     """False for a paper that is passed over because the table of its folder doesn't list it."""
     in_folder = path != intake.source.path
     is_named = not in_folder or bool(intake.named(path))
+    complain, remark = partial(intake.complain, path), partial(intake.remark_on, path)
     if not head.strip():
         raise UnrecognisedError("it is empty")
     if in_folder and head.startswith(SQLITE):
@@ -145,13 +146,14 @@ def _import_file(intake: Intake, path: Path, head: bytes) -> bool:
             return False
         add_named_file(intake, path)
     elif holds_objects(head):
-        import_objects(intake, path, read_objects(path, head, partial(intake.complain, path)))
+        import_objects(intake, path, read_objects(path, head, complain, remark))
     elif path.suffix.lower() in (".pdf", ".md"):
-        raise UnrecognisedError(f"it is named {path.suffix}, but doesn't hold a paper")
+        hint = "; if it does, save it as UTF-8" if path.suffix.lower() == ".md" else ""
+        hint = "" if head.isascii() else hint
+        raise UnrecognisedError(f"it is named {path.suffix}, but doesn't hold a paper{hint}")
     elif SAVED_PDF.match(path.name):
         raise UnrecognisedError("it is named like a paper's download, but doesn't hold a paper")
     else:
-        complain, remark = partial(intake.complain, path), partial(intake.remark_on, path)
         import_rows(intake, path, read_table(path, known_columns(intake.source), complain, remark))
     return True
 

@@ -1,7 +1,7 @@
 """Papers' own files: PDFs, texts and MinerU output, alone or named by a table."""
 
 import re
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from peerscope.core.text import count
@@ -28,6 +28,7 @@ def add_file(intake: Intake, path: Path, venue: str, paper: str) -> None:
     found = format_of_named_paper(content, path.name)
     if found is None:
         raise UnreadableError("it is not a PDF, Markdown, plain text or MinerU output")
+    _check_encoding(intake, path, content, found)
     _add(intake, content, found, venue, paper)
 
 
@@ -48,12 +49,19 @@ def add_named_file(intake: Intake, path: Path) -> None:
         raise UnrecognisedError(
             "it is named by an arXiv number; give its forum's id in a labels.csv"
         )
+    _check_encoding(intake, path, content, found)
     intake.add(Kind.ROW, {"title": title, "labels_files": True}, venue, title_key(title))
     _add(intake, content, found, venue, title_key(title), waits_for_paper=True)
 
 
 def add_text(intake: Intake, text: str, venue: str, paper: str) -> None:
     _add(intake, text.encode(), Format.MARKDOWN, venue, paper)
+
+
+def _check_encoding(intake: Intake, path: Path, content: bytes, found: Format) -> None:
+    """A paper is stored as bytes and read later, when nobody is there to be told of a guess."""
+    if found != Format.PDF and not content.isascii():
+        streams.as_text(content, partial(intake.remark_on, path))
 
 
 def _add(
@@ -140,8 +148,10 @@ class LabelledFiles:
         """Return the texts by paper id, or none if the file is no table of texts."""
         texts: dict[str, str] = {}
         broken: list[tuple[str | None, str]] = []
+        remarks: list[str] = []
         try:
-            for row in read_table(path, usual_names(), lambda *line: broken.append(line)):
+            rows = read_table(path, usual_names(), lambda *own: broken.append(own), remarks.append)
+            for row in rows:
                 roles = assign_roles(row.cells, {})
                 if {"paper_id", "text"} <= roles.keys():
                     texts[row.cells[roles["paper_id"]]] = row.cells[roles["text"]]
@@ -151,4 +161,6 @@ class LabelledFiles:
             self._intake.complain(path, None, str(error))
         for place, message in broken if texts else ():
             self._intake.complain(path, place, message)
+        for remark in remarks if texts else ():
+            self._intake.remark_on(path, remark)
         return texts

@@ -10,9 +10,9 @@ from typing import Any
 
 import orjson
 
-from peerscope.core.text import decode, decode_head
+from peerscope.core.text import decode_and_name, decode_head
 from peerscope.corpus.readers import streams
-from peerscope.corpus.readers.streams import Complain, UnreadableError
+from peerscope.corpus.readers.streams import Complain, Remark, UnreadableError
 
 MAX_DEPTH = 200
 _OPENING = re.compile(r'((//|#|```).*\n){0,3}\s*(\{\s*["}]|\[\s*[\[{\]])')
@@ -24,13 +24,18 @@ def looks_like_json(head: bytes) -> bool:
     return bool(_OPENING.match(decode_head(head)))
 
 
-def loads(data: bytes) -> Any:
-    """Parse JSON, allowing what Python's own writer emits: NaN and half surrogate pairs."""
+def loads(data: bytes, remark: Remark | None = None) -> Any:
+    """Parse JSON, allowing what Python's own writer emits: NaN and half surrogate pairs.
+
+    `remark` is told of an encoding that had to be guessed.
+    """
     try:
         return orjson.loads(data)
     except orjson.JSONDecodeError:
         try:
-            value = json.loads(decode(data), parse_constant=lambda name: None, strict=False)
+            text, encoding = decode_and_name(data)
+            value = json.loads(text, parse_constant=lambda name: None, strict=False)
+            streams.remark_if_guessed(encoding, remark)
             return orjson.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
         except RecursionError:
             raise ValueError("nested too deeply") from None
@@ -42,13 +47,15 @@ def describe(error: ValueError) -> str:
     return f"not valid JSON ({error})"
 
 
-def json_values(path: Path, complain: Complain) -> Iterator[tuple[str, Any]]:
+def json_values(
+    path: Path, complain: Complain, remark: Remark | None = None
+) -> Iterator[tuple[str, Any]]:
     """Each line of JSON Lines, or each item of a JSON array, or the one value, with its place."""
-    lines = _lines(path)
+    lines = _lines(path, remark)
     opening = list(islice(lines, 3))
     if opening and not _is_value(opening[0][1]):
         try:
-            yield from _items("line 1", loads(streams.read_whole(path)), "item ")
+            yield from _items("line 1", loads(streams.read_whole(path), remark), "item ")
             return
         except ValueError as error:
             # Unless it is JSON Lines with a broken first line, nothing in it can be trusted.
@@ -58,7 +65,7 @@ def json_values(path: Path, complain: Complain) -> Iterator[tuple[str, Any]]:
     for part in (opening, lines):
         for number, line in part:
             try:
-                value = loads(line)
+                value = loads(line, remark)
             except ValueError as error:
                 complain(f"line {number}", describe(error))
             else:
@@ -79,12 +86,12 @@ def _is_value(line: bytes) -> bool:
     return True
 
 
-def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+def _lines(path: Path, remark: Remark | None) -> Iterator[tuple[int, bytes]]:
     """Lines that aren't blank, in UTF-8. Only a line feed ends one: reviews hold U+2028."""
     head = streams.read_head(path)
     lines: Iterable[bytes]
     if b"\0" in head or (b"\r" in head and b"\n" not in head):
-        lines = streams.as_text(streams.read_whole(path)).encode().splitlines()
+        lines = streams.as_text(streams.read_whole(path), remark).encode().splitlines()
     else:
         lines = streams.read_lines(path)
     for number, line in enumerate(lines, 1):

@@ -106,6 +106,11 @@ def as_text(data: bytes, remark: Remark | None = None) -> str:
         text, encoding = decode_and_name(data)
     except NotTextError as error:
         raise UnrecognisedError(str(error)) from None
+    remark_if_guessed(encoding, remark)
+    return text
+
+
+def remark_if_guessed(encoding: str, remark: Remark | None) -> None:
+    """One stray byte is enough to make a file in UTF-8 pass for one in another encoding."""
     if remark and not encoding.startswith("utf"):
         remark(f"it was read as {encoding}. If its letters come out wrong, save it as UTF-8.")
-    return text

@@ -59,7 +59,7 @@ def read_table(
     """
     head = streams.read_head(path)
     if holds_objects(head):
-        for place, value in read_objects(path, head, complain):
+        for place, value in read_objects(path, head, complain, remark):
             if isinstance(value, dict):
                 yield Row(place, object_cells(value))
             else:
@@ -83,12 +83,15 @@ def holds_objects(head: bytes) -> bool:
     return head.startswith(PARQUET) or looks_like_json(head)
 
 
-def read_objects(path: Path, head: bytes, complain: Complain) -> Iterator[tuple[str, Any]]:
+def read_objects(
+    path: Path, head: bytes, complain: Complain, remark: Remark | None = None
+) -> Iterator[tuple[str, Any]]:
     """Yield the values of JSON or Parquet with their places.
 
     An object with `columns` and `rows` of cells gives an object for each row.
     """
-    values = parquet_objects(path) if head.startswith(PARQUET) else json_values(path, complain)
+    is_parquet = head.startswith(PARQUET)
+    values = parquet_objects(path) if is_parquet else json_values(path, complain, remark)
     for place, value in values:
         table = value if isinstance(value, dict) else {}
         columns, rows = table.get("columns"), table.get("rows", table.get("data"))

@@ -246,3 +246,52 @@ def test_the_command_ends_with_what_it_found_even_if_nothing_is_new(tmp_path):
     for _ in range(2):
         done = peerscope("import", "f.json", "--venue", "iclr2021", cwd=tmp_path)
         assert done.stdout.endswith("Found 1 paper, 3 reviews, 3 ratings and 1 decision.\n")
+
+
+SECRET = {"rating": 1, "review": "The second author is known to me."}
+ASIDE = SECRET["review"]
+HIDDEN = {
+    "a wrapper's readers": {"reviews": PLAIN, "more": {"readers": ["PC"], "reviews": [SECRET]}},
+    "a wrapped note": {
+        "reviews": PLAIN,
+        "more": {"visibility": "chairs", "note": {"forum": "forumA", "content": SECRET}},
+    },
+    "a list's readers": {"reviews": PLAIN, "late_reviews": {"readers": [], "items": [SECRET]}},
+    "a key's name": {"reviews": PLAIN, "private_reviews": [SECRET]},
+    "readers under meta": {"reviews": [*PLAIN, {**SECRET, "meta": {"readers": ["PC"]}}]},
+    "not public": {"reviews": [*PLAIN, {**SECRET, "isPublic": False}]},
+    "private": {"reviews": [*({**r, "private": False} for r in PLAIN), {**SECRET, "private": 1}]},
+    "a confidential field": {"reviews": [{**r, "confidential_comments": ASIDE} for r in PLAIN]},
+    "a field for the chairs": {"reviews": [{**r, "Note to Area Chair": ASIDE} for r in PLAIN]},
+    "a confidential object": {"reviews": [{**r, "private": {"summary": ASIDE}} for r in PLAIN]},
+    "public readers inside": {"reviews": [{"data": {**r, "readers": ["everyone"]}} for r in PLAIN]},
+}
+
+
+@pytest.mark.parametrize("layout", HIDDEN)
+def test_what_is_private_stays_so_however_it_is_nested(corpus, tmp_path, layout):
+    imported(corpus, tmp_path / "f.json", ROW | HIDDEN[layout])
+    reviews = corpus.view("latest").reviews
+    assert sorted(reviews["rating"]) == [4, 7, 7] and set(reviews["text"]) == {TEXT}
+
+
+def test_rows_have_the_readers_of_their_wrapper(corpus, tmp_path):
+    imported(corpus, tmp_path / "f.json", {"readers": [], "papers": [{**ROW, "reviews": PLAIN}]})
+    assert len(corpus.table("reviews")) == 3 and corpus.view("latest").reviews.empty
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        f"forum,rating,review,review_readers\na,4,{TEXT},everyone\na,1,{ASIDE},[]",
+        f"forum,rating,review,is_public\na,4,{TEXT},TRUE\na,1,{ASIDE},FALSE",
+        "id,review_1,rating_1,visibility_1,review_2,rating_2,visibility_2\n"
+        f"a,{TEXT},4,public,{ASIDE},1,private",
+    ],
+    ids=["prefixed", "a flag", "numbered"],
+)
+def test_a_column_of_another_name_may_say_who_reads_a_review(corpus, tmp_path, table):
+    imported(corpus, write(tmp_path / "t.csv", table))
+    assert len(corpus.table("reviews")) == 2
+    assert column(corpus.view("latest").reviews, "rating", "text") == {4: TEXT}
+    assert corpus.view("latest").ratings["rating"].tolist() == [4]

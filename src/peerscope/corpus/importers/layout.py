@@ -7,7 +7,7 @@ from functools import cached_property
 
 from peerscope.corpus.importers.columns import ALIASES, IDENTIFYING, assign_roles, usual_names
 from peerscope.corpus.importers.manifest import ScoreList, Source
-from peerscope.corpus.importers.plain_reviews import PART, PRIVACY, REVIEWER, TEXT
+from peerscope.corpus.importers.plain_reviews import FLAGS, PART, PRIVACY, REVIEWER, TEXT
 from peerscope.corpus.importers.shapes import Shape, Shapes
 from peerscope.corpus.readers.table import column_key
 from peerscope.corpus.review_fields import REVIEW_SCORES
@@ -95,7 +95,7 @@ def find_layout(columns: Sequence[str], shapes: Shapes, source: Source) -> Layou
     is_of_reviews = bool(reviews) or "review_id" in roles
     if not reviews:
         texts = texts or [n for n in free if _ONE_REVIEW.fullmatch(n) and shapes.has_writing(n)]
-        reviews = [{"review": name} for name in texts]
+        reviews = [{"review": name, **_privacy_of(name, columns)} for name in texts]
     are_rated = bool(reviews) and len(reviews) == len(ratings) and not source.scores
     if are_rated := are_rated and not shapes.has_lists(*ratings):
         for field, names in (("rating", ratings), ("confidence", confidences)):
@@ -113,6 +113,19 @@ def find_layout(columns: Sequence[str], shapes: Shapes, source: Source) -> Layou
 def _by_reviewer(column: str) -> str:
     """Sort `R2` before `R10`, wherever they stand in the table."""
     return re.sub(r"\d+", lambda number: number[0].zfill(2), column)
+
+
+def _privacy_of(review: str, columns: Sequence[str]) -> dict[str, str]:
+    """Return the columns that say who may read `review_2`, such as `visibility_2`."""
+    if not (number := re.search(r"\d+", review)):
+        return {}
+    who = rf"(?:(?:reviewer|review|referee|rev|r)_?)?{number[0]}"
+    return {
+        field: name
+        for field in (*PRIVACY, *FLAGS)
+        for name in columns
+        if re.fullmatch(rf"(?:review_)?{field}_?{who}|{who}_{field}", name)
+    }
 
 
 def _rating_columns(columns: Sequence[str], shapes: Shapes) -> list[str]:
@@ -145,7 +158,12 @@ def _one_review(
         for name in columns
         if (name in TEXT or PART.search(name)) and name not in texts and shapes.has_writing(name)
     ]
-    has_readers = any(name in columns for name in PRIVACY)
+    privacy = {
+        field: name
+        for field in (*PRIVACY, *FLAGS)
+        for name in (field, f"review_{field}")
+        if name in columns
+    }
     is_signed = any(name in columns for name in REVIEWER)
     is_bare_rating = "ratings" in roles and roles.keys() <= {*_SAY_NOTHING, "ratings", "venue"}
     is_review = (
@@ -161,10 +179,10 @@ def _one_review(
         and "ratings" in roles
         and (is_signed or (has_own_id and is_bare_rating))
     )
-    if not is_review or not (texts or written or has_readers or is_told_apart):
+    if not is_review or not (texts or written or privacy or is_told_apart):
         return []
-    beside = (*PRIVACY, *REVIEWER, *_BESIDE_A_REVIEW, *REVIEW_SCORES.keys() - {"rating"})
-    fields = {name: name for name in (*written, *beside) if name in columns}
+    beside = (*REVIEWER, *_BESIDE_A_REVIEW, *REVIEW_SCORES.keys() - {"rating"})
+    fields = {name: name for name in (*written, *beside) if name in columns} | privacy
     for field, column in (
         ("review", next(iter(texts), None)),
         ("id", roles.get("review_id") or ("id" if has_own_id else None)),

@@ -5,7 +5,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from peerscope.corpus.importers.plain_reviews import as_note, has_rating, kind_named
+from peerscope.corpus.importers.plain_reviews import (
+    as_note,
+    has_rating,
+    is_confidential,
+    kind_named,
+    limit_in,
+)
 from peerscope.corpus.notes import NoteKind
 from peerscope.corpus.readers.binary_tables import cell_text
 from peerscope.corpus.readers.json_values import MAX_DEPTH
@@ -61,6 +67,7 @@ class Search:
         """The value without the keys that held notes. It is empty if the value is a note."""
         if isinstance(value, dict) and not is_note(value):
             self.rest = self._below(value, None, is_paper, 0)
+            self._limit(0, limit_in(value))
         else:
             self._search("", value, None, None, False, 0)
 
@@ -108,7 +115,16 @@ class Search:
             note.raw = self._below(value, note, True, depth)
         elif isinstance(value, dict):
             self._search_object(key, value, kind, parent, plain, depth)
+            self._limit(before, limit_in(value))
+        if len(self.notes) > before and is_confidential(key):
+            self._limit(before, {"readers": []})
         return len(self.notes) > before
+
+    def _limit(self, start: int, readers: Payload) -> None:
+        """Give the readers of what they lie in to the last notes, unless those name their own."""
+        for note in self.notes[start:] if readers else ():
+            if note.raw.get("readers") is None:
+                note.raw = note.raw | readers
 
     def _search_object(
         self,

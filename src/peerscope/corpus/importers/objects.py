@@ -12,7 +12,7 @@ from peerscope.corpus.importers.columns import ALIASES, IDENTIFYING
 from peerscope.corpus.importers.intake import Intake, shown
 from peerscope.corpus.importers.nested import Search, is_note
 from peerscope.corpus.importers.openreview import NoteImport, own_forum
-from peerscope.corpus.importers.plain_reviews import has_rating, kind_named
+from peerscope.corpus.importers.plain_reviews import has_rating, kind_named, limit_in
 from peerscope.corpus.importers.restoring import needs_restoring, restored
 from peerscope.corpus.importers.rows import TableImport
 from peerscope.corpus.importers.unread import Unread
@@ -100,7 +100,7 @@ class _FileImport:
             self.table.add(replace(row, cells=object_cells(search.rest)), search.notes)
         elif rows := list(self._rows_below(place, value)):
             for below, entry in rows:
-                self.add_value(below, entry)
+                self.add_value(below, limit_in(value) | entry)
         elif search.notes:
             self._add_notes(place, search)
         elif value.get("notes") == []:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from peerscope.corpus.notes import NoteKind
+from peerscope.corpus.notes import NoteKind, is_public
 from peerscope.corpus.readers.binary_tables import cell_text
 from peerscope.corpus.readers.table import column_key
 from peerscope.corpus.record.entries import Payload
@@ -12,6 +12,13 @@ from peerscope.corpus.review_fields import REVIEW_PARTS, REVIEW_SCORES, STATED_P
 from peerscope.corpus.scores import is_blank, one_score
 
 PRIVACY = ("readers", "nonreaders", "visibility")
+FLAGS = {
+    **dict.fromkeys(("public", "is_public"), ("false", "no", "0")),
+    **dict.fromkeys(
+        ("private", "is_private", "confidential", "is_confidential"), ("true", "yes", "1")
+    ),
+}
+"""The names of the fields that are yes or no, each with the values that make a review private."""
 REVIEWER = ("reviewer", "reviewer_id", "reviewer_name", "referee", "signature", "other_keys")
 """The names of the field that says who wrote a review. The last is PeerRead's."""
 TEXT = (
@@ -27,10 +34,16 @@ _RATING = re.compile(
     r"(overall_|final_|review_|reviewer_)?(rating|score|recommendation|grade)(_score|_value)?"
     r"|overall(_assessment|_evaluation|_merit)?"
 )
+_STATE_READERS = {*PRIVACY, *FLAGS}
 _IDS = ("review_id", "note_id", "comment_id", "id")
 _TIMES = ("number", "tcdate", "cdate", "tmdate", "mdate", "ddate")
 _OF_THE_PAPER = {"abstract", "paper_title", "authors", "keywords", "venue", "conference"}
 _PUBLIC = {"public", "everyone", "open", "all"}
+_CONFIDENTIAL = re.compile(
+    r"(?<!non_)(?<!not_)(?<![a-z])(confidential|private)(_|$)"
+    r"|(^|_)(to|for)_(the_)?(\w+_)?(ac|pc|chair|editor|committee)s?(_only)?$"
+)
+_ABOUT_A_REVIEW = {"meta", "metadata", "meta_data", "info", "access", "permissions"}
 _LEADING_NUMBER = re.compile(r"\d+(\.\d+)?(?= +[A-Za-z]+( [A-Za-z]+){0,3}$)")
 _ACTIONS = {NoteKind.REVIEW: "Official_Review", NoteKind.COMMENT: "Official_Comment"}
 _KINDS = (
@@ -45,6 +58,11 @@ def kind_named(name: str) -> NoteKind | None:
     """Return what a key such as `reviews` or `rebuttals` says that its entries are."""
     key = column_key(name)
     return next((kind for pattern, kind in _KINDS if pattern.search(key)), None)
+
+
+def is_confidential(name: str) -> bool:
+    """Tell a key such as `private_reviews` or `comments_to_chairs`."""
+    return bool(_CONFIDENTIAL.search(column_key(name)))
 
 
 def invitation_for(kind: NoteKind) -> str:
@@ -101,15 +119,24 @@ def as_note(plain: Mapping[str, Any], kind: NoteKind | None) -> Payload | None:
 def readers_in(fields: Mapping[str, Any]) -> Payload:
     """Return the `readers` and `nonreaders` that fields or cells of these names state.
 
-    A `visibility` other than public leaves no readers.
+    A `visibility` other than public leaves no readers, and so does one of the `FLAGS`.
     """
     found = {name: names_in(fields[name]) for name in PRIVACY[:2] if fields.get(name) is not None}
-    if visibility := cell_text(fields.get("visibility")).lower():
+    is_flagged = any(cell_text(fields[n]).lower() in FLAGS[n] for n in FLAGS if n in fields)
+    if visibility := "private" if is_flagged else cell_text(fields.get("visibility")).lower():
         if visibility in _PUBLIC:
             found.setdefault("readers", ["everyone"])
         else:
             found["readers"] = [name for name in found.get("readers", ()) if name != "everyone"]
     return found
+
+
+def limit_in(holder: Mapping[str, Any]) -> Payload:
+    """Return the readers of an object that is not public, and nothing for one that is."""
+    stated = {key: v for name, v in holder.items() if (key := column_key(name)) in _STATE_READERS}
+    if not stated or cell_text(stated.get("readers")).isdecimal():  # It may count the readers.
+        return {}
+    return {} if is_public(readers := readers_in(stated)) else readers
 
 
 def names_in(value: Any) -> list[str]:
@@ -122,10 +149,14 @@ def _flat(plain: Mapping[str, Any]) -> dict[str, Any]:
     """Return the filled fields by `column_key`, with those of an object such as `scores`."""
     fields: dict[str, Any] = {}
     for name, value in plain.items():
-        if isinstance(value, dict) and value.keys().isdisjoint({"value", *PRIVACY}):
-            fields = _flat(value) | fields
-        elif column_key(name) in PRIVACY or not is_blank(cell_text(_bare(value))):
-            fields[column_key(name)] = value
+        key = column_key(name)
+        if isinstance(value, dict) and "value" not in value:
+            if key in _ABOUT_A_REVIEW or key in PRIVACY:
+                fields = _flat(value) | fields
+            elif not (limit_in(value) or is_confidential(key)):
+                fields = {k: v for k, v in _flat(value).items() if k not in PRIVACY} | fields
+        elif key in PRIVACY or not is_blank(cell_text(_bare(value))):
+            fields[key] = value
     return fields
 
 
@@ -181,6 +212,8 @@ def _is_content(name: str, value: Any, kind: NoteKind) -> bool:
     if name in REVIEW_SCORES or name == "title" or (name, kind) == ("decision", NoteKind.DECISION):
         return True
     if name in (*PRIVACY, *_OF_THE_PAPER) or re.search(r"(^|_)(date|time|created|modified)", name):
+        return False
+    if is_confidential(name):
         return False
     texts = value if isinstance(value, list) else [value]
     if not all(isinstance(text, str) for text in texts):

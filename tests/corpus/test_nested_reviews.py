@@ -295,3 +295,25 @@ def test_a_column_of_another_name_may_say_who_reads_a_review(corpus, tmp_path, t
     assert len(corpus.table("reviews")) == 2
     assert column(corpus.view("latest").reviews, "rating", "text") == {4: TEXT}
     assert corpus.view("latest").ratings["rating"].tolist() == [4]
+
+
+@pytest.mark.parametrize("orient", ["dict", "list"])
+def test_json_may_have_a_key_for_each_column(corpus, tmp_path, orient):
+    frame = pd.DataFrame([{**ROW, "reviews": PLAIN}, {"id": "b", "title": "B", "reviews": []}])
+    assert imported(corpus, tmp_path / "f.json", frame.to_dict(orient)).problems == []
+    assert column(corpus.table("papers"), "paper_id", "title") == {"forumA": ROW["title"], "b": "B"}
+    assert sorted(corpus.table("reviews")["rating"]) == [4, 7, 7]
+
+
+def test_a_submission_comes_back_from_a_frame_of_notes(corpus, tmp_path):
+    pd.DataFrame([submission("forumA"), *NOTES]).to_csv(tmp_path / "t.csv")
+    assert_three_reviews(corpus, imported(corpus, tmp_path / "t.csv"))
+    assert corpus.table("papers")["title"].tolist() == [ROW["title"]]
+
+
+def test_reviews_that_name_their_paper_by_its_row_get_a_remark(corpus, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "t.db")) as db:
+        pd.DataFrame([{**ROW, "id": 1, "forum": "forumA"}]).to_sql("papers", db, index=False)
+        pd.DataFrame(PLAIN).assign(paper_id=1).to_sql("reviews", db, index=False)
+    remarks = imported(corpus, tmp_path / "t.db").remarks
+    assert sum("a number such as 1" in remark for remark in remarks) == 1

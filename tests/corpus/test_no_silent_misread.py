@@ -32,6 +32,11 @@ def imported(corpus, tmp_path, text, name="t.csv"):
         ("Reviewer A,Reviewer B,Reviewer C", "3 (reject),5/10,6 - good"),
         ("score_r1,score_r2,score_r3,n_reviews", "3,5,6,3"),
         ("ratings", "3/5/6"),
+        ("ratings", "[3. 5. 6.]"),
+        ("ratings", '"[np.int64(3), np.float64(5.0), np.int64(6)]"'),
+        ("ratings", '"c(3, 5, 6)"'),
+        ("ratings", '"{3,5,6}"'),
+        ("review_rating", "3;5;6"),
         ("ratings,review_lengths,soundness", '[3 5 6],"[45, 190, 25, 7]",2;3;3'),
     ],
 )
@@ -257,3 +262,18 @@ def test_a_stray_byte_in_utf8_gets_a_remark(corpus, tmp_path, name, text):
     (tmp_path / name).write_bytes(text.encode().replace(b"tides.", b"tid\xe9s."))
     result = corpus.import_paths(tmp_path / name, venue="iclr2021")
     assert sum(f"{name}: it was read as " in line for line in result.remarks) == 1
+
+
+@pytest.mark.parametrize("header", ["rating,rating.1,rating.2", "Note 1,Note 2,Note 3"])
+def test_numbered_columns_that_were_not_all_taken_are_named(corpus, tmp_path, header):
+    (remark,) = imported(corpus, tmp_path, f"id,decision,{header}\na,accept,3,5,8").remarks
+    line = re.findall("`(.*?)`", remark)[-1]
+    result = imported(corpus, tmp_path, f'[[source]]\npath = "t.csv"\n{line}', "m.toml")
+    assert result.found.ratings == 3 and result.remarks == []
+
+
+@pytest.mark.parametrize("cell", ["2008-03-05 00:00:00", "03:05:08"])
+def test_a_list_that_became_a_date_or_a_time_gives_no_rating(corpus, tmp_path, cell):
+    result = imported(corpus, tmp_path, f"id,ratings\na,{cell}\nb,3;5;6")
+    assert {problem.place for problem in result.problems} == {"line 2"}
+    assert corpus.table("ratings")["rating"].tolist() == [3, 5, 6]

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 _NUMBER = re.compile(
-    r"(-?\d+(?:\.\d+)?(?:[eE]\+0+[01])?)(?: *:.*| *[(\u2013-] *[A-Za-z].*)?", re.DOTALL
+    r"(-?\d+(?:\.\d*)?(?:[eE]\+0+[01])?)(?: *:(?!\d).*| *[(\u2013-] *[A-Za-z].*)?", re.DOTALL
 )
+_NUMPY_NUMBER = re.compile(r"np\.\w+\(([^()]*)\)")
+_VECTOR = re.compile(r"^(?:c|list|array)(?=\()|^\{([^:]*)\}$")
 _OUT_OF = re.compile(r" */ *\d+$")
 _BLANK = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "none", "null"}
 
@@ -64,6 +66,7 @@ def as_cell(scores: Iterable[float | None]) -> str:
 
 
 def _split(cell: str) -> list[str]:
+    cell = _VECTOR.sub(r"\1", _NUMPY_NUMBER.sub(r"\1", cell))  # As NumPy, R and SQL print lists.
     inner = cell.strip("[]() \n").replace("\n", " " if re.search("[,;|]", cell) else ";")
     if re.search(r"\d: *[A-Za-z]", inner):  # Labels hold commas: "8: accept, good paper".
         return re.split(r"[,;|] *['\"]?(?=\d+:)", inner)

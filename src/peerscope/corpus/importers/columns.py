@@ -29,8 +29,9 @@ ALIASES: dict[str, tuple[str, ...]] = {
     "ratings": (
         *("ratings", "rating", "recommendation", "scores", "score", "recommendations"),
         *("review_ratings", "review_scores", "reviewer_ratings", "reviewer_scores"),
+        *("review_rating", "review_score"),
     ),
-    "confidences": ("confidences", "confidence", "reviewer_confidence"),
+    "confidences": ("confidences", "confidence", "reviewer_confidence", "review_confidence"),
 }
 IDENTIFYING = ("paper_id", "url", "title", "file")
 

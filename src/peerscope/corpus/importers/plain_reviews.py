@@ -40,7 +40,8 @@ _TIMES = ("number", "tcdate", "cdate", "tmdate", "mdate", "ddate")
 _OF_THE_PAPER = {"abstract", "paper_title", "authors", "keywords", "venue", "conference"}
 _PUBLIC = {"public", "everyone", "open", "all"}
 _CONFIDENTIAL = re.compile(
-    r"(?<!non_)(?<!not_)(?<![a-z])(confidential|private)(_|$)"
+    r"^confidential(_|$)|^private($|_(review|comment|note|remark|feedback|message|repl|text))"
+    r"|(review|comment|note|remark)s?_(confidential|private)$"
     r"|(^|_)(to|for)_(the_)?(\w+_)?(ac|pc|chair|editor|committee)s?(_only)?$"
 )
 _ABOUT_A_REVIEW = {"meta", "metadata", "meta_data", "info", "access", "permissions"}

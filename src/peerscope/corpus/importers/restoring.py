@@ -34,7 +34,8 @@ def restored(value: Payload, on_broken: Callable[[str], None]) -> Payload:
     """
     value = dict(value)
     for key, cell in value.items():
-        if isinstance(cell, str) and _JSON_CELL.match(cell) and _MAY_HOLD_NOTES.search(cell):
+        is_json = isinstance(cell, str) and _JSON_CELL.match(cell)
+        if is_json and (key == "content" or _MAY_HOLD_NOTES.search(cell)):
             try:
                 value[key] = _parsed(cell)
             except ValueError:

@@ -52,6 +52,8 @@ class TableImport:
         self._titles: dict[tuple[str, str], str] = {}
         self._unusable: list[str] = []
         self._n_rows = 0
+        self._papers: set[str] = set()
+        self._row_numbers: set[str] = set()
 
     def add(self, row: Row, notes: Sequence[Nested] = ()) -> None:
         """Add a row, with the notes that were found in it."""
@@ -77,6 +79,9 @@ class TableImport:
                     unused |= dict.fromkeys(name for name in columns if name not in layout.used)
                 self._add_or_report(row, layouts[columns], notes)
             self._unread.add_columns(unused, shapes, ratings=source.columns.get("ratings") != "")
+            for columns, layout in () if source.scores else layouts.items():
+                for own in layout.lists:
+                    self._unread.add_beside(columns, own.ratings, shapes)
 
     def finish(self, hints: Sequence[str], *, has_notes: bool) -> None:
         """Report what only the whole file shows. `hints` join the message if nothing was read."""
@@ -106,6 +111,13 @@ class TableImport:
             )
         for place in self._unusable:
             self._intake.complain(self._path, place, "neither a note nor a row about a paper")
+        if numbers := sorted(self._papers & self._row_numbers):
+            self._intake.remark_on(
+                self._path,
+                f"some rows name a paper by a number such as {numbers[0]}, which another row has "
+                "as its `id` beside a forum's id, and the two were not joined. If they are one "
+                "paper, `import --undo` this batch and give every row the forum's id.",
+            )
         self._scores.finish()
         self._files.finish()
 
@@ -138,6 +150,10 @@ class TableImport:
                 raise BrokenRowError(f"the line ends before the column '{layout.roles[role]}'")
         forum = next(filter(None, (own_forum(note.raw) for note in notes)), None)
         paper = forum or self._paper_of(row.place, cells)
+        if paper.isdecimal():
+            self._papers.add(paper)
+        elif not (layout.is_of_reviews or is_title_key(paper)) and "id" in row.cells:
+            self._row_numbers.add(row.cells["id"])
         venue = self._venue_of(row.place, cells, self._notes.shared_venue(notes))
         if not self._intake.wants(venue):
             self._files.pass_over(cells.get("file", ""), paper)

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
+from statistics import fmean
 
 from peerscope.corpus.readers.table import Row
-from peerscope.corpus.scores import is_blank, read_scores
+from peerscope.corpus.scores import is_blank, one_score, read_scores
 
 PAIR = re.compile(r"\d+,(?!10$)\d+")
 """Either a number with a decimal comma, or two ratings."""
@@ -67,6 +68,16 @@ class Shapes:
         return self.has_scores(*columns) and 10 * self.count(columns, Shape.LIST) > self.count(
             columns, *Shape
         )
+
+    def is_mean(self, name: str, columns: Sequence[str]) -> bool:
+        """Tell whether one column is the mean of others in most rows, rounding aside."""
+        fits = []
+        for row in self._rows:
+            scores = read_scores([row.cells.get(column, "") for column in columns])[0]
+            numbers = [score for score in scores if score is not None]
+            if numbers and (stated := one_score(row.cells.get(name, ""))) is not None:
+                fits.append(abs(stated - fmean(numbers)) <= 0.5)
+        return sum(fits) >= 0.9 * len(fits)
 
     def has_writing(self, *columns: str) -> bool:
         return self.mostly(columns, Shape.WORDS, Shape.PROSE)

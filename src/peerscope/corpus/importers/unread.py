@@ -1,7 +1,8 @@
 """Remarks on whatever looks like ratings or reviews, and was not taken."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from peerscope.corpus.importers.columns import ALIASES
@@ -34,6 +35,7 @@ class Unread:
     def __init__(self) -> None:
         self._ratings: dict[str, None] = {}
         self._means: dict[str, None] = {}
+        self._no_means: dict[str, list[str]] = {}
         self._reviews: dict[str, None] = {}
         self._keys: dict[str, None] = {}
         self._entries: dict[str, None] = {}
@@ -41,10 +43,15 @@ class Unread:
         self.has_ratings = False
         """Some ratings of the file were taken, so that their means are no loss."""
 
-    def add_columns(self, columns: Iterable[str], shapes: Shapes, *, ratings: bool = True) -> None:
+    def add_columns(
+        self, columns: Collection[str], shapes: Shapes, *, ratings: bool = True
+    ) -> None:
         """Look at columns that no role reads. Without `ratings`, look only for reviews."""
+        stems = Counter(map(_stem, columns))
         for name in columns:
             is_named = bool(_OF_RATINGS.search(name) or ONE_REVIEWER.fullmatch(name))
+            # Numbered columns may be one reviewer's each, in any language.
+            is_named |= not self.has_ratings and 1 < stems[_stem(name)] < 10
             if ratings and not _NO_RATINGS.search(name) and (is_named or not self.has_ratings):
                 if _SUMMARY.search(name) or (
                     name in ALIASES["ratings"] and not shapes.has_lists(name)
@@ -54,6 +61,15 @@ class Unread:
                     self._ratings[name] = None
             if _OF_REVIEWS.search(name) and shapes.mostly([name], Shape.PROSE):
                 self._reviews[name] = None
+
+    def add_beside(self, columns: Collection[str], taken: list[str], shapes: Shapes) -> None:
+        """Look at the single ratings beside a column for each reviewer, which should be the mean.
+
+        pandas and R rename three columns `rating` to `rating`, `rating.1` and `rating.2`.
+        """
+        for name in columns if taken[1:] else ():
+            if name in ALIASES["ratings"] and not shapes.is_mean(name, taken):
+                self._no_means[name] = taken
 
     def add_nested(self, cells: Mapping[str, str], used: Iterable[str]) -> None:
         """Look at a row's cells for objects that have ratings or reviews somewhere inside."""
@@ -107,6 +123,12 @@ class Unread:
                 f'rating. To take them, write `columns = {{ ratings = "{names[0]}" }}` in a '
                 "manifest."
             )
+        for name, taken in self._no_means.items():
+            remarks.append(
+                f"the numbers in '{name}' are not the means of {_listed(taken)}, and were not "
+                "taken. If they are one more reviewer's, write "
+                f"`scores = [{{ ratings = {_toml([name, *taken])} }}]` in a manifest."
+            )
         if names := [name for name in self._reviews if name not in self._keys]:
             remarks.append(
                 f"the texts in {_listed(names)} look like reviews, and were not taken. If they "
@@ -130,6 +152,10 @@ class Unread:
                 "in a manifest."
             )
         return remarks
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"_?(?<!\d)\d\d?$", "", name)
 
 
 def _listed(names: list[str]) -> str:

@@ -26,6 +26,7 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50
 _XLS = b"\xd0\xcf\x11\xe0"
 _FORMULA = re.compile(r"\s*[=+\-@]\s*\S")
+_NAMES = re.compile(r"((paper|forum|submission)_)?(id|title)|forum")
 _ADDRESS = re.compile(r"\s*https?://[^\s,;|]+[ \t]*(?:[\r\n]|$)")
 
 
@@ -88,7 +89,8 @@ def read_objects(
 ) -> Iterator[tuple[str, Any]]:
     """Yield the values of JSON or Parquet with their places.
 
-    An object with `columns` and `rows` of cells gives an object for each row.
+    An object with `columns` and `rows` of cells gives an object for each row, and so does one
+    with a key for each column.
     """
     is_parquet = head.startswith(PARQUET)
     values = parquet_objects(path) if is_parquet else json_values(path, complain, remark)
@@ -96,6 +98,8 @@ def read_objects(
         table = value if isinstance(value, dict) else {}
         columns, rows = table.get("columns"), table.get("rows", table.get("data"))
         if not (isinstance(columns, list) and isinstance(rows, list)):
+            columns, rows = list(table), _rows_of_columns(table)
+        if rows is None:
             yield place, value
             continue
         for number, cells in enumerate(rows, 1):
@@ -105,6 +109,26 @@ def read_objects(
                 yield f"{place}, row {number}", dict(zip(map(str, columns), cells, strict=True))
             else:
                 complain(f"{place}, row {number}", f"it is no list of {len(columns)} cells")
+
+
+def _rows_of_columns(table: Mapping[str, Any]) -> list[list[Any]] | None:
+    """Return the rows in `{"id": {"0": "a", "1": "b"}, ...}`, as pandas saves a table by default.
+
+    A column may also be a list. The ids or titles tell such a table from any other object.
+    """
+    names = next((own for key, own in table.items() if _NAMES.fullmatch(column_key(key))), None)
+    if not names or not isinstance(names, dict | list):
+        return None
+    if any(type(own) is not type(names) or len(own) != len(names) for own in table.values()):
+        return None
+    labels = list(names) if isinstance(names, dict) else range(len(names))
+    if isinstance(names, dict) and (
+        "value" in names or any(own.keys() != names.keys() for own in table.values())
+    ):
+        return None
+    if any(isinstance(names[label], dict | list) for label in labels):
+        return None
+    return [[own[label] for own in table.values()] for label in labels]
 
 
 def object_cells(value: Mapping[str, Any]) -> dict[str, str]:

@@ -3,8 +3,10 @@
 import io
 import json
 import re
+import sqlite3
 import tarfile
 import zipfile
+from contextlib import closing
 
 import pytest
 
@@ -277,3 +279,23 @@ def test_a_list_that_became_a_date_or_a_time_gives_no_rating(corpus, tmp_path, c
     result = imported(corpus, tmp_path, f"id,ratings\na,{cell}\nb,3;5;6")
     assert {problem.place for problem in result.problems} == {"line 2"}
     assert corpus.table("ratings")["rating"].tolist() == [3, 5, 6]
+
+
+def test_a_rating_with_a_visibility_of_its_own_stays_private_without_a_text(corpus, tmp_path):
+    header = "paper_id,title,rating_1,visibility_1,rating_2,visibility_2,review_2"
+    rows = [f"p{n},Paper {n},3,private,8,public,The method is sound and new." for n in range(2)]
+    corpus.import_paths(write(tmp_path / "t.csv", "\n".join([header, *rows])), venue="iclr2021")
+    assert sorted(corpus.table("ratings")["rating"]) == [3, 3, 8, 8]
+    assert corpus.view("latest").ratings["rating"].tolist() == [8, 8]
+    assert set(corpus.view("latest").reviews["text"]) == {"The method is sound and new."}
+
+
+def test_a_databases_table_of_people_gives_no_papers(corpus, tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "conference.db")) as db:
+        db.executescript(
+            "CREATE TABLE papers (id, title, decision); CREATE TABLE people (id, name, title);"
+            "INSERT INTO papers VALUES ('p1', 'On Tides', 'Accept');"
+            "INSERT INTO people VALUES (7, 'A name', 'Professor');"
+        )
+    corpus.import_paths(path, venue="iclr2021")
+    assert corpus.table("papers")["title"].tolist() == ["On Tides"]

@@ -24,6 +24,8 @@ ONE_REVIEWER = re.compile(rf"{_WHO}|\d")
 _ONLY_OF_A_REVIEW = re.compile(r"review(_text|_body|_content)?|main_review|.*(strength|weakness).*")
 _PAPER_OF_A_REVIEW = ("paper", "submission", "paper_number", "submission_number", "replyto")
 _BESIDE_A_REVIEW = ("signatures", "invitation", "invitations", "tcdate", "cdate", "mdate", "type")
+_OF_A_PERSON = {"name", "first_name", "last_name", "email", "affiliation", "institution"}
+"""Beside one of these, a bare `id` and `title` are a person's."""
 _SAY_NOTHING = {"paper_id", "url", "year", "review_id", "modified", "confidences"}
 
 
@@ -80,6 +82,9 @@ class Layout:
 def find_layout(columns: Sequence[str], shapes: Shapes, source: Source) -> Layout:
     """Return the layout that the source states, completed by the columns' names and cells."""
     roles = assign_roles(columns, source.columns)
+    is_bare = roles == {"paper_id": "id", "title": "title"} and not source.columns
+    if is_bare and not _OF_A_PERSON.isdisjoint(columns):
+        roles = {}
     free = sorted(set(columns).difference(mapped_columns(source)), key=_by_reviewer)
     ratings = [roles["ratings"]] if "ratings" in roles else []
     confidences = [roles["confidences"]] if "confidences" in roles else []
@@ -96,6 +101,10 @@ def find_layout(columns: Sequence[str], shapes: Shapes, source: Source) -> Layou
     if not reviews:
         texts = texts or [n for n in free if _ONE_REVIEW.fullmatch(n) and shapes.has_writing(n)]
         reviews = [{"review": name, **_privacy_of(name, columns)} for name in texts]
+    if len(reviews) < len(ratings) and any(_privacy_of(name, columns) for name in ratings):
+        # A list of scores keeps no readers, so each such rating becomes a review of its own.
+        text_of = {_number_in(name): {"review": name} for name in texts}
+        reviews = [text_of.get(_number_in(n), {}) | _privacy_of(n, columns) for n in ratings]
     are_rated = bool(reviews) and len(reviews) == len(ratings) and not source.scores
     if are_rated := are_rated and not shapes.has_lists(*ratings):
         for field, names in (("rating", ratings), ("confidence", confidences)):
@@ -115,11 +124,15 @@ def _by_reviewer(column: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(2), column)
 
 
+def _number_in(column: str) -> str:
+    return "".join(re.findall(r"\d+", column)[:1])
+
+
 def _privacy_of(review: str, columns: Sequence[str]) -> dict[str, str]:
     """Return the columns that say who may read `review_2`, such as `visibility_2`."""
-    if not (number := re.search(r"\d+", review)):
+    if not (number := _number_in(review)):
         return {}
-    who = rf"(?:(?:reviewer|review|referee|rev|r)_?)?{number[0]}"
+    who = rf"(?:(?:reviewer|review|referee|rev|r)_?)?{number}"
     return {
         field: name
         for field in (*PRIVACY, *FLAGS)

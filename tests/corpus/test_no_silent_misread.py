@@ -3,8 +3,10 @@
 import io
 import json
 import re
+import sqlite3
 import tarfile
 import zipfile
+from contextlib import closing
 
 import pytest
 
@@ -32,6 +34,11 @@ def imported(corpus, tmp_path, text, name="t.csv"):
         ("Reviewer A,Reviewer B,Reviewer C", "3 (reject),5/10,6 - good"),
         ("score_r1,score_r2,score_r3,n_reviews", "3,5,6,3"),
         ("ratings", "3/5/6"),
+        ("ratings", "[3. 5. 6.]"),
+        ("ratings", '"[np.int64(3), np.float64(5.0), np.int64(6)]"'),
+        ("ratings", '"c(3, 5, 6)"'),
+        ("ratings", '"{3,5,6}"'),
+        ("review_rating", "3;5;6"),
         ("ratings,review_lengths,soundness", '[3 5 6],"[45, 190, 25, 7]",2;3;3'),
     ],
 )
@@ -237,3 +244,58 @@ def test_an_archive_that_holds_a_pdf_is_no_pdf():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("a.pdf", "%PDF-1.7")
     assert format_of(file.getvalue()) is None
+
+
+ACCENTED = {"id": "a", "title": "Fréchet Means à la Poincaré", "abstract": "We study tides."}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.json", json.dumps([ACCENTED], ensure_ascii=False, indent=1)),
+        ("t.jsonl", json.dumps(ACCENTED, ensure_ascii=False) + "\n"),
+        ("t.csv", ",".join(ACCENTED) + "\n" + ",".join(ACCENTED.values())),
+        ("t.md", markdown(ACCENTED["title"]) + "\n\nWe study tides."),
+    ],
+    ids=["json", "jsonl", "csv", "markdown"],
+)
+def test_a_stray_byte_in_utf8_gets_a_remark(corpus, tmp_path, name, text):
+    assert not any("read as" in line for line in imported(corpus, tmp_path, text, name).remarks)
+    (tmp_path / name).write_bytes(text.encode().replace(b"tides.", b"tid\xe9s."))
+    result = corpus.import_paths(tmp_path / name, venue="iclr2021")
+    assert sum(f"{name}: it was read as " in line for line in result.remarks) == 1
+
+
+@pytest.mark.parametrize("header", ["rating,rating.1,rating.2", "Note 1,Note 2,Note 3"])
+def test_numbered_columns_that_were_not_all_taken_are_named(corpus, tmp_path, header):
+    (remark,) = imported(corpus, tmp_path, f"id,decision,{header}\na,accept,3,5,8").remarks
+    line = re.findall("`(.*?)`", remark)[-1]
+    result = imported(corpus, tmp_path, f'[[source]]\npath = "t.csv"\n{line}', "m.toml")
+    assert result.found.ratings == 3 and result.remarks == []
+
+
+@pytest.mark.parametrize("cell", ["2008-03-05 00:00:00", "03:05:08"])
+def test_a_list_that_became_a_date_or_a_time_gives_no_rating(corpus, tmp_path, cell):
+    result = imported(corpus, tmp_path, f"id,ratings\na,{cell}\nb,3;5;6")
+    assert {problem.place for problem in result.problems} == {"line 2"}
+    assert corpus.table("ratings")["rating"].tolist() == [3, 5, 6]
+
+
+def test_a_rating_with_a_visibility_of_its_own_stays_private_without_a_text(corpus, tmp_path):
+    header = "paper_id,title,rating_1,visibility_1,rating_2,visibility_2,review_2"
+    rows = [f"p{n},Paper {n},3,private,8,public,The method is sound and new." for n in range(2)]
+    corpus.import_paths(write(tmp_path / "t.csv", "\n".join([header, *rows])), venue="iclr2021")
+    assert sorted(corpus.table("ratings")["rating"]) == [3, 3, 8, 8]
+    assert corpus.view("latest").ratings["rating"].tolist() == [8, 8]
+    assert set(corpus.view("latest").reviews["text"]) == {"The method is sound and new."}
+
+
+def test_a_databases_table_of_people_gives_no_papers(corpus, tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "conference.db")) as db:
+        db.executescript(
+            "CREATE TABLE papers (id, title, decision); CREATE TABLE people (id, name, title);"
+            "INSERT INTO papers VALUES ('p1', 'On Tides', 'Accept');"
+            "INSERT INTO people VALUES (7, 'A name', 'Professor');"
+        )
+    corpus.import_paths(path, venue="iclr2021")
+    assert corpus.table("papers")["title"].tolist() == ["On Tides"]

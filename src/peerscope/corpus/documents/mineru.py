@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from peerscope.corpus.documents.converted import from_converter
 from peerscope.corpus.documents.formats import Format
-from peerscope.corpus.documents.labels import CAPTION
+from peerscope.corpus.documents.labels import CAPTION, SECTION_NUMBER
 from peerscope.corpus.documents.markdown import strip_markup
 from peerscope.corpus.documents.model import Block, BlockKind, Box, Document
 from peerscope.corpus.documents.structure import Margins
@@ -81,6 +81,9 @@ def _blocks(items: Iterable[_Item]) -> Iterator[Block]:
         if item.type in _MARGINS:
             continue
         captions = [strip_markup(caption).strip() for caption in item.captions]
+        if kind == BlockKind.TABLE:  # MinerU takes a heading right above a table for its caption.
+            numbered = filter(SECTION_NUMBER.match, captions)
+            yield from (Block(BlockKind.PARAGRAPH, line, item.page) for line in numbered)
         if kind in (BlockKind.FIGURE, BlockKind.TABLE):
             yield Block(kind, "", item.page, box=item.box)
             captions = [caption for caption in captions if CAPTION.match(caption)]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from peerscope.core.errors import Problem
+from peerscope.core.text import count
 from peerscope.corpus.importers.file_names import name_pattern
 from peerscope.corpus.importers.manifest import ScoreList, Source
 from peerscope.corpus.importers.tally import Tally
@@ -79,6 +80,7 @@ class Intake:
     venues_with_notes: set[str] = field(default_factory=set)
     venues_with_rows: set[str] = field(default_factory=set)
     _subjects: set[tuple[Path, str]] = field(default_factory=set)
+    _remarked: dict[str, tuple[int, list[Path]]] = field(default_factory=dict)
     _venues_by_name: dict[Path, str] = field(default_factory=dict)
     _families_by_name: dict[Path, str] = field(default_factory=dict)
 
@@ -93,10 +95,21 @@ class Intake:
         self.remark_once(path, message, message)
 
     def remark_once(self, path: Path, subject: str, message: str) -> None:
-        """Remark on a file, unless it has had a remark on this subject."""
-        if (path, subject) not in self._subjects:
-            self._subjects.add((path, subject))
-            self.remark(f"{shown(path)}: {message}")
+        """Remark on a file, unless it has had a remark on this subject.
+
+        The files of a source that get the same remark share one line.
+        """
+        if (path, subject) in self._subjects:
+            return
+        self._subjects.add((path, subject))
+        if message in self._remarked:
+            at, paths = self._remarked[message]
+            others = count(len(paths), "other file")
+            self.remarks[at] = f"{shown(paths[0])}, like {others}: {message}"
+            paths.append(path)
+        else:
+            self.remark(line := f"{shown(path)}: {message}")
+            self._remarked[message] = self.remarks.index(line), [path]
 
     def stored_id(self, venue: str, given: str) -> str:
         """Return what the record calls an id from a table or a file's name."""

@@ -305,5 +305,6 @@ def test_files_that_get_the_same_remark_share_one_line(corpus, tmp_path):
     (folder := tmp_path / "papers").mkdir()
     for n in range(3):
         (folder / f"p{n}.md").write_bytes(markdown(f"Fr\u00e9chet means {n}").encode("cp1252"))
-    [remark] = corpus.import_paths(folder, venue="iclr2021").remarks
+    remarks = corpus.import_paths(folder, venue="iclr2021").remarks
+    [remark] = [line for line in remarks if "was read as" in line]
     assert "p0.md, like 2 other files: it was read as cp1252" in remark

@@ -8,7 +8,7 @@ from pathlib import Path
 import data
 from measure import PEERSCOPE, report, run
 from peerscope import AcceptanceConfig, Corpus
-from peerscope.studies.acceptance.auditing import audit_study
+from peerscope.studies.acceptance.audit import audit_study
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.studies.acceptance.folds import run_folds, scored
 

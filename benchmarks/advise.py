@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 import data
 from peerscope import advise
 from peerscope.models.advice_model import shipped_chances
-from peerscope.studies.rebuttals.advise import Advice
+from peerscope.tools.advise.advice import Advice
 
 
 def later_cycles(scratch: Path) -> None:

@@ -21,8 +21,8 @@ while page := client.get_notes(after=after, **params):
 
 
 def crawling(scratch: Path) -> None:
-    sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-    from peerscope.corpus.demo.config import DemoConfig
+    sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/support"))
+    from peerscope.simulator.config import DemoConfig
     from standin.api import FILES
     from standin.server import StandIn
     from standin.sites import DemoSite

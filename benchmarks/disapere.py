@@ -64,10 +64,10 @@ def _coverage(pairs: list[Any]) -> None:
     import pandas as pd
 
     from peerscope.evaluation.bootstrap import Bootstrap
+    from peerscope.evaluation.cross_validation import Predictions
     from peerscope.evaluation.metrics import auc
-    from peerscope.evaluation.predictions import Predictions
-    from peerscope.features.concerns import concerns_in
-    from peerscope.features.coverage import ANSWERED, matches
+    from peerscope.tools.advise.concerns import concerns_in
+    from peerscope.tools.advise.coverage import ANSWERED, matches
 
     rows, critical, listed = [], [], []
     for pair in pairs:

@@ -13,9 +13,9 @@ import data
 from measure import report
 from peerscope import Document, anonymise, paper_features
 from peerscope.core.extraction_settings import ExtractionSettings
-from peerscope.corpus.documents.jobs import read_all
-from peerscope.corpus.documents.labels import is_statement
-from peerscope.corpus.documents.outline import structure_of
+from peerscope.documents.counts import structure_of
+from peerscope.documents.jobs import read_all
+from peerscope.documents.labels import is_statement
 
 Documents = dict[Path, Document]
 
@@ -53,7 +53,7 @@ def is_right(column: str, found: object, true: str) -> bool:
 
 def read(files: list[Path], backend: str) -> Documents:
     jobs = [(file, {}) for file in files]
-    results = read_all(jobs, "peerscope.corpus.documents.job:whole", ExtractionSettings(backend))
+    results = read_all(jobs, "peerscope.documents.job:whole", ExtractionSettings(backend))
     return {f: Document.from_json(r["document"]) for f, r in zip(files, results, strict=True)}
 
 

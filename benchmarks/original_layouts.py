@@ -15,7 +15,7 @@ from typing import Any
 
 import data
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 from mirrors import Mirrors, database
 
 Files = Iterator[tuple[str, Any]]

@@ -19,12 +19,12 @@ import exactness
 from measure import report
 from peerscope import Document, paper_features, read_document
 from peerscope.core.text import decode
-from peerscope.corpus.documents.anonymise import anonymised_blocks
-from peerscope.corpus.documents.cues import NO_LINE_NUMBERS
-from peerscope.corpus.documents.formats import Format, format_of
-from peerscope.corpus.documents.markdown import parse_markdown
-from peerscope.corpus.documents.outline import structure_of
-from peerscope.corpus.documents.plain_text import parse_plain_text
+from peerscope.documents.anonymise import anonymised_blocks
+from peerscope.documents.counts import structure_of
+from peerscope.documents.cues import NO_LINE_NUMBERS
+from peerscope.documents.formats import Format, format_of
+from peerscope.documents.markdown import parse_markdown
+from peerscope.documents.plain_text import parse_plain_text
 from peerscope.features.traits import paper_traits
 
 TEXTS = data.ROOT / "more/texts/iclr2018_texts_2017-11-01.tar.xz"

@@ -9,7 +9,7 @@ from pathlib import Path
 import data
 from measure import PEERSCOPE, report, run
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/support"))
 CASES, ROWS = 40, 2400
 
 

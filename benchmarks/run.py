@@ -65,7 +65,7 @@ def features(scratch: Path) -> None:
     from markdown_it import MarkdownIt
 
     from peerscope import paper_features
-    from peerscope.corpus.documents.markdown import parse_markdown
+    from peerscope.documents.markdown import parse_markdown
 
     packed = [path for path in data.files() if path.parent.name.startswith("text_")]
     texts = [json.loads(x)["text"] for p in packed if p.suffix == ".bz2" for x in bz2.open(p)]  # noqa: SIM115

@@ -31,7 +31,7 @@ def lengthen(notes: list[Any]) -> None:
 
 @cache
 def _filler() -> str:
-    from peerscope.corpus.demo import prose
+    from peerscope.simulator import prose
 
     return prose.sentences(random.Random(0), 20_000)
 
@@ -77,9 +77,9 @@ def _news(manifest: Path) -> Path:
 
 def _simulate(folder: Path, year: int, papers: int) -> Path:
     """The forums as they stood before the rebuttals, and in the end. Returns their manifest."""
-    from peerscope.corpus.demo.conference import Conference
-    from peerscope.corpus.demo.config import Cycle, DemoConfig
     from peerscope.corpus.phases import milliseconds
+    from peerscope.simulator.conference import Conference
+    from peerscope.simulator.config import Cycle, DemoConfig
 
     conference, cycle = Conference(DemoConfig(papers_per_year=papers)), Cycle(year)
     times = cycle.snapshot_times()

@@ -17,9 +17,9 @@ PEER = Path(__file__).with_name("trl_peer.py")
 def training(scratch: Path) -> None:
     data.require()
     from peerscope import load_recipe
-    from peerscope.models.neural.course import Course
     from peerscope.models.neural.job import Job
     from peerscope.models.neural.memory import cost_of
+    from peerscope.models.neural.plan import Course
 
     stage = {"finetune.batch_size": BATCH, "finetune.examples_per_step": BATCH}
     whole = {"max_tokens": 2048, "pretrain.epochs": 0, "launch.ranks": 1}
@@ -79,9 +79,9 @@ def _papers() -> Any:
     """The first of 2021, with their title, abstract and whole introduction."""
     import pandas as pd
 
-    from peerscope.corpus.documents.anonymise import anonymised_blocks
-    from peerscope.corpus.documents.excerpts import excerpts
-    from peerscope.corpus.documents.markdown import parse_markdown
+    from peerscope.documents.anonymise import anonymised_blocks
+    from peerscope.documents.excerpts import excerpts
+    from peerscope.documents.markdown import parse_markdown
 
     [file] = (path for path in data.files() if path.name == "2021.jsonl.bz2")
     with bz2.open(file) as lines:

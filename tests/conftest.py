@@ -3,13 +3,17 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
 
 import pytest
 
 from helpers import DATA, SHARED_SERVERS, environment
+from paper_helpers import import_year
 from peerscope import Corpus
 from peerscope.core.environment import switch_off_telemetry
+from peerscope.features.table import FeatureStore
+from rebuttal_helpers import import_threads
 from warm_ranks import rank_server
 
 switch_off_telemetry()
@@ -18,18 +22,20 @@ gc.set_threshold(50_000)  # As the command has it.
 LONGEST_FIRST = (
     "test_a_whole_cycle",
     "test_real_data.py",
-    "commands/test_training.py",
-    "commands/test_flows.py",
+    "cli/test_training.py",
+    "cli/test_flows.py",
     "neural/test_ranks.py",
     "crawl/test_faults.py",
     "studies/test_simulated_leaks.py",
-    "studies/test_released_workspace.py",
+    "test_released_workspace.py",
+    "test_review_models.py",
     "reviews/",
     "rebuttals/",
-    "cycle/",
+    "tools/",
+    "tracking/",
     "reports/",
     "studies/",
-    "corpus/test_limits.py",
+    "test_limits.py",
     "crawl/",
 )
 """Parts of tests' names. With these under way early, no core is left idle at the end."""
@@ -46,7 +52,7 @@ def pytest_collection_modifyitems(items):
     items.sort(key=place)
     for item in items:
         if COSTLY_FIXTURES.intersection(item.fixturenames):
-            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
 
 
 def pytest_collection_finish():
@@ -61,6 +67,30 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def corpus(tmp_path):
     return Corpus(tmp_path / "workspace")
+
+
+@pytest.fixture
+def add_papers(corpus, tmp_path):
+    return partial(import_year, corpus, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def two_measured_years(tmp_path_factory):
+    """A folder to copy over `tmp_path`: the papers of 2020 and 2021, with their features."""
+    folder = tmp_path_factory.mktemp("measured")
+    corpus = Corpus(folder / "workspace")
+    for year in (2020, 2021):
+        import_year(corpus, folder, year)
+    FeatureStore(corpus).of(corpus.table("documents"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cycle(tmp_path_factory):
+    """A corpus with one year of reviews, rebuttals and changed ratings."""
+    folder = tmp_path_factory.mktemp("threads")
+    import_threads(corpus := Corpus(folder / "workspace"), folder)
+    return corpus
 
 
 @pytest.fixture(scope="session")

@@ -7,11 +7,11 @@ from pdfs import save, whole_paper
 from peerscope import Corpus, load_recipe
 from peerscope.core.config import flattened
 from peerscope.core.settings import Settings
-from peerscope.corpus.demo.config import DemoConfig
-from peerscope.corpus.demo.load import load_demo
 from peerscope.corpus.families import describe
 from peerscope.corpus.importers.manifest import Manifest
 from peerscope.corpus.schemas import FROM_RECORD
+from peerscope.simulator.config import DemoConfig
+from peerscope.simulator.load import load_demo
 
 DOCS = REPOSITORY / "docs"
 

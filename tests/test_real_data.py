@@ -20,18 +20,18 @@ from peerscope import (
     study_acceptance,
 )
 from peerscope.corpus.status import venue_statuses
-from peerscope.features.draft import read_draft
 from peerscope.models import advice_model
 from peerscope.models.advice_model import AdviceModel
-from peerscope.models.draft_model import SHIPPED, DraftModel
 from peerscope.studies.acceptance.dataset import prepare as prepare_papers
-from peerscope.studies.acceptance.refit import refit_draft_model
 from peerscope.studies.rebuttals.dataset import prepare as prepare_threads
 from peerscope.studies.rebuttals.effects import effect_tables
 from peerscope.studies.rebuttals.fit_chances import fit_chances
 from peerscope.studies.reviews.dataset import prepare as prepare_reviews
 from peerscope.studies.reviews.fits import Fitter
 from peerscope.studies.reviews.forms import as_read
+from peerscope.tools.assess.draft import read_draft
+from peerscope.tools.assess.draft_model import SHIPPED, DraftModel
+from peerscope.tools.assess.refit import refit_draft_model
 
 pytestmark = pytest.mark.real_data
 MANIFEST = REPOSITORY / "benchmarks" / "shared-data.toml"

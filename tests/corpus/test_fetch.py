@@ -8,10 +8,10 @@ import pytest
 from helpers import SHARED_SERVERS, column, python, write
 from mirrors import Link, Mirrors
 from peerscope import Corpus, PeerscopeError
+from peerscope.core.shipped import shipped_toml
 from peerscope.corpus.fetch import git
 from peerscope.corpus.fetch.catalogue import fetched_names, public_sources
 from peerscope.corpus.fetch.run import fetch
-from peerscope.corpus.shipped import shipped_toml
 from peerscope.corpus.status import venue_statuses
 from peerscope.reports import rating_plots
 from public_sources import PAPERS, all_files, forum

@@ -2,8 +2,8 @@
 
 import pytest
 
-from peerscope.corpus.documents.markdown import parse_markdown
-from peerscope.corpus.documents.outline import main_sections
+from peerscope.documents.markdown import parse_markdown
+from peerscope.documents.outline import main_sections
 
 TITLES = ["Introduction", "Moss", "Lichen", "Results", "Conclusion"]
 PROSE = "It grows on the north side."
@@ -20,7 +20,7 @@ def marked(form="{}. {}"):
 
 
 def titles(document):
-    return [section.title for section in main_sections(document)]
+    return [section.title for section in main_sections(document.blocks)]
 
 
 def appendix(document):
@@ -75,7 +75,10 @@ def test_lettered_subsections_are_no_appendix(numbers):
     subsections = ["# A. Stone", "# B. Brick"]
     document = paper(*lines[:2], *subsections, *lines[2:], *subsections)
     assert titles(document) == TITLES and appendix(document) == []
-    assert [child.title for child in main_sections(document)[1].children] == ["Stone", "Brick"]
+    assert [child.title for child in main_sections(document.blocks)[1].children] == [
+        "Stone",
+        "Brick",
+    ]
 
 
 def test_roman_sections_stay_sections_among_subsections_with_arabic_numbers():

@@ -9,7 +9,7 @@ from reportlab.pdfgen.canvas import Canvas
 import pdfs
 from pdfs import OUTLINE, Paper, prose, save, whole_paper
 from peerscope import Document, PeerscopeError, anonymise, read_document, render_block, render_page
-from peerscope.corpus.documents.outline import structure_of
+from peerscope.documents.counts import structure_of
 
 
 def outline(document):

@@ -7,12 +7,12 @@ import pytest
 from helpers import DATA, REPOSITORY, column, labelled_folder, markdown, peerscope, write
 from peerscope import AcceptanceConfig, PeerscopeError, anonymise, paper_features, read_document
 from peerscope.core.workspace import Workspace
-from peerscope.corpus.documents.formats import format_of, looks_like_paper, papers_in
-from peerscope.corpus.documents.outline import structure_of
-from peerscope.corpus.documents.plain_text import parse_plain_text
+from peerscope.documents.counts import structure_of
+from peerscope.documents.formats import format_of, looks_like_paper, papers_in
+from peerscope.documents.plain_text import parse_plain_text
 from peerscope.evaluation.audit.marks import MarkProbes
-from peerscope.studies.acceptance.assess import assess
 from peerscope.studies.acceptance.dataset import prepare
+from peerscope.tools.assess.assessment import assess
 
 HEAD = "Under review as a conference paper at ICLR 2019"
 ANONYMOUS = "Anonymous authors Paper under double-blind review"

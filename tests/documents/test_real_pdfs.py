@@ -7,7 +7,7 @@ import pytest
 
 from helpers import DATA, REPOSITORY
 from peerscope import anonymise, read_document
-from peerscope.corpus.documents.authors import author_block
+from peerscope.documents.authors import author_block
 
 pytestmark = pytest.mark.real_data
 PAPERS = (DATA / "papers").resolve()

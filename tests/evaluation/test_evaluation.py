@@ -8,9 +8,9 @@ from sklearn import metrics as reference
 
 from peerscope import Predictions, Split
 from peerscope.evaluation.bootstrap import Bootstrap
+from peerscope.evaluation.cross_validation import fold_indices, same_work
 from peerscope.evaluation.importance import permutation_importance
 from peerscope.evaluation.metrics import METRICS, auc
-from peerscope.evaluation.splits import fold_indices, same_work
 
 MACRO = {"average": "macro", "zero_division": 0}
 REFERENCES = {

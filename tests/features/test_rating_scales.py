@@ -9,18 +9,17 @@ from peerscope import Corpus, PeerscopeError, RebuttalsConfig, ReviewsConfig
 from peerscope.core.settings import Settings
 from peerscope.corpus.families import describe
 from peerscope.corpus.review_fields import REVIEW_PARTS
-from peerscope.features.rating_design import RATINGS
-from peerscope.features.rating_scale import RatingScale
+from peerscope.features.ratings import RATINGS, RatingScale
 from peerscope.features.score_classes import classes_on
 from peerscope.models.rise import READS_PLACES
 from peerscope.models.rise.model import RiseModel
 from peerscope.reports.rating_plots import rating_plots
 from peerscope.studies.rebuttals import counted_scales
 from peerscope.studies.rebuttals.dataset import chosen_threads
-from peerscope.studies.rebuttals.forum import read_forum
 from peerscope.studies.rebuttals.threads import thread_rows
 from peerscope.studies.reviews.dataset import prepare
 from peerscope.studies.venue_scales import NO_SCALE, on_reference_ranges
+from peerscope.tools.advise.forum import read_forum
 from rebuttal_helpers import said
 
 PAPERS = 20

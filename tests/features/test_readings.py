@@ -7,11 +7,11 @@ from PIL import Image
 
 from helpers import write
 from pdfs import NAMED, PUBLISHED, TITLE, Paper, prose, whole_paper
-from peerscope.corpus.documents.anonymise import anonymised_blocks
-from peerscope.corpus.documents.excerpts import excerpts
-from peerscope.corpus.documents.markdown import parse_markdown
-from peerscope.corpus.documents.native.pdfium import opened
-from peerscope.corpus.documents.pictures import page_places
+from peerscope.documents.anonymise import anonymised_blocks
+from peerscope.documents.excerpts import excerpts
+from peerscope.documents.markdown import parse_markdown
+from peerscope.documents.native.pdfium import opened
+from peerscope.documents.pictures import page_places
 from peerscope.features.readings import ReadingStore
 
 

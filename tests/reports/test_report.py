@@ -11,11 +11,11 @@ import pytest
 
 from helpers import peerscope, submission, write_notes
 from peerscope import Corpus, RebuttalsConfig, study_acceptance, study_rebuttals, study_reviews
-from peerscope.corpus.demo.config import DemoConfig
-from peerscope.corpus.demo.load import load_demo
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
 from peerscope.reports import published, wording
 from peerscope.reports.write import write_report
+from peerscope.simulator.config import DemoConfig
+from peerscope.simulator.load import load_demo
 from peerscope.studies.store import ResultStore
 
 pytestmark = pytest.mark.long

@@ -1,8 +1,8 @@
 import pytest
 
 from peerscope import Corpus, RebuttalsConfig, ReviewsConfig, study_reviews
-from peerscope.corpus.demo.config import DemoConfig
-from peerscope.corpus.demo.load import load_demo
+from peerscope.simulator.config import DemoConfig
+from peerscope.simulator.load import load_demo
 from peerscope.studies import sampling
 from peerscope.studies.rebuttals import dataset as rebuttals
 from peerscope.studies.reviews import dataset as reviews

@@ -4,9 +4,9 @@ import pytest
 
 from helpers import write
 from peerscope import AcceptanceConfig, Corpus, audit, study_acceptance
-from peerscope.corpus.demo.conference import Conference
-from peerscope.corpus.demo.config import Cycle, DemoConfig, Leak
-from peerscope.corpus.demo.load import load_demo
+from peerscope.simulator.conference import Conference
+from peerscope.simulator.config import Cycle, DemoConfig, Leak
+from peerscope.simulator.load import load_demo
 
 IN_PAPERS = [leak for leak in Leak if leak != Leak.REVIEW_UPDATES]
 

@@ -13,7 +13,7 @@ from peerscope.core.text import encodable
 
 if TYPE_CHECKING:
     from peerscope.corpus.corpus import Corpus
-    from peerscope.studies.rebuttals.advise import Advice
+    from peerscope.tools.advise.advice import Advice
 
 _LONGEST_CONCERN = 260
 
@@ -60,7 +60,7 @@ def advise(
     """
     from peerscope.core import workspace as workspaces
     from peerscope.models.advice_model import AdviceModel
-    from peerscope.studies.rebuttals import advise as advising
+    from peerscope.tools.advise import advice as advising
 
     champion = champion_for(model, opened := workspaces.Workspace(workspace), "rebuttals")
     if champion and not model and AdviceModel.read(champion.folder).format == 1:
@@ -92,7 +92,7 @@ def advise(
 
 def refit_advice(corpus: "Corpus", train: str | None, output: Path | None, as_json: bool) -> None:
     from peerscope.models.advice_model import own_model_path
-    from peerscope.studies.rebuttals.refit import refit_advice_model
+    from peerscope.tools.advise.refit import refit_advice_model
 
     model, path = refit_advice_model(corpus, train), output or own_model_path(corpus.workspace)
     model.write(path)

@@ -12,7 +12,7 @@ from peerscope.core.text import encodable
 
 if TYPE_CHECKING:
     from peerscope.corpus.corpus import Corpus
-    from peerscope.studies.acceptance.assess import Assessment
+    from peerscope.tools.assess.assessment import Assessment
 
 
 def assess(
@@ -46,7 +46,7 @@ def assess(
     from peerscope.core import atomic, environment
     from peerscope.core import workspace as workspaces
     from peerscope.reports.draft import render_assessment
-    from peerscope.studies.acceptance import assess as assessing
+    from peerscope.tools.assess import assessment as assessing
 
     opened = workspaces.Workspace(workspace)
     environment.confine_to(opened)
@@ -70,8 +70,8 @@ def assess(
 
 
 def refit_draft(corpus: "Corpus", train: str | None, output: Path | None, as_json: bool) -> None:
-    from peerscope.models.draft_model import own_model_path
-    from peerscope.studies.acceptance.refit import refit_draft_model
+    from peerscope.tools.assess.draft_model import own_model_path
+    from peerscope.tools.assess.refit import refit_draft_model
 
     model, path = refit_draft_model(corpus, train), output or own_model_path(corpus.workspace)
     model.write(path)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from peerscope.core.model_uris import is_model_uri
+from peerscope.core.names import is_model_uri
 
 if TYPE_CHECKING:
     from peerscope.core import workspace

@@ -76,7 +76,7 @@ def extract(
     wanted = {"appendix": appendix, "figures": figures, "pages": pages}
     stems = _stems(papers, out) if out else [None] * len(papers)
     jobs = [(file, {**wanted, "save_as": stem}) for file, stem in zip(papers, stems, strict=True)]
-    for file, row in _each(jobs, "peerscope.corpus.documents.extract:describe", settings, as_json):
+    for file, row in _each(jobs, "peerscope.documents.extract:describe", settings, as_json):
         _show_extracted(file, row)
         if len(papers) == 1 and not out:
             show(f"\n{row['text']}")
@@ -115,7 +115,7 @@ def features(
 
 
 def _papers(paths: list[Path]) -> list[Path]:
-    from peerscope.corpus.documents.formats import papers_in
+    from peerscope.documents.formats import papers_in
 
     if not any(path.exists() for path in paths):
         raise InputError(f"{paths[0]} doesn't exist.")
@@ -143,7 +143,7 @@ def _each(
     jobs: list[tuple[Path, dict[str, Any]]], use: str, settings: "ExtractionSettings", as_json: bool
 ) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Prints the JSON and the failures, and yields what is left to show."""
-    from peerscope.corpus.documents.jobs import read_all
+    from peerscope.documents.jobs import read_all
 
     failed = 0
     with (

@@ -20,7 +20,7 @@ from peerscope.cli.printing import show_json
 from peerscope.cli.promotion_results import promotion_as_json, show_promotion
 from peerscope.cli.results import run_as_json, show_run
 from peerscope.core.errors import InputError
-from peerscope.core.study_names import StudyName
+from peerscope.core.names import StudyName
 
 
 def refit(

@@ -13,7 +13,7 @@ from peerscope.cli.options import (
 )
 from peerscope.cli.printing import show, show_json, show_wrapped
 from peerscope.cli.promotion_results import promotion_as_json, show_promotion
-from peerscope.core.study_names import StudyName
+from peerscope.core.names import StudyName
 
 Study = Annotated[StudyName, typer.Argument(help="Whose champion it is.")]
 

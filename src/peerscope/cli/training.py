@@ -22,8 +22,8 @@ from peerscope.core.errors import InputError
 
 if TYPE_CHECKING:
     from peerscope.core import workspace as workspaces
-    from peerscope.studies.acceptance.comparison import Variant
-    from peerscope.studies.acceptance.recipe import Recipe
+    from peerscope.studies.acceptance.recipes.comparison import Variant
+    from peerscope.studies.acceptance.recipes.recipe import Recipe
 
 
 def train(
@@ -88,7 +88,7 @@ def train(
 
     from peerscope.corpus.venues import among_held
     from peerscope.models.neural import require_training
-    from peerscope.studies.acceptance.recipe import PAPER, load_recipe, parse_overrides
+    from peerscope.studies.acceptance.recipes.recipe import PAPER, load_recipe, parse_overrides
 
     data = {"train": train, "test": test, "phase": phase, "source": source, "balance": balance}
     data |= {"domain": domain}
@@ -104,7 +104,7 @@ def train(
         among_held([*recipe.data.train, *recipe.data.test], require_data(opened))
     variants = None
     if compare or arms or "paper" in recipes:
-        from peerscope.studies.acceptance.comparison import variants_of
+        from peerscope.studies.acceptance.recipes.comparison import variants_of
 
         chosen = [arm.strip().replace("-", "_") for arm in (arms or "").split(",") if arm.strip()]
         variants = variants_of(loaded, chosen)

@@ -11,7 +11,7 @@ from peerscope.core.text import count
 if TYPE_CHECKING:
     from peerscope.core.workspace import Workspace
     from peerscope.flows.training import Compared
-    from peerscope.studies.acceptance.recipe import Recipe
+    from peerscope.studies.acceptance.recipes.recipe import Recipe
 
 _STAGES = {"pretrain": "pre-training", "finetune": "fine-tuning"}
 
@@ -20,8 +20,8 @@ def dry_run(
     opened: "Workspace", recipes: "Mapping[str, Recipe]", demo: bool, as_json: bool
 ) -> None:
     from peerscope.corpus.corpus import Corpus
-    from peerscope.corpus.demo.load import load_demo
-    from peerscope.studies.acceptance.training import RecipeRun
+    from peerscope.simulator.load import load_demo
+    from peerscope.studies.acceptance.recipes.run import RecipeRun
 
     corpus = Corpus(opened)
     among, plans, problems = load_demo(corpus) if demo else None, [], []

@@ -26,7 +26,7 @@ from peerscope.core.text import count
 
 if TYPE_CHECKING:
     from peerscope.corpus.corpus import Corpus
-    from peerscope.studies.acceptance.triage import Triage
+    from peerscope.tools.triage.calls import Triage
 
 
 def triage(
@@ -74,10 +74,10 @@ def triage(
 
     from peerscope.corpus.venues import among_held
     from peerscope.reports.spreadsheets import write_sheet
-    from peerscope.studies.acceptance import triage as triaging
-    from peerscope.studies.acceptance.config import TriageConfig
     from peerscope.studies.private import naming_private_notes
-    from peerscope.studies.reviews.panels import panels, with_panels
+    from peerscope.tools.triage import calls as triaging
+    from peerscope.tools.triage.config import TriageConfig
+    from peerscope.tools.triage.panels import panels, with_panels
 
     aim = {"max_error": max_error, "confidence": confidence, "acceptance_rate": acceptance_rate}
     choice = {"input": inputs, "phase": phase, "source": source, "seed": seed}

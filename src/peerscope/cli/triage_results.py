@@ -9,9 +9,9 @@ from peerscope.core.marks import in_brackets, mark_of
 from peerscope.core.text import count
 
 if TYPE_CHECKING:
-    from peerscope.evaluation.thresholds import Cut
-    from peerscope.studies.acceptance.triage import Triage
-    from peerscope.studies.reviews.panels import Panels
+    from peerscope.tools.triage.calls import Triage
+    from peerscope.tools.triage.panels import Panels
+    from peerscope.tools.triage.thresholds import Cut
 
 _SHOWN = 5
 

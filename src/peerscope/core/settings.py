@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from peerscope.core.config import Config
 from peerscope.core.extraction_settings import ExtractionSettings
-from peerscope.core.study_names import STUDY_NAMES, StudyName
+from peerscope.core.names import STUDY_NAMES, StudyName
 from peerscope.core.venue_facts import FamilyName, VenueFamily, VenueYear
 
 

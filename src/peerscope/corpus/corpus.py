@@ -16,20 +16,19 @@ from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError, WorkspaceError
 from peerscope.core.venue_facts import VenueFacts
 from peerscope.core.workspace import Workspace
-from peerscope.corpus import schemas
+from peerscope.corpus import extraction, schemas
 from peerscope.corpus.derive import withheld
 from peerscope.corpus.derive.context import Visibility
 from peerscope.corpus.derive.files import document_table
 from peerscope.corpus.derive.withheld import Hiding
 from peerscope.corpus.derived import NOTHING, DerivedTables, State
-from peerscope.corpus.documents import extraction
-from peerscope.corpus.documents.model import Document
 from peerscope.corpus.importers.run import ImportResult, import_paths
 from peerscope.corpus.record.entries import BatchInfo
 from peerscope.corpus.record.store import Record
 from peerscope.corpus.tables import TableStore
 from peerscope.corpus.venues import among_held
 from peerscope.corpus.view import View
+from peerscope.documents.model import Document
 
 T = TypeVar("T")
 FILES_PER_BATCH = 100

@@ -9,8 +9,8 @@ from peerscope.core.config import overlaid
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError
 from peerscope.core.settings import Settings
+from peerscope.core.shipped import read_families
 from peerscope.core.venue_facts import PHASE_STARTS, VenueFamily, VenueYear
-from peerscope.corpus.shipped import shipped_toml
 from peerscope.corpus.venues import family_of, parse_venue, venue_name, year_of
 
 Layer = Mapping[str, Any]
@@ -21,7 +21,7 @@ _OF_ONE_SCALE = ("accept_from", "rating_labels", "rating_counts", "mean_rating_c
 
 @cache
 def shipped_families() -> dict[str, VenueFamily]:
-    return {name: VenueFamily(**family) for name, family in shipped_toml("families").items()}
+    return {name: VenueFamily(**family) for name, family in read_families().items()}
 
 
 def family_names(settings: Settings) -> set[str]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 from peerscope.core.errors import InputError
-from peerscope.corpus.shipped import shipped_toml
+from peerscope.core.shipped import read_families
 
 _SHORT = re.compile(r"([a-z]+)[ _-]?((?:19|20)\d\d)((?:-[a-z0-9_]+)*)")
 _WORD_AND_YEAR = re.compile(r"([a-z]+)[ _-]?(20\d\d)(?!\d)")
@@ -19,7 +19,7 @@ _PER_PAPER = re.compile(r"/(?:Paper|Submission)\d+$", re.IGNORECASE)
 @cache
 def journals() -> frozenset[str]:
     """Return the names of the venues that have no years, such as `tmlr`."""
-    families = shipped_toml("families").items()
+    families = read_families().items()
     return frozenset(name for name, f in families if "{year}" not in f.get("group", "{year}"))
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from peerscope.evaluation.estimate import Estimate
+from peerscope.evaluation.cross_validation import Predictions
+from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import Floats, Metric, auc, correlation, mean_over_folds
-from peerscope.evaluation.predictions import Predictions
 
 RESAMPLES = 1000
 _AT_ONCE = 100

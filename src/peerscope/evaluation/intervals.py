@@ -1,6 +1,7 @@
 """Intervals for shares, which stay honest at 0, at 1 and on few items."""
 
 import math
+from dataclasses import dataclass
 
 Z_95, Z_99 = 1.96, 2.576
 
@@ -29,3 +30,21 @@ def exact_upper(events: int, n: int, risk: float) -> float:
     from scipy.special import betaincinv
 
     return 1.0 if events >= n else float(betaincinv(events + 1, n - events, 1 - risk))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+    """With `low`, a 95% interval from resampling papers."""
+    n: int
+    baseline: float | None = None
+    """What a trivial rule scores on the same items."""
+
+    def columns(self, name: str) -> dict[str, float]:
+        """Such as `auc`, `auc_low` and `auc_high`."""
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"

@@ -6,8 +6,8 @@ from typing import NoReturn
 
 from peerscope.core.errors import InputError
 from peerscope.core.workspace import Workspace
-from peerscope.corpus.readers.streams import UnreadableError
-from peerscope.corpus.readers.table import read_table
+from peerscope.readers.streams import UnreadableError
+from peerscope.readers.table import read_table
 
 OTHER, UNTITLED = "other", "untitled"
 DEFAULT_TABLE = Path(__file__).with_name("domains.csv")

@@ -6,8 +6,9 @@ from pathlib import Path
 from statistics import fmean, pvariance
 from typing import Any
 
-from peerscope.corpus.documents.labels import CAPTION, is_statement
-from peerscope.corpus.documents.model import Block, BlockKind, Document, Part
+from peerscope.documents.blocks import Block, BlockKind, Part
+from peerscope.documents.labels import CAPTION, is_statement
+from peerscope.documents.model import Document
 from peerscope.features import wording
 from peerscope.features.catalogue import NAMES
 

@@ -12,14 +12,14 @@ from peerscope.core.cache import StageCache
 from peerscope.core.chunks import chunks
 from peerscope.core.workers import Stopped, run_isolated
 from peerscope.corpus.corpus import FILES_PER_BATCH, Corpus
-from peerscope.corpus.documents.anonymise import anonymised_blocks
-from peerscope.corpus.documents.excerpts import excerpts, figure_places
-from peerscope.corpus.documents.formats import Format
-from peerscope.corpus.documents.readings import FIGURES
+from peerscope.documents.anonymise import anonymised_blocks
+from peerscope.documents.excerpts import excerpts, figure_places
+from peerscope.documents.formats import Format
+from peerscope.documents.readings import FIGURES
 from peerscope.features import paper
 
 VERSION = 1
-RENDERER = "peerscope.corpus.documents.pictures:save_pictures"
+RENDERER = "peerscope.documents.pictures:save_pictures"
 
 
 class ReadingStore:

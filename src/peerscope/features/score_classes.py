@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from peerscope.features.rating_scale import RatingScale
+from peerscope.features.ratings import RatingScale
 
 NAMES = ("clear reject", "borderline reject", "borderline accept", "clear accept")
 REJECT, WEAK_REJECT, WEAK_ACCEPT, ACCEPT = range(len(NAMES))

@@ -11,8 +11,8 @@ import pyarrow as pa
 from peerscope.core.cache import StageCache
 from peerscope.core.chunks import chunks
 from peerscope.corpus.corpus import FILES_PER_BATCH, Corpus
-from peerscope.corpus.documents.anonymise import anonymise, anonymised_blocks
-from peerscope.corpus.documents.model import Document
+from peerscope.documents.anonymise import anonymise, anonymised_blocks
+from peerscope.documents.model import Document
 from peerscope.features import paper, traits
 from peerscope.features.catalogue import APPENDIX_NAMES, NAMES
 from peerscope.features.domains import Domains

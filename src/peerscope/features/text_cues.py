@@ -2,8 +2,9 @@
 
 import re
 
-from peerscope.corpus.documents.model import BlockKind, Document
-from peerscope.corpus.documents.telling import links_in, without_telling_sentences
+from peerscope.documents.blocks import BlockKind
+from peerscope.documents.model import Document
+from peerscope.documents.telling import links_in, without_telling_sentences
 
 CODE_LINK, THANKS = "code_link", "acknowledgements"
 _SCORE = r"\w* my (?:score|rating)"

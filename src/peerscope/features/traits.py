@@ -8,8 +8,9 @@ import re
 from collections import Counter
 from statistics import fmean, median
 
-from peerscope.corpus.documents.labels import CAPTION
-from peerscope.corpus.documents.model import Block, BlockKind, Document, Part
+from peerscope.documents.blocks import Block, BlockKind, Part
+from peerscope.documents.labels import CAPTION
+from peerscope.documents.model import Document
 from peerscope.features import wording
 
 _COUNTED = {

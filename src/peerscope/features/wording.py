@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import pairwise
 
 from peerscope.core.text import FULL_STOP, ascii_words
-from peerscope.corpus.documents.citations import cited_ranges
+from peerscope.documents.citations import cited_ranges
 
 PROSE_TOKENS = r"[a-z]+|[,.:;?()]"
 """The words and punctuation marks of a text in lower case, which every parser gives alike."""

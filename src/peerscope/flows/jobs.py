@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from peerscope.core import progress
-from peerscope.core.study_names import StudyName
+from peerscope.core.names import StudyName
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.cycle.watch import STUDIES, TRAINING
 from peerscope.corpus.venues import among_held

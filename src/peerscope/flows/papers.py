@@ -9,11 +9,11 @@ from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from peerscope.core import progress
+from peerscope.core.environment import require_extra
 from peerscope.core.errors import Problem, ServiceError
 from peerscope.core.extraction_settings import ExtractionSettings
-from peerscope.core.extras import require_extra
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.documents.extraction import Parsed
+from peerscope.corpus.extraction import Parsed
 from peerscope.features.table import FeatureStore
 from peerscope.tasks.papers import compute_features, parse_papers
 

@@ -9,14 +9,14 @@ from prefect import flow
 from peerscope.core import progress
 from peerscope.core.errors import PeerscopeError, Problem, ServiceError
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.documents.readings import FIGURES
 from peerscope.corpus.venues import among_held
+from peerscope.documents.readings import FIGURES
 from peerscope.flows.main import Outcome
 from peerscope.flows.papers import prepare_papers
 from peerscope.reports.comparison import ComparisonPage
 from peerscope.studies import acceptance
-from peerscope.studies.acceptance.comparison import Measured, Variant, in_each_domain
-from peerscope.studies.acceptance.recipe import Recipe
+from peerscope.studies.acceptance.recipes.comparison import Measured, Variant, in_each_domain
+from peerscope.studies.acceptance.recipes.recipe import Recipe
 from peerscope.tasks import training as tasks
 from peerscope.tasks.record import simulate_demo
 from peerscope.tasks.report import update_report

@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import Field
 
 from peerscope.core.config import Config
-from peerscope.features.rating_scale import mid_ranks
+from peerscope.features.ratings import mid_ranks
 
 Stage = Literal["first", "final"]
 FINAL_AMONG_FIRST = "final among first"

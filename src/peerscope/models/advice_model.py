@@ -14,8 +14,7 @@ from peerscope.core.config import Config
 from peerscope.core.errors import InputError
 from peerscope.core.formats import require_known_format
 from peerscope.core.workspace import Workspace
-from peerscope.features.rating_design import RATINGS, rating_design
-from peerscope.features.rating_scale import RatingScale
+from peerscope.features.ratings import RATINGS, RatingScale, rating_design
 from peerscope.models.acceptance_chances import AcceptanceChances
 
 SHIPPED = Path(__file__).with_name("advice_model.json")

@@ -12,8 +12,8 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import murmurhash3_32
 
 from peerscope.features.wording import PROSE_TOKENS, real_words, without_formulas
-from peerscope.models.bags import COLUMNS, Bags, vectorizer
-from peerscope.models.draft_model import MOST_DEVIATIONS
+from peerscope.models import MOST_DEVIATIONS
+from peerscope.models.ngrams import COLUMNS, Bags, vectorizer
 from peerscope.models.training import log_scale
 
 _MOST_WORDS = 50_000

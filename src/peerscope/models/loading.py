@@ -10,7 +10,7 @@ from peerscope.models.methods import RIDGE, STACK, WORDS
 from peerscope.models.predictor import Card, Predictor
 
 if TYPE_CHECKING:
-    from peerscope.models.bags import Bags
+    from peerscope.models.ngrams import Bags
 
 
 def new_predictor(

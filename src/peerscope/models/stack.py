@@ -13,9 +13,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.evaluation.metrics import Floats
-from peerscope.models.bags import Bags
 from peerscope.models.encodings import Embedding, Encoding, Ngrams, Numbers, Words
 from peerscope.models.methods import TEXTS, WORDS, embedding_of
+from peerscope.models.ngrams import Bags
 from peerscope.models.predictor import Card, Predictor
 from peerscope.models.targets import calibration, centred_by_venue, rating_target
 from peerscope.models.training import (

@@ -11,8 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.corpus.phases import LATENESS, Phase
+from peerscope.evaluation.cross_validation import Indices, fold_indices
 from peerscope.evaluation.metrics import Floats, plain_auc
-from peerscope.evaluation.splits import Indices, fold_indices
 from peerscope.models.predictor import Card
 
 Folds = list[tuple[Indices, Indices]]

@@ -18,8 +18,13 @@ from peerscope.reports import wording
 from peerscope.reports.page import FILTERS
 from peerscope.reports.plot import GREY, PALETTE, Plot
 from peerscope.reports.templating import render
-from peerscope.studies.acceptance.comparison import ALL, Measured, comparison_table, image_cases
-from peerscope.studies.acceptance.training import TINY
+from peerscope.studies.acceptance.recipes.comparison import (
+    ALL,
+    Measured,
+    comparison_table,
+    image_cases,
+)
+from peerscope.studies.acceptance.recipes.run import TINY
 from peerscope.studies.result import StudyResult
 
 _CASES_SHOWN = 6

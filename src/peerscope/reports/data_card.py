@@ -13,7 +13,7 @@ from peerscope.core import atomic
 from peerscope.core.errors import InputError
 from peerscope.core.text import printable
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.readers.exports import CARD, LIST, PACKAGE_NAME, exported_files
+from peerscope.corpus.importers.export_tables import CARD, LIST, PACKAGE_NAME, exported_files
 from peerscope.corpus.view import View
 from peerscope.reports import wording
 from peerscope.reports.templating import render

@@ -2,7 +2,7 @@
 
 from peerscope.core.text import span
 from peerscope.reports.templating import render
-from peerscope.studies.acceptance.assess import Assessment, Standing
+from peerscope.tools.assess.assessment import Assessment, Standing
 
 NOT_ADVICE = (
     "These are associations among past papers, not causes. Adding words, references or figures "

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
-from peerscope.features.rating_scale import are_alike
+from peerscope.features.ratings import are_alike
 from peerscope.reports.plot import BLUE, ORANGE, PALETTE, Plot
 from peerscope.studies.rebuttals.counted_scales import counted_scales
 from peerscope.studies.rebuttals.threads import frozen_venues

@@ -6,7 +6,7 @@ import peerscope
 from peerscope.core import atomic, progress
 from peerscope.core.cache import StageCache
 from peerscope.core.digests import fingerprint
-from peerscope.core.study_names import STUDY_NAMES
+from peerscope.core.names import STUDY_NAMES
 from peerscope.corpus.corpus import Corpus
 from peerscope.features.domains import Domains
 from peerscope.studies.private import visible_results

@@ -7,11 +7,10 @@ from typing import ClassVar
 
 from peerscope.core.config import Config
 from peerscope.core.errors import InputError
-from peerscope.core.model_uris import is_model_uri
-from peerscope.core.study_names import StudyName
+from peerscope.core.names import StudyName, is_model_uri
 from peerscope.models import reviews, rise
 from peerscope.models.predictor import Card
-from peerscope.studies.sides import TwoSides
+from peerscope.studies.splitting import TwoSides
 
 _STUDY_OF_KIND = {reviews.KIND: "reviews", rise.KIND: "rebuttals"}
 

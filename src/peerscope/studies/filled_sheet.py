@@ -10,8 +10,8 @@ import orjson
 
 from peerscope.core.errors import InputError, Problem
 from peerscope.core.formats import require_known_format
-from peerscope.corpus.readers.streams import UnreadableError
-from peerscope.corpus.readers.table import Row, read_table
+from peerscope.readers.streams import UnreadableError
+from peerscope.readers.table import Row, read_table
 
 
 def read_keys(folder: Path, newest_format: int) -> list[dict[str, Any]]:

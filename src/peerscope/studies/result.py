@@ -11,9 +11,8 @@ from peerscope.core.marks import PRIVATE_NOTE, mark_of, tags_of
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.view import View
 from peerscope.evaluation.audit.findings import Audit
-from peerscope.evaluation.estimate import Estimate
-from peerscope.evaluation.predictions import Predictions
-from peerscope.evaluation.splits import Split
+from peerscope.evaluation.cross_validation import Predictions, Split
+from peerscope.evaluation.intervals import Estimate
 from peerscope.models.predictor import Card, Predictor
 
 

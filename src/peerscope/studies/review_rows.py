@@ -4,10 +4,10 @@ import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.corpus.titles import normalise_title, title_key
-from peerscope.evaluation.splits import same_work
+from peerscope.evaluation.cross_validation import same_work
 from peerscope.models.predictor import Card
 from peerscope.studies.result import Provenance
-from peerscope.studies.sides import TwoSides, outside_the_sample
+from peerscope.studies.splitting import TwoSides, outside_the_sample
 
 
 def without_reviews(

@@ -9,7 +9,7 @@ from peerscope.core.dropped import Dropped
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, phases_up_to
 from peerscope.models.predictor import Card
-from peerscope.studies.sides import TwoSides, outside_the_sample
+from peerscope.studies.splitting import TwoSides, outside_the_sample
 
 MOST_PAPERS = 10_000
 """On a side, unless `sample` says otherwise."""

@@ -15,9 +15,8 @@ from peerscope.core.dropped import Drop, Dropped
 from peerscope.core.errors import NotEnoughDataError, WorkspaceError
 from peerscope.core.workspace import Workspace
 from peerscope.evaluation.audit.findings import Audit, Finding, Origin, Verdict
-from peerscope.evaluation.estimate import Estimate
-from peerscope.evaluation.predictions import Predictions
-from peerscope.evaluation.splits import Split
+from peerscope.evaluation.cross_validation import Predictions, Split
+from peerscope.evaluation.intervals import Estimate
 from peerscope.studies.result import Provenance, StudyResult
 
 FORMAT = 1

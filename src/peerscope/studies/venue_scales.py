@@ -10,7 +10,7 @@ from peerscope.core.venue_facts import VenueYear
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.families import describe
 from peerscope.corpus.phases import LATEST
-from peerscope.features.rating_scale import RatingScale, scale_in
+from peerscope.features.ratings import RatingScale, scale_in
 
 NO_SCALE = "its venue's rating scale is not stated"
 OFF_THE_SCALE = "a rating beyond its venue's scale"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.documents.extraction import Parsed, parse_stored
+from peerscope.corpus.extraction import Parsed, parse_stored
 from peerscope.features.table import FeatureStore
 from peerscope.tasks.options import plain_task
 

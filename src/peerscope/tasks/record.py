@@ -4,8 +4,8 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.crawl.config import CrawlConfig
 from peerscope.corpus.crawl.result import CrawlResult
-from peerscope.corpus.demo.load import load_demo
 from peerscope.corpus.importers.run import ImportResult
+from peerscope.simulator.load import load_demo
 from peerscope.tasks.options import plain_task
 
 

@@ -8,8 +8,8 @@ from peerscope.models.neural.job import Work
 from peerscope.reports.comparison import ComparisonPage
 from peerscope.reports.study_plots import figure_files
 from peerscope.studies import acceptance
-from peerscope.studies.acceptance.recipe import Recipe
-from peerscope.studies.acceptance.training import RecipeRun
+from peerscope.studies.acceptance.recipes.recipe import Recipe
+from peerscope.studies.acceptance.recipes.run import RecipeRun
 from peerscope.studies.private import naming_private_notes
 from peerscope.studies.store import ResultStore
 from peerscope.tasks.options import plain_task

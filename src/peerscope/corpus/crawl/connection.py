@@ -18,7 +18,7 @@ from peerscope.core.settings import CrawlSettings
 from peerscope.corpus.crawl import replies
 from peerscope.corpus.crawl.clients import make_clients
 from peerscope.corpus.crawl.credentials import Credentials
-from peerscope.corpus.readers.json_values import loads
+from peerscope.readers.json_values import loads
 
 T = TypeVar("T")
 Params = Mapping[str, str | int]

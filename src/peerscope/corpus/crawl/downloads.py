@@ -14,9 +14,9 @@ from peerscope.corpus.crawl.replies import CrawlStoppedError, RefusedError, Unav
 from peerscope.corpus.crawl.session import SOURCE, Session
 from peerscope.corpus.crawl.spool import Parcel
 from peerscope.corpus.crawl.wanted import Wanted, remember_failure
-from peerscope.corpus.documents.formats import Format
 from peerscope.corpus.notes import pdf_field
 from peerscope.corpus.record.entries import Kind, Payload, Sighting
+from peerscope.documents.formats import Format
 
 FILES_IN_A_ZIP = 50
 _FAILURES_IN_A_ROW = 3

@@ -12,8 +12,8 @@ import orjson
 
 from peerscope.core import atomic
 from peerscope.corpus.crawl.wanted import Wanted
-from peerscope.corpus.readers.streams import MAX_BYTES
 from peerscope.corpus.titles import normalise_title
+from peerscope.readers.streams import MAX_BYTES
 
 _NUMBERED = re.compile(r"(?:paper|submission)?(\d{1,9})(_.*)?", re.IGNORECASE)
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 from peerscope.core.venue_facts import VenueFacts
 from peerscope.corpus.derive.context import Context
 from peerscope.corpus.derive.history import in_order, numbered_changes
-from peerscope.corpus.documents.cues import NAMED_AUTHORS, PUBLISHED_HEADER
 from peerscope.corpus.notes import pdf_field
 from peerscope.corpus.phases import Basis, Calendar, Phase, milliseconds
 from peerscope.corpus.record.entries import Sighting
 from peerscope.corpus.schemas import DOCUMENTS, Row
+from peerscope.documents.cues import NAMED_AUTHORS, PUBLISHED_HEADER
 
 
 def file_rows(

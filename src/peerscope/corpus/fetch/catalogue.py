@@ -6,11 +6,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from peerscope.core.config import Config
+from peerscope.core.config import Config, read_toml
 from peerscope.core.errors import InputError
 from peerscope.corpus.importers.manifest import Source
 from peerscope.corpus.record.store import Record
-from peerscope.corpus.shipped import shipped_toml
 
 
 class PublicSource(Config):
@@ -61,7 +60,8 @@ class PublicSource(Config):
 
 def public_sources(names: Sequence[str] = ()) -> list[PublicSource]:
     """Return the named sources in the catalogue's order, or all of them if none is named."""
-    sources = [PublicSource(**source) for source in shipped_toml("sources")["source"]]
+    listed = read_toml(Path(__file__).with_name("sources.toml"))["source"]
+    sources = [PublicSource(**source) for source in listed]
     known = [source.name for source in sources]
     if unknown := [name for name in names if name not in known]:
         raise InputError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from peerscope.corpus.readers.table import column_key
+from peerscope.readers.table import column_key
 
 # For each role, its usual column names, the most telling first.
 ALIASES: dict[str, tuple[str, ...]] = {

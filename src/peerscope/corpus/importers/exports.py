@@ -7,16 +7,16 @@ from pathlib import Path
 
 from peerscope.core.digests import canonical_json
 from peerscope.core.venue_facts import PHASE_STARTS, VenueFacts
+from peerscope.corpus.importers.export_tables import CARD, LIST, exported_rows
 from peerscope.corpus.importers.intake import Intake
 from peerscope.corpus.importers.plain_reviews import invitation_for, readers_in
 from peerscope.corpus.notes import NoteKind, Role
 from peerscope.corpus.phases import Basis, Calendar, Phase
-from peerscope.corpus.readers.exports import CARD, LIST, exported_rows
-from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.record.entries import UNNAMED, Kind, Origin, Payload, Sighting
 from peerscope.corpus.review_fields import REVIEW_PARTS, REVIEW_SCORES, STATED_PARTS
 from peerscope.corpus.schemas import PAPER_FIELDS, Row
 from peerscope.corpus.scores import as_cell
+from peerscope.readers.streams import UnreadableError
 
 _SIGNATURES = {
     Role.AUTHOR: "/Authors",

@@ -11,25 +11,25 @@ from tempfile import TemporaryDirectory
 from peerscope.core import progress
 from peerscope.core.text import count
 from peerscope.core.workspace import Workspace
-from peerscope.corpus.documents.formats import (
-    format_of,
-    is_mineru_name,
-    looks_like_paper,
-    mineru_outputs,
-)
+from peerscope.corpus.importers.export_tables import LIST, exported_files
 from peerscope.corpus.importers.exports import import_export
 from peerscope.corpus.importers.intake import SAVED_PDF, Intake, shown, shown_as
 from peerscope.corpus.importers.layout import known_columns
 from peerscope.corpus.importers.objects import import_objects, import_rows
 from peerscope.corpus.importers.papers import add_named_file
 from peerscope.corpus.phases import milliseconds
-from peerscope.corpus.readers import markdown_lists, streams
-from peerscope.corpus.readers.archives import is_archive, unpack
-from peerscope.corpus.readers.binary_tables import SQLITE
-from peerscope.corpus.readers.exports import LIST, exported_files
-from peerscope.corpus.readers.streams import UnreadableError, UnrecognisedError
-from peerscope.corpus.readers.table import Row, holds_objects, read_objects, read_table
 from peerscope.corpus.record.entries import ALL_ACCEPTED, Kind
+from peerscope.documents.formats import (
+    format_of,
+    is_mineru_name,
+    looks_like_paper,
+    mineru_outputs,
+)
+from peerscope.readers import markdown_lists, streams
+from peerscope.readers.archives import is_archive, unpack
+from peerscope.readers.binary_tables import SQLITE
+from peerscope.readers.streams import UnreadableError, UnrecognisedError
+from peerscope.readers.table import Row, holds_objects, read_objects, read_table
 
 _DATA_SUFFIXES = {".csv", ".tsv", ".xls", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".pdf"}
 

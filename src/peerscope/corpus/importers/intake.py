@@ -14,11 +14,11 @@ from peerscope.corpus.importers.file_names import name_pattern
 from peerscope.corpus.importers.manifest import ScoreList, Source
 from peerscope.corpus.importers.tally import Tally
 from peerscope.corpus.phases import Phase, milliseconds
-from peerscope.corpus.readers.streams import UnreadableError
 from peerscope.corpus.record.batch import Batch
 from peerscope.corpus.record.entries import Kind, Origin, Payload, Sighting
 from peerscope.corpus.titles import is_title_key
 from peerscope.corpus.venues import family_in, parse_venue, venue_in
+from peerscope.readers.streams import UnreadableError
 
 _SUFFIXES = re.compile(r"(_?(content_list(_v2)?|middle|layout))?(\.[A-Za-z]\w{1,7})*$")
 SAVED_PDF = re.compile(r"pdf(?:\?|%3F|@)id=([\w-]+)")

@@ -9,8 +9,8 @@ from peerscope.corpus.importers.columns import ALIASES, IDENTIFYING, assign_role
 from peerscope.corpus.importers.manifest import ScoreList, Source
 from peerscope.corpus.importers.plain_reviews import FLAGS, PART, PRIVACY, REVIEWER, TEXT
 from peerscope.corpus.importers.shapes import Shape, Shapes
-from peerscope.corpus.readers.table import column_key
 from peerscope.corpus.review_fields import REVIEW_SCORES
+from peerscope.readers.table import column_key
 
 _WHO = r"(?:(?:reviewer|review|referee|rev|r)s?_?(?:\d{1,2}|(?<=_)[a-h]))"
 _RATING, _CONFIDENCE = "(?:rating|score|recommendation)s?", "conf(?:idence)?s?"

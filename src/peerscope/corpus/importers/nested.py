@@ -13,10 +13,10 @@ from peerscope.corpus.importers.plain_reviews import (
     limit_in,
 )
 from peerscope.corpus.notes import NoteKind
-from peerscope.corpus.readers.binary_tables import cell_text
-from peerscope.corpus.readers.json_values import MAX_DEPTH
-from peerscope.corpus.readers.table import column_key
 from peerscope.corpus.record.entries import Payload
+from peerscope.readers.binary_tables import cell_text
+from peerscope.readers.json_values import MAX_DEPTH
+from peerscope.readers.table import column_key
 
 _MARKS_OF_A_NOTE = {"invitation", "invitations", "signatures", "forum", "replyto"}
 # What the API sends beside a note has ids and content too, but is no reply. An `original` even

@@ -16,8 +16,8 @@ from peerscope.corpus.importers.plain_reviews import has_rating, kind_named, lim
 from peerscope.corpus.importers.restoring import needs_restoring, restored
 from peerscope.corpus.importers.rows import TableImport
 from peerscope.corpus.importers.unread import Unread
-from peerscope.corpus.readers.table import Row, column_key, object_cells
 from peerscope.corpus.record.entries import Payload
+from peerscope.readers.table import Row, column_key, object_cells
 
 _NOTE_KEYS = {
     *("id", "forum", "replyto", "number", "content", "details", "domain", "license", "version"),

@@ -5,20 +5,20 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from peerscope.core.text import count
-from peerscope.corpus.documents.formats import (
+from peerscope.corpus.importers.columns import assign_roles, usual_names
+from peerscope.corpus.importers.intake import Intake, shown
+from peerscope.corpus.record.entries import Kind, Payload
+from peerscope.corpus.titles import title_key
+from peerscope.documents.formats import (
     Format,
     format_of,
     format_of_named_paper,
     mineru_file_in,
 )
-from peerscope.corpus.documents.read import file_content, parse_document
-from peerscope.corpus.importers.columns import assign_roles, usual_names
-from peerscope.corpus.importers.intake import Intake, shown
-from peerscope.corpus.readers import streams
-from peerscope.corpus.readers.streams import UnreadableError, UnrecognisedError
-from peerscope.corpus.readers.table import read_table
-from peerscope.corpus.record.entries import Kind, Payload
-from peerscope.corpus.titles import title_key
+from peerscope.documents.read import file_content, parse_document
+from peerscope.readers import streams
+from peerscope.readers.streams import UnreadableError, UnrecognisedError
+from peerscope.readers.table import read_table
 
 _ARXIV_NUMBER = re.compile(r"\d{4}\.\d{4,5}(v\d+)?")
 

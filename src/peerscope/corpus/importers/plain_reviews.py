@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from peerscope.corpus.notes import NoteKind, is_public
-from peerscope.corpus.readers.binary_tables import cell_text
-from peerscope.corpus.readers.table import column_key
 from peerscope.corpus.record.entries import Payload
 from peerscope.corpus.review_fields import REVIEW_PARTS, REVIEW_SCORES, STATED_PARTS
 from peerscope.corpus.scores import is_blank, one_score
+from peerscope.readers.binary_tables import cell_text
+from peerscope.readers.table import column_key
 
 PRIVACY = ("readers", "nonreaders", "visibility")
 FLAGS = {

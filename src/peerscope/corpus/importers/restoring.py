@@ -10,10 +10,10 @@ from typing import Any
 from peerscope.corpus.importers.columns import ALIASES
 from peerscope.corpus.importers.nested import is_note
 from peerscope.corpus.importers.plain_reviews import names_in, readers_in
-from peerscope.corpus.readers.binary_tables import cell_text
-from peerscope.corpus.readers.json_values import loads
-from peerscope.corpus.readers.table import Row, column_key
 from peerscope.corpus.record.entries import Payload
+from peerscope.readers.binary_tables import cell_text
+from peerscope.readers.json_values import loads
+from peerscope.readers.table import Row, column_key
 
 _JSON_CELL = re.compile(r"""\[?\s*\{\s*['"][^\n]{0,200}?['"]\s*:""")
 _MAY_HOLD_NOTES = re.compile(r"""['"](content|readers|rating|score|review|repl)""", re.IGNORECASE)

@@ -18,11 +18,11 @@ from peerscope.corpus.importers.shapes import Shapes
 from peerscope.corpus.importers.spreadsheet_damage import is_spoilt_id, is_total, restored_id
 from peerscope.corpus.importers.unread import Unread
 from peerscope.corpus.notes import Note, NoteKind, is_public
-from peerscope.corpus.readers.streams import UnreadableError, UnrecognisedError
-from peerscope.corpus.readers.table import Row, column_key
 from peerscope.corpus.record.entries import Kind, Payload
 from peerscope.corpus.titles import is_title_key, normalise_title, title_key
 from peerscope.corpus.venues import parse_venue, venue_in, year_of
+from peerscope.readers.streams import UnreadableError, UnrecognisedError
+from peerscope.readers.table import Row, column_key
 
 _FORUM_LINK = re.compile(r"openreview\.net/\w+\?(?:.*&)?id=([\w-]+)")
 _FACTS = ("title", "abstract", "keywords", "area", "authors", "n_authors")

@@ -7,9 +7,9 @@ from pathlib import Path
 from peerscope.corpus.importers.intake import Intake
 from peerscope.corpus.importers.layout import ScoreColumns
 from peerscope.corpus.importers.shapes import PAIR
-from peerscope.corpus.readers.table import Row
 from peerscope.corpus.record.entries import Kind, Payload
 from peerscope.corpus.scores import as_cell, read_scores
+from peerscope.readers.table import Row
 
 _MILLISECONDS = re.compile(r"1\d{12}")
 

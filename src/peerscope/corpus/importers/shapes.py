@@ -7,8 +7,8 @@ from enum import Enum, auto
 from functools import lru_cache
 from statistics import fmean
 
-from peerscope.corpus.readers.table import Row
 from peerscope.corpus.scores import is_blank, one_score, read_scores
+from peerscope.readers.table import Row
 
 PAIR = re.compile(r"\d+,(?!10$)\d+")
 """Either a number with a decimal comma, or two ratings."""

@@ -10,7 +10,7 @@ from peerscope.corpus.importers.layout import ONE_REVIEWER
 from peerscope.corpus.importers.plain_reviews import kind_named
 from peerscope.corpus.importers.shapes import Shape, Shapes, shape_of
 from peerscope.corpus.notes import NoteKind
-from peerscope.corpus.readers.table import Row, column_key, object_cells
+from peerscope.readers.table import Row, column_key, object_cells
 
 _OF_RATINGS = re.compile(
     r"rating|score|recommend|overall|(^|_)(grade|mark|vote|star)s?(_|\d|$)"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from peerscope.core.text import count
 from peerscope.evaluation.audit.findings import Finding, Verdict
-from peerscope.evaluation.splits import Indices
+from peerscope.evaluation.cross_validation import Indices
 
 Sides = Sequence[tuple[Indices, Indices]]
 """For each split, the rows that train and those that test."""

@@ -9,9 +9,9 @@ import pandas as pd
 from peerscope.evaluation.audit.findings import Finding, Verdict
 from peerscope.evaluation.audit.provenance import FIRST_VERSIONS
 from peerscope.evaluation.bootstrap import Bootstrap
+from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.intervals import wilson
 from peerscope.evaluation.metrics import Floats, auc, plain_auc
-from peerscope.evaluation.predictions import Predictions
 
 FitPredict = Callable[[pd.DataFrame, pd.DataFrame], Floats]
 """Learns from the first rows, and scores the second."""

@@ -8,10 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from peerscope.core.errors import NotEnoughDataError
-from peerscope.evaluation.estimate import Estimate
-from peerscope.evaluation.intervals import Z_95
+from peerscope.evaluation.cross_validation import fold_indices
+from peerscope.evaluation.intervals import Z_95, Estimate
 from peerscope.evaluation.metrics import Floats
-from peerscope.evaluation.splits import fold_indices
 from peerscope.models.causal.null import cluster_adder
 
 LEAST_IN_AN_ARM = 30

@@ -1,7 +1,6 @@
 """Language, vision-language and image models. What needs torch is imported when it is used."""
 
-from peerscope.core.environment import switch_off_telemetry
-from peerscope.core.extras import require_extra
+from peerscope.core.environment import require_extra, switch_off_telemetry
 
 switch_off_telemetry()
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from peerscope.models.neural.architecture import Family
-from peerscope.models.neural.course import Course, Lesson
 from peerscope.models.neural.network import choose_learners
+from peerscope.models.neural.plan import Course, Lesson
 from peerscope.models.neural.zero import BUCKET
 
 _RUNTIME_GB = 1.0

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from peerscope.core.errors import InputError
-from peerscope.corpus.documents.readings import PICTURES_A_PAPER
+from peerscope.documents.readings import PICTURES_A_PAPER
 from peerscope.models.neural.architecture import Architecture, Family
 from peerscope.models.neural.attention import BY_TEXT
 from peerscope.models.neural.batches import Batcher

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from peerscope.core import progress
+from peerscope.core.environment import require_extra
 from peerscope.core.errors import InputError
-from peerscope.core.extras import require_extra
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.phases import Phase
 from peerscope.evaluation.metrics import Floats
@@ -22,7 +22,7 @@ from peerscope.models.training import card_for, latest_phase, require_inputs
 
 if TYPE_CHECKING:
     from peerscope.models.neural.batches import Batcher
-    from peerscope.models.neural.course import Course
+    from peerscope.models.neural.plan import Course
     from peerscope.models.neural.scoring import Scorer
 
 
@@ -47,7 +47,7 @@ class NeuralModel(Predictor):
 
     def fit(self, training: pd.DataFrame) -> Self:
         require_training("Training a neural model")
-        from peerscope.models.neural.course import Course
+        from peerscope.models.neural.plan import Course
 
         course = Course(self.settings, self._launch, training, self._root or Workspace().training)
         for work in course.lessons:

@@ -11,7 +11,7 @@ import transformers
 from PIL import Image, ImageOps
 
 from peerscope.core.errors import InputError
-from peerscope.corpus.documents.readings import PICTURES_A_PAPER
+from peerscope.documents.readings import PICTURES_A_PAPER
 from peerscope.models.neural.architecture import Architecture
 
 _PROCESSORS = {

@@ -17,7 +17,7 @@ from peerscope.models.reviews.settings import ENCODERS, ReviewSettings
 
 if TYPE_CHECKING:
     from peerscope.models.neural.batches import Batcher
-    from peerscope.models.neural.course import Course
+    from peerscope.models.neural.plan import Course
 
 
 class EncoderScorer(Scorer):
@@ -48,7 +48,7 @@ class EncoderScorer(Scorer):
 
     def fit(self, reviews: pd.DataFrame) -> Floats:
         require_training(f"The model {self.method}")
-        from peerscope.models.neural.course import Course
+        from peerscope.models.neural.plan import Course
 
         known, held = self.inner_folds(reviews)[0]
         settings = self.settings

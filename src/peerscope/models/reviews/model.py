@@ -11,8 +11,8 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.phases import Phase
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.score_classes import NAMES
-from peerscope.models.bags import Bags
 from peerscope.models.neural import require_training
+from peerscope.models.ngrams import Bags
 from peerscope.models.predictor import CARD_FILE, Card, Predictor
 from peerscope.models.reviews import KIND
 from peerscope.models.reviews.panel import Form, Panel

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from peerscope.evaluation.cross_validation import Indices, fold_indices
 from peerscope.evaluation.metrics import Floats
-from peerscope.evaluation.splits import Indices, fold_indices
 from peerscope.models.reviews.settings import ReviewSettings
 
 INNER_FOLDS = 4

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from peerscope.core.errors import InputError
-from peerscope.corpus.readers import streams
+from peerscope.readers import streams
 
 Vectors = NDArray[np.float32]
 WIDTH = 100

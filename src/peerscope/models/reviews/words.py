@@ -17,9 +17,9 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from peerscope.corpus.review_fields import REVIEW_PARTS
+from peerscope.evaluation.cross_validation import Indices
 from peerscope.evaluation.metrics import Floats
-from peerscope.evaluation.splits import Indices
-from peerscope.models.bags import Bags
+from peerscope.models.ngrams import Bags
 from peerscope.models.reviews.dense import Dense
 from peerscope.models.reviews.excerpts import EXCERPTS
 from peerscope.models.reviews.scorer import Scorer

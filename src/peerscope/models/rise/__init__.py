@@ -1,6 +1,6 @@
 """Which ratings rise after a rebuttal."""
 
-from peerscope.features.rating_design import RATINGS
+from peerscope.features.ratings import RATINGS
 
 KIND, METHOD = "rise", "logistic_with_words"
 READS_PLACES = "reads_places"

@@ -15,8 +15,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import normalize
 
 from peerscope.evaluation.metrics import Floats
-from peerscope.features.rating_design import RATINGS, hats, rating_design
-from peerscope.models.bags import COLUMNS, Bags
+from peerscope.features.ratings import RATINGS, hats, rating_design
+from peerscope.models.ngrams import COLUMNS, Bags
 from peerscope.models.predictor import Card, Predictor
 from peerscope.models.rise import KIND, METHOD, READS_PLACES, TEXTS
 from peerscope.models.training import card_for, require_inputs

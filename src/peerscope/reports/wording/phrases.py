@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from peerscope.corpus.phases import LATEST, Phase
-from peerscope.evaluation.estimate import Estimate
+from peerscope.evaluation.intervals import Estimate
 
 _VERSIONS = {Phase.SUBMISSION.value: "as submitted", LATEST: "in their last version"}
 

@@ -6,14 +6,13 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from peerscope.core.errors import InputError
-from peerscope.corpus.documents.readings import EXCERPTS, PICTURES
-from peerscope.corpus.venues import Venue
+from peerscope.documents.readings import EXCERPTS, PICTURES
 from peerscope.features import catalogue, traits
 from peerscope.features.embeddings import can_embed
 from peerscope.models.methods import CANDIDATES, RIDGE, STACK, TEXTS, WORDS, embedding_of
 from peerscope.studies.acceptance import NAME
 from peerscope.studies.config import NamedModel, StudyConfig
-from peerscope.studies.sides import TwoSides
+from peerscope.studies.splitting import TwoSides
 
 NAMED = ("auto", "best", RIDGE, *CANDIDATES, WORDS, STACK)
 Input = Literal[
@@ -119,14 +118,3 @@ class Sides(TwoSides):
 
 class AcceptanceConfig(ModelChoice, Sides, StudyConfig):
     """What `study acceptance` takes."""
-
-
-class TriageConfig(ModelChoice):
-    venue: Venue
-    max_error: float = Field(default=0.05, gt=0, lt=0.5)
-    """Among the papers called for acceptance, and among those called for rejection."""
-    confidence: float = Field(default=0.95, ge=0.5, lt=1)
-    acceptance_rate: float | None = Field(default=None, gt=0, lt=1)
-    """By default, that of the years whose papers set the thresholds."""
-    include_private: bool = False
-    """Read the notes that the public can't, and mark the result."""

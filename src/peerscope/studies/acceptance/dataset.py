@@ -8,12 +8,12 @@ import pandas as pd
 
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
+from peerscope.core.environment import needs_extra
 from peerscope.core.errors import InputError, NotEnoughDataError
-from peerscope.core.extras import needs_extra
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.documents.readings import PICTURES
-from peerscope.evaluation.splits import same_work
+from peerscope.documents.readings import PICTURES
+from peerscope.evaluation.cross_validation import same_work
 from peerscope.features.domains import UNTITLED
 from peerscope.features.sketches import near_duplicates
 from peerscope.models.predictor import Card
@@ -22,7 +22,7 @@ from peerscope.studies.acceptance.folds import Fit, fitter
 from peerscope.studies.acceptance.inputs import Inputs, without_papers
 from peerscope.studies.acceptance.plan import make_plan
 from peerscope.studies.result import Provenance, table_digest
-from peerscope.studies.sides import CLASSES, outside_the_sample
+from peerscope.studies.splitting import CLASSES, outside_the_sample
 
 _NO_VERDICT = {
     "undecided": "no decision",

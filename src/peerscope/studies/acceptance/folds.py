@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from peerscope.core import progress
+from peerscope.evaluation.cross_validation import Indices, fold_indices
 from peerscope.evaluation.metrics import Floats
-from peerscope.evaluation.splits import Indices, fold_indices
-from peerscope.models.bags import Bags
 from peerscope.models.loading import load_predictor, new_predictor
+from peerscope.models.ngrams import Bags
 from peerscope.models.predictor import Predictor
 from peerscope.studies.acceptance.config import AcceptanceConfig, ModelChoice
 

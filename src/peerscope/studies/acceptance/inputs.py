@@ -6,9 +6,9 @@ import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.documents.readings import EXCERPTS, FIGURES, PAGES, PICTURES
 from peerscope.corpus.phases import LATEST
 from peerscope.corpus.titles import normalise_title, title_key
+from peerscope.documents.readings import EXCERPTS, FIGURES, PAGES, PICTURES
 from peerscope.features.cut_papers import as_if_cut, mixes_cut_and_whole
 from peerscope.features.domains import Domains
 from peerscope.features.embeddings import Embedder

@@ -10,7 +10,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.inputs import Inputs
-from peerscope.studies.sides import MIN_PER_CLASS, choose_sides, class_counts, pool_of
+from peerscope.studies.splitting import MIN_PER_CLASS, choose_sides, class_counts, pool_of
 
 
 @dataclass(frozen=True)

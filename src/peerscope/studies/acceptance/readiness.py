@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.studies.result import Readiness
-from peerscope.studies.sides import MIN_PER_CLASS, class_counts
+from peerscope.studies.splitting import MIN_PER_CLASS, class_counts
 
 
 def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:

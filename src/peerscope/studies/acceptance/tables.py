@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from peerscope.evaluation.bootstrap import Bootstrap
+from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.importance import permutation_importance
 from peerscope.evaluation.metrics import METRICS, auc
-from peerscope.evaluation.predictions import Predictions
 from peerscope.features.catalogue import FEATURES
 from peerscope.models.predictor import Predictor
 from peerscope.models.white_box import WhiteBox

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from peerscope.core.errors import InputError
-from peerscope.core.study_names import StudyName
+from peerscope.core.names import StudyName
 from peerscope.core.workspace import Workspace
-from peerscope.studies.acceptance.recipe import Recipe, load_recipe, parse_overrides
+from peerscope.studies.acceptance.recipes.recipe import Recipe, load_recipe, parse_overrides
 from peerscope.studies.catalogue import STUDIES
 from peerscope.studies.config import StudyConfig
 

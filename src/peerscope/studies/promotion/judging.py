@@ -10,9 +10,9 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import IN_ORDER, LATEST
 from peerscope.evaluation.audit.findings import Verdict
 from peerscope.evaluation.bootstrap import Bootstrap
-from peerscope.evaluation.estimate import Estimate
+from peerscope.evaluation.cross_validation import Predictions
+from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import auc
-from peerscope.evaluation.predictions import Predictions
 from peerscope.studies.promotion.drift import calibration_drift, feature_drift
 from peerscope.studies.promotion.held_out import KEYS, said_of_holdout
 from peerscope.studies.promotion.tries import needed_gain

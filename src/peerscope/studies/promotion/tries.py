@@ -2,8 +2,7 @@
 
 from statistics import NormalDist
 
-from peerscope.evaluation.estimate import Estimate
-from peerscope.evaluation.intervals import Z_95
+from peerscope.evaluation.intervals import Z_95, Estimate
 
 ERROR_RATE = 0.05
 """This bounds the chance that any candidate of a cycle is promoted by luck."""

@@ -9,8 +9,8 @@ import pandas as pd
 
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
+from peerscope.core.environment import needs_extra
 from peerscope.core.errors import InputError, NotEnoughDataError
-from peerscope.core.extras import needs_extra
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.families import require_changeable_scores
 from peerscope.corpus.phases import LATEST
@@ -25,7 +25,7 @@ from peerscope.studies.rebuttals.threads import thread_rows
 from peerscope.studies.result import Provenance, table_digest
 from peerscope.studies.review_rows import kept_apart
 from peerscope.studies.sampling import bounded, reviews_in
-from peerscope.studies.sides import choose_sides, pool_of
+from peerscope.studies.splitting import choose_sides, pool_of
 from peerscope.studies.venue_scales import (
     require_scales,
     scale_notes,

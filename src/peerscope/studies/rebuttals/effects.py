@@ -9,10 +9,9 @@ import pandas as pd
 
 from peerscope.core import progress
 from peerscope.core.errors import NotEnoughDataError
-from peerscope.evaluation.estimate import Estimate
-from peerscope.evaluation.intervals import Z_95
+from peerscope.evaluation.intervals import Z_95, Estimate
 from peerscope.evaluation.metrics import Floats
-from peerscope.features.rating_design import hats, own_rating, rating_design
+from peerscope.features.ratings import hats, own_rating, rating_design
 from peerscope.models.causal.effects import doubly_robust, regressed
 from peerscope.studies.rebuttals.dataset import OF_EVERY_THREAD
 

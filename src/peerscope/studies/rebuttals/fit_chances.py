@@ -10,9 +10,8 @@ from scipy.special import expit
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
 from peerscope.evaluation.bootstrap import Bootstrap
+from peerscope.evaluation.cross_validation import Predictions, fold_indices
 from peerscope.evaluation.metrics import auc
-from peerscope.evaluation.predictions import Predictions
-from peerscope.evaluation.splits import fold_indices
 from peerscope.models.acceptance_chances import (
     FINAL_AMONG_FIRST,
     AcceptanceChances,
@@ -24,7 +23,7 @@ from peerscope.models.acceptance_chances import (
 from peerscope.models.monotone import monotone_logistic
 from peerscope.studies.rebuttals.recorded_cycles import cycles_of, rating_sets
 from peerscope.studies.rebuttals.threads import frozen_venues
-from peerscope.studies.sides import MIN_PER_CLASS
+from peerscope.studies.splitting import MIN_PER_CLASS
 
 _PAPERS_FOR_AN_OWN_CURVE = 400
 _LEAST_DECIDED = 0.7

@@ -8,7 +8,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.families import why_frozen
 from peerscope.studies.rebuttals.threads import frozen_venues
 from peerscope.studies.result import Readiness
-from peerscope.studies.sides import class_counts
+from peerscope.studies.splitting import class_counts
 from peerscope.studies.venue_scales import unscaled_venues, why_unscaled
 
 LEAST = 10

@@ -7,13 +7,13 @@ import pandas as pd
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
 from peerscope.evaluation.bootstrap import Bootstrap
+from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.metrics import auc
-from peerscope.evaluation.predictions import Predictions
 from peerscope.models.predictor import Predictor
 from peerscope.studies.rebuttals.counted_scales import counted_scales
 from peerscope.studies.rebuttals.readiness import LEAST
 from peerscope.studies.rebuttals.threads import frozen_venues, on_reference_scale, with_others
-from peerscope.studies.sides import CLASSES
+from peerscope.studies.splitting import CLASSES
 
 
 def rated_without_threads(corpus: Corpus, venues: Sequence[str]) -> pd.DataFrame:

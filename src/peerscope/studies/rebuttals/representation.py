@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 
 from peerscope.core import progress
 from peerscope.core.errors import ServiceError
-from peerscope.evaluation.estimate import Estimate
+from peerscope.evaluation.cross_validation import Indices, fold_indices
+from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import Floats
-from peerscope.evaluation.splits import Indices, fold_indices
 from peerscope.features.embeddings import MODEL, Embedder, can_embed
 from peerscope.features.subscores import OF_AUTHORS, OF_REVIEW
 from peerscope.models.causal.discovery import area_diversity, discover

@@ -7,11 +7,10 @@ import pandas as pd
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.evaluation.audit.overlap import Sides
 from peerscope.evaluation.bootstrap import Bootstrap
-from peerscope.evaluation.estimate import Estimate
+from peerscope.evaluation.cross_validation import Predictions, fold_indices
+from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import auc
-from peerscope.evaluation.predictions import Predictions
-from peerscope.evaluation.splits import fold_indices
-from peerscope.models.bags import Bags
+from peerscope.models.ngrams import Bags
 from peerscope.models.rise.model import RiseModel
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.dataset import columns_of

@@ -14,11 +14,11 @@ from peerscope.core import atomic
 from peerscope.core.errors import InputError, NotEnoughDataError, Problem
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.readers.streams import UnreadableError
-from peerscope.corpus.readers.table import read_table
 from peerscope.features.subscores import OPENNESS, PROXIES, SUBSCORES
 from peerscope.features.subscores.labelling import Labelling
 from peerscope.features.subscores.proxies import proxies
+from peerscope.readers.streams import UnreadableError
+from peerscope.readers.table import read_table
 from peerscope.studies.filled_sheet import FilledSheet, read_keys
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.subscoring import by_luck, with_reviews

@@ -12,7 +12,7 @@ from peerscope.corpus.families import why_frozen
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View, why_only_unedited
 from peerscope.features.domains import Domains
-from peerscope.features.rating_scale import RatingScale, next_above
+from peerscope.features.ratings import RatingScale, next_above
 from peerscope.studies.rebuttals.counted_scales import counted_scales
 from peerscope.studies.rebuttals.discussion import discussions
 from peerscope.studies.rebuttals.first_scores import KEYS, SUBSCORES_OF_FORM, first_scores

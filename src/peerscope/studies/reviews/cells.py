@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import stats
 
 from peerscope.evaluation.bootstrap import Bootstrap
-from peerscope.evaluation.estimate import Estimate
+from peerscope.evaluation.cross_validation import Predictions
+from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import Floats, auc, mean_over_folds
-from peerscope.evaluation.predictions import Predictions
 
 SCORE, DECISION = "score", "decision"
 TASKS = (SCORE, DECISION)

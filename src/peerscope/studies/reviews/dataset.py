@@ -8,8 +8,8 @@ import pandas as pd
 
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
+from peerscope.core.environment import needs_extra
 from peerscope.core.errors import InputError, NotEnoughDataError
-from peerscope.core.extras import needs_extra
 from peerscope.core.text import count
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
@@ -30,7 +30,7 @@ from peerscope.studies.reviews.forms import (
 from peerscope.studies.reviews.readiness import reviewed_papers
 from peerscope.studies.reviews.table import review_table, with_states
 from peerscope.studies.sampling import bounded, reviews_in
-from peerscope.studies.sides import (
+from peerscope.studies.splitting import (
     MIN_PER_CLASS,
     choose_sides,
     class_counts,

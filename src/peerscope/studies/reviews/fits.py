@@ -9,9 +9,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from peerscope.core import progress
-from peerscope.evaluation.splits import Indices, fold_indices
+from peerscope.evaluation.cross_validation import Indices, fold_indices
 from peerscope.features.score_classes import NAMES
-from peerscope.models.bags import Bags
+from peerscope.models.ngrams import Bags
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.studies.reviews.dataset import Dataset
 from peerscope.studies.reviews.forms import as_read

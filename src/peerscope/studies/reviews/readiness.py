@@ -7,7 +7,7 @@ import pandas as pd
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
 from peerscope.studies.result import Readiness
-from peerscope.studies.sides import MIN_PER_CLASS, class_counts
+from peerscope.studies.splitting import MIN_PER_CLASS, class_counts
 from peerscope.studies.venue_scales import unscaled_venues, why_unscaled
 
 

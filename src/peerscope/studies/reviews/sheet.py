@@ -18,7 +18,7 @@ from peerscope.core.errors import NotEnoughDataError, Problem
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.intervals import wilson
-from peerscope.features.rating_scale import RatingScale
+from peerscope.features.ratings import RatingScale
 from peerscope.features.review_mask import masked
 from peerscope.features.score_classes import (
     ACCEPT,

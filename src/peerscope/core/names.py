@@ -1,0 +1,10 @@
+"""The names of studies and models, for settings and commands that must not import them."""
+
+from typing import Literal, get_args
+
+StudyName = Literal["acceptance", "reviews", "rebuttals"]
+STUDY_NAMES: tuple[StudyName, ...] = get_args(StudyName)
+
+
+def is_model_uri(model: str) -> bool:
+    return model.startswith(("runs:/", "models:/"))

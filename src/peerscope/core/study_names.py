@@ -1,6 +1,0 @@
-"""The names of the studies, for settings and commands that must not import them."""
-
-from typing import Literal, get_args
-
-StudyName = Literal["acceptance", "reviews", "rebuttals"]
-STUDY_NAMES: tuple[StudyName, ...] = get_args(StudyName)

@@ -1,0 +1,93 @@
+"""Taking line numbers, watermarks, running heads and page numbers off the pages."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from peerscope.documents.labels import CAPTION, RUNNING_HEAD
+from peerscope.documents.native.layout import Layout
+from peerscope.documents.native.page import Line, Page
+
+_DIGITS = re.compile(r"\d+")
+_PAGE_NUMBER = re.compile(r"(page )?\W*\d{1,5}\W*((of|/) ?\d+)?", re.IGNORECASE)
+_ZONE = 0.16
+"""The share of a page's height, at the top and at the bottom, in which margins are sought."""
+
+
+def remove_line_numbers(pages: list[Page], layout: Layout) -> None:
+    """Numbers beside the columns, in a paper where such numbers mostly count upwards."""
+    beside: dict[int, list[Line]] = {}
+    for page in pages:
+        columns = layout.columns[page.number]
+        beside[page.number] = [
+            line
+            for line in page.lines
+            if not line.has_word
+            and line.text.replace(" ", "").isdecimal()
+            and all(line.x1 < left - 1 or line.x0 > right + 1 for left, right in columns)
+        ]
+    values = sorted({int(x.text.split()[0][:6]) for lines in beside.values() for x in lines})
+    steps = sum(b - a in (1, 5) for a, b in pairwise(values))
+    if steps < max(6, 2 * len(pages)) and not any(page.line_numbers for page in pages):
+        return
+    for page in pages:
+        if numbers := set(beside[page.number]):
+            page.line_numbers += len(numbers)
+            page.lines = [line for line in page.lines if line not in numbers]
+
+
+def remove_watermarks(pages: list[Page], layout: Layout) -> None:
+    """Large text that stands on several pages."""
+    large = {x for page in pages for x in page.lines if x.size > 2.4 * layout.size}
+    times = Counter(text for text, _ in {(line.text, line.page) for line in large})
+    if marks := {line for line in large if line.has_word and times[line.text] > 1}:
+        for page in pages:
+            page.lines = [line for line in page.lines if line not in marks]
+
+
+def remove_running_lines(pages: list[Page], layout: Layout) -> None:
+    """What repeats at the top or the bottom, and whatever else stands as far out."""
+    outermost = {page.number: _outermost(page, layout) for page in pages}
+    times = Counter(key for lines in outermost.values() for key in set(map(_key, lines)))
+    often = max(2, 0.3 * len(pages))
+    height = pages[0].height
+    repeated = [y for (y, _), count in times.items() if count >= often]
+    top = max((y for y in repeated if y < height / 2), default=-height) + 3
+    bottom = min((y for y in repeated if y > height / 2), default=2 * height) - 3
+    for page in pages:
+        running = {
+            line
+            for line in outermost[page.number]
+            if times[_key(line)] >= often
+            or _PAGE_NUMBER.fullmatch(line.text)
+            or RUNNING_HEAD.match(line.text)
+        }
+        if abs(page.height - height) < 1:
+            running.update(
+                line
+                for line in page.lines
+                if not top < line.y < bottom
+                and line.size < 1.15 * layout.size
+                and not CAPTION.match(line.text)
+            )
+        page.margins += [line.text for line in page.lines if line in running]
+        page.lines = [line for line in page.lines if line not in running]
+        page.graphics = [g for g in page.graphics if not (g.is_rule and g.bottom < top + 8)]
+
+
+def _key(line: Line) -> tuple[int, str]:
+    return 2 * round(line.y / 2), _DIGITS.sub("#", line.text)
+
+
+def _outermost(page: Page, layout: Layout) -> list[Line]:
+    """The top and the bottom rows, where space parts them from the rest."""
+    found = []
+    for sign, edge in ((1, 0.0), (-1, page.height)):
+        inwards = sorted(page.lines, key=lambda line: sign * line.y)[:8]
+        for at, line in enumerate(inwards):
+            if abs(line.y - edge) > _ZONE * page.height or at > 3:
+                break
+            if at + 1 == len(inwards) or abs(inwards[at + 1].y - line.y) > 1.6 * layout.size:
+                found += inwards[: at + 1]
+                break
+    return found

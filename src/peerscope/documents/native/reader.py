@@ -1,0 +1,175 @@
+"""From a PDF's pages to a `Document`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from peerscope.documents.blocks import Block, BlockKind
+from peerscope.documents.formats import Format
+from peerscope.documents.labels import ABSTRACT, CAPTION, REFERENCES
+from peerscope.documents.model import Document, Hidden
+from peerscope.documents.native.equations import find_equations, split_off_loose_numbers
+from peerscope.documents.native.floats import (
+    Aside,
+    table_left_open,
+    take_floats,
+    take_rest_of_table,
+)
+from peerscope.documents.native.footnotes import take_footnotes
+from peerscope.documents.native.headings import find_headings, find_title
+from peerscope.documents.native.layout import Layout, measure
+from peerscope.documents.native.load import load_pages
+from peerscope.documents.native.margins import (
+    remove_line_numbers,
+    remove_running_lines,
+    remove_watermarks,
+)
+from peerscope.documents.native.page import Line, Page, around
+from peerscope.documents.native.paragraphs import (
+    split_references,
+    starts_paragraph,
+    unheaded_references,
+)
+from peerscope.documents.native.pdfium import damage, is_cut_short
+from peerscope.documents.native.rows import join_fragments
+from peerscope.documents.spelling import Speller
+from peerscope.documents.structure import Margins, assemble
+from peerscope.readers.streams import UnreadableError
+
+_LEAST_LINE_NUMBERS = 20
+"""On half the pages. A listing has numbered lines too."""
+_LEAST_TEXT = 100
+"""Characters on a page, on average. A scan may have a stamp or a page number in text."""
+
+
+def parse_pdf(content: bytes) -> Document:
+    pages, layout = clean_pages(content)
+    require_text(pages)
+    asides: dict[Line, Aside] = {}
+    open_table = None
+    for page in pages:
+        if open_table:
+            take_rest_of_table(page, layout, open_table)
+        floats = take_floats(page, layout)
+        open_table = table_left_open(page, floats, open_table)
+        asides |= {a.lines[0]: a for a in [*floats, *take_footnotes(page, layout, floats)]}
+    blocks = _Flow(pages, layout, asides).blocks()
+    return assemble(Format.PDF, blocks, len(pages), margins_of(pages), has_levels=True)
+
+
+def clean_pages(content: bytes) -> tuple[list[Page], Layout]:
+    """The pages in whole lines, without their margins."""
+    if is_cut_short(content):  # PDFium would give the pages that it can find, and say nothing.
+        raise damage(content)
+    pages = load_pages(content)
+    layout = measure(pages)
+    remove_line_numbers(pages, layout)
+    remove_watermarks(pages, layout)
+    for page in pages:
+        join_fragments(page, layout)
+    remove_running_lines(pages, layout)
+    return pages, layout
+
+
+def require_text(pages: list[Page]) -> None:
+    length = sum(len(line.text) for page in pages for line in page.lines)
+    pictured = all(any(g.bottom - g.top > p.height / 2 for g in p.graphics) for p in pages[:3])
+    if pictured and length < _LEAST_TEXT * len(pages):
+        raise UnreadableError(
+            "it is a scan, with no text; use `--backend mineru --tier standard`, or OCR it first"
+        )
+    if not length:
+        raise UnreadableError("it has no text: its pages are blank")
+
+
+def margins_of(pages: list[Page]) -> Margins:
+    return Margins(
+        [text for page in pages for text in page.margins],
+        2 * sum(page.line_numbers >= _LEAST_LINE_NUMBERS for page in pages) >= len(pages),
+        [Hidden(p.number, reason, text) for p in pages for reason, text in p.hidden],
+    )
+
+
+class _Flow:
+    """The lines in the order of the file, which typesetters write column by column."""
+
+    def __init__(self, pages: list[Page], layout: Layout, asides: dict[Line, Aside]) -> None:
+        self._pages, self._layout, self._asides = pages, layout, asides
+        self._lines = split_off_loose_numbers([line for page in pages for line in page.lines])
+        self._speller = Speller([line.text for line in self._lines])
+        self._open: list[Line] = []
+        self._waiting: list[Block] = []
+        """Floats and footnotes that interrupt the open paragraph, and will follow it."""
+        self._in_references = False
+
+    def blocks(self) -> Iterator[Block]:
+        running = [line for line in self._lines if line not in self._asides]
+        title = find_title(running, self._layout)
+        done = set(title)
+        headings = find_headings([x for x in running if x not in done], self._layout)
+        done.update(line for _, lines in headings.values() for line in lines)
+        equations = find_equations([x for x in running if x not in done], self._layout)
+        # Names and addresses are set in ways of their own; each line stays apart.
+        opening = next((x for x in running[:80] if ABSTRACT.match(x.text)), None)
+        in_front = opening is not None
+        headed = any(REFERENCES.match(line.text) for line in headings)
+        first_reference = None if headed else unheaded_references(running)
+        if title:
+            yield self._block(BlockKind.HEADING, title, 0)
+        for line in self._lines:
+            in_front = in_front and line is not opening
+            if line is first_reference:
+                yield from self._close()
+                yield Block(BlockKind.HEADING, "References", line.page, 1)
+                self._in_references = True
+            if line in self._asides:
+                self._waiting.append(self._aside(self._asides[line]))
+            elif in_front:
+                if line not in title:
+                    yield self._block(BlockKind.PARAGRAPH, [line])
+            elif line in headings:
+                yield from self._close()
+                level, lines = headings[line]
+                yield (heading := self._block(BlockKind.HEADING, lines, level))
+                self._in_references = bool(REFERENCES.match(heading.text))
+            elif line in equations and not self._in_references:
+                yield from self._close()
+                done.update(equations[line])
+                yield self._equation(equations[line])
+            elif line not in done:
+                if (
+                    self._open
+                    and not self._in_references
+                    and (line is opening or starts_paragraph(self._open[-1], line, self._layout))
+                ):
+                    yield from self._close()
+                self._open.append(line)
+        yield from self._close()
+
+    def _close(self) -> Iterator[Block]:
+        if self._in_references:
+            for entry in split_references(self._open, self._layout):
+                yield self._block(BlockKind.REFERENCE, entry)
+        elif self._open:
+            yield self._block(BlockKind.PARAGRAPH, self._open)
+        yield from self._waiting
+        self._open, self._waiting = [], []
+
+    def _block(self, kind: BlockKind, lines: list[Line], level: int | None = None) -> Block:
+        return Block(kind, self._speller.join([x.text for x in lines]), lines[0].page, level)
+
+    def _equation(self, lines: list[Line]) -> Block:
+        page = self._pages[lines[0].page - 1]
+        return Block(
+            BlockKind.EQUATION,
+            self._speller.join(line.text for line in lines if not line.number),
+            page.number,
+            box=page.box(around([line.rect for line in lines])),
+            numbers=tuple(line.number for line in lines if line.number),
+        )
+
+    def _aside(self, aside: Aside) -> Block:
+        block = self._block(aside.kind, aside.lines)
+        if aside.kind == BlockKind.TABLE and not CAPTION.match(block.text):
+            block = replace(block, text="")
+        page = self._pages[aside.lines[0].page - 1]
+        return replace(block, box=page.box(aside.rect)) if aside.rect else block

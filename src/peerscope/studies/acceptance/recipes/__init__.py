@@ -1,0 +1,1 @@
+"""Recipes train language and vision models to predict acceptance."""

@@ -1,0 +1,1 @@
+"""The tools for authors and programme chairs: `assess`, `advise` and `triage`."""

@@ -1,0 +1,1 @@
+"""`advise` tells an author where the ratings stand and which concerns to answer."""

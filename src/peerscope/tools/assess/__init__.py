@@ -1,0 +1,1 @@
+"""`assess` compares one draft with accepted and rejected papers."""

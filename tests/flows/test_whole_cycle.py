@@ -1,0 +1,284 @@
+"""A cycle from submission to decisions, against standing servers and the stand-in OpenReview."""
+
+import datetime as dt
+import json
+import os
+import re
+import signal
+import subprocess
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+import pytest
+import requests
+
+import stacks
+from helpers import REPOSITORY, environment, peerscope, write
+from peerscope import Corpus
+from peerscope.core import atomic
+from peerscope.simulator.config import DemoConfig
+from stacks import guards
+from stacks.base import listener, still_running, until
+from stacks.compose import SECRETS, Compose, compose_config
+from stacks.up import Up
+from standin.api import error
+from standin.server import StandIn
+from standin.sites import DemoSite
+
+pytestmark = pytest.mark.cycle
+CONFIG = DemoConfig(papers_per_year=150, effects={"quality_in_paper": 1, "answering": 0.25})
+SETTINGS = """
+[cycle]
+series = "Demo.example/{year}/Conference"
+tick_minutes = 0.75
+discussion_days = 14
+retrain = ["acceptance"]
+
+[crawl]
+retries = 0
+min_free_gb = 0
+
+[venues.demo2024]
+review = 2023-11-10
+discussion = 2023-11-12
+"""
+HASTE = {"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "5"}
+
+
+class Lab:
+    def __init__(self, kind, folder, exits):
+        self.workspace, self._clock = folder / "workspace", folder / "clock"
+        write(self.workspace / "peerscope.toml", SETTINGS)
+        self.corpus, self.site = Corpus(self.workspace), DemoSite(CONFIG, 2024)
+        self.standin = exits.enter_context(StandIn(self.site))
+        addresses, self.calls = exits.enter_context(listener())
+        path = [str(Path(stacks.__file__).with_name("clock")), os.environ.get("PYTHONPATH")]
+        clock = {
+            "PYTHONPATH": os.pathsep.join(filter(None, path)),
+            "TEST_CLOCK": str(self._clock),
+        }
+        self.move_to(2)
+        self.stack = kind(
+            self.workspace, environment(**HASTE, **clock, **addresses, **self.standin.environment())
+        )
+        exits.callback(self.stack.stop)
+        self.stack.start()
+
+    def move_to(self, day):
+        for site in self.standin.sites:
+            site.move_to(self.site.cycle.deadline + dt.timedelta(days=day))
+        atomic.write_bytes(self._clock, self.site.at.isoformat().encode())
+
+    def tick(self, day=None):
+        if day:
+            self.move_to(day)
+        return self.stack.run("crawl")
+
+    def command(self, *words, status=0):
+        done = peerscope(
+            *words, "--workspace", self.workspace, "--json", status=status, **self.stack.client
+        )
+        return json.loads(done.stdout)
+
+    def sweeps(self, venue="demo2024"):
+        with self.corpus.record.snapshot() as snapshot:
+            return len(snapshot.sweep_times(venue))
+
+    def jobs(self, kind):
+        files = sorted(self.corpus.workspace.cycle.glob(f"jobs/{kind}-*.json"))
+        return {file.stem: json.loads(file.read_text())["state"] for file in files}
+
+    def wait_for_jobs(self, kind):
+        until(lambda: (own := self.jobs(kind)) and not {"owed", "running"} & {*own.values()}, kind)
+        assert set(self.jobs(kind).values()) == {"done"}
+
+
+@pytest.mark.parametrize("kind", [Up, Compose])
+def test_a_whole_cycle(kind, tmp_path):
+    with ExitStack() as exits:
+        lab = Lab(kind, tmp_path, exits)
+        submissions_are_crawled_on_schedule(lab)
+        guards.mlflow_runs_no_code(lab.stack.mlflow, lab.stack.mlflow_login)
+        if kind is Compose:
+            both_servers_want_a_login_and_a_crawl_needs_no_mlflow(lab)
+            assert lab.tick(41) == "COMPLETED"
+        else:
+            both_servers_serve_only_their_owner(lab)
+            an_outage_is_loud_and_one_sweep_catches_up(lab)
+        a_lost_event_is_made_up_for_and_a_repeated_one_is_idle(lab)
+        retraining_survives_its_worker_and_its_server(lab)
+        a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(lab)
+        if kind is Up:
+            next_years_venue_is_found(lab)
+            the_password_is_only_in_private_files(lab)
+            family = lab.stack.family()
+            lab.stack.process.send_signal(signal.SIGINT)
+            assert lab.stack.process.wait(120) == 0 and len(family) >= 8
+            assert not still_running(family)
+        else:
+            assert lab.stack.count_in_postgres("mlflow", "model_versions") == 3
+            assert lab.stack.count_in_postgres("prefect", "deployment") == 5
+
+
+def submissions_are_crawled_on_schedule(lab):
+    stack = lab.stack
+    until(lambda: lab.calls["/alive"], "the first heartbeat")
+    lab.move_to(3)
+    until(lambda: lab.sweeps() == 2, "a scheduled crawl")
+    crawl = stack.deployment("crawl")
+    stack.ask(
+        "PATCH",
+        f"deployments/{crawl['id']}/schedules/{crawl['schedules'][0]['id']}",
+        {"active": False},
+    )
+    until(lambda: not stack.runs("crawl", "PENDING", "RUNNING"), "the crawl's end")
+    assert any(run["auto_scheduled"] for run in stack.runs("crawl", "COMPLETED"))
+    lab.wait_for_jobs("papers")
+    assert len(lab.corpus.view("submission").documents) == 150
+    assert stack.deployment("train")["work_pool_name"] != crawl["work_pool_name"]
+    form = stack.deployment("retrain")["parameter_openapi_schema"]["properties"]
+    assert "reviews" in form["study"]["enum"] and form["model"]["description"]
+
+
+def both_servers_want_a_login_and_a_crawl_needs_no_mlflow(lab):
+    stack = lab.stack
+    for address in (
+        f"{stack.prefect}/api/flows/filter",
+        f"{stack.mlflow}/api/2.0/mlflow/runs/search",
+    ):
+        for login in (None, ("admin", "password1234")):
+            assert requests.post(address, json={}, auth=login).status_code == 401
+    stack.kill("mlflow")
+    before = lab.sweeps()
+    assert lab.tick(4) == "COMPLETED" and lab.sweeps() == before + 1
+    stack.launch("mlflow")
+
+
+def both_servers_serve_only_their_owner(lab):
+    stack = lab.stack
+    guards.only_its_owner_is_served(stack.prefect, *guards.PREFECT_SEARCH, stack.prefect_login)
+    guards.only_its_owner_is_served(stack.mlflow, *guards.MLFLOW_SEARCH, stack.mlflow_login)
+    guards.prefects_websockets_are_guarded(stack.prefect, stack.prefect_login)
+
+
+def the_password_is_only_in_private_files(lab):
+    password = lab.stack.prefect_login[1]
+    # `grep` passes over the files that the servers delete while it reads.
+    found = subprocess.run(
+        ["grep", "-rlsFf", "-", "."],
+        input=password,
+        cwd=lab.workspace,
+        capture_output=True,
+        text=True,
+    )
+    modes = {file: (lab.workspace / file).stat().st_mode & 0o777 for file in found.stdout.split()}
+    assert modes == {"./login.txt": 0o600, "./prefect/servers.json": 0o600}
+    commands = [own.info["cmdline"] for own in psutil.process_iter(["cmdline"])]
+    assert password not in str([lab.stack.printed, commands])
+
+
+def an_outage_is_loud_and_one_sweep_catches_up(lab):
+    before = lab.sweeps()
+    lab.standin.inject(lambda request: request.path == "/notes", lambda *_: error(500, "Error"), 99)
+    assert lab.tick(41) == "FAILED"
+    assert "demo2024" in until(lambda: lab.calls["/alert"], "an alert")[-1]["text"]
+    assert lab.command("status", "--check", status=1)["health"]["venues"]["demo2024"]["overdue"]
+    lab.standin.heal()
+    beats = len(lab.calls["/alive"])
+    assert lab.tick() == "COMPLETED" and lab.sweeps() == before + 1
+    own = lab.command("status", "--check")["health"]["venues"]["demo2024"]
+    assert (len(own["gaps"]), own["pdfs_owed"], len(lab.calls["/alive"])) == (1, 0, beats + 1)
+
+
+def a_lost_event_is_made_up_for_and_a_repeated_one_is_idle(lab):
+    stack = lab.stack
+    [link] = (
+        a for a in stack.ask("POST", "automations/filter") if a["name"] == "peerscope-rebuttals"
+    )
+    stack.ask("PATCH", f"automations/{link['id']}", {"enabled": False})
+    assert lab.tick(60) == "COMPLETED" and list(lab.jobs("rebuttals").values()) == ["owed"]
+    stack.ask("PATCH", f"automations/{link['id']}", {"enabled": True})
+    before = lab.sweeps()
+    assert lab.tick() == "COMPLETED" and lab.sweeps() == before
+    lab.wait_for_jobs("rebuttals")
+    [venue] = lab.corpus.table("venues").itertuples()
+    assert (venue.scale, venue.accept_from) == ("1, 2, 3, 4", 3)
+    until(lambda: not stack.runs("rebuttals", "SCHEDULED", "PENDING", "RUNNING"), "its end")
+    [job], done = lab.jobs("rebuttals"), len(stack.runs("rebuttals", "COMPLETED"))
+    event = {"id": str(uuid.uuid4()), "occurred": dt.datetime.now(dt.UTC).isoformat()}
+    event |= {"event": "peerscope.discussion.ended", "payload": {"venue": "demo2024", "job": job}}
+    event["resource"] = {
+        "prefect.resource.id": "peerscope.rebuttals.demo2024",
+        "peerscope.job": job,
+    }
+    stack.ask("POST", "events", [event])
+    until(lambda: len(stack.runs("rebuttals", "COMPLETED")) > done, "the repeated event's run")
+    assert stack.study_runs("rebuttals") == ["FINISHED"]
+
+
+def retraining_survives_its_worker_and_its_server(lab):
+    stack = lab.stack
+    assert lab.tick(160) == "COMPLETED" and not lab.jobs("retrain")
+    with lab.corpus.workspace.lock("promotion-acceptance", "holding the candidate up"):
+        assert lab.tick(164) == "COMPLETED"
+        until(lambda: list(lab.workspace.glob("results/acceptance-*/run.json")), "the candidate")
+        stack.kill_worker()
+    stack.restart_prefect()
+    assert lab.tick() == "COMPLETED"
+    lab.wait_for_jobs("retrain")
+    lab.wait_for_jobs("papers")
+    assert stack.study_runs("acceptance") == ["FINISHED"] and stack.runs("retrain", "CRASHED")
+    assert any("process is gone" in call["text"] for call in lab.calls["/alert"])
+    assert lab.command("verify")["files"] > 150
+
+
+def a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(lab):
+    assert lab.stack.run("retrain", phase="latest") == "COMPLETED"
+    third = lab.command("models", "refit", "acceptance", "--model", "random_forest")["promotion"]
+    assert not third["promoted"] and "over version 1" in third["reason"]
+    assert lab.command("models", "promote", "acceptance", 3, "--force")["promoted"]
+    assert lab.command("models", "rollback", "acceptance")["champion"].endswith("/1")
+    versions = lab.command("models", "list")["versions"]
+    assert [(v["champion"], v["tags"]["audit"], v["tags"]["promotion"]) for v in versions] == [
+        (True, "clean", "promoted"),
+        (False, "leaks", "refused"),
+        (False, "clean", "rolled back"),
+    ]
+    draft = lab.workspace.parent / "draft.pdf"
+    draft.write_bytes(lab.site.pdf(next(iter(lab.site.papers))))
+    assert "models:/peerscope-acceptance/1" in lab.command("assess", draft)["notes"][0]
+
+
+def next_years_venue_is_found(lab):
+    lab.standin.sites.append(DemoSite(CONFIG.model_copy(update={"papers_per_year": 5}), 2025))
+    assert lab.tick(350) == "COMPLETED" and lab.sweeps("demo2025") == 0
+    assert lab.tick(368) == "COMPLETED" and lab.sweeps("demo2025") == 1
+    assert len(lab.jobs("retrain")) == 1
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_up_leaves_nothing_behind_even_while_it_starts(tmp_path, stop):
+    stack = Up(tmp_path, environment())
+    until(lambda: len(stack.family()) >= 4, "both servers")
+    family = stack.family()
+    stack.process.send_signal(stop)
+    stack.process.communicate(timeout=120)
+    until(lambda: not still_running(family), "their end", 60)
+    assert stack.process.returncode == (0 if stop == signal.SIGTERM else -stop)
+
+
+def test_the_compose_file_is_valid_and_safe():
+    given = dict.fromkeys(SECRETS, "a-secret-of-the-test")
+    for name in SECRETS:
+        refused = compose_config(given | {name: ""})
+        assert refused.returncode and name in refused.stderr
+    services = json.loads(compose_config(given).stdout)["services"]
+    assert services["gpu-worker"]["profiles"] == ["gpu"] and "ports" not in services["postgres"]
+    for name, service in services.items():
+        assert service["user"] not in ("root", "0") and ("build" in service or name == "postgres")
+        assert {port["host_ip"] for port in service.get("ports", ())} <= {"127.0.0.1"}
+        assert "healthcheck" in service or name == "deploy"
+    [base] = re.findall(r"^FROM (\S+:\S+)", (REPOSITORY / "infra/Dockerfile").read_text(), re.M)
+    assert all(re.search(r":\d+\.\d+", image) for image in (base, services["postgres"]["image"]))

@@ -1,0 +1,217 @@
+"""Real DeepSpeed on real ranks: on the CPU where there is no GPU, or too few."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+import pytest
+import torch
+import transformers
+
+from helpers import REPOSITORY, write
+from neural_helpers import course, losses, papers, recipe
+from peerscope import load_predictor
+from peerscope.core.errors import TrainingError
+from peerscope.evaluation.metrics import plain_auc
+from peerscope.models.neural.examples import order_of
+from peerscope.models.neural.launch import free_port
+from peerscope.models.neural.loss import decoupled_label_loss
+from peerscope.models.neural.network import Decider
+from peerscope.models.neural.predictor import NeuralModel
+
+pytestmark = pytest.mark.ranks
+TRAINING = papers(150)
+BOTH_STAGES = {"pretrain__epochs": 2, "pretrain__block": 64, "finetune__epochs": 6}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def on_the_cpu():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        yield
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory, on_the_cpu):
+    """On one rank, with ZeRO-2."""
+    own = course(tmp_path_factory.mktemp("unbroken"), TRAINING, **BOTH_STAGES)
+    for work in own.lessons:
+        own.learn(work)
+    return own
+
+
+def auc(model, some):
+    return plain_auc(some["label"].to_numpy(float), model.predict(some))
+
+
+def receipt(own):
+    return json.loads((own.weights.folder / "training.json").read_text())
+
+
+def processes_of(folder):
+    named = (p for p in psutil.process_iter(["cmdline"]) if p.pid != os.getpid())
+    return [p for p in named if str(folder) in " ".join(p.info["cmdline"] or ())]
+
+
+def rank_of(folder, number):
+    [rank] = (p for p in processes_of(folder) if p.environ().get("RANK") == str(number))
+    return rank
+
+
+def test_a_signal_in_the_text_is_learnt_and_a_saved_model_predicts_the_same(unbroken, tmp_path):
+    model, test = NeuralModel.taught_by(unbroken, TRAINING), papers(60, seed=1)
+    assert auc(model, test) > 0.95
+    model.save(tmp_path / "saved")
+    (tmp_path / "saved").rename(tmp_path / "moved")
+    np.testing.assert_array_equal(
+        load_predictor(tmp_path / "moved").predict(test), model.predict(test)
+    )
+    assert {path.suffix for path in (tmp_path / "moved").iterdir()} == {".json", ".safetensors"}
+    assert len(model.card.pretraining_ids) == 24
+    assert set(model.card.pretraining_ids) < set(model.card.training_ids)
+
+
+def test_the_first_losses_are_those_of_the_first_examples(unbroken):
+    blocks, tuning = (unbroken.lessons[work] for work in ("pretrain", "finetune"))
+    plain = transformers.AutoModelForCausalLM.from_pretrained(unbroken.base.folder)
+    rows = [
+        torch.tensor(blocks.examples[at].tokens)[None].long()
+        for at in order_of(len(blocks.examples), 1, 4, 0)
+    ]
+    each = [plain(row, labels=row).loss.item() for row in rows]
+    wanted = np.average(each, weights=[row.numel() - 1 for row in rows])
+    assert losses(blocks)[0] == pytest.approx(wanted, abs=1e-4)
+    assert losses(blocks)[-1] < losses(blocks)[0] - 0.3
+
+    batcher = type(unbroken.batcher)(blocks.job.output, unbroken.settings)
+    network = Decider(batcher, unbroken.settings, torch.float32)
+    inputs = batcher([tuning.examples[at] for at in order_of(len(TRAINING), 1, 16, 0)])
+    labels = inputs.pop("labels")
+    wanted = decoupled_label_loss(network(**inputs), torch.tensor(network.classes), labels)
+    assert losses(tuning)[0] == pytest.approx(wanted.item(), abs=1e-4)
+
+
+def test_two_ranks_follow_one_though_a_rank_is_killed_and_the_run_resumed(unbroken, tmp_path):
+    changes = {"launch__ranks": 2, "launch__zero": 3, "finetune__batch_size": 2}
+    own = course(tmp_path, TRAINING, **BOTH_STAGES, **changes)
+    own.learn("pretrain")
+    killed = []
+
+    def kill(steps):
+        if steps[-1]["step"] > 12 and not killed:
+            killed.append(rank_of(tmp_path, 1))
+            killed[0].kill()
+
+    with pytest.raises(TrainingError, match=r"Rank 1 was ended by SIGKILL.*resumes from step"):
+        own.learn("finetune", kill)
+    assert not processes_of(tmp_path)
+    job = own.lessons["finetune"].job
+    step, checkpoint = job.last_checkpoint()
+    kept = job.metrics.read_text().splitlines()[:step]
+    write(checkpoint.with_name("checkpoint-999") / "trainer_state.json", "{")  # Half written.
+    heard = []
+    own.learn("finetune", heard.extend)
+    assert step >= 10 and job.metrics.read_text().splitlines()[:step] == kept
+    assert [one["step"] for one in heard] == list(range(1, own.lessons["finetune"].steps + 1))
+    assert (receipt(own)["ranks"], receipt(own)["zero"]) == (2, 3)
+    for work, lesson in own.lessons.items():
+        np.testing.assert_allclose(losses(lesson), losses(unbroken.lessons[work]), atol=2e-3)
+    test = papers(9, seed=1)
+    wanted = NeuralModel.taught_by(unbroken, TRAINING).predict(test)
+    np.testing.assert_allclose(own.predict(own.examples(test)), wanted, atol=2e-3)
+    assert not job.checkpoints.exists() and not job.examples.exists()
+
+
+def test_two_nodes_follow_one_rank_and_reuse_its_pretraining(unbroken, tmp_path):
+    twice = ["bash", "-c", '"$@" & "$@" && wait $!', "twice"]
+    nodes = {
+        "launch__nodes": 2,
+        "launch__starter": twice,
+        "launch__rendezvous": f"127.0.0.1:{free_port()}",
+    }
+    root = unbroken.base.folder.parent
+    own = course(root, TRAINING, **BOTH_STAGES, **nodes, launch__gradient_checkpointing=False)
+    assert own.lessons["pretrain"].job.output.exists()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+        own.learn("finetune")
+    assert (receipt(own)["ranks"], receipt(own)["zero"]) == (2, 2)
+    wanted = losses(unbroken.lessons["finetune"])
+    np.testing.assert_allclose(losses(own.lessons["finetune"]), wanted, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "changes"),
+    [
+        ("qwen2.5-vl", {"launch__ranks": 2, "launch__zero": 3}),
+        ("gemma3", {"launch__ranks": 2, "launch__zero": 3, "lora__rank": 8, "precision": "bf16"}),
+        ("dinov2", {"launch__zero": 0}),
+    ],
+)
+@pytest.mark.usefixtures("warm_ranks")
+def test_a_signal_planted_only_in_the_figures_is_learnt(tmp_path, architecture, changes):
+    own = recipe(architecture, finetune__epochs=2, finetune__examples_per_step=4, **changes)
+    model = NeuralModel(own, own.launch, tmp_path).fit(papers(40, folder=tmp_path))
+    test = papers(40, seed=1, folder=tmp_path)
+    assert auc(model, test) > 0.95
+    swapped = test.assign(first_figures=list(test["first_figures"][::-1]))
+    assert auc(model, swapped) < 0.05
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"launch__zero": 3, "launch__offload": "all", "head": "linear", "launch__ranks": 2},
+        {"launch__offload": "optimizer", "precision": "bf16", "lora__rank": 8, **BOTH_STAGES},
+    ],
+    ids=["a head with all offloaded", "LoRA in both stages with the optimizer offloaded"],
+)
+@pytest.mark.usefixtures("warm_ranks")
+def test_other_ways_to_train_learn_the_signal(tmp_path, changes):
+    own = recipe(**{"finetune__epochs": 6} | changes)
+    assert auc(NeuralModel(own, own.launch, tmp_path).fit(TRAINING), papers(60, seed=1)) > 0.9
+
+
+def test_a_rank_fails_the_run_with_its_own_error(tmp_path):
+    some = papers(4, folder=tmp_path)
+    own = course(
+        tmp_path, some, "dinov2", launch__ranks=2, finetune__examples_per_step=2, finetune__epochs=1
+    )
+    second = order_of(4, 1, 2, 0)[1]
+    write(tmp_path / some["first_figures"][second][0], "no picture")
+    with pytest.raises(TrainingError, match=r"Fine-tuning failed. Rank 1: The picture .* can't be"):
+        own.learn("finetune")
+    assert not processes_of(tmp_path)
+
+
+@pytest.mark.usefixtures("warm_ranks")
+def test_out_of_memory_says_what_to_change(tmp_path):
+    own = course(tmp_path, papers(4), lora__rank=10**13, launch__gradient_checkpointing=False)
+    with pytest.raises(TrainingError) as error:
+        own.learn("finetune")
+    assert "It ran out of memory. Try, in this order: --set finetune.batch_size=1; " in str(
+        error.value
+    )
+    assert "--set launch.gradient_checkpointing=true; --zero 3" in str(error.value)
+
+
+def test_no_rank_outlives_a_killed_parent(tmp_path):
+    script = (
+        "import pathlib, sys; from neural_helpers import course, papers; "
+        "course(pathlib.Path(sys.argv[1]), papers(16), finetune__epochs=1e5).learn('finetune')"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script, tmp_path], cwd=REPOSITORY / "tests/support"
+    ) as parent:
+        while not any(path.stat().st_size for path in tmp_path.glob("*/metrics.jsonl")):
+            assert parent.poll() is None
+            time.sleep(0.2)
+        others = [process for process in processes_of(tmp_path) if process.pid != parent.pid]
+        parent.send_signal(signal.SIGKILL)
+    psutil.wait_procs(others, timeout=60, callback=None)
+    assert len(others) == 2 and not processes_of(tmp_path)

@@ -1,0 +1,144 @@
+"""Made-up notes and papers, and ways to run peerscope on them."""
+
+import datetime as dt
+import json
+import os
+import random
+import sys
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from peerscope.corpus.schemas import FROM_RECORD
+from warm import Interpreter
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+DATA = REPOSITORY.parent / "shared" / "data"
+GROUP = "ICLR.cc/2021/Conference"
+# One day in each phase of ICLR 2021.
+SUBMITTED, REVIEWED, DISCUSSED, DECIDED = "2020-10-01", "2020-11-10", "2020-11-20", "2021-02-01"
+SHARED_SERVERS = {}
+"""The variables that point `peerscope` at the tests' own Prefect server, while a test uses it."""
+
+
+def ms(moment):
+    return int(dt.datetime.fromisoformat(moment).replace(tzinfo=dt.UTC).timestamp() * 1000)
+
+
+def note(note_id, forum, action, at, content, signer="Authors", **more):
+    return {
+        "id": note_id,
+        "forum": forum,
+        "replyto": forum,
+        "invitation": f"{GROUP}/Paper1/-/{action}",
+        "signatures": [f"{GROUP}/Paper1/{signer}"],
+        "readers": ["everyone"],
+        "tcdate": ms(at),
+        "tmdate": ms(at),
+        "content": content,
+        **more,
+    }
+
+
+def submission(forum, at=SUBMITTED, **content):
+    content = {"title": f"The paper {forum}", "abstract": "As submitted.", **content}
+    more = {"replyto": None, "invitation": f"{GROUP}/-/Blind_Submission", "tcdate": ms(SUBMITTED)}
+    return note(forum, forum, "", at, content, **more)
+
+
+def review(review_id, forum, rating, at=REVIEWED, number=1, text="Sound work.", **more):
+    content = {"review": text, "rating": f"{rating}: a label", "confidence": "4: sure"}
+    more = {"number": number, "tcdate": ms("2020-10-28"), **more}
+    return note(review_id, forum, "Official_Review", at, content, f"AnonReviewer{number}", **more)
+
+
+def comment(comment_id, forum, parent, at=DISCUSSED, signer="Authors"):
+    return note(
+        comment_id, forum, "Official_Comment", at, {"comment": "Thanks."}, signer, replyto=parent
+    )
+
+
+def decision(forum, spelling, at=DECIDED):
+    return note(f"d-{forum}", forum, "Decision", at, {"decision": spelling}, "Program_Chairs")
+
+
+def write_notes(path, *notes):
+    path.write_text("".join(json.dumps(one) + "\n" for one in notes))
+    return path
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def markdown(title="A Study of Things", sentences=20):
+    body = " ".join(["The method works on the data."] * sentences)
+    return f"# {title}\n\n# Abstract\n\nWe study things.\n\n# 1 Introduction\n\n{body}\n"
+
+
+def labelled_folder(folder, year, papers=40, signal=25):
+    """Markdown papers of which every other one is accepted, and longer by `signal` sentences."""
+    rng, lines = random.Random(year), ["file,forum_id,label"]
+    for n in range(papers):
+        paper, length = f"p{year}-{n}", rng.randint(20, 50) + signal * (n % 2)
+        write(
+            folder / f"{paper}.md", markdown(f"A long enough title, number {n} of {year}", length)
+        )
+        lines.append(f"{paper}.md,{paper},{'accept' if n % 2 else 'reject'}")
+    write(folder / "labels.csv", "\n".join(lines))
+    return folder
+
+
+def all_tables(corpus, venues=None):
+    return {name: corpus.table(name, venues) for name in FROM_RECORD}
+
+
+def assert_same_tables(one, other):
+    assert one.keys() == other.keys()
+    for name in one:
+        pd.testing.assert_frame_equal(one[name], other[name], obj=name)
+
+
+def column(frame, key, value):
+    """One column by another, with None for null."""
+    return {k: None if pd.isna(v) else v for k, v in zip(frame[key], frame[value], strict=True)}
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def command(*words):
+    return [sys.executable, "-m", "peerscope", *map(str, words)]
+
+
+def environment(**more):
+    """The tests' own settings never point at a server of the person who runs them."""
+    ours = ("PREFECT_", "MLFLOW_", "PEERSCOPE_", "OPENREVIEW_", "MPLCONFIGDIR")
+    return {k: v for k, v in os.environ.items() if not k.startswith(ours)} | more
+
+
+_WARM = Interpreter(environment())
+
+
+def python(*words, cwd=None, **variables):
+    """`python -m ...` or `python -c ...` in a process of its own."""
+    return _WARM.run(words, cwd, environment(**variables))
+
+
+def peerscope(*words, cwd=None, status=0, **variables):
+    done = python("-m", "peerscope", *words, cwd=cwd, **SHARED_SERVERS | variables)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+@cache
+def unique_text(seed, words=60):
+    """Sentences of made-up words, which no other seed gives."""
+    rng = random.Random(seed)
+    made = ["".join(rng.choices("bdgk", k=2) + rng.choices("aeiou", k=2)) for _ in range(words)]
+    return " ".join(" ".join(made[at : at + 12]).capitalize() + "." for at in range(0, words, 12))

@@ -1,0 +1,85 @@
+"""Local git repositories that stand in for the public sources on GitHub."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+from peerscope.corpus.fetch.catalogue import public_sources
+
+# No repository that we make can have the hash of a real commit, so the catalogue gets ours.
+_WITH_OUR_COMMITS = """
+import json, sys
+from peerscope.cli.main import main
+from peerscope.core.shipped import shipped_toml
+commits = json.loads(sys.argv.pop(1))
+for source in shipped_toml("sources")["source"]:
+    source["commit"] = commits.get(source["name"], source["commit"])
+main()
+"""
+
+
+class Link(str):
+    """A file's content that makes it a symbolic link to this path."""
+
+
+class Mirrors:
+    def __init__(self, folder):
+        self.folder = folder
+        self.commits = {}
+
+    def publish(self, name, files):
+        """Commit `files`, pairs of a path and its content, to the repository of a source."""
+        [source] = public_sources([name])
+        repository = self.folder / source.repository
+        git = ["git", "-C", str(repository)]
+        if not repository.exists():
+            repository.mkdir(parents=True)
+            subprocess.run([*git, "init", "--quiet", "--bare", "--template="], check=True)
+            with (repository / "config").open("a") as config:
+                config.write("[uploadpack]\nallowFilter = true\n")
+        marks = repository / "marks"
+        importing = [*git, "fast-import", "--quiet", "--force", f"--export-marks={marks}"]
+        with subprocess.Popen(importing, stdin=subprocess.PIPE) as process:
+            process.stdin.write(
+                f"commit refs/heads/{name}\nmark :1\ncommitter tests <> 0 +0000\ndata 0\n".encode()
+            )
+            for path, content in files:
+                mode = 120000 if isinstance(content, Link) else 100644
+                data = as_bytes(content)
+                process.stdin.write(f"M {mode} inline {path}\ndata {len(data)}\n".encode())
+                process.stdin.write(data + b"\n")
+        assert process.returncode == 0
+        self.commits[name] = marks.read_text().split()[1]
+
+    def environment(self, base=None):
+        """Git then reads the mirrors, or `base`, in place of GitHub, and no user's settings."""
+        return {
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": f"url.{base or self.folder.as_uri()}/.insteadOf",
+            "GIT_CONFIG_VALUE_0": "https://github.com/",
+            "no_proxy": "127.0.0.1",
+        }
+
+    def command(self, *words):
+        return [sys.executable, "-c", _WITH_OUR_COMMITS, json.dumps(self.commits), *map(str, words)]
+
+
+def as_bytes(content):
+    if isinstance(content, bytes):
+        return content
+    return (content if isinstance(content, str) else json.dumps(content, indent=1)).encode()
+
+
+def database(rows):
+    """Return a SQLite file whose table `submissions` has these rows, which are dictionaries."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute(f"CREATE TABLE submissions ({', '.join(rows[0])})")
+        places = ", ".join("?" * len(rows[0]))
+        db.executemany(f"INSERT INTO submissions VALUES ({places})", [[*r.values()] for r in rows])
+        db.commit()
+        return db.serialize()

@@ -1,0 +1,54 @@
+"""Made-up papers with planted signals, and small recipes to learn them."""
+
+import json
+import random
+
+import pandas as pd
+from PIL import Image
+
+from helpers import unique_text
+from peerscope import load_recipe
+from peerscope.models.neural.plan import Course
+
+FIGURES = {"images": "figures", "pretrain.epochs": 0}
+ARCHITECTURES = {
+    "qwen3": {},
+    "qwen2.5-vl": FIGURES,
+    "gemma3": FIGURES,
+    "dinov2": FIGURES | {"text": "none", "head": "linear", "train_vision": True},
+}
+
+
+def papers(count, seed=0, folder=None):
+    """Every other one is accepted, and says "splendid". With a folder, only its figures tell."""
+    rng, rows = random.Random(seed), []
+    for n in range(count):
+        words = unique_text(f"{seed}/{n}", rng.randint(8, 40)).split()
+        figures = []
+        if folder is None:
+            words.insert(rng.randrange(len(words)), "splendid" if n % 2 else "dreary")
+        for at in range(1 + (n % 3 > 0) if folder else 0):
+            strong, weak = rng.randint(180, 255), rng.randint(0, 80)
+            colour = (strong, weak, weak) if n % 2 else (weak, weak, strong)
+            figures.append(str(folder / f"{seed}-{n}-{at}.png"))
+            Image.new("RGB", (rng.randint(50, 120), 60), colour).save(figures[-1])
+        text = " ".join(words)
+        rows.append((f"p{seed}-{n}", n % 2, text, tuple(figures), "submission"))
+    columns = ["paper_id", "label", "title_abstract_intro", "first_figures", "phase"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def recipe(architecture="qwen3", **changes):
+    """Two underscores stand for a dot."""
+    own = {key.replace("__", "."): value for key, value in changes.items()}
+    plain = {"model": f"random:{architecture}", "pretrain.epochs": 0}
+    return load_recipe("tiny", plain | ARCHITECTURES[architecture] | own)
+
+
+def course(root, training, architecture="qwen3", **changes):
+    own = recipe(architecture, **changes)
+    return Course(own, own.launch, training, root)
+
+
+def losses(lesson):
+    return [json.loads(line)["loss"] for line in lesson.job.metrics.read_text().splitlines()]

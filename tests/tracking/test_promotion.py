@@ -1,0 +1,211 @@
+"""Candidates and champions, in a real MLflow on SQLite."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+import requests
+from scipy.special import expit
+
+from helpers import environment, labelled_folder, markdown, peerscope, write
+from peerscope import Corpus, PeerscopeError, study_acceptance, study_reviews
+from peerscope.core.errors import ServiceError
+from peerscope.evaluation.intervals import Estimate
+from peerscope.evaluation.metrics import plain_auc
+from peerscope.features.catalogue import NAMES
+from peerscope.simulator.config import DemoConfig
+from peerscope.simulator.load import load_demo
+from peerscope.studies.acceptance import evaluate as acceptance
+from peerscope.studies.promotion import judging
+from peerscope.studies.promotion.candidates import study_candidate
+from peerscope.studies.promotion.drift import calibration_drift, feature_drift
+from peerscope.studies.promotion.judging import Entrant, judge
+from peerscope.studies.promotion.tries import needed_gain
+from peerscope.studies.splitting import in_holdout
+from peerscope.tasks.studies import run_study
+from peerscope.tracking.promotion import tries_so_far
+from peerscope.tracking.registry import Version
+from peerscope.tracking.runs import Tracker
+from rebuttal_helpers import import_threads
+from stacks.base import free_port, kill_family, until
+
+
+def with_papers(folder, years=(2021, 2022)):
+    corpus = Corpus(folder / "workspace")
+    for year in years:
+        papers = labelled_folder(folder / str(year), year, 100)
+        corpus.import_paths(papers, venue=f"iclr{year}", phase="submission")
+    return corpus
+
+
+def entrant(result, folder, version):
+    result.predictor.save(folder := folder / f"model{version}")
+    return Entrant(version, folder, "clean", result.data.venues, result.data.phase, False)
+
+
+def test_the_holdout_is_a_fifth_and_the_same_in_every_release():
+    assert np.mean([in_holdout(f"paper{n}") for n in range(5000)]) == pytest.approx(0.2, abs=0.02)
+    assert [n for n in range(20) if in_holdout(f"p{n}")] == [13, 17, 18]
+
+
+def test_only_a_clear_gain_without_a_leak_promotes(tmp_path):
+    corpus = with_papers(tmp_path)
+    result = study_acceptance(corpus, study_candidate("acceptance", "svm", None, None, ""))
+    assert not any(map(in_holdout, result.predictor.card.training_ids))
+    assert all(map(in_holdout, result.predictions.frame["paper_id"]))
+    assert result.command.count("--holdout") == 1 and len(result.data.venues) == 2
+    good = entrant(result, tmp_path, 1)
+    blind = study_acceptance(corpus, study_candidate("acceptance", "auto", "abstract", None, ""))
+    blind = entrant(blind, tmp_path, 2)
+    for candidate, champion, promoted, words in (
+        (good, None, True, "over chance"),
+        (good, blind, True, "over version 2"),
+        (blind, None, False, "it needs over"),
+        (blind, good, False, "it needs over"),
+        (good, good, False, "gain of 0.000"),
+        (replace(good, audit="leaks"), blind, False, "leaks"),
+        (replace(good, synthetic=True), blind, False, "synthetic"),
+    ):
+        ruling = judge(corpus, "acceptance", candidate, champion)
+        assert ruling.promoted == promoted and words in ruling.reason
+
+
+def test_of_100_equal_candidates_hardly_ever_is_one_promoted():
+    """The champion's and each candidate's AUC on a hold-out err by the same deviation."""
+    rng, deviation, cycles = np.random.default_rng(0), 0.01, 2000
+    gains = rng.normal(0, deviation, (cycles, 100)) - rng.normal(0, deviation, (cycles, 1))
+    reach = 1.96 * deviation * 2**0.5
+    needed = [needed_gain(Estimate(0, -reach, reach, 500), number) for number in range(1, 101)]
+    assert needed[0] == pytest.approx(reach, rel=0.001) and needed[-1] < 2.3 * reach
+    assert (gains > needed).any(axis=1).mean() < 0.05
+    assert (gains > reach).any(axis=1).mean() > 0.3
+
+
+@pytest.mark.long
+def test_100_equal_candidates_are_judged_on_one_holdout(monkeypatch):
+    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    papers = pd.DataFrame({"venue": "iclr2021", "paper_id": range(400), "label": labels})
+    papers = papers.assign(item_id=papers["paper_id"], length=1.0)
+    scored = [papers.assign(score=expit(labels + rng.normal(size=400))) for _ in range(100)]
+    monkeypatch.setattr(judging, "said_of_holdout", lambda _, study, folder, *more: scored[folder])
+    corpus = SimpleNamespace(venues=lambda: ["iclr2021"])
+    unlucky = int(np.argsort([plain_auc(labels, one["score"].to_numpy()) for one in scored])[10])
+    entrants = [Entrant(n, n, "clean", ("iclr2021",), "submission", False) for n in range(100)]
+    rulings = [
+        judge(corpus, "acceptance", candidate, entrants[unlucky], number)
+        for number, candidate in enumerate(entrants, 1)
+    ]
+    assert sum(ruling.metrics["holdout_gain"].low > 0 for ruling in rulings) >= 3
+    assert not any(ruling.promoted for ruling in rulings)
+
+
+def test_tries_count_from_the_last_new_cycle_and_survive_a_deletion():
+    def version(number, venues, audit="clean"):
+        return Version("m", number, "", False, {"venues": venues, "audit": audit})
+
+    versions = [version(1, "iclr2021"), version(2, "iclr2021"), version(3, "iclr2021,iclr2022")]
+    assert [tries_so_far(versions[:n], [versions[n - 1]]) for n in (1, 2, 3)] == [1, 2, 1]
+    versions += [version(4, "iclr2022", "leaks"), version(7, "iclr2021")]
+    assert tries_so_far(versions, [versions[-1], versions[2]]) == 4
+
+
+def test_a_candidate_of_the_review_study_is_masked_and_judged_on_decisions(corpus, tmp_path):
+    load_demo(corpus, DemoConfig(years=(2023,), papers_per_year=150))
+    result = study_reviews(corpus, study_candidate("reviews", "auto", None, None, ""))
+    assert result.audit.verdict != "leaks" and not any(map(in_holdout, result.splits[0].train))
+    found = judge(corpus, "reviews", entrant(result, tmp_path, 1), None).metrics["holdout_auc"]
+    assert found.value == pytest.approx(result.metrics["decision_auc"].value)
+
+
+def test_drift_is_found_where_it_was_planted():
+    rng, venues = np.random.default_rng(0), np.repeat(["iclr2021", "iclr2022"], 1000)
+    later = venues == "iclr2022"
+    said = pd.DataFrame({"venue": venues, "paper_id": 0, "item_id": 0, "score": 0.3})
+    said["label"] = (rng.random(2000) < 0.3 + 0.2 * later).astype(int)
+    said = said.assign(moved=rng.normal(size=2000) + later, steady=rng.normal(size=2000), flat=1)
+    shifts = feature_drift(said).set_index("feature")
+    assert shifts["drifted"].to_dict() == {"moved": True, "steady": False}
+    assert shifts["shift"]["moved"] == pytest.approx(1, abs=0.15)
+    assert calibration_drift({"champion": said})["drifted"].tolist() == [False, True]
+
+
+def test_a_result_that_mlflow_missed_is_logged_later_without_fitting_again(tmp_path, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    workspace = str(with_papers(tmp_path, [2021]).workspace.root)
+    config = study_candidate("acceptance", "svm", None, None, "")
+
+    def down(*given):
+        raise ServiceError("MLflow is down.")
+
+    with monkeypatch.context() as patch, pytest.raises(PeerscopeError, match="result is kept"):
+        patch.setattr(Tracker, "log", down)
+        run_study.fn(workspace, config)
+    monkeypatch.setattr(acceptance, "evaluate", down)
+    assert run_study.fn(workspace, config).stored.result.metrics["auc"].value > 0.8
+
+
+@pytest.mark.flow
+def test_assess_triage_and_mlflows_server_use_the_champion(tmp_path):
+    corpus = with_papers(tmp_path)
+
+    def said(*words, status=0):
+        done = peerscope(*words, "-w", corpus.workspace.root, status=status)
+        return " ".join((done.stdout + done.stderr).split())
+
+    draft = write(tmp_path / "draft.md", markdown(sentences=70))
+    assert "no champion yet" in said("assess", draft, "--model", "champion", status=2)
+    shown = said("models", "refit", "acceptance", "--model", "svm", "--train", "iclr2021")
+    assert "acceptance/1 is the champion" in shown and "Calibration" in shown
+    assert "champion, models:/peerscope-acceptance/1" in said("assess", draft)
+    assert "champion, models:/peerscope-acceptance/1" in said("triage", "iclr2022")
+    assert "has learnt from iclr2021" in said("triage", "iclr2021", "--model", "champion", status=2)
+    assert "no earlier champion" in said("models", "rollback", "acceptance", status=2)
+    assert "has no version 9" in said("models", "promote", "acceptance", 9, status=2)
+    assert "does not go with" in said("models", "refit", "advise", "--model", "svm", status=2)
+
+    port, store = free_port(), f"sqlite:///{corpus.workspace.mlflow}/mlflow.db"
+    words = ["models", "serve", "-m", "models:/peerscope-acceptance@champion", "--port", str(port)]
+    env = environment(MLFLOW_TRACKING_URI=store, MLFLOW_DISABLE_TELEMETRY="true")
+    env["PATH"] = f"{sys.executable.rpartition('/')[0]}:{env['PATH']}"
+    server = subprocess.Popen(["mlflow", *words, "--env-manager", "local"], env=env, cwd=tmp_path)
+    try:
+        rows = [json.loads(said("features", draft, "--json").partition("}}")[0] + "}}")["features"]]
+        assert set(rows[0]) == set(NAMES)
+        address = f"http://127.0.0.1:{port}/invocations"
+        reply = until(lambda: [requests.post(address, json={"dataframe_records": rows})], "it", 180)
+        assert reply[0].json()["predictions"][0] > 0.5
+    finally:
+        kill_family(psutil.Process(server.pid))
+        server.wait()
+
+
+@pytest.mark.flow
+def test_advise_uses_the_champion_of_the_rebuttal_study(corpus, tmp_path):
+    import_threads(corpus, tmp_path)
+    own = ("-w", corpus.workspace.root, "--json")
+    refit = peerscope("models", "refit", "rebuttals", "--input", "rebuttal", *own)
+    printed = json.loads(refit.stdout)
+    assert printed["promotion"]["promoted"]
+    advice = json.loads(peerscope("advise", "p3", *own).stdout)
+    assert "champion" in advice["notes"][0]
+    assert advice["model"]["rise"]["n"] == printed["metrics"]["n_train"] < 450
+
+
+@pytest.mark.flow
+@pytest.mark.ranks
+@pytest.mark.usefixtures("warm_ranks")
+def test_a_recipe_is_a_candidate_too(tmp_path):
+    root = with_papers(tmp_path, [2021]).workspace.root
+    words = ("models", "refit", "acceptance", "--recipe", "tiny", "--set", "pretrain.epochs=0")
+    printed = json.loads(peerscope(*words, "-w", root, "--json").stdout)
+    judged = printed["promotion"]
+    assert judged["uri"] == "models:/peerscope-acceptance/1" and "over chance" in judged["reason"]
+    assert judged["metrics"]["holdout_auc"]["n"] == sum(
+        in_holdout(f"p2021-{n}") for n in range(100)
+    )

@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 
 from peerscope import Predictions, Split
 from peerscope.evaluation.bootstrap import Bootstrap
-from peerscope.evaluation.cross_validation import fold_indices, same_work
+from peerscope.evaluation.cross_validation import fold_indices, group_same_work
 from peerscope.evaluation.importance import permutation_importance
 from peerscope.evaluation.metrics import METRICS, auc
 
@@ -77,7 +77,7 @@ def test_folds_test_each_row_once_keep_groups_whole_and_spread_the_classes():
 
 
 def test_papers_that_share_a_key_through_a_third_are_one_work():
-    assert same_work([["a"], ["b"], ["c"], ["a", "b"]]) == [0, 0, 2, 0]
+    assert group_same_work([["a"], ["b"], ["c"], ["a", "b"]]) == [0, 0, 2, 0]
 
 
 def test_a_split_refuses_a_paper_on_both_sides():

@@ -4,7 +4,7 @@ import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.corpus.titles import normalise_title, title_key
-from peerscope.evaluation.cross_validation import same_work
+from peerscope.evaluation.cross_validation import group_same_work
 from peerscope.models.predictor import Card
 from peerscope.studies.result import Provenance
 from peerscope.studies.splitting import TwoSides, outside_the_sample
@@ -29,7 +29,9 @@ def kept_apart(
         _keys(*own)
         for own in zip(papers["paper_id"], papers["final_title"].fillna(""), strict=True)
     ]
-    by_paper = pd.DataFrame({"group": same_work(keys), "keys": keys}, pd.Index(papers["paper_id"]))
+    by_paper = pd.DataFrame(
+        {"group": group_same_work(keys), "keys": keys}, pd.Index(papers["paper_id"])
+    )
     reviews = reviews.join(by_paper, on="paper_id")
     if card:
         met = (

@@ -15,7 +15,7 @@ from peerscope.evaluation.audit.outside import check_origin, check_single_featur
 from peerscope.evaluation.audit.overlap import Sides, check_overlap, check_pretraining
 from peerscope.evaluation.audit.run import check_inputs, check_model, concluded
 from peerscope.evaluation.audit.scores import FitPredict, check_too_good
-from peerscope.evaluation.cross_validation import Split, fold_indices, same_work
+from peerscope.evaluation.cross_validation import Split, fold_indices, group_same_work
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.sketches import contained_in, near_duplicates, sketch
 from peerscope.features.text_cues import cues_in
@@ -55,7 +55,9 @@ def audit(
     if text:
         inputs[text] = inputs[text].fillna("")
         sketches = list(map(sketch, inputs[text]))
-    inputs["group"] = same_work(_keys(inputs, text if split else None), near_duplicates(sketches))
+    inputs["group"] = group_same_work(
+        _keys(inputs, text if split else None), near_duplicates(sketches)
+    )
     sides = _sides(inputs, split, seed)
     if split:
         findings.append(check_overlap(inputs, sides))

@@ -13,7 +13,7 @@ from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.documents.readings import PICTURES
-from peerscope.evaluation.cross_validation import same_work
+from peerscope.evaluation.cross_validation import group_same_work
 from peerscope.features.domains import UNTITLED
 from peerscope.features.sketches import near_duplicates
 from peerscope.models.predictor import Card
@@ -110,7 +110,7 @@ def prepare(
 
 
 def works(papers: pd.DataFrame) -> list[int]:
-    return same_work(papers["keys"], near_duplicates(list(papers["sketch"])))
+    return group_same_work(papers["keys"], near_duplicates(list(papers["sketch"])))
 
 
 def known_to(card: Card, papers: pd.DataFrame) -> "pd.Series[bool]":

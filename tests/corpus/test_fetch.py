@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from helpers import SHARED_SERVERS, column, python, write
+from helpers import REPOSITORY, SHARED_SERVERS, column, python, write
 from mirrors import Link, Mirrors
 from peerscope import Corpus, PeerscopeError
-from peerscope.core.shipped import shipped_toml
+from peerscope.core.config import read_toml
 from peerscope.corpus.fetch import git
 from peerscope.corpus.fetch.catalogue import fetched_names, public_sources
 from peerscope.corpus.fetch.run import fetch
@@ -22,7 +22,7 @@ FILES = all_files()
 def use(mirrors, monkeypatch, base=None):
     for name, value in mirrors.environment(base).items():
         monkeypatch.setenv(name, value)
-    for source in shipped_toml("sources")["source"]:
+    for source in read_toml(REPOSITORY / "src/peerscope/corpus/fetch/sources.toml")["source"]:
         monkeypatch.setitem(source, "commit", mirrors.commits.get(source["name"], source["commit"]))
 
 

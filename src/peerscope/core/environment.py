@@ -1,10 +1,8 @@
 """Settings that libraries read from the environment when they are first imported."""
 
 import os
-from importlib.util import find_spec
 
 from peerscope.core import standing
-from peerscope.core.errors import InputError
 from peerscope.core.workspace import Workspace
 
 HUB_FOLDER = "hub"
@@ -41,16 +39,3 @@ def confine_to(workspace: Workspace) -> None:
     if not {"HF_HOME", "HF_HUB_CACHE"} & set(os.environ):
         os.environ["HF_HUB_CACHE"] = str(workspace.cache / HUB_FOLDER)
         os.environ.setdefault("HF_XET_CACHE", str(workspace.cache / "xet"))
-
-
-def needs_extra(extra: str, purpose: str) -> str:
-    return (
-        f"{purpose} needs the `{extra}` extra. In peerscope's folder, run: "
-        f'pip install ".[{extra}]"'
-    )
-
-
-def require_extra(extra: str, module: str, purpose: str) -> None:
-    """Checks without importing, so that it can run before any work starts."""
-    if find_spec(module) is None:
-        raise InputError(needs_extra(extra, purpose))

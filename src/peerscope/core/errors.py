@@ -1,6 +1,7 @@
 """The one family of errors that users are meant to read."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 
 class PeerscopeError(Exception):
@@ -39,3 +40,16 @@ class Problem:
     def __str__(self) -> str:
         where = f"{self.file}, {self.place}" if self.place else self.file
         return f"{where}: {self.message}"
+
+
+def needs_extra(extra: str, purpose: str) -> str:
+    return (
+        f"{purpose} needs the `{extra}` extra. In peerscope's folder, run: "
+        f'pip install ".[{extra}]"'
+    )
+
+
+def require_extra(extra: str, module: str, purpose: str) -> None:
+    """Checks without importing, so that it can run before any work starts."""
+    if find_spec(module) is None:
+        raise InputError(needs_extra(extra, purpose))

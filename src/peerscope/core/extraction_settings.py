@@ -3,8 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from peerscope.core.environment import require_extra
-from peerscope.core.errors import InputError
+from peerscope.core.errors import InputError, require_extra
 from peerscope.core.workers import Caps
 
 BACKENDS = ("native", "mineru")

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peerscope.core.cache import StageCache
-from peerscope.core.environment import HUB_FOLDER, require_extra, switch_off_telemetry
-from peerscope.core.errors import ServiceError
+from peerscope.core.environment import HUB_FOLDER, switch_off_telemetry
+from peerscope.core.errors import ServiceError, require_extra
 from peerscope.core.workspace import Workspace
 
 MODEL = "Xenova/all-MiniLM-L6-v2"

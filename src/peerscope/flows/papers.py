@@ -9,8 +9,7 @@ from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from peerscope.core import progress
-from peerscope.core.environment import require_extra
-from peerscope.core.errors import Problem, ServiceError
+from peerscope.core.errors import Problem, ServiceError, require_extra
 from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.extraction import Parsed

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from peerscope.core.environment import require_extra
-from peerscope.core.errors import InputError
+from peerscope.core.errors import InputError, require_extra
 from peerscope.features.subscores.rubric import LONGEST, Question
 
 _ROOM_TO_ANSWER = 100

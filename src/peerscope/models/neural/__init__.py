@@ -1,6 +1,7 @@
 """Language, vision-language and image models. What needs torch is imported when it is used."""
 
-from peerscope.core.environment import require_extra, switch_off_telemetry
+from peerscope.core.environment import switch_off_telemetry
+from peerscope.core.errors import require_extra
 
 switch_off_telemetry()
 

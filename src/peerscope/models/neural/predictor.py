@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from peerscope.core import progress
-from peerscope.core.environment import require_extra
-from peerscope.core.errors import InputError
+from peerscope.core.errors import InputError, require_extra
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.phases import Phase
 from peerscope.evaluation.metrics import Floats

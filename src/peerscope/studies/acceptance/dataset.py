@@ -8,8 +8,7 @@ import pandas as pd
 
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
-from peerscope.core.environment import needs_extra
-from peerscope.core.errors import InputError, NotEnoughDataError
+from peerscope.core.errors import InputError, NotEnoughDataError, needs_extra
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.documents.readings import PICTURES

@@ -17,8 +17,8 @@ from helpers import REPOSITORY, column, peerscope
 from peerscope import Corpus, load_predictor
 from peerscope.core.workspace import Workspace
 from peerscope.models.predictor import Card
-from peerscope.studies.catalogue import STUDIES
 from peerscope.studies.store import ResultStore
+from peerscope.studies.study import get_study
 from peerscope.tracking.champion import champion_of
 
 ARCHIVE = REPOSITORY / "tests/fixtures/workspace-659a57e.tar.xz"
@@ -187,7 +187,7 @@ def test_sheets_that_were_handed_out_score_the_same(moved, expected):
 @pytest.mark.long
 @pytest.mark.parametrize("name", ["acceptance", "reviews", "rebuttals"])
 def test_the_model_of_a_result_scores_a_later_year_the_same(moved, expected, name):
-    corpus, study = Corpus(moved / "workspace"), STUDIES[name]
+    corpus, study = Corpus(moved / "workspace"), get_study(name)
     tested = {
         folder: before["tested"]
         for folder, before in expected["results"].items()

@@ -16,7 +16,7 @@ from .studies.result import StudyResult as StudyResult
 from .tools.advise.advice import advise as advise
 from .documents.anonymise import anonymise as anonymise
 from .evaluation.audit.api import audit as audit
-from .models.loading import load_predictor as load_predictor
+from .models.specs import load_predictor as load_predictor
 from .studies.acceptance.recipes.recipe import load_recipe as load_recipe
 from .features.paper import paper_features as paper_features
 from .tools.assess.draft import paper_inputs as paper_inputs

@@ -8,7 +8,8 @@ from peerscope.cli.main import app
 
 
 def commands(group, *above):
-    for name, own in group.commands.items():
+    for name in group.list_commands(None):
+        own = group.get_command(None, name)
         if hasattr(own, "commands"):
             yield from commands(own, *above, name)
         else:

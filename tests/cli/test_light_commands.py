@@ -91,7 +91,7 @@ def test_import_status_and_undo(tmp_path):
         ("import --undo x", "batch's number"),
         ("run", "is empty"),
         ("study acceptance --model forest", "random_forest"),
-        ("study acceptance --train iclr2020 --test iclr2020", "both sides"),
+        ("study acceptance --train iclr2020 --test iclr2020", "in both the train and the test set"),
         ("features nothing.pdf", "doesn't exist"),
     ],
 )

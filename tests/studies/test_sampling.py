@@ -20,7 +20,7 @@ def demo(tmp_path_factory):
     [(reviews, ReviewsConfig, "reviews"), (rebuttals, RebuttalsConfig, "threads")],
 )
 def test_a_large_side_is_sampled_counted_and_repeatable(demo, monkeypatch, study, config, rows):
-    monkeypatch.setattr(sampling, "MOST_PAPERS", 50)
+    monkeypatch.setattr(sampling, "MAX_PAPERS", 50)
     some, whole = (study.prepare(demo, config(sample=size)) for size in (None, 0))
     kept, every = (getattr(own, rows) for own in (some, whole))
     assert kept.groupby(kept["venue"] == "demo2024")["paper_id"].nunique().tolist() == [50, 40]
@@ -31,7 +31,7 @@ def test_a_large_side_is_sampled_counted_and_repeatable(demo, monkeypatch, study
 
 
 def test_papers_that_a_model_has_learnt_dont_use_the_sample_up(demo, monkeypatch, tmp_path):
-    monkeypatch.setattr(sampling, "MOST_PAPERS", 50)
+    monkeypatch.setattr(sampling, "MAX_PAPERS", 50)
     venues = "demo2022,demo2023,demo2024"
     model = study_reviews(demo, ReviewsConfig(train=venues, hard_instances=False)).predictor
     model.save(tmp_path)

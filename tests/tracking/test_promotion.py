@@ -16,17 +16,15 @@ from scipy.special import expit
 from helpers import environment, labelled_folder, markdown, peerscope, write
 from peerscope import Corpus, PeerscopeError, study_acceptance, study_reviews
 from peerscope.core.errors import ServiceError
+from peerscope.evaluation.drift import calibration_drift, feature_drift
 from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import plain_auc
 from peerscope.features.catalogue import NAMES
 from peerscope.simulator.config import DemoConfig
 from peerscope.simulator.load import load_demo
+from peerscope.studies import promotion
 from peerscope.studies.acceptance import evaluate as acceptance
-from peerscope.studies.promotion import judging
-from peerscope.studies.promotion.candidates import study_candidate
-from peerscope.studies.promotion.drift import calibration_drift, feature_drift
-from peerscope.studies.promotion.judging import Entrant, judge
-from peerscope.studies.promotion.tries import needed_gain
+from peerscope.studies.promotion import Candidate, candidate_config, judge, needed_gain
 from peerscope.studies.splitting import in_holdout
 from peerscope.tasks.studies import run_study
 from peerscope.tracking.promotion import tries_so_far
@@ -46,7 +44,7 @@ def with_papers(folder, years=(2021, 2022)):
 
 def entrant(result, folder, version):
     result.predictor.save(folder := folder / f"model{version}")
-    return Entrant(version, folder, "clean", result.data.venues, result.data.phase, False)
+    return Candidate(version, folder, "clean", result.data.venues, result.data.phase, False)
 
 
 def test_the_holdout_is_a_fifth_and_the_same_in_every_release():
@@ -56,12 +54,12 @@ def test_the_holdout_is_a_fifth_and_the_same_in_every_release():
 
 def test_only_a_clear_gain_without_a_leak_promotes(tmp_path):
     corpus = with_papers(tmp_path)
-    result = study_acceptance(corpus, study_candidate("acceptance", "svm", None, None, ""))
+    result = study_acceptance(corpus, candidate_config("acceptance", "svm", None, None, ""))
     assert not any(map(in_holdout, result.predictor.card.training_ids))
     assert all(map(in_holdout, result.predictions.frame["paper_id"]))
     assert result.command.count("--holdout") == 1 and len(result.data.venues) == 2
     good = entrant(result, tmp_path, 1)
-    blind = study_acceptance(corpus, study_candidate("acceptance", "auto", "abstract", None, ""))
+    blind = study_acceptance(corpus, candidate_config("acceptance", "auto", "abstract", None, ""))
     blind = entrant(blind, tmp_path, 2)
     for candidate, champion, promoted, words in (
         (good, None, True, "over chance"),
@@ -93,10 +91,10 @@ def test_100_equal_candidates_are_judged_on_one_holdout(monkeypatch):
     papers = pd.DataFrame({"venue": "iclr2021", "paper_id": range(400), "label": labels})
     papers = papers.assign(item_id=papers["paper_id"], length=1.0)
     scored = [papers.assign(score=expit(labels + rng.normal(size=400))) for _ in range(100)]
-    monkeypatch.setattr(judging, "said_of_holdout", lambda _, study, folder, *more: scored[folder])
+    monkeypatch.setattr(promotion, "score_holdout", lambda _, study, folder, *more: scored[folder])
     corpus = SimpleNamespace(venues=lambda: ["iclr2021"])
     unlucky = int(np.argsort([plain_auc(labels, one["score"].to_numpy()) for one in scored])[10])
-    entrants = [Entrant(n, n, "clean", ("iclr2021",), "submission", False) for n in range(100)]
+    entrants = [Candidate(n, n, "clean", ("iclr2021",), "submission", False) for n in range(100)]
     rulings = [
         judge(corpus, "acceptance", candidate, entrants[unlucky], number)
         for number, candidate in enumerate(entrants, 1)
@@ -117,7 +115,7 @@ def test_tries_count_from_the_last_new_cycle_and_survive_a_deletion():
 
 def test_a_candidate_of_the_review_study_is_masked_and_judged_on_decisions(corpus, tmp_path):
     load_demo(corpus, DemoConfig(years=(2023,), papers_per_year=150))
-    result = study_reviews(corpus, study_candidate("reviews", "auto", None, None, ""))
+    result = study_reviews(corpus, candidate_config("reviews", "auto", None, None, ""))
     assert result.audit.verdict != "leaks" and not any(map(in_holdout, result.splits[0].train))
     found = judge(corpus, "reviews", entrant(result, tmp_path, 1), None).metrics["holdout_auc"]
     assert found.value == pytest.approx(result.metrics["decision_auc"].value)
@@ -138,7 +136,7 @@ def test_drift_is_found_where_it_was_planted():
 def test_a_result_that_mlflow_missed_is_logged_later_without_fitting_again(tmp_path, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     workspace = str(with_papers(tmp_path, [2021]).workspace.root)
-    config = study_candidate("acceptance", "svm", None, None, "")
+    config = candidate_config("acceptance", "svm", None, None, "")
 
     def down(*given):
         raise ServiceError("MLflow is down.")

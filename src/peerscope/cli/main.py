@@ -11,7 +11,6 @@ import typer
 
 import peerscope
 from peerscope.cli import (
-    acceptance,
     advise,
     assess,
     backups,
@@ -22,10 +21,8 @@ from peerscope.cli import (
     importing,
     outputs,
     papers,
-    rebuttals,
     refit,
     registry,
-    reviews,
     running,
     services,
     sheets,
@@ -34,6 +31,7 @@ from peerscope.cli import (
     triage,
 )
 from peerscope.cli.options import EXIT_MISTAKE, Workspace
+from peerscope.cli.study import StudyCommands
 from peerscope.core import progress
 from peerscope.core.disk import explained
 from peerscope.core.errors import PeerscopeError
@@ -46,10 +44,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-study = typer.Typer(help="Run one study, and log it to MLflow.", no_args_is_help=True)
-study.command("acceptance")(acceptance.acceptance)
-study.command("reviews")(reviews.reviews)
-study.command("rebuttals")(rebuttals.rebuttals)
+study = typer.Typer(
+    cls=StudyCommands, help="Run one study, and log it to MLflow.", no_args_is_help=True
+)
 sheet = typer.Typer(help="A blind sample for people to score.", no_args_is_help=True)
 sheet.command("export")(sheets.export)
 sheet.command("score")(sheets.score)

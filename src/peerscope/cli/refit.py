@@ -72,14 +72,13 @@ def refit(
     os.environ["PEERSCOPE_WORKSPACE"] = str(opened.root)
 
     from peerscope.flows.session import prefect_session
-    from peerscope.studies.promotion.candidates import study_candidate
+    from peerscope.studies.promotion import candidate_config
 
     recipe = str(Path(recipe).resolve()) if recipe and Path(recipe).is_file() else recipe
-    study_candidate(which, model or "auto", inputs, phase, train or "")  # Before Prefect starts.
-    with prefect_session(opened) as wait_for_prefect:
+    candidate_config(which, model or "auto", inputs, phase, train or "")  # Before Prefect starts.
+    with prefect_session(opened):
         from peerscope.flows.jobs import recipe_flow, retrain_flow
 
-        wait_for_prefect()
         if recipe:
             done = recipe_flow(recipe, overrides, train or "")
         else:

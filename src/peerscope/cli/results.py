@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from peerscope.cli.printing import show, show_table, show_wrapped
-from peerscope.cli.rebuttal_results import show_rebuttal_tables
 from peerscope.core.marks import in_brackets
 
 if TYPE_CHECKING:
     from peerscope.core.workspace import Workspace
     from peerscope.evaluation.audit.findings import Audit
-    from peerscope.studies.result import StudyResult
     from peerscope.tasks.studies import StudyRun
 
 
@@ -33,31 +31,32 @@ def run_as_json(run: "StudyRun") -> dict[str, object]:
 
 
 def show_run(run: "StudyRun") -> None:
+    """Print a result: its design, its metrics, its section's details, its drops and its audit."""
     from peerscope.reports import wording
+    from peerscope.reports.sections import get_section
 
     result, indent = run.stored.result, "  "
-    show(f"\n{wording.headline(result)}" + in_brackets(result.data.mark.upper()))
+    section = get_section(result)
+    show(f"\n{section.headline()}" + in_brackets(result.data.mark.upper()))
     for note in result.notes:
         show_wrapped(f"Note: {note}", indent)
-    method = wording.method_name(result.method, result.study)
-    show_wrapped(f"{wording.design(result)} Model: {method}.", indent)
+    show_wrapped(section.design(), indent)
     rows = [
         (
-            label,
-            f"{e.value:6.3f}",
-            f"{e.low:6.3f} to {e.high:6.3f}",
-            f"{e.baseline:.3f}",
+            *(label, f"{e.value:6.3f}", f"{e.low:6.3f} to {e.high:6.3f}"),
+            "" if e.baseline is None else f"{e.baseline:.3f}",
         )
-        for name, label in wording.METRIC_NAMES.items()
+        for name, label in section.metric_labels.items()
         if (e := result.metrics.get(name))
     ]
     show_table([("", " value", " 95% interval", "trivial baseline"), *rows], indent * 2)
-    if "domains" in result.tables:
-        _show_domains(result)
-    if "scenarios" in result.tables:
-        _show_groups(result)
-    if "effects" in result.tables:
-        show_rebuttal_tables(result)
+    for detail in section.terminal_details():
+        if not isinstance(detail, str):
+            show_table(detail, indent * 2)
+        elif detail.startswith("- "):
+            show_wrapped(detail, indent * 2, hang="  ")
+        else:
+            show_wrapped(detail, indent)
     for reason, n, classes in wording.drops(result.dropped):
         show_wrapped(f"Dropped {n:,}, {reason}: {classes}.", indent)
     show_audit(result.audit)
@@ -80,48 +79,13 @@ def show_audit(audit: "Audit") -> None:
     show_wrapped(" ".join([*told, *[f"Passed: {', '.join(others)}."] * bool(others)]), "    ")
 
 
-def _show_groups(result: "StudyResult") -> None:
-    table = result.tables["scenarios"]
-    rows = [
-        (
-            "{task}, {tested_on}".format_map(row),
-            row["n"],
-            *(f"{row[name]:8.3f}" for name in ("accuracy", "baseline", "auc")),
-        )
-        for row in table[(table["trained_on"] == "all") & (table["n"] > 0)].to_dict("records")
-    ]
-    if rows:
-        show(
-            "  Easy: no change after the rebuttal. Hard: of the text. Hardest: of the score alone."
-        )
-        show_table([("", "n", "accuracy", "baseline", "     AUC"), *rows], "    ")
-
-
-def _show_domains(result: "StudyResult") -> None:
-    from peerscope.reports import wording
-
-    table = result.tables["domains"]
-    rows = [
-        (
-            row["domain"],
-            *(row["n_train"], row["n_test"], wording.method_name(row["method"])),
-            *(f"{row[name]:.3f}" for name in ("accuracy", "f1")),
-            "{auc:.3f} ({auc_low:.3f} to {auc_high:.3f})".format_map(row),
-        )
-        for row in table[table["note"].isna()].to_dict("records")
-    ]
-    show_table([("domain", "train", "test", "model", "accuracy", "F1", "AUC"), *rows], "    ")
-    for row in table.dropna(subset="note").to_dict("records"):
-        show_wrapped(f"{row['domain']}: {row['note']}", "    ")
-
-
 def show_summary(runs: Sequence["StudyRun"]) -> None:
-    from peerscope.reports import wording
+    from peerscope.reports.sections import get_section
 
     show("\nIn short, with 95% intervals")
     for result in (run.stored.result for run in runs):
-        show(f"  {wording.headline(result)}" + in_brackets(result.data.mark.upper()))
-        show(f"    {wording.main_metric(result)}. Audit: {result.audit.verdict}.")
+        show(f"  {get_section(result).headline()}" + in_brackets(result.data.mark.upper()))
+        show(f"    {get_section(result).main_metric()}. Audit: {result.audit.verdict}.")
 
 
 def show_where(workspace: "Workspace", report: Path, *, has_runs: bool = True) -> None:

@@ -71,10 +71,9 @@ def run(
             fail_on(fetched.problems, rest="")
     if not (demo or imports or venues):
         require_data(opened)
-    with prefect_session(opened) as wait_for_prefect:
+    with prefect_session(opened):
         from peerscope.flows.main import run_flow
 
-        wait_for_prefect()
         paths = [str(path.resolve()) for path in imports or []]
         outcome = run_flow(str(opened.root), demo, paths, venues, config)
     problems = [*(fetched.problems if fetched else []), *outcome.problems]

@@ -184,9 +184,9 @@ def _check_settings(opened: "workspaces.Workspace") -> None:
 
     group_id(opened.settings.cycle.group(2026), opened.settings)
     for recipe in opened.settings.cycle.recipes:
-        from peerscope.studies.promotion.candidates import recipe_candidate
+        from peerscope.studies.promotion import candidate_recipe
 
-        recipe_candidate(opened, recipe, (), "")
+        candidate_recipe(opened, recipe, (), "")
 
 
 def _deployed(
@@ -194,10 +194,9 @@ def _deployed(
 ) -> "list[Deployed]":
     from peerscope.flows.session import prefect_session
 
-    with prefect_session(opened) as wait_for_prefect:
+    with prefect_session(opened):
         from peerscope.flows import deployments
 
-        wait_for_prefect()
         return deployments.deploy(opened, pool, training_pool, seen_as)
 
 

@@ -10,6 +10,7 @@ from peerscope.cli.health import show_health
 from peerscope.cli.options import EXIT_SOME_FAILED, Json, Workspace, open_corpus
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.core.clock import moment
+from peerscope.core.names import STUDY_NAMES
 from peerscope.core.text import count
 
 if TYPE_CHECKING:
@@ -50,10 +51,10 @@ def status(
 
 def _show_status(corpus: "Corpus", health: "Health", as_json: bool) -> None:
     from peerscope.corpus.status import venue_statuses
-    from peerscope.studies.catalogue import STUDIES
+    from peerscope.studies.study import get_study
 
     venues = venue_statuses(corpus)
-    ready = {name: study.readiness(corpus, None) for name, study in STUDIES.items()}
+    ready = {name: get_study(name).readiness(corpus, None) for name in STUDY_NAMES}
     with corpus.record.snapshot() as snapshot:
         batches = snapshot.batches()
     if as_json:

@@ -122,10 +122,9 @@ def train(
 def _train(opened: "workspaces.Workspace", recipe: "Recipe", demo: bool, as_json: bool) -> None:
     from peerscope.flows.session import prefect_session
 
-    with prefect_session(opened) as wait_for_prefect:
+    with prefect_session(opened):
         from peerscope.flows.training import train_flow
 
-        wait_for_prefect()
         outcome = train_flow(str(opened.root), recipe, demo)
     [run] = outcome.runs
     if as_json:
@@ -142,10 +141,9 @@ def _compare(
 ) -> None:
     from peerscope.flows.session import prefect_session
 
-    with prefect_session(opened) as wait_for_prefect:
+    with prefect_session(opened):
         from peerscope.flows.training import compare_flow
 
-        wait_for_prefect()
         compared = compare_flow(str(opened.root), variants, demo)
     show_comparison(compared, as_json)
     if not as_json:

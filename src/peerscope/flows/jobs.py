@@ -1,28 +1,27 @@
 """The flows that events start. Their docstrings are what Prefect's forms show."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from peerscope.core import progress
 from peerscope.core.names import StudyName
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.cycle.watch import STUDIES, TRAINING
 from peerscope.corpus.venues import among_held
-from peerscope.flows.main import STUDY_FLOWS, rebuttals_flow
+from peerscope.flows.main import study_flow
 from peerscope.flows.papers import prepare_papers
 from peerscope.flows.unattended import deployed_flow, once, own_corpus
-from peerscope.studies.promotion.candidates import recipe_candidate, study_candidate
+from peerscope.studies.promotion import candidate_config, candidate_recipe
 from peerscope.studies.rebuttals.config import RebuttalsConfig
-from peerscope.tasks.studies import StudyRun
-
-if TYPE_CHECKING:
-    from peerscope.tracking.promotion import Promotion
+from peerscope.studies.study import PredictionStudy, get_study
+from peerscope.tasks.studies import StudyRun, register_and_judge
+from peerscope.tracking.promotion import Promotion
 
 
 @dataclass(frozen=True)
 class Retrained:
     run: StudyRun
-    promotion: "Promotion"
+    promotion: Promotion
 
 
 @deployed_flow("peerscope-prepare", "extract {venue}")
@@ -48,7 +47,7 @@ def discussion_flow(venue: str, job: str = "") -> None:
         job: Leave it empty. An event sets it, so that its work is done once.
     """
     corpus, config = own_corpus(), RebuttalsConfig.parse({"train": venue}, "The venue")
-    once(corpus, job, STUDIES, lambda: rebuttals_flow(str(corpus.workspace.root), config))
+    once(corpus, job, STUDIES, lambda: study_flow(str(corpus.workspace.root), config))
 
 
 @deployed_flow("peerscope-retrain", "retrain {study}")
@@ -71,10 +70,14 @@ def retrain_flow(
         job: Leave it empty. An event sets it, so that its work is done once.
     """
     corpus = own_corpus()
-    config = study_candidate(study, model, inputs, phase.replace("usual", ""), venues)
+    if not isinstance(definition := get_study(study), PredictionStudy):  # It has no model to judge.
+        workspace = str(corpus.workspace.root)
+        once(corpus, job, STUDIES, lambda: study_flow(workspace, definition.config()))
+        return None
+    config = candidate_config(study, model, inputs, phase.replace("usual", ""), venues)
 
     def retrain() -> Retrained:
-        return _judged(corpus, STUDY_FLOWS[study](str(corpus.workspace.root), config).runs[0])
+        return _judged(corpus, study_flow(str(corpus.workspace.root), config).runs[0])
 
     return once(corpus, job, STUDIES, retrain)
 
@@ -96,16 +99,14 @@ def recipe_flow(
     def retrain() -> Retrained:
         from peerscope.flows.training import train_flow
 
-        loaded = recipe_candidate(corpus.workspace, recipe, overrides or (), venues)
+        loaded = candidate_recipe(corpus.workspace, recipe, overrides or (), venues)
         return _judged(corpus, train_flow(str(corpus.workspace.root), loaded).runs[0])
 
     return once(corpus, job, TRAINING, retrain)
 
 
 def _judged(corpus: Corpus, run: StudyRun) -> Retrained:
-    from peerscope.tasks.promotion import enter_and_judge
-
-    promotion = enter_and_judge(str(corpus.workspace.root), run)
+    promotion = register_and_judge(str(corpus.workspace.root), run)
     outcome = "promoted" if promotion.ruling.promoted else "refused"
     progress.say(f"{promotion.version.uri} is {outcome}. {promotion.ruling.reason}")
     return Retrained(run, promotion)

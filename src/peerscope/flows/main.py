@@ -1,27 +1,24 @@
 """The flows: the main job, and one study on its own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from prefect import flow
 
 from peerscope.core.errors import NotEnoughDataError, Problem
+from peerscope.core.names import STUDY_NAMES
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.crawl.config import CrawlConfig
 from peerscope.corpus.crawl.result import CrawlResult
 from peerscope.corpus.importers.run import ImportResult
 from peerscope.flows.papers import prepare_papers
-from peerscope.studies import acceptance, rebuttals, reviews
-from peerscope.studies.acceptance.config import AcceptanceConfig
-from peerscope.studies.acceptance.plan import on_last_versions
-from peerscope.studies.catalogue import STUDIES, Study
-from peerscope.studies.rebuttals.config import RebuttalsConfig
-from peerscope.studies.reviews.config import ReviewsConfig
-from peerscope.tasks.record import crawl_venues, import_files, simulate_demo
-from peerscope.tasks.report import update_report
-from peerscope.tasks.studies import StudyRun, run_study
+from peerscope.studies.config import StudyConfig
+from peerscope.studies.study import Study, get_study
+from peerscope.tasks.corpus import crawl_venues, import_files, simulate_demo
+from peerscope.tasks.studies import StudyRun, run_study, update_report
 
 
 @dataclass(frozen=True)
@@ -56,8 +53,9 @@ def run_flow(
     corpus = Corpus(workspace)
     venues = simulate_demo(workspace) if demo else corpus.venues()
     unreadable = prepare_papers(corpus, venues)
-    runs, lacking = list[StudyRun](), {}
-    for name, study in STUDIES.items():
+    runs, lacking = list[StudyRun](), dict[str, str]()
+    for name in STUDY_NAMES:
+        study = get_study(name)
         if not (state := study.readiness(corpus, venues)).ready:
             lacking[name] = state.message[0].upper() + state.message[1:]
             continue
@@ -68,42 +66,27 @@ def run_flow(
     return Outcome(runs, update_report(workspace), unreadable, imported, crawled, lacking)
 
 
-def _default_runs(study: Study, corpus: Corpus, venues: list[str]) -> Iterator[StudyRun]:
-    """Acceptance is also run on the last versions, to show what they give away."""
+def _default_runs(study: Study[Any, Any], corpus: Corpus, venues: list[str]) -> Iterator[StudyRun]:
+    """Run a study with its default config, and then the comparison that it asks for, if any."""
     workspace = str(corpus.workspace.root)
     yield (first := run_study(workspace, study.config(), venues))
-    config = study.config.model_validate(first.stored.result.config)
-    if isinstance(config, AcceptanceConfig) and (comparison := on_last_versions(corpus, config)):
+    resolved = study.config.model_validate(first.stored.result.config)
+    if comparison := study.comparison(corpus, resolved):
         with suppress(NotEnoughDataError):  # The study itself has run.
             yield run_study(workspace, comparison)
 
 
-@flow(name="peerscope-acceptance", persist_result=False)
-def acceptance_flow(workspace: str, config: AcceptanceConfig, rerun: bool = False) -> Outcome:
-    """The acceptance study, after whatever parsing it needs."""
-    corpus = Corpus(workspace)
-    venues = [*config.train, *config.test] if config.train else corpus.venues()
-    unreadable = [] if config.input == "abstract" else prepare_papers(corpus, venues)
-    run = run_study(workspace, config, rerun=rerun)
-    return Outcome([run], update_report(workspace, run.stored.result.data.private), unreadable)
+def study_flow(workspace: str, config: StudyConfig, rerun: bool = False) -> Outcome:
+    """Run the config's study as the flow `peerscope-STUDY`, after any parsing that it needs."""
+    study = get_study(config.study)
 
+    @flow(name=f"peerscope-{config.study}", persist_result=False)
+    def run(workspace: str, config: StudyConfig, rerun: bool) -> Outcome:
+        """Parse new papers, run one study, log it to MLflow and write the report."""
+        venues = study.venues_to_parse(corpus := Corpus(workspace), config)
+        unreadable = prepare_papers(corpus, venues) if venues else []
+        study_run = run_study(workspace, config, rerun=rerun)
+        report = update_report(workspace, study_run.stored.result.data.private)
+        return Outcome([study_run], report, unreadable)
 
-@flow(name="peerscope-reviews", persist_result=False)
-def reviews_flow(workspace: str, config: ReviewsConfig, rerun: bool = False) -> Outcome:
-    """The review study."""
-    run = run_study(workspace, config, rerun=rerun)
-    return Outcome([run], update_report(workspace, run.stored.result.data.private), [])
-
-
-@flow(name="peerscope-rebuttals", persist_result=False)
-def rebuttals_flow(workspace: str, config: RebuttalsConfig, rerun: bool = False) -> Outcome:
-    """The rebuttal study."""
-    run = run_study(workspace, config, rerun=rerun)
-    return Outcome([run], update_report(workspace, run.stored.result.data.private), [])
-
-
-STUDY_FLOWS: dict[str, Callable[..., Outcome]] = {
-    acceptance.NAME: acceptance_flow,
-    reviews.NAME: reviews_flow,
-    rebuttals.NAME: rebuttals_flow,
-}
+    return run(workspace, config, rerun)

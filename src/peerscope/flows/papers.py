@@ -14,7 +14,7 @@ from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.extraction import Parsed
 from peerscope.features.table import FeatureStore
-from peerscope.tasks.papers import compute_features, parse_papers
+from peerscope.tasks.corpus import compute_features, parse_papers
 
 _SECONDS_TO_CONNECT = 15
 

@@ -12,9 +12,9 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from importlib import import_module
 
 from peerscope.core import progress, standing
 from peerscope.core.errors import ServiceError
@@ -45,8 +45,8 @@ def use(server: standing.Server) -> None:
 
 
 @contextmanager
-def prefect_session(workspace: Workspace) -> Iterator[Callable[[], None]]:
-    """Yield a function that waits for the API. Import the flows first: the two overlap.
+def prefect_session(workspace: Workspace) -> Iterator[None]:
+    """Connect to a Prefect API for the length of the block, and start one if none is running.
 
     Enter this before anything imports Prefect, which reads its settings once.
     """
@@ -54,7 +54,8 @@ def prefect_session(workspace: Workspace) -> Iterator[Callable[[], None]]:
         workspace.prefect.mkdir(exist_ok=True)
     if own := own_server(workspace):
         use(own)
-        yield partial(_connect, workspace, None)
+        _connect(workspace, None)
+        yield
         return
     login = f"peerscope:{secrets.token_urlsafe()}"
     with (
@@ -74,12 +75,14 @@ def prefect_session(workspace: Workspace) -> Iterator[Callable[[], None]]:
         port = server.stdout.readline().decode().strip()
         use(standing.Server(f"http://127.0.0.1:{port}/api", login))
         try:
-            yield partial(_connect, workspace, server)
+            _connect(workspace, server)
+            yield
         finally:
             _send_history()
 
 
 def _connect(workspace: Workspace, server: "subprocess.Popen[bytes] | None") -> None:
+    import_module("peerscope.flows.main")  # It takes seconds, in which the server starts.
     _log_to_file(workspace)
     url = os.environ["PREFECT_API_URL"]
     if server is None:

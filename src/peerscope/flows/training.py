@@ -14,13 +14,11 @@ from peerscope.documents.readings import FIGURES
 from peerscope.flows.main import Outcome
 from peerscope.flows.papers import prepare_papers
 from peerscope.reports.comparison import ComparisonPage
-from peerscope.studies import acceptance
 from peerscope.studies.acceptance.recipes.comparison import Measured, Variant, in_each_domain
 from peerscope.studies.acceptance.recipes.recipe import Recipe
 from peerscope.tasks import training as tasks
-from peerscope.tasks.record import simulate_demo
-from peerscope.tasks.report import update_report
-from peerscope.tasks.studies import StudyRun
+from peerscope.tasks.corpus import simulate_demo
+from peerscope.tasks.studies import StudyRun, update_report
 from peerscope.tracking.runs import Tracker
 
 
@@ -36,7 +34,7 @@ class Compared:
 @flow(name="peerscope-train", persist_result=False)
 def train_flow(workspace: str, recipe: Recipe, demo: bool = False) -> Outcome:
     """Build the data, pre-train, fine-tune, predict, evaluate, audit and register."""
-    tracker = Tracker(Corpus(workspace).workspace, acceptance.NAME)
+    tracker = Tracker(Corpus(workspace).workspace, "acceptance")
     among, unreadable = _papers(workspace, [recipe], demo)
     trained, _ = _train(workspace, recipe, among, tracker, recipe.name)
     report = update_report(workspace, trained.stored.result.data.private)
@@ -46,7 +44,7 @@ def train_flow(workspace: str, recipe: Recipe, demo: bool = False) -> Outcome:
 @flow(name="peerscope-compare", persist_result=False)
 def compare_flow(workspace: str, variants: list[Variant], demo: bool = False) -> Compared:
     """Each variant as a run under one parent. One that fails doesn't stop the others."""
-    tracker = Tracker(Corpus(workspace).workspace, acceptance.NAME)
+    tracker = Tracker(Corpus(workspace).workspace, "acceptance")
     among, unreadable = _papers(workspace, [variant.recipe for variant in variants], demo)
     names = ", ".join(dict.fromkeys(variant.recipe.name for variant in variants))
     results: list[Measured] = []

@@ -19,7 +19,7 @@ from peerscope.corpus.cycle.health import health_of
 from peerscope.corpus.cycle.journal import UNFINISHED, Journal
 from peerscope.corpus.cycle.watch import STUDIES, Job, Watch
 from peerscope.flows.unattended import deployed_flow, own_corpus
-from peerscope.tasks.record import crawl_venues
+from peerscope.tasks.corpus import crawl_venues
 
 EVENTS = {
     "papers": "peerscope.pdfs.new",

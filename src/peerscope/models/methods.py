@@ -21,6 +21,6 @@ LABELS = {
 }
 
 
-def embedding_of(text: str) -> str:
+def embedding_column(text: str) -> str:
     """The name of the column that holds a text's embedding."""
     return f"{text}_embedding"

@@ -14,9 +14,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.encodings import Embedding, Encoding, Ngrams, Numbers, Words
-from peerscope.models.methods import TEXTS, WORDS, embedding_of
 from peerscope.models.ngrams import Bags
 from peerscope.models.predictor import Card, Predictor
+from peerscope.models.specs import TEXTS, WORDS, embedding_column
 from peerscope.models.targets import calibration, centred_by_venue, rating_target
 from peerscope.models.training import (
     Folds,
@@ -133,7 +133,7 @@ class Stack(Predictor):
 
     def _encodings_of(self, inputs: Sequence[str], single_words: bool) -> dict[str, Encoding]:
         texts = [name for name in inputs if name in TEXTS]
-        vectors = [name for name in inputs if name in map(embedding_of, TEXTS)]
+        vectors = [name for name in inputs if name in map(embedding_column, TEXTS)]
         found: dict[str, Encoding] = {
             "numbers": Numbers([name for name in inputs if name not in texts + vectors])
         }

@@ -18,8 +18,8 @@ from sklearn.svm import SVC
 
 from peerscope.core.errors import InputError
 from peerscope.evaluation.metrics import Floats
-from peerscope.models.methods import CANDIDATES
 from peerscope.models.predictor import Card, Predictor
+from peerscope.models.specs import CANDIDATES
 from peerscope.models.training import (
     Folds,
     card_for,

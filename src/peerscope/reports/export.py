@@ -17,8 +17,7 @@ from peerscope.corpus.view import View, why_only_unedited
 from peerscope.features.table import FeatureStore
 from peerscope.reports import data_card
 from peerscope.reports.spreadsheets import write_table
-from peerscope.studies.private import visible_results
-from peerscope.studies.store import StoredResult
+from peerscope.studies.store import StoredResult, visible_results
 
 _OF_A_RESULT = ("predictions", "folds")
 _VIEW_TABLES = ("outcomes", "papers", "reviews", "comments", "ratings", "threads", "documents")

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -14,11 +13,11 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.status import venue_statuses
 from peerscope.evaluation.calibration import calibration_error
 from peerscope.features.catalogue import FEATURES
-from peerscope.features.score_classes import NAMES
-from peerscope.reports import published, rebuttal_plots, review_plots, wording
-from peerscope.reports.acceptance_plots import acceptance_plots
+from peerscope.models.specs import model_label
+from peerscope.reports import wording
 from peerscope.reports.corpus_plots import corpus_plots
 from peerscope.reports.plot import Plot
+from peerscope.reports.sections import get_section
 from peerscope.reports.templating import render
 from peerscope.studies.acceptance.growth import domain_growth
 from peerscope.studies.store import StoredResult
@@ -48,30 +47,30 @@ def render_page(
         credits=wording.credits(corpus.visible("sources")),
         results=results,
         sections=[_study_section(stored, state.batch, cache) for stored in results],
+        get_section=get_section,
         wording=wording,
     )
 
 
 def _study_section(stored: StoredResult, batch: int | None, cache: StageCache) -> str:
     is_current = stored.result.data.batch == batch
-    section = partial(
-        render,
-        f"{stored.result.study}.html",
-        FILTERS,
-        stored=stored,
-        is_current=is_current,
-        calibration_error=calibration_error,
-        result_plots=acceptance_plots,
-        review_plots=review_plots,
-        rebuttal_plots=rebuttal_plots,
-        classes=NAMES,
-        definitions={feature.name: feature.definition for feature in FEATURES},
-        wording=wording,
-        published=published,
-    )
-    return str(
-        cache.get_or_make(fingerprint([stored.run_id, is_current, stored.result.data]), section)
-    )
+    result = stored.result
+
+    def html() -> str:
+        return render(
+            [f"{result.study}/section.html", "section.html"],
+            FILTERS,
+            stored=stored,
+            result=result,
+            section=get_section(result),
+            is_current=is_current,
+            calibration_error=calibration_error,
+            definitions={feature.name: feature.definition for feature in FEATURES},
+            model_label=model_label,
+            wording=wording,
+        )
+
+    return str(cache.get_or_make(fingerprint([stored.run_id, is_current, result.data]), html))
 
 
 def _image(plot: Plot) -> str:

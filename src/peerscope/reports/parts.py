@@ -11,13 +11,12 @@ import pandas as pd
 from peerscope.core import atomic, progress
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.status import venue_statuses
-from peerscope.reports import published
 from peerscope.reports.corpus_plots import corpus_plots
 from peerscope.reports.plot import Plot
+from peerscope.reports.sections import get_section
 from peerscope.reports.spreadsheets import write_table
-from peerscope.reports.study_plots import plots_of
 from peerscope.studies.acceptance.growth import domain_growth
-from peerscope.studies.private import visible_results
+from peerscope.studies.store import visible_results
 
 
 def write_parts(
@@ -47,11 +46,11 @@ def _sections(corpus: Corpus) -> Iterator[tuple[str, list[Plot], dict[str, pd.Da
     tables = {"venues": venues.drop(columns="notices"), "domains": growth}
     yield "corpus", corpus_plots(corpus, statuses, growth), tables
     for stored in visible_results(corpus):
-        result = stored.result
+        result, section = stored.result, get_section(stored.result)
         metrics = pd.DataFrame({"metric": name, **asdict(e)} for name, e in result.metrics.items())
-        tables = {"metrics": metrics, "published": pd.DataFrame(published.beside(result))}
+        tables = {"metrics": metrics, "published": pd.DataFrame(section.published_figures())}
         verdict = str(result.audit.verdict)
         tables = {name: table.assign(audit=verdict) for name, table in tables.items()}
-        section = f"{result.study}-{stored.run_id}-{verdict}" + "-synthetic" * result.data.synthetic
-        section += "-private" * bool(result.data.private)
-        yield section, plots_of(result), tables | result.tables
+        flags = [flag for flag, value in result.data.tags.items() if value == "true"]
+        folder = "-".join([result.study, stored.run_id, verdict, *flags])
+        yield folder, section.plots(), tables | result.tables

@@ -7,14 +7,21 @@ import jinja2
 
 
 def render(
-    template: str, filters: Mapping[str, Callable[..., Any]] | None = None, **values: object
+    template: str | list[str],
+    filters: Mapping[str, Callable[..., Any]] | None = None,
+    **values: object,
 ) -> str:
+    """Render the template of that name, or the first of several that exists."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("peerscope.reports"),
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PackageLoader("peerscope.reports", name) for name in ("templates", "sections")]
+        ),
         autoescape=jinja2.select_autoescape(["html"]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(filters or {})
-    return environment.get_template(template).render(**values)
+    return environment.select_template(
+        [template] if isinstance(template, str) else template
+    ).render(**values)

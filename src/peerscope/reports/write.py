@@ -9,9 +9,9 @@ from peerscope.core.digests import fingerprint
 from peerscope.core.names import STUDY_NAMES
 from peerscope.corpus.corpus import Corpus
 from peerscope.features.domains import Domains
-from peerscope.studies.private import visible_results
+from peerscope.studies.store import visible_results
 
-VERSION = 9
+VERSION = 10
 """Raise it when the same workspace would give another page."""
 
 

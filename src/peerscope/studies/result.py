@@ -17,14 +17,6 @@ from peerscope.models.predictor import Card, Predictor
 
 
 @dataclass(frozen=True)
-class Readiness:
-    """Whether the record allows a study."""
-
-    ready: bool
-    message: str
-
-
-@dataclass(frozen=True)
 class Provenance:
     """The data behind a result."""
 
@@ -39,9 +31,11 @@ class Provenance:
     """It says whether the study or its trained model read private notes; None is unknown."""
 
     @classmethod
-    def of(
-        cls, fingerprint: str, corpus: Corpus, view: View, card: Card | None, synthetic: bool
+    def from_view(
+        cls, fingerprint: str, corpus: Corpus, view: View, card: Card | None = None
     ) -> Self:
+        """Describe data that were read from `view`, and scored by the trained model of `card`."""
+        synthetic = bool(corpus.visible("venues", view.venues)["synthetic"].any())
         private = corpus.shows_private or bool(card and card.private)
         return cls(fingerprint, view.batch, view.venues, str(view.phase), synthetic, private)
 

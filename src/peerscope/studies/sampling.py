@@ -1,65 +1,118 @@
-"""Keeping the two studies of reviews within memory, however large the record is."""
+"""Choosing the venues and papers of the two studies whose rows are reviews, within memory."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TypeVar
 
 import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, phases_up_to
+from peerscope.corpus.titles import normalise_title, title_key
+from peerscope.evaluation.cross_validation import group_same_work
 from peerscope.models.predictor import Card
-from peerscope.studies.splitting import TwoSides, outside_the_sample
+from peerscope.studies.config import PredictionConfig
+from peerscope.studies.dataset import Remaining, drop_overlap, drop_reviews
+from peerscope.studies.result import Provenance
+from peerscope.studies.splitting import choose_venues, is_outside_sample
+from peerscope.studies.venue_scales import (
+    scale_notes,
+    unscaled_reviews,
+    unscaled_venues,
+    why_unscaled,
+)
 
-MOST_PAPERS = 10_000
-"""On a side, unless `sample` says otherwise."""
+C = TypeVar("C", bound=PredictionConfig)
 
-
-class Bounded(NamedTuple):
-    corpus: Corpus
-    """It shows only the sampled papers."""
-    sample: int | None
-    """For the config, so that its command repeats the sample."""
-    dropped: Dropped
-    notes: tuple[str, ...]
-
-
-def bounded(
-    corpus: Corpus, sides: TwoSides, usable: pd.DataFrame, card: Card | None, seed: int
-) -> Bounded:
-    """Draws the sample of a large record before any text is read.
-
-    `usable` has the `venue`, `paper_id` and `review_id` of the reviews that the study could take.
-    Papers without one, or which `card` has learnt, don't use the sample up.
-    """
-    venues, ids = [*sides.train, *sides.test], ["venue", "paper_id", "review_id"]
-    outcomes = corpus.view(LATEST, venues).outcomes[["venue", "paper_id", "label"]]
-    papers = outcomes.merge(usable[ids[:2]].drop_duplicates())
-    if card:
-        papers = papers[~papers["paper_id"].isin(card.training_ids) & sides.tested(papers)]
-    if sides.sample == 0 or not (sides.tested(papers).value_counts() > MOST_PAPERS).any():
-        return Bounded(corpus, sides.sample, Dropped(), ())
-    size = sides.sample or MOST_PAPERS
-    chosen = papers[~outside_the_sample(papers, sides.model_copy(update={"sample": size}), seed)]
-    reviews = corpus.visible("reviews", venues, ids).merge(outcomes)
-    left = reviews[~reviews["paper_id"].isin(chosen["paper_id"])]
-    note = (
-        f"Of {len(papers):,} papers that it could use, the study takes at most {size:,} a side at "
-        "random. --sample chooses another number, and 0 takes all."
-    )
-    return Bounded(
-        corpus.narrowed(chosen["paper_id"]),
-        size,
-        Dropped.of("not in the sample", left["review_id"], left["label"]),
-        (note,) * (len(chosen) < len(papers)),
-    )
+MAX_PAPERS = 10_000
+"""The train set and the test set each take at most this many, unless `sample` says otherwise."""
+_NOT_SAMPLED = "not in the sample"
 
 
-def reviews_in(
+def usable_class_counts(corpus: Corpus, counts: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Keep the venues with both classes and a rating scale. Also return those that lack a scale."""
+    counts = counts[(counts > 0).all(axis=1)]
+    unscaled = unscaled_venues(corpus, list(counts.index))
+    return counts.drop(unscaled), unscaled
+
+
+def choose_scaled_venues(corpus: Corpus, config: C, counts: pd.DataFrame) -> tuple[C, list[str]]:
+    """Fill in the config's venues. Also return the venues left out for lack of a rating scale."""
+    counts, unscaled = (counts, []) if config.train else usable_class_counts(corpus, counts)
+    train, test = choose_venues(config, counts, trains=config.trains)
+    return config.model_copy(update={"train": train, "test": test}), unscaled
+
+
+def review_ids(
     corpus: Corpus, venues: Sequence[str], phase: str, source: str | None
 ) -> pd.DataFrame:
-    """The ids of the reviews that have a version by then, from that source."""
+    """Return the ids of the reviews that have a version by that phase, from that source."""
     columns = ["venue", "paper_id", "review_id", "phase", "source"]
     versions = pd.concat(corpus.visible(n, venues, columns) for n in ("earlier_reviews", "reviews"))
     is_known = versions["phase"].isin(phases_up_to(phase))
     return versions[is_known & (versions["source"] == source) if source else is_known]
+
+
+def narrow_to_sample(
+    corpus: Corpus, config: C, usable: pd.DataFrame, unscaled: Sequence[str]
+) -> tuple[Corpus, C, Dropped, tuple[str, ...]]:
+    """Sample the papers of a large record before any text is read.
+
+    `usable` has the ids of the reviews that the study could take. Papers without one, or on which
+    the config's model was trained, don't use the sample up.
+
+    Returns:
+        A corpus of only the sampled papers, a config that repeats the sample, the dropped reviews
+        including those of the `unscaled` venues, and notes for the reader.
+    """
+    venues, ids = config.named_venues, ["venue", "paper_id", "review_id"]
+    dropped, notes = unscaled_reviews(corpus, unscaled), list(map(why_unscaled, unscaled))
+    outcomes = corpus.view(LATEST, venues).outcomes[["venue", "paper_id", "label"]]
+    papers = outcomes.merge(usable[ids[:2]].drop_duplicates())
+    if card := config.card:
+        papers = papers[~papers["paper_id"].isin(card.training_ids) & config.is_test(papers)]
+    if config.sample != 0 and (config.is_test(papers).value_counts() > MAX_PAPERS).any():
+        config = config.model_copy(update={"sample": config.sample or MAX_PAPERS})
+        sampled = papers["paper_id"][~is_outside_sample(papers, config, config.seed)]
+        reviews = corpus.visible("reviews", venues, ids).merge(outcomes)
+        unsampled = reviews[~reviews["paper_id"].isin(sampled)]
+        dropped += Dropped.of(_NOT_SAMPLED, unsampled["review_id"], unsampled["label"])
+        corpus = corpus.narrowed(sampled)
+        if len(sampled) < len(papers):
+            notes.insert(
+                0,
+                f"Of {len(papers):,} papers that it could use, the study takes at most "
+                f"{config.sample:,} a side at random. --sample chooses another number, and 0 "
+                "takes all.",
+            )
+    return corpus, config, dropped, (*notes, *scale_notes(corpus, venues))
+
+
+def sample_reviews(reviews: pd.DataFrame, config: PredictionConfig, dropped: Dropped) -> Remaining:
+    """Drop the reviews of papers that would leak into the test set, and sample the rest by paper.
+
+    It adds `keys`, a paper's id and title, and `group`, which a paper shares with resubmissions.
+    """
+    papers = reviews.assign(label=reviews["outcome"]).drop_duplicates("paper_id")
+    keys = [
+        (paper_id, title_key(title)) if normalise_title(title) else (paper_id,)
+        for paper_id, title in zip(
+            papers["paper_id"], papers["final_title"].fillna(""), strict=True
+        )
+    ]
+    by_paper = {"group": group_same_work(keys), "keys": keys}
+    reviews = reviews.join(pd.DataFrame(by_paper, pd.Index(papers["paper_id"])), on="paper_id")
+    was_trained_on = None
+    if card := config.card:
+        training_keys = {*card.training_ids, *card.training_keys}
+        was_trained_on = reviews["keys"].map(training_keys.intersection).astype(bool)
+    reviews, dropped = drop_overlap(reviews, config, was_trained_on, dropped, drop_reviews)
+    papers = papers[papers["paper_id"].isin(reviews["paper_id"])]
+    unsampled = papers["paper_id"][is_outside_sample(papers, config, config.seed)]
+    return drop_reviews(reviews, reviews["paper_id"].isin(unsampled), _NOT_SAMPLED, dropped)
+
+
+def with_training_keys(card: Card, reviews: pd.DataFrame, provenance: Provenance) -> Card:
+    """Return the card with the title hashes of its training papers, to recognise resubmissions."""
+    title_keys = tuple(sorted({key for keys in reviews["keys"] for key in keys[1:]}))
+    return provenance.marked(card).model_copy(update={"training_keys": title_keys})

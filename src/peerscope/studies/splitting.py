@@ -1,4 +1,4 @@
-"""Which venues train and which test, for every study."""
+"""Choosing the venues of a study's train set and test set, and sampling their papers."""
 
 import hashlib
 from collections.abc import Sequence
@@ -16,79 +16,95 @@ from peerscope.evaluation.cross_validation import Indices
 
 CLASSES = ["accept", "reject"]
 MIN_PER_CLASS = 5
-"""On the training side. Fewer can't be validated."""
+"""A train set needs this many papers of each class, or a model can't be validated on it."""
 TEST_SHARE = 0.2
 
 
 def in_holdout(paper_id: str) -> bool:
-    """A fixed fifth of all papers. Changing this rule would test champions on what they learnt."""
+    """Return whether a paper is in the hold-out, which is a fixed fifth of all papers.
+
+    Changing this rule would test champions on papers that they were trained on.
+    """
     return int.from_bytes(hashlib.sha256(paper_id.encode()).digest()) % 5 == 0
 
 
-class TwoSides(Config):
-    train: Venues = ()
-    """Alone, it means folds by paper."""
-    test: Venues = ()
-    """With no `train` either, the latest years that have both classes."""
-    folds: int = Field(default=5, ge=2, le=20)
-    sample: int | None = Field(default=None, ge=0)
-    """At most so many papers on each side, with the classes in their shares; 0 is all.
+class SplitConfig(Config):
+    """The options that say which papers are in the train set, and which in the test set."""
 
-    By default all for acceptance, and `sampling.MOST_PAPERS` for reviews and rebuttals.
-    """
-    holdout: bool = False
-    """Test on each venue's fixed fifth, and train on the rest. By default on all venues."""
-    include_private: bool = False
-    """Read the notes that the public can't, and mark the result."""
+    train: Venues = Field(
+        (), description="The venues to train on. Without --test, they are cross-validated."
+    )
+    test: Venues = Field(
+        (), description="The venues to test on; by default the latest years with both classes."
+    )
+    folds: int = Field(5, ge=2, le=20, description="The number of folds, for --train alone.")
+    sample: int | None = Field(
+        None,
+        ge=0,
+        description="The most papers in the train set, and in the test set; 0 is all. By default "
+        "all for acceptance, and 10,000 otherwise.",
+    )
+    holdout: bool = Field(
+        False, description="Test on each venue's fixed fifth, as a candidate for champion is."
+    )
 
     @model_validator(mode="after")
-    def _sides_apart(self) -> Self:
+    def _require_disjoint_venues(self) -> Self:
         if both := set(self.train) & set(self.test):
             raise ValueError(
-                f"{min(both)} is on both sides; name it for training alone to get folds"
+                f"{min(both)} is in both the train and the test set; name it for training alone "
+                "to get folds"
             )
         return self
 
     @property
-    def has_test_side(self) -> bool:
-        """Otherwise there are folds."""
+    def named_venues(self) -> list[str]:
+        """Return the train venues and the test venues."""
+        return [*self.train, *self.test]
+
+    @property
+    def has_test_set(self) -> bool:
+        """Return whether there is one test set. Otherwise the study cross-validates."""
         return self.holdout or bool(self.test)
 
-    def tested(self, rows: pd.DataFrame) -> "pd.Series[bool]":
+    def is_test(self, rows: pd.DataFrame) -> "pd.Series[bool]":
+        """Return for each row whether its `paper_id` or `venue` puts it in the test set."""
         if self.holdout:
             return rows["paper_id"].map(in_holdout).astype(bool)
         return rows["venue"].isin(self.test)
 
-    def split(self, rows: pd.DataFrame) -> tuple[Indices, Indices]:
-        tested = self.tested(rows)
-        for side, own, least in (("rest", ~tested, 2 * bool(self.train)), ("hold-out", tested, 2)):
-            if self.holdout and rows["label"][own].nunique() < least:
+    def train_test_split(self, rows: pd.DataFrame) -> tuple[Indices, Indices]:
+        """Return the positions of the train rows and of the test rows."""
+        is_test = self.is_test(rows)
+        parts = {"hold-out": is_test}
+        for name, is_in_part in ({"rest": ~is_test} | parts if self.train else parts).items():
+            if self.holdout and rows["label"][is_in_part].nunique() < 2:
                 raise NotEnoughDataError(
-                    f"With {len(rows):,} items in all, the {side} lacks one of the two outcomes."
+                    f"With {len(rows):,} items in all, the {name} lacks one of the two outcomes."
                 )
-        return np.flatnonzero(~tested), np.flatnonzero(tested)
+        return np.flatnonzero(~is_test), np.flatnonzero(is_test)
 
-    def how(self, splits: int) -> str:
+    def describe_splits(self, n_splits: int) -> str:
+        """Return a phrase that says how the papers were split."""
         train, test = ", ".join(self.train), ", ".join(self.test)
         if self.holdout:
-            return (
-                f"tested on the fixed hold-out of {train or test}"
-                + ", trained on the rest" * bool(train)
-            )
-        if not test and splits == 1:
+            phrase = f"tested on the fixed hold-out of {train or test}"
+            return f"{phrase}, trained on the rest" if train else phrase
+        if not test and n_splits == 1:
             return f"one of {self.folds} folds by paper over {train} held out"
         if not test:
-            return f"{splits} folds by paper over {train}"
+            return f"{n_splits} folds by paper over {train}"
         return (
             f"trained on {train}, tested on {test}" if train else f"a saved model, tested on {test}"
         )
 
 
-def pool_of(
-    corpus: Corpus, named: Sequence[str], among: Sequence[str] | None
-) -> tuple[list[str], bool]:
-    """The venues to choose from, and whether they are synthetic. The two kinds never mix."""
-    table = corpus.visible("venues", among)
+def venue_pool(corpus: Corpus, named: Sequence[str], allowed: Sequence[str] | None) -> list[str]:
+    """Return the `allowed` venues that a study may choose from, beside those that were `named`.
+
+    Real and synthetic venues never mix. Real ones are preferred unless synthetic ones are named.
+    """
+    table = corpus.visible("venues", allowed)
     among_held(named, corpus.venues())
     synthetic = set(table["venue"][table["synthetic"]])
     if named and len({venue in synthetic for venue in named}) > 1:
@@ -97,47 +113,50 @@ def pool_of(
     # A journal has no year, so a split by time can't place it beside a conference.
     real = [venue for venue in real if year_of(venue) or venue in named] or real
     use_synthetic = named[0] in synthetic if named else not real
-    return sorted(synthetic) if use_synthetic else real, use_synthetic
+    return sorted(synthetic) if use_synthetic else real
 
 
 def class_counts(papers: pd.DataFrame, venues: Sequence[str]) -> pd.DataFrame:
-    """Each venue's accepted and rejected papers."""
+    """Count the accepted and the rejected papers, with a row for each venue."""
     counts = papers.groupby(["venue", "label"]).size().unstack(fill_value=0)
     return counts.reindex(index=list(venues), columns=CLASSES, fill_value=0)
 
 
-def choose_sides(
-    asked: TwoSides, counts: pd.DataFrame, *, trains: bool
+def choose_venues(
+    config: SplitConfig, counts: pd.DataFrame, *, trains: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The test side grows from the latest year back, until it holds a fifth of the papers."""
+    """Return the train and the test venues, choosing by their `class_counts` where none is named.
+
+    The test set grows from the latest year back, until it holds a fifth of the papers.
+    """
     usable = counts[(counts > 0).all(axis=1)]
-    if asked.holdout and trains and asked.test:
+    if config.holdout and trains and config.test:
         raise InputError("With --holdout, name the venues with --train alone.")
-    if asked.holdout:
+    if config.holdout:
         every = tuple(usable.index)
-        return (asked.train or every, ()) if trains else ((), asked.test or every)
-    if asked.train:
-        return asked.train, asked.test
+        return (config.train or every, ()) if trains else ((), config.test or every)
+    if config.train:
+        return config.train, config.test
     years = usable.index.map(year_of)
-    if asked.test:
-        earlier = usable.index[years < min(map(year_of, asked.test))]
-        return tuple(earlier) if trains else (), asked.test
+    if config.test:
+        earlier = usable.index[years < min(map(year_of, config.test))]
+        return tuple(earlier) if trains else (), config.test
     if not trains:
         return (), tuple(usable.index[years == years.max()])
-    for first_tested in sorted(set(years), reverse=True):
-        train, test = usable[years < first_tested], usable[years >= first_tested]
-        large = test.to_numpy().sum() >= TEST_SHARE * usable.to_numpy().sum()
-        if large and train.sum().min() >= MIN_PER_CLASS:
+    for first_test_year in sorted(set(years), reverse=True):
+        train, test = usable[years < first_test_year], usable[years >= first_test_year]
+        is_large = test.to_numpy().sum() >= TEST_SHARE * usable.to_numpy().sum()
+        if is_large and train.sum().min() >= MIN_PER_CLASS:
             return tuple(train.index), tuple(test.index)
     return tuple(usable.index), ()
 
 
-def outside_the_sample(papers: pd.DataFrame, asked: TwoSides, seed: int) -> "pd.Series[bool]":
-    """`papers` has a row for each, with `venue` and `label`."""
-    if not asked.sample or papers.empty:
+def is_outside_sample(papers: pd.DataFrame, config: SplitConfig, seed: int) -> "pd.Series[bool]":
+    """Draw `config.sample` train papers and as many test papers by class, and flag the others."""
+    if not config.sample or papers.empty:
         return pd.Series(False, papers.index)
-    side = asked.tested(papers)
-    luck = pd.Series(np.random.default_rng(seed).random(len(papers)), papers.index)
-    within_class = luck.groupby([side, papers["label"]])
-    spread = (within_class.rank() - 0.5) / within_class.transform("size")
-    return spread.groupby(side).rank(method="first") > asked.sample
+    is_test = config.is_test(papers)
+    random_key = pd.Series(np.random.default_rng(seed).random(len(papers)), papers.index)
+    within_class = random_key.groupby([is_test, papers["label"]])
+    quantile = (within_class.rank() - 0.5) / within_class.transform("size")
+    return quantile.groupby(is_test).rank(method="first") > config.sample

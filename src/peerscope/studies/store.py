@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Drop, Dropped
 from peerscope.core.errors import NotEnoughDataError, WorkspaceError
 from peerscope.core.workspace import Workspace
+from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.audit.findings import Audit, Finding, Origin, Verdict
 from peerscope.evaluation.cross_validation import Predictions, Split
 from peerscope.evaluation.intervals import Estimate
@@ -71,7 +72,8 @@ class ResultStore:
     def current(self) -> list[StoredResult]:
         """For each command that was run, its last result; the most recent first."""
         stored = [self._read(mark.parent) for mark in self._root.glob(f"*/{_RUN}")]
-        last = {s.result.command: s for s in sorted(stored, key=lambda s: s.asked_at)}
+        stored.sort(key=lambda s: s.asked_at)
+        last = {frozenset(s.result.command.split(" --")): s for s in stored}  # Flags in any order.
         return sorted(last.values(), key=lambda s: -s.asked_at)
 
     def last(self, study: str, run_id: str | None = None) -> StoredResult:
@@ -93,6 +95,21 @@ class ResultStore:
                 f"The result in {folder} can't be read ({error}). Delete that folder, and run "
                 "the study again."
             ) from None
+
+
+def visible_results(corpus: Corpus) -> list[StoredResult]:
+    """Return the current results, without the private ones unless the corpus shows such notes.
+
+    A result that doesn't say whether it is private has read every note of its venues.
+    """
+    results, private_venues = [], set(corpus.private_venues())
+    for stored in ResultStore(corpus.workspace).current():
+        data = stored.result.data
+        if data.private is None:
+            data = replace(data, private=not private_venues.isdisjoint(data.venues))
+        if corpus.includes_private or not data.private:
+            results.append(replace(stored, result=replace(stored.result, data=data)))
+    return results
 
 
 def _read_result(folder: Path) -> StudyResult:

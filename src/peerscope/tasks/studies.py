@@ -1,61 +1,86 @@
-"""The task that runs a study and logs it, unless the same one has been run before."""
+"""Tasks that run a study and log it, judge its model, and write the report."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from peerscope.core import progress
 from peerscope.core.errors import ServiceError
+from peerscope.core.names import is_model_uri
 from peerscope.corpus.corpus import Corpus
-from peerscope.studies.catalogue import STUDIES
-from peerscope.studies.config import StudyConfig
-from peerscope.studies.private import naming_private_notes
+from peerscope.reports.sections import get_section
+from peerscope.reports.write import write_report
+from peerscope.studies.config import PredictionConfig, StudyConfig
+from peerscope.studies.dataset import naming_private_notes
 from peerscope.studies.store import ResultStore, StoredResult
+from peerscope.studies.study import get_study
 from peerscope.tasks.options import plain_task
+from peerscope.tracking.promotion import Promotion, put_forward
+from peerscope.tracking.registry import Registry
 from peerscope.tracking.runs import Tracker
 
 
 @dataclass(frozen=True)
 class StudyRun:
+    """A `StudyRun` is a study's stored result, as a flow hands it to its caller."""
+
     stored: StoredResult
     reused: bool
-    """Nothing had changed, so this is the earlier run."""
+    """It is true if nothing had changed, so that this is the earlier run."""
     model_uri: str | None = None
-    """Where the model is in the registry, if it is."""
+    """A recipe's model has this URI in the registry."""
 
 
 @plain_task("study")
 def run_study(
-    workspace: str, config: StudyConfig, among: list[str] | None = None, rerun: bool = False
+    workspace: str, config: StudyConfig, venues: list[str] | None = None, rerun: bool = False
 ) -> StudyRun:
-    corpus, study = Corpus(workspace), STUDIES[config.study]
+    """Run a study and log it to MLflow, unless its code, config and data have been run before."""
+    corpus, study = Corpus(workspace), get_study(config.study)
     tracker = Tracker(corpus.workspace, config.study)
-    model = config.model
-    if config.names_model_uri:
-        config = config.model_copy(update={"model": str(tracker.fetch_model(model))})
+    as_given = config.model_dump(include={"model"})  # The result names a URI, not its download.
+    if isinstance(config, PredictionConfig) and is_model_uri(config.model):
+        config = config.model_copy(update={"model": str(tracker.fetch_model(config.model))})
     with naming_private_notes(corpus, config.include_private):
-        dataset = study.prepare(corpus, config, among)
+        dataset = study.prepare(corpus.with_private(config.include_private), config, venues)
     for note in dataset.notes:
         progress.say(f"Note: {note}")
-    asked = dataset.config.model_copy(update={"model": model})
-    trained = card.model_dump() if (card := config.card) else None
-    identity = [study.version, asked.model_dump(), dataset.provenance.fingerprint, trained]
+    resolved = dataset.config.model_copy(update=as_given)
+    key = [study.version, resolved.model_dump(), dataset.provenance.fingerprint]
     store = ResultStore(corpus.workspace)
-    folder = store.folder(config.study, [*identity, dataset.notes])
+    folder = store.folder(config.study, [*key, _model_key(config), dataset.notes])
     with corpus.workspace.lock(folder.name, "running the same study"):
         earlier = None if rerun else store.find(folder)
         if earlier and tracker.has_run(earlier.run_id):
             return StudyRun(store.mark_logged(folder, earlier.run_id), reused=True)
-        # Imported late: a rerun with nothing to do needs neither scikit-learn nor matplotlib.
-        from peerscope.reports.study_plots import figure_files
-
         if rerun or not (result := store.unlogged(folder)):
-            result = study.evaluate(dataset)
-            result = replace(result, config=asked.model_dump(mode="json"), command=asked.command())
-            store.write(folder, result)
+            shown = {"config": resolved.model_dump(mode="json"), "command": resolved.command()}
+            store.write(folder, result := replace(study.evaluate(dataset), **shown))
         progress.say("Logging the run to MLflow")
         try:
-            run_id = tracker.log(result, folder / "model", figure_files(result))
+            run_id = tracker.log(result, folder / "model", get_section(result).figure_files())
         except ServiceError as error:
             raise ServiceError(
                 f"{error}\nThe result is kept, and the same command logs it."
             ) from None
         return StudyRun(store.mark_logged(folder, run_id), reused=False)
+
+
+@plain_task("judge")
+def register_and_judge(workspace: str, run: StudyRun) -> Promotion:
+    """Register a run's model as a candidate, and make it the champion if it wins."""
+    corpus, study = Corpus(workspace), run.stored.result.study
+    with corpus.workspace.lock(f"promotion-{study}", "judging a candidate"):
+        version = Registry(corpus.workspace, study).add(run.stored, run.model_uri)
+        return put_forward(corpus, study, version.version, again=False)
+
+
+@plain_task("report")
+def update_report(workspace: str, private: bool | None = False) -> Path:
+    """Write the public report. For a `private` result, write and return the private one too."""
+    public = write_report(corpus := Corpus(workspace))
+    return write_report(corpus.with_private()) if private else public
+
+
+def _model_key(config: StudyConfig) -> object:
+    card = config.card if isinstance(config, PredictionConfig) else None
+    return card.model_dump() if card else None

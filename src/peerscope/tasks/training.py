@@ -6,11 +6,11 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.models.neural.job import Work
 from peerscope.reports.comparison import ComparisonPage
-from peerscope.reports.study_plots import figure_files
-from peerscope.studies import acceptance
+from peerscope.reports.sections import get_section
 from peerscope.studies.acceptance.recipes.recipe import Recipe
 from peerscope.studies.acceptance.recipes.run import RecipeRun
-from peerscope.studies.private import naming_private_notes
+from peerscope.studies.acceptance.study import STUDY
+from peerscope.studies.dataset import naming_private_notes
 from peerscope.studies.store import ResultStore
 from peerscope.tasks.options import plain_task
 from peerscope.tasks.studies import StudyRun
@@ -56,9 +56,9 @@ def audit(run: RecipeRun) -> None:
 def log_and_register(workspace: str, run: RecipeRun, tracker: Tracker, run_id: str) -> StudyRun:
     progress.say("Logging the run to MLflow")
     store, result = ResultStore(Workspace(workspace)), run.result
-    identity = [acceptance.VERSION, result.config, result.data.fingerprint, run.course.weights.key]
-    store.write(folder := store.folder(acceptance.NAME, identity), result)
-    tracker.log_result(run_id, result, figure_files(result))
+    identity = [STUDY.version, result.config, result.data.fingerprint, run.course.weights.key]
+    store.write(folder := store.folder("acceptance", identity), result)
+    tracker.log_result(run_id, result, get_section(result).figure_files())
     uri = None
     if run.course.lessons:
         name, verdict = f"peerscope-{run.recipe.name}", str(result.audit.verdict)
@@ -71,7 +71,7 @@ def log_comparison(page: ComparisonPage, tracker: Tracker, run_id: str) -> None:
     progress.say("Writing the comparison")
     files = page.files()
     atomic.write_bytes(page.path, files["comparison.html"])
-    tags = {"study": acceptance.NAME, **tags_of(page.synthetic, page.private)}
+    tags = {"study": "acceptance", **tags_of(page.synthetic, page.private)}
     tracker.log_values(run_id, metrics=page.metrics(), tags=tags)
     tracker.log_files(run_id, files)
 

@@ -8,14 +8,14 @@ from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.venues import year_of
 from peerscope.evaluation.audit.findings import Verdict
-from peerscope.studies.promotion.judging import Entrant, Ruling, judge
+from peerscope.studies.promotion import Candidate, PromotionDecision, judge
 from peerscope.tracking.registry import Registry, Version
 
 
 @dataclass(frozen=True)
 class Promotion:
     version: Version
-    ruling: Ruling
+    ruling: PromotionDecision
 
 
 def put_forward(
@@ -26,9 +26,9 @@ def put_forward(
     with corpus.workspace.lock(f"promotion-{study}", "judging a candidate"):
         version, champion = registry.version(number), registry.champion()
         if version.champion:
-            return Promotion(version, Ruling(True, "It is the champion already."))
+            return Promotion(version, PromotionDecision(True, "It is the champion already."))
         if version.tags.get("promotion") == "rolled back" and not again:
-            return Promotion(version, Ruling(False, "This very model was rolled back."))
+            return Promotion(version, PromotionDecision(False, "This very model was rolled back."))
         progress.say("Judging it on the hold-out")
         candidate = _entrant(registry, version)
         rival = _entrant(registry, champion) if champion else None
@@ -59,7 +59,7 @@ def _last_year(version: Version) -> int:
     return max(map(year_of, version.tags.get("venues", "").split(",")))
 
 
-def _entrant(registry: Registry, version: Version) -> Entrant:
+def _entrant(registry: Registry, version: Version) -> Candidate:
     tags = version.tags
     if not {"audit", "venues", "phase"} <= set(tags):
         raise InputError(
@@ -68,4 +68,4 @@ def _entrant(registry: Registry, version: Version) -> Entrant:
         )
     folder, venues = registry.tracker.fetch_model(version.uri), tuple(tags["venues"].split(","))
     synthetic = tags.get("synthetic") == "true"
-    return Entrant(version.version, folder, tags["audit"], venues, tags["phase"], synthetic)
+    return Candidate(version.version, folder, tags["audit"], venues, tags["phase"], synthetic)

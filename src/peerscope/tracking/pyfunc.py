@@ -3,7 +3,7 @@
 import pandas as pd
 
 from peerscope.evaluation.metrics import Floats
-from peerscope.models.loading import load_predictor
+from peerscope.models.specs import load_predictor
 
 
 class ServedPredictor:

@@ -12,7 +12,7 @@ from peerscope.tracking.location import CHAMPION
 from peerscope.tracking.runs import MODEL_REQUIREMENTS, Tracker
 
 if TYPE_CHECKING:
-    from peerscope.studies.promotion.judging import Ruling
+    from peerscope.studies.promotion import PromotionDecision
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Registry:
             logged = self._logged_model(stored, uri)
         return self.version(self.tracker.add_version(self.name, logged, stored.run_id, tags))
 
-    def record(self, version: Version, ruling: "Ruling") -> None:
+    def record(self, version: Version, ruling: "PromotionDecision") -> None:
         """On the version and on its run. The alias moves last, so a crash only repeats this."""
         outcome = "promoted" if ruling.promoted else "refused"
         figures: dict[str, float] = {}

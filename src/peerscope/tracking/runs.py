@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib import metadata
@@ -29,6 +29,7 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.venues import year_of
 from peerscope.models.predictor import CARD_FILE
 from peerscope.studies.result import StudyResult
+from peerscope.studies.study import get_study
 from peerscope.tracking import location
 from peerscope.tracking.killed_runs import alive, end_killed_runs
 
@@ -36,7 +37,6 @@ from peerscope.tracking.killed_runs import alive, end_killed_runs
 MODEL_REQUIREMENTS = ("numpy", "pandas", "scikit-learn", "skops")
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
 """MLflow's UI then opens on the runs, and not on traces of language models."""
-_USUAL = ("features", "natural", "answered")
 
 
 def code_version() -> str:
@@ -88,17 +88,12 @@ class Tracker:
 
     def log(self, result: StudyResult, model: Path, figures: Mapping[str, bytes]) -> str:
         """Log a result with its saved `model` and its `figures` by file name. Returns the run."""
-        data, config = result.data, result.config
-        sides = " > ".join(filter(None, (_span(config["train"]), _span(config["test"]))))
-        unusual = [config.get(key, "") for key in ("input", "balance", "domain", "threads")]
-        unusual += [key for key in ("masked", "stored", "titles", "holdout") if config.get(key)]
-        unusual = [value for value in unusual if value and value not in _USUAL]
-        unusual += ["PRIVATE"] * bool(data.private)
-        with self.running(", ".join([result.method, *unusual, data.phase, sides])) as run_id:
+        with self.running(_run_name(result)) as run_id:
             self.log_result(run_id, result, figures)
-            with self.talking():
-                self.client.log_artifacts(run_id, str(model), "model")
-            self.log_model(run_id, result.study, model, MODEL_REQUIREMENTS)
+            if model.exists():
+                with self.talking():
+                    self.client.log_artifacts(run_id, str(model), "model")
+                self.log_model(run_id, result.study, model, MODEL_REQUIREMENTS)
         return run_id
 
     @contextmanager
@@ -224,7 +219,21 @@ class Tracker:
             raise ServiceError(f"MLflow at {where} can't be used: {reason}") from None
 
 
-def _span(venues: list[str]) -> str:
+def _run_name(result: StudyResult) -> str:
+    """Name a run for its model, its unusual options, its phase, and its train and test venues."""
+    study, config, parts = get_study(result.study), result.config, [result.method]
+    for option in study.run_name_options:
+        if (value := config[option]) != study.config.model_fields[option].default:
+            parts.append(option if value is True else value)
+    if result.data.private:
+        parts.append("PRIVATE")
+    splits = [config[name] for name in ("train", "test") if config.get(name)] or [
+        result.data.venues
+    ]
+    return ", ".join(filter(None, [*parts, result.data.phase, " > ".join(map(_span, splits))]))
+
+
+def _span(venues: Sequence[str]) -> str:
     return f"{venues[0]}..{venues[-1]}" if len(venues) > 2 else ",".join(venues)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from helpers import decision, peerscope, submission, unique_text, write, write_notes
 from peerscope import AcceptanceConfig, PeerscopeError, load_predictor, study_acceptance
-from peerscope.reports.acceptance_plots import acceptance_plots
+from peerscope.reports.sections.acceptance.plots import acceptance_plots
 from peerscope.reports.write import write_report
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.studies.store import ResultStore

@@ -5,7 +5,7 @@ import skops.io
 
 from helpers import labelled_folder, markdown, write
 from peerscope import AcceptanceConfig, Corpus, PeerscopeError, load_predictor, study_acceptance
-from peerscope.models.methods import CANDIDATES
+from peerscope.models.specs import CANDIDATES
 from peerscope.models.white_box import WhiteBox
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.studies.store import ResultStore

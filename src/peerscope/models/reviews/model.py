@@ -17,8 +17,9 @@ from peerscope.models.predictor import CARD_FILE, Card, Predictor
 from peerscope.models.reviews import KIND
 from peerscope.models.reviews.panel import Form, Panel
 from peerscope.models.reviews.scorer import Scorer
-from peerscope.models.reviews.settings import BEST, EMBEDDING, ENCODERS, WORDS, ReviewSettings
+from peerscope.models.reviews.settings import EMBEDDING, ENCODERS, ReviewSettings
 from peerscope.models.reviews.words import WordScorer
+from peerscope.models.specs import BEST, WORDS
 from peerscope.models.training import card_for, latest_phase, require_inputs
 
 _FROM_TEXTS = ("deepsentipeer", "habnet")

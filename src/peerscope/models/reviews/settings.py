@@ -1,4 +1,4 @@
-"""The methods for reviews, and what can be set of them."""
+"""The settings of the review models. Each is also a flag of `peerscope study reviews`."""
 
 from typing import Literal
 
@@ -6,45 +6,41 @@ from pydantic import Field
 
 from peerscope.core.config import Config
 
-WORDS, BEST = "words", "best"
-ENCODERS = {
-    "bert": "google-bert/bert-base-uncased",
-    "roberta": "FacebookAI/roberta-base",
-    "xlnet": "xlnet/xlnet-base-cased",
-}
-NETWORKS = ("c_lstm", "cnn_gru", "deepsentipeer", "habnet")
-METHODS = (WORDS, BEST, *ENCODERS, *NETWORKS)
-LABELS = {
-    WORDS: "an ordinal model of words",
-    BEST: "a stack of ordinal models",
-    "bert": "BERT",
-    "roberta": "RoBERTa",
-    "xlnet": "XLNet",
-    "c_lstm": "C-LSTM",
-    "cnn_gru": "CNN-GRU",
-    "deepsentipeer": "DeepSentiPeer",
-    "habnet": "HabNet",
-}
 ENDING = 400
-"""Characters. Many reviews end with their verdict."""
+"""This many characters are a review's ending, where many reviews give their verdict."""
 EMBEDDING = "ending_embedding"
 Padding = Literal["average", "half", "zero"]
 
 
 class ReviewSettings(Config):
-    titles: bool = False
-    """Read a review's title beside its body."""
-    masked: bool = False
-    """Read every review's last version, without additions and stated scores."""
-    padding: Padding = "average"
-    """What fills the MLP's input for a paper with fewer than six reviews."""
-    encoder: str | None = None
-    """For bert, roberta and xlnet: any other encoder's name on Hugging Face, or its folder."""
-    word_vectors: str | None = None
-    """A file of GloVe or word2vec. Without it, they are learnt on the training side."""
-    epochs: float | None = Field(default=None, gt=0, allow_inf_nan=False)
-    learning_rate: float | None = Field(default=None, gt=0, allow_inf_nan=False)
-    max_tokens: int | None = Field(default=None, ge=16)
-    ranks: int = Field(default=0, ge=0)
-    zero: Literal[0, 1, 2, 3] = 2
-    seed: int = Field(default=0, ge=0, lt=2**32)
+    """These settings are saved on a review model's card."""
+
+    titles: bool = Field(False, description="Read a review's title beside its body.")
+    masked: bool = Field(
+        False, description="Read last versions in every venue, without additions and stated scores."
+    )
+    padding: Padding = Field(
+        "average",
+        description="What fills a neural model's MLP input for a paper with under six reviews: "
+        "average, half or zero.",
+    )
+    encoder: str | None = Field(
+        None, description="Another checkpoint for an encoder, by its Hugging Face name or folder."
+    )
+    word_vectors: str | None = Field(
+        None,
+        description="The path to GloVe or word2vec vectors. By default, vectors are trained on "
+        "the train set.",
+    )
+    epochs: float | None = Field(
+        None, gt=0, allow_inf_nan=False, description="The epochs of a neural model."
+    )
+    learning_rate: float | None = Field(
+        None, gt=0, allow_inf_nan=False, description="The learning rate of a neural model."
+    )
+    max_tokens: int | None = Field(
+        None, ge=16, description="The most tokens of a review that a neural model reads."
+    )
+    ranks: int = Field(0, ge=0, description="The processes of an encoder; 0 is one for each GPU.")
+    zero: Literal[0, 1, 2, 3] = Field(2, description="The ZeRO stage of an encoder.")
+    seed: int = Field(0, ge=0, lt=2**32, description="The seed of all that is random.")

@@ -23,7 +23,8 @@ from peerscope.models.ngrams import Bags
 from peerscope.models.reviews.dense import Dense
 from peerscope.models.reviews.excerpts import EXCERPTS
 from peerscope.models.reviews.scorer import Scorer
-from peerscope.models.reviews.settings import BEST, EMBEDDING, WORDS, ReviewSettings
+from peerscope.models.reviews.settings import EMBEDDING, ReviewSettings
+from peerscope.models.specs import BEST, WORDS
 from peerscope.models.training import Folds
 
 _LEAST_TEXTS = 4

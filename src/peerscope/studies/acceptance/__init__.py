@@ -1,7 +1,1 @@
-"""What in a paper predicts its acceptance."""
-
-from typing import Final
-
-NAME: Final = "acceptance"
-VERSION = 5
-"""Raise it when the same data and config would give another result."""
+"""The acceptance study: what in a paper predicts its acceptance."""

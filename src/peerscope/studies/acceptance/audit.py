@@ -16,31 +16,31 @@ from peerscope.evaluation.audit.run import check_inputs, check_model, concluded
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.embeddings import Embedder
 from peerscope.models import neural
-from peerscope.models.methods import embedding_of
 from peerscope.models.neural.weights import RANDOM
 from peerscope.models.predictor import Card, Predictor
+from peerscope.models.specs import embedding_column
 from peerscope.models.targets import MEAN_RATINGS
-from peerscope.studies.acceptance.dataset import Dataset
-from peerscope.studies.acceptance.folds import Fold
+from peerscope.studies.acceptance.dataset import PaperDataset
+from peerscope.studies.acceptance.folds import PaperFold, main_model, paper_splits
 from peerscope.studies.acceptance.inputs import LACKING
 
 
-def audit_study(dataset: Dataset, folds: Sequence[Fold], tested: pd.DataFrame) -> Audit:
+def audit_study(dataset: PaperDataset, folds: Sequence[PaperFold], tested: pd.DataFrame) -> Audit:
     """Models are fitted again with the settings that they chose, which costs less than choosing."""
-    config, papers = dataset.config, dataset.papers
-    sides, card = [fold.rows for fold in folds], folds[0].chosen.card
+    config, papers = dataset.config, dataset.rows
+    sides, card = paper_splits(papers, config)[: len(folds)], main_model(folds[0]).card
     findings = check_inputs(papers, dataset.columns)
     if own := [name for name in dataset.columns if name not in config.columns]:
         findings += check_single_features(papers, own, from_the_paper=True)
     unusable = [*unusable_reasons(str(config.phase)), *LACKING.values()]
     findings += check_left_out(papers, dataset.dropped, unusable)
-    findings += [check_overlap(papers, sides)] if config.methods else check_saved_model(card)
+    findings += [check_overlap(papers, sides)] if config.trains else check_saved_model(card)
     if card.pretraining_ids:
         findings.append(check_pretraining(papers, sides, card.pretraining_ids))
     if not dataset.provenance.synthetic:
         findings += check_base_model(card, tested["venue"])
-    learns = bool(config.methods) and folds[0].chosen.can_refit
-    refits = [partial(_again, fold.chosen, learns, dataset) for fold in folds]
+    learns = config.trains and main_model(folds[0]).can_refit
+    refits = [partial(_again, main_model(fold), learns, dataset) for fold in folds]
     tested = tested.assign(cues=[cues for fold in folds for cues in fold.test["cues"]])
     text = "abstract" if config.input == "abstract" else None  # The body is anonymised already.
     findings += check_model(papers, sides, tested, refits, text, config.seed, learns=learns)
@@ -73,19 +73,19 @@ def check_base_model(card: Card, tested_venues: Iterable[str]) -> list[Finding]:
 
 
 def _again(
-    model: Predictor, learns: bool, dataset: Dataset, train: pd.DataFrame, test: pd.DataFrame
+    model: Predictor, learns: bool, dataset: PaperDataset, train: pd.DataFrame, test: pd.DataFrame
 ) -> Floats:
-    if (train["label"] != dataset.papers["label"][train.index]).any():
+    if (train["label"] != dataset.rows["label"][train.index]).any():
         train = train.drop(columns=list(MEAN_RATINGS))  # The model must learn the shuffled labels.
     train, test = (_with_fresh_embeddings(side, dataset) for side in (train, test))
     return (model.refitted(train) if learns else model).predict(test)
 
 
-def _with_fresh_embeddings(papers: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
-    column = embedding_of("abstract")
+def _with_fresh_embeddings(papers: pd.DataFrame, dataset: PaperDataset) -> pd.DataFrame:
+    column = embedding_column("abstract")
     if column not in papers:
         return papers
-    changed = papers.index[papers["abstract"] != dataset.papers["abstract"][papers.index]]
-    vectors = Embedder(dataset.workspace).embed(list(papers["abstract"][changed]))
+    changed = papers.index[papers["abstract"] != dataset.rows["abstract"][papers.index]]
+    vectors = Embedder(dataset.corpus.workspace).embed(list(papers["abstract"][changed]))
     fresh = dict(papers[column]) | dict(zip(changed, vectors, strict=True))
     return papers.assign(**{column: pd.Series(fresh)})

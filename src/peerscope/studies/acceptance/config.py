@@ -1,20 +1,30 @@
-"""What can be asked of the acceptance study, and of triage."""
+"""The options of the acceptance study."""
 
 from collections.abc import Collection
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from peerscope.core.errors import InputError
+from peerscope.core.names import StudyName
 from peerscope.documents.readings import EXCERPTS, PICTURES
 from peerscope.features import catalogue, traits
 from peerscope.features.embeddings import can_embed
-from peerscope.models.methods import CANDIDATES, RIDGE, STACK, TEXTS, WORDS, embedding_of
-from peerscope.studies.acceptance import NAME
-from peerscope.studies.config import NamedModel, StudyConfig
-from peerscope.studies.splitting import TwoSides
+from peerscope.models.specs import (
+    RIDGE,
+    STACK,
+    TEXTS,
+    WHITE_BOX,
+    WORDS,
+    ModelSpec,
+    embedding_column,
+    model_specs,
+)
+from peerscope.studies.config import ModelConfig, PredictionConfig
+from peerscope.studies.splitting import SplitConfig
 
-NAMED = ("auto", "best", RIDGE, *CANDIDATES, WORDS, STACK)
+SPECS = model_specs("acceptance")
+_MODEL_NAMES = ("auto", "best", *(name for name, spec in SPECS.items() if spec.inputs))
 Input = Literal[
     "features",
     "abstract",
@@ -24,97 +34,116 @@ Input = Literal[
     "first_figures",
     "first_pages",
 ]
-AskedPhase = Literal["submission", "review", "discussion", "decision", "latest"]
+PhaseName = Literal["submission", "review", "discussion", "decision", "latest"]
 Balance = Annotated[
     Literal["natural", "balanced", "balanced_test"],
     BeforeValidator(lambda value: value.replace("-", "_") if isinstance(value, str) else value),
 ]
 
 
-class ModelChoice(NamedModel):
-    """Which model reads what."""
+class PaperModelConfig(ModelConfig):
+    """The options that say which model reads which part and version of a paper."""
 
-    study = NAME
+    study: ClassVar[StudyName] = "acceptance"
 
-    input: Input = "features"
-    """A trained model brings its own, and only a neural one reads the last four."""
-    phase: AskedPhase | None = None
-    """By default `submission`, or `latest` where the venues lack a class in that phase."""
-    source: str | None = None
-    seed: int = Field(default=0, ge=0, lt=2**32)
+    model: str = Field(
+        "auto",
+        description=f"One of {', '.join(_MODEL_NAMES)}; or a trained model's folder or MLflow URI. "
+        "auto is ridge, beside the models of the 29 features, and best is stack.",
+    )
+    input: Input = Field(
+        "features", description="What the model reads: features, abstract or body."
+    )
+    """A trained model brings its own input, and only a neural one reads the other four."""
+    phase: PhaseName | None = Field(
+        None,
+        description="The version to read: submission, review, discussion, decision or latest. By "
+        "default submission, or latest if a class has no papers in that phase.",
+    )
+    source: str | None = Field(None, description="Read only the inputs of this named import.")
+    seed: int = Field(0, ge=0, lt=2**32, description="The seed of all that is random.")
 
     @model_validator(mode="after")
-    def _model_fits(self) -> Self:
+    def _require_model_for_input(self) -> Self:
         if not self.trains:
-            self._require_trained(NAMED)
-        elif not self.methods:
-            fitting = "auto, words or best" if self.input in TEXTS else "--input abstract or body"
+            self._require_trained_model(_MODEL_NAMES)
+        elif not self.specs:
+            remedy = "auto, words or best" if self.input in TEXTS else "--input abstract or body"
             if self.input in (*EXCERPTS, *PICTURES):
-                fitting = "a model from `peerscope train`"
-            raise ValueError(f"{self.model} can't read the input '{self.input}'; use {fitting}")
+                remedy = "a model from `peerscope train`"
+            raise ValueError(f"{self.model} can't read the input '{self.input}'; use {remedy}")
         return self
 
     @property
     def trains(self) -> bool:
-        return self._name in NAMED
+        return self.model_name in _MODEL_NAMES
 
     @property
-    def methods(self) -> tuple[str, ...]:
-        """The method asked for, then any that stand beside it. A trained model has none."""
-        if self.input in (*EXCERPTS, *PICTURES):
-            return ()
-        method = {"auto": RIDGE, "best": STACK}.get(self._name, self._name)
-        if self._name == "auto" and self.input == "features":
-            return (RIDGE, *CANDIDATES)
-        if method in (RIDGE, STACK):
-            return (method,)
-        if self.input in TEXTS:
-            return (WORDS,) if method in ("logistic_regression", WORDS) else ()
-        return (method,) if method in CANDIDATES else ()
+    def specs(self) -> tuple[ModelSpec, ...]:
+        names = {
+            "auto": [RIDGE, *(name for name, spec in SPECS.items() if spec.kind == WHITE_BOX)],
+            "best": [STACK],
+            "logistic_regression": ["logistic_regression", WORDS],  # Only one fits the input.
+        }.get(self.model_name, [self.model_name])
+        return tuple(SPECS[n] for n in names if n in SPECS and self.input in SPECS[n].inputs)
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The columns that the model reads, which include those of the methods beside it."""
+        """Return the columns that the main model reads, which include those of the others."""
         card = self.card
-        return card.inputs if card else self.columns_of(self.methods[0])
+        return card.inputs if card else self.input_columns(self.specs[0])
 
-    def columns_of(self, method: str) -> tuple[str, ...]:
-        if self.input in TEXTS and method != STACK:
-            return (self.input,)
-        if method in CANDIDATES:
+    def input_columns(self, spec: ModelSpec) -> tuple[str, ...]:
+        """Return the columns that one model reads. A model with embeddings reads all there is."""
+        if not set(spec.inputs) & set(TEXTS):
             return catalogue.NAMES
+        if self.input in TEXTS and not spec.uses_embeddings:
+            return (self.input,)
         text = "abstract" if self.input == "abstract" else "body"
         numbers = () if self.input == "abstract" else (*catalogue.NAMES, *traits.NAMES)
-        vectors = [embedding_of(text)] if method == STACK and can_embed() else []
-        return (*numbers, text, *vectors)
+        embeddings = [embedding_column(text)] if spec.uses_embeddings and can_embed() else []
+        return (*numbers, text, *embeddings)
 
     @property
     def lacks_embeddings(self) -> bool:
-        return self.methods == (STACK,) and not can_embed()
+        """Return whether the model would use embeddings, but their extra is not installed."""
+        return any(spec.uses_embeddings for spec in self.specs) and not can_embed()
 
     def with_models_input(self) -> Self:
+        """Return the config with `input` set to what its trained model reads, if it has one."""
         if not (card := self.card):
             return self
-        own = main_input(card.inputs)
-        if self.input not in ("features", own):
-            raise InputError(f"The model reads the {own}, not the {self.input}. Leave --input out.")
-        return self.model_copy(update={"input": own})
+        trained_input = main_input(card.inputs)
+        if self.input not in ("features", trained_input):
+            raise InputError(
+                f"The model reads the {trained_input}, not the {self.input}. Leave --input out."
+            )
+        return self.model_copy(update={"input": trained_input})
 
 
 def main_input(columns: Collection[str]) -> str:
+    """Return the value of `input` that stands for a model's columns."""
     return next((name for name in (*TEXTS, *EXCERPTS, *PICTURES) if name in columns), "features")
 
 
-class Sides(TwoSides):
-    """Which papers train and which test."""
+class PaperSplitConfig(SplitConfig):
+    """The options that say which papers are studied, for the study and for recipes."""
 
-    balance: Balance = "natural"
-    """Thin the commoner class on neither side, on both, or on the test side alone."""
-    domain: str | None = None
-    """Keep to this one."""
-    by_domain: bool = False
-    """Also fit and test in each domain on its own."""
+    balance: Balance = Field(
+        "natural",
+        description="Whether to undersample the larger class: natural (no), balanced (in both "
+        "sets), or balanced-test (in the test set).",
+    )
+    domain: str | None = Field(None, description="Keep to this domain, such as LLM.")
+    by_domain: bool = Field(False, description="Also fit and test in each domain on its own.")
+    include_private: bool = Field(
+        False, description="Use the notes that the public can't read, and say so."
+    )
 
 
-class AcceptanceConfig(ModelChoice, Sides, StudyConfig):
-    """What `study acceptance` takes."""
+class AcceptanceConfig(PaperModelConfig, PaperSplitConfig, PredictionConfig):
+    """The options of `study_acceptance`, which are the flags of `peerscope study acceptance`.
+
+    Example:
+        >>> AcceptanceConfig(train="iclr2020,iclr2021", test="iclr2022", model="svm")
+    """

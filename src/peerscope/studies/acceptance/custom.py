@@ -11,15 +11,14 @@ from sklearn.base import clone
 from sklearn.impute import SimpleImputer
 
 from peerscope.core.errors import InputError
-from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.metrics import Floats
 from peerscope.features import catalogue
 from peerscope.features.table import FeatureStore
-from peerscope.models.methods import STACK, TEXTS
 from peerscope.models.predictor import Predictor
+from peerscope.models.specs import TEXTS
 from peerscope.models.training import card_for
-from peerscope.studies.acceptance.dataset import Dataset
-from peerscope.studies.acceptance.folds import fitter
+from peerscope.studies.acceptance.dataset import PaperDataset
+from peerscope.studies.acceptance.folds import fit_functions
 
 Measure = Callable[[str], float | None]
 """From a paper's anonymised text to a number."""
@@ -59,11 +58,12 @@ class OwnClassifier(Predictor):
 
 
 def with_own(
-    corpus: Corpus, dataset: Dataset, features: Mapping[str, Measure], classifier: Any
-) -> Dataset:
+    dataset: PaperDataset, features: Mapping[str, Measure], classifier: Any
+) -> PaperDataset:
     """The features join the 29, and the classifier takes the place of the study's methods."""
-    config, papers = dataset.config, dataset.papers
-    if not config.methods or STACK in config.methods or (features and config.input in TEXTS):
+    config, papers = dataset.config, dataset.rows
+    is_supported = config.trains and not config.specs[0].uses_embeddings
+    if not is_supported or (features and config.input in TEXTS):
         raise InputError(
             "Your own features go with the input 'features', and neither they nor your own model "
             "with 'best' or a trained model."
@@ -71,20 +71,16 @@ def with_own(
     if taken := [name for name in features if name in papers or name in (*TEXTS, "score")]:
         raise InputError(f"The study has its own use for the name '{taken[0]}'. Choose another.")
     if features:
-        texts = FeatureStore(corpus).texts(papers["sha256"])["body"]
+        texts = FeatureStore(dataset.corpus).texts(papers["sha256"])["body"]
         papers = papers.assign(**{n: _numbers(n, texts.map(own)) for n, own in features.items()})
     note = "This result has your own features or model, which its command leaves out."
-    dataset = replace(dataset, papers=papers, notes=(*dataset.notes, note))
+    dataset = replace(dataset, rows=papers, notes=(*dataset.notes, note))
     if classifier is None:
         columns = (*dataset.columns, *features)
-        return replace(dataset, columns=columns, fit=fitter(config, list(features)))
+        return replace(dataset, columns=columns, fits=fit_functions(config, list(features)))
     columns = (config.input,) if config.input in TEXTS else (*catalogue.NAMES, *features)
-    return replace(
-        dataset,
-        columns=columns,
-        fit=lambda _, train: OwnClassifier(classifier, columns).fit(train),
-        methods=(type(classifier).__name__,),
-    )
+    fits = [lambda train: OwnClassifier(classifier, columns).fit(train)]
+    return replace(dataset, columns=columns, fits=fits)
 
 
 def _numbers(name: str, values: "pd.Series[Any]") -> "pd.Series[float]":

@@ -9,7 +9,6 @@ import pandas as pd
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError, NotEnoughDataError, needs_extra
-from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.documents.readings import PICTURES
 from peerscope.evaluation.cross_validation import group_same_work
@@ -17,11 +16,12 @@ from peerscope.features.domains import UNTITLED
 from peerscope.features.sketches import near_duplicates
 from peerscope.models.predictor import Card
 from peerscope.studies.acceptance.config import AcceptanceConfig
-from peerscope.studies.acceptance.folds import Fit, fitter
-from peerscope.studies.acceptance.inputs import Inputs, without_papers
-from peerscope.studies.acceptance.plan import make_plan
+from peerscope.studies.acceptance.folds import Fit, fit_functions
+from peerscope.studies.acceptance.inputs import Inputs
+from peerscope.studies.acceptance.plan import resolve_config
+from peerscope.studies.dataset import Dataset, drop_overlap, drop_papers
 from peerscope.studies.result import Provenance, table_digest
-from peerscope.studies.splitting import CLASSES, outside_the_sample
+from peerscope.studies.splitting import CLASSES, is_outside_sample
 
 _NO_VERDICT = {
     "undecided": "no decision",
@@ -33,53 +33,37 @@ _NO_INPUTS = ["title", "final_title", "tier", "withdrawn", "decision_source"]
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
-    config: AcceptanceConfig
-    papers: pd.DataFrame
-    """The inputs, `label` (1 is accepted), `keys`, `group`, `cues`, and whether `testable`."""
+class PaperDataset(Dataset[AcceptanceConfig]):
+    """Its rows have the inputs, `label` (1 is accepted), `keys`, `group`, `cues` and `testable`."""
+
     columns: tuple[str, ...]
-    """Those that the models read."""
+    """The models read these columns."""
     rates: pd.DataFrame
-    """By venue: its `decided` papers, with or without an input, and their `acceptance_rate`."""
-    dropped: Dropped
-    notes: tuple[str, ...]
-    provenance: Provenance
-    workspace: Workspace
-    fit: Fit
-    methods: tuple[str, ...]
-    """These are the config's, unless the user has brought a model."""
+    """It has each venue's `decided` papers, with or without an input, and `acceptance_rate`."""
+    fits: Sequence[Fit]
+    """These fit the config's models, or the user's custom one. A trained model needs none."""
 
 
 def prepare(
-    corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | None = None
-) -> Dataset:
+    corpus: Corpus, config: AcceptanceConfig, venues: Sequence[str] | None = None
+) -> PaperDataset:
+    """Choose the study's papers and read their inputs."""
     corpus, card = corpus.with_private(config.include_private), config.card
-    plan = make_plan(corpus, config, among)
-    config, columns = plan.config, plan.config.columns
+    config, notes = resolve_config(corpus, config, venues)
+    columns = config.columns
     inputs = Inputs(corpus, config.input, [*config.train, *config.test], config.source)
     papers, dropped = inputs.load(str(config.phase), columns)
     for label, reason in _NO_VERDICT.items():
-        papers, dropped = without_papers(papers, papers["label"] == label, reason, dropped)
+        papers, dropped = drop_papers(papers, papers["label"] == label, reason, dropped)
     if config.domain:
         papers, dropped = _in_domain(papers, config.domain, dropped)
     papers["domain"] = papers["domain"].fillna(UNTITLED)
     papers["group"] = works(papers)
-    if card:
-        papers, dropped = without_papers(
-            papers, known_to(card, papers), "the model was trained on it", dropped
-        )
-        papers, dropped = without_papers(
-            papers, ~config.tested(papers), "not in the hold-out", dropped
-        )
-    else:
-        tested = config.tested(papers)
-        shared = ~tested & papers["group"].isin(papers["group"][tested])
-        papers, dropped = without_papers(
-            papers, shared, "same paper as one on the test side", dropped
-        )
+    was_trained_on = known_to(card, papers) if card else None
+    papers, dropped = drop_overlap(papers, config, was_trained_on, dropped, drop_papers)
     papers, dropped = inputs.read(papers, set(columns) & set(PICTURES), dropped)
-    papers, dropped = without_papers(
-        papers, outside_the_sample(papers, config, config.seed), "not in the sample", dropped
+    papers, dropped = drop_papers(
+        papers, is_outside_sample(papers, config, config.seed), "not in the sample", dropped
     )
     papers, dropped = inputs.read(papers, set(columns) - set(PICTURES), dropped)
     papers, dropped = _balanced(papers, config, dropped)
@@ -93,18 +77,11 @@ def prepare(
     papers = papers.drop(columns=_NO_INPUTS).drop(columns="cut_after_references", errors="ignore")
     view = corpus.view(str(config.phase), inputs.venues)
     content = fingerprint([_digest(papers), dropped, columns])
-    provenance = Provenance.of(content, corpus, view, card, plan.synthetic)
-    return Dataset(
-        config,
-        inputs.embed(papers, columns),
-        columns,
-        acceptance_rates(view.outcomes),
-        dropped,
-        provenance.notes + plan.notes + _caveats(papers, config, inputs),
-        provenance,
-        corpus.workspace,
-        fitter(config),
-        config.methods,
+    provenance = Provenance.from_view(content, corpus, view, card)
+    notes = (*provenance.notes, *notes, *_caveats(papers, config, inputs))
+    papers, rates = inputs.embed(papers, columns), acceptance_rates(view.outcomes)
+    return PaperDataset(
+        config, corpus, papers, dropped, provenance, notes, columns, rates, fit_functions(config)
     )
 
 
@@ -132,7 +109,7 @@ def _in_domain(papers: pd.DataFrame, asked: str, dropped: Dropped) -> tuple[pd.D
     if not inside.any():
         known = ", ".join(sorted(papers["domain"].dropna().unique()))
         raise InputError(f"No paper is of the domain '{asked}'. There are: {known}.")
-    return without_papers(papers, ~inside, f"not of the domain {asked}", dropped)
+    return drop_papers(papers, ~inside, f"not of the domain {asked}", dropped)
 
 
 def _balanced(
@@ -149,8 +126,8 @@ def _balanced(
     )
     papers = papers.assign(testable=luck.groupby([*strata, papers["label"]]).rank() <= rarer)
     # In folds, a paper that is never tested still trains.
-    at_stake = config.tested(papers) | (config.balance == "balanced")
-    return without_papers(papers, at_stake & ~papers["testable"], "to balance the classes", dropped)
+    at_stake = config.is_test(papers) | (config.balance == "balanced")
+    return drop_papers(papers, at_stake & ~papers["testable"], "to balance the classes", dropped)
 
 
 def _digest(papers: pd.DataFrame) -> str:
@@ -167,7 +144,7 @@ def _caveats(papers: pd.DataFrame, config: AcceptanceConfig, inputs: Inputs) -> 
             "Some texts were cut after their references, so every paper is measured without its "
             "appendix and its number of pages."
         )
-    tested = config.tested(papers)
+    tested = config.is_test(papers)
     unseen = tested & ~papers["format"].isin(papers["format"][~tested])
     if config.train and config.input != "abstract" and unseen.any():
         formats = " or ".join(sorted(set(papers["format"][unseen])))

@@ -14,17 +14,17 @@ from peerscope.evaluation.audit.scores import check_too_good
 from peerscope.evaluation.bootstrap import Bootstrap, rank_correlation
 from peerscope.evaluation.calibration import at_rate, rate_weights, reliability
 from peerscope.evaluation.confidence import confidence_bins, top_k
-from peerscope.evaluation.cross_validation import Predictions, Split
+from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import METRICS, auc
 from peerscope.models.predictor import Predictor
 from peerscope.models.white_box import WhiteBox
-from peerscope.studies.acceptance import NAME, tables
+from peerscope.studies.acceptance import tables
 from peerscope.studies.acceptance.audit import audit_study
 from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.custom import Measure, OwnClassifier, with_own
-from peerscope.studies.acceptance.dataset import Dataset, prepare
-from peerscope.studies.acceptance.folds import Fold, run_folds, scored
+from peerscope.studies.acceptance.dataset import PaperDataset, prepare
+from peerscope.studies.acceptance.folds import PaperFold, main_model, prediction_table, run_folds
 from peerscope.studies.result import StudyResult
 
 
@@ -42,30 +42,30 @@ def study_acceptance(
     """
     dataset = prepare(corpus, config or AcceptanceConfig())
     if features or model is not None:
-        dataset = with_own(corpus, dataset, features or {}, model)
+        dataset = with_own(dataset, features or {}, model)
     return evaluate(dataset)
 
 
-def evaluate(dataset: Dataset) -> StudyResult:
-    config, papers = dataset.config, dataset.papers
-    folds = run_folds(papers, config, "Fitting models", dataset.fit, dataset.methods)
-    final = folds[0].chosen
-    if not config.has_test_side:  # Folds measure the method. The model to keep learns from all.
-        final = dataset.fit(dataset.methods[0], papers)
-    if config.methods:
+def evaluate(dataset: PaperDataset) -> StudyResult:
+    config, papers = dataset.config, dataset.rows
+    folds = run_folds(papers, config, dataset.fits, "Fitting models")
+    final = main_model(folds[0])
+    if not config.has_test_set:  # Folds measure the method. The model to keep learns from all.
+        final = dataset.fits[0](papers)
+    if config.trains:
         final.card = dataset.provenance.marked(final.card)
     return audited(measured(dataset, folds, final), dataset, folds)
 
 
-def audited(result: StudyResult, dataset: Dataset, folds: list[Fold]) -> StudyResult:
+def audited(result: StudyResult, dataset: PaperDataset, folds: list[PaperFold]) -> StudyResult:
     progress.say("Auditing the result")
     return replace(result, audit=audit_study(dataset, folds, result.predictions.frame))
 
 
-def measured(dataset: Dataset, folds: list[Fold], final: Predictor) -> StudyResult:
+def measured(dataset: PaperDataset, folds: list[PaperFold], final: Predictor) -> StudyResult:
     """The result before its audit."""
     config, is_one_split = dataset.config, len(folds) == 1
-    tested = _at_venues_rates(scored(folds), dataset.rates)
+    tested = _at_venues_rates(prediction_table(folds), dataset.rates)
     bootstrap = Bootstrap(Predictions(tested), config.seed)
     metrics = {
         name: bootstrap.estimate(metric, baseline="constant" if metric is auc else "majority")
@@ -75,17 +75,13 @@ def measured(dataset: Dataset, folds: list[Fold], final: Predictor) -> StudyResu
     metrics["auc_over_word_count"] = bootstrap.difference(auc, "score", "word_count")
     if agreement := rank_correlation(tested, "mean_rating_final", config.seed):
         metrics["rating_spearman"] = agreement
-    trained = folds[0].train if is_one_split else dataset.papers
+    trained = folds[0].train if is_one_split else dataset.rows
     made = _tables(dataset, folds, tested, bootstrap) | final.explanation()
     cut = tables.truncation_table(folds[0])
     made |= {"truncated": cut} if len(cut) else {}
-    return StudyResult(
-        study=NAME,
-        config=config.model_dump(mode="json"),
-        command=config.command(),
-        data=dataset.provenance,
-        method=final.card.method,
-        metrics=metrics,
+    return dataset.result(
+        metrics,
+        Audit(()),
         counts={
             "n_train": len(trained),
             "n_train_accepted": int(trained["label"].sum()),
@@ -95,18 +91,13 @@ def measured(dataset: Dataset, folds: list[Fold], final: Predictor) -> StudyResu
         },
         tables=made,
         predictions=Predictions(tested.drop(columns=["constant", "base_rate"])),
-        splits=tuple(
-            Split(tuple(f.train["paper_id"]), tuple(f.test["paper_id"]), config.how(len(folds)))
-            for f in folds
-        ),
-        dropped=dataset.dropped,
-        audit=Audit(()),
-        notes=dataset.notes + _truncation(cut, folds[0]) + _suspicion(metrics["auc"], tested),
+        splits=[fold.paper_split(config.describe_splits(len(folds))) for fold in folds],
+        notes=_truncation(cut, folds[0]) + _suspicion(metrics["auc"], tested),
         predictor=final,
     )
 
 
-def _truncation(cut: pd.DataFrame, fold: Fold) -> tuple[str, ...]:
+def _truncation(cut: pd.DataFrame, fold: PaperFold) -> tuple[str, ...]:
     if cut.empty:
         return ()
     return (
@@ -139,7 +130,7 @@ def _at_venues_rates(tested: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:
 
 
 def _tables(
-    dataset: Dataset, folds: list[Fold], tested: pd.DataFrame, bootstrap: Bootstrap
+    dataset: PaperDataset, folds: list[PaperFold], tested: pd.DataFrame, bootstrap: Bootstrap
 ) -> dict[str, pd.DataFrame]:
     seed = dataset.config.seed
     labels, scores, moved, weights = (
@@ -153,7 +144,7 @@ def _tables(
         "reliability": reliability(labels, moved, weights),
         "reliability_uncorrected": reliability(labels, scores, weights),
     }
-    on_features = any(isinstance(m, WhiteBox | OwnClassifier) for m in folds[0].models.values())
+    on_features = any(isinstance(m, WhiteBox | OwnClassifier) for m in folds[0].model.values())
     if on_features and dataset.config.input == "features":
         made |= tables.importance_tables(folds, seed)
     if dataset.config.by_domain:

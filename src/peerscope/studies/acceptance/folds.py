@@ -1,104 +1,94 @@
-"""Fitting on each split's training side, and scoring its test side."""
+"""Fitting the acceptance study's models in each fold, and collecting their predictions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import pandas as pd
 
-from peerscope.core import progress
-from peerscope.evaluation.cross_validation import Indices, fold_indices
+from peerscope.evaluation.cross_validation import Fold, Splits, cross_validate
 from peerscope.evaluation.metrics import Floats
-from peerscope.models.loading import load_predictor, new_predictor
 from peerscope.models.ngrams import Bags
 from peerscope.models.predictor import Predictor
-from peerscope.studies.acceptance.config import AcceptanceConfig, ModelChoice
+from peerscope.models.specs import TEXTS, ModelSpec, load_predictor
+from peerscope.studies.acceptance.config import AcceptanceConfig, PaperModelConfig
 
-Fit = Callable[[str, pd.DataFrame], Predictor]
-"""It fits the named method on a train set."""
+Fit = Callable[[pd.DataFrame], Predictor]
+"""A function of this type fits one model on a train set."""
+PaperFold = Fold[dict[str, Predictor], dict[str, Floats]]
+"""Its models and their probabilities are keyed by method, and the main model comes first."""
 
-_KEPT_RUNS = 48
-_SHOWN = ["paper_id", "venue", "domain", "phase", "label", "word_count", "mean_rating_final"]
-
-
-@dataclass(frozen=True)
-class Fold:
-    """One split's papers, and the models that were fitted without its test side."""
-
-    rows: tuple[Indices, Indices]
-    train: pd.DataFrame
-    test: pd.DataFrame
-    models: dict[str, Predictor]
-    """The study's model comes first, and then those that stand beside it."""
-    scores: dict[str, Floats]
-    """Each model's, for the test side."""
-
-    @property
-    def chosen(self) -> Predictor:
-        return next(iter(self.models.values()))
+_SKETCH_HASHES = 48
+_COLUMNS = ["paper_id", "venue", "domain", "phase", "label", "word_count", "mean_rating_final"]
 
 
-def sides_of(papers: pd.DataFrame, config: AcceptanceConfig) -> list[tuple[Indices, Indices]]:
-    if config.has_test_side:
-        sides = [config.split(papers)]
-    else:
-        count = min(config.folds, max(papers["label"].value_counts().min(), 2))
-        sides = list(fold_indices(list(papers["label"]), list(papers["group"]), count, config.seed))
-    testable = papers["testable"].to_numpy()
-    return [(train, test[testable[test]]) for train, test in sides if testable[test].any()]
+def fit_functions(config: PaperModelConfig, custom_columns: Sequence[str] = ()) -> list[Fit]:
+    """Return a function for each of the config's models. Together they read each text only once."""
+    ngrams = Bags()
+
+    def fit_function(spec: ModelSpec) -> Fit:
+        columns = (*config.input_columns(spec), *custom_columns)
+        shared = [ngrams] if set(columns) & set(TEXTS) else []
+
+        def fit(train: pd.DataFrame) -> Predictor:
+            model: Predictor = spec.predictor(spec.name, columns, config.seed, *shared).fit(train)
+            model.card = model.card.model_copy(update=training_hashes(train))
+            return model
+
+        return fit
+
+    return list(map(fit_function, config.specs))
 
 
-def run_folds(
-    papers: pd.DataFrame, config: AcceptanceConfig, label: str, fit: Fit, methods: Sequence[str]
-) -> list[Fold]:
-    """Fit the `methods` in each split. Without any, test the config's trained model."""
-    sides, folds = sides_of(papers, config), []
-    with progress.bar(label, len(sides) * bool(config.methods)) as advance:
-        for rows in sides:
-            train, test = (papers.iloc[side] for side in rows)
-            fitted = [fit(method, train) for method in methods] or [load_predictor(config.model)]
-            models = {model.card.method: model for model in fitted}
-            scores = {method: model.predict(test) for method, model in models.items()}
-            folds.append(Fold(rows, train, test, models, scores))
-            advance(1)
-    return folds
-
-
-def fitter(choice: ModelChoice, more_columns: Sequence[str] = ()) -> Fit:
-    """Return a function that fits the built-in methods. Its models read each text only once."""
-    bags = Bags()
-
-    def fit(method: str, train: pd.DataFrame) -> Predictor:
-        columns = (*choice.columns_of(method), *more_columns)
-        model = new_predictor(method, columns, choice.seed, bags).fit(train)
-        model.card = model.card.model_copy(update=marks_of(train))
-        return model
-
-    return fit
-
-
-def marks_of(train: pd.DataFrame) -> dict[str, tuple[str, ...]]:
-    """What a card keeps of its training papers, to know them again under another id."""
-    runs = (own[:_KEPT_RUNS] for own in train["sketch"])
+def training_hashes(train: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+    """Return the card's fields by which a training paper is recognised under another id."""
+    sketches = (sketch[:_SKETCH_HASHES] for sketch in train["sketch"])
     return {
-        "training_keys": tuple(sorted({key for own in train["keys"] for key in own[1:]})),
-        "training_sketches": tuple(" ".join(f"{run:x}" for run in own) for own in runs),
+        "training_keys": tuple(sorted({key for keys in train["keys"] for key in keys[1:]})),
+        "training_sketches": tuple(" ".join(f"{h:x}" for h in sketch) for sketch in sketches),
     }
 
 
-def scored(folds: Sequence[Fold]) -> pd.DataFrame:
+def paper_splits(papers: pd.DataFrame, config: AcceptanceConfig) -> Splits:
+    """Return the config's splits, with only the `testable` papers in their test sets."""
+    splits = config.splits(papers, max_folds=max(papers["label"].value_counts().min(), 2))
+    testable = papers["testable"].to_numpy()
+    return [(train, test[testable[test]]) for train, test in splits if testable[test].any()]
+
+
+def run_folds(
+    papers: pd.DataFrame, config: AcceptanceConfig, fits: Sequence[Fit], label: str
+) -> list[PaperFold]:
+    """Cross-validate each of the `fits`. Without any, test the config's trained model."""
+
+    def fit_all(train: pd.DataFrame) -> dict[str, Predictor]:
+        models = [fit(train) for fit in fits] or [load_predictor(config.model)]
+        return {model.card.method: model for model in models}
+
+    def predict_all(models: dict[str, Predictor], test: pd.DataFrame) -> dict[str, Floats]:
+        return {method: model.predict(test) for method, model in models.items()}
+
+    splits = paper_splits(papers, config)
+    return cross_validate(papers, splits, fit_all, predict_all, label=label if fits else "")
+
+
+def main_model(fold: PaperFold) -> Predictor:
+    """Return the model whose metrics the study reports. Any others are there for comparison."""
+    return next(iter(fold.model.values()))
+
+
+def prediction_table(folds: Sequence[PaperFold]) -> pd.DataFrame:
+    """Return a row for each test paper, with each model's probability and the trivial baselines."""
     frames = []
-    for number, fold in enumerate(folds):
-        scores = {f"score_{name}": own for name, own in fold.scores.items()}
-        card = fold.chosen.card
+    for fold in folds:
+        card = main_model(fold).card
         frames.append(
-            fold.test[_SHOWN].assign(
+            fold.test[_COLUMNS].assign(
                 item_id=fold.test["paper_id"],
-                fold=number,
-                score=scores[f"score_{card.method}"],
+                fold=fold.number,
+                score=fold.predictions[card.method],
                 base_rate=card.base_rate,
                 majority=float(card.base_rate > 0.5),
                 constant=0.0,
-                **scores,
+                **{f"score_{method}": scores for method, scores in fold.predictions.items()},
             )
         )
     return pd.concat(frames, ignore_index=True)

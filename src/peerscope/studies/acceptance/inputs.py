@@ -16,7 +16,8 @@ from peerscope.features.readings import ReadingStore
 from peerscope.features.sketches import sketch
 from peerscope.features.table import FeatureStore
 from peerscope.features.text_cues import cues_in
-from peerscope.models.methods import TEXTS, embedding_of
+from peerscope.models.specs import TEXTS, embedding_column
+from peerscope.studies.dataset import drop_papers
 
 LACKING = {
     FIGURES: "no PDF, or no figure found in it",
@@ -72,9 +73,7 @@ class Inputs:
                 frames, dropped = [*frames, frame], dropped + left
         papers = pd.concat(frames, ignore_index=True).sort_values(_PAPER, ignore_index=True)
         if self._kind == "abstract":
-            papers, dropped = without_papers(
-                papers, papers["abstract"].isna(), "no abstract", dropped
-            )
+            papers, dropped = drop_papers(papers, papers["abstract"].isna(), "no abstract", dropped)
             papers["word_count"] = [len(text.split()) for text in papers["abstract"]]
             papers["sketch"] = papers["abstract"].map(sketch)
             own = papers["abstract"].map(cues_in)
@@ -97,15 +96,15 @@ class Inputs:
             else:
                 found = pd.Series(store.excerpts(papers["sha256"], name), dtype=object)
             papers = papers.assign(**{name: found})
-            papers, dropped = without_papers(papers, found.map(len) == 0, LACKING[name], dropped)
+            papers, dropped = drop_papers(papers, found.map(len) == 0, LACKING[name], dropped)
         return papers, dropped
 
     def embed(self, papers: pd.DataFrame, columns: Collection[str]) -> pd.DataFrame:
         """Add the embeddings among `columns`. They are slow, so this comes after any drops."""
         for text in TEXTS:
-            if embedding_of(text) in columns:
+            if embedding_column(text) in columns:
                 vectors = Embedder(self._corpus.workspace).embed(list(papers[text]))
-                papers = papers.assign(**{embedding_of(text): pd.Series(vectors, papers.index)})
+                papers = papers.assign(**{embedding_column(text): pd.Series(vectors, papers.index)})
         return papers
 
     def _mean_ratings(self) -> pd.DataFrame:
@@ -139,13 +138,6 @@ class Inputs:
 
     def _of_source(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table["source"] == self._source] if self._source else table
-
-
-def without_papers(
-    papers: pd.DataFrame, leave: "pd.Series[bool]", reason: str, dropped: Dropped
-) -> tuple[pd.DataFrame, Dropped]:
-    left = Dropped.of(reason, papers["paper_id"][leave], papers["label"][leave])
-    return papers[~leave].reset_index(drop=True), dropped + left
 
 
 def _keys(paper: dict[object, object]) -> tuple[str, ...]:

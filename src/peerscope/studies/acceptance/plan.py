@@ -1,7 +1,6 @@
 """Which venues train, which test, and in which phase, where the user has left that open."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import pandas as pd
 
@@ -10,27 +9,21 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.inputs import Inputs
-from peerscope.studies.splitting import MIN_PER_CLASS, choose_sides, class_counts, pool_of
+from peerscope.studies.splitting import MIN_PER_CLASS, choose_venues, class_counts, venue_pool
 
 
-@dataclass(frozen=True)
-class Plan:
-    config: AcceptanceConfig
-    """With `train`, `test` and `phase` filled in."""
-    synthetic: bool
-    notes: tuple[str, ...]
-
-
-def make_plan(corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | None = None) -> Plan:
-    """`among` limits the venues that may be chosen. Real and synthetic venues never mix."""
-    config, named = config.with_models_input(), [*config.train, *config.test]
+def resolve_config(
+    corpus: Corpus, config: AcceptanceConfig, allowed: Sequence[str] | None = None
+) -> tuple[AcceptanceConfig, tuple[str, ...]]:
+    """Fill in `train`, `test` and `phase` from the `allowed` venues. Also return any notes."""
+    config, named = config.with_models_input(), config.named_venues
     what = "abstracts" if config.input == "abstract" else "full texts"
-    pool, use_synthetic = pool_of(corpus, named, among)
-    if config.train and not config.methods:
+    pool = venue_pool(corpus, named, allowed)
+    if config.train and not config.trains:
         raise InputError("A trained model is only tested: name its venues with --test alone.")
-    venues = named if config.train or (named and not config.methods) else [*pool, *named]
+    venues = named if config.train or (named and not config.trains) else [*pool, *named]
     phase, counts, notes = _phase(corpus, config, venues)
-    train, test = choose_sides(config, counts, trains=bool(config.methods))
+    train, test = choose_venues(config, counts, trains=config.trains)
     if not train and not test:
         raise NotEnoughDataError(
             f"The acceptance study needs {what} of accepted and of rejected papers, and no "
@@ -46,25 +39,12 @@ def make_plan(corpus: Corpus, config: AcceptanceConfig, among: Sequence[str] | N
                 f"The {side} side ({', '.join(names)}) has {what} of {accepted} accepted and "
                 f"{rejected} rejected papers{_limits(config)}. It needs {least} of each."
             )
-    if config.methods and not train:
+    if config.trains and not train:
         raise NotEnoughDataError(
             f"No venue before {', '.join(test)} has both classes to train on. Name some with "
             "--train, or give --train alone for folds."
         )
-    resolved = config.model_copy(update={"train": train, "test": test, "phase": phase})
-    return Plan(resolved, use_synthetic, notes)
-
-
-def on_last_versions(corpus: Corpus, config: AcceptanceConfig) -> AcceptanceConfig | None:
-    """The same study on what a download after the decisions gives, to show beside it.
-
-    None unless the record has a later file for a tenth of the study's papers.
-    """
-    venues = [*config.train, *config.test]
-    read, last = (corpus.view(phase, venues).documents for phase in (str(config.phase), LATEST))
-    both = read.merge(last, on=["venue", "paper_id"])
-    changed = (both["sha256_x"] != both["sha256_y"]).mean()
-    return config.model_copy(update={"phase": LATEST}) if changed >= 0.1 else None
+    return config.model_copy(update={"train": train, "test": test, "phase": phase}), notes
 
 
 def _phase(

@@ -1,7 +1,1 @@
-"""What in a rebuttal moves a rating."""
-
-from typing import Final
-
-NAME: Final = "rebuttals"
-VERSION = 4
-"""Raise it when the same data and config would give another result."""
+"""The rebuttal study: what in a rebuttal moves a rating."""

@@ -14,23 +14,23 @@ from peerscope.evaluation.metrics import Floats, auc
 from peerscope.features.ratings import rating_design
 from peerscope.models.advice_model import AdviceModel, Guidance, Logistic
 from peerscope.models.training import validation_folds
-from peerscope.studies.rebuttals.dataset import Dataset
+from peerscope.studies.rebuttals.dataset import ThreadDataset
 from peerscope.studies.rebuttals.effects import LENGTH, effect_tables
 from peerscope.studies.rebuttals.fit_chances import fit_chances
-from peerscope.studies.splitting import pool_of
+from peerscope.studies.splitting import venue_pool
 
 
 def advice_model_of(
-    dataset: Dataset, learns: "pd.Series[bool]", named: Sequence[str] = ()
+    dataset: ThreadDataset, learns: "pd.Series[bool]", named: Sequence[str] = ()
 ) -> AdviceModel | None:
     """Fit on the threads that it `learns`, and on the decisions of the `named` venues, or of all.
 
     It returns None if too few papers are decided.
     """
-    threads, venues = dataset.threads[learns], dataset.config.train
+    threads, venues = dataset.rows[learns], dataset.config.train
     answered = dataset.answered[learns[dataset.answered.index]]
     movable, whole = answered[answered["step"] > 0], Corpus(dataset.corpus.workspace)
-    pool, _ = pool_of(whole, venues, None)
+    pool = venue_pool(whole, venues, None)
     if not (acceptance := fit_chances(whole, pool, named or pool)):
         return None
     effects = effect_tables(threads, answered, 0, by_venue=False)["effects"]

@@ -10,8 +10,7 @@ from peerscope.evaluation.audit.overlap import check_overlap
 from peerscope.evaluation.audit.provenance import LATE_SHARE
 from peerscope.evaluation.audit.scores import check_shuffled_labels
 from peerscope.evaluation.intervals import Estimate, difference_of_shares
-from peerscope.studies.rebuttals.dataset import Dataset, columns_of, is_complete
-from peerscope.studies.rebuttals.rises import Rises
+from peerscope.studies.rebuttals.dataset import ThreadDataset, columns_of, is_complete
 from peerscope.studies.rebuttals.threads import EDITED_LATER
 
 GAP = 0.05
@@ -31,12 +30,12 @@ _THANKS_FOR_A_RISE = re.compile(
 )
 
 
-def audit_rises(dataset: Dataset, rises: Rises, gain: Estimate | None) -> Audit:
+def audit_rises(dataset: ThreadDataset, rises: RiseFitter, gain: Estimate | None) -> Audit:
     """`gain` is the AUC over that of the ratings alone."""
-    studied, sides = dataset.studied, rises.sides(dataset.studied)
+    studied, sides = dataset.studied, rises.splits(dataset.studied)
     findings = check_design(dataset.answered, studied, dataset.inputs)
     if lost := dataset.dropped.counts().get(EDITED_LATER):
-        findings.append(_edited_later(lost.total(), len(dataset.threads)))
+        findings.append(_edited_later(lost.total(), len(dataset.rows)))
     if gain:
         findings.append(_too_good(gain))
     if dataset.config.trains:
@@ -144,14 +143,14 @@ def _too_good(gain: Estimate) -> Finding:
     )
 
 
-def _shuffled(dataset: Dataset, rises: Rises) -> Finding:
+def _shuffled(dataset: ThreadDataset, rises: RiseFitter) -> Finding:
     """Labels are dealt thread by thread, and so each stands as a work of its own."""
     threads = dataset.studied.assign(group=dataset.studied["review_id"])
-    train, test = (threads.iloc[rows] for rows in rises.sides(dataset.studied)[0])
+    train, test = (threads.iloc[rows] for rows in rises.splits(dataset.studied)[0])
     return check_shuffled_labels(
         train,
         test,
-        lambda known, hidden: rises.model(known, dataset.inputs).predict(hidden),
+        lambda known, hidden: rises.fit(known, dataset.inputs).predict(hidden),
         dataset.config.seed,
     )
 

@@ -1,4 +1,4 @@
-"""What can be asked of the rebuttal study."""
+"""The options of the rebuttal study."""
 
 from typing import Literal, Self
 
@@ -7,37 +7,66 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 from peerscope.features.subscores import PROXIES
 from peerscope.features.subscores.address import endpoint_in
 from peerscope.models.rise import INPUTS
-from peerscope.studies.config import StudyConfig
-from peerscope.studies.rebuttals import NAME
+from peerscope.models.specs import ModelSpec, model_specs
+from peerscope.studies.config import PredictionConfig
 
-_METHODS = ("auto", "best")
-"""They are the same."""
+_MODEL_NAMES = ("auto", "best")
+"""Both name the study's one model."""
 
 
-class RebuttalsConfig(StudyConfig):
-    study = NAME
+class RebuttalsConfig(PredictionConfig):
+    """The options of `study_rebuttals`, which are the flags of `peerscope study rebuttals`.
 
-    input: str | None = None
-    """What the model reads beside the ratings, separated by commas. By default, all that is known
-    of every thread before its reviewer answers."""
-    threads: Literal["answered", "replied", "unedited"] = "answered"
-    """Which it learns from and is tested on."""
-    phase: Literal["discussion", "decision", "latest"] = "latest"
-    source: str | None = None
-    labeller: str = Field(default=PROXIES, min_length=1)
-    """`proxies`, MODEL@URL, or a Hugging Face model."""
-    share: float = Field(default=0.1, gt=0, le=1)
-    """Of each area's threads, for a language model to label."""
-    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = Field(default=None, exclude=True)
-    """Dollars for a million tokens read, and written."""
-    yes: bool = Field(default=False, exclude=True)
-    """Agrees to send threads to an endpoint on another machine."""
-    representation: bool = True
-    concepts: Literal["subscores", "review_form"] = "subscores"
-    """What supervises the latents. The form has soundness, presentation and contribution."""
-    restarts: int = Field(default=5, ge=2, le=50)
-    """Of the representation, each with a seed of its own."""
-    seed: int = Field(default=0, ge=0, lt=2**31)
+    Example:
+        >>> RebuttalsConfig(train="iclr2024", representation=False)
+    """
+
+    study = "rebuttals"
+
+    model: str = Field(
+        "auto", description="The model of rises: auto, or a trained one's folder or MLflow URI."
+    )
+    input: str | None = Field(
+        None,
+        description="What the model reads beside the ratings, with commas: rebuttal, first_text, "
+        "initial_confidence; and, which leak, stored_text, stored_subscores, reviewer_replied, "
+        "edited, others_changes. By default, all that is known before every reviewer's reply.",
+    )
+    threads: Literal["answered", "replied", "unedited"] = Field(
+        "answered",
+        description="The threads to study: answered; or, which leak, replied or unedited.",
+    )
+    phase: Literal["discussion", "decision", "latest"] = Field(
+        "latest", description="The phase of the final ratings: latest, discussion or decision."
+    )
+    source: str | None = Field(None, description="Read only the inputs of this named import.")
+    labeller: str = Field(
+        PROXIES,
+        min_length=1,
+        description="What gives the subscores: proxies, MODEL@URL for an OpenAI-compatible "
+        "endpoint, or a Hugging Face model.",
+    )
+    share: float = Field(
+        0.1, gt=0, le=1, description="The share of each area's threads that a model labels."
+    )
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = Field(
+        None,
+        exclude=True,
+        description="An endpoint's dollars for a million tokens read, and written; by default 1,4.",
+    )
+    yes: bool = Field(
+        False, exclude=True, description="Agree to send threads to a labeller on another machine."
+    )
+    representation: bool = Field(True, description="Learn the causal representation.")
+    concepts: Literal["subscores", "review_form"] = Field(
+        "subscores",
+        description="What supervises the representation: subscores, or review_form for soundness, "
+        "presentation and contribution.",
+    )
+    restarts: int = Field(
+        5, ge=2, le=50, description="The restarts of the representation, to find its stable edges."
+    )
+    seed: int = Field(0, ge=0, lt=2**31, description="The seed of all that is random.")
 
     @field_validator("input")
     @classmethod
@@ -64,11 +93,11 @@ class RebuttalsConfig(StudyConfig):
     @model_validator(mode="after")
     def _model_fits(self) -> Self:
         if not self.trains:
-            self._require_trained(_METHODS)
+            self._require_trained_model(_MODEL_NAMES)
         if not self.trains and (self.train or self.input):
             raise ValueError("a trained model is only tested: leave --train and --input out")
         return self
 
     @property
-    def trains(self) -> bool:
-        return self._name in _METHODS
+    def specs(self) -> tuple[ModelSpec, ...]:
+        return tuple(model_specs(self.study).values()) if self.model_name in _MODEL_NAMES else ()

@@ -16,21 +16,22 @@ from peerscope.corpus.phases import LATEST
 from peerscope.features.embeddings import can_embed
 from peerscope.features.rebuttal_traits import author_traits, trait_table
 from peerscope.models.rise import INPUTS, READS_PLACES
+from peerscope.studies.dataset import Dataset
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.readiness import LEAST, NEEDS, readiness, rises
 from peerscope.studies.rebuttals.replication import rated_without_threads
 from peerscope.studies.rebuttals.subscoring import subscores, with_reviews
 from peerscope.studies.rebuttals.threads import thread_rows
 from peerscope.studies.result import Provenance, table_digest
-from peerscope.studies.review_rows import kept_apart
-from peerscope.studies.sampling import bounded, reviews_in
-from peerscope.studies.splitting import choose_sides, pool_of
+from peerscope.studies.sampling import (
+    choose_scaled_venues,
+    narrow_to_sample,
+    review_ids,
+    sample_reviews,
+)
+from peerscope.studies.splitting import venue_pool
 from peerscope.studies.venue_scales import (
     require_scales,
-    scale_notes,
-    unscaled_reviews,
-    unscaled_venues,
-    why_unscaled,
 )
 
 OF_EVERY_THREAD = 0.998
@@ -38,21 +39,15 @@ OF_EVERY_THREAD = 0.998
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
-    config: RebuttalsConfig
-    """With `train` and `test` filled in."""
-    threads: pd.DataFrame
-    """Answered or not. `label` is 1 where the rating rose."""
+class ThreadDataset(Dataset[RebuttalsConfig]):
+    """Its rows are all threads, answered or not. `label` is 1 where the rating rose."""
+
     answered: pd.DataFrame
     """With the rebuttal's traits and the subscores."""
     unthreaded: pd.DataFrame
     """These reviews of other venues have both ratings, and no recorded discussion."""
     inputs: tuple[str, ...]
     """The groups that the model of rises reads."""
-    dropped: Dropped
-    notes: tuple[str, ...]
-    provenance: Provenance
-    corpus: Corpus
 
     @property
     def studied(self) -> pd.DataFrame:
@@ -71,7 +66,6 @@ class Chosen(NamedTuple):
     threads: pd.DataFrame
     dropped: Dropped
     notes: tuple[str, ...]
-    synthetic: bool
 
 
 def chosen_threads(
@@ -79,36 +73,30 @@ def chosen_threads(
 ) -> Chosen:
     require_changeable_scores([*config.train, *config.test], corpus.workspace.settings)
     corpus, card = corpus.with_private(config.include_private), config.card
-    pool, synthetic = pool_of(corpus, [*config.train, *config.test], among)
-    require_scales(corpus, [*config.train, *config.test])
-    counts, unscaled = rises(corpus, pool), []
-    if not config.train:
-        unscaled = unscaled_venues(corpus, list(counts.index[(counts > 0).all(axis=1)]))
-    train, test = choose_sides(config, counts.drop(unscaled), trains=card is None)
-    if not (train or (card and test)):
-        before = f" on a venue before {', '.join(test)}" * bool(test)
-        why = NEEDS if test else readiness(corpus, pool).message
+    pool = venue_pool(corpus, config.named_venues, among)
+    require_scales(corpus, config.named_venues)
+    config, unscaled = choose_scaled_venues(corpus, config, rises(corpus, pool))
+    if not (config.train if config.trains else config.test):
+        before = f" on a venue before {', '.join(config.test)}" if config.test else ""
+        why = NEEDS if config.test else readiness(corpus, pool).message
         raise NotEnoughDataError(f"The rebuttal study can't train{before}: {why}")
-    config = config.model_copy(update={"train": train, "test": test})
-    rated = corpus.visible("threads", [*train, *test]).dropna(subset="rating_initial")
-    usable = rated.merge(reviews_in(corpus, [*train, *test], LATEST, config.source))
-    left_out = unscaled_reviews(corpus, unscaled)
-    corpus, sample, unsampled, notes = bounded(corpus, config, usable, card, config.seed)
-    notes += (*map(why_unscaled, unscaled), *scale_notes(corpus, [*train, *test]))
-    config = config.model_copy(update={"sample": sample})
+    rated = corpus.visible("threads", config.named_venues).dropna(subset="rating_initial")
+    usable = rated.merge(review_ids(corpus, config.named_venues, LATEST, config.source))
+    corpus, config, unsampled, notes = narrow_to_sample(corpus, config, usable, unscaled)
     by_place = card is None or READS_PLACES in card.details
     threads, dropped = thread_rows(
-        corpus, [*train, *test], config.phase, config.source, by_place=by_place
+        corpus, config.named_venues, config.phase, config.source, by_place=by_place
     )
-    dropped = left_out + unsampled + dropped
-    threads, dropped = kept_apart(threads, config, card, config.seed, dropped)
+    threads, dropped = sample_reviews(threads, config, unsampled + dropped)
     _require_enough(selected(threads[threads["answered"]], config.threads), config, dropped)
-    return Chosen(config, threads.reset_index(drop=True), dropped, notes, synthetic)
+    return Chosen(config, threads.reset_index(drop=True), dropped, notes)
 
 
-def prepare(corpus: Corpus, config: RebuttalsConfig, among: Sequence[str] | None = None) -> Dataset:
+def prepare(
+    corpus: Corpus, config: RebuttalsConfig, among: Sequence[str] | None = None
+) -> ThreadDataset:
     corpus = corpus.with_private(config.include_private)
-    config, threads, dropped, sampled, synthetic = chosen_threads(corpus, config, among)
+    config, threads, dropped, sampled = chosen_threads(corpus, config, among)
     answered = with_reviews(corpus.workspace, threads[threads["answered"]])
     inputs = _inputs(answered, config)
     traits = trait_table(corpus.workspace, answered["rebuttal"], author_traits).add_prefix("n_")
@@ -125,22 +113,15 @@ def prepare(corpus: Corpus, config: RebuttalsConfig, among: Sequence[str] | None
         )
     if config.representation and not can_learn():
         notes.append(needs_extra("train", "The causal representation is left out: it"))
-    pool, _ = pool_of(corpus, [*config.train, *config.test], among)
+    pool = venue_pool(corpus, [*config.train, *config.test], among)
     unthreaded = rated_without_threads(corpus, pool)
     content = threads.drop(columns="keys"), answered[["review", *traits, *scores]], unthreaded
     stamp = fingerprint([table_digest(*content), dropped, can_embed()])
     view = corpus.view(config.phase, [*config.train, *config.test])
-    provenance = Provenance.of(stamp, corpus, view, config.card, synthetic)
-    return Dataset(
-        config,
-        threads,
-        answered,
-        unthreaded,
-        inputs,
-        dropped,
-        (*provenance.notes, *sampled, *notes),
-        provenance,
-        corpus,
+    provenance = Provenance.from_view(stamp, corpus, view, config.card)
+    all_notes = (*provenance.notes, *sampled, *notes)
+    return ThreadDataset(
+        config, corpus, threads, dropped, provenance, all_notes, answered, unthreaded, inputs
     )
 
 

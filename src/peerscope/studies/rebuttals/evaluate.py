@@ -12,19 +12,24 @@ from peerscope.evaluation.intervals import Estimate
 from peerscope.features.subscores import PROXIES, SUBSCORES
 from peerscope.models.advice_model import ADVICE
 from peerscope.models.rise import INPUTS
-from peerscope.studies.rebuttals import NAME
 from peerscope.studies.rebuttals.advice_model import advice_model_of
 from peerscope.studies.rebuttals.audit import audit_rises, check_design
 from peerscope.studies.rebuttals.config import RebuttalsConfig
-from peerscope.studies.rebuttals.dataset import Dataset, can_learn, columns_of, prepare, selected
+from peerscope.studies.rebuttals.dataset import (
+    ThreadDataset,
+    can_learn,
+    columns_of,
+    prepare,
+    selected,
+)
 from peerscope.studies.rebuttals.dependence import OUTCOMES, SAMPLES, dependence_tables
 from peerscope.studies.rebuttals.effects import ALL, effect_tables
 from peerscope.studies.rebuttals.replication import replication_table
-from peerscope.studies.rebuttals.rises import Rises, auc_of
+from peerscope.studies.rebuttals.rises import RiseFitter, auc_of
 from peerscope.studies.rebuttals.takeaways import takeaway_table
 from peerscope.studies.rebuttals.threads import in_readers_numbers
 from peerscope.studies.result import StudyResult
-from peerscope.studies.review_rows import as_trained_on
+from peerscope.studies.sampling import with_training_keys
 
 LOW = 8
 """Ratings that round to this or more on the reference scale hardly ever rise.
@@ -38,50 +43,44 @@ def study_rebuttals(corpus: Corpus, config: RebuttalsConfig | None = None) -> St
     return evaluate(prepare(corpus, config or RebuttalsConfig()))
 
 
-def evaluate(dataset: Dataset) -> StudyResult:
-    config, studied, rises = dataset.config, dataset.studied, Rises(dataset.config)
+def evaluate(dataset: ThreadDataset) -> StudyResult:
+    config, studied, rises = dataset.config, dataset.studied, RiseFitter(dataset.config)
     progress.say("Fitting the model of rises")
-    said, sides = rises.said(studied, dataset.inputs), rises.sides(studied)
-    plain = rises.said(studied, ["ratings"]) if config.trains else None
+    said, sides = rises.predict_out_of_fold(studied, dataset.inputs), rises.splits(studied)
+    plain = rises.predict_out_of_fold(studied, ["ratings"]) if config.trains else None
     metrics = _rise_metrics(said, plain, config.seed)
-    train = studied.iloc[sides[0][0]] if config.has_test_side else studied
-    model, counts = rises.model(train, dataset.inputs), _counts(train, said)
+    train = studied.iloc[sides[0][0]] if config.has_test_set else studied
+    model, counts = rises.fit(train, dataset.inputs), _counts(train, said)
     described = in_readers_numbers(dataset.answered)
     tables = {"samples": _samples(dataset), "distributions": _distributions(described)}
     if config.trains:
-        model.card = as_trained_on(model.card, train, dataset.provenance)
-        if config.holdout and (advice := advice_model_of(dataset, ~config.tested(dataset.threads))):
+        model.card = with_training_keys(model.card, train, dataset.provenance)
+        if config.holdout and (advice := advice_model_of(dataset, ~config.is_test(dataset.rows))):
             model.card.details[ADVICE] = advice.model_dump(mode="json")
         tables["leaks"] = _leaks(dataset, rises, metrics)
         if len(dataset.unthreaded):
-            of_ratings = rises.model(train, ["ratings"])
+            of_ratings = rises.fit(train, ["ratings"])
             tables["replication"] = replication_table(dataset.unthreaded, of_ratings, config.seed)
     tables |= dependence_tables(described, config.seed)
-    tables |= effect_tables(dataset.threads, dataset.answered, config.seed)
+    tables |= effect_tables(dataset.rows, dataset.answered, config.seed)
     metrics |= _effect_metrics(tables["effects"])
-    notes = dataset.notes
+    notes = []
     if config.representation and can_learn():
         from peerscope.studies.rebuttals.representation import learn_representation
 
         learnt = learn_representation(dataset)
         tables, metrics = tables | learnt.tables, metrics | learnt.metrics
-        counts, notes = counts | learnt.counts, (*notes, learnt.note)
+        counts, notes = counts | learnt.counts, [learnt.note]
     tables["takeaways"] = takeaway_table(tables, by_proxies=config.labeller == PROXIES)
     progress.say("Auditing the result")
     papers = [[tuple(studied["paper_id"].iloc[own].unique()) for own in side] for side in sides]
-    return StudyResult(
-        study=NAME,
-        config=config.model_dump(mode="json"),
-        command=config.command(),
-        data=dataset.provenance,
-        method=model.card.method,
-        metrics={name: estimate for name, estimate in metrics.items() if estimate},
+    return dataset.result(
+        {name: estimate for name, estimate in metrics.items() if estimate},
+        audit_rises(dataset, rises, metrics.get("rise_auc_over_ratings")),
         counts=counts,
         tables=tables | {"inputs": pd.DataFrame({"input": dataset.inputs})},
         predictions=Predictions(said.reset_index(drop=True)),
-        splits=tuple(Split(fit, held, config.how(len(sides))) for fit, held in papers),
-        dropped=dataset.dropped,
-        audit=audit_rises(dataset, rises, metrics.get("rise_auc_over_ratings")),
+        splits=tuple(Split(fit, held, config.describe_splits(len(sides))) for fit, held in papers),
         notes=notes,
         predictor=model,
     )
@@ -112,7 +111,9 @@ def _effect_metrics(effects: pd.DataFrame) -> dict[str, Estimate | None]:
     }
 
 
-def _leaks(dataset: Dataset, rises: Rises, metrics: dict[str, Estimate | None]) -> pd.DataFrame:
+def _leaks(
+    dataset: ThreadDataset, rises: RiseFitter, metrics: dict[str, Estimate | None]
+) -> pd.DataFrame:
     """The study's model again with each further input, and on each other choice of threads."""
     config, answered, inputs = dataset.config, dataset.answered, dataset.inputs
     studied, rows = dataset.studied, list[dict[str, Any]]()
@@ -135,14 +136,14 @@ def _leaks(dataset: Dataset, rises: Rises, metrics: dict[str, Estimate | None]) 
     trials = {name: trial for name, trial in trials.items() if len(trial[0])}
     with progress.bar("Trying what would leak", len(trials)) as advance:
         for name, (threads, own) in trials.items():
-            said = rises.said(threads, own) if rises.can_fit(threads) else None
+            said = rises.predict_out_of_fold(threads, own) if rises.can_fit(threads) else None
             add(name, threads, own, None if said is None else auc_of(said, config.seed))
             advance(1)
     return pd.DataFrame(rows)
 
 
-def _samples(dataset: Dataset) -> pd.DataFrame:
-    threads, answered = dataset.threads, dataset.answered
+def _samples(dataset: ThreadDataset) -> pd.DataFrame:
+    threads, answered = dataset.rows, dataset.answered
     samples = {
         "unanswered": threads[~threads["answered"]],
         "answered": answered,

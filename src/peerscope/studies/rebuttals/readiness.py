@@ -7,9 +7,10 @@ import pandas as pd
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.families import why_frozen
 from peerscope.studies.rebuttals.threads import frozen_venues
-from peerscope.studies.result import Readiness
+from peerscope.studies.sampling import usable_class_counts
 from peerscope.studies.splitting import class_counts
-from peerscope.studies.venue_scales import unscaled_venues, why_unscaled
+from peerscope.studies.study import Readiness
+from peerscope.studies.venue_scales import why_unscaled
 
 LEAST = 10
 """Of the answered reviews that rose, and of those that didn't."""
@@ -34,10 +35,7 @@ def rises(corpus: Corpus, venues: Sequence[str] | None = None) -> pd.DataFrame:
 
 
 def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:
-    counts = rises(corpus, venues)
-    counts = counts[(counts > 0).all(axis=1)]
-    unscaled = unscaled_venues(corpus, list(counts.index))
-    counts = counts.drop(unscaled)
+    counts, unscaled = usable_class_counts(corpus, rises(corpus, venues))
     if counts.sum().min() >= LEAST:
         return Readiness(True, f"ready, on the threads of {', '.join(counts.index)}.")
     frozen = (why_frozen(venue, corpus.workspace.settings) for venue in frozen_venues(corpus))

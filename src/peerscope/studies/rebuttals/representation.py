@@ -18,7 +18,7 @@ from peerscope.features.embeddings import MODEL, Embedder, can_embed
 from peerscope.features.subscores import OF_AUTHORS, OF_REVIEW
 from peerscope.models.causal.discovery import area_diversity, discover
 from peerscope.models.causal.vae import CausalVae, Sample, Settings
-from peerscope.studies.rebuttals.dataset import Dataset
+from peerscope.studies.rebuttals.dataset import ThreadDataset
 from peerscope.studies.rebuttals.first_scores import SUBSCORES_OF_FORM
 from peerscope.studies.rebuttals.rises import auc_of
 from peerscope.studies.rebuttals.subscoring import by_luck
@@ -37,7 +37,7 @@ class Representation:
     counts: dict[str, int] = field(default_factory=dict)
 
 
-def learn_representation(dataset: Dataset) -> Representation:
+def learn_representation(dataset: ThreadDataset) -> Representation:
     """A fifth of the papers is held out for the alignment and the prediction."""
     config = dataset.config
     asked = (OF_REVIEW, OF_AUTHORS) if config.concepts == "subscores" else (SUBSCORES_OF_FORM, ())
@@ -90,7 +90,7 @@ def learn_representation(dataset: Dataset) -> Representation:
 
 
 def _vectors(
-    dataset: Dataset, threads: pd.DataFrame, fit: Indices
+    dataset: ThreadDataset, threads: pd.DataFrame, fit: Indices
 ) -> tuple[tuple[Floats, Floats], str]:
     """Synthetic texts are not worth a download."""
     texts = list(threads["review"].str[-_REVIEW_ENDING:]), list(threads["rebuttal"])

@@ -1,13 +1,13 @@
 """Which ratings rise: held-out chances from some inputs, and their AUC."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 
 from peerscope.core.errors import NotEnoughDataError
-from peerscope.evaluation.audit.overlap import Sides
 from peerscope.evaluation.bootstrap import Bootstrap
-from peerscope.evaluation.cross_validation import Predictions, fold_indices
+from peerscope.evaluation.cross_validation import Predictions, Splits, cross_validate
 from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import auc
 from peerscope.models.ngrams import Bags
@@ -15,53 +15,43 @@ from peerscope.models.rise.model import RiseModel
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.dataset import columns_of
 
-_SHOWN = [
-    "item_id",
-    "paper_id",
-    "venue",
-    "fold",
-    "label",
-    "score",
-    "rating_initial",
-    "given_initial",
-]
+_COLUMNS = ["item_id", "paper_id", "venue", "fold", "label", "score"]
+_COLUMNS += ["rating_initial", "given_initial"]
 
 
-class Rises:
+class RiseFitter:
+    """A `RiseFitter` fits the model of rises on any subset of the threads and of the inputs."""
+
     def __init__(self, config: RebuttalsConfig) -> None:
-        self._config, self._bags = config, Bags()
+        self._config, self._ngrams = config, Bags()
 
-    def sides(self, threads: pd.DataFrame) -> Sides:
-        config = self._config
-        if config.has_test_side:
-            return [config.split(threads)]
-        labels, groups = threads["label"].tolist(), threads["group"].tolist()
-        folds = fold_indices(labels, groups, config.folds, config.seed)
-        return [(fit, held) for fit, held in folds if len(fit) and len(held)]
+    def splits(self, threads: pd.DataFrame) -> Splits:
+        """Return the config's splits of these threads, without any empty fold."""
+        splits = self._config.splits(threads)
+        return [split for split in splits if self._config.has_test_set or all(map(len, split))]
 
     def can_fit(self, threads: pd.DataFrame) -> bool:
+        """Return whether every split has test threads, and both classes in its train set."""
         try:
-            sides, labels = self.sides(threads), threads["label"]
+            splits, labels = self.splits(threads), threads["label"]
         except NotEnoughDataError:
             return False
-        return bool(sides) and all(
-            len(held) and labels.iloc[fit].nunique() > 1 for fit, held in sides
+        return bool(splits) and all(
+            len(test_idx) and labels.iloc[train_idx].nunique() > 1 for train_idx, test_idx in splits
         )
 
-    def model(self, training: pd.DataFrame, inputs: Sequence[str]) -> RiseModel:
-        """A saved one stays as it is."""
+    def fit(self, train: pd.DataFrame, inputs: Sequence[str]) -> RiseModel:
+        """Fit a model on these groups of inputs, or load the config's trained model."""
         if not self._config.trains:
             return RiseModel.load(self._config.model)
-        return RiseModel(columns_of(inputs), self._bags).fit(training)
+        return RiseModel(columns_of(inputs), self._ngrams).fit(train)
 
-    def said(self, threads: pd.DataFrame, inputs: Sequence[str]) -> pd.DataFrame:
-        """Of each tested thread, under its index."""
-        parts = []
-        for fold, (fit, held) in enumerate(self.sides(threads)):
-            test = threads.iloc[held]
-            scores = self.model(threads.iloc[fit], inputs).predict(test)
-            parts.append(test.assign(item_id=test["review_id"], fold=fold, score=scores)[_SHOWN])
-        return pd.concat(parts).sort_index()
+    def predict_out_of_fold(self, threads: pd.DataFrame, inputs: Sequence[str]) -> pd.DataFrame:
+        """Return the out-of-fold prediction for each test thread, indexed like `threads`."""
+        fit = partial(self.fit, inputs=inputs)
+        folds = cross_validate(threads, self.splits(threads), fit, RiseModel.predict)
+        predictions = pd.concat(f.test.assign(fold=f.number, score=f.predictions) for f in folds)
+        return predictions.assign(item_id=predictions["review_id"])[_COLUMNS].sort_index()
 
 
 def auc_of(said: pd.DataFrame, seed: int, over: pd.DataFrame | None = None) -> Estimate | None:

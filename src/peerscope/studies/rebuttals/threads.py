@@ -13,10 +13,10 @@ from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View, why_only_unedited
 from peerscope.features.domains import Domains
 from peerscope.features.ratings import RatingScale, next_above
+from peerscope.studies.dataset import drop_reviews
 from peerscope.studies.rebuttals.counted_scales import counted_scales
 from peerscope.studies.rebuttals.discussion import discussions
 from peerscope.studies.rebuttals.first_scores import KEYS, SUBSCORES_OF_FORM, first_scores
-from peerscope.studies.review_rows import without_reviews
 from peerscope.studies.venue_scales import (
     OFF_THE_SCALE,
     on_reference_ranges,
@@ -83,7 +83,7 @@ def thread_rows(
         (f"not in the source '{source}'", ~threads["in_source"]),
         (EDITED_LATER, ~is_rated),
     ):
-        threads, dropped = without_reviews(threads, left, reason, dropped)
+        threads, dropped = drop_reviews(threads, left, reason, dropped)
     said = discussions(threads, versions, view.comments, corpus.visible("earlier_comments", venues))
     threads = threads.merge(said, how="left").rename(columns={"text": "stored_text"})
     days = (threads["answered_at"] - threads["answered_at"].min()) / pd.Timedelta(days=1)

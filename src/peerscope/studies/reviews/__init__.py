@@ -1,7 +1,1 @@
-"""What in a review predicts its score, and its paper's decision."""
-
-from typing import Final
-
-NAME: Final = "reviews"
-VERSION = 3
-"""Raise it when the same data and config would give another result."""
+"""The review study: what in a review predicts its score, and its paper's decision."""

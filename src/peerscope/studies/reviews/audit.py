@@ -12,8 +12,8 @@ from peerscope.evaluation.audit.provenance import LATE_SHARE, origins
 from peerscope.evaluation.intervals import Estimate, difference_of_shares
 from peerscope.evaluation.metrics import plain_auc
 from peerscope.features.text_cues import cues_in
-from peerscope.studies.reviews.dataset import Dataset
-from peerscope.studies.reviews.fits import Fit, Fitter
+from peerscope.studies.reviews.dataset import ReviewDataset
+from peerscope.studies.reviews.fits import Fitter, ReviewFold
 from peerscope.studies.reviews.forms import NO_FIRST_VERSION, STORED, as_read
 
 _UPDATES = {"review_update", "score_raised", "score_lowered"}
@@ -21,14 +21,16 @@ _MASK = "Leave --stored out."
 _Z_999 = 3.29
 
 
-def audit_reviews(dataset: Dataset, fitter: Fitter, main: list[Fit], loss: Estimate) -> Audit:
+def audit_reviews(
+    dataset: ReviewDataset, fitter: Fitter, main: list[ReviewFold], loss: Estimate
+) -> Audit:
     """`loss` is the accuracy for scores as stored, less that when masked."""
-    config, reviews = dataset.config, dataset.reviews
+    config, reviews = dataset.config, dataset.rows
     read, masked = as_read(reviews, dataset.form), dataset.form != STORED
     findings = [_phases(read, masked), _updates(read.assign(rating=reviews["rating"]))]
     findings += [*_left_out(dataset), _masking(loss, reviews, masked)]
     if config.method:
-        findings.append(check_overlap(reviews, fitter.sides))
+        findings.append(check_overlap(reviews, fitter.splits))
     if config.is_cheap:
         findings.append(_shuffled(fitter, main[0], config.seed))
     return Audit(worst_first(findings), origins(read.dropna(subset="label")))
@@ -105,17 +107,17 @@ def _masking(loss: Estimate, reviews: pd.DataFrame, masked: bool) -> Finding:
     )
 
 
-def _left_out(dataset: Dataset) -> list[Finding]:
+def _left_out(dataset: ReviewDataset) -> list[Finding]:
     reasons = [*unusable_reasons(dataset.config.phase or LATEST), NO_FIRST_VERSION]
     counts = dataset.dropped.counts()
     left = sum(counts[reason].total() for reason in reasons if reason in counts)
-    share = left / (left + len(dataset.reviews))
+    share = left / (left + len(dataset.rows))
     message = f"{left:,} reviews ({share:.1%}) are left out for want of an early enough version."
     verdict = Verdict.UNVERIFIED if share >= LATE_SHARE else Verdict.CLEAN
     return [Finding("left_out", verdict, message, size=share)] * bool(left)
 
 
-def _shuffled(fitter: Fitter, fit: Fit, seed: int) -> Finding:
+def _shuffled(fitter: Fitter, fit: ReviewFold, seed: int) -> Finding:
     """Classes are dealt anew to both sides at once."""
     both = pd.concat([fit.train, fit.test])
     dealt = np.random.default_rng(seed).permutation(both["score_class"].to_numpy())
@@ -127,7 +129,7 @@ def _shuffled(fitter: Fitter, fit: Fit, seed: int) -> Finding:
         return Finding(
             "shuffled_labels", Verdict.CLEAN, "Too few reviews to shuffle their classes."
         )
-    chances = fitter.model(train, decides=False).score_chances(fit.test)
+    chances = fitter.fit(train, decides=False).score_chances(fit.test)
     found = plain_auc(high.astype(float), chances[:, 2:].sum(axis=1))
     bound = 0.5 + _Z_999 * float(np.sqrt((len(high) + 1) / (12 * high.sum() * (~high).sum())))
     return Finding(

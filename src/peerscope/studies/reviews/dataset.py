@@ -14,9 +14,9 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View, why_only_unedited
 from peerscope.features.embeddings import Embedder, can_embed
-from peerscope.models.reviews.settings import BEST, EMBEDDING, ENDING
+from peerscope.models.reviews.settings import EMBEDDING, ENDING
+from peerscope.studies.dataset import Dataset
 from peerscope.studies.result import Provenance, table_digest
-from peerscope.studies.review_rows import kept_apart
 from peerscope.studies.reviews.config import ReviewsConfig
 from peerscope.studies.reviews.forms import (
     EARLY,
@@ -28,72 +28,42 @@ from peerscope.studies.reviews.forms import (
 )
 from peerscope.studies.reviews.readiness import reviewed_papers
 from peerscope.studies.reviews.table import review_table, with_states
-from peerscope.studies.sampling import bounded, reviews_in
+from peerscope.studies.sampling import (
+    choose_scaled_venues,
+    narrow_to_sample,
+    review_ids,
+    sample_reviews,
+)
 from peerscope.studies.splitting import (
     MIN_PER_CLASS,
-    choose_sides,
     class_counts,
-    pool_of,
+    venue_pool,
 )
 from peerscope.studies.venue_scales import (
     require_scales,
-    scale_notes,
-    unscaled_reviews,
-    unscaled_venues,
     why_unscaled,
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
-    config: ReviewsConfig
-    """With `train` and `test` filled in."""
-    reviews: pd.DataFrame
-    """`label` is 1 for an accepted paper, and null for one that reached no decision."""
+class ReviewDataset(Dataset[ReviewsConfig]):
+    """Its rows are reviews. `label` is 1 if the paper was accepted, and null if it is undecided."""
+
     form: str
-    """The one that the result's model, tables and plain metrics read."""
-    dropped: Dropped
-    notes: tuple[str, ...]
-    provenance: Provenance
-    corpus: Corpus
+    """The result's model, tables and unprefixed metrics read this form of the reviews."""
 
 
-def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None = None) -> Dataset:
+def prepare(
+    corpus: Corpus, config: ReviewsConfig, venues: Sequence[str] | None = None
+) -> ReviewDataset:
+    """Choose the study's reviews, and read each in all three forms."""
     corpus = corpus.with_private(config.include_private)
     card, phase = config.card, config.phase or LATEST
-    pool, synthetic = pool_of(corpus, [*config.train, *config.test], among)
-    require_scales(corpus, [*config.train, *config.test])
-    _refuse_selections(corpus.view(phase, [*config.train, *config.test], config.source))
-    counts = reviewed_papers(corpus, [*pool, *config.train, *config.test], phase, config.source)
-    unscaled = []
-    if not config.train:
-        unscaled = unscaled_venues(corpus, list(counts.index[(counts > 0).all(axis=1)]))
-    train, test = choose_sides(config, counts.drop(unscaled), trains=card is None)
-    if not (train or (card and test)):
-        if unscaled:
-            raise NotEnoughDataError(why_unscaled(unscaled[0]))
-        _refuse_selections(corpus.view(phase, pool, config.source))
-        before = f" before {', '.join(test)}" * bool(test)
-        raise NotEnoughDataError(
-            "The review study needs the reviews of accepted and of rejected papers, and no venue"
-            f"{before} has both. Crawl a venue after its decisions, or import its forums."
-        )
-    own = {}
-    if card:  # A trained model reads as it learnt.
-        learnt = card.details["settings"]
-        if config.titles and not learnt["titles"]:
-            raise InputError(f"The model in {config.model} reads no titles. Leave --titles out.")
-        masked = config.masked or (learnt["masked"] and not config.stored)
-        own = {"titles": learnt["titles"], "masked": masked}
-    config = config.model_copy(update={"train": train, "test": test, **own})
-    usable = reviews_in(corpus, [*train, *test], phase, config.source)
-    left_out = unscaled_reviews(corpus, unscaled)
-    corpus, sample, unsampled, notes = bounded(corpus, config, usable, card, config.seed)
-    notes += (*map(why_unscaled, unscaled), *scale_notes(corpus, [*train, *test]))
-    config = config.model_copy(update={"sample": sample})
-    reviews, dropped = review_table(corpus, [*train, *test], phase, config.source)
-    dropped = left_out + unsampled + dropped
-    reviews, dropped = kept_apart(reviews, config, card, config.seed, dropped)
+    config, unscaled = _resolve_config(corpus, config, venues)
+    usable = review_ids(corpus, config.named_venues, phase, config.source)
+    corpus, config, unsampled, notes = narrow_to_sample(corpus, config, usable, unscaled)
+    reviews, dropped = review_table(corpus, config.named_venues, phase, config.source)
+    reviews, dropped = sample_reviews(reviews, config, unsampled + dropped)
     first = reviews[:0]
     wants_first = config.phase in (None, Phase.REVIEW) and not (config.masked or config.stored)
     if wants_first and len(reviews):
@@ -107,7 +77,7 @@ def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None =
         phase == LATEST and not config.source,
     )
     reviews = with_early_form(reviews, first)
-    embeds = EMBEDDING in card.inputs if card else config.method == BEST and can_embed()
+    embeds = EMBEDDING in card.inputs if card else config.specs[0].uses_embeddings and can_embed()
     content = table_digest(reviews.drop(columns="keys"))
     stamp = fingerprint([content, dropped, embeds, _stamp(config)])
     if embeds:
@@ -115,10 +85,38 @@ def prepare(corpus: Corpus, config: ReviewsConfig, among: Sequence[str] | None =
         for prefix in ("", "masked_", "early_"):
             endings = list(reviews[f"{prefix}text"].str[-ENDING:])
             reviews[prefix + EMBEDDING] = pd.Series(embedder.embed(endings))
-    view = corpus.view(Phase.REVIEW if reviews["reads_first"].all() else phase, [*train, *test])
-    provenance = Provenance.of(stamp, corpus, view, card, synthetic)
+    view = corpus.view(Phase.REVIEW if reviews["reads_first"].all() else phase, config.named_venues)
+    provenance = Provenance.from_view(stamp, corpus, view, card)
     notes = (*provenance.notes, *notes, *_caveats(reviews, config, embeds))
-    return Dataset(config, reviews, form, dropped, notes, provenance, corpus)
+    return ReviewDataset(config, corpus, reviews, dropped, provenance, notes, form)
+
+
+def _resolve_config(
+    corpus: Corpus, config: ReviewsConfig, venues: Sequence[str] | None
+) -> tuple[ReviewsConfig, list[str]]:
+    """Fill in what the user left open. Also return the venues that lack a rating scale."""
+    named, phase = config.named_venues, config.phase or LATEST
+    pool = venue_pool(corpus, named, venues)
+    require_scales(corpus, named)
+    _refuse_selections(corpus.view(phase, named, config.source))
+    counts = reviewed_papers(corpus, [*pool, *named], phase, config.source)
+    config, unscaled = choose_scaled_venues(corpus, config, counts)
+    if not (config.train if config.trains else config.test):
+        if unscaled:
+            raise NotEnoughDataError(why_unscaled(unscaled[0]))
+        _refuse_selections(corpus.view(phase, pool, config.source))
+        before = f" before {', '.join(config.test)}" if config.test else ""
+        raise NotEnoughDataError(
+            "The review study needs the reviews of accepted and of rejected papers, and no venue"
+            f"{before} has both. Crawl a venue after its decisions, or import its forums."
+        )
+    if card := config.card:  # A trained model must read reviews as it did in training.
+        trained = card.details["settings"]
+        if config.titles and not trained["titles"]:
+            raise InputError(f"The model in {config.model} reads no titles. Leave --titles out.")
+        masked = config.masked or (trained["masked"] and not config.stored)
+        config = config.model_copy(update={"titles": trained["titles"], "masked": masked})
+    return config, unscaled
 
 
 def _refuse_selections(view: View) -> None:
@@ -166,6 +164,6 @@ def _caveats(reviews: pd.DataFrame, config: ReviewsConfig, embeds: bool) -> tupl
         )
     if emptied := int((reviews["masked_text"] == "").sum()):
         notes.append(f"The mask leaves nothing of {count(emptied, 'review')}, scored all the same.")
-    if config.method == BEST and not embeds:
+    if any(spec.uses_embeddings for spec in config.specs) and not embeds:
         notes.append(needs_extra("embeddings", "One member of the stack is left out: it"))
     return tuple(notes)

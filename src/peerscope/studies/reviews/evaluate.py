@@ -6,22 +6,22 @@ import pandas as pd
 from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.bootstrap import rank_correlation
-from peerscope.evaluation.cross_validation import Predictions, Split
+from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.intervals import Estimate
 from peerscope.features.ratings import are_alike
 from peerscope.features.score_classes import NAMES
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.models.reviews.panel import Panel
 from peerscope.studies.result import StudyResult
-from peerscope.studies.review_rows import as_trained_on
-from peerscope.studies.reviews import NAME, profile, versions
+from peerscope.studies.reviews import profile, versions
 from peerscope.studies.reviews.audit import audit_reviews
 from peerscope.studies.reviews.cells import DECISION, SCORE, TASKS, Answers
 from peerscope.studies.reviews.config import ReviewsConfig
-from peerscope.studies.reviews.dataset import Dataset, prepare
-from peerscope.studies.reviews.fits import Fit, Fitter, said_by
+from peerscope.studies.reviews.dataset import ReviewDataset, prepare
+from peerscope.studies.reviews.fits import Fitter, ReviewFold, prediction_table
 from peerscope.studies.reviews.forms import MASKED, STORED, as_read
 from peerscope.studies.reviews.hard_instances import HardInstances
+from peerscope.studies.sampling import with_training_keys
 from peerscope.studies.venue_scales import on_reference_ranges, venue_scales
 
 _SHOWN = ["task", "item_id", "paper_id", "venue", "fold", "label", "guess", "score", "difficulty"]
@@ -32,18 +32,20 @@ def study_reviews(corpus: Corpus, config: ReviewsConfig | None = None) -> StudyR
     return evaluate(prepare(corpus, config or ReviewsConfig()))
 
 
-def evaluate(dataset: Dataset) -> StudyResult:
-    config, reviews, fitter = dataset.config, dataset.reviews, Fitter(dataset)
+def evaluate(dataset: ReviewDataset) -> StudyResult:
+    config, reviews, fitter = dataset.config, dataset.rows, Fitter(dataset)
     own = dataset.form
     main = fitter.run(f"Fitting on {own} reviews")
-    said = {own: said_by(main)}
+    said = {own: prediction_table(main)}
     for other in (form for form in (MASKED, STORED) if form != own):
         fits = main
         if not _read_alike(reviews, own, other):
             fits = fitter.run(f"Fitting on {other} reviews", form=other)
-        said[other] = said_by(fits)
+        said[other] = prediction_table(fits)
     if config.retrains and not config.titles and reviews["title"].nunique() > 1:
-        said[f"{own}, with titles"] = said_by(fitter.run("Fitting with titles", titles=True))
+        said[f"{own}, with titles"] = prediction_table(
+            fitter.run("Fitting with titles", titles=True)
+        )
     answers = {
         (task, form): Answers.of(task, one, config.seed)
         for task in TASKS
@@ -71,21 +73,15 @@ def evaluate(dataset: Dataset) -> StudyResult:
     )
     notes += [f"Too few reviews to fit: {'; '.join(hard.skipped)}."] * bool(hard.skipped)
     progress.say("Auditing the result")
-    return StudyResult(
-        study=NAME,
-        config=config.model_dump(mode="json"),
-        command=config.command(),
-        data=dataset.provenance,
-        method=model.card.method,
-        metrics=metrics,
-        counts=_counts(main[0].train if config.has_test_side else reviews, said[own])
+    return dataset.result(
+        metrics,
+        audit_reviews(dataset, fitter, main, metrics["score_masking_loss"]),
+        counts=_counts(main[0].train if config.has_test_set else reviews, said[own])
         | {"n_truncated": cut, "n_first_versions": int(reviews["reads_first"].sum())},
         tables=tables,
         predictions=_predictions(answers[SCORE, own], answers[DECISION, own]),
-        splits=tuple(_split(fit, config.how(len(main))) for fit in main),
-        dropped=dataset.dropped,
-        audit=audit_reviews(dataset, fitter, main, metrics["score_masking_loss"]),
-        notes=(*dataset.notes, *notes),
+        splits=[fold.paper_split(config.describe_splits(len(main))) for fold in main],
+        notes=notes,
         predictor=model,
     )
 
@@ -95,8 +91,8 @@ def _read_alike(reviews: pd.DataFrame, form: str, other: str) -> bool:
     return one.equals(two)
 
 
-def _profile(dataset: Dataset, changes: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    reviews, corpus = dataset.reviews, dataset.corpus
+def _profile(dataset: ReviewDataset, changes: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    reviews, corpus = dataset.rows, dataset.corpus
     scales = venue_scales(corpus, list(reviews["venue"].unique()))
     pooled = on_reference_ranges(corpus, reviews) if len(scales) > 1 else reviews
     return {
@@ -118,7 +114,7 @@ def _metrics(answers: dict[tuple[str, str], Answers], own: str, seed: int) -> di
     return metrics | losses
 
 
-def _from_ratings(fits: list[Fit], seed: int) -> Estimate:
+def _from_ratings(fits: list[ReviewFold], seed: int) -> Estimate:
     """The ceiling for comparison: the same decision model on true classes. No other sees them."""
     said = []
     for fit in fits:
@@ -126,18 +122,18 @@ def _from_ratings(fits: list[Fit], seed: int) -> Estimate:
             np.eye(len(NAMES))[side["score_class"].to_numpy(int)] for side in (fit.train, fit.test)
         ]
         panel = Panel.fit(fit.train, true[0], "pooled", seed)
-        said.append(fit.said.assign(acceptance=panel.decide(fit.test, true[1])))
+        said.append(fit.predictions.assign(acceptance=panel.decide(fit.test, true[1])))
     return Answers.of(DECISION, pd.concat(said), seed).accuracy
 
 
-def _to_keep(dataset: Dataset, fitter: Fitter, main: list[Fit]) -> ReviewModel:
+def _to_keep(dataset: ReviewDataset, fitter: Fitter, main: list[ReviewFold]) -> ReviewModel:
     """After folds, a cheap model learns from all reviews. A costly one is the first fold's."""
     config, model, train = dataset.config, main[0].model, main[0].train
     if not config.method:
         return model
-    if config.is_cheap and not config.has_test_side:
-        model = fitter.model(train := as_read(dataset.reviews, dataset.form))
-    model.card = as_trained_on(model.card, train, dataset.provenance)
+    if config.is_cheap and not config.has_test_set:
+        model = fitter.fit(train := as_read(dataset.rows, dataset.form))
+    model.card = with_training_keys(model.card, train, dataset.provenance)
     return model
 
 
@@ -158,8 +154,3 @@ def _predictions(scores: Answers, decisions: Answers) -> Predictions:
         decisions.frame.assign(task=DECISION)[_SHOWN],
     ]
     return Predictions(pd.concat(frames, ignore_index=True))
-
-
-def _split(fit: Fit, how: str) -> Split:
-    train, test = (tuple(side["paper_id"].unique()) for side in (fit.train, fit.test))
-    return Split(train, test, how)

@@ -1,69 +1,48 @@
-"""Fitting on each split's training side, and what the model then says of its test side."""
+"""Cross-validating the review study's model, on any subset or form of its reviews."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from peerscope.core import progress
-from peerscope.evaluation.cross_validation import Indices, fold_indices
+from peerscope.evaluation.cross_validation import Fold, cross_validate
 from peerscope.features.score_classes import NAMES
 from peerscope.models.ngrams import Bags
 from peerscope.models.reviews.model import ReviewModel
-from peerscope.studies.reviews.dataset import Dataset
+from peerscope.studies.reviews.dataset import ReviewDataset
 from peerscope.studies.reviews.forms import as_read
 
-_KEPT = [
-    "venue",
-    "paper_id",
-    "review_id",
-    "rating",
-    "score_class",
-    "label",
-    "difficulty",
-    "paper_difficulty",
-]
-_MOST_THREADS = 4
+ReviewFold = Fold[ReviewModel, pd.DataFrame]
+"""Its predictions have a row for each test review, with the probability of each score class in
+`chance_0` and so on, and that of its paper's `acceptance`."""
+
+_COLUMNS = ["venue", "paper_id", "review_id", "rating", "score_class", "label"]
+_COLUMNS += ["difficulty", "paper_difficulty"]
+_MAX_THREADS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    model: ReviewModel
-    train: pd.DataFrame
-    test: pd.DataFrame
-    said: pd.DataFrame
-    """A row for each test review: `chance_0` and so on, and its paper's `acceptance`."""
-
-
-def said_by(fits: list[Fit]) -> pd.DataFrame:
-    return pd.concat([fit.said for fit in fits])
+def prediction_table(folds: list[ReviewFold]) -> pd.DataFrame:
+    """Return the predictions of all folds in one table."""
+    return pd.concat([fold.predictions for fold in folds])
 
 
 class Fitter:
-    """All its runs have the same splits, so their differences are paired."""
+    """A `Fitter` uses the same splits for all its runs, so that their differences are paired."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset, self._config, self._bags = dataset, dataset.config, Bags()
-        reviews, config = dataset.reviews, dataset.config
-        self.sides: list[tuple[Indices, Indices]]
-        if config.has_test_side:
-            self.sides = [config.split(reviews)]
-        else:
-            rarer = reviews.groupby("label")["group"].nunique().min()
-            outcomes, groups = list(reviews["label"].fillna(-1)), list(reviews["group"])
-            self.sides = list(fold_indices(outcomes, groups, min(config.folds, rarer), config.seed))
+    def __init__(self, dataset: ReviewDataset) -> None:
+        self._dataset, self._config, self._ngrams = dataset, dataset.config, Bags()
+        smaller_class = dataset.rows.groupby("label")["group"].nunique().min()
+        self.splits = dataset.config.splits(dataset.rows, max_folds=smaller_class)
 
-    def model(
-        self, train: pd.DataFrame, classes: int = len(NAMES), decides: bool = True, **more: bool
+    def fit(
+        self, train: pd.DataFrame, classes: int = len(NAMES), decides: bool = True, **settings: bool
     ) -> ReviewModel:
+        """Fit the config's model with these changed `settings`, or load its trained model."""
         config = self._config
         if config.method is None:
             return ReviewModel.load(config.model)
         root = self._dataset.corpus.workspace.training
-        model = ReviewModel(config.method, config.settings(**more), classes, self._bags, root)
+        model = ReviewModel(config.method, config.settings(**settings), classes, self._ngrams, root)
         return model.fit(train, decides=decides)
 
     def run(
@@ -75,42 +54,37 @@ class Fitter:
         decides: bool = True,
         form: str | None = None,
         **settings: bool,
-    ) -> list[Fit]:
-        """`reviews` are some of the study's rows as read, of which only `trains` may train.
+    ) -> list[ReviewFold]:
+        """Cross-validate on `reviews`, by default all of them, under the progress bar `label`.
 
-        `form` and `settings` take the place of the study's.
+        Only the reviews in the mask `trains` may train. `form` and `settings` replace the study's.
         """
         dataset = self._dataset
-        chosen = as_read(dataset.reviews, form or dataset.form) if reviews is None else reviews
-
-        def fit(fold: int) -> Fit | None:
-            train, test = (chosen[chosen.index.isin(rows)] for rows in self.sides[fold])
-            train = train if trains is None else train[trains[train.index]]
-            if test.empty:
-                return None
-            model = self.model(train, classes, decides, **settings)
-            chances = model.score_chances(test)
-            said = test[_KEPT].assign(
-                fold=fold, **{f"chance_{at}": own for at, own in enumerate(chances.T)}
+        rows = as_read(dataset.rows, form or dataset.form) if reviews is None else reviews
+        may_train = True if trains is None else trains[rows.index].to_numpy()
+        splits = [
+            (
+                np.flatnonzero(rows.index.isin(train_idx) & may_train),
+                np.flatnonzero(rows.index.isin(test_idx)),
             )
+            for train_idx, test_idx in self.splits
+        ]
+
+        def predict(model: ReviewModel, test: pd.DataFrame) -> pd.DataFrame:
+            probabilities = model.score_chances(test)
+            columns = {f"chance_{at}": column for at, column in enumerate(probabilities.T)}
             if decides:
-                said["acceptance"] = model.predict(test, chances)
-            return Fit(model, train, test, said)
+                columns["acceptance"] = model.predict(test, probabilities)
+            return test[_COLUMNS].assign(**columns)
 
-        return [one for one in self._each_fold(label, fit) if one]
-
-    def _each_fold(self, label: str, fit: Callable[[int], Fit | None]) -> list[Fit | None]:
-        """Sparse products leave the interpreter free, so cheap models fit side by side."""
-        fits: list[Fit | None] = []
-        with progress.bar(label, len(self.sides)) as advance:
-            if not self._config.is_cheap:
-                for fold in range(len(self.sides)):
-                    fits.append(fit(fold))
-                    advance(1)
-                return fits
-            threads = min(os.cpu_count() or 1, _MOST_THREADS)
-            with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-                for one in pool.map(fit, range(len(self.sides))):
-                    fits.append(one)
-                    advance(1)
-        return fits
+        folds = cross_validate(
+            rows,
+            splits,
+            lambda train: self.fit(train, classes, decides, **settings),
+            predict,
+            label=label,
+            threads=min(os.cpu_count() or 1, _MAX_THREADS) if self._config.is_cheap else 1,
+        )
+        for fold in folds:
+            fold.predictions["fold"] = fold.number
+        return folds

@@ -14,7 +14,7 @@ from peerscope.corpus.derive.unedited import MOST_LOST
 from peerscope.corpus.phases import Phase
 from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.features import review_mask
-from peerscope.studies.review_rows import without_reviews
+from peerscope.studies.dataset import drop_reviews
 from peerscope.studies.reviews.table import review_table
 
 EARLY, MASKED, STORED = "early", "masked", "stored"
@@ -47,7 +47,7 @@ def first_versions(
     has_first = reviews["review_id"].isin(first["review_id"])
     is_complete = has_first.groupby(reviews["venue"]).transform("mean") >= 1 - MOST_LOST
     first = first[first["review_id"].isin(reviews["review_id"][is_complete])]
-    kept, dropped = without_reviews(reviews, is_complete & ~has_first, NO_FIRST_VERSION, dropped)
+    kept, dropped = drop_reviews(reviews, is_complete & ~has_first, NO_FIRST_VERSION, dropped)
     return kept, first, dropped
 
 

@@ -12,8 +12,8 @@ from peerscope.features.review_states import EASY, HARD, HARDEST
 from peerscope.features.score_classes import NAMES
 from peerscope.models.reviews.settings import Padding
 from peerscope.studies.reviews.cells import DECISION, SCORE, Answers
-from peerscope.studies.reviews.dataset import Dataset
-from peerscope.studies.reviews.fits import Fit, Fitter, said_by
+from peerscope.studies.reviews.dataset import ReviewDataset
+from peerscope.studies.reviews.fits import Fitter, ReviewFold, prediction_table
 from peerscope.studies.reviews.forms import as_read
 
 ALL, MERGED = "all", "easy, borderline merged"
@@ -22,8 +22,8 @@ _SCENARIOS = {EASY: (EASY,), "easy + hard": (EASY, HARD)}
 
 
 class HardInstances:
-    def __init__(self, dataset: Dataset, fitter: Fitter, main: list[Fit]) -> None:
-        self._reviews, self._config = as_read(dataset.reviews, dataset.form), dataset.config
+    def __init__(self, dataset: ReviewDataset, fitter: Fitter, main: list[ReviewFold]) -> None:
+        self._reviews, self._config = as_read(dataset.rows, dataset.form), dataset.config
         self._fitter, self._main = fitter, main
         self.skipped: list[str] = []
         """Experiments for which some fold has too few papers."""
@@ -57,7 +57,7 @@ class HardInstances:
             runs[MERGED] = partial(run, reviews=merged, trains=state == EASY, classes=3)
         fits = {name: self._tried(f"the {task} from {name}", own) for name, own in runs.items()}
         return {
-            name: Answers.of(task, said_by(own), self._config.seed)
+            name: Answers.of(task, prediction_table(own), self._config.seed)
             for name, own in (fits | {ALL: self._main}).items()
             if own
         }
@@ -73,7 +73,8 @@ class HardInstances:
                 name, partial(self._fitter.run, reviews=two, classes=2, decides=False)
             ):
                 rows.append(
-                    {"pair": name} | Answers.of(SCORE, said_by(fits), self._config.seed).cell()
+                    {"pair": name}
+                    | Answers.of(SCORE, prediction_table(fits), self._config.seed).cell()
                 )
         return rows
 
@@ -82,12 +83,12 @@ class HardInstances:
         if not (self._config.method and self._main[0].model.has_panel):
             return []
         rows, seed = [], self._config.seed
-        main = Answers.of(DECISION, said_by(self._main), seed)
+        main = Answers.of(DECISION, prediction_table(self._main), seed)
         for padding in get_args(Padding):
             said = [
-                fit.said.assign(
+                fit.predictions.assign(
                     acceptance=fit.model.with_panel(fit.train, padding).predict(
-                        fit.test, fit.said.filter(like="chance_").to_numpy(float)
+                        fit.test, fit.predictions.filter(like="chance_").to_numpy(float)
                     )
                 )
                 for fit in self._main
@@ -97,7 +98,7 @@ class HardInstances:
             )
         return rows
 
-    def _tried(self, name: str, run: Callable[[str], list[Fit]]) -> list[Fit]:
+    def _tried(self, name: str, run: Callable[[str], list[ReviewFold]]) -> list[ReviewFold]:
         try:
             return run(f"Fitting {name}") if self._config.retrains else []
         except NotEnoughDataError:

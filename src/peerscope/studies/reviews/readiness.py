@@ -6,9 +6,10 @@ import pandas as pd
 
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
-from peerscope.studies.result import Readiness
+from peerscope.studies.sampling import usable_class_counts
 from peerscope.studies.splitting import MIN_PER_CLASS, class_counts
-from peerscope.studies.venue_scales import unscaled_venues, why_unscaled
+from peerscope.studies.study import Readiness
+from peerscope.studies.venue_scales import why_unscaled
 
 
 def reviewed_papers(
@@ -27,10 +28,7 @@ def reviewed_papers(
 
 
 def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:
-    counts = reviewed_papers(corpus, venues)
-    counts = counts[(counts > 0).all(axis=1)]
-    unscaled = unscaled_venues(corpus, list(counts.index))
-    counts = counts.drop(unscaled)
+    counts, unscaled = usable_class_counts(corpus, reviewed_papers(corpus, venues))
     if counts.sum().min() >= MIN_PER_CLASS:
         return Readiness(True, f"ready, on the reviews of {', '.join(counts.index)}.")
     needs = (

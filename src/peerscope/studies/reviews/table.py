@@ -11,7 +11,7 @@ from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.features import review_mask, review_states
 from peerscope.features.score_classes import score_classes
-from peerscope.studies.review_rows import without_reviews
+from peerscope.studies.dataset import drop_reviews
 from peerscope.studies.venue_scales import NO_SCALE, OFF_THE_SCALE, venue_scales
 
 _KEYS = ["venue", "paper_id", "review_id"]
@@ -57,7 +57,7 @@ def review_table(
         (NO_SCALE, ~reviews["venue"].isin(scales)),
         (OFF_THE_SCALE, reviews["score_class"].isna()),
     ):
-        reviews, dropped = without_reviews(reviews, left, reason, dropped)
+        reviews, dropped = drop_reviews(reviews, left, reason, dropped)
     return reviews, dropped
 
 

@@ -110,15 +110,14 @@ def _by_trained(
 
     from peerscope.evaluation.calibration import at_rate
     from peerscope.features.embeddings import Embedder
-    from peerscope.models.loading import load_predictor
-    from peerscope.models.methods import TEXTS, embedding_of
+    from peerscope.models.specs import TEXTS, embedding_column, load_predictor
 
     model = load_predictor(folder)
     texts = {text: draft[text] or "" for text in (*TEXTS, *EXCERPTS)}
     card, row = model.card, draft["values"] | texts
     for text in TEXTS:
-        if embedding_of(text) in card.inputs:
-            row[embedding_of(text)] = Embedder(workspace).vector(row[text])
+        if embedding_column(text) in card.inputs:
+            row[embedding_column(text)] = Embedder(workspace).vector(row[text])
     with tempfile.TemporaryDirectory() as scratch:
         for name in set(PICTURES) & set(card.inputs):
             row[name] = _pictures(

@@ -17,7 +17,7 @@ from peerscope.evaluation.audit.run import check_inputs, concluded
 from peerscope.evaluation.calibration import at_rate, rate_weights
 from peerscope.evaluation.confidence import confidence
 from peerscope.evaluation.intervals import wilson
-from peerscope.models.loading import load_predictor
+from peerscope.models.specs import load_predictor
 from peerscope.studies.acceptance.audit import check_base_model, check_saved_model
 from peerscope.studies.acceptance.folds import fitter
 from peerscope.tools.triage.config import TriageConfig

@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from peerscope.corpus.venues import Venue
-from peerscope.studies.acceptance.config import ModelChoice
+from peerscope.studies.acceptance.config import PaperModelConfig
 
 
-class TriageConfig(ModelChoice):
+class TriageConfig(PaperModelConfig):
     venue: Venue
     max_error: float = Field(default=0.05, gt=0, lt=0.5)
     """Among the papers called for acceptance, and among those called for rejection."""

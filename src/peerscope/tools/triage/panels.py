@@ -16,10 +16,11 @@ from peerscope.evaluation.cross_validation import fold_indices
 from peerscope.features.score_classes import ACCEPT, REJECT, WEAK_ACCEPT
 from peerscope.models.ngrams import Bags
 from peerscope.models.reviews.model import ReviewModel
-from peerscope.models.reviews.settings import WORDS, ReviewSettings
+from peerscope.models.reviews.settings import ReviewSettings
+from peerscope.models.specs import WORDS
 from peerscope.studies.reviews.forms import MASKED, as_read, with_masks
 from peerscope.studies.reviews.table import review_table
-from peerscope.studies.splitting import pool_of
+from peerscope.studies.splitting import venue_pool
 from peerscope.studies.venue_scales import scale_notes, unscaled_venues, why_unscaled
 from peerscope.tools.triage.ratings import chances_from_ratings, last_ratings
 
@@ -92,7 +93,7 @@ def panels(corpus: Corpus, venue: str, phase: str = LATEST, seed: int = 0) -> Pa
     by_paper = rated[rated["paper_id"].isin(staying.index)].groupby("paper_id")
     if not by_paper.ngroups:
         return None
-    pool, synthetic = pool_of(corpus, [venue], None)
+    pool, synthetic = venue_pool(corpus, [venue], None)
     chances = chances_from_ratings(corpus, rated, [v for v in pool if year_of(v) < year_of(venue)])
     papers = pd.DataFrame(
         {

@@ -14,7 +14,8 @@ from peerscope.evaluation.cross_validation import fold_indices
 from peerscope.features.cut_papers import as_if_cut, mixes_cut_and_whole
 from peerscope.features.domains import UNTITLED
 from peerscope.studies.acceptance.dataset import acceptance_rates, known_to, works
-from peerscope.studies.acceptance.inputs import Inputs, without_papers
+from peerscope.studies.acceptance.inputs import Inputs
+from peerscope.studies.dataset import drop_papers
 from peerscope.studies.splitting import CLASSES, MIN_PER_CLASS, class_counts
 from peerscope.tools.triage.config import TriageConfig
 
@@ -53,16 +54,16 @@ def triage_papers(corpus: Corpus, config: TriageConfig) -> TriagePapers:
             f"The stated error is among papers that reach a decision; {withdrawn:,} of the "
             f"{len(past):,} earlier ones were withdrawn before that.",
         )
-    past, left = without_papers(past, ~past["label"].isin(CLASSES), "no decision", left)
+    past, left = drop_papers(past, ~past["label"].isin(CLASSES), "no decision", left)
     past, left = inputs.read(past, config.columns, left)
     groups = works(pd.concat([past, own]))
     past, own = past.assign(group=groups[: len(past)]), own.assign(group=groups[len(past) :])
-    past, left = without_papers(
+    past, left = drop_papers(
         past, past["group"].isin(own["group"]), f"resubmitted to {venue}", left
     )
     is_new = own["label"].isin(CLASSES)
     if card := config.card:
-        past, left = without_papers(past, known_to(card, past), "the model was trained on it", left)
+        past, left = drop_papers(past, known_to(card, past), "the model was trained on it", left)
         is_new &= ~known_to(card, own)
     past, own = (
         inputs.embed(papers, config.columns).assign(
@@ -110,7 +111,7 @@ def _own_papers(
         raise NotEnoughDataError(f"No paper of {config.venue} has the input '{config.input}'.")
     papers, dropped = inputs.load(phase, config.columns)
     gone = papers["label"].isin(_NO_LONGER_IN_REVIEW)
-    papers, dropped = without_papers(papers, gone, "no longer under review", dropped)
+    papers, dropped = drop_papers(papers, gone, "no longer under review", dropped)
     papers, dropped = inputs.read(papers, config.columns, dropped)
     if papers.empty:
         raise NotEnoughDataError(f"No paper of {config.venue} that is under review has the input.")

@@ -14,7 +14,12 @@ from peerscope.core.errors import InputError
 from peerscope.documents.readings import FIGURES, PAGES
 from peerscope.models.neural import KIND
 from peerscope.models.neural.settings import Launch, ModelSettings, Text
-from peerscope.studies.acceptance.config import AcceptanceConfig, AskedPhase, Sides, main_input
+from peerscope.studies.acceptance.config import (
+    AcceptanceConfig,
+    PaperSplitConfig,
+    PhaseName,
+    main_input,
+)
 
 _PRESETS = Path(__file__).with_name("presets")
 PAPER = ("qwen3-4b", "qwen3-8b", "qwen2.5-vl-3b", "gemma-3-4b", "dinov2")
@@ -26,10 +31,10 @@ _FLAGS = {
 _NOT_A_USERS = ("origin", "changes")
 
 
-class RecipeData(Sides):
+class RecipeData(PaperSplitConfig):
     """A recipe trains once. With `train` alone, one of the `folds` is held out."""
 
-    phase: AskedPhase | None = None
+    phase: PhaseName | None = None
     source: str | None = None
     having: tuple[Literal["figures", "pages"], ...] = ()
     """Keep to papers that have these, to compare with a model that reads them."""

@@ -7,12 +7,13 @@ import pandas as pd
 
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
+from peerscope.evaluation.cross_validation import Fold
 from peerscope.models.neural import require_training
 from peerscope.models.neural.predictor import NeuralModel
 from peerscope.models.neural.weights import RANDOM
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.studies.acceptance.evaluate import audited, measured
-from peerscope.studies.acceptance.folds import Fold, marks_of, sides_of
+from peerscope.studies.acceptance.folds import PaperFold, main_model, paper_splits, training_hashes
 from peerscope.studies.acceptance.recipes.recipe import Recipe
 from peerscope.studies.result import StudyResult
 
@@ -43,11 +44,10 @@ class RecipeRun:
         from peerscope.models.neural.plan import Course
 
         self.dataset = prepare(corpus, recipe.papers(), among)
-        config, papers = self.dataset.config, self.dataset.papers
+        config, papers = self.dataset.config, self.dataset.rows
         resolved = config.model_dump(mode="json", include={"train", "test", "phase"})
         self.recipe = recipe.changed({f"data.{key}": value for key, value in resolved.items()})
-        self._rows = sides_of(papers, config)[0]
-        self.train, self.test = (papers.iloc[side] for side in self._rows)
+        self.train, self.test = (papers.iloc[rows] for rows in paper_splits(papers, config)[0])
         for side, own in (("training", self.train), ("test", self.test)):
             if own["label"].nunique() < 2:
                 raise NotEnoughDataError(
@@ -61,13 +61,13 @@ class RecipeRun:
         scores = course.predict(course.examples(self.test))
         model = NeuralModel.taught_by(course, self.train)
         met = self.train if "finetune" in course.lessons else course.pretrained_on
-        marks = {k: (*getattr(model.card, k), *own) for k, own in marks_of(met).items()}
+        marks = {k: (*getattr(model.card, k), *own) for k, own in training_hashes(met).items()}
         model.card = self.dataset.provenance.marked(model.card).model_copy(update=marks)
         method = model.card.method
-        self._fold = Fold(self._rows, self.train, self.test, {method: model}, {method: scores})
+        self._fold: PaperFold = Fold(0, self.train, self.test, {method: model}, {method: scores})
 
     def evaluate(self) -> None:
-        result, recipe = measured(self.dataset, [self._fold], self._fold.chosen), self.recipe
+        result, recipe = measured(self.dataset, [self._fold], main_model(self._fold)), self.recipe
         steps = {
             f"{work}_steps": pd.read_json(lesson.job.metrics, lines=True, convert_dates=False)
             for work, lesson in self.course.lessons.items()

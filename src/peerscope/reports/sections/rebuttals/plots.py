@@ -31,11 +31,6 @@ _DESIGNS = {
 }
 
 
-def rebuttal_plots(result: StudyResult) -> list[Plot]:
-    kinds = (headline_plots, dependence_plots, plots_by_test, concept_plots)
-    return [plot for plots_of in kinds for plot in plots_of(result)]
-
-
 def headline_plots(result: StudyResult) -> list[Plot]:
     effects, mark = result.tables["effects"].query("venue == 'all'"), result.data.mark
     plots = []

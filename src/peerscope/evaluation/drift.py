@@ -9,16 +9,24 @@ import pandas as pd
 from peerscope.corpus.venues import year_of
 from peerscope.evaluation.intervals import wilson
 from peerscope.evaluation.metrics import plain_auc
-from peerscope.studies.promotion.held_out import KEYS
 
+ITEM_COLUMNS = ["venue", "paper_id", "item_id", "label"]
 _SMALL = 0.2
-"""Deviations: by Cohen's convention, anything less is not even a small difference."""
+"""By Cohen's convention, fewer standard deviations are not even a small difference."""
 _SHIFTS = ["venue", "since", "feature", "mean_before", "mean", "shift", "low", "high"]
 
 
-def feature_drift(said: pd.DataFrame) -> pd.DataFrame:
-    """Shifts are in pooled deviations. One has `drifted` if its 95% interval is all beyond 0.2."""
-    numbers = said.drop(columns=[*KEYS, "score"]).astype(float).groupby(said["venue"])
+def feature_drift(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Return how far the mean of each numeric column shifts from one venue to the next.
+
+    Shifts are in pooled standard deviations. A feature has `drifted` if the whole 95% interval of
+    its shift lies beyond 0.2.
+    """
+    numbers = (
+        predictions.drop(columns=[*ITEM_COLUMNS, "score"])
+        .astype(float)
+        .groupby(predictions["venue"])
+    )
     means, variances, sizes = numbers.mean(), numbers.var(), numbers.count()
     rows = []
     for before, venue in pairwise(sorted(means.index, key=year_of)):
@@ -32,15 +40,15 @@ def feature_drift(said: pd.DataFrame) -> pd.DataFrame:
     return table.assign(drifted=(table["low"] > _SMALL) | (table["high"] < -_SMALL))
 
 
-def calibration_drift(said: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """For each model and venue: the share predicted, and the one observed with its interval."""
+def calibration_drift(predictions: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Return the predicted and the observed share of class 1, for each model and venue."""
     rows = []
-    for model, frame in said.items():
-        for venue, own in frame.groupby("venue"):
-            labels, scores = (own[name].to_numpy(float) for name in ("label", "score"))
-            low, high = wilson(float(labels.mean()), len(own))
+    for model, frame in predictions.items():
+        for venue, items in frame.groupby("venue"):
+            labels, scores = (items[name].to_numpy(float) for name in ("label", "score"))
+            low, high = wilson(float(labels.mean()), len(items))
             rows.append(
-                {"model": model, "venue": venue, "n": len(own), "predicted": scores.mean()}
+                {"model": model, "venue": venue, "n": len(items), "predicted": scores.mean()}
                 | {"observed": labels.mean(), "low": low, "high": high}
                 | {"brier": np.mean((scores - labels) ** 2)}
                 | {"auc": plain_auc(labels, scores) if 0 < labels.mean() < 1 else np.nan}

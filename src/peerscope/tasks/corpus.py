@@ -1,10 +1,15 @@
-"""Tasks that add to the record."""
+"""Tasks that add to the record, and that turn a batch of its files into documents and features."""
 
+from pathlib import Path
+
+from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.crawl.config import CrawlConfig
 from peerscope.corpus.crawl.result import CrawlResult
+from peerscope.corpus.extraction import Parsed, parse_stored
 from peerscope.corpus.importers.run import ImportResult
+from peerscope.features.table import FeatureStore
 from peerscope.simulator.load import load_demo
 from peerscope.tasks.options import plain_task
 
@@ -25,3 +30,13 @@ def import_files(workspace: str, paths: list[str]) -> ImportResult:
 @plain_task("simulate-demo")
 def simulate_demo(workspace: str) -> list[str]:
     return load_demo(Corpus(workspace))
+
+
+@plain_task("parse-papers")
+def parse_papers(folder: Path, formats: dict[str, str], settings: ExtractionSettings) -> Parsed:
+    return parse_stored(folder, formats, settings)
+
+
+@plain_task("compute-features")
+def compute_features(workspace: str, hashes: list[str]) -> None:
+    FeatureStore(Corpus(workspace)).compute(hashes)

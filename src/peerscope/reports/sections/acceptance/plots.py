@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from peerscope.evaluation.confidence import LEAST_IN_A_BIN
-from peerscope.models.methods import LABELS
+from peerscope.models.specs import model_label
 from peerscope.reports.plot import BLUE, GREY, ORANGE, Plot
 from peerscope.studies.result import StudyResult
 
@@ -94,7 +94,7 @@ def _methods(result: StudyResult, axes: Axes) -> None:
     rows = [("word count alone", words.value, words.low, words.high, ORANGE)]
     for row in reversed(result.tables["methods"].to_dict("records")):
         colour = BLUE if row["chosen_in_folds"] else GREY
-        name = textwrap.fill(LABELS.get(row["method"], row["method"]), 28)
+        name = textwrap.fill(model_label(row["method"]), 28)
         rows.append((name, row["auc"], row["auc_low"], row["auc_high"], colour))
     for at, (_, value, low, high, colour) in enumerate(rows):
         axes.plot([low, high], [at, at], color=colour)

@@ -1,0 +1,104 @@
+"""How each study's results are shown, in the report and on the terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from peerscope.models.specs import model_label
+from peerscope.reports import wording
+from peerscope.studies.result import StudyResult
+
+if TYPE_CHECKING:
+    from peerscope.reports.plot import Plot
+
+Table = Sequence[Sequence[object]]
+"""A table for the terminal is its header, followed by its rows."""
+
+
+class PublishedFigure(NamedTuple):
+    """A figure of a published study, beside ours with its interval."""
+
+    metric: str
+    published_model: str
+    published: float
+    ours: float
+    ours_low: float
+    ours_high: float
+
+
+class Section:
+    """A study's section of the report. A subclass needs only `title` and `metric_labels`.
+
+    The HTML is `templates/section.html`, unless the section's folder has a `section.html` that
+    extends it. The terminal uses this class too, so `plots` imports matplotlib when called.
+    """
+
+    title: ClassVar[str]
+    metric_labels: ClassVar[Mapping[str, str]]
+    """These metrics are shown, in this order. The first is the main one."""
+    item: ClassVar[str] = "paper"
+    """The study drops and counts items of this name."""
+    published_source: ClassVar[str] = ""
+    """This sentence says where the figures of `published_metrics` are from."""
+
+    def __init__(self, result: StudyResult) -> None:
+        self.result = result
+
+    def headline(self) -> str:
+        """Return the heading, which tells this result from others of the same study."""
+        return self.title
+
+    def findings(self) -> list[str]:
+        """Return the result in sentences for someone who knows no metric."""
+        return [f"{self.main_metric()}."]
+
+    def plots(self) -> "list[Plot]":
+        """Return all of the result's plots, for the report, MLflow and files."""
+        return []
+
+    def terminal_details(self) -> Iterator[str | Table]:
+        """Yield the paragraphs and tables that the terminal shows below the metrics."""
+        return iter(())
+
+    def published_metrics(self) -> Mapping[str, Mapping[str, float]]:
+        """Return the metrics of each published model that can be compared with this result."""
+        return {}
+
+    def size(self, split: str) -> str:
+        """Return the size and the class balance of the `train` or the `test` set."""
+        return wording.papers(self.result.counts, split)
+
+    def main_metric(self) -> str:
+        """Return the main metric with its label and its interval."""
+        name = next(name for name in self.metric_labels if name in self.result.metrics)
+        return f"{self.metric_labels[name]}: {self.result.metrics[name]}"
+
+    def design(self) -> str:
+        """Return the sentences that give the split, its sizes and the model."""
+        result = self.result
+        if not result.splits:
+            return f"The data are from {', '.join(result.data.venues)}."
+        how, sizes = result.splits[0].how, self.size("test")
+        if result.counts["n_train"] and len(result.splits) == 1:
+            sizes = f"{self.size('train')} to train, {sizes} to test"
+        model = model_label(result.method, result.study)
+        return f"{how[0].upper()}{how[1:]}: {sizes}. The model is {model}."
+
+    def published_figures(self) -> list[PublishedFigure]:
+        """Return each of the `published_metrics` that this result has too."""
+        return [
+            PublishedFigure(metric, model, figure, ours.value, ours.low, ours.high)
+            for model, figures in self.published_metrics().items()
+            for metric, figure in figures.items()
+            if (ours := self.result.metrics.get(metric))
+        ]
+
+    def figure_files(self) -> dict[str, bytes]:
+        """Return each plot as a PNG, by file name."""
+        return {f"{plot.name}.png": plot.render("png") for plot in self.plots()}
+
+
+def get_section(result: StudyResult) -> Section:
+    """Return a result's section, whose class is `SECTION` in the module named after its study."""
+    section: Section = import_module(f"{__name__}.{result.study}").SECTION(result)
+    return section

@@ -1,0 +1,101 @@
+"""The acceptance study's section of the report."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+from peerscope.models.specs import model_label
+from peerscope.reports.sections import Section, Table
+from peerscope.reports.wording import as_of, beside_chance, share
+
+if TYPE_CHECKING:
+    from peerscope.reports.plot import Plot
+
+_INPUTS = {
+    "features": "papers",
+    "abstract": "abstracts",
+    "body": "the text of papers",
+    "title_abstract_intro": "the title, abstract and introduction of papers",
+    "abstract_intro": "the abstract and introduction of papers",
+    "first_figures": "the first figures of papers",
+    "first_pages": "pictures of the first pages of papers",
+}
+_BALANCES = {"balanced": "on balanced sets", "balanced_test": "tested on a balanced set"}
+_PUBLISHED_WHITE_BOX = {
+    "natural": {"auc": 0.83, "accuracy": 0.773, "f1": 0.61},
+    "balanced": {"auc": 0.83, "accuracy": 0.742, "f1": 0.75},
+    "balanced_test": {"auc": 0.62, "accuracy": 0.531, "f1": 0.02},
+}
+_PUBLISHED_LANGUAGE_MODEL = {"balanced": {"accuracy": 0.785}}
+
+
+class AcceptanceSection(Section):
+    """This section compares a model with word count alone, and with the published figures."""
+
+    title = "Acceptance"
+    metric_labels: ClassVar[Mapping[str, str]] = {
+        "auc": "AUC",
+        "accuracy": "Accuracy",
+        "macro_precision": "Macro precision",
+        "macro_recall": "Macro recall",
+        "macro_f1": "Macro F1",
+        "f1": "F1 of acceptance",
+        "word_count_auc": "AUC of word count alone",
+        "auc_over_word_count": "AUC over word count, paired",
+        "rating_spearman": "Spearman with the ratings",
+    }
+    published_source = (
+        'From "OpenReviewer: Predicting Conference Decisions with LLMs and Beyond", Tables 1 and '
+        "3, on ICLR 2024 and 2025. It doesn't say which version of the papers it read."
+    )
+
+    def headline(self) -> str:
+        config = self.result.config
+        parts = [
+            f"{self.title} from {_INPUTS[config['input']]} {as_of(self.result.data.phase)}",
+            config.get("domain") and f"in {config['domain']}",
+            _BALANCES.get(config.get("balance", "")),
+            config.get("by_domain") and "by domain",
+        ]
+        return ", ".join(filter(None, parts))
+
+    def findings(self) -> list[str]:
+        metrics = self.result.metrics
+        auc, gain = metrics["auc"], metrics["auc_over_word_count"]
+        verb = (
+            "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "can't be told from"
+        )
+        return [
+            f"Given an accepted and a rejected paper, the model picks the accepted one in "
+            f"{share(auc)} of cases{beside_chance(auc)}. That is AUC {auc.value:.3f}. It {verb} "
+            f"word count alone, which has AUC {metrics['word_count_auc']}."
+        ]
+
+    def plots(self) -> "list[Plot]":
+        from peerscope.reports.sections.acceptance.plots import acceptance_plots
+
+        return acceptance_plots(self.result)
+
+    def published_metrics(self) -> Mapping[str, Mapping[str, float]]:
+        balance = self.result.config["balance"]
+        return {
+            "White-box, 29 features": _PUBLISHED_WHITE_BOX[balance],
+            "Qwen3-8B, pre-trained, fine-tuned": _PUBLISHED_LANGUAGE_MODEL.get(balance, {}),
+        }
+
+    def terminal_details(self) -> Iterator[str | Table]:
+        if (domains := self.result.tables.get("domains")) is None:
+            return
+        rows = [
+            (
+                *(row["domain"], row["n_train"], row["n_test"], model_label(row["method"])),
+                *(f"{row[name]:.3f}" for name in ("accuracy", "f1")),
+                "{auc:.3f} ({auc_low:.3f} to {auc_high:.3f})".format_map(row),
+            )
+            for row in domains[domains["note"].isna()].to_dict("records")
+        ]
+        yield [("domain", "train", "test", "model", "accuracy", "F1", "AUC"), *rows]
+        for row in domains.dropna(subset="note").to_dict("records"):
+            yield f"{row['domain']}: {row['note']}"
+
+
+SECTION = AcceptanceSection

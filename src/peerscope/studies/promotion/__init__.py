@@ -1,1 +1,0 @@
-"""Candidates for champion: what they train on, and how they are judged."""

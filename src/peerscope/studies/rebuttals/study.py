@@ -1,0 +1,80 @@
+"""The definition of the rebuttal study."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from peerscope.core.errors import InputError
+from peerscope.core.names import is_model_uri
+from peerscope.core.workspace import Workspace
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.families import require_changeable_scores
+from peerscope.features.subscores import PROXIES
+from peerscope.models.predictor import Predictor
+from peerscope.studies.rebuttals.config import RebuttalsConfig
+from peerscope.studies.rebuttals.readiness import readiness
+from peerscope.studies.result import StudyResult
+from peerscope.studies.study import DryRun, PredictionStudy, Readiness
+
+if TYPE_CHECKING:
+    from peerscope.studies.rebuttals.dataset import ThreadDataset
+
+_DRIFT_COLUMNS = ("rating_initial", "step", "others_mean", "n_others", "n_words", "n_table")
+
+
+class RebuttalStudy(PredictionStudy[RebuttalsConfig, "ThreadDataset"]):
+    """Find which ratings rise after a rebuttal, and what authors can do about it.
+
+    \b
+    Examples:
+      peerscope study rebuttals --train iclr2024
+      peerscope study rebuttals --labeller MODEL@http://127.0.0.1:8000/v1 --dry-run
+    """
+
+    config = RebuttalsConfig
+    version = 4
+    run_name_options = ("input", "threads", "holdout")
+    dry_run_help = "Say what the labeller would be sent, and its cost."
+    # A champion predicts rises from the ratings alone, which is all that `advise` knows.
+    candidate_options: ClassVar[Mapping[str, Any]] = {"input": "ratings", "representation": False}
+
+    def check(self, workspace: Workspace, config: RebuttalsConfig) -> None:
+        require_changeable_scores(config.named_venues, workspace.settings)
+
+    def readiness(self, corpus: Corpus, venues: Sequence[str] | None) -> Readiness:
+        return readiness(corpus, venues)
+
+    def prepare(
+        self, corpus: Corpus, config: RebuttalsConfig, venues: Sequence[str] | None
+    ) -> "ThreadDataset":
+        from peerscope.studies.rebuttals.dataset import prepare
+
+        return prepare(corpus, config, venues)
+
+    def evaluate(self, dataset: "ThreadDataset") -> StudyResult:
+        from peerscope.studies.rebuttals.evaluate import evaluate
+
+        return evaluate(dataset)
+
+    def dry_run(self, corpus: Corpus, config: RebuttalsConfig) -> DryRun:
+        from peerscope.studies.rebuttals.dataset import chosen_threads
+        from peerscope.studies.rebuttals.subscoring import labelling_of, with_reviews
+
+        if config.labeller == PROXIES or is_model_uri(config.model):
+            raise InputError(
+                "--dry-run tells what a language model would be sent. Give --labeller, and no URI "
+                "as --model. Proxies send nothing and cost nothing."
+            )
+        threads = chosen_threads(corpus, config).threads
+        answered = with_reviews(corpus.workspace, threads[threads["answered"]])
+        return labelling_of(corpus.workspace, answered, config).bill(config.price)
+
+    def score_holdout(self, dataset: "ThreadDataset", model: Predictor) -> pd.DataFrame:
+        """Predict whether each answered review's rating rose."""
+        threads = dataset.studied
+        columns = threads[["venue", "paper_id", "label", *_DRIFT_COLUMNS]]
+        return columns.assign(item_id=threads["review_id"], score=model.predict(threads))
+
+
+STUDY = RebuttalStudy()

@@ -1,0 +1,96 @@
+"""The definition of a study, from which its command, its flow and its MLflow run follow."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import pandas as pd
+
+from peerscope.core.workspace import Workspace
+from peerscope.corpus.corpus import Corpus
+from peerscope.models.predictor import Predictor
+from peerscope.studies.config import StudyConfig
+from peerscope.studies.dataset import Dataset
+from peerscope.studies.result import StudyResult
+
+C = TypeVar("C", bound=StudyConfig)
+D = TypeVar("D", bound=Dataset[Any])
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """A `Readiness` says whether the record allows a study, and on which venues or why not."""
+
+    ready: bool
+    message: str
+
+
+class DryRun(Protocol):
+    """A dataclass whose fields `--dry-run --json` prints. Without `--json`, it prints `notice`."""
+
+    @property
+    def notice(self) -> str: ...
+
+
+class Study(ABC, Generic[C, D]):
+    """A study has a config `C` and a dataset `D`. Its docstring is its command's help.
+
+    `status` imports every study, so `prepare` and `evaluate` import heavy libraries when called.
+    """
+
+    config: type[C]
+    version: int
+    """Raise it when the same data and config would give another result."""
+    run_name_options: ClassVar[Sequence[str]] = ()
+    """The name of an MLflow run shows those of these options that differ from their default."""
+    dry_run_help: ClassVar[str] = ""
+    """With this, the command gets the flag `--dry-run`, which calls `dry_run`."""
+
+    @abstractmethod
+    def readiness(self, corpus: Corpus, venues: Sequence[str] | None) -> Readiness:
+        """Say whether these venues allow the study. This must be quick, and parse no paper."""
+
+    @abstractmethod
+    def prepare(self, corpus: Corpus, config: C, venues: Sequence[str] | None) -> D:
+        """Read the data through views. Where the config names no venues, choose from `venues`."""
+
+    @abstractmethod
+    def evaluate(self, dataset: D) -> StudyResult:
+        """Fit, measure and audit. The result is cached by the dataset's fingerprint and config."""
+
+    def check(self, workspace: Workspace, config: C) -> None:
+        """Refuse a config that can't work, before the command starts Prefect."""
+
+    def venues_to_parse(self, corpus: Corpus, config: C) -> list[str]:
+        """Return the venues whose papers the flow must parse before `prepare`."""
+        return []
+
+    def comparison(self, corpus: Corpus, config: C) -> C | None:
+        """Return the config of a second run for `peerscope run` to show beside that of `config`."""
+        return None
+
+    def dry_run(self, corpus: Corpus, config: C) -> DryRun:
+        """Return what the study would send or cost."""
+        raise NotImplementedError
+
+
+class PredictionStudy(Study[C, D]):
+    """A study that trains a model, whose candidates compete to be its champion."""
+
+    candidate_options: ClassVar[Mapping[str, Any]] = {}
+    """A candidate's config differs from the defaults in these options."""
+
+    @abstractmethod
+    def score_holdout(self, dataset: D, model: Predictor) -> pd.DataFrame:
+        """Return `venue`, `paper_id`, `item_id`, `label` and the model's `score` for each item.
+
+        Any further columns are numbers, which are watched for drift between cycles.
+        """
+
+
+def get_study(name: str) -> Study[Any, Any]:
+    """Return one of the `STUDY_NAMES`, which is defined as `STUDY` in its package's `study.py`."""
+    study: Study[Any, Any] = import_module(f"peerscope.studies.{name}.study").STUDY
+    return study

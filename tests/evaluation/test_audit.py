@@ -35,8 +35,8 @@ def leaking(result):
 
 
 def with_links(frame, accepted=0.3, rejected=0.02):
-    luck = np.random.default_rng(1).random(len(frame))
-    linked = luck < np.where(frame["label"] == 1, accepted, rejected)
+    draws = np.random.default_rng(1).random(len(frame))
+    linked = draws < np.where(frame["label"] == 1, accepted, rejected)
     return frame.assign(text=frame["text"] + np.where(linked, LINK, "")), linked
 
 
@@ -107,7 +107,7 @@ def test_a_feature_that_only_reflects_a_cue_loses_its_score_among_alike_papers()
     assert fall.verdict == "leaks" and fall.size > 0.15
 
 
-def test_near_duplicates_across_the_sides_and_in_the_pretraining_text():
+def test_near_duplicates_across_the_split_and_in_the_pretraining_text():
     frame = papers()
     reworded = [text.rsplit(" ", 12)[0] + " and a new end" for text in frame["text"][:100]]
     frame.loc[200:299, "text"] = reworded
@@ -129,13 +129,15 @@ def test_a_model_that_looks_at_the_test_labels():
 
 def test_a_model_that_is_too_good_and_a_few_papers_that_only_seem_to_be():
     frame = papers()
-    told = frame.assign(text=frame["text"] + frame["label"].map({0: " No." * 9, 1: " Yes." * 9}))
+    revealing = frame.assign(
+        text=frame["text"] + frame["label"].map({0: " No." * 9, 1: " Yes." * 9})
+    )
     words = make_pipeline(TfidfVectorizer(), LogisticRegression())
-    assert leaking(audit(told, text="text", model=words)) == {"too_good"}
+    assert leaking(audit(revealing, text="text", model=words)) == {"too_good"}
     assert not leaking(audit(papers(6).assign(x=[0, 1] * 3), features=["x"]))
 
 
-def test_the_papers_phase_vouches_only_for_the_records_own_columns():
+def test_the_papers_phase_vouches_only_for_the_records_columns():
     frame = papers(phase_basis="timestamp").assign(total_words=lambda rows: rows["x"])
     assert audit(frame, features=["total_words"]).verdict == "clean"
     frame["meta_review"] = frame["text"]
@@ -152,12 +154,12 @@ def test_every_column_that_is_the_outcome_in_disguise_is_named():
     frame["status_code"] = np.where(frame["label"] == 1, 1, 2 * (noise > 0))
     disguises = ["mean_rating", "on_two_scales", "status_code"]
     result = audit(frame, features=["x", *disguises])
-    assert {one.cue for one in result.findings if one.verdict == "leaks"} == set(disguises)
+    assert {item.cue for item in result.findings if item.verdict == "leaks"} == set(disguises)
     assert "mean_rating alone has AUC 0.8" in str(result)
 
 
 @pytest.mark.parametrize("column", ["title", "text"])
-def test_the_very_same_title_or_text_on_both_sides(column):
+def test_the_very_same_title_or_text_in_train_and_test(column):
     frame = papers(40, **{column: "one and the same short text of just ten words"})
     split = Split(tuple(frame["paper_id"][:20]), tuple(frame["paper_id"][20:]), "halves")
     assert leaking(audit(frame, text="text", split=split)) == {"overlap"}
@@ -179,18 +181,18 @@ def test_other_forms_of_the_columns():
 def test_the_smallest_leak_that_it_states_is_found_about_four_times_in_five():
     frame, rng = papers(60), np.random.default_rng(0)
     share = finding(audit(frame), "sensitivity").size
-    marked = (frame["label"].to_numpy() * (rng.random((200, 60)) < share)).astype(bool)
-    found = [audit(frame.assign(cues=np.where(own, "a", None))).verdict for own in marked]
-    assert 0.7 < found.count("leaks") / 200 < 0.9
+    flagged = (frame["label"].to_numpy() * (rng.random((200, 60)) < share)).astype(bool)
+    verdicts = [audit(frame.assign(cues=np.where(row, "a", None))).verdict for row in flagged]
+    assert 0.7 < verdicts.count("leaks") / 200 < 0.9
     assert share > 3 * finding(audit(papers(2000)), "sensitivity").size
 
 
 def test_harmless_cues_sources_and_gaps_seldom_raise_an_alarm():
     frame, verdicts = papers(100), []
     for seed in range(100):
-        marks = np.random.default_rng(seed).random((3, 100)) < 0.3
-        noisy = frame.assign(cues=np.where(marks[0], "a", None), source=marks[1])
-        verdicts.append(audit(noisy.assign(x=frame["x"].mask(marks[2])), features=["x"]).verdict)
+        flags = np.random.default_rng(seed).random((3, 100)) < 0.3
+        noisy = frame.assign(cues=np.where(flags[0], "a", None), source=flags[1])
+        verdicts.append(audit(noisy.assign(x=frame["x"].mask(flags[2])), features=["x"]).verdict)
     assert verdicts.count("leaks") <= 3
 
 

@@ -37,11 +37,11 @@ def test_weighted_metrics_equal_scikit_learns_with_ties_and_an_unpredicted_class
     rng = np.random.default_rng(0)
     labels, scores = rng.integers(0, 2, 80).astype(float), rng.uniform(0, highest, 80).round(1)
     weights = rng.integers(0, 4, (3, 80)).astype(float)
-    measure, answers = (
+    measure, predicted = (
         REFERENCES.get(name, reference.roc_auc_score),
         scores if name == "auc" else scores > 0.5,
     )
-    expected = [measure(labels, answers, sample_weight=row) for row in weights]
+    expected = [measure(labels, predicted, sample_weight=row) for row in weights]
     assert METRICS[name](labels, scores, weights) == pytest.approx(expected)
 
 
@@ -60,9 +60,9 @@ def test_more_items_of_the_same_papers_do_not_narrow_an_interval():
 
 
 def test_a_difference_is_paired():
-    made = predictions(np.random.default_rng(0))
-    made.frame["doubled"] = 2 * made.frame["score"]
-    difference = Bootstrap(made, 0).difference(auc, "score", "doubled")
+    result = predictions(np.random.default_rng(0))
+    result.frame["doubled"] = 2 * result.frame["score"]
+    difference = Bootstrap(result, 0).difference(auc, "score", "doubled")
     assert (difference.low, difference.high) == (0, 0)
 
 
@@ -70,18 +70,18 @@ def test_folds_test_each_row_once_keep_groups_whole_and_spread_the_classes():
     groups = np.arange(100) // 2
     labels = (groups % 5 == 0).astype(int)
     folds = list(fold_indices(labels, groups, 5, seed=0))
-    assert sorted(row for _, held in folds for row in held) == list(range(100))
-    for fit, held in folds:
-        assert not set(groups[fit]) & set(groups[held])
-        assert labels[held].sum() == 4
+    assert sorted(row for _, test_idx in folds for row in test_idx) == list(range(100))
+    for train_idx, test_idx in folds:
+        assert not set(groups[train_idx]) & set(groups[test_idx])
+        assert labels[test_idx].sum() == 4
 
 
 def test_papers_that_share_a_key_through_a_third_are_one_work():
     assert group_same_work([["a"], ["b"], ["c"], ["a", "b"]]) == [0, 0, 2, 0]
 
 
-def test_a_split_refuses_a_paper_on_both_sides():
-    with pytest.raises(ValueError, match="both sides"):
+def test_a_split_refuses_a_paper_in_train_and_test():
+    with pytest.raises(ValueError, match="both the train and the test set"):
         Split(("a", "b"), ("b",), "by hand")
 
 

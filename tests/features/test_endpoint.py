@@ -9,8 +9,7 @@ import pytest
 
 from peerscope import PeerscopeError
 from peerscope.core import progress
-from peerscope.features.subscores.client import Client
-from peerscope.features.subscores.endpoint import MAX_TOKENS
+from peerscope.features.subscores.endpoint import MAX_TOKENS, Client
 from peerscope.features.subscores.labelling import Labelling
 from rebuttal_helpers import endpoint, fair_answer
 
@@ -52,7 +51,7 @@ def test_the_answer_is_limited_and_a_variable_sets_the_limit(corpus, monkeypatch
     with endpoint() as (name, requests):
         scores(corpus, name)
         monkeypatch.setenv(MAX_TOKENS, "9000")
-        assert "up to 9,000 tokens" in labelling(corpus, name, LONG).bill().notice
+        assert "up to 9,000 tokens" in labelling(corpus, name, LONG).estimate_cost().notice
         scores(corpus, name, LONG)
         assert [request["max_tokens"] for request in requests] == [2048, 9000]
         for wrong in ("0", "-1", "many"):
@@ -108,8 +107,8 @@ def test_a_cut_prompt_stops_the_study_and_is_asked_again_later(corpus, context, 
     with endpoint(cutting) as (name, _):
         with pytest.raises(PeerscopeError, match=f"only {kept:,} tokens.*OLLAMA_CONTEXT_LENGTH"):
             scores(corpus, name, SHORT, LONG)
-        bill = labelling(corpus, name, SHORT, LONG).bill()
-        assert (bill.cached, bill.requests) == (1, 1)
+        cost = labelling(corpus, name, SHORT, LONG).estimate_cost()
+        assert (cost.cached, cost.requests) == (1, 1)
         context = 32768
         assert scores(corpus, name, SHORT, LONG).count() == 2
 
@@ -167,8 +166,8 @@ def test_a_rate_limit_is_waited_out(corpus, pauses, headers):
 @pytest.mark.parametrize(("seconds", "is_date"), [(150, False), (2.5, False), (200, True)])
 def test_retry_after_is_obeyed(corpus, pauses, seconds, is_date):
     def once(body):
-        asked = formatdate(time.time() + seconds, usegmt=True) if is_date else str(seconds)
-        return fair_answer(body) if pauses else (429, {"Retry-After": asked})
+        header = formatdate(time.time() + seconds, usegmt=True) if is_date else str(seconds)
+        return fair_answer(body) if pauses else (429, {"Retry-After": header})
 
     with endpoint(once) as (name, _):
         assert scores(corpus, name).count() == 1

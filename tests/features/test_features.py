@@ -106,7 +106,7 @@ def test_texts_cut_at_the_references_say_nothing_about_appendices(corpus, tmp_pa
         write(tmp_path / "cut.md", markdown("A")), venue="iclr2021", cut_after_references=True
     )
     corpus.import_paths(write(tmp_path / "whole.md", markdown("B")), venue="iclr2021")
-    features = FeatureStore(corpus).of(corpus.view("latest").documents)
+    features = FeatureStore(corpus).features(corpus.view("latest").documents)
     assert column(features, "paper_id", "appendix_word_count") == {"cut": None, "whole": 0}
 
 
@@ -138,7 +138,7 @@ def test_domains(title, domain):
 def test_users_can_replace_the_table_of_domains(tmp_path):
     write(tmp_path / "peerscope.toml", 'domains = "mine.csv"')
     write(tmp_path / "mine.csv", "Domain;Keywords\ngraphs;graph, gnn")
-    domains = Domains.of(Corpus(tmp_path).workspace)
+    domains = Domains.for_workspace(Corpus(tmp_path).workspace)
     assert [domains.assign(title) for title in ("On GNNs", "On Images")] == ["graphs", "other"]
     with pytest.raises(PeerscopeError, match="line 2"):
         Domains(write(tmp_path / "bad.csv", "domain,keywords\ngraphs,"))

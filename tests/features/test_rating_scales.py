@@ -1,4 +1,4 @@
-"""A rating is read on its own year's scale, and compared across years by its place."""
+"""A rating is read on its year's scale, and compared across years by its place."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from peerscope.core.settings import Settings
 from peerscope.corpus.families import describe
 from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.features.ratings import RATINGS, RatingScale
-from peerscope.features.score_classes import classes_on
+from peerscope.features.score_classes import classify_ratings
 from peerscope.models.rise import READS_PLACES
 from peerscope.models.rise.model import RiseModel
 from peerscope.reports.rating_plots import rating_plots
@@ -28,8 +28,8 @@ FOUR_POINTS = (
 )
 
 
-def scale_of(venue):
-    return RatingScale.of(describe(venue, Settings()))
+def get_scale(venue):
+    return RatingScale.from_facts(describe(venue, Settings()))
 
 
 def import_year(corpus, folder, venue, ratings, raised_to=None):
@@ -78,21 +78,21 @@ def years(tmp_path_factory):
     ],
 )
 def test_the_classes_follow_from_the_scale_and_its_line(venue, classes):
-    scale = scale_of(venue)
-    assert classes_on(scale, scale.values).tolist() == classes
-    assert np.isnan(classes_on(scale, [scale.values[-1] + 1, np.nan])).all()
+    scale = get_scale(venue)
+    assert classify_ratings(scale, scale.values).tolist() == classes
+    assert np.isnan(classify_ratings(scale, [scale.values[-1] + 1, np.nan])).all()
 
 
 def test_ratings_with_the_same_place_in_their_years_are_read_alike():
     borderline = {"iclr2021": 5, "iclr2024": 5, "iclr2026": 4, "iclr2027": 2}
     for venue, rating in borderline.items():
-        assert scale_of(venue).on_reference(rating) == pytest.approx(5, abs=0.1)
-    assert scale_of("iclr2021").on_reference(range(1, 11)).tolist() == list(range(1, 11))
+        assert get_scale(venue).on_reference(rating) == pytest.approx(5, abs=0.1)
+    assert get_scale("iclr2021").on_reference(range(1, 11)).tolist() == list(range(1, 11))
 
 
 @pytest.mark.parametrize("venue", ["iclr2025", "neurips2024", "neurips2025", "icml2025", "arr2025"])
 def test_without_counts_the_line_is_the_anchor(venue):
-    scale = scale_of(venue)
+    scale = get_scale(venue)
     places = scale.on_reference(scale.values)
     assert (np.diff(places) > 0).all()
     assert ((places > 5.5) == (np.array(scale.values) >= scale.accept_from)).all()
@@ -114,7 +114,7 @@ def test_ratings_that_nobody_gave_keep_their_order():
     ],
 )
 def test_ratings_show_a_scale_only_beyond_doubt(ratings, accept_from):
-    scale = RatingScale.shown_by(ratings)
+    scale = RatingScale.from_ratings(ratings)
     assert (scale and scale.accept_from) == accept_from
 
 
@@ -138,14 +138,14 @@ def test_a_venue_without_a_scale_that_is_asked_for_says_how_to_state_one(years):
         with pytest.raises(PeerscopeError, match=r"under \[venues.kite2022\], like scale ="):
             ask()
     forum = read_forum(years.workspace, "tide2022-0", None, [], False)
-    assert (forum.scale.values, [one.rating for one in forum.reviews]) == ((1, 2, 3, 4), [3, 3, 4])
+    assert (forum.scale.values, [row.rating for row in forum.reviews]) == ((1, 2, 3, 4), [3, 3, 4])
 
 
 def test_the_record_gives_places_by_its_first_ratings_alone(years, monkeypatch):
     monkeypatch.setattr(counted_scales, "_ENOUGH_FIRST_RATINGS", 3 * PAPERS)
     scales = counted_scales.counted_scales(years, ["iclr2021", "tide2022"])
     assert scales["tide2022"].first_counts == {1: 0, 2: PAPERS, 3: PAPERS, 4: PAPERS}
-    assert scales["iclr2021"] == scale_of("iclr2021")
+    assert scales["iclr2021"] == get_scale("iclr2021")
     raised, middle, top = thread_rows(years, ["tide2022"])[0].head(3).to_dict("records")
     assert (raised["given_initial"], raised["label"], top["step"]) == (2, 1, 0)
     assert raised["rating_final"] == middle["rating_initial"] == pytest.approx(5, abs=0.2)
@@ -163,7 +163,9 @@ def test_a_plot_of_several_scales_says_how_it_compares_them(years):
         assert "same rank" in plot.caption and "kite2022, which is left out" in plot.caption
 
 
-def test_a_saved_model_of_rises_gets_ratings_as_it_learnt_them(years, tmp_path, monkeypatch):
+def test_a_saved_model_of_rises_gets_ratings_as_it_was_trained_on_them(
+    years, tmp_path, monkeypatch
+):
     monkeypatch.setattr(counted_scales, "_ENOUGH_FIRST_RATINGS", 0)
     monkeypatch.setattr(counted_scales, "_LEAST_SHARE_OF_A_YEAR", 0)
     model = RiseModel(RATINGS).fit(thread_rows(years, ["tide2022"])[0])
@@ -178,7 +180,7 @@ def test_a_saved_model_of_rises_gets_ratings_as_it_learnt_them(years, tmp_path, 
     assert first_ratings_read() == {3, 4, 8}
 
 
-def test_for_a_model_that_learnt_numbers_a_short_scale_is_stretched_evenly(years):
+def test_for_a_model_trained_on_numbers_a_short_scale_is_stretched_evenly(years):
     threads = thread_rows(years, ["tide2022"], by_place=False)[0]
     stretched = {1: 1, 2: 4, 3: 7, 4: 10}
     assert threads["rating_initial"].tolist() == threads["given_initial"].map(stretched).tolist()

@@ -1,6 +1,6 @@
 import pytest
 
-from peerscope.features.review_mask import added_words, masked
+from peerscope.features.review_mask import added_words, mask_review
 
 REVIEW = (
     "This paper proposes a way to update the weights of a small network.\n\n"
@@ -34,7 +34,7 @@ REVIEW = (
     ],
 )
 def test_additions_and_stated_scores_go_and_the_first_version_stays(stored):
-    assert masked(stored).split() == REVIEW.split()
+    assert mask_review(stored).split() == REVIEW.split()
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_additions_and_stated_scores_go_and_the_first_version_stays(stored):
     ],
 )
 def test_what_only_sounds_late_stays(text):
-    assert masked(text) == text
+    assert mask_review(text) == text
 
 
 def test_the_difference_marks_each_added_word():

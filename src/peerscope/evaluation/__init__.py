@@ -1,1 +1,1 @@
-"""Splits, metrics, intervals and the audit."""
+"""Cross-validation, metrics, confidence intervals and the leakage audit."""

@@ -1,4 +1,4 @@
-"""Intervals from resampling papers, so that the items of one paper move together."""
+"""Bootstrap confidence intervals. Whole papers are resampled, so their rows stay together."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -12,21 +12,22 @@ from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import Floats, Metric, auc, correlation, mean_over_folds
 
 RESAMPLES = 1000
-_AT_ONCE = 100
+_BLOCK_SIZE = 100
 
 
 @lru_cache(maxsize=4)
-def _draws(papers: int, seed: int) -> list[NDArray[np.uint8]]:
-    """Return how often each resample draws each paper, in blocks. A study asks for few sizes."""
-    rng, chances = np.random.default_rng(seed), np.full(papers, 1 / papers)
-    blocks = range(RESAMPLES // _AT_ONCE)
-    return [rng.multinomial(papers, chances, size=_AT_ONCE).astype(np.uint8) for _ in blocks]
+def _resample_counts(n_papers: int, seed: int) -> list[NDArray[np.uint8]]:
+    """Return how often each resample draws each paper, in blocks. A study needs few sizes."""
+    rng, uniform = np.random.default_rng(seed), np.full(n_papers, 1 / n_papers)
+    blocks = range(RESAMPLES // _BLOCK_SIZE)
+    return [rng.multinomial(n_papers, uniform, size=_BLOCK_SIZE).astype(np.uint8) for _ in blocks]
 
 
 class Bootstrap:
-    """Every estimate uses the same resamples, so differences between models are paired.
+    """A `Bootstrap` estimates metrics of predictions, with 95% intervals.
 
-    An AUC is the mean of the folds' AUCs.
+    Every estimate uses the same resamples, so differences between models are paired. An AUC is the
+    mean of the folds' AUCs.
     """
 
     def __init__(self, predictions: Predictions, seed: int) -> None:
@@ -37,29 +38,28 @@ class Bootstrap:
 
     def value(self, metric: Metric, score: str = "score") -> float:
         """Return `metric` of the column `score`, without an interval."""
-        found = self._by_fold(metric)(self._labels, self._column(score), self._unweighted())
-        return float(found[0])
+        values = self._by_fold(metric)(self._labels, self._column(score), self._unweighted())
+        return float(values[0])
 
     def estimate(
         self, metric: Metric, score: str = "score", baseline: str | None = None
     ) -> Estimate:
-        """`metric` of the column `score`, beside that of the column `baseline`."""
-        trivial = self.value(metric, baseline) if baseline else None
+        """Estimate `metric` of the column `score`, beside its value for the column `baseline`."""
+        baseline_value = self.value(metric, baseline) if baseline else None
         metric, scores = self._by_fold(metric), self._column(score)
-        return self._interval(lambda weights: metric(self._labels, scores, weights), trivial)
+        return self._interval(lambda weights: metric(self._labels, scores, weights), baseline_value)
 
     def difference(self, metric: Metric, score: str, other: str) -> Estimate:
-        metric, one, two = self._by_fold(metric), self._column(score), self._column(other)
-        return self._interval(
-            lambda weights: metric(self._labels, one, weights) - metric(self._labels, two, weights),
-            0.0,
-        )
+        """Estimate `metric` of the column `score` minus `metric` of the column `other`."""
+        metric, first, second = self._by_fold(metric), self._column(score), self._column(other)
+        labels = self._labels
+        return self._interval(lambda w: metric(labels, first, w) - metric(labels, second, w), 0.0)
 
     def _by_fold(self, metric: Metric) -> Metric:
         return mean_over_folds(auc, self._frame["fold"].to_numpy(int)) if metric is auc else metric
 
     def _interval(self, statistic: Callable[[Floats], Floats], baseline: float | None) -> Estimate:
-        draws = _draws(int(self._papers.max()) + 1, self._seed)
+        draws = _resample_counts(int(self._papers.max()) + 1, self._seed)
         values = np.concatenate([statistic(d[:, self._papers].astype(float)) for d in draws])
         low, high = pd.Series(values).quantile([0.025, 0.975])
         value = statistic(self._unweighted())[0]

@@ -1,4 +1,4 @@
-"""Intervals for shares, which stay honest at 0, at 1 and on few items."""
+"""A value with its confidence interval, and intervals for shares that hold at 0, 1 and small n."""
 
 import math
 from dataclasses import dataclass
@@ -6,45 +6,52 @@ from dataclasses import dataclass
 Z_95, Z_99 = 1.96, 2.576
 
 
-def wilson(share: float, n: float, z: float = Z_95) -> tuple[float, float]:
-    centre, spread = (
-        share + z * z / (2 * n),
-        z * math.sqrt(share * (1 - share) / n + (z / n) ** 2 / 4),
-    )
-    return max((centre - spread) / (1 + z * z / n), 0), min((centre + spread) / (1 + z * z / n), 1)
-
-
-def difference_of_shares(
-    one: float, n_one: float, other: float, n_other: float, z: float = Z_99
-) -> tuple[float, float]:
-    """Newcombe's interval for `one - other`."""
-    (low_one, high_one), (low_other, high_other) = wilson(one, n_one, z), wilson(other, n_other, z)
-    return (
-        one - other - math.hypot(one - low_one, high_other - other),
-        one - other + math.hypot(high_one - one, other - low_other),
-    )
-
-
-def exact_upper(events: int, n: int, risk: float) -> float:
-    """Clopper and Pearson's bound: the true share is higher with a chance of `risk` at most."""
-    from scipy.special import betaincinv
-
-    return 1.0 if events >= n else float(betaincinv(events + 1, n - events, 1 - risk))
-
-
 @dataclass(frozen=True)
 class Estimate:
+    """An `Estimate` is a value measured on `n` items, with its 95% interval `low` to `high`.
+
+    Args:
+        low, high: The bounds. A metric's come from resampling papers.
+        baseline: What a trivial rule scores on the same items.
+
+    Example:
+        >>> print(Estimate(0.7, low=0.65, high=0.75, n=400))
+        0.700 (0.650 to 0.750)
+    """
+
     value: float
     low: float
     high: float
-    """With `low`, a 95% interval from resampling papers."""
     n: int
     baseline: float | None = None
-    """What a trivial rule scores on the same items."""
 
     def columns(self, name: str) -> dict[str, float]:
-        """Such as `auc`, `auc_low` and `auc_high`."""
+        """Return the value and its bounds under names such as `auc`, `auc_low` and `auc_high`."""
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 
     def __str__(self) -> str:
         return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+
+def wilson(share: float, n: float, z: float = Z_95) -> tuple[float, float]:
+    """Return the Wilson score interval for a share that was observed among `n` items."""
+    centre, scale = share + z * z / (2 * n), 1 + z * z / n
+    spread = z * math.sqrt(share * (1 - share) / n + (z / n) ** 2 / 4)
+    return max((centre - spread) / scale, 0), min((centre + spread) / scale, 1)
+
+
+def difference_of_shares(
+    first: float, n_first: float, second: float, n_second: float, z: float = Z_99
+) -> tuple[float, float]:
+    """Return Newcombe's interval for the difference of two shares, `first - second`."""
+    (low_1, high_1), (low_2, high_2) = wilson(first, n_first, z), wilson(second, n_second, z)
+    gap = first - second
+    low = gap - math.hypot(first - low_1, high_2 - second)
+    return low, gap + math.hypot(high_1 - first, second - low_2)
+
+
+def exact_upper_bound(events: int, n: int, risk: float) -> float:
+    """Return the Clopper-Pearson bound, which the true share exceeds with probability <= `risk`."""
+    from scipy.special import betaincinv
+
+    return 1.0 if events >= n else float(betaincinv(events + 1, n - events, 1 - risk))

@@ -1,1 +1,1 @@
-"""What is measured on a paper."""
+"""Features of papers, reviews, rebuttals and ratings, and the caches that store them."""

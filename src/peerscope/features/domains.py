@@ -1,4 +1,4 @@
-"""A paper's domain, from keywords in its title."""
+"""Assigns a paper to a research domain, such as vision or theory, by keywords in its title."""
 
 import re
 from pathlib import Path
@@ -14,7 +14,7 @@ DEFAULT_TABLE = Path(__file__).with_name("domains.csv")
 
 
 class Domains:
-    """A table of `domain` and `keywords`. The first domain with a keyword in the title wins.
+    """`Domains` gives a title the first domain of a table that has a keyword in that title.
 
     Keywords are whole words, in any case, singular or with an "s"; a hyphen counts as a space.
     """
@@ -27,19 +27,19 @@ class Domains:
         }
 
     @classmethod
-    def of(cls, workspace: Workspace) -> "Domains":
-        own = workspace.settings.domains
-        return cls(workspace.root / own) if own else cls()
+    def for_workspace(cls, workspace: Workspace) -> "Domains":
+        custom = workspace.settings.domains
+        return cls(workspace.root / custom) if custom else cls()
 
     def assign(self, title: str | None) -> str | None:
-        """None without a title."""
+        """Return the title's domain, `OTHER` if no keyword matches, or None without a title."""
         if not title:
             return None
-        words = _plain(title)
-        return next((name for name, found in self._patterns.items() if found.search(words)), OTHER)
+        words = _normalise(title)
+        return next((name for name, regex in self._patterns.items() if regex.search(words)), OTHER)
 
 
-def _plain(text: str) -> str:
+def _normalise(text: str) -> str:
     return re.sub(r"[\W_]+", " ", text.casefold()).strip()
 
 
@@ -51,7 +51,7 @@ def _read_keywords(table: Path) -> dict[str, list[str]]:
     try:
         for row in read_table(table, ("domain", "keywords", "keyword"), refuse):
             listed = re.split("[;,]", row.cells.get("keywords") or row.cells.get("keyword", ""))
-            words = list(filter(None, map(_plain, listed)))
+            words = list(filter(None, map(_normalise, listed)))
             if not row.cells.get("domain") or not words:
                 refuse(row.place, "each row needs a `domain` and its `keywords`")
             keywords.setdefault(row.cells["domain"], []).extend(words)

@@ -1,4 +1,4 @@
-"""Sentence embeddings from a small public encoder, run by ONNX Runtime: an extra, without torch."""
+"""Sentence embeddings from a small public encoder. It runs on ONNX Runtime, and needs no torch."""
 
 import os
 from collections.abc import Sequence
@@ -17,9 +17,9 @@ from peerscope.core.workspace import Workspace
 MODEL = "Xenova/all-MiniLM-L6-v2"
 VERSION = 1
 _MODULES = ("onnxruntime", "tokenizers", "huggingface_hub")
-_TOKENS = 256
+_PASSAGE_TOKENS = 256
 _PASSAGES = 2
-"""From the start of a text: its title and abstract, and how the introduction opens."""
+"""Only a text's first passages are embedded: title, abstract and the start of the introduction."""
 
 
 def can_embed() -> bool:
@@ -27,22 +27,25 @@ def can_embed() -> bool:
 
 
 class Embedder:
-    """The encoder's files are kept in the workspace, unless HF_HOME names a place for them."""
+    """An `Embedder` turns texts into vectors. With `quick`, the encoder has 8-bit weights.
+
+    The encoder's files are kept in the workspace, unless HF_HOME names a place for them.
+    """
 
     def __init__(self, workspace: Workspace, *, quick: bool = False) -> None:
-        """`quick` takes the encoder's weights as 8-bit integers."""
         for module in _MODULES:
             require_extra("embeddings", module, "This model")
-        self._workspace, self._variant = workspace, "_quantized" * quick
+        self._workspace, self._variant = workspace, "_quantized" if quick else ""
 
     def embed(self, texts: Sequence[str]) -> list[NDArray[np.float64]]:
-        """Each text's vector is kept in the cache."""
+        """Return each text's vector, from the cache where possible."""
         cache = StageCache(self._workspace, f"embeddings{self._variant}", VERSION)
         return list(map(np.array, cache.of_texts(texts, self.vector, "Embedding texts", 50)))
 
     def vector(self, text: str) -> list[float]:
+        """Return one text's mean-pooled embedding at unit length, without using the cache."""
         tokenizer, session = self._encoder
-        first = tokenizer.encode(text[: 12 * _TOKENS * _PASSAGES])
+        first = tokenizer.encode(text[: 12 * _PASSAGE_TOKENS * _PASSAGES])
         total = np.zeros(1)
         for passage in [first, *first.overflowing][:_PASSAGES]:
             ids = np.array([passage.ids], np.int64)
@@ -60,18 +63,20 @@ class Embedder:
         shared = {"HF_HOME", "HF_HUB_CACHE"} & set(os.environ)
         folder = None if shared else self._workspace.cache / HUB_FOLDER
         try:
-            words, weights = (
+            tokenizer_file, model_file = (
                 hf_hub_download(MODEL, name, cache_dir=folder)
                 for name in ("tokenizer.json", f"onnx/model{self._variant}.onnx")
             )
-        except Exception as error:  # The hub's client has no one family of errors.
+        except Exception as error:  # The hub's client has no common base class for its errors.
             raise ServiceError(
                 f"The encoder {MODEL} can't be fetched from Hugging Face ({error!r:.150}). Fetch "
                 "it on another machine and point HF_HOME at the copy, or use --model auto."
             ) from None
-        tokenizer = Tokenizer.from_file(words)
+        tokenizer = Tokenizer.from_file(tokenizer_file)
         tokenizer.no_padding()
-        tokenizer.enable_truncation(_TOKENS)
+        tokenizer.enable_truncation(_PASSAGE_TOKENS)
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        return tokenizer, onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        return tokenizer, onnxruntime.InferenceSession(
+            model_file, options, ["CPUExecutionProvider"]
+        )

@@ -1,4 +1,4 @@
-"""The 29 features of one document. `catalogue` defines them."""
+"""Computes the 29 white-box features of one document. `catalogue` defines them."""
 
 import re
 from collections import Counter
@@ -13,16 +13,22 @@ from peerscope.features import wording
 from peerscope.features.catalogue import NAMES
 
 VERSION = 2
-"""Raise it when a feature, a trait, a cue, a sketch or the anonymised text changes."""
+"""Raise it when a feature, an extra feature, a cue, a sketch or the anonymised text changes."""
 
 _MAIN = (Part.ABSTRACT, Part.BODY)
+_KINDS = {"image": BlockKind.FIGURE, "table": BlockKind.TABLE, "equation": BlockKind.EQUATION}
 _EXPERIMENT = re.compile(r"experiment|evaluation|empirical|ablation|results", re.IGNORECASE)
 
 
 def paper_features(document: Document) -> dict[str, float | None]:
-    """Each feature by name. One that the document's format can't give is None.
+    """Return the 29 features by name. One that the document's format can't give is None.
 
-    The main text is the abstract and the body, up to the references or the appendix.
+    Args:
+        document: A parsed paper. Its main text is the abstract and the body, up to the references
+            or the appendix.
+
+    Example:
+        >>> paper_features(read_document("paper.pdf"))["total_words"]
     """
     blocks = document.blocks
     texts = [
@@ -36,12 +42,12 @@ def paper_features(document: Document) -> dict[str, float | None]:
         if block.kind == BlockKind.PARAGRAPH and block.part in _MAIN:
             prose.append(text)
             prose_words += size
-            abstract_words += size * (block.part == Part.ABSTRACT)
+            abstract_words += size if block.part == Part.ABSTRACT else 0
     main_text = "\n".join(prose)
     total = words.total()
-    counted = _countable(blocks)
-    everywhere = Counter(block.kind for block in counted)
-    appended = Counter(block.kind for block in counted if block.part == Part.APPENDIX)
+    counted = _blocks_to_count(blocks)
+    in_paper = Counter(block.kind for block in counted)
+    in_appendix = Counter(block.kind for block in counted if block.part == Part.APPENDIX)
     captions = [
         len(text[label.end() :].split())
         for block, text in zip(blocks, texts, strict=True)
@@ -51,7 +57,7 @@ def paper_features(document: Document) -> dict[str, float | None]:
     values: dict[str, float | None] = {
         "total_words": total,
         "total_pages": document.pages,
-        "header_count": everywhere[BlockKind.HEADING],
+        "header_count": in_paper[BlockKind.HEADING],
         "section_balance_variance": _section_balance(blocks, sizes),
         "words_per_page": _ratio(total, document.pages),
         "avg_caption_length": fmean(captions) if captions else None,
@@ -63,30 +69,26 @@ def paper_features(document: Document) -> dict[str, float | None]:
         "abstract_word_count": abstract_words or None,
         "avg_sentence_length": _ratio(prose_words, wording.count_sentences(main_text)),
         "appendix_word_count": words[Part.APPENDIX],
-        "appendix_header_count": appended[BlockKind.HEADING],
+        "appendix_header_count": in_appendix[BlockKind.HEADING],
         **wording.count_phrases(main_text),
     }
-    for name, kind in (
-        ("image", BlockKind.FIGURE),
-        ("table", BlockKind.TABLE),
-        ("equation", BlockKind.EQUATION),
-    ):
-        values[f"{name}_count"] = everywhere[kind]
-        values[f"{name}_density"] = _ratio(1000 * everywhere[kind], total)
-        values[f"appendix_{name}_count"] = appended[kind]
+    for name, kind in _KINDS.items():
+        values[f"{name}_count"] = in_paper[kind]
+        values[f"{name}_density"] = _ratio(1000 * in_paper[kind], total)
+        values[f"appendix_{name}_count"] = in_appendix[kind]
     return {name: values[name] for name in NAMES}
 
 
-def features_of_file(document: Document, path: Path) -> dict[str, Any]:
-    """A line of `peerscope features`."""
+def features_as_json(document: Document, path: Path) -> dict[str, Any]:
+    """Return the JSON object that `peerscope features` prints for one file."""
     return {"features": paper_features(document)}
 
 
-def _countable(blocks: tuple[Block, ...]) -> list[Block]:
-    """All but the title. Where a paper's figures or tables have captions, each number counts once.
+def _blocks_to_count(blocks: tuple[Block, ...]) -> list[Block]:
+    """Return the blocks without the title, and with one block for each numbered figure or table.
 
-    Converters cut long tables in pieces and turn formulas into pictures, none with a caption. A
-    display with several numbers counts for each, since parsers part those in different ways.
+    Converters cut long tables in pieces and turn formulas into pictures, none with a caption. An
+    equation block is repeated for each of its numbers, since parsers split those differently.
     """
     floats = [b for b in blocks if b.kind in (BlockKind.FIGURE, BlockKind.TABLE)]
     numbered = {(b.kind, b.part, m[2]): b for b in floats if (m := CAPTION.match(b.text))}
@@ -95,11 +97,12 @@ def _countable(blocks: tuple[Block, ...]) -> list[Block]:
     return [*(b for b in others for _ in b.numbers or [None]), *numbered.values()]
 
 
-def _ratio(amount: float, of: float | None) -> float | None:
-    return amount / of if of else None
+def _ratio(numerator: float, denominator: float | None) -> float | None:
+    return numerator / denominator if denominator else None
 
 
 def _section_balance(blocks: tuple[Block, ...], sizes: list[int]) -> float | None:
+    """Return the variance of the main sections' shares of the body's words."""
     sections: list[int] = []
     counting = False
     for block, size in zip(blocks, sizes, strict=True):
@@ -107,7 +110,8 @@ def _section_balance(blocks: tuple[Block, ...], sizes: list[int]) -> float | Non
             continue
         if block.level == 1:
             counting = not is_statement(block.text)
-            sections += [0] * counting
+            if counting:
+                sections.append(0)
         if counting:
             sections[-1] += size
     whole = sum(sections)

@@ -1,8 +1,8 @@
-"""One year's rating scale, and where each of its ratings stands within that year.
+"""Rating scales, their conversion to one reference scale, and design matrices of ratings.
 
 Models that span years never read a rating's number. They read its mid-rank among the year's first
 ratings, expressed on the *reference scale*: as the rating from 1 to 10 that had the same mid-rank
-at ICLR 2021.
+at ICLR 2021. A scale's *line* is its lowest rating in favour of acceptance.
 """
 
 import re
@@ -16,6 +16,9 @@ from numpy.typing import ArrayLike, NDArray
 from peerscope.core.venue_facts import VenueYear
 from peerscope.corpus.families import latest_rating_counts
 
+RATINGS = ("rating_initial", "step", "others_mean", "others_min", "others_max", "n_others")
+"""`rating_design` reads these, on the reference scale. `step` is the gap to the next rating up."""
+
 _REFERENCE_COUNTS = np.array([14, 183, 1046, 2687, 2977, 2428, 1537, 433, 116, 11])
 """ICLR 2021's first ratings from 1 to 10. Saved models depend on these, so they never change."""
 _TEN_POINT_LINE = 6
@@ -25,13 +28,15 @@ _PSEUDO_COUNT = 0.5
 _RENUMBERED: dict[tuple[float, ...], tuple[float, ...]] = {(0, 2, 4, 6, 8, 10): (1, 3, 5, 6, 8, 10)}
 """ICLR's scale of 2026 has the steps of the four years before it, under other numbers."""
 
-_RATINGS_THAT_SHOW_A_SCALE = 300
-_MOST_VALUES_OF_A_SCALE = 20
-_LEAST_VALUES_OF_TEN_POINTS = 4
+_MIN_RATINGS_TO_INFER_SCALE = 300
+_MAX_SCALE_VALUES = 20
+_MIN_TEN_POINT_VALUES = 4
 
 
 @dataclass(frozen=True)
 class RatingScale:
+    """A `RatingScale` is one venue's scale in one year."""
+
     values: tuple[float, ...]
     """The ratings that a reviewer can give, from the lowest to the highest."""
     stated_line: float | None = None
@@ -39,28 +44,30 @@ class RatingScale:
     first_counts: Mapping[float, int] = field(default_factory=dict)
     """How often each rating was given before the rebuttals. It is empty where that is unknown."""
     venue: str = field(default="", compare=False)
-    """It names whose scale this is, where `advise` knows that."""
+    """The venue's name, where `advise` knows it."""
 
     @classmethod
-    def of(cls, facts: VenueYear, venue: str = "") -> Self | None:
+    def from_facts(cls, facts: VenueYear, venue: str = "") -> Self | None:
         """Return the scale that a venue's description states, or None if it states none."""
         if len(facts.scale) < 2:
             return None
         return cls(facts.scale, facts.accept_from, facts.rating_counts, venue)
 
     @classmethod
-    def shown_by(cls, ratings: Collection[float], stated_line: float | None = None) -> Self | None:
-        """Return the scale that a venue's own ratings show, or None if they leave it in doubt.
+    def from_ratings(
+        cls, ratings: Collection[float], stated_line: float | None = None
+    ) -> Self | None:
+        """Return the scale inferred from a venue's ratings, or None if they leave it in doubt.
 
         Ratings that reach 8 to 10 can only be out of ten. Lower ones may be the lower part of a
         longer scale, so it takes hundreds of them to show where the scale ends.
         """
         values = tuple(sorted(set(map(float, ratings))))
-        if not 2 <= len(values) <= _MOST_VALUES_OF_A_SCALE:
+        if not 2 <= len(values) <= _MAX_SCALE_VALUES:
             return None
         scale = cls(values, stated_line if stated_line in values[1:] else None)
-        is_ten_point = scale.is_ten_point and len(values) >= _LEAST_VALUES_OF_TEN_POINTS
-        return scale if is_ten_point or len(ratings) >= _RATINGS_THAT_SHOW_A_SCALE else None
+        is_ten_point = scale.is_ten_point and len(values) >= _MIN_TEN_POINT_VALUES
+        return scale if is_ten_point or len(ratings) >= _MIN_RATINGS_TO_INFER_SCALE else None
 
     def __str__(self) -> str:
         lowest, highest = self.values[0], self.values[-1]
@@ -85,7 +92,7 @@ class RatingScale:
 
     @property
     def is_like_the_reference(self) -> bool:
-        """Tell whether it is out of ten with the line below 6, as ICLR's were up to 2026."""
+        """Return whether it is out of ten with the line below 6, as ICLR's were up to 2026."""
         return self.is_ten_point and self.accept_from == _TEN_POINT_LINE
 
     @property
@@ -93,18 +100,18 @@ class RatingScale:
         return any(self.first_counts.get(value) for value in self.values)
 
     def on_reference(self, ratings: ArrayLike) -> NDArray[np.float64]:
-        """Return each rating's place within its year, on the reference scale."""
+        """Return the reference scale's rating with the same mid-rank as each of `ratings`."""
         if known := self._known_counts():
             counts = np.array([known.get(value, 0) for value in self.values])
-            places = mid_ranks(counts + _PSEUDO_COUNT)
+            ranks = mid_ranks(counts + _PSEUDO_COUNT)
         else:
-            places = mid_ranks(self._counts_anchored_at_the_line())
-        reference_places = [0, *mid_ranks(_REFERENCE_COUNTS + _PSEUDO_COUNT), 1]
-        equivalents = np.interp(places, reference_places, [0.5, *range(1, 11), 10.5]).round(6)
+            ranks = mid_ranks(self._counts_anchored_at_the_line())
+        reference_ranks = [0, *mid_ranks(_REFERENCE_COUNTS + _PSEUDO_COUNT), 1]
+        equivalents = np.interp(ranks, reference_ranks, [0.5, *range(1, 11), 10.5]).round(6)
         return np.asarray(np.interp(np.asarray(ratings, float), self.values, equivalents))
 
     def at_face_value(self, ratings: ArrayLike) -> NDArray[np.float64]:
-        """Return ratings for a saved model that learnt from their numbers and not their places.
+        """Return ratings for a saved model that was trained on their numbers, not their ranks.
 
         A scale that is not out of ten is stretched evenly from 1 to 10. Such models depend on
         this conversion, so it never changes.
@@ -123,7 +130,7 @@ class RatingScale:
         return {}
 
     def _counts_anchored_at_the_line(self) -> NDArray[np.float64]:
-        """Lay the steps on each side of the line evenly over that side of the reference scale.
+        """Estimate counts by spreading the steps below and above the line over the reference's.
 
         Where nobody states the line, a rating in the very middle of the scale lies across it.
         """
@@ -144,11 +151,12 @@ def mid_ranks(counts: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def are_alike(scales: Iterable[RatingScale]) -> bool:
-    """Tell whether the scales have the same ratings and the same line."""
+    """Return whether the scales have the same ratings and the same line."""
     return len({(scale.values, scale.accept_from) for scale in scales}) <= 1
 
 
-def scale_in(text: str) -> tuple[float, ...]:
+def parse_scale(text: str) -> tuple[float, ...]:
+    """Return the distinct numbers in a text, in ascending order."""
     return tuple(sorted({float(number) for number in re.findall(r"-?\d+(?:\.\d+)?", text)}))
 
 
@@ -157,37 +165,36 @@ def next_above(rating: float, scale: Sequence[float]) -> float:
     return min((value for value in scale if value > rating), default=rating)
 
 
-RATINGS = ("rating_initial", "step", "others_mean", "others_min", "others_max", "n_others")
-"""Ratings are on the reference scale. `step` is the distance to the next rating above."""
+def hat_basis(values: ArrayLike, knots: Sequence[float]) -> NDArray[np.float64]:
+    """Return a linear spline basis: one column per knot, which peaks there and is flat outside."""
+    points = np.asarray(values, float)
+    return np.column_stack([np.interp(points, knots, peak) for peak in np.eye(len(knots))])
 
 
-def hats(values: ArrayLike, knots: Sequence[float]) -> NDArray[np.float64]:
-    """Their weighted sums are the functions that are linear between the knots, and flat beyond."""
-    at = np.asarray(values, float)
-    return np.column_stack([np.interp(at, knots, peak) for peak in np.eye(len(knots))])
-
-
-def own_rating(ratings: Any, by_place: bool = True) -> NDArray[np.float64]:
+def first_rating_design(ratings: Any, by_place: bool = True) -> NDArray[np.float64]:
+    """Return the columns of `rating_design` that depend only on the reviewer's first rating."""
     step = np.asarray(ratings["step"], float)
-    levels = hats(ratings["rating_initial"], (1, 3, 4, 5, 6, 7, 8, 10))
+    levels = hat_basis(ratings["rating_initial"], (1, 3, 4, 5, 6, 7, 8, 10))
     wide_step = np.clip(step - 1, 0, 1) if by_place else step > 1
     return np.column_stack([levels, wide_step, step == 0])
 
 
 def rating_design(ratings: Any, by_place: bool = True) -> NDArray[np.float64]:
-    """`ratings` maps each of `RATINGS` to its values.
+    """Return the design matrix for predicting a rise from `ratings`, which has the keys `RATINGS`.
 
-    Without `by_place`, the columns are those of a saved model that learnt from ratings' numbers.
+    Without `by_place`, the columns suit a saved model that was trained on ratings' numbers.
     """
-    own, _, mean, least, most, others = (np.asarray(ratings[name], float) for name in RATINGS)
+    rating, _, mean, lowest, highest, n_others = (
+        np.asarray(ratings[name], float) for name in RATINGS
+    )
     return np.column_stack(
         [
-            own_rating(ratings, by_place),
-            hats(mean - own, (-5, -2, -1, 0, 1, 2, 5)),
-            hats(mean, (2, 4, 5, 6, 8)),
-            hats(most, (3, 5, 6, 8, 10)),
-            hats(least, (1, 3, 5, 6, 8)),
-            hats(own, (3, 5, 6, 8)) * (mean[:, None] - 5),
-            others.clip(max=5),
+            first_rating_design(ratings, by_place),
+            hat_basis(mean - rating, (-5, -2, -1, 0, 1, 2, 5)),
+            hat_basis(mean, (2, 4, 5, 6, 8)),
+            hat_basis(highest, (3, 5, 6, 8, 10)),
+            hat_basis(lowest, (1, 3, 5, 6, 8)),
+            hat_basis(rating, (3, 5, 6, 8)) * (mean[:, None] - 5),
+            n_others.clip(max=5),
         ]
     )

@@ -1,4 +1,4 @@
-"""A review without what its reviewer added after the rebuttal, and without stated scores."""
+"""Masks a review: removes what its reviewer added after the rebuttal, and any stated score."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from peerscope.core.text import FULL_STOP
 from peerscope.core.workspace import Workspace
 
 VERSION = 3
-"""Raise it when a text would be masked otherwise."""
+"""Raise it when the mask of any text would change."""
 _ANSWER = r"(?:rebuttals?|responses?|repl(?:y|ies)|feedback|revisions?|discussions?|answers?)"
 _AUTHORS = r"(?:the |your |their )?(?:authors?\W{0,2}s? )?"
 _SCORE = r"(?:scores?|ratings?|evaluation|assessment|recommendation|grade)"
@@ -67,8 +67,8 @@ _OPENS_REVIEW = re.compile(
     r"introduc|stud|consider|investigat|describ|address(?:es)? (?:the|an?) |aim|explor|tackl))",
     re.I,
 )
-_RULE = re.compile(r"\s*[-=#*_~+/\s]{3,}$")
-_STATED = re.compile(
+_HORIZONTAL_RULE = re.compile(r"\s*[-=#*_~+/\s]{3,}$")
+_STATED_SCORE = re.compile(
     r"\b(?:my|give|giving|gave|assign\w*|vote for|overall|initial|current|final)\b[^.\n]{0,25}"
     r"\b(?:score|rating)\b\W{0,3}(?:(?:of|is|to|at|as|from|be|an?) ){0,3}\W?"
     r"(?:10|\d)\b(?![.,]?\d|%)"
@@ -84,82 +84,69 @@ _STATED = re.compile(
     r"|\bmarginally (?:above|below)",
     re.I,
 )
-_HINTS = (
+_SCORE_HINTS = (
     *("scor", "rating", "rate ", "rated", "giv", "gave", "accept", "reject", "marginally"),
     *("overall", "recommendation"),
 )
 _LATE_HINTS = (
     *("rebuttal", "respons", "repl", "feedback", "revis", "other review", "thank", "appreciat"),
-    *(
-        "grateful",
-        " my ",
-        "my ",
-        "score",
-        "rating",
-        "post-",
-        "post ",
-        "comments",
-        "reviews",
-        "convinced",
-    ),
+    *("grateful", "my ", "score", "rating", "post-", "post ", "comments", "reviews", "convinced"),
 )
+"""The patterns are slow, so they are tried only on lines that contain one of their hints."""
 _SENTENCE_END = re.compile(rf"{FULL_STOP}\s+(?=\S)")
 _OPENING_WORDS = 12
 _LAST_PART = 0.6
-"""From here on, a late sentence is taken to open an addition that runs to the end."""
+"""After this share of a review, a late sentence starts an addition that runs to the end."""
 
 
-def masked(text: str) -> str:
-    """Nothing marks a removal."""
+def mask_review(text: str) -> str:
+    """Return the review without late additions and stated scores, and with no sign of the cuts."""
     return without_scores(without_additions(text))
 
 
-def masks(workspace: Workspace, texts: Iterable[str]) -> list[tuple[str, bool]]:
-    """Each text masked, and whether it had an addition. They are kept in the cache."""
+def mask_reviews(workspace: Workspace, texts: Iterable[str]) -> list[tuple[str, bool]]:
+    """Return each masked review and whether it had an addition, from the cache where possible."""
 
     def mask(text: str) -> tuple[str, bool]:
-        first = without_additions(text)
-        return without_scores(first), first != text
+        original = without_additions(text)
+        return without_scores(original), original != text
 
     return StageCache(workspace, "masks", VERSION).of_texts(texts, mask, "Masking reviews")
 
 
 def without_scores(text: str) -> str:
-    """Without each sentence that gives a rating, by its number or by its name on the scale."""
+    """Remove each sentence that gives a rating, by its number or by its name on the scale."""
     return "\n".join(map(_without_stated_scores, text.split("\n"))).strip()
 
 
 def without_additions(text: str) -> str:
-    """An addition goes first, last, or in a line of its own."""
+    """Remove text added after the rebuttal: at the start, at the end, or as a separate line."""
     lines = text.split("\n")
-    late = [_late_from(line) for line in lines]
-    marked = [at for at, start in enumerate(late) if start is not None]
-    if not marked:
+    late_starts = [_find_late_start(line) for line in lines]
+    first_late = next((i for i, start in enumerate(late_starts) if start is not None), None)
+    if first_late is None:
         return text
-    first = 0
-    if (
-        len(" ".join([*lines[: marked[0]], lines[marked[0]][: late[marked[0]]]]).split())
-        < _OPENING_WORDS
-    ):
-        first = _end_of_opening(lines, late, marked[0])
+    before = " ".join([*lines[:first_late], lines[first_late][: late_starts[first_late]]])
+    opens_late = len(before.split()) < _OPENING_WORDS
+    first = _end_of_opening(lines, late_starts, first_late) if opens_late else 0
     kept: list[str] = []
-    whole = sum(map(len, lines[first:]))
-    for at in range(first, len(lines)):
-        kept.append(lines[at][: late[at]])
-        if late[at] is None:
+    length = sum(map(len, lines[first:]))
+    for i in range(first, len(lines)):
+        kept.append(lines[i][: late_starts[i]])
+        if late_starts[i] is None:
             continue
-        is_heading = late[at] == 0 and bool(_HEADING.match(lines[at])) and len(lines[at]) < 80
-        is_ruled_off = late[at] == 0 and bool(_RULE.match(_last_written(kept)))
-        share = sum(map(len, kept)) / max(whole, 1)
+        is_heading = late_starts[i] == 0 and bool(_HEADING.match(lines[i])) and len(lines[i]) < 80
+        is_ruled_off = late_starts[i] == 0 and bool(_HORIZONTAL_RULE.match(_last_non_blank(kept)))
+        share = sum(map(len, kept)) / max(length, 1)
         if share >= _LAST_PART or (share > 0.15 and (is_heading or is_ruled_off)):
             break
     if not any(re.search(r"\w", line) for line in kept):
-        kept = [line[:start] for line, start in zip(lines, late, strict=True)]
-    return "\n".join(line for line in kept if not _RULE.match(line)).strip()
+        kept = [line[:start] for line, start in zip(lines, late_starts, strict=True)]
+    return "\n".join(line for line in kept if not _HORIZONTAL_RULE.match(line)).strip()
 
 
 def added_words(first: str, last: str) -> list[bool]:
-    """For each word of `last`, whether the difference from `first` shows it to be new."""
+    """Return, for each word of the version `last`, whether it is new since the version `first`."""
     before, after = ([line.split() for line in text.split("\n")] for text in (first, last))
     added: list[bool] = []
     by_line = SequenceMatcher(None, list(map(tuple, before)), list(map(tuple, after)), False)
@@ -169,21 +156,21 @@ def added_words(first: str, last: str) -> list[bool]:
         )
         is_new = [kind != "equal"] * len(new)
         if kind == "replace":
-            for _, at, size in SequenceMatcher(None, old, new, False).get_matching_blocks():
-                if size > 2 or len(old) < 2 * size + 2:  # One common word is chance.
-                    is_new[at : at + size] = [False] * size
+            for _, i, size in SequenceMatcher(None, old, new, False).get_matching_blocks():
+                if size > 2 or len(old) < 2 * size + 2:  # Shorter matches are accidents.
+                    is_new[i : i + size] = [False] * size
         added += is_new
     return added
 
 
 def sentences(line: str) -> list[str]:
-    """Each with the space after it, so that they join to the line again."""
+    """Split a line into sentences that keep their trailing space, so that they join to it again."""
     starts = [0, *(gap.end() for gap in _SENTENCE_END.finditer(line))]
     return [line[start:end] for start, end in zip(starts, [*starts[1:], len(line)], strict=True)]
 
 
-def _late_from(line: str) -> int | None:
-    """Where in the line its first late sentence starts."""
+def _find_late_start(line: str) -> int | None:
+    """Return where the line's first sentence from after the rebuttal starts, or None."""
     if _HEADING.match(line[:200]) and not _CONDITIONAL.search(line[:60]):
         return 0
     lowered = line.lower()
@@ -194,35 +181,34 @@ def _late_from(line: str) -> int | None:
         is_late = _LATE.search(sentence) or (start and re.match(r"\W*(?:EDIT|UPDATE)\b", sentence))
         if is_late and not _CONDITIONAL.search(_THANKS.sub("", sentence)):
             return start
-        if (read := _SURELY_LATE.search(sentence)) and not _CONDITIONAL.search(
-            sentence[: read.start()]
-        ):
+        match = _SURELY_LATE.search(sentence)
+        if match and not _CONDITIONAL.search(sentence[: match.start()]):
             return start
         start += len(sentence)
     return None
 
 
 def _end_of_opening(lines: list[str], late: list[int | None], start: int) -> int:
-    """Up to where the review proper opens; failing that, one paragraph."""
-    written = next((at for at in range(start, len(lines)) if len(lines[at].split()) > 5), start)
+    """Return the line at which an addition at the top ends. If unclear, it is one paragraph."""
+    written = next((i for i in range(start, len(lines)) if len(lines[i].split()) > 5), start)
     budget = 0.6 * sum(map(len, lines))
-    for at in range(start + 1, len(lines)):
-        budget -= len(lines[at - 1])
+    for i in range(start + 1, len(lines)):
+        budget -= len(lines[i - 1])
         if budget < 0:
             break
-        if late[at] is None and (
-            _OPENS_REVIEW.match(lines[at]) or (at > written and _RULE.match(lines[at]))
+        if late[i] is None and (
+            _OPENS_REVIEW.match(lines[i]) or (i > written and _HORIZONTAL_RULE.match(lines[i]))
         ):
-            return at
+            return i
     return written + 1
 
 
-def _last_written(lines: list[str]) -> str:
+def _last_non_blank(lines: list[str]) -> str:
     return next((line for line in reversed(lines) if line.strip()), "")
 
 
 def _without_stated_scores(line: str) -> str:
     lowered = line.lower()
-    if not any(map(lowered.__contains__, _HINTS)) or not _STATED.search(line):
+    if not any(map(lowered.__contains__, _SCORE_HINTS)) or not _STATED_SCORE.search(line):
         return line
-    return "".join(sentence for sentence in sentences(line) if not _STATED.search(sentence))
+    return "".join(sentence for sentence in sentences(line) if not _STATED_SCORE.search(sentence))

@@ -1,4 +1,4 @@
-"""What happened to a review after the rebuttal: did its score change (S), and its text (T)?"""
+"""Classifies a review by whether its score (S) and its text (T) changed after the rebuttal."""
 
 import pandas as pd
 
@@ -8,7 +8,7 @@ _DIFFICULTY = {"S0T0": EASY, "S0T1": HARD, "S1T1": HARD, "S1T0": HARDEST, UNKNOW
 
 
 def inferred_text_change(reviews: pd.DataFrame) -> "pd.Series[bool]":
-    """From `edited`, the ratings, and whether the mask finds an addition.
+    """Infer whether each text changed, from `edited`, the ratings and `has_addition`.
 
     An edit that left the rating alone must have been for the text. One that changed the rating may
     have been for that alone, and timestamps can't tell.
@@ -17,12 +17,13 @@ def inferred_text_change(reviews: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def recorded_text_change(reviews: pd.DataFrame) -> "pd.Series[bool]":
-    """White space doesn't count. Only of use where `first_text` is known."""
+    """Return whether `text` differs from `first_text`, which must be known, beyond white space."""
     first, last = (reviews[name].fillna("").str.split() for name in ("first_text", "text"))
     return first != last
 
 
 def states(reviews: pd.DataFrame, text_changed: "pd.Series[bool]") -> "pd.Series[str]":
+    """Return each review's state, such as `S1T0` for a changed score and an unchanged text."""
     score, text = (flag.astype(int).astype(str) for flag in (_score_changed(reviews), text_changed))
     return ("S" + score + "T" + text).where(reviews["rating_initial"].notna(), UNKNOWN)
 
@@ -32,7 +33,7 @@ def difficulty(review_states: "pd.Series[str]") -> "pd.Series[str]":
 
 
 def paper_difficulty(reviews: pd.DataFrame) -> "pd.Series[str]":
-    """For each review, that of its paper's hardest. A paper is easy only if all are known to be."""
+    """Give each review its paper's highest difficulty. A paper is easy only if all are known so."""
     order = [EASY, UNKNOWN, HARD, HARDEST]
     ranks = reviews["difficulty"].map(order.index).groupby(reviews["paper_id"]).transform("max")
     return ranks.map(order.__getitem__)

@@ -1,4 +1,4 @@
-"""Ratings of any year's scale as four classes: clear and borderline, on each side of the line."""
+"""Maps ratings on any scale to four classes: clear or borderline, and reject or accept."""
 
 from collections.abc import Mapping
 
@@ -14,29 +14,29 @@ _LOWEST_BORDERLINE_OF_TEN = 4
 """The published classes count ICLR 2020's 3 as a clear reject, though it is next to the line."""
 
 
-def classes_on(scale: RatingScale, ratings: ArrayLike) -> NDArray[np.float64]:
+def classify_ratings(scale: RatingScale, ratings: ArrayLike) -> NDArray[np.float64]:
     """Return each rating's class, or NaN for a rating beyond the ends of the scale.
 
-    The two ratings next to the line are the borderline ones.
+    The two ratings next to the acceptance line are the borderline ones.
     """
-    given, line = np.asarray(ratings, float), scale.accept_from
+    values, line = np.asarray(ratings, float), scale.accept_from
     borderline_from = max(value for value in scale.values if value < line)
     if scale.is_like_the_reference:
         borderline_from = max(borderline_from, _LOWEST_BORDERLINE_OF_TEN)
     classes = np.select(
-        [given < borderline_from, given < line, given == line],
+        [values < borderline_from, values < line, values == line],
         [REJECT, WEAK_REJECT, WEAK_ACCEPT],
         ACCEPT,
     )
-    return np.where((given >= scale.values[0]) & (given <= scale.values[-1]), classes, np.nan)
+    return np.where((values >= scale.values[0]) & (values <= scale.values[-1]), classes, np.nan)
 
 
 def score_classes(
     ratings: "pd.Series[float]", venues: "pd.Series[str]", scales: Mapping[str, RatingScale]
 ) -> "pd.Series[float]":
-    """Return each rating's class on its own venue's scale, or null if the venue has none."""
-    given, classes = ratings.to_numpy(float, na_value=np.nan), np.full(len(ratings), np.nan)
+    """Return each rating's class on its venue's scale, or null if the venue has none."""
+    values, classes = ratings.to_numpy(float, na_value=np.nan), np.full(len(ratings), np.nan)
     for venue, scale in scales.items():
-        is_of_venue = (venues == venue).to_numpy(bool)
-        classes[is_of_venue] = classes_on(scale, given[is_of_venue])
+        in_venue = (venues == venue).to_numpy(bool)
+        classes[in_venue] = classify_ratings(scale, values[in_venue])
     return pd.Series(classes, ratings.index)

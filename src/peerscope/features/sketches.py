@@ -1,4 +1,4 @@
-"""Finding texts that are versions of one another, by the runs of words that they share."""
+"""Finds near-duplicate texts by MinHash sketches of their word 4-grams, or shingles."""
 
 from collections.abc import Iterable, Sequence
 from zlib import crc32
@@ -7,51 +7,51 @@ import numpy as np
 
 from peerscope.features.wording import real_words
 
-SHARED = 0.2
-"""Two texts are one work if they share this much of the shorter one's uncommon runs."""
-_RUN = 4
-_SIZE = 400
-_LEAST_SHARED = 12
-_MOST_HOLDERS = 5
-"""A run that more texts have is a stock phrase."""
+MIN_OVERLAP = 0.2
+"""Two texts are near duplicates if they share this much of the shorter one's uncommon shingles."""
+_SHINGLE_WORDS = 4
+_SKETCH_SIZE = 400
+_MIN_SHARED_COUNT = 12
+_MAX_DOCUMENT_FREQUENCY = 5
+"""A shingle that occurs in more texts than this is a stock phrase."""
 
 
 def sketch(text: str) -> list[int]:
-    """The smallest hashes of a text's runs of words: a sample that similar texts draw alike."""
-    return [int(value) for value in _runs(text)[:_SIZE]]
+    """Return the smallest hashes of a text's shingles, a sample on which similar texts agree."""
+    return [int(value) for value in _shingle_hashes(text)[:_SKETCH_SIZE]]
 
 
-def contained_in(texts: Iterable[str], sketches: Sequence[Sequence[int]]) -> list[int]:
-    """The places of the sketches of which the texts, however long, hold half or more."""
-    wanted = {run for own in sketches for run in own}
-    found = {run for text in texts for run in wanted.intersection(_runs(text).tolist())}
-    return [at for at, own in enumerate(sketches) if 2 * len(found.intersection(own)) > len(own)]
+def find_contained(texts: Iterable[str], sketches: Sequence[Sequence[int]]) -> list[int]:
+    """Return the positions of the sketches of which `texts`, however long, hold over half."""
+    wanted = {value for hashes in sketches for value in hashes}
+    seen = {h for text in texts for h in wanted.intersection(_shingle_hashes(text).tolist())}
+    return [i for i, row in enumerate(sketches) if 2 * len(seen.intersection(row)) > len(row)]
 
 
-def _runs(text: str) -> np.ndarray:
+def _shingle_hashes(text: str) -> np.ndarray:
     words = np.fromiter(map(crc32, real_words(text)), np.uint32)
-    count = len(words) - _RUN + 1
-    runs = np.zeros(max(count, 0), np.uint64)
-    for offset in range(_RUN if count > 0 else 0):
-        runs = (runs ^ words[offset : offset + count]) * np.uint64(0x9E3779B97F4A7C15)
-    return np.unique(runs >> np.uint64(16))
+    count = len(words) - _SHINGLE_WORDS + 1
+    hashes = np.zeros(max(count, 0), np.uint64)
+    for offset in range(_SHINGLE_WORDS if count > 0 else 0):
+        hashes = (hashes ^ words[offset : offset + count]) * np.uint64(0x9E3779B97F4A7C15)
+    return np.unique(hashes >> np.uint64(16))
 
 
 def near_duplicates(sketches: Sequence[Sequence[int]]) -> list[tuple[int, int, float]]:
-    """Pairs of places in `sketches`, with the share that they have in common."""
+    """Return pairs of positions in `sketches`, each with the share of shingles in common."""
     from scipy import sparse
 
     sizes = np.fromiter(map(len, sketches), int, len(sketches))
     if not sizes.sum():
         return []
-    runs = np.concatenate([np.asarray(own, np.int64) for own in sketches])
-    _, columns, holders = np.unique(runs, return_inverse=True, return_counts=True)
+    hashes = np.concatenate([np.asarray(row, np.int64) for row in sketches])
+    _, columns, frequency = np.unique(hashes, return_inverse=True, return_counts=True)
     rows = np.repeat(np.arange(len(sketches)), sizes)
-    useful = (holders[columns] > 1) & (holders[columns] <= _MOST_HOLDERS)
-    shape = (len(sketches), len(holders))
-    holds = sparse.csr_array((np.ones(useful.sum()), (rows[useful], columns[useful])), shape)
-    common = sparse.triu(holds @ holds.T, k=1).tocoo()
+    useful = (frequency[columns] > 1) & (frequency[columns] <= _MAX_DOCUMENT_FREQUENCY)
+    shape = (len(sketches), len(frequency))
+    matrix = sparse.csr_array((np.ones(useful.sum()), (rows[useful], columns[useful])), shape)
+    common = sparse.triu(matrix @ matrix.T, k=1).tocoo()
     shares = common.data / np.minimum(sizes[common.row], sizes[common.col])
-    found = (shares >= SHARED) & (common.data >= _LEAST_SHARED)
-    pairs = zip(common.row[found], common.col[found], shares[found], strict=True)
-    return sorted((int(one), int(other), float(share)) for one, other, share in pairs)
+    is_pair = (shares >= MIN_OVERLAP) & (common.data >= _MIN_SHARED_COUNT)
+    pairs = zip(common.row[is_pair], common.col[is_pair], shares[is_pair], strict=True)
+    return sorted((int(i), int(j), float(share)) for i, j, share in pairs)

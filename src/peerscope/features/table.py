@@ -1,4 +1,4 @@
-"""Features of the record's documents, computed once for each file."""
+"""Tables of the features of the record's documents, which are cached for each file."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -13,12 +13,23 @@ from peerscope.core.chunks import chunks
 from peerscope.corpus.corpus import FILES_PER_BATCH, Corpus
 from peerscope.documents.anonymise import anonymise, anonymised_blocks
 from peerscope.documents.model import Document
-from peerscope.features import paper, traits
+from peerscope.features import paper
 from peerscope.features.catalogue import APPENDIX_NAMES, NAMES
 from peerscope.features.domains import Domains
+from peerscope.features.extra_features import NAMES as EXTRA_NAMES
+from peerscope.features.extra_features import compute_extra_features
 from peerscope.features.sketches import sketch
-from peerscope.features.text_cues import cues_of
+from peerscope.features.text_cues import find_document_cues
 
+_MAX_CUT_SHARE = 0.05
+"""Appendices still count if at most this share of a venue's texts end at the references."""
+_APPENDIX_PARTS = {
+    "total_words": "appendix_word_count",
+    "header_count": "appendix_header_count",
+    "image_count": "appendix_image_count",
+    "table_count": "appendix_table_count",
+    "equation_count": "appendix_equation_count",
+}
 _COMPUTING = "Computing features"
 _KEYS = {"venue": pa.string(), "paper_id": pa.string(), "version": pa.int64()} | dict.fromkeys(
     ("sha256", "format", "phase", "phase_basis", "source"), pa.string()
@@ -27,37 +38,39 @@ SCHEMA = pa.schema(_KEYS | {"domain": pa.string()} | dict.fromkeys(NAMES, pa.flo
 
 
 class FeatureStore:
+    """A `FeatureStore` computes the features and texts of a corpus's files once each."""
+
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._domains = Domains.of(corpus.workspace)
+        self._domains = Domains.for_workspace(corpus.workspace)
         version = f"{corpus.extraction.version}.{paper.VERSION}"
-        self._cache, self._traits, self._texts = (
+        self._cache, self._extras, self._texts = (
             StageCache(corpus.workspace, stage, version)
             for stage in ("features", "traits", "texts")
         )
 
     def pending(self, documents: pd.DataFrame) -> list[list[str]]:
-        """The hashes of these documents whose features are still to compute, in batches."""
+        """Return the hashes of the documents whose features are not cached yet, in batches."""
         hashes = documents["sha256"][documents["error"].isna()]
-        missing = sorted({*self._cache.missing(hashes), *self._traits.missing(hashes)})
+        missing = sorted({*self._cache.missing(hashes), *self._extras.missing(hashes)})
         return chunks(missing, FILES_PER_BATCH)
 
     def compute(self, hashes: Sequence[str]) -> None:
         documents = self._corpus.documents(hashes)
-        self._traits.put({sha256: _traits(d) for sha256, d in documents.items()})
+        self._extras.put({sha256: _extra_row(d) for sha256, d in documents.items()})
         self._cache.put({sha256: paper.paper_features(d) for sha256, d in documents.items()})
 
-    def traits(self, hashes: "pd.Series[str]") -> pd.DataFrame:
-        """The traits, `cues` and `sketch` of these files."""
-        stored = self._traits.filled(hashes, self.compute, _COMPUTING, FILES_PER_BATCH)
+    def extra_features(self, hashes: "pd.Series[str]") -> pd.DataFrame:
+        """Return the extra features, `cues` and `sketch` of each file."""
+        stored = self._extras.filled(hashes, self.compute, _COMPUTING, FILES_PER_BATCH)
         rows = [stored[sha256] for sha256 in hashes]
-        return pd.DataFrame(rows, hashes.index, list(traits.NAMES), dtype=float).assign(
+        return pd.DataFrame(rows, hashes.index, list(EXTRA_NAMES), dtype=float).assign(
             cues=pd.Series([frozenset(row["cues"]) for row in rows], hashes.index, object),
             sketch=pd.Series([np.array(row["sketch"]) for row in rows], hashes.index, object),
         )
 
     def texts(self, hashes: "pd.Series[str]") -> pd.DataFrame:
-        """The `abstract` as printed, and the anonymised `body`."""
+        """Return each file's `abstract` as printed, and its anonymised `body`."""
 
         def fill(batch: list[str]) -> None:
             documents = self._corpus.documents(batch)
@@ -66,8 +79,8 @@ class FeatureStore:
         stored = self._texts.filled(hashes, fill, "Anonymising papers", FILES_PER_BATCH)
         return pd.DataFrame([stored[h] for h in hashes], hashes.index, ["abstract", "body"])
 
-    def of(self, documents: pd.DataFrame) -> pd.DataFrame:
-        """A row of `SCHEMA` for each readable row of a `documents` table or view."""
+    def features(self, documents: pd.DataFrame) -> pd.DataFrame:
+        """Return a row of `SCHEMA` for each readable row of a `documents` table or view."""
         documents = documents[documents["error"].isna()].reset_index(drop=True)
         stored = self._cache.filled(documents["sha256"], self.compute, _COMPUTING, FILES_PER_BATCH)
         rows = [stored[sha256] for sha256 in documents["sha256"]]
@@ -84,14 +97,37 @@ class FeatureStore:
             self._corpus.ensure_table("features", venue, version, partial(self._table, venue))
 
     def _table(self, venue: str) -> pa.Table:
-        frame = self.of(self._corpus.table("documents", venue))
+        frame = self.features(self._corpus.table("documents", venue))
         return pa.Table.from_pandas(frame, SCHEMA, preserve_index=False)
 
 
-def _traits(document: Document) -> dict[str, Any]:
+def _extra_row(document: Document) -> dict[str, Any]:
     blocks = anonymised_blocks(document)
     return {
-        **traits.paper_traits(document, blocks),
-        "cues": sorted(cues_of(document)),
+        **compute_extra_features(document, blocks),
+        "cues": sorted(find_document_cues(document)),
         "sketch": sketch(" ".join(block.text for block in blocks)),
     }
+
+
+def mixes_cut_and_whole(documents: pd.DataFrame) -> bool:
+    """Return whether some documents end at their references while others include an appendix."""
+    is_cut = documents["cut_after_references"].astype(bool)
+    cut_shares = is_cut.groupby(documents["venue"].to_numpy()).mean()
+    return bool((cut_shares > _MAX_CUT_SHARE).any() and not is_cut.all())
+
+
+def without_appendix(features: pd.DataFrame) -> pd.DataFrame:
+    """Return the features as if every paper had been cut after its references.
+
+    The appendix leaves the totals and densities. Its features become null, as they are for a cut
+    text, and so do the page features, which include it.
+    """
+    cut = features.copy()
+    for total, appended in _APPENDIX_PARTS.items():
+        cut[total] -= cut[appended].fillna(0)
+    words = cut["total_words"].where(cut["total_words"] > 0)
+    for name in ("image", "table", "equation"):
+        cut[f"{name}_density"] = 1000 * cut[f"{name}_count"] / words
+    cut[[*APPENDIX_NAMES, "total_pages", "words_per_page"]] = float("nan")
+    return cut

@@ -1,4 +1,4 @@
-"""Marks in a text that tend to be added after the reviews or the decision."""
+"""Finds and removes cues: wording that tends to be added after the reviews or the decision."""
 
 import re
 
@@ -8,7 +8,7 @@ from peerscope.documents.telling import links_in, without_telling_sentences
 
 CODE_LINK, THANKS = "code_link", "acknowledgements"
 _SCORE = r"\w* my (?:score|rating)"
-_MARKS = {
+_CUE_PATTERNS = {
     "published_header": (("paper at",), r"published as an? \w+ paper at"),
     "anonymous_authors": (("anonymous",), r"anonymous authors?"),
     THANKS: (("acknowledg",), r"(?-i:A)cknowledge?ments?\b"),
@@ -19,35 +19,36 @@ _MARKS = {
     "score_raised": (("my ",), rf"\b(?:I|I've|I have|I am) (?:rais|increas){_SCORE}"),
     "score_lowered": (("my ",), rf"\b(?:I|I've|I have|I am) (?:lower|decreas){_SCORE}"),
 }
-"""A pattern, after words of which its matches have one: those are far cheaper to look for."""
+"""Each cue has hints and a pattern. Every match contains a hint, which is far cheaper to find."""
 _SENTENCE = re.compile(r"[^.!?\n]*(?:[.!?]+|\n|$)")
 
 
-def cues_in(text: str) -> set[str]:
-    """An anonymous link belongs in a submission, so it is no cue."""
+def find_cues(text: str) -> set[str]:
+    """Return the names of the text's cues. An anonymous link suits a submission, and is no cue."""
     lowered = text.lower()
-    found = {
+    cues = {
         name
-        for name, (hints, pattern) in _MARKS.items()
+        for name, (hints, pattern) in _CUE_PATTERNS.items()
         if any(map(lowered.__contains__, hints)) and re.search(pattern, text, re.I | re.M)
     }
-    return found | ({CODE_LINK} if any(map(is_open_link, links_in(text))) else set())
+    return cues | ({CODE_LINK} if any(map(is_open_link, links_in(text))) else set())
 
 
-def cues_of(document: Document) -> set[str]:
-    """Links count only in the abstract: in the body, most lead to other people's work."""
+def find_document_cues(document: Document) -> set[str]:
+    """Return a document's cues. Links count only in the abstract: most others are to prior work."""
     headings = " ".join(block.text for block in document.select(BlockKind.HEADING))
-    in_text = cues_in(document.abstract or "") & {CODE_LINK} | cues_in(headings) & {THANKS}
+    in_text = find_cues(document.abstract or "") & {CODE_LINK} | find_cues(headings) & {THANKS}
     return {*document.cues, *in_text}
 
 
 def is_open_link(link: str) -> bool:
+    """Return whether a link is not anonymised."""
     return not re.search("anon|4open", link, re.IGNORECASE)
 
 
 def without_cues(text: str) -> str:
-    """Without every sentence that holds a cue, any link, or an offer of code."""
+    """Remove every sentence that holds a cue, any link, or an offer of code."""
     text = "\n".join(map(without_telling_sentences, text.split("\n")))
-    if not cues_in(text):
+    if not find_cues(text):
         return text
-    return "".join(sentence for sentence in _SENTENCE.findall(text) if not cues_in(sentence))
+    return "".join(sentence for sentence in _SENTENCE.findall(text) if not find_cues(sentence))

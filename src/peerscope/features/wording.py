@@ -1,4 +1,4 @@
-"""Counts over a paper's running text: words, sentences, citations and set phrases."""
+"""Counts words, sentences, citations and set phrases in running text."""
 
 import re
 import string
@@ -9,7 +9,7 @@ from peerscope.core.text import FULL_STOP, ascii_words
 from peerscope.documents.citations import cited_ranges
 
 PROSE_TOKENS = r"[a-z]+|[,.:;?()]"
-"""The words and punctuation marks of a text in lower case, which every parser gives alike."""
+"""This matches the words and punctuation of lower-case text, on which all parsers agree."""
 _INLINE_FORMULA = re.compile(r"\$[^$\n]{1,400}\$")
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _SENTENCE_END = re.compile(FULL_STOP + r"(?=\s+[A-Z]|\s*\Z)")
@@ -47,7 +47,7 @@ PHRASES = {
         "contribution, contributions, we show, we demonstrate, we prove, we present, we provide"
     ),
 }
-_SOUGHT = {name: listed.encode().split(b", ") for name, listed in PHRASES.items()}
+_PHRASE_BYTES = {name: listed.encode().split(b", ") for name, listed in PHRASES.items()}
 
 
 def without_formulas(text: str) -> str:
@@ -55,11 +55,11 @@ def without_formulas(text: str) -> str:
 
 
 def real_words(text: str) -> list[bytes]:
-    """In lower case, without numbers, symbols and single letters."""
+    """Return the text's words in lower case, without numbers, symbols and single letters."""
     return [word for word in ascii_words(text) if len(word) > 1]
 
 
-def phrases_in(text: str) -> set[str]:
+def unigrams_and_bigrams(text: str) -> set[str]:
     """Return the text's words and punctuation marks, and each pair of neighbours among them."""
     tokens = re.findall(PROSE_TOKENS, without_formulas(text).lower())
     return {*tokens, *map(" ".join, pairwise(tokens))}
@@ -70,22 +70,48 @@ def count_sentences(text: str) -> int:
 
 
 def count_citations(text: str) -> int:
-    """A paper cites in one style, so the commoner one counts: `[1, 5]` may be an interval."""
+    """Count citations in the commoner style, by year or by number: `[1, 5]` may be an interval."""
     by_year = sum(len(pattern.findall(text)) for pattern in _CITED_YEARS)
     by_number = sum(max(last - first, 0) + 1 for first, last in cited_ranges(text))
     return max(by_year, by_number)
 
 
 def count_phrases(text: str) -> dict[str, int]:
-    """Whole words and phrases of each list in `PHRASES`, ignoring case and punctuation."""
+    """Count the whole-word matches of each list in `PHRASES`, ignoring case and punctuation."""
     words = text.encode("ascii", "replace").lower().translate(_PUNCTUATION_TO_SPACE).split()
     tally = Counter(words)
-    running = b" %b " % b" ".join(words)
+    joined = b" %b " % b" ".join(words)
 
-    def times(phrase: bytes) -> int:
+    def occurrences(phrase: bytes) -> int:
         parts = phrase.split()
         if len(parts) == 1:
             return tally[phrase]
-        return running.count(b" %b " % phrase) if all(part in tally for part in parts) else 0
+        return joined.count(b" %b " % phrase) if all(part in tally for part in parts) else 0
 
-    return {name: sum(map(times, phrases)) for name, phrases in _SOUGHT.items()}
+    return {name: sum(map(occurrences, phrases)) for name, phrases in _PHRASE_BYTES.items()}
+
+
+class Phrases:
+    """`Phrases` counts named lists of phrases in long texts, far faster than patterns would.
+
+    A list is separated by commas. A phrase that ends in `*` matches the start of a word.
+    """
+
+    def __init__(self, **lists: str) -> None:
+        self._lists = {name: list(map(_needle, text.split(","))) for name, text in lists.items()}
+
+    def counts(self, text: str) -> Counter[str]:
+        """Return each list's number of matches, and the text's length under the key `words`."""
+        words = ascii_words(text)
+        joined, present = b" " + b" ".join(words) + b" ", {b"", *words}
+        counts = Counter(words=len(words))
+        for name, needles in self._lists.items():
+            counts[name] = sum(joined.count(needle) for word, needle in needles if word in present)
+        return counts
+
+
+def _needle(phrase: str) -> tuple[bytes, bytes]:
+    """Return a whole word that any match must contain, and the bytes to search for."""
+    words = ascii_words(phrase)
+    whole_words, end = (words[:-1], b"") if phrase.strip().endswith("*") else (words, b" ")
+    return max(whole_words, key=len, default=b""), b" " + b" ".join(words) + end

@@ -1,1 +1,1 @@
-"""Whether a result can be believed: where its inputs came from, and probes for leaks."""
+"""The leakage audit, which checks when a model's inputs were written and probes for label leaks."""

@@ -1,4 +1,4 @@
-"""A verdict, and the findings behind it."""
+"""The result of an audit: a verdict, and the findings behind it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
+    """A `Finding` is the outcome of one check, with example ids and a remedy if it failed."""
+
     check: str
     verdict: Verdict
     message: str
@@ -20,11 +22,11 @@ class Finding:
     remedy: str | None = None
     cue: str | None = None
     size: float | None = None
-    """With its interval `low` to `high`, in the unit that the message names."""
+    """The size of the effect, in the message's unit. Its interval is `low` to `high`."""
     low: float | None = None
     high: float | None = None
     threshold: float | None = None
-    """A leak is called when the whole interval lies beyond it."""
+    """The check reports a leak when the whole interval lies beyond this value."""
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -32,8 +34,8 @@ def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 
 @dataclass(frozen=True)
-class Origin:
-    """How many inputs of each class are of one phase, known in one way."""
+class PhaseCount:
+    """A `PhaseCount` counts each class's inputs that share a phase and the evidence for it."""
 
     phase: str
     basis: str
@@ -43,18 +45,28 @@ class Origin:
 
 @dataclass(frozen=True)
 class Audit:
+    """An `Audit` holds the outcome of the leakage checks.
+
+    Args:
+        findings: Each check's outcome, the worst first.
+        provenance: How many inputs are from each phase.
+
+    Example:
+        >>> leaks = [f.message for f in audit(papers).findings if f.verdict == "leaks"]
+    """
+
     findings: tuple[Finding, ...]
-    provenance: tuple[Origin, ...] = ()
+    provenance: tuple[PhaseCount, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
-        """The worst of the findings. With none, nothing was verified."""
+        """Return the worst verdict of the findings, or `unverified` if there are none."""
         verdicts = [finding.verdict for finding in self.findings]
         return max(verdicts, key=list(Verdict).index, default=Verdict.UNVERIFIED)
 
     @property
     def severity(self) -> int:
-        """Sorts from `clean` to `leaks`."""
+        """Return a sort key that rises from `clean` to `leaks`."""
         return list(Verdict).index(self.verdict)
 
     def as_json(self) -> dict[str, object]:

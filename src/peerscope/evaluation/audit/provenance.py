@@ -1,15 +1,21 @@
-"""When the inputs are from, and whether being left out went with the label."""
+"""Checks of when the inputs were written, and of whether dropping papers went with the label."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.core.text import count
 from peerscope.corpus.phases import LATENESS, Basis, Phase
-from peerscope.evaluation.audit.findings import Finding, Origin, Verdict
+from peerscope.evaluation.audit.findings import Finding, PhaseCount, Verdict
 from peerscope.evaluation.intervals import difference_of_shares
+from peerscope.features import catalogue, extra_features
 
+_RECORD_TEXTS = ("title", "abstract", "keywords", "body", "text")
+RECORD_COLUMNS = {*_RECORD_TEXTS, *catalogue.NAMES, *extra_features.NAMES}
+"""A row's phase dates these columns, and no column that a user adds."""
 LATE_SHARE = 0.05
-"""Of either class. Fewer late inputs can't move an AUC by much more than this."""
+"""This share of late inputs in a class is a leak. Fewer can't move an AUC by much more than it."""
 LEFT_OUT_GAP = 0.1
 
 FIRST_VERSIONS = "Use the versions from before the reviews, imported with --phase submission."
@@ -33,22 +39,36 @@ _BY_PHASE = (
 _BASES = {Basis.TIMESTAMP: "by timestamps", Basis.IMPORTER: "on the importer's word"}
 
 
-def origins(inputs: pd.DataFrame) -> tuple[Origin, ...]:
-    found = [
-        Origin(str(phase), str(basis), int(labels.sum()), int((labels == 0).sum()))
+def count_phases(inputs: pd.DataFrame) -> tuple[PhaseCount, ...]:
+    counts = [
+        PhaseCount(str(phase), str(basis), int(labels.sum()), int((labels == 0).sum()))
         for (phase, basis), labels in inputs.groupby(["phase", "phase_basis"])["label"]
     ]
-    return tuple(sorted(found, key=lambda origin: LATENESS[origin.phase]))
+    return tuple(sorted(counts, key=lambda row: LATENESS[row.phase]))
 
 
 def is_proven_early(inputs: pd.DataFrame) -> bool:
-    return bool(
-        ((inputs["phase"] == Phase.SUBMISSION) & (inputs["phase_basis"] == Basis.TIMESTAMP)).all()
+    """Return whether timestamps show that every input is the version as submitted."""
+    is_early = (inputs["phase"] == Phase.SUBMISSION) & (inputs["phase_basis"] == Basis.TIMESTAMP)
+    return bool(is_early.all())
+
+
+def check_origin(inputs: Sequence[str], has_model: bool) -> list[Finding]:
+    """Report the input columns that are not from the record, since their date is unknown."""
+    outside = [name for name in inputs if name not in RECORD_COLUMNS]
+    if not outside and (inputs or not has_model):
+        return []
+    what = ", ".join(outside) or "the model's inputs, which are not named"
+    message = f"The papers' phase doesn't vouch for {what}: the record can't date such a column."
+    remedy = (
+        "To compute a feature from the paper as submitted, give its function to "
+        "study_acceptance(features=...)."
     )
+    return [Finding("outside_column", Verdict.UNVERIFIED, message, tuple(outside), remedy)]
 
 
 def check_phases(inputs: pd.DataFrame) -> list[Finding]:
-    """Judge inputs by their `phase` and `phase_basis` alone, counting them by `label`."""
+    """Report the inputs whose `phase` is after the submission or unknown, counted by `label`."""
     findings = []
     for phases, when, remedy in _BY_PHASE:
         is_late = inputs["phase"].isin(phases)
@@ -56,18 +76,12 @@ def check_phases(inputs: pd.DataFrame) -> list[Finding]:
             continue
         late, share = inputs[is_late], float(is_late.groupby(inputs["label"]).mean().max())
         classes = f"{(late['label'] == 1).sum():,} accepted, {(late['label'] == 0).sum():,} not"
-        after = phases == [Phase.DECISION]
-        findings.append(
-            Finding(
-                "phase",
-                Verdict.LEAKS if after and share >= LATE_SHARE else Verdict.UNVERIFIED,
-                f"Inputs {when}: {len(late):,} of {len(inputs):,} ({classes}).",
-                tuple(sorted(set(late["paper_id"]))[:3]),
-                remedy,
-                size=share,
-                threshold=LATE_SHARE if after else None,
-            )
-        )
+        limit = LATE_SHARE if phases == [Phase.DECISION] else None
+        verdict = Verdict.LEAKS if limit and share >= limit else Verdict.UNVERIFIED
+        message = f"Inputs {when}: {len(late):,} of {len(inputs):,} ({classes})."
+        ids = tuple(sorted(set(late["paper_id"]))[:3])
+        finding = Finding("phase", verdict, message, ids, remedy, size=share, threshold=limit)
+        findings.append(finding)
     if not findings:
         tally = inputs["phase_basis"].value_counts()
         known = " and ".join(f"{tally[b]:,} {how}" for b, how in _BASES.items() if b in tally)
@@ -77,28 +91,21 @@ def check_phases(inputs: pd.DataFrame) -> list[Finding]:
 
 
 def check_left_out(inputs: pd.DataFrame, dropped: Dropped, reasons: list[str]) -> list[Finding]:
-    """Papers that have an input, but not a usable one. No model sees them, so it is no leak."""
+    """Report if one class lost more papers to `reasons`. No model sees those, so it is no leak."""
     drops = [drop for drop in dropped.drops if drop.reason in reasons]
-    left = [sum(len(d.ids) for d in drops if d.label == label) for label in ("accept", "reject")]
-    if not any(left):
+    lost = [sum(len(d.ids) for d in drops if d.label == label) for label in ("accept", "reject")]
+    if not any(lost):
         return []
-    sizes = [out + int((inputs["label"] == y).sum()) for out, y in zip(left, (1, 0), strict=True)]
-    shares = [out / size for out, size in zip(left, sizes, strict=True)]
-    low, high = difference_of_shares(shares[0], sizes[0], shares[1], sizes[1])
-    is_skewed = max(low, -high) > LEFT_OUT_GAP
+    sizes = [n + int((inputs["label"] == y).sum()) for n, y in zip(lost, (1, 0), strict=True)]
+    accepted, rejected = (n / size for n, size in zip(lost, sizes, strict=True))
+    low, high = difference_of_shares(accepted, sizes[0], rejected, sizes[1])
     message = (
-        f"Left out for the date or the state of their input: {shares[0]:.0%} of the accepted and "
-        f"{shares[1]:.0%} of the rejected papers that have one."
+        f"Left out for the date or the state of their input: {accepted:.0%} of the accepted and "
+        f"{rejected:.0%} of the rejected papers that have one."
     )
-    remedy = "The papers that remain are a selection. Add first versions of the others."
-    return [
-        Finding(
-            "left_out",
-            Verdict.UNVERIFIED if is_skewed else Verdict.CLEAN,
-            message,
-            tuple(paper for drop in drops for paper in drop.ids)[:3] * is_skewed,
-            remedy if is_skewed else None,
-            None,
-            *(shares[0] - shares[1], low, high, LEFT_OUT_GAP),
-        )
-    ]
+    figures = (None, accepted - rejected, low, high, LEFT_OUT_GAP)
+    if max(low, -high) > LEFT_OUT_GAP:
+        examples = tuple(paper for drop in drops for paper in drop.ids)[:3]
+        remedy = "The papers that remain are a selection. Add first versions of the others."
+        return [Finding("left_out", Verdict.UNVERIFIED, message, examples, remedy, *figures)]
+    return [Finding("left_out", Verdict.CLEAN, message, (), None, *figures)]

@@ -1,4 +1,4 @@
-"""The checks in turn, for a study and for a user's own data alike."""
+"""The sequences of checks that the studies and the public `audit` function share."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -6,21 +6,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from peerscope.evaluation.audit import scores
+from peerscope.evaluation.audit import model_checks
+from peerscope.evaluation.audit.cues import CueProbes
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_first
-from peerscope.evaluation.audit.marks import MarkProbes
-from peerscope.evaluation.audit.overlap import Sides
-from peerscope.evaluation.audit.provenance import check_phases, is_proven_early, origins
-from peerscope.evaluation.audit.scores import FitPredict
+from peerscope.evaluation.audit.provenance import check_phases, count_phases, is_proven_early
+from peerscope.evaluation.cross_validation import Splits
 from peerscope.features.text_cues import without_cues
 
-_ABOUT_VERSIONS = ("version_cues", "cues_removed")
+_VERSION_CHECKS = ("version_cues", "cues_removed")
 
 
 def check_inputs(inputs: pd.DataFrame, columns: Sequence[str]) -> list[Finding]:
-    marks = MarkProbes(inputs)
-    share = marks.smallest_found()
-    reach = (
+    """Run the checks that need no model: phases, cues, sources, and missing values in `columns`."""
+    probes = CueProbes(inputs)
+    share = probes.min_detectable_share()
+    sensitivity = (
         f"On {len(inputs):,} inputs, a cue that marks under {share:.0%} of the accepted papers "
         f"(an AUC of {0.5 + share / 2:.2f}) could be missed, as could any change that leaves no "
         "mark."
@@ -29,48 +29,48 @@ def check_inputs(inputs: pd.DataFrame, columns: Sequence[str]) -> list[Finding]:
     )
     return [
         *check_phases(inputs),
-        *marks.cues(list(inputs["cues"])),
-        *marks.sources(),
-        *marks.missing(columns),
-        Finding("sensitivity", Verdict.CLEAN, reach, size=share),
+        *probes.cues(list(inputs["cues"])),
+        *probes.sources(),
+        *probes.missing(columns),
+        Finding("sensitivity", Verdict.CLEAN, sensitivity, size=share),
     ]
 
 
 def check_model(
     inputs: pd.DataFrame,
-    sides: Sides,
+    splits: Splits,
     tested: pd.DataFrame,
-    refits: Sequence[FitPredict],
+    refits: Sequence[model_checks.FitPredict],
     text: str | None,
     seed: int,
     *,
-    learns: bool = True,
+    can_refit: bool = True,
 ) -> list[Finding]:
-    """`tested` are the test rows of all `sides` in order, with their `score`.
+    """Check whether the model relies on cues, and whether it scores well on shuffled labels.
 
-    `text` is the input column that may hold cues. A model that was trained elsewhere doesn't
-    learn, so its labels can't be shuffled.
+    `tested` holds the test rows of all `splits` in order, with their `score`. `text` names the
+    column that may hold cues. Labels are shuffled only if the model can be fitted again.
     """
     cleaned = inputs[text].map(without_cues) if text else None
     if text and cleaned is not None and (cleaned != inputs[text]).any():
         bare = inputs.assign(**{text: cleaned})
-        each = [
-            refit(bare.iloc[a], bare.iloc[b]) for refit, (a, b) in zip(refits, sides, strict=True)
-        ]
-        findings = [scores.check_fall_without_cues(tested.assign(bare=np.concatenate(each)), seed)]
+        pairs = zip(refits, splits, strict=True)
+        scores = [refit(bare.iloc[train], bare.iloc[test]) for refit, (train, test) in pairs]
+        tested = tested.assign(bare=np.concatenate(scores))
+        findings = [model_checks.check_drop_without_cues(tested, seed)]
     else:
-        findings = [scores.check_fall_among_alike(tested, seed)]
-    if learns:
-        train, test = (inputs.iloc[rows] for rows in sides[0])
-        findings.append(scores.check_shuffled_labels(train, test, refits[0], seed))
+        findings = [model_checks.check_drop_within_cue_groups(tested, seed)]
+    if can_refit:
+        train, test = (inputs.iloc[rows] for rows in splits[0])
+        findings.append(model_checks.check_shuffled_labels(train, test, refits[0], seed))
     return findings
 
 
-def concluded(inputs: pd.DataFrame, findings: Iterable[Finding]) -> Audit:
-    """The worst first. Where timestamps show that all inputs are early, a cue is only a trait."""
-    findings = list(findings)
-    for at, finding in enumerate(findings if is_proven_early(inputs) else ()):
-        if finding.check in _ABOUT_VERSIONS and finding.verdict != Verdict.CLEAN:
+def build_audit(inputs: pd.DataFrame, findings: Iterable[Finding]) -> Audit:
+    """Return the audit, worst finding first. A cue is no leak if timestamps date all as early."""
+    findings, is_early = list(findings), is_proven_early(inputs)
+    for i, finding in enumerate(findings):
+        if is_early and finding.check in _VERSION_CHECKS and finding.verdict != Verdict.CLEAN:
             message = f"{finding.message} By the timestamps, that was so at submission."
-            findings[at] = replace(finding, verdict=Verdict.CLEAN, message=message, remedy=None)
-    return Audit(worst_first(findings), origins(inputs))
+            findings[i] = replace(finding, verdict=Verdict.CLEAN, message=message, remedy=None)
+    return Audit(worst_first(findings), count_phases(inputs))

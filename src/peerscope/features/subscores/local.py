@@ -1,17 +1,17 @@
-"""A Hugging Face language model on this machine."""
+"""A labeller that runs a Hugging Face language model on this machine."""
 
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 from peerscope.core.errors import InputError, require_extra
-from peerscope.features.subscores.rubric import LONGEST, Question
+from peerscope.features.subscores.rubric import MAX_CHARACTERS, Question
 
-_ROOM_TO_ANSWER = 100
+_ANSWER_TOKENS = 100
 
 
 class LocalModel:
-    """It is led through the answer's JSON and chooses only the digits, so every reply is valid."""
+    """A `LocalModel` is fed the answer's JSON and picks only the digits, so it is always valid."""
 
     workers = 1
     is_local = True
@@ -29,23 +29,23 @@ class LocalModel:
             opening = f'{", " if scores else "{"}"{name}": '
             pending += tokenizer.encode(opening, add_special_tokens=False)
             with torch.inference_mode():
-                said = model(
+                output = model(
                     torch.tensor([pending], device=model.device),
                     past_key_values=past,
                     use_cache=True,
                     logits_to_keep=1,
                 )
-            chosen = int(said.logits[0, -1, digits].argmax())
-            pending, past, scores[name] = [digits[chosen]], said.past_key_values, chosen + 1
+            chosen = int(output.logits[0, -1, digits].argmax())
+            pending, past, scores[name] = [digits[chosen]], output.past_key_values, chosen + 1
         return scores
 
     def _prompt(self, question: Question, thread: Mapping[str, str]) -> list[int]:
-        """The texts are cut until it fits. The model's control tokens in them are disarmed."""
+        """Return the prompt's ids, with texts cut to fit and their special tokens broken up."""
         tokenizer, model, _ = self._loaded
-        room = getattr(model.config.get_text_config(), "max_position_embeddings", 4096)
-        longest = LONGEST
-        while longest > 100:
-            material = question.material(thread, longest)
+        limit = getattr(model.config.get_text_config(), "max_position_embeddings", 4096)
+        max_characters = MAX_CHARACTERS
+        while max_characters > 100:
+            material = question.material(thread, max_characters)
             for token in filter(lambda token: token.strip()[1:], tokenizer.get_added_vocab()):
                 material = material.replace(token, f"{token[0]} {token[1:]}")
             text = f"{question.instructions()}\n\n{material}\n\n"
@@ -58,10 +58,10 @@ class LocalModel:
                     enable_thinking=False,
                 )
             ids: list[int] = tokenizer.encode(text, add_special_tokens=not tokenizer.chat_template)
-            if len(ids) + _ROOM_TO_ANSWER <= room:
+            if len(ids) + _ANSWER_TOKENS <= limit:
                 return ids
-            longest = longest * 2 // 3
-        raise InputError(f"The labeller {self._name} reads {room} tokens, too few for the rubric.")
+            max_characters = max_characters * 2 // 3
+        raise InputError(f"The labeller {self._name} reads {limit} tokens, too few for the rubric.")
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any, list[int]]:

@@ -12,7 +12,7 @@ from peerscope.documents.excerpts import excerpts
 from peerscope.documents.markdown import parse_markdown
 from peerscope.documents.native.pdfium import opened
 from peerscope.documents.pictures import page_places
-from peerscope.features.readings import ReadingStore
+from peerscope.features.excerpt_store import ExcerptStore
 
 
 def pictures(corpus, tmp_path, name, **files):
@@ -23,17 +23,17 @@ def pictures(corpus, tmp_path, name, **files):
     corpus.import_paths(tmp_path / "in", venue="iclr2025")
     documents = corpus.view("latest").documents
     return dict(
-        zip(documents["paper_id"], ReadingStore(corpus).pictures(documents, name), strict=True)
+        zip(documents["paper_id"], ExcerptStore(corpus).pictures(documents, name), strict=True)
     )
 
 
 def test_the_opening_ends_where_the_second_section_begins():
     parts = ["# A Title", "# Abstract", "In short.", "# 1 Why", "First.", "# Our contributions"]
     parts += ["Second.", "# 1.1 More", "Third.", "# 2 Method", "Later."]
-    found = excerpts(anonymised_blocks(parse_markdown("\n\n".join(parts))))
-    assert found["title_abstract_intro"] == "A Title\n\n" + found["abstract_intro"]
-    assert found["abstract_intro"].startswith("Abstract\n\nIn short.")
-    assert found["abstract_intro"].endswith("Third.") and found["body"].endswith("Later.")
+    result = excerpts(anonymised_blocks(parse_markdown("\n\n".join(parts))))
+    assert result["title_abstract_intro"] == "A Title\n\n" + result["abstract_intro"]
+    assert result["abstract_intro"].startswith("Abstract\n\nIn short.")
+    assert result["abstract_intro"].endswith("Third.") and result["body"].endswith("Later.")
 
 
 def test_the_first_two_figures_are_cut_out_and_made_again_if_lost(corpus, tmp_path):
@@ -46,8 +46,12 @@ def test_the_first_two_figures_are_cut_out_and_made_again_if_lost(corpus, tmp_pa
         three.paragraph(prose(number))
         three.figure(f"Figure {number}: A drawing.")
     files = {"three": three.finish(), "none": none.finish()}
-    found = pictures(corpus, tmp_path, "first_figures", **files)
-    assert {paper: len(own) for paper, own in found.items()} == {"three": 2, "none": 0, "text": 0}
+    result = pictures(corpus, tmp_path, "first_figures", **files)
+    assert {paper: len(paths) for paper, paths in result.items()} == {
+        "three": 2,
+        "none": 0,
+        "text": 0,
+    }
     shutil.rmtree(next(corpus.workspace.cache.glob("stages/pictures-*")))
     os.truncate(pictures(corpus, tmp_path, "first_figures", **files)["three"][0], 100)
     for path in pictures(corpus, tmp_path, "first_figures", **files)["three"]:
@@ -80,9 +84,9 @@ def test_a_title_that_opens_with_abstract_is_not_taken_for_the_heading():
 
 def test_the_pages_of_both_versions_look_the_same(corpus, tmp_path):
     final = whole_paper(head=PUBLISHED, authors=NAMED, numbers=None)
-    found = pictures(
+    result = pictures(
         corpus, tmp_path, "first_pages", first=whole_paper(), final=final, bare=Paper().finish()
     )
-    assert found["bare"] == () and len(found["first"]) == 2
-    for one, other in zip(found["first"], found["final"], strict=True):
-        np.testing.assert_array_equal(Image.open(one), Image.open(other))
+    assert result["bare"] == () and len(result["first"]) == 2
+    for first_page, final_page in zip(result["first"], result["final"], strict=True):
+        np.testing.assert_array_equal(Image.open(first_page), Image.open(final_page))

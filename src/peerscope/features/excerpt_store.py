@@ -1,4 +1,4 @@
-"""The excerpts and pictures of the record's documents, made once for each file."""
+"""Anonymised excerpts and rendered pictures of the record's documents, cached for each file."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -22,12 +22,15 @@ VERSION = 1
 RENDERER = "peerscope.documents.pictures:save_pictures"
 
 
-class ReadingStore:
+class ExcerptStore:
+    """An `ExcerptStore` supplies the texts and images that neural models take as input."""
+
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._version = f"{corpus.extraction.version}.{paper.VERSION}.{VERSION}"
 
     def excerpts(self, hashes: Iterable[str], name: str) -> list[str]:
+        """Return the excerpt called `name`, such as `abstract_intro`, of each file."""
         cache, wanted = StageCache(self._corpus.workspace, name, self._version), list(hashes)
 
         def fill(batch: list[str]) -> None:
@@ -38,37 +41,39 @@ class ReadingStore:
         return [stored[sha256] for sha256 in wanted]
 
     def pictures(self, papers: pd.DataFrame, name: str) -> list[tuple[str, ...]]:
-        """For each row's `sha256` and `format`, the paths of its pictures. Only PDFs have any."""
+        """Return the picture paths for each row's `sha256` and `format`. Only PDFs have any."""
         workspace, hashes = self._corpus.workspace, papers["sha256"][papers["format"] == Format.PDF]
         cache = StageCache(workspace, name, self._version)
         folder = workspace.cache / "stages" / f"pictures-{self._version}"
-        known = cache.get(set(hashes))
-        whole = {h for h, names in known.items() if all(_is_whole(folder / h / n) for n in names)}
-        batches = chunks(sorted(set(hashes) - whole), FILES_PER_BATCH)
+        cached = cache.get(set(hashes))
+        intact = {
+            h for h, names in cached.items() if all(_is_intact(folder / h / n) for n in names)
+        }
+        batches = chunks(sorted(set(hashes) - intact), FILES_PER_BATCH)
         for batch in progress.in_batches("Rendering pictures", batches):
-            cache.put(made := self._render(batch, name, folder))
-            known |= made
-        return [tuple(str(folder / h / n) for n in known.get(h, ())) for h in papers["sha256"]]
+            cache.put(rendered := self._render(batch, name, folder))
+            cached |= rendered
+        return [tuple(str(folder / h / n) for n in cached.get(h, ())) for h in papers["sha256"]]
 
     def _render(self, hashes: list[str], name: str, folder: Path) -> Mapping[str, list[str]]:
-        """A file that a cap or a crash stopped is left out, and so is tried again next time."""
+        """Return each file's picture names. One that hit a cap or crashed is left for next time."""
         documents = self._corpus.documents(hashes)
         places = {h: figure_places(d) if name == FIGURES else None for h, d in documents.items()}
-        asked = [h for h in places if places[h] != []]
+        todo = [h for h in places if places[h] != []]
         files, settings = self._corpus.record.files, self._corpus.extraction.settings
         items = (
             {"file": str(files.path(h)), "folder": str(folder / h), "places": places[h]}
-            for h in asked
+            for h in todo
         )
-        made: dict[str, list[str]] = {h: [] for h in places if places[h] == []}
+        rendered: dict[str, list[str]] = {h: [] for h in places if places[h] == []}
         with closing(run_isolated(RENDERER, items, settings.processes, settings.caps)) as results:
-            for sha256, result in zip(asked, results, strict=True):
+            for sha256, result in zip(todo, results, strict=True):
                 if not isinstance(result, Stopped):
-                    made[sha256] = result.get("names", [])
-        return made
+                    rendered[sha256] = result.get("names", [])
+        return rendered
 
 
-def _is_whole(picture: Path) -> bool:
+def _is_intact(picture: Path) -> bool:
     try:
         with Image.open(picture) as image:
             image.verify()

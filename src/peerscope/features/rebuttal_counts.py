@@ -1,4 +1,4 @@
-"""What can be counted in a rebuttal, a review, and a reviewer's reply."""
+"""Counts of phrases and formatting in a rebuttal, a review and a reviewer's reply."""
 
 import re
 from collections.abc import Callable
@@ -7,11 +7,11 @@ import pandas as pd
 
 from peerscope.core.cache import StageCache
 from peerscope.core.workspace import Workspace
-from peerscope.features.phrases import Phrases
+from peerscope.features.wording import Phrases
 
 VERSION = 2
-"""Raise it when a text would be counted otherwise."""
-_OF_AUTHORS = Phrases(
+"""Raise it when the counts of any text would change."""
+_REBUTTAL_PHRASES = Phrases(
     thanks="thank*, appreciate*, grateful, glad, pleased, valuable, insightful, helpful, "
     "constructive, good point, great point, good question, great question, good suggestion",
     disputes="disagree*, incorrect, not true, not correct, wrong, not the case, we argue, unfair, "
@@ -42,7 +42,7 @@ _OF_AUTHORS = Phrases(
     soothing="clarif*, confusion, confusing, misunderstand*, we understand, apolog*, sorry, "
     "we hope, hope this, let us know, happy to, respectfully, feel free",
 )
-_OF_REVIEWERS = Phrases(
+_REVIEW_PHRASES = Phrases(
     pointers="table, tab, figure, fig, appendix, section, sec, eq, equation, theorem, lemma, line, "
     "page, algorithm, et al, arxiv",
     requests="should, please, suggest*, would be, could you, could the authors, can you, "
@@ -55,7 +55,7 @@ _OF_REVIEWERS = Phrases(
     praise="well written, interesting, novel, clearly, impressive, thorough, strong, nice*, "
     "convincing, elegant, solid, enjoy*, well motivated, easy to follow",
 )
-_OF_REPLIES = Phrases(
+_REPLY_PHRASES = Phrases(
     moved="raise*, raising, increas*, bump*, upgrad*, updated my, update my, changed my, adjust*",
     content="addressed, addresses, resolve*, satisfied, convinced, clarified, happy, helpful",
     unmoved="keep*, maintain*, remain*, still, unchanged, not convinced, not address*, not fully, "
@@ -72,35 +72,42 @@ _THE = re.compile(r"\b[Tt]he\b")
 _NUMBER = re.compile(r"\d\.\d|\d%")
 
 
-def author_traits(text: str) -> dict[str, int]:
-    """Quoted lines count as points, and not among the authors' own words."""
-    own, quotes = _QUOTE.subn("", text)
-    own = own if own.strip() else text
-    return dict(_OF_AUTHORS.counts(own)) | {
-        "points": max(quotes, len(_POINT.findall(own))),
+def count_rebuttal(text: str) -> dict[str, int]:
+    """Return a rebuttal's counts. Quoted lines count as points, and not as the authors' words."""
+    body, quotes = _QUOTE.subn("", text)
+    body = body if body.strip() else text
+    return dict(_REBUTTAL_PHRASES.counts(body)) | {
+        "points": max(quotes, len(_POINT.findall(body))),
         "quotes": quotes,
-        "table": int(("|" in own or "\\begin" in own) and bool(_TABLE.search(own))),
-        "numbers": len(_NUMBER.findall(own)),
-        "formulas": own.count("$") // 2,
-        "letters_z": own.lower().count("z"),
-        "commas": own.count(","),
-        "the": len(_THE.findall(own)),
-        "sentences": max(own.count(". ") + sum(map(bool, own.split("\n"))), 1),
+        "table": int(("|" in body or "\\begin" in body) and bool(_TABLE.search(body))),
+        "numbers": len(_NUMBER.findall(body)),
+        "formulas": body.count("$") // 2,
+        "letters_z": body.lower().count("z"),
+        "commas": body.count(","),
+        "the": len(_THE.findall(body)),
+        "sentences": max(body.count(". ") + sum(map(bool, body.split("\n"))), 1),
     }
 
 
-def review_traits(text: str) -> dict[str, int]:
-    return dict(_OF_REVIEWERS.counts(text)) | {"questions": text.count("?")}
+def count_review(text: str) -> dict[str, int]:
+    return dict(_REVIEW_PHRASES.counts(text)) | {"questions": text.count("?")}
 
 
-def reply_traits(text: str) -> dict[str, int]:
-    return dict(_OF_REPLIES.counts(text))
+def count_reply(text: str) -> dict[str, int]:
+    return dict(_REPLY_PHRASES.counts(text))
 
 
-def trait_table(
-    workspace: Workspace, texts: "pd.Series[str]", traits: Callable[[str], dict[str, int]]
+_CACHES: dict[Callable[[str], dict[str, int]], str] = {
+    count_rebuttal: "author_traits",
+    count_review: "review_traits",
+    count_reply: "reply_traits",
+}
+
+
+def text_count_table(
+    workspace: Workspace, texts: "pd.Series[str]", counter: Callable[[str], dict[str, int]]
 ) -> pd.DataFrame:
-    """A row for each text that is not null."""
-    known, cache = texts.dropna(), StageCache(workspace, traits.__name__, VERSION)
-    rows = cache.of_texts(known, traits, f"Counting {traits.__name__.replace('_', ' ')}")
-    return pd.DataFrame(rows, known.index, list(traits("")), float).reindex(texts.index)
+    """Return a cached row of counts for each text, which is null where the text is."""
+    present, cache = texts.dropna(), StageCache(workspace, _CACHES[counter], VERSION)
+    rows = cache.of_texts(present, counter, "Counting phrases")
+    return pd.DataFrame(rows, present.index, list(counter("")), float).reindex(texts.index)

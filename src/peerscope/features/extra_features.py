@@ -1,7 +1,7 @@
-"""Further measures of a paper's structure and wording, for the stacked model and for `assess`.
+"""Extra features of a paper's structure and wording, for the stacked model and for `assess`.
 
 They read the anonymised main text and the references, so that neither an appendix nor a version's
-own marks count, and only real words, so that it matters little how a parser wrote the formulas.
+cues count, and only real words, so that it matters little how a parser wrote the formulas.
 """
 
 import re
@@ -13,7 +13,7 @@ from peerscope.documents.labels import CAPTION
 from peerscope.documents.model import Document
 from peerscope.features import wording
 
-_COUNTED = {
+_WORDS_TO_COUNT = {
     "appendix_mentions": "appendix appendices supplementary supplement",
     "figure_mentions": "figure figures fig",
     "table_mentions": "table tables tab",
@@ -23,7 +23,7 @@ _COUNTED = {
     "limitation_mentions": "limitation limitations",
     "seed_mentions": "seeds runs deviation",
 }
-_RATED = {
+_WORDS_PER_THOUSAND = {
     "we_rate": "we our us",
     "the_rate": "the",
     "of_rate": "of",
@@ -51,22 +51,25 @@ NAMES = (
     *("main_words", "main_figures", "main_tables", "main_headings", "main_equations"),
     *("caption_words", "title_words", "word_length", "vocabulary", "questions", "parentheses_rate"),
     *("references", "reference_age", "preprint_share", "top_venue_share"),
-    *_COUNTED,
-    *_RATED,
+    *_WORDS_TO_COUNT,
+    *_WORDS_PER_THOUSAND,
     *_SECTIONS,
 )
 
 
-def paper_traits(document: Document, anonymised: list[Block]) -> dict[str, float | None]:
+def compute_extra_features(document: Document, anonymised: list[Block]) -> dict[str, float | None]:
+    """Return the features in `NAMES`, given a document and its anonymised blocks."""
     prose = [block for block in anonymised if block.kind == BlockKind.PARAGRAPH]
     text = wording.without_formulas("\n".join(block.text for block in prose))
     words = wording.real_words(text)
     tally, thousands = Counter(words), max(len(words), 1) / 1000
     main = [block for block in document.blocks if block.part in (Part.ABSTRACT, Part.BODY)]
-    captions = {(b.kind, m[2]): b.text for b in main if (m := CAPTION.match(b.text)) and _floats(b)}
+    floats = [block for block in main if block.kind in (BlockKind.FIGURE, BlockKind.TABLE)]
+    captions = {(b.kind, m[2]): b.text for b in floats if (m := CAPTION.match(b.text))}
+    caption_text = wording.without_formulas(" ".join(captions.values()))
     kinds = Counter(kind for kind, _ in captions)
 
-    def times(listed: str) -> int:
+    def occurrences(listed: str) -> int:
         return sum(tally[word] for word in listed.encode().split())
 
     values: dict[str, float | None] = {
@@ -75,37 +78,29 @@ def paper_traits(document: Document, anonymised: list[Block]) -> dict[str, float
         "main_tables": kinds[BlockKind.TABLE],
         "main_headings": sum(b.kind == BlockKind.HEADING and b.level != 0 for b in anonymised),
         "main_equations": sum(len(b.numbers) or 1 for b in main if b.kind == BlockKind.EQUATION),
-        "caption_words": len(
-            wording.real_words(wording.without_formulas(" ".join(captions.values())))
-        ),
+        "caption_words": len(wording.real_words(caption_text)),
         "title_words": len((document.title or "").split()),
         "word_length": fmean(map(len, words)) if words else None,
         "vocabulary": len(set(words[:_FIRST_WORDS])),
         "questions": text.count("?"),
         "parentheses_rate": text.count(" (") / thousands,
-        **_references([block.text for block in document.select(BlockKind.REFERENCE)]),
-        **{name: times(listed) for name, listed in _COUNTED.items()},
-        **{name: times(listed) / thousands for name, listed in _RATED.items()},
+        **_reference_features([block.text for block in document.select(BlockKind.REFERENCE)]),
+        **{name: occurrences(listed) for name, listed in _WORDS_TO_COUNT.items()},
+        **{name: occurrences(listed) / thousands for name, listed in _WORDS_PER_THOUSAND.items()},
         **_section_shares(anonymised),
     }
     return {name: values[name] for name in NAMES}
 
 
-def _floats(block: Block) -> bool:
-    return block.kind in (BlockKind.FIGURE, BlockKind.TABLE)
-
-
-def _references(entries: list[str]) -> dict[str, float | None]:
-    """Age counts back from the newer references, since a file doesn't say when it was written."""
-    years = sorted(int(found[-1]) for entry in entries if (found := _YEAR.findall(entry)))
-    count = len(entries)
+def _reference_features(entries: list[str]) -> dict[str, float | None]:
+    """Describe the references. Age counts from the newer ones, since a file gives no date."""
+    years = sorted(int(matches[-1]) for entry in entries if (matches := _YEAR.findall(entry)))
+    count, top = len(entries), sum(bool(_TOP_VENUE.search(entry)) for entry in entries)
     return {
         "references": count,
         "reference_age": years[int(0.9 * len(years))] - median(years) if years else None,
         "preprint_share": sum("arxiv" in e.lower() for e in entries) / count if count else None,
-        "top_venue_share": sum(map(bool, map(_TOP_VENUE.search, entries))) / count
-        if count
-        else None,
+        "top_venue_share": top / count if count else None,
     }
 
 
@@ -114,9 +109,7 @@ def _section_shares(blocks: list[Block]) -> dict[str, float]:
     section = None
     for block in blocks:
         if block.level == 1:
-            section = next(
-                (n for n, pattern in _SECTIONS.items() if pattern.search(block.text)), None
-            )
+            section = next((n for n, regex in _SECTIONS.items() if regex.search(block.text)), None)
         elif block.kind == BlockKind.PARAGRAPH:
             sizes[section] += len(block.text)
     return {name: sizes[name] / max(sizes.total(), 1) for name in _SECTIONS}

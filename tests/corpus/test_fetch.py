@@ -5,12 +5,11 @@ import subprocess
 
 import pytest
 
-from helpers import REPOSITORY, SHARED_SERVERS, column, python, write
+from helpers import SHARED_SERVERS, column, python, write
 from mirrors import Link, Mirrors
 from peerscope import Corpus, PeerscopeError
-from peerscope.core.config import read_toml
 from peerscope.corpus.fetch import git
-from peerscope.corpus.fetch.catalogue import fetched_names, public_sources
+from peerscope.corpus.fetch.catalogue import fetched_names, public_sources, read_catalogue
 from peerscope.corpus.fetch.run import fetch
 from peerscope.corpus.status import venue_statuses
 from peerscope.reports import rating_plots
@@ -22,7 +21,7 @@ FILES = all_files()
 def use(mirrors, monkeypatch, base=None):
     for name, value in mirrors.environment(base).items():
         monkeypatch.setenv(name, value)
-    for source in read_toml(REPOSITORY / "src/peerscope/corpus/fetch/sources.toml")["source"]:
+    for source in read_catalogue():
         monkeypatch.setitem(source, "commit", mirrors.commits.get(source["name"], source["commit"]))
 
 
@@ -157,7 +156,7 @@ def test_only_the_pinned_commit_is_taken(mirrors, corpus, monkeypatch):
     assert result.failed == ["decisions-2017-2022"] and "33f9884e" in result.problems[0].message
 
 
-def test_an_undone_source_is_missing_again_and_a_held_one_needs_no_network(
+def test_an_undone_source_is_missing_again_and_a_fetched_one_needs_no_network(
     mirrors, corpus, monkeypatch, closed_port
 ):
     use(publish(mirrors, "decisions-2023"), monkeypatch)

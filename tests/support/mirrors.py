@@ -13,16 +13,16 @@ from peerscope.corpus.fetch.catalogue import public_sources
 _WITH_OUR_COMMITS = """
 import json, sys
 from peerscope.cli.main import main
-from peerscope.core.shipped import shipped_toml
+from peerscope.corpus.fetch.catalogue import read_catalogue
 commits = json.loads(sys.argv.pop(1))
-for source in shipped_toml("sources")["source"]:
+for source in read_catalogue():
     source["commit"] = commits.get(source["name"], source["commit"])
 main()
 """
 
 
 class Link(str):
-    """A file's content that makes it a symbolic link to this path."""
+    """A `Link` as a file's content makes the file a symbolic link to this path."""
 
 
 class Mirrors:
@@ -55,7 +55,7 @@ class Mirrors:
         self.commits[name] = marks.read_text().split()[1]
 
     def environment(self, base=None):
-        """Git then reads the mirrors, or `base`, in place of GitHub, and no user's settings."""
+        """Return variables that point git at the mirrors, or `base`, and hide user settings."""
         return {
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",

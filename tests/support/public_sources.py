@@ -8,7 +8,7 @@ from mirrors import database
 
 FORUM = "https://openreview.net/forum?id="
 PAPERS = 12
-"""Of each year. Those with an odd number were accepted."""
+"""Each year has this many papers. Those with an odd number were accepted."""
 
 
 def forum(year, n):
@@ -29,7 +29,7 @@ def plain_text(year, n):
 
 
 def first_ratings(n):
-    """By ascending review number."""
+    """Return a paper's ratings before the discussion, by ascending review number."""
     return [6, 5, 8] if n % 2 else [3, 5, 5]
 
 
@@ -42,17 +42,17 @@ def listed(ratings, separator=", "):
     return separator.join(map(str, reversed(ratings)))
 
 
-def note(year, n, note_id, action, day, content, signer="Authors", **more):
+def note(year, n, note_id, action, day, content, signer="Authors", **extra):
     group, written = f"ICLR.cc/{year}/Conference", ms(f"{year - 1}-{day}")
     invitation = f"{group}/Paper{n}/-/{action}"
     if year >= 2024:
-        more["invitations"] = [invitation]
+        extra["invitations"] = [invitation]
         content = {name: {"value": value} for name, value in content.items()}
     else:
-        more["invitation"] = invitation
+        extra["invitation"] = invitation
     ids = {"id": note_id, "forum": forum(year, n), "replyto": forum(year, n)}
     signed = {"signatures": [f"{group}/Paper{n}/{signer}"], "readers": ["everyone"]}
-    return ids | signed | {"tcdate": written, "tmdate": written, "content": content, **more}
+    return ids | signed | {"tcdate": written, "tmdate": written, "content": content, **extra}
 
 
 def submission(year, n):
@@ -81,28 +81,28 @@ def reply(year, n, review):
 
 
 def whole_forum(year, n):
-    own = list(reviews(year, n))
-    return {"notes": [*own, submission(year, n), *(reply(year, n, review) for review in own)]}
+    notes = list(reviews(year, n))
+    return {"notes": [*notes, submission(year, n), *(reply(year, n, review) for review in notes)]}
 
 
 def table(header, rows, separator=","):
     return "".join(separator.join(map(str, row)) + "\n" for row in [header, *rows])
 
 
-def paper_list(year, **more):
+def paper_list(year, **extra):
     return [
         {"id": forum(year, n), "title": title(year, n), "status": "Poster" if n % 2 else "Reject"}
-        | {"rating": ";".join(map(str, sorted(final_ratings(n)))), **more}
+        | {"rating": ";".join(map(str, sorted(final_ratings(n)))), **extra}
         for n in range(PAPERS)
     ]
 
 
-def score_table(year, key, columns, **more):
+def score_table(year, key, columns, **extra):
     first, *later = columns
     return database(
         [
             {key: FORUM * (key == "url") + forum(year, n), "title": title(year, n)}
-            | {"authors": "Anonymous", "decision": None, "withdraw": 0, **more}
+            | {"authors": "Anonymous", "decision": None, "withdraw": 0, **extra}
             | {first: listed(first_ratings(n))}
             | dict.fromkeys(later, listed(final_ratings(n)))
             for n in range(PAPERS)

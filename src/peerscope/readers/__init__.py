@@ -1,1 +1,1 @@
-"""Readers of users' files: bytes, JSON and tables, before they have any meaning."""
+"""Read users' files as bytes, JSON values or table rows, without interpreting their content."""

@@ -1,4 +1,4 @@
-"""Zip archives, and tar archives packed or not."""
+"""Detect and safely unpack zip archives and tar archives, compressed or not."""
 
 import os
 import shutil
@@ -19,17 +19,17 @@ MAX_UNPACKED_BYTES = 16 * MAX_BYTES
 MAX_FILES = 200_000
 
 _Member = tuple[str, int, IO[bytes]]
-"""A file's name, its size and its content."""
-_OF_OFFICE_FILES = {"[Content_Types].xml", "mimetype"}
+"""A member of an archive is a file's name, its size in bytes and its content."""
+_OFFICE_FILE_MEMBERS = {"[Content_Types].xml", "mimetype"}
 
 
 def is_archive(path: Path, head: bytes) -> bool:
-    """Tell a tar or zip archive from other files, such as a workbook, which is a zip file too."""
+    """Return whether a file is a tar or zip archive. A workbook is a zip file, but no archive."""
     try:
         if not head.startswith(ZIP):
             return bool(tarfile.TarInfo.frombuf(head[: tarfile.BLOCKSIZE], "utf-8", "replace"))
         with open_unpacked(path) as stream, zipfile.ZipFile(stream) as archive:
-            return _OF_OFFICE_FILES.isdisjoint(archive.namelist())
+            return _OFFICE_FILE_MEMBERS.isdisjoint(archive.namelist())
     except tarfile.HeaderError:
         return False
     except zipfile.BadZipFile:
@@ -38,26 +38,26 @@ def is_archive(path: Path, head: bytes) -> bool:
 
 def unpack(path: Path, folder: Path) -> None:
     """Write an archive's regular files into `folder`. Links and devices are left out."""
-    unpacked = 0
+    n_bytes = 0
     try:
-        with open_unpacked(path) as stream, closing(_members(stream)) as members:
+        with open_unpacked(path) as stream, closing(_read_members(stream)) as members:
             for number, (name, size, content) in enumerate(members, 1):
-                inside = PurePosixPath(name.replace("\\", "/").lstrip("/"))
-                if ".." in inside.parts:
+                relative = PurePosixPath(name.replace("\\", "/").lstrip("/"))
+                if ".." in relative.parts:
                     raise UnreadableError(f"the archive's file {name} lies outside the archive")
-                if (unpacked := unpacked + size) > MAX_UNPACKED_BYTES:
+                if (n_bytes := n_bytes + size) > MAX_UNPACKED_BYTES:
                     limit = MAX_UNPACKED_BYTES >> 30
                     raise UnreadableError(f"the archive holds over {limit} GiB; unpack it first")
                 if number > MAX_FILES:
                     raise UnreadableError(
                         f"the archive holds over {MAX_FILES:,} files; unpack it first"
                     )
-                _write(content, folder, inside)
+                _write(content, folder, relative)
     except (tarfile.TarError, zipfile.BadZipFile) as error:
         raise UnreadableError(f"the archive is damaged or cut short ({error})") from None
 
 
-def _members(stream: BufferedIOBase) -> Generator[_Member, None, None]:
+def _read_members(stream: BufferedIOBase) -> Generator[_Member, None, None]:
     is_zip = stream.read(len(ZIP)) == ZIP
     stream.seek(0)
     yield from _zip_members(stream) if is_zip else _tar_members(stream)
@@ -88,7 +88,7 @@ def _zip_members(stream: BufferedIOBase) -> Iterator[_Member]:
 
 
 def _write(content: IO[bytes], folder: Path, name: PurePosixPath) -> None:
-    """A failure to write must not pass for a fault of the archive, so it stops the import."""
+    """Write a file. A failure stops the import, so that it isn't blamed on the archive."""
     try:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("wb") as target:

@@ -1,4 +1,4 @@
-"""The cells of xlsx workbooks, SQLite databases and Parquet files."""
+"""Read the cells of xlsx workbooks, SQLite databases and Parquet files."""
 
 import io
 import sqlite3
@@ -15,11 +15,11 @@ from peerscope.readers import streams
 from peerscope.readers.streams import UnreadableError, UnrecognisedError
 
 SQLITE, PARQUET, ZIP = b"SQLite format 3\0", b"PAR1\x15", b"PK\x03\x04"
-"""The first bytes of each. A workbook is a zip archive."""
+"""These are the first bytes of each format. An xlsx workbook is a zip file."""
 
 
 def cell_text(value: Any) -> str:
-    """Return a value as it would stand in a CSV file."""
+    """Return a value as the text that a CSV cell would hold."""
     if value is None:
         return ""
     if isinstance(value, list):
@@ -34,7 +34,7 @@ def cell_text(value: Any) -> str:
 
 
 def parquet_objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield each row of a Parquet file with its place, as JSON would hold it."""
+    """Yield each row of a Parquet file as its place (`row 3`) and an object of JSON types."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -50,7 +50,7 @@ def parquet_objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _without_nulls(value: Any) -> Any:
-    """Parquet gives each object of a column the fields of all the others, as nulls."""
+    """Drop null fields: Parquet pads each object of a column with the fields of the others."""
     if isinstance(value, dict):
         return {name: _without_nulls(item) for name, item in value.items() if item is not None}
     return list(map(_without_nulls, value)) if isinstance(value, list) else value
@@ -96,7 +96,7 @@ def workbook_sheets(data: bytes) -> dict[str, list[list[str]]]:
 
 
 def _used_cells(row: Sequence[Any]) -> list[str]:
-    """Formatting alone can stretch a row over 16,384 columns."""
+    """Return a row's cells without the empty tail, which formatting can stretch to 16,384."""
     cells = list(map(cell_text, row))
     while cells and not cells[-1]:
         cells.pop()

@@ -1,4 +1,4 @@
-"""Opening users' files, packed or not."""
+"""Open and read users' files, which may be compressed with gzip, bzip2 or xz."""
 
 import bz2
 import gzip
@@ -14,14 +14,14 @@ from peerscope.core.errors import InputError
 from peerscope.core.text import NotTextError, decode_and_name
 
 MAX_BYTES = 1 << 30
-"""The most that is held in memory at once: a line of JSON Lines, or any other file unpacked."""
+"""This limits what is in memory at once: a line of JSON Lines, or any other file unpacked."""
 
-Complain = Callable[[str, str], None]
-"""Takes the place in a file (`line 3`) and what is wrong there."""
-Remark = Callable[[str], None]
-"""Takes a sentence about a whole file."""
+OnError = Callable[[str, str], None]
+"""An error callback takes the place in a file (`line 3`) and what is wrong there."""
+OnRemark = Callable[[str], None]
+"""A remark callback takes a sentence for the user about a whole file."""
 
-_PACKINGS: dict[bytes, Callable[[io.BufferedReader], io.BufferedIOBase]] = {
+_DECOMPRESSORS: dict[bytes, Callable[[io.BufferedReader], io.BufferedIOBase]] = {
     b"\x1f\x8b": lambda raw: gzip.GzipFile(fileobj=raw),
     b"BZh": bz2.BZ2File,
     b"\xfd7zXZ\x00": lzma.LZMAFile,
@@ -29,11 +29,11 @@ _PACKINGS: dict[bytes, Callable[[io.BufferedReader], io.BufferedIOBase]] = {
 
 
 class UnreadableError(InputError):
-    """A file that can't be read. The message doesn't name it: whoever reports it does."""
+    """A file can't be read. The message doesn't name the file: the code that reports it does."""
 
 
 class UnrecognisedError(UnreadableError):
-    """A file that holds nothing that the reader knows."""
+    """A file holds nothing that the reader recognises."""
 
 
 @contextmanager
@@ -43,7 +43,7 @@ def open_unpacked(path: Path) -> Iterator[io.BufferedIOBase]:
         with ExitStack() as stack:
             raw = stack.enter_context(path.open("rb"))
             start = raw.peek(6)
-            unpack = next((f for magic, f in _PACKINGS.items() if start.startswith(magic)), None)
+            unpack = next((f for key, f in _DECOMPRESSORS.items() if start.startswith(key)), None)
             yield stack.enter_context(unpack(raw)) if unpack else raw
     except EOFError:
         raise UnreadableError("the compressed file is cut short") from None
@@ -53,12 +53,12 @@ def open_unpacked(path: Path) -> Iterator[io.BufferedIOBase]:
 
 
 def read_lines(path: Path) -> Iterator[bytes]:
-    """Lines without their line feeds. A thread unpacks ahead: that is half of an import's work."""
+    """Yield lines without line feeds. A thread decompresses ahead: it is half an import's work."""
     with open_unpacked(path) as stream, ThreadPoolExecutor(1) as thread:
         unfinished = bytearray()
-        ahead = thread.submit(_read_some, stream)
-        while chunk := ahead.result():
-            ahead = thread.submit(_read_some, stream)
+        next_chunk = thread.submit(_read_chunk, stream)
+        while chunk := next_chunk.result():
+            next_chunk = thread.submit(_read_chunk, stream)
             *lines, rest = chunk.split(b"\n")
             if lines:
                 lines[0] = bytes(unfinished) + lines[0]
@@ -70,12 +70,12 @@ def read_lines(path: Path) -> Iterator[bytes]:
         yield bytes(unfinished)
 
 
-def _read_some(stream: io.BufferedIOBase, size: int = 1 << 20) -> bytes:
-    """About `size` bytes. What lies before a cut in the file is returned; the next call fails."""
+def _read_chunk(stream: io.BufferedIOBase, size: int = 1 << 20) -> bytes:
+    """Read about `size` bytes. A truncated file gives what it has, and fails on the next call."""
     chunk = bytearray()
     try:
-        while len(chunk) < size and (more := stream.read1(size)):
-            chunk += more
+        while len(chunk) < size and (piece := stream.read1(size)):
+            chunk += piece
     except EOFError:
         if not chunk:
             raise
@@ -84,33 +84,33 @@ def _read_some(stream: io.BufferedIOBase, size: int = 1 << 20) -> bytes:
 
 def read_head(path: Path, size: int = 16_384) -> bytes:
     with open_unpacked(path) as stream:
-        return _read_some(stream, size)[:size]
+        return _read_chunk(stream, size)[:size]
 
 
 def read_whole(path: Path) -> bytes:
-    whole = io.BytesIO()
+    content = io.BytesIO()
     with open_unpacked(path) as stream:
         while chunk := stream.read(1 << 22):
-            whole.write(chunk)
-            if whole.tell() > MAX_BYTES:
+            content.write(chunk)
+            if content.tell() > MAX_BYTES:
                 raise UnreadableError(
                     f"it is larger than {MAX_BYTES >> 20:,} MiB unpacked; split it, or use "
                     "JSON Lines"
                 )
-    return whole.getvalue()
+    return content.getvalue()
 
 
-def as_text(data: bytes, remark: Remark | None = None) -> str:
-    """Decode a file's content. `remark` is told of an encoding that had to be guessed."""
+def as_text(data: bytes, on_remark: OnRemark | None = None) -> str:
+    """Decode a file's content. `on_remark` is called if the encoding had to be guessed."""
     try:
         text, encoding = decode_and_name(data)
     except NotTextError as error:
         raise UnrecognisedError(str(error)) from None
-    remark_if_guessed(encoding, remark)
+    remark_if_guessed(encoding, on_remark)
     return text
 
 
-def remark_if_guessed(encoding: str, remark: Remark | None) -> None:
-    """One stray byte is enough to make a file in UTF-8 pass for one in another encoding."""
-    if remark and not encoding.startswith("utf"):
-        remark(f"it was read as {encoding}. If its letters come out wrong, save it as UTF-8.")
+def remark_if_guessed(encoding: str, on_remark: OnRemark | None) -> None:
+    """Report a guessed encoding, since one stray byte can make UTF-8 pass for another."""
+    if on_remark and not encoding.startswith("utf"):
+        on_remark(f"it was read as {encoding}. If its letters come out wrong, save it as UTF-8.")

@@ -10,18 +10,18 @@ import pyarrow.parquet as pq
 import pytest
 
 from helpers import column, comment, peerscope, review, submission, write
-from peerscope.corpus.importers.tally import Found
+from peerscope.corpus.importers.counts import ItemCounts
 
 TEXT = "The baseline is weaker than the usual one."
 NOTES = [review(f"review{n}", "forumA", rating, number=n) for n, rating in enumerate((4, 7, 7), 1)]
-BARE = [{k: v for k, v in own.items() if k not in ("id", "forum", "replyto")} for own in NOTES]
+BARE = [{k: v for k, v in item.items() if k not in ("id", "forum", "replyto")} for item in NOTES]
 PLAIN = [{"rating": rating, "review": TEXT} for rating in (4, 7, 7)]
 ROW = {"id": "forumA", "title": "The paper forumA"}
 LAYOUTS = {
     "under a note's key": {**submission("forumA"), "official_reviews": NOTES},
     "deep under a note": {**submission("forumA"), "extra": {"thread": {"all": NOTES}}},
     "without ids": {**submission("forumA"), "details": {"directReplies": BARE}},
-    "content alone": {**ROW, "reviews": [{"content": own["content"]} for own in NOTES]},
+    "content alone": {**ROW, "reviews": [{"content": item["content"]} for item in NOTES]},
     "beside their submission": {"submission": submission("forumA"), "reviews": BARE},
     "plain under a note": {**submission("forumA"), "reviews": PLAIN},
     "notes under a row": {**ROW, "thread": NOTES},
@@ -29,9 +29,9 @@ LAYOUTS = {
     "plain under a row": {**ROW, "Reviews": PLAIN},
     "beside their mean": {**ROW, "rating": 6.0, "reviews": PLAIN},
     "under any key": {**ROW, "gutachten": PLAIN},
-    "by reviewer": {**ROW, "reviews": {f"R{n}": own for n, own in enumerate(PLAIN)}},
-    "a key each": {**ROW, **{f"review_{n}": own for n, own in enumerate(PLAIN)}},
-    "numbered anew": {**ROW, "reviews": [{"id": n, **own} for n, own in enumerate(PLAIN, 1)]},
+    "by reviewer": {**ROW, "reviews": {f"R{n}": item for n, item in enumerate(PLAIN)}},
+    "a key each": {**ROW, **{f"review_{n}": item for n, item in enumerate(PLAIN)}},
+    "numbered anew": {**ROW, "reviews": [{"id": n, **item} for n, item in enumerate(PLAIN, 1)]},
     "as a string": {**ROW, "reviews": json.dumps(PLAIN)},
     "rows under a key": {"title": "My crawl", "papers": [{**ROW, "reviews": PLAIN}]},
     "rows by id": {"forumA": {"title": ROW["title"], "reviews": PLAIN}},
@@ -65,7 +65,10 @@ def assert_three_reviews(corpus, result):
 
 def stored(corpus):
     with corpus.record.snapshot() as snapshot:
-        return [(own.item, json.dumps(own.payload)) for own in snapshot.sightings("iclr2021")]
+        return [
+            (sighting.item, json.dumps(sighting.payload))
+            for sighting in snapshot.sightings("iclr2021")
+        ]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -80,17 +83,20 @@ def test_reviews_are_found_wherever_they_lie(corpus, tmp_path, layout):
 TABLES = {
     "json in a cell": [{**ROW, "details": json.dumps({"replies": NOTES})}],
     "python in a cell": [{**ROW, "reviews": repr(PLAIN)}],
-    "a note a row": [{**own, "content": json.dumps(own["content"])} for own in NOTES],
+    "a note a row": [{**item, "content": json.dumps(item["content"])} for item in NOTES],
     "flattened notes": pd.json_normalize(
-        [{**own, "content": {k: {"value": v} for k, v in own["content"].items()}} for own in NOTES]
+        [
+            {**item, "content": {k: {"value": v} for k, v in item["content"].items()}}
+            for item in NOTES
+        ]
     ),
-    "a review a row": [{"paper_id": "forumA", **own} for own in PLAIN],
+    "a review a row": [{"paper_id": "forumA", **item} for item in PLAIN],
     "with their own ids": [
-        {"id": n, "paper": "forumA", "score": own["rating"], "text": TEXT}
-        for n, own in enumerate(PLAIN)
+        {"id": n, "paper": "forumA", "score": item["rating"], "text": TEXT}
+        for n, item in enumerate(PLAIN)
     ],
     "a column each": [
-        ROW | {f"{k}_{n}": v for n, own in enumerate(PLAIN, 1) for k, v in own.items()}
+        ROW | {f"{k}_{n}": v for n, item in enumerate(PLAIN, 1) for k, v in item.items()}
     ],
 }
 
@@ -111,7 +117,7 @@ def test_parquet_may_nest_as_json_does(corpus, tmp_path, rows):
 def test_a_database_gives_its_papers_and_reviews_and_names_what_it_skips(corpus, tmp_path):
     tables = {
         "papers": [{**ROW, "decision": "Accept"}],
-        "reviews": [{"id": n, "paper_id": "forumA", **own} for n, own in enumerate(PLAIN)],
+        "reviews": [{"id": n, "paper_id": "forumA", **item} for n, item in enumerate(PLAIN)],
         "votes": [{"wer": "Someone", "note": 3}],
     }
     with closing(sqlite3.connect(tmp_path / "d.db")) as db:
@@ -142,8 +148,8 @@ def test_a_flattened_field_keeps_its_own_readers(corpus, tmp_path):
 
 
 def test_peerread_gives_each_review_once(corpus, tmp_path):
-    def entry(signer, **more):
-        return {"IS_META_REVIEW": False, "comments": TEXT, "OTHER_KEYS": signer, **more}
+    def entry(signer, **extra):
+        return {"IS_META_REVIEW": False, "comments": TEXT, "OTHER_KEYS": signer, **extra}
 
     entries = [
         {"IS_META_REVIEW": True, "comments": "In sum, the reviewers disagree."},
@@ -154,7 +160,7 @@ def test_peerread_gives_each_review_once(corpus, tmp_path):
     paper = {"id": "12", "title": "T", "conference": "ICLR 2017 conference submission"}
     paper |= {"accepted": True, "reviews": [*entries, *({**e, "CLARITY": 4} for e in entries)]}
     result = corpus.import_paths(write(tmp_path / "12.json", json.dumps(paper)))
-    assert result.found == Found(papers=1, reviews=2, ratings=2, decisions=1)
+    assert result.found == ItemCounts(papers=1, reviews=2, ratings=2, decisions=1)
     reviews = corpus.table("reviews", "iclr2017")
     assert column(reviews, "reviewer", "confidence") == {"AnonReviewer1": 3, "AnonReviewer2": 4}
     assert sorted(corpus.table("comments")["kind"]) == ["comment", "meta_review"]
@@ -179,7 +185,7 @@ def test_a_wrapper_gives_its_decision_and_a_note_its_added_ratings(corpus, tmp_p
         {"forum": "forumA", "decision": "Reject", "notes": NOTES},
         {**submission("forumB"), "ratings": [8, 9], "decision": "Accept"},
     ]
-    assert imported(corpus, tmp_path / "f.json", values).found == Found(2, 3, 5, 2)
+    assert imported(corpus, tmp_path / "f.json", values).found == ItemCounts(2, 3, 5, 2)
     assert column(corpus.table("papers"), "paper_id", "accepted") == {
         "forumA": False,
         "forumB": True,
@@ -196,7 +202,7 @@ def test_papers_without_ids_keep_their_ratings_and_say_what_they_lose(corpus, tm
 def test_an_odd_rating_costs_that_rating(corpus, tmp_path):
     reviews = [*PLAIN[:2], {"rating": "late", "review": TEXT}]
     result = imported(corpus, tmp_path / "f.json", {**ROW, "reviews": reviews})
-    assert result.found == Found(1, 3, 2, 0) and "'late' is not" in result.problems[0].message
+    assert result.found == ItemCounts(1, 3, 2, 0) and "'late' is not" in result.problems[0].message
 
 
 def test_a_cell_of_json_that_was_cut_is_reported_and_not_kept(corpus, tmp_path):

@@ -132,7 +132,7 @@ def test_one_odd_cell_costs_that_cell(corpus, tmp_path, header, good, odd, posit
 def test_a_comma_is_decimal_or_parts_a_list(corpus, tmp_path, text, expected, remark):
     remarks = imported(corpus, tmp_path, text).remarks
     assert corpus.table("ratings")["rating"].tolist() == expected
-    assert [remark in own for own in remarks] == ([True] if remark else [])
+    assert [remark in line for line in remarks] == ([True] if remark else [])
 
 
 @pytest.mark.parametrize("spoilt", ["1.2E+11", "1,23457E+17", "4E+10", "#NAME?", "12-Mar"])
@@ -209,7 +209,7 @@ def test_an_archive_imports_as_its_folder(corpus, tmp_path, pack):
 
 @pytest.mark.parametrize("pack", [zipped, tarred])
 @pytest.mark.parametrize(
-    ("more", "limits", "message"),
+    ("extra_files", "limits", "message"),
     [
         ({"../../outside.md": "x"}, {}, "lies outside the archive"),
         ({}, {"MAX_FILES": 2}, "over 2 files"),
@@ -217,12 +217,12 @@ def test_an_archive_imports_as_its_folder(corpus, tmp_path, pack):
     ],
 )
 def test_an_archive_past_a_limit_is_refused(
-    corpus, tmp_path, monkeypatch, pack, more, limits, message
+    corpus, tmp_path, monkeypatch, pack, extra_files, limits, message
 ):
     for name, limit in limits.items():
         monkeypatch.setattr(archives, name, limit)
     with pytest.raises(PeerscopeError, match=message):
-        corpus.import_paths(pack(tmp_path / "iclr2021", FILES | more))
+        corpus.import_paths(pack(tmp_path / "iclr2021", FILES | extra_files))
     assert not list(tmp_path.rglob("*.md"))
 
 

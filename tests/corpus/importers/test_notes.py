@@ -27,7 +27,7 @@ FORUM = [
 ]
 
 
-def v2(note_id, action, content, year=2026, **more):
+def v2(note_id, action, content, year=2026, **extra):
     group = f"ICLR.cc/{year}/Conference"
     return {
         "id": note_id,
@@ -37,14 +37,14 @@ def v2(note_id, action, content, year=2026, **more):
         "tcdate": ms(f"{year}-03-01"),
         "tmdate": ms(f"{year}-03-01"),
         "content": {k: v if isinstance(v, dict) else {"value": v} for k, v in content.items()},
-        **more,
+        **extra,
     }
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "\n".join(json.dumps(one, ensure_ascii=False) for one in FORUM),
+        "\n".join(json.dumps(item, ensure_ascii=False) for item in FORUM),
         json.dumps(FORUM),
         json.dumps(FORUM, indent=2),
         json.dumps({"notes": FORUM, "count": 3}, indent=2),

@@ -44,8 +44,8 @@ def test_a_complete_list_marks_the_others_as_not_accepted(corpus, tmp_path, text
         (write(tmp_path / "list.txt", text), {"venue": "iclr2021", "all_accepted": True}),
         (write_notes(tmp_path / "n.jsonl", *map(submission, IDS), decision(IDS[2], "Reject")), {}),
     ]
-    for path, said in steps if list_first else reversed(steps):
-        assert corpus.import_paths(path, **said).problems == []
+    for path, options in steps if list_first else reversed(steps):
+        assert corpus.import_paths(path, **options).problems == []
     assert decisions(corpus) == dict(zip(IDS, ["accept", "not_accepted", "reject"], strict=True))
     assert list(corpus.table("papers")["decision_inferred"]) == [False, True, False]
     corpus.undo(1 if list_first else 2)
@@ -55,8 +55,8 @@ def test_a_complete_list_marks_the_others_as_not_accepted(corpus, tmp_path, text
 def test_a_complete_list_stands_over_a_title_but_leaves_ones_own_papers_alone(corpus, tmp_path):
     corpus.import_paths(write_notes(tmp_path / "n.jsonl", *map(submission, IDS)))
     labels = "id,title,label\n,The paper Paper00002,accept\nPaper00003,,accept\n17,Mine,\n"
-    own = write(tmp_path / "labels.csv", labels), write(tmp_path / "my_draft_1.md", markdown())
-    corpus.import_paths(*own, venue="iclr2021")
+    drafts = write(tmp_path / "labels.csv", labels), write(tmp_path / "my_draft_1.md", markdown())
+    corpus.import_paths(*drafts, venue="iclr2021")
     listed = write(tmp_path / "list.txt", FORUM + IDS[0])
     corpus.import_paths(listed, venue="iclr2021", all_accepted=True)
     expected = dict(zip(IDS, ["accept", "not_accepted", "accept"], strict=True))
@@ -111,8 +111,10 @@ def test_a_cut_archive_and_one_that_leaves_its_folder_are_refused(corpus, tmp_pa
 def test_a_pattern_reads_ids_from_paths_and_names_the_files_that_do_not_fit(corpus, tmp_path):
     write(tmp_path / "d" / IDS[0] / "r1.json", json.dumps({"rating": "6: fine", "review": "Good."}))
     write(tmp_path / "d" / "index.json", json.dumps({"rating": "1"}))
-    said = {"venue": "iclr2021", "file_names": "{paper_id}/{review_id}.json"}
-    assert "skipped 1 file not named like" in corpus.import_paths(tmp_path / "d", **said).remarks[0]
+    options = {"venue": "iclr2021", "file_names": "{paper_id}/{review_id}.json"}
+    assert (
+        "skipped 1 file not named like" in corpus.import_paths(tmp_path / "d", **options).remarks[0]
+    )
     assert corpus.table("reviews")[["paper_id", "review_id", "text"]].values.tolist() == [
         [IDS[0], "r1", "Good."]
     ]

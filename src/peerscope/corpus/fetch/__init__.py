@@ -1,1 +1,1 @@
-"""Public ICLR data: the catalogue of its sources, and their download with git."""
+"""List the public sources of ICLR data, download them with git, and import them."""

@@ -1,8 +1,10 @@
-"""The public sources that ship with peerscope, and which of them a workspace holds."""
+"""List the public sources in `sources.toml`, and find which of them a workspace has imported."""
 
 import datetime as dt
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
@@ -13,7 +15,7 @@ from peerscope.corpus.record.store import Record
 
 
 class PublicSource(Config):
-    """Files at one commit of a repository on GitHub, with the way to import them."""
+    """A `PublicSource` names files at one commit on GitHub, and says how to import them."""
 
     name: str
     about: str
@@ -22,15 +24,15 @@ class PublicSource(Config):
     licence: str
     years: tuple[int, ...]
     megabytes: float
-    """The size of its files, unpacked."""
+    """This is the size of the source's files, unpacked."""
     saved: dt.date
-    """A day by which its author had saved it from OpenReview."""
+    """The source's author had saved the data from OpenReview by this day."""
     only: str | None = None
-    """A pattern for the files to download, where that is less than the paths of `imports`."""
+    """This pattern picks the files to download, if not all under the paths of `imports`."""
     needs: str | None = None
-    """The source whose titles it needs to find its papers, since it has no ids for them."""
+    """A source without ids finds its papers by the titles of the source named here."""
     imports: tuple[Source, ...]
-    """Entries as in a manifest, with paths that start at the top of the repository."""
+    """These are entries as in a manifest, with paths relative to the top of the repository."""
 
     @property
     def paths(self) -> list[str]:
@@ -38,7 +40,7 @@ class PublicSource(Config):
 
     @property
     def batch_description(self) -> str:
-        """The description by which the record shows that it holds this source."""
+        """Return the batch description that marks this source as imported in the record."""
         return f"fetch {self.name}@{self.commit[:12]}"
 
     def entries(self, folder: Path) -> list[Source]:
@@ -58,10 +60,14 @@ class PublicSource(Config):
         ]
 
 
+@cache
+def read_catalogue() -> list[dict[str, Any]]:
+    return list(read_toml(Path(__file__).with_name("sources.toml"))["source"])
+
+
 def public_sources(names: Sequence[str] = ()) -> list[PublicSource]:
     """Return the named sources in the catalogue's order, or all of them if none is named."""
-    listed = read_toml(Path(__file__).with_name("sources.toml"))["source"]
-    sources = [PublicSource(**source) for source in listed]
+    sources = [PublicSource(**source) for source in read_catalogue()]
     known = [source.name for source in sources]
     if unknown := [name for name in names if name not in known]:
         raise InputError(
@@ -71,7 +77,7 @@ def public_sources(names: Sequence[str] = ()) -> list[PublicSource]:
 
 
 def fetched_names(record: Record, sources: Sequence[PublicSource]) -> set[str]:
-    """Return the names of the sources whose whole import stands in the record."""
+    """Return the names of the sources that were imported completely and not retracted."""
     with record.snapshot() as snapshot:
-        standing = {batch.description for batch in snapshot.batches() if not batch.retracted}
-    return {source.name for source in sources if source.batch_description in standing}
+        descriptions = {batch.description for batch in snapshot.batches() if not batch.retracted}
+    return {source.name for source in sources if source.batch_description in descriptions}

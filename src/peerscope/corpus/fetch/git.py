@@ -1,4 +1,4 @@
-"""A shallow, sparse copy of one commit of a public repository, made with git itself."""
+"""Download chosen files of one commit of a public repository, by a shallow, sparse git fetch."""
 
 import os
 import re
@@ -26,10 +26,10 @@ _OPTIONS = {
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "60",
 }
-# These stand over the repository's .gitattributes, which could start a filter such as Git LFS.
+# These override the repository's .gitattributes, which could start a filter such as Git LFS.
 _ATTRIBUTES = "* -filter -text -ident -working-tree-encoding\n"
 # A hook or an editor may have set these for another repository.
-_OF_ANOTHER_REPOSITORY = re.compile(
+_REPOSITORY_VARIABLES = re.compile(
     r"GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|NAMESPACE|SHALLOW_FILE)"
 )
 _NO_CONNECTION = re.compile(r"unable to access|unable to connect|resolve host|connect to host")
@@ -40,7 +40,7 @@ class GitError(ServiceError):
 
 
 class NoConnectionError(GitError):
-    """The server gave no answer, as opposed to one that refuses a repository."""
+    """The server gave no answer at all. One that refuses a repository raises `GitError`."""
 
 
 def require_git() -> None:
@@ -48,7 +48,7 @@ def require_git() -> None:
         raise InputError("Fetching needs git, which is not on the PATH. Install it first.")
 
 
-def address(repository: str) -> str:
+def repository_url(repository: str) -> str:
     return f"https://github.com/{repository}"
 
 
@@ -58,7 +58,7 @@ def probe(repository: str, folder: Path) -> None:
     def give_up() -> None:
         raise NoConnectionError(f"no answer within {PROBE_SECONDS:g} seconds")
 
-    _git(folder, ["ls-remote", address(repository), "HEAD"], PROBE_SECONDS, give_up)
+    _run_git(folder, ["ls-remote", repository_url(repository), "HEAD"], PROBE_SECONDS, give_up)
 
 
 def download(repository: str, commit: str, paths: Sequence[str], folder: Path) -> None:
@@ -73,14 +73,14 @@ def download(repository: str, commit: str, paths: Sequence[str], folder: Path) -
             received = sum(pack.stat().st_size for pack in folder.glob(".git/objects/pack/*"))
             progress.say(f"  {received / 1e6:,.0f} MB received, compressed")
 
-    def git(*words: str) -> bytes:
-        return _git(folder, words, _REPORT_SECONDS, report)
+    def git(*args: str) -> bytes:
+        return _run_git(folder, args, _REPORT_SECONDS, report)
 
     git("init", "--quiet", "--template=")
     (info := folder / ".git" / "info").mkdir()
     (info / "attributes").write_text(_ATTRIBUTES, encoding="utf-8")
     (info / "sparse-checkout").write_text("".join(f"/{p}\n" for p in paths), encoding="utf-8")
-    git("remote", "add", "origin", address(repository))
+    git("remote", "add", "origin", repository_url(repository))
     git("fetch", "--quiet", "--no-tags", "--depth=1", "--filter=blob:none", "origin", commit)
     git("checkout", "--quiet", "--detach", "FETCH_HEAD")
     for entry in git("ls-files", "--stage", "-z").split(b"\0"):
@@ -89,16 +89,16 @@ def download(repository: str, commit: str, paths: Sequence[str], folder: Path) -
     shutil.rmtree(folder / ".git")
 
 
-def _git(
-    folder: Path, words: Sequence[str], seconds: float, while_running: Callable[[], None]
+def _run_git(
+    folder: Path, args: Sequence[str], seconds: float, while_running: Callable[[], None]
 ) -> bytes:
     """Run git and return its output. `while_running` is called every `seconds` until it ends."""
     options = [word for key, value in _OPTIONS.items() for word in ("-c", f"{key}={value}")]
-    inherited = {k: v for k, v in os.environ.items() if not _OF_ANOTHER_REPOSITORY.fullmatch(k)}
+    inherited = {k: v for k, v in os.environ.items() if not _REPOSITORY_VARIABLES.fullmatch(k)}
     # GitHub asks for a login when a repository is gone, and nobody should be prompted for one.
     no_prompts = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GCM_INTERACTIVE": "never"}
     with subprocess.Popen(
-        ["git", *options, *words],
+        ["git", *options, *args],
         cwd=folder,
         env=inherited | no_prompts | {"LC_ALL": "C", "GIT_CEILING_DIRECTORIES": str(folder.parent)},
         stdin=subprocess.DEVNULL,
@@ -109,18 +109,18 @@ def _git(
         try:
             while True:
                 try:
-                    output, complaints = process.communicate(timeout=seconds)
+                    output, stderr = process.communicate(timeout=seconds)
                     break
                 except subprocess.TimeoutExpired:
                     while_running()
         except BaseException:
             with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)  # Its transport is a child of its own.
+                os.killpg(process.pid, signal.SIGKILL)  # Git's transport is a child process.
             raise
-    text = complaints.decode(errors="replace")
+    text = stderr.decode(errors="replace")
     reasons = re.findall(r"^(?:fatal|error|ssh): (.*)", text, re.MULTILINE)
     # A checkout that can't write some files, as on a full disk, may still exit with 0.
-    if process.returncode or (reasons and words[0] == "checkout"):
+    if process.returncode or (reasons and args[0] == "checkout"):
         reason = reasons[0] if reasons else f"git exited with {process.returncode}"
         if "could not read Username" in reason:
             reason = "the repository is gone, or no longer public"

@@ -1,4 +1,4 @@
-"""Downloading the public sources that a workspace lacks, and importing each as one batch."""
+"""Download the public sources that a workspace lacks, and import each as one batch."""
 
 import shutil
 import textwrap
@@ -14,41 +14,43 @@ from peerscope.core.text import count
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.fetch import git
 from peerscope.corpus.fetch.catalogue import PublicSource, fetched_names, public_sources
-from peerscope.corpus.importers.intake import Claims, shown_as
+from peerscope.corpus.importers.context import Claims, label_folder
 from peerscope.corpus.importers.run import import_sources
 
 
 @dataclass
 class FetchResult:
+    """A `FetchResult` names the sources by what happened to them, with problems and remarks."""
+
     fetched: list[str] = field(default_factory=list)
-    """The sources that this call has imported."""
+    """This call imported these sources."""
     held: list[str] = field(default_factory=list)
-    """The sources that the record held already."""
+    """The record already had these sources."""
     failed: list[str] = field(default_factory=list)
-    """The sources that the record still lacks, wholly or in part."""
+    """The record still lacks these sources, wholly or in part."""
     problems: list[Problem] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
 
 def fetch(corpus: Corpus, names: Sequence[str] = ()) -> FetchResult:
-    """Download and import the named sources, or all. Those that the record holds are left alone.
+    """Download and import the named sources, or all, except those that are already imported.
 
     A source that fails becomes a problem, and the others are kept. Without a connection and with
-    none of the sources held, it raises `ServiceError`.
+    none of the sources imported before, it raises `ServiceError`.
     """
     sources, folder = public_sources(names), corpus.workspace.cache / "downloads"
     with corpus.workspace.lock("fetch", "fetching public data"):
-        held = fetched_names(corpus.record, sources)
-        result = FetchResult(held=[source.name for source in sources if source.name in held])
-        if missing := [source for source in sources if source.name not in held]:
+        done = fetched_names(corpus.record, sources)
+        result = FetchResult(held=[source.name for source in sources if source.name in done])
+        if missing := [source for source in sources if source.name not in done]:
             git.require_git()
-            _announce(missing)
-            _empty(folder)
+            _announce_download(missing)
+            _clear_folder(folder)
             try:
                 _fetch_missing(corpus, missing, folder, result)
             finally:
                 shutil.rmtree(folder, ignore_errors=True)
-    result.remarks += _unmet_needs(corpus, sources)
+    result.remarks += _dependency_remarks(corpus, sources)
     corpus.refresh()
     return result
 
@@ -68,36 +70,37 @@ def _fetch_missing(
         message = f"not fetched, since GitHub can't be reached. {advice}"
         result.problems.append(Problem(", ".join(result.failed), message))
         return
-    reasons = []
+    failures = []
     for number, source in enumerate(sources, 1):
         progress.say(f"[{number}/{len(sources)}] {source.name}, from {source.repository}")
         try:
             if error := errors[source.repository]:
                 raise error
-            _fetch_one(corpus, source, folder, result)
+            _fetch_source(corpus, source, folder, result)
             result.fetched.append(source.name)
         except (git.GitError, InputError) as error:
             progress.say(f"  failed: {error}")
             result.failed.append(source.name)
-            message = f"not fetched from {git.address(source.repository)}: {error}"
-            reasons.append(Problem(source.name, message))
-            is_new = isinstance(error, git.NoConnectionError) and not errors[source.repository]
-            if is_new and sources[number:]:  # Or each of the others would wait for a minute.
+            message = f"not fetched from {git.repository_url(source.repository)}: {error}"
+            failures.append(Problem(source.name, message))
+            just_lost = isinstance(error, git.NoConnectionError) and not errors[source.repository]
+            if just_lost and sources[number:]:  # Otherwise each later source would wait a minute.
                 errors |= _probe(sources[number:], folder)
-    result.problems[:0] = reasons
+    result.problems[:0] = failures
 
 
-def _fetch_one(corpus: Corpus, source: PublicSource, folder: Path, result: FetchResult) -> None:
-    _empty(folder)
-    # Beside the unpacked files lies git's pack of them, and later their copy in the record.
+def _fetch_source(corpus: Corpus, source: PublicSource, folder: Path, result: FetchResult) -> None:
+    _clear_folder(folder)
+    # The disk must hold the files twice: unpacked, and in git's pack or later in the record.
     if (free := shutil.disk_usage(folder).free / 1e6) < 2 * source.megabytes:
         raise WorkspaceError(
-            f"{source.name} needs {_size(2 * source.megabytes)} on the disk of {folder}, which has "
-            f"{_size(free)} free. Make room and run the same command again: it keeps what it has."
+            f"{source.name} needs {_format_size(2 * source.megabytes)} on the disk of {folder}, "
+            f"which has {_format_size(free)} free. Make room and run the same command again: it "
+            "keeps what it has."
         )
     git.download(source.repository, source.commit, source.paths, folder)
     entries = [(entry, Claims()) for entry in source.entries(folder)]
-    with shown_as(folder, source.repository):
+    with label_folder(folder, source.repository):
         imported = import_sources(
             corpus.workspace, corpus.record, source.batch_description, entries, check_ids=False
         )
@@ -107,14 +110,14 @@ def _fetch_one(corpus: Corpus, source: PublicSource, folder: Path, result: Fetch
         raise InputError("a part of it is missing or unreadable. The other parts were kept")
 
 
-def _unmet_needs(corpus: Corpus, sources: Sequence[PublicSource]) -> list[str]:
-    """Return a remark for each of these sources that is held without the one that it needs."""
-    held = fetched_names(corpus.record, public_sources())
+def _dependency_remarks(corpus: Corpus, sources: Sequence[PublicSource]) -> list[str]:
+    """Return a remark for each source that is imported without the source that it needs."""
+    done = fetched_names(corpus.record, public_sources())
     return [
         f"{source.name} names papers by their titles, and finds those of "
         f"{source.years[-1]} only once you also fetch {source.needs}."
         for source in sources
-        if source.name in held and source.needs and source.needs not in held
+        if source.name in done and source.needs and source.needs not in done
     ]
 
 
@@ -122,12 +125,12 @@ def _probe(sources: Sequence[PublicSource], folder: Path) -> dict[str, BaseExcep
     """Ask all repositories at once whether they answer, and return each one's error."""
     repositories = {source.repository for source in sources}
     with ThreadPoolExecutor(len(repositories)) as pool:
-        asked = {name: pool.submit(git.probe, name, folder) for name in repositories}
-    return {name: answer.exception() for name, answer in asked.items()}
+        futures = {name: pool.submit(git.probe, name, folder) for name in repositories}
+    return {name: future.exception() for name, future in futures.items()}
 
 
-def _announce(sources: Sequence[PublicSource]) -> None:
-    size = _size(sum(source.megabytes for source in sources))
+def _announce_download(sources: Sequence[PublicSource]) -> None:
+    size = _format_size(sum(source.megabytes for source in sources))
     progress.say(f"Fetching {count(len(sources), 'source')} from GitHub: {size} unpacked.")
     progress.say(
         "OpenReview's reviews and comments are CC BY 4.0, and authors keep the copyright of their "
@@ -141,10 +144,10 @@ def _announce(sources: Sequence[PublicSource]) -> None:
         progress.say(textwrap.fill(line, 100, subsequent_indent="    ", break_on_hyphens=False))
 
 
-def _size(megabytes: float) -> str:
+def _format_size(megabytes: float) -> str:
     return f"{megabytes / 1000:.1f} GB" if megabytes >= 1000 else f"{max(megabytes, 1):,.0f} MB"
 
 
-def _empty(folder: Path) -> None:
+def _clear_folder(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)

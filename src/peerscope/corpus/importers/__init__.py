@@ -1,1 +1,1 @@
-"""From users' files to entries of the record."""
+"""Import users' files into the record. `run.import_paths` is the entry point."""

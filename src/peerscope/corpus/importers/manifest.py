@@ -1,7 +1,9 @@
-"""What the user says about a source: by flags, or in a TOML manifest."""
+"""Define the options of an import, which the user gives as flags or in a TOML manifest."""
 
+import re
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -9,37 +11,38 @@ from peerscope.core.config import Config
 from peerscope.core.venue_facts import SeenBy, VenueFacts
 from peerscope.corpus.decisions import parse_outcome
 from peerscope.corpus.importers.columns import ALIASES
-from peerscope.corpus.importers.file_names import name_pattern
 from peerscope.corpus.record.entries import UNNAMED
 from peerscope.corpus.venues import Venue, Venues
 
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-Columns = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Columns = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 StatedPhase = Annotated[
     Literal["submission", "review", "discussion", "decision", "unknown"],
     BeforeValidator(lambda value: str(value).strip().lower()),
 ]
+_PLACEHOLDERS = {
+    "venue": r"[A-Za-z]+[ _-]?\d{4}",
+    "paper_id": r"[^/]+",
+    "review_id": r"[^/]+",
+}
 
 
 class ScoreList(Config):
-    """The ratings of one date in a table: one column of lists, or one column a reviewer."""
+    """A `ScoreList` names the ratings of one date: a column of lists, or one per reviewer."""
 
     ratings: Columns = ()
-    """By default, the column that has a usual name for ratings."""
+    """These columns hold the ratings. By default, one with a usual name for ratings does."""
     confidences: Columns = ()
     order: Literal["ascending", "descending", "unknown"] = "unknown"
-    """By review number. Only a known order ties a position in the list to a review."""
+    """This is the order by review number. Only a known order ties a position to a review."""
     seen: SeenBy | None = None
     phase: StatedPhase | None = None
     stored_as: dict[float, float] = Field(default_factory=dict)
-    """Ratings that the source wrote as another: `{ 10 = 1 }` where it kept one digit."""
+    """This maps a rating to what the source wrote for it: `{ 10 = 1 }` if it kept one digit."""
 
 
 class Source(Config):
+    """A `Source` is a file or folder to import, with its credit, date and reading options."""
+
     path: Path
     name: str = Field(default=UNNAMED, min_length=1)
     origin: str = ""
@@ -51,60 +54,62 @@ class Source(Config):
     complete: bool = False
     """The source holds every note that its venues showed when it was `seen`."""
     all_accepted: bool = False
-    """Its rows are every accepted paper of its venue, so the venue's others were not accepted."""
+    """The rows list every accepted paper of the venue, so its other papers were not accepted."""
     file_names: str | None = None
-    """What the paths below a folder say, such as `{paper_id}/{review_id}.json`."""
+    """This pattern reads ids from the paths in a folder, as in `{paper_id}/{review_id}.json`."""
     markdown: Literal["table", "sections"] | None = None
-    """Its files are pages of Markdown that list many papers in this way."""
+    """The files are Markdown pages that list many papers, in a table or in sections."""
     local_ids: bool = False
-    """The ids in its tables and files' names start anew in each venue."""
+    """The ids in the tables and file names start anew in each venue."""
     inferred: bool = False
-    """Its decisions were worked out by someone, not recorded."""
+    """The decisions were worked out by someone, not recorded by the venue."""
     cut_after_references: bool = False
-    """Its texts stop at the references, so they say nothing about appendices."""
+    """The texts stop at the references, so they say nothing about appendices."""
     columns: dict[str, str] = Field(default_factory=dict)
-    """The column for each role; an empty name turns a role off."""
+    """This maps a role to its column. An empty name turns the role off."""
     reviews: Columns = ()
-    """The columns or keys that hold reviews: the text of one each, or a list of them."""
+    """These columns or keys hold reviews: the text of one each, or a list of them."""
     decisions: dict[str, str] = Field(default_factory=dict)
     scores: tuple[ScoreList, ...] = ()
 
     @field_validator("file_names")
     @classmethod
-    def _known_placeholders(cls, pattern: str) -> str:
+    def _check_placeholders(cls, pattern: str) -> str:
         name_pattern(pattern)
         return pattern
 
     @field_validator("columns")
     @classmethod
-    def _known_roles(cls, columns: dict[str, str]) -> dict[str, str]:
+    def _check_roles(cls, columns: dict[str, str]) -> dict[str, str]:
         for role in sorted(columns.keys() - ALIASES.keys()):
             raise ValueError(f"'{role}' is not one of {', '.join(ALIASES)}")
         return columns
 
     @field_validator("decisions")
     @classmethod
-    def _known_decisions(cls, decisions: dict[str, str]) -> dict[str, str]:
+    def _check_decisions(cls, decisions: dict[str, str]) -> dict[str, str]:
         for meaning in decisions.values():
             if parse_outcome(meaning) is None:
                 raise ValueError(f"'{meaning}' is not a decision such as accept or reject")
         return {spelling.strip().casefold(): meaning for spelling, meaning in decisions.items()}
 
     @model_validator(mode="after")
-    def _complete_needs_a_date(self) -> Self:
+    def _check_complete_has_date(self) -> Self:
         if self.complete and not self.seen:
             raise ValueError("a complete source needs `seen`, the time at which it was complete")
         return self
 
 
 class Manifest(Config):
+    """A `Manifest` is a TOML file that lists sources to import and facts about venues."""
+
     root: Path = Path()
-    """The folder that the paths start from, relative to the manifest."""
+    """The sources' paths start from this folder, which is relative to the manifest."""
     source: tuple[Source, ...] = ()
     venues: dict[Venue, VenueFacts] = Field(default_factory=dict)
 
     def sources(self, manifest_path: Path, defaults: Source) -> list[Source]:
-        """The sources with full paths. What `defaults` sets fills in what they leave out."""
+        """Return the sources with full paths. `defaults` fills in the options that they omit."""
         base = manifest_path.parent / self.root.expanduser()
         fill = {key: getattr(defaults, key) for key in defaults.model_fields_set}
         return [
@@ -114,3 +119,15 @@ class Manifest(Config):
             )
             for source in self.source
         ]
+
+
+@cache
+def name_pattern(pattern: str) -> re.Pattern[str]:
+    """Compile a manifest's `file_names`. Each placeholder becomes a group of the same name."""
+    pieces = re.split(r"\{([^{}]*)\}", pattern)
+    names = pieces[1::2]
+    if "paper_id" not in names or len(_PLACEHOLDERS.keys() & names) < len(names):
+        raise ValueError("it needs {paper_id}, and may have {venue} and {review_id}, each once")
+    pieces[::2] = map(re.escape, pieces[::2])
+    pieces[1::2] = (f"(?P<{name}>{_PLACEHOLDERS[name]})" for name in names)
+    return re.compile("".join(pieces))

@@ -1,4 +1,4 @@
-"""Restoring the notes and rows that someone's script flattened or wrapped when it saved them."""
+"""Repair notes and rows that a script flattened or wrapped, or that a spreadsheet damaged."""
 
 import ast
 import re
@@ -9,7 +9,7 @@ from typing import Any
 
 from peerscope.corpus.importers.columns import ALIASES
 from peerscope.corpus.importers.nested import is_note
-from peerscope.corpus.importers.plain_reviews import names_in, readers_in
+from peerscope.corpus.importers.plain_reviews import parse_groups, parse_readers
 from peerscope.corpus.record.entries import Payload
 from peerscope.readers.binary_tables import cell_text
 from peerscope.readers.json_values import loads
@@ -19,15 +19,31 @@ _JSON_CELL = re.compile(r"""\[?\s*\{\s*['"][^\n]{0,200}?['"]\s*:""")
 _MAY_HOLD_NOTES = re.compile(r"""['"](content|readers|rating|score|review|repl)""", re.IGNORECASE)
 _FLAT_FIELD = re.compile(r"content_(.+?)(?:_(value|readers|nonreaders))?")
 _REVIEWER = re.compile(r"r?_?\d+|.*reviewer.*")
+# An id that starts with "-" is taken for a formula and saved as "#NAME?". A long number is
+# rounded to "1.2E+11", and "3-12" becomes a date.
+_MANGLED_ID = re.compile(
+    r"#.*|.*\s.*|-?\d([.,]\d+)?E\+\d+|-?\d[.,]\d+E-?\d+"
+    r"|\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(-\d\d)?",
+    re.IGNORECASE | re.DOTALL,
+)
+_TOTAL_WORD = (
+    r"((grand|sub|overall|column)[ -]?)?(totals?|sums?|averages?|avg|means?|median|count|std|stdev"
+    r"|minimum|maximum|min|max|overall|summe|gesamt(ergebnis)?|mittelwert|moyenne|somme|promedio"
+    r"|合计|总计|平均值?)"
+)
+_COUNTED = r"(of |all )*(papers|submissions|rows|ratings?|scores?|accepted|reviews)"
+_TOTAL = re.compile(
+    rf"\W*({_TOTAL_WORD}[ /&]*)+({_COUNTED})?\W*(\(.*\)|[:=] *\d.*)?", re.IGNORECASE
+)
 
 
 def needs_restoring(row: Row) -> bool:
-    """Tell whether a table's row has JSON in a cell, or is a flattened note."""
+    """Return whether a table's row has JSON in a cell, or is a flattened note."""
     return any(map(_JSON_CELL.match, row.cells.values())) or _is_flat_note(row.cells)
 
 
-def restored(value: Payload, on_broken: Callable[[str], None]) -> Payload:
-    """Return an object that is no note as the note or the row that it stands for.
+def restore_object(value: Payload, on_broken: Callable[[str], None]) -> Payload:
+    """Return the note or row that a flattened or wrapped object stands for.
 
     `on_broken` takes the key of a cell whose JSON can't be read. That cell is dropped, since it
     may hold private notes.
@@ -37,23 +53,23 @@ def restored(value: Payload, on_broken: Callable[[str], None]) -> Payload:
         is_json = isinstance(cell, str) and _JSON_CELL.match(cell)
         if is_json and (key == "content" or _MAY_HOLD_NOTES.search(cell)):
             try:
-                value[key] = _parsed(cell)
+                value[key] = _parse_cell(cell)
             except ValueError:
                 value[key] = ""
                 on_broken(key)
         if column_key(key) in ALIASES["ratings"] and _is_by_reviewer(value[key]):
             value[key] = list(value[key].values())
-    value = _with_content(value) if _is_flat_note(value) else value
+    value = _nest_content(value) if _is_flat_note(value) else value
     if is_note(value):
-        return _typed_note(value)
+        return _restore_types(value)
     for key in ("paper", "submission"):
         if isinstance(value.get(key), dict) and not is_note(value[key]):
             value = value.pop(key) | value
-    return _with_title(value)
+    return _lift_title(value)
 
 
-def _parsed(cell: str) -> Any:
-    """Read a cell that holds JSON, or an object as Python prints it. Raises ValueError."""
+def _parse_cell(cell: str) -> Any:
+    """Parse a cell that holds JSON, or an object as Python prints it, or raise ValueError."""
     try:
         return loads(cell.encode())
     except ValueError:
@@ -64,19 +80,19 @@ def _parsed(cell: str) -> Any:
             raise ValueError("it is not valid JSON") from None
 
 
-def _typed_note(cells: Mapping[str, Any]) -> Payload:
+def _restore_types(cells: Mapping[str, Any]) -> Payload:
     """Return a note that was saved as a table's row, with its lists and numbers restored."""
     note = {name: cell for name, cell in cells.items() if cell not in ("", None)}
     for name, cell in note.items():
         if name in ("invitations", "signatures", "writers"):
-            note[name] = names_in(cell)
+            note[name] = parse_groups(cell)
         elif re.fullmatch(r"number|\w{1,2}date", name) and re.fullmatch(r"\d+(\.0)?", str(cell)):
             note[name] = int(float(cell))
-    return note | readers_in(cells)
+    return note | parse_readers(cells)
 
 
 def _is_by_reviewer(ratings: Any) -> bool:
-    """Tell `{"R1": 3, "R2": 5}` from one review's scores by name."""
+    """Return whether this is `{"R1": 3, "R2": 5}`, and not one review's scores by name."""
     return isinstance(ratings, dict) and all(
         _REVIEWER.fullmatch(column_key(name)) and not isinstance(rating, dict | list)
         for name, rating in ratings.items()
@@ -84,12 +100,13 @@ def _is_by_reviewer(ratings: Any) -> bool:
 
 
 def _is_flat_note(names: Collection[str]) -> bool:
-    """Tell the columns that pandas' `json_normalize` makes of notes: `content.rating.value`."""
-    is_posted = "forum" in names and "id" in names
-    return is_posted and any(_FLAT_FIELD.fullmatch(column_key(name)) for name in names)
+    """Return whether columns come from pandas' `json_normalize`: `content.rating.value`."""
+    has_ids = "forum" in names and "id" in names
+    return has_ids and any(_FLAT_FIELD.fullmatch(column_key(name)) for name in names)
 
 
-def _with_content(cells: Payload) -> Payload:
+def _nest_content(cells: Payload) -> Payload:
+    """Return a flattened note with its `content_*` cells nested under `content` again."""
     note: Payload = {"content": {}}
     for name, cell in cells.items():
         if not (field := _FLAT_FIELD.fullmatch(column_key(name))):
@@ -97,19 +114,33 @@ def _with_content(cells: Payload) -> Payload:
         elif cell not in ("", None):
             if isinstance(cell, str) and cell.startswith("['"):
                 with suppress(ValueError):
-                    cell = _parsed(cell)
+                    cell = _parse_cell(cell)
             part = field[2] or "value"
-            note["content"].setdefault(field[1], {})[part] = (
-                cell if part == "value" else names_in(cell)
-            )
+            value = cell if part == "value" else parse_groups(cell)
+            note["content"].setdefault(field[1], {})[part] = value
     return note
 
 
-def _with_title(value: Payload) -> Payload:
+def _lift_title(value: Payload) -> Payload:
     """Move up the title in `{"forum": id, any key: [{"title": ...}, note, ...]}`."""
     for key, entries in value.items() if "forum" in value else ():
         for entry in entries if isinstance(entries, list) else ():
             if isinstance(entry, dict) and entry.keys() == {"title"}:
-                others = [other for other in entries if other is not entry]
-                return {"title": cell_text(entry["title"]), **value, key: others}
+                notes = [item for item in entries if item is not entry]
+                return {"title": cell_text(entry["title"]), **value, key: notes}
     return value
+
+
+def is_mangled_id(cell: str) -> bool:
+    return bool(_MANGLED_ID.fullmatch(cell))
+
+
+def restore_id(cell: str) -> str:
+    """Remove the quoting that keeps an id as text, and the `.0` of a column of floats."""
+    return re.sub(r'^(?:="(.*)"|(\d+)[.,]0)$', r"\1\2", cell).removeprefix("'").removeprefix("=")
+
+
+def is_total(cells: Mapping[str, str], by_role: Mapping[str, str]) -> bool:
+    """Return whether a row is a total or a mean, with such a word in place of its paper."""
+    names = (by_role.get(role, "") for role in ("paper_id", "url", "file", "title"))
+    return bool(_TOTAL.fullmatch(next(filter(None, (*names, *cells.values())), "")))

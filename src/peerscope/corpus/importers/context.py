@@ -1,4 +1,4 @@
-"""What every importer needs: the open batch, the user's word, and a place for complaints."""
+"""Hold the state that all importers share: the open batch, the options, problems and remarks."""
 
 import os
 import re
@@ -10,9 +10,8 @@ from pathlib import Path
 
 from peerscope.core.errors import Problem
 from peerscope.core.text import count
-from peerscope.corpus.importers.file_names import name_pattern
-from peerscope.corpus.importers.manifest import ScoreList, Source
-from peerscope.corpus.importers.tally import Tally
+from peerscope.corpus.importers.counts import ItemCounter
+from peerscope.corpus.importers.manifest import ScoreList, Source, name_pattern
 from peerscope.corpus.phases import Phase, milliseconds
 from peerscope.corpus.record.batch import Batch
 from peerscope.corpus.record.entries import Kind, Origin, Payload, Sighting
@@ -22,50 +21,50 @@ from peerscope.readers.streams import UnreadableError
 
 _SUFFIXES = re.compile(r"(_?(content_list(_v2)?|middle|layout))?(\.[A-Za-z]\w{1,7})*$")
 SAVED_PDF = re.compile(r"pdf(?:\?|%3F|@)id=([\w-]+)")
-"""Such is the name that wget gives to a paper that it downloads from OpenReview."""
-_LABELS: ContextVar[tuple[tuple[Path, Path], ...]] = ContextVar("labels", default=())
-_NO_NAME = {"", "paper", "full", "main", "auto", "txt", "ocr", "vlm", "hybrid_auto"}
+"""This matches the name that wget gives to a paper that it downloads from OpenReview."""
+_FOLDER_LABELS: ContextVar[tuple[tuple[Path, Path], ...]] = ContextVar("labels", default=())
+_GENERIC_NAMES = {"", "paper", "full", "main", "auto", "txt", "ocr", "vlm", "hybrid_auto"}
 
 
 class SameNameError(UnreadableError):
     """Two files in different folders would become one paper."""
 
 
-def shown(path: Path) -> str:
-    """The path as short as it can be written from the current folder."""
-    for folder, label in _LABELS.get():
+def short_path(path: Path) -> str:
+    """Return a path for messages, as short as it can be written from the current folder."""
+    for folder, label in _FOLDER_LABELS.get():
         if path.is_relative_to(folder):
             return str(label / path.relative_to(folder))
     return min(os.path.relpath(path), os.path.abspath(path), key=len)  # noqa: PTH100
 
 
 @contextmanager
-def shown_as(folder: Path, label: str) -> Iterator[None]:
-    """Make messages name a temporary folder by what it is a copy of."""
-    token = _LABELS.set(((folder, Path(label)), *_LABELS.get()))
+def label_folder(folder: Path, label: str) -> Iterator[None]:
+    """Make `short_path` show a temporary folder as `label`, the thing that it is a copy of."""
+    token = _FOLDER_LABELS.set(((folder, Path(label)), *_FOLDER_LABELS.get()))
     try:
         yield
     finally:
-        _LABELS.reset(token)
+        _FOLDER_LABELS.reset(token)
 
 
 @dataclass
 class Claims:
-    """What the sources named together have taken so far, so that no file counts twice."""
+    """`Claims` tracks what sources imported together have used, so that no file counts twice."""
 
     files: set[Path] = field(default_factory=set)
-    """Those that a table has named, resolved."""
+    """These are the resolved paths of the files that a table has named."""
     folders: set[Path] = field(default_factory=set)
-    """Those that hold such a table."""
+    """These folders hold a table that names files."""
     names: dict[str, Path] = field(default_factory=dict)
-    """The folder of each file whose name stands in for an id."""
+    """This maps each file name that serves as an id to the file's folder."""
     replies: dict[str, str] = field(default_factory=dict)
-    """The paper of each reply that was saved with an id but no forum."""
+    """This maps the id of each reply that was saved without a forum to its paper."""
 
 
 @dataclass
-class Intake:
-    """The import of one source."""
+class ImportContext:
+    """An `ImportContext` adds one source's sightings to a batch, and collects its messages."""
 
     batch: Batch
     source: Source
@@ -73,19 +72,19 @@ class Intake:
     remarks: list[str]
     claims: Claims
     given_ids: dict[str, set[str]]
-    """For each venue, the papers' ids that came from tables and files' names."""
-    tally: Tally
+    """This has, for each venue, the paper ids that came from tables and file names."""
+    counter: ItemCounter
     families: Collection[str]
-    """The names by which a file's name or a label can mention a venue."""
+    """A file name or a label can mention a venue by one of these family names."""
     venues_with_notes: set[str] = field(default_factory=set)
     venues_with_rows: set[str] = field(default_factory=set)
-    _subjects: set[tuple[Path, str]] = field(default_factory=set)
-    _remarked: dict[str, tuple[int, list[Path]]] = field(default_factory=dict)
+    _remarked: set[tuple[Path, str]] = field(default_factory=set)
+    _remark_files: dict[str, tuple[int, list[Path]]] = field(default_factory=dict)
     _venues_by_name: dict[Path, str] = field(default_factory=dict)
     _families_by_name: dict[Path, str] = field(default_factory=dict)
 
-    def complain(self, path: Path, place: str | None, message: str) -> None:
-        self.problems.append(Problem(shown(path), message, place))
+    def on_error(self, path: Path, place: str | None, message: str) -> None:
+        self.problems.append(Problem(short_path(path), message, place))
 
     def remark(self, message: str) -> None:
         if message not in self.remarks:
@@ -99,43 +98,43 @@ class Intake:
 
         The files of a source that get the same remark share one line.
         """
-        if (path, subject) in self._subjects:
+        if (path, subject) in self._remarked:
             return
-        self._subjects.add((path, subject))
-        if message in self._remarked:
-            at, paths = self._remarked[message]
+        self._remarked.add((path, subject))
+        if message in self._remark_files:
+            index, paths = self._remark_files[message]
             others = count(len(paths), "other file")
-            self.remarks[at] = f"{shown(paths[0])}, like {others}: {message}"
+            self.remarks[index] = f"{short_path(paths[0])}, like {others}: {message}"
             paths.append(path)
         else:
-            self.remark(line := f"{shown(path)}: {message}")
-            self._remarked[message] = self.remarks.index(line), [path]
+            self.remark(line := f"{short_path(path)}: {message}")
+            self._remark_files[message] = self.remarks.index(line), [path]
 
     def stored_id(self, venue: str, given: str) -> str:
-        """Return what the record calls an id from a table or a file's name."""
+        """Return the record's id for an id from a table or a file name."""
         return f"{venue}-{given}" if self.source.local_ids else given
 
-    def wants(self, venue: str) -> bool:
+    def wants_venue(self, venue: str) -> bool:
         return not self.source.only_venues or venue in self.source.only_venues
 
-    def named(self, path: Path) -> dict[str, str]:
-        """Return what the source's `file_names` reads in a path; nothing if it doesn't fit."""
+    def match_path(self, path: Path) -> dict[str, str]:
+        """Return the ids and venue that `file_names` matches in a path, or an empty dict."""
         pattern, top = self.source.file_names, self.source.path
         if not pattern or not path.is_relative_to(top):
             return {}
-        found = name_pattern(pattern).fullmatch(path.relative_to(top).as_posix())
-        return found.groupdict() if found else {}
+        match = name_pattern(pattern).fullmatch(path.relative_to(top).as_posix())
+        return match.groupdict() if match else {}
 
     def default_venue(self, path: Path) -> str:
-        """The venue of content that doesn't state one: the user's, or the one in its name."""
+        """Return the venue for content that states none: the user's, or the one in its path."""
         if self.source.venue:
             return self.source.venue
-        if venue := parse_venue(self.named(path).get("venue", "")):
+        if venue := parse_venue(self.match_path(path).get("venue", "")):
             return venue
         if path not in self._venues_by_name:
-            for place in self._telling_places(path):
+            for place in self._file_and_folders(path):
                 if venue := venue_in(place.name, self.families):
-                    self.remark(f"{shown(place)}: taken as {venue}, from its name.")
+                    self.remark(f"{short_path(place)}: taken as {venue}, from its name.")
                     self._venues_by_name[path] = venue
                     break
             else:
@@ -145,32 +144,34 @@ class Intake:
     def default_family(self, path: Path) -> str:
         """Return the family of a table that states only years: the one in its name, or ICLR."""
         if path not in self._families_by_name:
-            named = (family_in(place.name, self.families) for place in self._telling_places(path))
-            found = next(filter(None, named), None)
-            self._families_by_name[path] = family = found or "iclr"
-            if found != "iclr":
-                self.remark(f"{shown(path)}: its years are taken as those of {family.upper()}.")
+            names = (place.name for place in self._file_and_folders(path))
+            stated = next(filter(None, (family_in(name, self.families) for name in names)), None)
+            self._families_by_name[path] = family = stated or "iclr"
+            if stated != "iclr":
+                self.remark(
+                    f"{short_path(path)}: its years are taken as those of {family.upper()}."
+                )
         return self._families_by_name[path]
 
-    def _telling_places(self, path: Path) -> list[Path]:
-        """Return the file, its folder, and the other folders of the source that it lies in."""
+    def _file_and_folders(self, path: Path) -> list[Path]:
+        """Return the paths whose names may give the venue: the file's and its folders'."""
         full, top = path.resolve(), self.source.path.resolve().parent
         return [full, *(p for p in full.parents if p == full.parent or top in p.parents)]
 
     def id_from_name(self, path: Path) -> str:
-        """The file's name without endings; for a name such as `paper.md`, its folder's."""
-        if paper := self.named(path).get("paper_id"):
+        """Return a paper id: the file's stem, or its folder's for a name such as `paper.md`."""
+        if paper := self.match_path(path).get("paper_id"):
             return paper
-        if address := SAVED_PDF.match(path.name):
-            return address[1]
+        if download := SAVED_PDF.match(path.name):
+            return download[1]
         names = [path.name, *(folder.name for folder in path.absolute().parents)]
         stems = (_SUFFIXES.sub("", name, count=1) for name in names)
-        paper = re.sub(r"\s+", "_", next((s for s in stems if s not in _NO_NAME), path.name))
+        paper = re.sub(r"\s+", "_", next((s for s in stems if s not in _GENERIC_NAMES), path.name))
         folder = path.resolve().parent
         if (first := self.claims.names.setdefault(paper, folder)) != folder:
             raise SameNameError(
-                f"a file in {shown(first)} has the same name, '{paper}', which stands in for an "
-                "id; give ids in a labels.csv, or import two versions of a paper one by one"
+                f"a file in {short_path(first)} has the same name, '{paper}', which stands in for "
+                "an id; give ids in a labels.csv, or import two versions of a paper one by one"
             )
         return paper
 
@@ -187,20 +188,19 @@ class Intake:
         dated_by: ScoreList | None = None,
     ) -> None:
         """Add a sighting under the source's name, date and phase, or those of `dated_by`."""
-        if not self.wants(venue):
+        if not self.wants_venue(venue):
             return
         source = self.source
-        word = dated_by if dated_by and (dated_by.seen or dated_by.phase) else source
-        seen = word.seen or source.seen
+        dating = dated_by if dated_by and (dated_by.seen or dated_by.phase) else source
+        seen = dating.seen or source.seen
         seen_at = milliseconds(seen) if seen else None
-        phase = None if word.phase == Phase.UNKNOWN.value else word.phase
+        phase = None if dating.phase == Phase.UNKNOWN.value else dating.phase
         if kind != Kind.NOTE and paper and not is_title_key(paper):
             paper, item = self.stored_id(venue, paper), item and self.stored_id(venue, item)
             self.given_ids.setdefault(venue, set()).add(paper)
         origin = Origin(source.name, source.origin, source.licence)
-        sighting = Sighting(
-            kind, payload, origin, venue, paper, item or paper, written_at, seen_at, phase
-        )
+        dates = (written_at, seen_at, phase)
+        sighting = Sighting(kind, payload, origin, venue, paper, item or paper, *dates)
         self.add_sighting(sighting, content)
         if kind == Kind.NOTE:
             self.venues_with_notes.add(venue)
@@ -208,6 +208,6 @@ class Intake:
             self.venues_with_rows.add(venue)
 
     def add_sighting(self, sighting: Sighting, content: bytes | None = None) -> None:
-        """Add a sighting that has its own source and dates."""
-        if self.wants(sighting.venue) and self.batch.add(sighting, content):
-            self.tally.add(sighting)
+        """Add a sighting that already has its source and dates."""
+        if self.wants_venue(sighting.venue) and self.batch.add(sighting, content):
+            self.counter.add(sighting)

@@ -1,4 +1,4 @@
-"""Counting the papers, reviews, ratings and decisions that an import comes across."""
+"""Count the papers, reviews, ratings and decisions in the files of an import."""
 
 from dataclasses import dataclass
 from functools import cache, partial
@@ -13,22 +13,24 @@ from peerscope.corpus.scores import parse_scores
 from peerscope.corpus.titles import is_title_key, title_key
 
 _Paper = tuple[str, str]
-"""A venue and a paper's id."""
+"""A paper is identified by its venue and its id."""
 
 
 @dataclass(frozen=True)
-class Found:
+class ItemCounts:
+    """`ItemCounts` holds the numbers that an import reports under `found`."""
+
     papers: int
     reviews: int
-    """Those that are notes. A score list adds ratings alone."""
+    """This counts the reviews that are notes. A score list adds only ratings."""
     ratings: int
-    """One for each rated review, and one for each number in a score list."""
+    """This counts one for each rated review, and one for each number in a score list."""
     decisions: int
-    """The papers that were given one."""
+    """This counts the papers that were given a decision."""
 
 
-class Tally:
-    """Counts each item once, however often the files repeat it."""
+class ItemCounter:
+    """An `ItemCounter` counts each item once, however often the files repeat it."""
 
     def __init__(self, settings: Settings) -> None:
         self.facts = cache(partial(describe, settings=settings))
@@ -54,7 +56,7 @@ class Tally:
             key = (venue, sighting.item, paper, *dates, *scores)
             self._ratings[key] = len(scores) - scores.count(None)
 
-    def found(self) -> Found:
+    def counts(self) -> ItemCounts:
         """Return the counts. A row without an id counts with the paper that has its title."""
         by_title: dict[_Paper, _Paper] = {}
         if venues := {venue for venue, paper in self._papers if is_title_key(paper)}:
@@ -67,7 +69,7 @@ class Tally:
             len({by_title.get(paper, paper) for paper in counted})
             for counted in (self._papers, self._decided)
         )
-        return Found(papers, len(self._reviews), sum(self._ratings.values()), decided)
+        return ItemCounts(papers, len(self._reviews), sum(self._ratings.values()), decided)
 
     def _add_note(self, sighting: Sighting, note: Note) -> None:
         kind = note.kind()

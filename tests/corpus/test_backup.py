@@ -8,7 +8,7 @@ from helpers import all_tables, assert_same_tables, labelled_folder, peerscope, 
 from peerscope import Corpus, PeerscopeError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.record.backup import back_up, verify
-from peerscope.corpus.record.entries import Kind, Origin, Sighting
+from peerscope.corpus.record.entries import Kind, Sighting, SourceInfo
 
 
 @pytest.fixture
@@ -21,7 +21,9 @@ def test_a_backup_in_the_middle_of_a_batch_is_the_last_whole_one(filled, tmp_pat
     before, copy = all_tables(filled), tmp_path / "copy"
     write(filled.workspace.root / "peerscope.toml", "lock_wait_seconds = 5")
     with filled.record.batch("under way") as batch:
-        batch.add(Sighting(Kind.FILE, {"format": "markdown"}, Origin(), "iclr2021", "x", "x"), b"#")
+        batch.add(
+            Sighting(Kind.FILE, {"format": "markdown"}, SourceInfo(), "iclr2021", "x", "x"), b"#"
+        )
         done = peerscope("backup", copy, "-w", filled.workspace.root, "--json")
     assert json.loads(done.stdout) == {"batches": 1, "files": 6, "problems": []}
     assert "is whole" in peerscope("verify", copy).stdout

@@ -24,7 +24,7 @@ from peerscope import Corpus, PeerscopeError
 from peerscope.core.cache import StageCache
 from peerscope.corpus.record import schema
 from peerscope.corpus.record.backup import verify
-from peerscope.corpus.record.entries import Kind, Origin, Sighting
+from peerscope.corpus.record.entries import Kind, Sighting, SourceInfo
 from peerscope.features.table import FeatureStore
 
 
@@ -52,7 +52,7 @@ def flipped(path):
     """Change a byte in every 50, past the header and before the footer."""
     content = bytearray(path.read_bytes())
     start, end = (4200, len(content)) if path.suffix == ".sqlite" else (30, len(content) // 8)
-    content[start:end:50] = bytes(own ^ 0xFF for own in content[start:end:50])
+    content[start:end:50] = bytes(byte ^ 0xFF for byte in content[start:end:50])
     path.write_bytes(content)
 
 
@@ -84,7 +84,7 @@ def test_a_failed_batch_leaves_no_file_behind(filled):
     def fail():
         with filled.record.batch("it fails") as batch:
             for content in (kept, b"new"):
-                batch.add(Sighting(Kind.FILE, {}, Origin(), "iclr2021", "a", "a"), content)
+                batch.add(Sighting(Kind.FILE, {}, SourceInfo(), "iclr2021", "a", "a"), content)
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -119,7 +119,7 @@ def limited(*words, status=0, largest_file=resource.RLIM_INFINITY):
     """Run a command for which the permissions of files hold, even under root."""
     dropped = ["setpriv", "--bounding-set=-dac_override,-fowner", "--inh-caps=-all"]
     done = subprocess.run(
-        dropped * (os.geteuid() == 0) + command(*words),
+        (dropped if os.geteuid() == 0 else []) + command(*words),
         env=environment(),
         capture_output=True,
         text=True,

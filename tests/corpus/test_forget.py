@@ -31,23 +31,24 @@ from peerscope.reports.spreadsheets import write_sheet
 PAPER, REVIEW, OTHER = "aB3dE5gH7j", "Qw9ertZ1x", "aB3dE5gH7jk"
 
 
-def holding(root, *needles):
-    found = []
+def files_containing(root, *needles):
+    names = []
     for path, content in files_in(root).items():
         if path.suffix == ".parquet":
             content = pd.read_parquet(path).to_csv().encode()
         elif path.suffix == ".xlsx":
             content = pd.read_excel(path).to_csv().encode()
         content = content.replace(OTHER.encode(), b"")
-        found += [path.name] * any(needle.encode() in content for needle in needles)
-    return found
+        if any(needle.encode() in content for needle in needles):
+            names.append(path.name)
+    return names
 
 
 @pytest.fixture
 def filled(corpus, tmp_path):
     notes = [submission(PAPER), review(REVIEW, PAPER, 5, text="A telling remark.")]
     notes += [submission(OTHER), review("kept", OTHER, 6)]
-    papers = [write(tmp_path / f"{own}.md", markdown(f"On {own}")) for own in (PAPER, OTHER)]
+    papers = [write(tmp_path / f"{id_}.md", markdown(f"On {id_}")) for id_ in (PAPER, OTHER)]
     corpus.import_paths(write_notes(tmp_path / "notes.jsonl", *notes), *papers, venue="iclr2021")
     export(corpus, corpus.workspace.exports / "all", Wanted("csv", full_texts=True))
     export(corpus, corpus.workspace.root / "mine", Wanted("parquet"))
@@ -70,14 +71,14 @@ def test_it_erases_every_trace_and_later_imports_leave_it_out(corpus, tmp_path):
     corpus.import_paths(notes, by_title, paper, venue="iclr2021")
     assert corpus.table("papers")["paper_id"].tolist() == ["b"]
     assert corpus.table("notices").empty
-    assert holding(corpus.workspace.root, "secret", sha256) == []
+    assert files_containing(corpus.workspace.root, "secret", sha256) == []
 
 
 def test_a_review_goes_without_its_paper_and_its_replies_are_named(corpus, tmp_path):
     notes = [submission("a"), review("r", "a", 5), review("s", "a", 6, number=2)]
     corpus.import_paths(write_notes(tmp_path / "notes.jsonl", *notes, comment("c", "a", "r")))
-    said = json.loads(peerscope("forget", "r", "--json", "-w", corpus.workspace.root).stdout)
-    assert (said["erased"], said["replies"]) == (1, ["c"])
+    result = json.loads(peerscope("forget", "r", "--json", "-w", corpus.workspace.root).stdout)
+    assert (result["erased"], result["replies"]) == (1, ["c"])
     assert column(corpus.table("ratings"), "review_id", "rating") == {"s": 6}
     assert corpus.forget("r") == 0
     with pytest.raises(PeerscopeError, match="no note or paper"):
@@ -93,11 +94,11 @@ def test_it_reaches_exports_sheets_and_logs_and_names_the_users_own_files(filled
     sheet.to_csv(workspace.exports / "filled.csv", sep=";", index=False, encoding="utf-8-sig")
     write(workspace.reports / "cases.html", f"<img src='data:...'> {PAPER}")
     log = write(root / "logs" / "worker.log", f"Fetched {PAPER} and {OTHER}\n")
-    own = write(root / "my-notes.txt", f"Look at {REVIEW} again.")
+    user_file = write(root / "my-notes.txt", f"Look at {REVIEW} again.")
     [kept] = filled.table("files").query("paper_id == @OTHER")["sha256"]
 
-    assert forget(workspace, PAPER).still_in == [str(own)]
-    assert holding(root, PAPER, REVIEW, "telling remark") == [own.name]
+    assert forget(workspace, PAPER).still_in == [str(user_file)]
+    assert files_containing(root, PAPER, REVIEW, "telling remark") == [user_file.name]
     assert log.read_text() == f"Fetched (erased) and {OTHER}\n"
     assert pd.read_excel(workspace.exports / "sheet.xlsx")["code"].tolist() == ["r1-002"]
     assert pd.read_parquet(root / "mine" / "reviews.parquet")["review_id"].tolist() == ["kept"]
@@ -140,11 +141,11 @@ def test_an_erasure_that_is_killed_at_any_point_is_finished_later(filled, tmp_pa
     for point in [5, *random.Random(0).sample(range(6, calls - 9), 6), calls // 12, calls // 8]:
         survivor, done = attempt(point)
         assert done.returncode == -signal.SIGKILL
-        has_begun = survivor.record.erasing.exists()
+        has_begun = survivor.record.erasure_plan_path.exists()
         assert bool(verify(survivor.workspace).problems) == has_begun
         words = ["status"] if has_begun and point % 2 else ["forget", PAPER]
         finished_by.add((has_begun, words[0]))
         peerscope(*words, "-w", survivor.workspace.root)
-        assert holding(survivor.workspace.root, PAPER, REVIEW) == []
+        assert files_containing(survivor.workspace.root, PAPER, REVIEW) == []
         assert verify(survivor.workspace).problems == []
     assert {(False, "forget"), (True, "forget"), (True, "status")} == finished_by

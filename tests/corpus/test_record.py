@@ -83,11 +83,13 @@ def test_order_repetition_and_undone_batches_leave_no_trace(tmp_path, seed):
     ]
     mistake = write_notes(tmp_path / "wrong.jsonl", submission("z"), review("r", "a", 5))
     plain, shuffled = Corpus(tmp_path / "plain"), Corpus(tmp_path / "shuffled")
-    for path, said in sources:
-        plain.import_paths(path, venue="iclr2021", **said)
+    for path, options in sources:
+        plain.import_paths(path, venue="iclr2021", **options)
     turns = [*sources, *rng.sample(sources, 2), (mistake, {"seen": "2020-11-10"})]
     rng.shuffle(turns)
-    batches = {p: shuffled.import_paths(p, venue="iclr2021", **said).batch for p, said in turns}
+    batches = {
+        p: shuffled.import_paths(p, venue="iclr2021", **options).batch for p, options in turns
+    }
     shuffled.undo(batches[mistake])
     assert_same_tables(all_tables(plain), all_tables(shuffled))
 

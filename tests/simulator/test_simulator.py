@@ -7,7 +7,7 @@ from peerscope import Corpus, PeerscopeError
 from peerscope.core.settings import Settings
 from peerscope.corpus.families import describe
 from peerscope.features.table import FeatureStore
-from peerscope.simulator import forms, load
+from peerscope.simulator import config, load
 from peerscope.simulator.conference import Conference
 from peerscope.simulator.config import Cycle, DemoConfig, Leak
 from peerscope.simulator.load import load_demo
@@ -127,7 +127,7 @@ def test_an_earlier_releases_demo_is_replaced_whole(corpus, monkeypatch):
     tiny = DemoConfig(years=(2024,), papers_per_year=4)
     with monkeypatch.context() as earlier:
         earlier.setattr(load, "VERSION", 1)
-        earlier.setattr(forms, "FIRST_YEAR_OF_FOUR_POINTS", 9999)
+        earlier.setattr(config, "FIRST_YEAR_OF_FOUR_POINTS", 9999)
         load_demo(corpus, tiny)
     assert corpus.table("ratings")["rating"].max() > 4
     load_demo(corpus, tiny)

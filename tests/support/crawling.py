@@ -1,4 +1,4 @@
-"""What the tests of the crawl share."""
+"""Helpers that the tests of the crawl share."""
 
 from helpers import all_tables, write
 from peerscope import Corpus
@@ -23,9 +23,9 @@ def demo_site(year=V2, papers=12, phase=0, **options):
     return site
 
 
-def new_corpus(folder, more_settings="", **settings):
+def new_corpus(folder, extra_settings="", **settings):
     lines = (f"{name} = {value}" for name, value in (SETTINGS | settings).items())
-    write(folder / "peerscope.toml", "[crawl]\n" + "\n".join([*lines, more_settings]))
+    write(folder / "peerscope.toml", "[crawl]\n" + "\n".join([*lines, extra_settings]))
     return Corpus(folder)
 
 
@@ -34,7 +34,9 @@ def run(corpus, *sites, **options):
 
 
 def facts(corpus):
-    """The tables, apart from the source and the time seen."""
-    aside = ["source", "decision_source", "seen_at"]
+    """Return all the tables, without the source and the time seen."""
+    ignored = ["source", "decision_source", "seen_at"]
     tables = all_tables(corpus)
-    return {n: t.drop(columns=aside, errors="ignore") for n, t in tables.items() if n != "sources"}
+    return {
+        n: t.drop(columns=ignored, errors="ignore") for n, t in tables.items() if n != "sources"
+    }

@@ -1,4 +1,4 @@
-"""`backup` and `verify`."""
+"""The commands `backup` and `verify`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -26,12 +26,13 @@ def backup(
     from peerscope.core import workspace as workspaces
     from peerscope.corpus.record.backup import back_up
 
-    done = back_up(workspaces.Workspace(workspace), folder)
+    result = back_up(workspaces.Workspace(workspace), folder)
     if as_json:
-        show_json(done)
+        show_json(result)
     else:
-        show(f"Backed up to batch {done.batches:,}, with {count(done.files, 'new file')}: {folder}")
-    fail_on(done.problems)
+        files = count(result.files, "new file")
+        show(f"Backed up to batch {result.batches:,}, with {files}: {folder}")
+    fail_on(result.problems)
 
 
 def verify(
@@ -51,11 +52,10 @@ def verify(
     from peerscope.core import workspace as workspaces
     from peerscope.corpus.record import backup as backups
 
-    done = backups.verify(opened := workspaces.Workspace(folder or workspace))
+    result = backups.verify(opened := workspaces.Workspace(folder or workspace))
     if as_json:
-        show_json(done)
-    elif not done.problems:
-        show(
-            f"{opened.root} is whole, to batch {done.batches:,}, with {count(done.files, 'file')}."
-        )
-    fail_on(done.problems, " found")
+        show_json(result)
+    elif not result.problems:
+        files = count(result.files, "file")
+        show(f"{opened.root} is whole, to batch {result.batches:,}, with {files}.")
+    fail_on(result.problems, " found")

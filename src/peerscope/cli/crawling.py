@@ -1,4 +1,4 @@
-"""`crawl`: one snapshot of OpenReview."""
+"""The command `crawl`, which adds one snapshot of OpenReview to the record."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,8 +11,8 @@ from peerscope.core.text import count
 if TYPE_CHECKING:
     from peerscope.core.settings import Settings
     from peerscope.corpus.crawl.config import CrawlConfig
-    from peerscope.corpus.crawl.estimate import CrawlEstimate
     from peerscope.corpus.crawl.result import CrawlResult
+    from peerscope.corpus.crawl.run import CrawlEstimate
 
 NoPdfs = Annotated[bool, typer.Option("--no-pdfs", help="Crawl the notes only.")]
 Limit = Annotated[
@@ -51,7 +51,9 @@ def crawl(
       peerscope crawl iclr2025 iclr2026 --no-pdfs
     """
     opened = open_workspace(workspace)
-    config = checked_config(opened.settings, venues, no_pdfs, limit, max_downloads, no_revisions)
+    config = build_crawl_config(
+        opened.settings, venues, no_pdfs, limit, max_downloads, no_revisions
+    )
 
     from peerscope.corpus.crawl import run
 
@@ -71,7 +73,7 @@ def crawl(
     fail_on(result.problems)
 
 
-def checked_config(
+def build_crawl_config(
     settings: "Settings",
     venues: list[str],
     no_pdfs: bool,
@@ -79,9 +81,8 @@ def checked_config(
     max_downloads: int | None,
     no_revisions: bool = False,
 ) -> "CrawlConfig":
-    """Refuses a misspelt venue or a missing account before anything starts."""
-    from peerscope.corpus.crawl.config import CrawlConfig
-    from peerscope.corpus.crawl.credentials import Credentials
+    """Return the crawl's config, after refusing a misspelt venue or a missing account."""
+    from peerscope.corpus.crawl.config import CrawlConfig, Credentials
     from peerscope.corpus.families import group_id
 
     for spelling in venues:
@@ -93,33 +94,31 @@ def checked_config(
 
 
 def show_crawl(result: "CrawlResult") -> None:
-    for venue, done in result.venues.items():
-        part = "" if done.complete else " (cut short by --limit)"
-        show(f"\n{venue}: {count(done.papers, 'paper')} with {count(done.notes, 'note')}{part}")
+    """Print for each venue what the crawl stored, what is pending and what is lost."""
+    for venue, stats in result.venues.items():
+        part = "" if stats.complete else " (cut short by --limit)"
+        show(f"\n{venue}: {count(stats.papers, 'paper')} with {count(stats.notes, 'note')}{part}")
         lines = [
-            f"New or changed: {count(done.new_notes, 'note')}, {count(done.new_pdfs, 'PDF')}, "
-            f"{count(done.new_revisions, 'earlier version')}."
+            f"New or changed: {count(stats.new_notes, 'note')}, {count(stats.new_pdfs, 'PDF')}, "
+            f"{count(stats.new_revisions, 'earlier version')}."
         ]
-        if done.pdfs_owed:
-            lines.append(f"Still to download: {count(done.pdfs_owed, 'PDF')}.")
-        if done.revisions_owed:
-            lines.append(
-                f"The next crawl goes on asking for earlier versions: "
-                f"{count(done.revisions_owed, 'note')} to go."
-            )
-        if done.vanished:
-            lines.append(f"Gone since the last crawl: {count(done.vanished, 'note')}, now marked.")
-        if done.private_notes:
-            lines.append(f"Not public, and so not stored: {count(done.private_notes, 'note')}.")
-        if done.closed_history:
-            lines.append(
-                f"The venue shows no earlier versions of {' or '.join(done.closed_history)}."
-            )
-        if done.lost.first_pdfs or done.lost.first_reviews:
+        if stats.pdfs_owed:
+            lines.append(f"Still to download: {count(stats.pdfs_owed, 'PDF')}.")
+        if stats.revisions_owed:
+            notes = count(stats.revisions_owed, "note")
+            lines.append(f"The next crawl goes on asking for earlier versions: {notes} to go.")
+        if stats.vanished:
+            lines.append(f"Gone since the last crawl: {count(stats.vanished, 'note')}, now marked.")
+        if stats.private_notes:
+            lines.append(f"Not public, and so not stored: {count(stats.private_notes, 'note')}.")
+        if stats.closed_history:
+            kinds = " or ".join(stats.closed_history)
+            lines.append(f"The venue shows no earlier versions of {kinds}.")
+        if stats.lost.first_pdfs or stats.lost.first_reviews:
             lines.append(
                 "This crawl came too late for the PDF as submitted of "
-                f"{count(done.lost.first_pdfs, 'paper')}, and for the text and score before the "
-                f"rebuttal of {count(done.lost.first_reviews, 'review')}. They were overwritten, "
+                f"{count(stats.lost.first_pdfs, 'paper')}, and for the text and score before the "
+                f"rebuttal of {count(stats.lost.first_reviews, 'review')}. They were overwritten, "
                 "or can no longer be told from later versions. Only an earlier snapshot has them."
             )
         for line in lines:

@@ -1,4 +1,4 @@
-"""`forget`: the one command that erases."""
+"""The command `forget`, the only one that erases data from the record."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +9,7 @@ from peerscope.cli.printing import show, show_json, show_wrapped
 from peerscope.core.text import count
 
 if TYPE_CHECKING:
-    from peerscope.corpus.forgetting.run import Forgotten
+    from peerscope.corpus.forgetting.run import ErasureResult
 
 
 def forget(
@@ -31,13 +31,13 @@ def forget(
     from peerscope.corpus.corpus import Corpus
     from peerscope.corpus.forgetting import run
 
-    done = run.forget(opened, item)
+    result = run.forget(opened, item)
     comments = Corpus(opened).table("comments", columns=["comment_id", "reply_to"])
     replies = list(comments["comment_id"][comments["reply_to"] == item])
     if as_json:
-        show_json(vars(done) | {"replies": replies})
+        show_json(vars(result) | {"replies": replies})
         return
-    _show_forgotten(done)
+    _show_result(result)
     if replies:
         show_wrapped(f"The replies to it stay, and may quote it: {', '.join(replies)}.")
     show_wrapped(
@@ -45,15 +45,15 @@ def forget(
     )
 
 
-def _show_forgotten(done: "Forgotten") -> None:
-    from_record = f"{count(done.erased, 'sighting')} in the record, and " * bool(done.erased)
+def _show_result(result: "ErasureResult") -> None:
+    from_record = f"{count(result.erased, 'sighting')} in the record, and " if result.erased else ""
     show_wrapped(
-        f"Erased {done.item}: {from_record}whatever held it in files, tables, caches, results, "
+        f"Erased {result.item}: {from_record}whatever held it in files, tables, caches, results, "
         "exports, reports and MLflow."
     )
     for heading, places in (
-        ("These models have learnt from its paper. Delete them, or train them again:", done.models),
-        ("These files still hold it, and were left as they are:", done.still_in),
+        ("These models were trained on its paper. Delete or retrain them:", result.models),
+        ("These files still hold it, and were left as they are:", result.still_in),
     ):
         if places:
             show("\n  ".join([heading, *places]))

@@ -1,1 +1,1 @@
-"""A simulated conference, with the truth behind it."""
+"""A simulator of a conference, whose ground truth is known. It makes the demo's data."""

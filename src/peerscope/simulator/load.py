@@ -1,4 +1,4 @@
-"""The demo conference in a workspace, as if it had been recorded once in each phase."""
+"""Loading the demo conference into a workspace, as if it had been crawled once in each phase."""
 
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from peerscope.corpus.importers.run import add_venue_facts
 from peerscope.corpus.notes import public_content
 from peerscope.corpus.phases import milliseconds
 from peerscope.corpus.record.batch import Batch
-from peerscope.corpus.record.entries import Kind, Origin, Sighting
+from peerscope.corpus.record.entries import Kind, Sighting, SourceInfo
 from peerscope.documents.formats import Format
 from peerscope.simulator.config import Cycle, DemoConfig
 from peerscope.simulator.truth import PaperTruth
@@ -22,24 +22,24 @@ if TYPE_CHECKING:
 
 VERSION = 2
 """Raise it when the same config would give other notes or files."""
-SOURCE = Origin("demo", "peerscope's simulator; synthetic")
+SOURCE = SourceInfo("demo", "peerscope's simulator; synthetic")
 _DESCRIPTION = "the demo conference "
 
 
 def load_demo(corpus: Corpus, config: DemoConfig | None = None) -> list[str]:
-    """Add the demo unless it is there, in place of any other demo. Returns its venues."""
+    """Add the demo unless it is there, replacing any other demo, and return its venues."""
     config = config or DemoConfig()
     description = _DESCRIPTION + fingerprint([VERSION, config.model_dump(mode="json")])[:8]
     with corpus.record.snapshot() as snapshot:
-        standing = [batch for batch in snapshot.batches() if not batch.retracted]
-    if all(batch.description != description for batch in standing):
+        active = [batch for batch in snapshot.batches() if not batch.retracted]
+    if all(batch.description != description for batch in active):
         from peerscope.simulator.conference import Conference
 
-        for other in standing:
-            if other.description.startswith(_DESCRIPTION):
-                corpus.record.retract(other.id)
+        for old_batch in active:
+            if old_batch.description.startswith(_DESCRIPTION):
+                corpus.record.retract(old_batch.id)
         for year in config.years:
-            _require_one_scale(corpus, Cycle(year))
+            _require_same_scale(corpus, Cycle(year))
         conference, total = Conference(config), len(config.years) * config.papers_per_year
         with (
             corpus.record.batch(description) as batch,
@@ -53,11 +53,11 @@ def load_demo(corpus: Corpus, config: DemoConfig | None = None) -> list[str]:
     return [Cycle(year).venue for year in config.years]
 
 
-def _require_one_scale(corpus: Corpus, cycle: Cycle) -> None:
-    """An export of an earlier release's demo has the same papers, rated on another scale."""
+def _require_same_scale(corpus: Corpus, cycle: Cycle) -> None:
+    """Refuse a venue on another rating scale, such as an export of an earlier release's demo."""
     with corpus.record.snapshot() as snapshot:
-        held = venue_facts(snapshot, cycle.venue, corpus.workspace.settings).facts.scale
-    if held not in ((), cycle.form.scale):
+        scale = venue_facts(snapshot, cycle.venue, corpus.workspace.settings).facts.scale
+    if scale not in ((), cycle.form.scale):
         raise InputError(
             f"An import or the settings give {cycle.venue} another rating scale than the demo's. "
             "Run the demo in a workspace of its own, with --workspace."
@@ -67,14 +67,14 @@ def _require_one_scale(corpus: Corpus, cycle: Cycle) -> None:
 def _record_paper(batch: Batch, conference: "Conference", paper: PaperTruth) -> None:
     cycle = Cycle(paper.year)
     where = (SOURCE, cycle.venue, paper.id)
-    shown: set[tuple[str, int | None]] = set()
+    added: set[tuple[str, int | None]] = set()
     downloaded = None
     for at in cycle.snapshot_times():
         notes, seen_at = conference.forum(paper, at), milliseconds(at)
         for raw in notes:
             content, written_at = version_of(raw)
-            if (raw["id"], written_at) not in shown:
-                shown.add((raw["id"], written_at))
+            if (raw["id"], written_at) not in added:
+                added.add((raw["id"], written_at))
                 batch.add(Sighting(Kind.NOTE, content, *where, raw["id"], written_at, seen_at))
         if (current := public_content(notes[0])["pdf"]) != downloaded:
             downloaded = current

@@ -1,4 +1,4 @@
-"""Made-up words for made-up papers, reviews and rebuttals."""
+"""Random text for simulated papers, reviews and rebuttals."""
 
 import random
 
@@ -72,7 +72,7 @@ CODE_LINK = "Code is available at https://code.example/demo."
 
 
 def title(rng: random.Random) -> tuple[str, str]:
-    """A domain, and a title in it."""
+    """Return a random domain, and a title in it."""
     domain = rng.choice(list(_TOPICS))
     name = "".join(rng.choices(_SYLLABLES, k=3))
     method = f"{name}: {rng.choice(_ADJECTIVES)} {rng.choice(_NOUNS)}".title()
@@ -90,7 +90,7 @@ def sentences(rng: random.Random, count: int) -> str:
 
 
 def judgements(rng: random.Random, praise: float) -> tuple[str, str]:
-    """Return strengths and weaknesses. Each remark is a strength with the chance `praise`."""
+    """Return strengths and weaknesses. Each remark is a strength with probability `praise`."""
     praised = sum(rng.random() < praise for _ in range(4))
     strengths = ["The topic is relevant.", *rng.sample(_PRAISE, praised)]
     return " ".join(strengths), " ".join(rng.sample(_CONCERNS, 5 - praised))

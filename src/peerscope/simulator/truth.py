@@ -1,4 +1,4 @@
-"""What really happened to each simulated paper. Notes and PDFs only show this."""
+"""The ground truth of each simulated paper, from which its notes and PDFs are generated."""
 
 import math
 import random
@@ -6,13 +6,12 @@ import string
 from dataclasses import dataclass
 
 from peerscope.simulator import prose
-from peerscope.simulator.config import DemoConfig
-from peerscope.simulator.forms import ReviewForm, form_of
+from peerscope.simulator.config import DemoConfig, ReviewForm, get_form
 
 
 @dataclass(frozen=True)
-class Shape:
-    """What the first version of a paper contains."""
+class PaperShape:
+    """A `Shape` counts what the first version of a paper contains."""
 
     sentences: int
     figures: int
@@ -24,6 +23,8 @@ class Shape:
 
 @dataclass(frozen=True)
 class ReviewTruth:
+    """A `ReviewTruth` holds a review's ratings, its rebuttal and its true probability of a rise."""
+
     id: str
     number: int
     reviewer: str
@@ -40,6 +41,8 @@ class ReviewTruth:
 
 @dataclass(frozen=True)
 class PaperTruth:
+    """A `PaperTruth` holds a paper's latent quality, its reviews and its outcome."""
+
     id: str
     year: int
     number: int
@@ -47,11 +50,11 @@ class PaperTruth:
     domain: str
     n_authors: int
     quality: float
-    shape: Shape
+    shape: PaperShape
     reviews: tuple[ReviewTruth, ...]
     withdrawn: bool
     accepted: bool | None
-    """None for a paper that was withdrawn before the decisions."""
+    """It is None for a paper that was withdrawn before the decisions."""
     tier: str | None
 
 
@@ -60,61 +63,50 @@ def random_id(rng: random.Random) -> str:
 
 
 def simulate_paper(config: DemoConfig, year: int, number: int) -> PaperTruth:
-    """Each paper has a generator of its own: more papers or years leave the others as they were."""
+    """Draw one paper. Each has a separate seed, so adding papers or years changes no other."""
     rng = random.Random(f"{config.seed}/{year}/{number}")
-    form = form_of(year)
+    form = get_form(year)
     paper_id, quality = random_id(rng), rng.gauss(0, 1)
     domain, title = prose.title(rng)
-    shape = _shape(rng, quality, config.effects.quality_in_paper)
-    initial = [_rating(form, quality + rng.gauss(0, 0.8)) for _ in range(rng.choice((3, 4, 4)))]
+    shape = _draw_shape(rng, quality, config.effects.quality_in_paper)
+    initial = [_to_rating(form, quality + rng.gauss(0, 0.8)) for _ in range(rng.choice((3, 4, 4)))]
     withdrawn = rng.random() < 0.4 and sum(initial) / len(initial) < form.withdraw_below
     reviews = tuple(
-        _review(config, form, random.Random(f"{paper_id}/{n}"), n, rating, quality, withdrawn)
+        _draw_review(config, form, random.Random(f"{paper_id}/{n}"), n, rating, quality, withdrawn)
         for n, rating in enumerate(initial, 1)
     )
     mean_rating = sum(r.rating_final for r in reviews) / len(reviews)
-    standing = mean_rating + rng.gauss(0, form.decision_noise)
-    accepted = None if withdrawn else standing > form.accept_above
-    tier = ("oral" if standing > form.oral_above else "poster") if accepted else None
-    n_authors = rng.randint(1, 6)
+    chair_score = mean_rating + rng.gauss(0, form.decision_noise)
+    accepted = None if withdrawn else chair_score > form.accept_above
+    tier = ("oral" if chair_score > form.oral_above else "poster") if accepted else None
+    n_authors, outcome = rng.randint(1, 6), (withdrawn, accepted, tier)
     return PaperTruth(
-        paper_id,
-        year,
-        number,
-        title,
-        domain,
-        n_authors,
-        quality,
-        shape,
-        reviews,
-        withdrawn,
-        accepted,
-        tier,
+        paper_id, year, number, title, domain, n_authors, quality, shape, reviews, *outcome
     )
 
 
-def _rating(form: ReviewForm, impression: float) -> int:
+def _to_rating(form: ReviewForm, impression: float) -> int:
     return form.scale[sum(impression > cut for cut in form.rating_cuts)]
 
 
-def _shape(rng: random.Random, quality: float, correlation: float) -> Shape:
-    # One trait behind all the counts, so that together they reveal no more than it does.
+def _draw_shape(rng: random.Random, quality: float, correlation: float) -> PaperShape:
+    # One latent variable drives all the counts, so together they reveal no more than it does.
     effort = correlation * quality + math.sqrt(1 - correlation**2) * rng.gauss(0, 1)
 
-    def amount(typical: float, spread: float) -> int:
+    def draw_count(typical: float, spread: float) -> int:
         return max(1, round(typical * math.exp(spread * (0.8 * effort + 0.6 * rng.gauss(0, 1)))))
 
-    return Shape(
-        sentences=amount(85, 0.15),
-        figures=amount(3, 0.3),
-        tables=amount(2, 0.4),
+    return PaperShape(
+        sentences=draw_count(85, 0.15),
+        figures=draw_count(3, 0.3),
+        tables=draw_count(2, 0.4),
         equations=rng.randint(0, 8),
-        citations=amount(18, 0.25),
-        appendix_sentences=amount(14, 0.5) if rng.random() < 0.6 else 0,
+        citations=draw_count(18, 0.25),
+        appendix_sentences=draw_count(14, 0.5) if rng.random() < 0.6 else 0,
     )
 
 
-def _review(
+def _draw_review(
     config: DemoConfig,
     form: ReviewForm,
     rng: random.Random,

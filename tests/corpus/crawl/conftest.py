@@ -24,8 +24,8 @@ def serve(monkeypatch):
 
 
 @pytest.fixture
-def said(monkeypatch):
-    """The messages that the crawl gives its user."""
-    messages = []
-    monkeypatch.setattr(progress, "say", messages.append)
-    return messages
+def messages(monkeypatch):
+    """Collect the progress messages that the crawl prints."""
+    printed = []
+    monkeypatch.setattr(progress, "say", printed.append)
+    return printed

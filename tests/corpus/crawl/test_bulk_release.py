@@ -9,7 +9,7 @@ from helpers import column
 from peerscope.core import clock
 from peerscope.corpus.crawl.config import CrawlConfig
 from peerscope.corpus.crawl.run import crawl, dry_run
-from peerscope.corpus.cycle.health import health_of
+from peerscope.corpus.cycle.health import check_health
 from peerscope.corpus.cycle.watch import Watch
 from peerscope.corpus.phases import milliseconds
 from peerscope.simulator.config import Cycle
@@ -50,23 +50,23 @@ def crawl_on(corpus, site, time):
 
 
 def next_crawl(corpus):
-    (watch := Watch(corpus)).note_decisions()
+    (watch := Watch(corpus)).update_decisions()
     return watch.next_crawl(watch.venues[0])
 
 
-def reviews_of(site):
+def all_reviews(site):
     return [review for paper in site.papers.values() for review in paper.reviews]
 
 
 def changed_reviews(site):
-    return {r.id for r in reviews_of(site) if r.rating_final != r.rating_initial}
+    return {r.id for r in all_reviews(site) if r.rating_final != r.rating_initial}
 
 
-def asked_about(site):
-    """The notes whose history was asked for since the last call."""
-    asked = [request.params.get("note.id") for request, _ in site.standin.log]
+def requested_histories(site):
+    """Return the ids of the notes whose history was requested since the last call."""
+    requested = [request.params.get("note.id") for request, _ in site.standin.log]
     site.standin.log.clear()
-    return list(filter(None, asked))
+    return list(filter(None, requested))
 
 
 def touch_every_review(site):
@@ -87,12 +87,12 @@ def test_the_schedule_keeps_the_first_ratings(iclr, tmp_path, day):
     due = next_crawl(corpus)
     assert due <= before + 3 * HOUR
     first = crawl_on(corpus, site, due)
-    assert next_crawl(corpus) <= due + 3 * HOUR and asked_about(site) == []
-    initial = {review.id: review.rating_initial for review in reviews_of(site)}
+    assert next_crawl(corpus) <= due + 3 * HOUR and requested_histories(site) == []
+    initial = {review.id: review.rating_initial for review in all_reviews(site)}
     assert column(corpus.view("review").reviews, "review_id", "rating") == initial
     last = crawl_on(corpus, site, at(day) + 20 * DAY)
     assert not any([*vars(first.lost).values(), *vars(last.lost).values()])
-    assert set(asked_about(site)) & initial.keys() == changed_reviews(site) != set()
+    assert set(requested_histories(site)) & initial.keys() == changed_reviews(site) != set()
     assert column(corpus.view("review").reviews, "review_id", "rating") == initial
     assert len(corpus.view("submission").papers) == len(site.papers)
 
@@ -117,12 +117,12 @@ def test_a_bulk_edit_after_the_rebuttals_is_no_release(iclr, tmp_path, day):
 def test_a_later_bulk_edit_costs_no_request(iclr, tmp_path):
     site, corpus = iclr("2026-11-06", open_history=True), new_corpus(tmp_path)
     crawl_on(corpus, site, at("2026-11-30"))
-    assert asked_about(site)
+    assert requested_histories(site)
     site.move_to(at("2026-12-01"))
     touch_every_review(site)
-    done = run(corpus, site, pdfs=False).venues["iclr2027"]
-    assert (done.new_notes, done.revisions_owed) == (len(reviews_of(site)), 0)
-    assert asked_about(site) == []
+    stats = run(corpus, site, pdfs=False).venues["iclr2027"]
+    assert (stats.new_notes, stats.revisions_owed) == (len(all_reviews(site)), 0)
+    assert requested_histories(site) == []
 
 
 def test_revisions_are_capped_and_later_crawls_go_on(iclr, tmp_path):
@@ -132,14 +132,14 @@ def test_revisions_are_capped_and_later_crawls_go_on(iclr, tmp_path):
     site.move_to(at("2026-12-29"))
     cost = dry_run(corpus.workspace, ["iclr2027"], CrawlConfig())["iclr2027"]
     assert (cost.edited_notes, cost.revision_requests) == (len(changed) + len(site.papers), 8)
-    asked = []
-    while len(asked) < cost.edited_notes:
-        done = run(corpus, site, pdfs=False).venues["iclr2027"]
-        asked += (newly := asked_about(site))
-        assert 0 < len(newly) <= 8 and done.revisions_owed == cost.edited_notes - len(asked)
-        assert not any(vars(done.lost).values())
-    assert set(asked[: len(changed)]) == changed and len(set(asked)) == len(asked)
-    assert len(corpus.view("review").reviews) == len(reviews_of(site))
+    requested = []
+    while len(requested) < cost.edited_notes:
+        stats = run(corpus, site, pdfs=False).venues["iclr2027"]
+        requested += (newly := requested_histories(site))
+        assert 0 < len(newly) <= 8 and stats.revisions_owed == cost.edited_notes - len(requested)
+        assert not any(vars(stats.lost).values())
+    assert set(requested[: len(changed)]) == changed and len(set(requested)) == len(requested)
+    assert len(corpus.view("review").reviews) == len(all_reviews(site))
 
 
 @pytest.mark.parametrize(("decisions", "days"), [("2026-12-16", 30), ("2027-01-10", 1)])
@@ -150,7 +150,7 @@ def test_after_the_planned_decisions_the_pace_depends_on_whether_they_came(
     for day in ("2026-12-26", "2026-12-29", "2026-12-30"):
         crawl_on(corpus, site, at(day))
         due = next_crawl(corpus)
-    assert round((due - site.at) / DAY) == days and not health_of(corpus).faults
+    assert round((due - site.at) / DAY) == days and not check_health(corpus).faults
     assert ("retrain" in {job.kind for job in Watch(corpus).jobs()}) == (days == 30)
 
 
@@ -166,6 +166,6 @@ def test_the_schedule_follows_a_users_own_family(serve, tmp_path, monkeypatch):
     monkeypatch.setattr(clock, "now", lambda: site.at)
     serve(site)
     site.move_to(at("2023-11-08"))
-    [own] = Watch(corpus).venues
-    crawl(corpus.workspace, [own.group], CrawlConfig(pdfs=False))
-    assert own.venue == "demo2024" and site.at < next_crawl(corpus) <= site.at + 3 * HOUR
+    [watched] = Watch(corpus).venues
+    crawl(corpus.workspace, [watched.group], CrawlConfig(pdfs=False))
+    assert watched.venue == "demo2024" and site.at < next_crawl(corpus) <= site.at + 3 * HOUR

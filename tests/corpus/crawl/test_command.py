@@ -36,9 +36,9 @@ def test_it_says_plainly_what_it_got_what_is_lost_and_how_long_it_waits(command)
         lambda request: request.path in FILES, lambda *_: command.standin.too_many(1)
     )
     done = command("crawl")
-    said = " ".join(done.stdout.split())
-    assert "demo2023: 30 papers" in said and "30 PDFs" in said
-    assert "too late for the PDF as submitted of 30 papers" in said
+    output = " ".join(done.stdout.split())
+    assert "demo2023: 30 papers" in output and "30 PDFs" in output
+    assert "too late for the PDF as submitted of 30 papers" in output
     assert "Waiting: 1 s left" in done.stderr
     assert command.standin.logins[0].params["expiresIn"] == 7 * 24 * 3600
 

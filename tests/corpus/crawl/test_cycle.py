@@ -51,8 +51,8 @@ def test_a_cycle_crawled_on_four_dates_equals_the_truth(serve, tmp_path, year):
     for at in site.cycle.snapshot_times():
         site.move_to(at)
         result = run(corpus, site)
-        done = result.venues[site.cycle.venue]
-        assert (result.problems, done.pdfs_owed, vars(done.lost)) == (
+        stats = result.venues[site.cycle.venue]
+        assert (result.problems, stats.pdfs_owed, vars(stats.lost)) == (
             [],
             0,
             {"first_pdfs": 0, "first_reviews": 0},
@@ -85,15 +85,15 @@ def test_a_first_crawl_after_the_decisions_says_what_is_lost(serve, tmp_path):
     site, corpus = demo_site(papers=30, phase=3), new_corpus(tmp_path)
     serve(site)
     result = run(corpus, site)
-    done = result.venues["demo2023"]
+    stats = result.venues["demo2023"]
     changed = sum(
         r.rating_final != r.rating_initial for p in site.papers.values() for r in p.reviews
     )
-    assert (done.lost.first_pdfs, done.lost.first_reviews) == (30, changed)
+    assert (stats.lost.first_pdfs, stats.lost.first_reviews) == (30, changed)
     lost, selected = corpus.view("review").dropped("reviews").counts().values()
     assert lost.total() == changed == len(corpus.table("reviews")) - selected.total()
     assert corpus.view("submission").documents.empty
-    assert done.closed_history == ["submissions", "reviews"] and not done.revisions_owed
+    assert stats.closed_history == ["submissions", "reviews"] and not stats.revisions_owed
     assert result.requests["/notes/edits"] == 20 + changed
 
 
@@ -163,10 +163,14 @@ def test_a_chairs_account_stores_no_more_than_anyones(serve, tmp_path, year):
     private_paper[0]["readers"] = other[1]["readers"] = [site.group]
     other[0]["content"]["authors"] = {"value": ["SECRET"], "readers": [site.group]}
     other[2]["tauthor"] = "SECRET"
-    done = run(corpus, site).venues[site.cycle.venue]
+    stats = run(corpus, site).venues[site.cycle.venue]
     with corpus.record.snapshot() as snapshot:
         stored = list(snapshot.sightings(site.cycle.venue))
-    assert (done.papers, done.private_notes, done.new_revisions) == (11, len(private_paper) + 1, 0)
+    assert (stats.papers, stats.private_notes, stats.new_revisions) == (
+        11,
+        len(private_paper) + 1,
+        0,
+    )
     assert not {private_paper[0]["id"], other[1]["id"]} & {sighting.item for sighting in stored}
     assert "SECRET" not in repr(stored)
 
@@ -174,9 +178,9 @@ def test_a_chairs_account_stores_no_more_than_anyones(serve, tmp_path, year):
 def test_one_budget_goes_to_the_pdfs_that_are_about_to_be_overwritten(serve, tmp_path):
     over, running, corpus = demo_site(V1, phase=3), demo_site(V2, papers=60), new_corpus(tmp_path)
     standin = serve(over, running)
-    done = run(corpus, over, running, max_downloads=3).venues
+    stats = run(corpus, over, running, max_downloads=3).venues
     assert [len(ids) for ids in standin.downloads()] == [50, 10, 1]
-    assert (done["demo2023"].pdfs_owed, done["demo2022"].pdfs_owed) == (0, 11)
+    assert (stats["demo2023"].pdfs_owed, stats["demo2022"].pdfs_owed) == (0, 11)
 
 
 def test_a_forgotten_paper_is_neither_stored_nor_downloaded_again(serve, tmp_path):
@@ -252,7 +256,7 @@ def test_the_early_years_are_found_under_their_own_ids(
     assert corpus.table("reviews", venue)["text"].tolist() == ["Sound work."]
 
 
-def test_a_journal_is_crawled_without_a_year_a_calendar_or_a_scale(serve, tmp_path, said):
+def test_a_journal_is_crawled_without_a_year_a_calendar_or_a_scale(serve, tmp_path, messages):
     def note(name, forum, invitation, day, **content):
         time = 1_700_000_000_000 + day * 86_400_000
         return {
@@ -275,8 +279,13 @@ def test_a_journal_is_crawled_without_a_year_a_calendar_or_a_scale(serve, tmp_pa
     ]
     serve(fixed_site("TMLR", 2, notes))
     corpus = new_corpus(tmp_path)
-    done = crawl(corpus.workspace, ["tmlr"], CrawlConfig(pdfs=False)).venues["tmlr"]
-    assert (done.papers, done.lost.first_pdfs, done.lost.first_reviews, said) == (2, 0, 0, [])
+    stats = crawl(corpus.workspace, ["tmlr"], CrawlConfig(pdfs=False)).venues["tmlr"]
+    assert (stats.papers, stats.lost.first_pdfs, stats.lost.first_reviews, messages) == (
+        2,
+        0,
+        0,
+        [],
+    )
     labels = column(corpus.view("latest").outcomes, "paper_id", "label")
     assert labels == {"a": "accept", "b": "undecided"}
     assert corpus.table("reviews")["questions"].tolist() == ["Add a proof."]

@@ -13,7 +13,7 @@ from crawling import V1, V2, demo_site, facts, new_corpus, run
 from helpers import assert_same_tables, python
 from peerscope import PeerscopeError
 from peerscope.core import atomic
-from peerscope.corpus.crawl.spool import Parcel
+from peerscope.corpus.crawl.spool import Download
 from standin.api import FILES, Reply, challenge, error, zipped
 
 PAGE = Reply(b"<html>Verify that you are human</html>", kind="text/html")
@@ -84,7 +84,8 @@ def test_after_any_fault_a_rerun_ends_with_the_same_tables(scene, year, target, 
     spoiled = []
 
     def spoil(request, reply):
-        spoiled.extend(request.ids * (request.path in FILES))
+        if request.path in FILES:
+            spoiled.extend(request.ids)
         return faults(standin)[fault](request, reply)
 
     standin.inject(TARGETS[target], spoil)
@@ -104,7 +105,7 @@ def test_a_lasting_outage_stops_the_crawl_cleanly_and_a_rerun_continues(scene, t
     site, standin, expected, corpus = scene()
     standin.inject(TARGETS[target], faults(standin)["503"], times=1000)
     assert "failed 3 times in a row (503" in str(run(corpus, site).problems[-1])
-    assert corpus.venues() == ["demo2023"] * (target != "second page")
+    assert corpus.venues() == ([] if target == "second page" else ["demo2023"])
     standin.heal()
     run(corpus, site)
     assert_same_tables(facts(corpus), expected)
@@ -313,7 +314,7 @@ def test_killed_at_20_seeded_points_a_rerun_ends_the_same_and_downloads_nothing_
         assert attempt(corpus, point).returncode == -signal.SIGKILL
         on_disk = {
             f.revision or f.paper
-            for p in Parcel.left_in(corpus.workspace.incoming)
+            for p in Download.find_leftovers(corpus.workspace.incoming)
             for f, _ in p.pdfs()
         }
         # A transfer that the kill cut off never arrived. It alone may be asked for again.

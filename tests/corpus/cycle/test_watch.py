@@ -9,10 +9,9 @@ from helpers import peerscope, write
 from peerscope import Corpus, PeerscopeError
 from peerscope.core import alerts, clock
 from peerscope.core.venue_facts import VenueFacts
-from peerscope.corpus.cycle.calendar import Watched
-from peerscope.corpus.cycle.health import health_of
-from peerscope.corpus.cycle.journal import Journal
-from peerscope.corpus.cycle.watch import Watch
+from peerscope.corpus.cycle.health import check_health
+from peerscope.corpus.cycle.watch import Watch, WatchedVenue
+from peerscope.corpus.journal import Journal
 from stacks.base import listener
 from standin.server import StandIn
 
@@ -44,8 +43,8 @@ def at(text):
 )
 def test_the_pace_follows_the_calendar(sweep, settled, due):
     facts = VenueFacts(review="2024-11-12", discussion="2024-11-14", decision="2025-01-22")
-    own = Watched("iclr2025", "", facts, facts.review, [], facts.review)
-    assert own.next_after(at(sweep), settled=settled) == at(due)
+    watched = WatchedVenue("iclr2025", "", facts, facts.review, [], facts.review)
+    assert watched.next_after(at(sweep), settled=settled) == at(due)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +53,9 @@ def test_the_pace_follows_the_calendar(sweep, settled, due):
 )
 def test_a_year_without_dates_takes_those_of_the_last(corpus, monkeypatch, today, venue, release):
     monkeypatch.setattr(clock, "now", lambda: at(today))
-    assert [(own.venue, own.release) for own in Watch(corpus).venues] == [(venue, at(release))]
+    assert [(watched.venue, watched.release) for watched in Watch(corpus).venues] == [
+        (venue, at(release))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -69,8 +70,8 @@ def test_a_year_without_dates_takes_those_of_the_last(corpus, monkeypatch, today
 def test_silence_is_never_health(corpus, monkeypatch, looked, today, fault):
     monkeypatch.setattr(clock, "now", lambda: at(today))
     if looked:
-        Journal(corpus.workspace).note_venue("iclr2027", looked_at=at(looked))
-    assert [fault in own for own in health_of(corpus).faults] == [True] * bool(fault)
+        Journal(corpus.workspace).update_venue("iclr2027", looked_at=at(looked))
+    assert [fault in text for text in check_health(corpus).faults] == ([True] if fault else [])
 
 
 def test_the_check_fails_in_a_workspace_that_nothing_crawls(tmp_path):
@@ -87,33 +88,36 @@ def test_the_record_calls_for_each_job_in_its_time(tmp_path, monkeypatch):
     def jobs_on(day, **options):
         site.move_to(site.cycle.deadline + dt.timedelta(days=day))
         run(corpus, site, **options)
-        (watch := Watch(corpus)).note_decisions()
+        (watch := Watch(corpus)).update_decisions()
         return watch, [job.kind for job in watch.jobs()]
 
     with served(site, monkeypatch):
         assert (
-            jobs_on(2, pdfs=False)[1] == [] and health_of(corpus).venues["demo2024"].pdfs_owed == 30
+            jobs_on(2, pdfs=False)[1] == []
+            and check_health(corpus).venues["demo2024"].pdfs_owed == 30
         )
-        assert "got none" in health_of(corpus).faults[0]
+        assert "got none" in check_health(corpus).faults[0]
         assert jobs_on(50)[1] == ["papers"]
         assert jobs_on(70)[1] == jobs_on(115)[1] == jobs_on(117)[1] == ["papers", "rebuttals"]
         watch, kinds = jobs_on(118)
     assert kinds[2:] == ["retrain"] * 3 + ["train"] and len({job.key for job in watch.jobs()}) == 6
-    assert len(health_of(corpus).venues["demo2024"].gaps) == 4 and not health_of(corpus).faults
+    assert (
+        len(check_health(corpus).venues["demo2024"].gaps) == 4 and not check_health(corpus).faults
+    )
     papers, rebuttals, retrain, *_ = watch.jobs()
-    watch.journal.note_job(papers.key, "running", "killed")
-    watch.journal.note_job(rebuttals.key, "failed", "No room.")
-    watch.journal.note_job(retrain.key, "owed")
+    watch.journal.update_job(papers.key, "running", "killed")
+    watch.journal.update_job(rebuttals.key, "failed", "No room.")
+    watch.journal.update_job(retrain.key, "owed")
     site.move_to(site.at + dt.timedelta(days=2))
-    faults = " ".join(health_of(corpus).faults)
+    faults = " ".join(check_health(corpus).faults)
     assert all(words in faults for words in ("overdue", "is gone", "No room.", "No worker"))
 
 
 def test_a_misspelt_series_does_not_stay_healthy(tmp_path, monkeypatch):
     monkeypatch.setattr(clock, "now", lambda: at("2026-11-15"))
     corpus = Corpus(write(tmp_path / "peerscope.toml", '[cycle]\nseries = "ICRL.cc/{year}"').parent)
-    Journal(corpus.workspace).note_venue("icrl2027", looked_at=clock.now())
-    assert "still shows no papers" in health_of(corpus).faults[0]
+    Journal(corpus.workspace).update_venue("icrl2027", looked_at=clock.now())
+    assert "still shows no papers" in check_health(corpus).faults[0]
 
 
 def test_before_the_decisions_date_is_known_the_last_version_is_still_the_latest(
@@ -127,7 +131,7 @@ def test_before_the_decisions_date_is_known_the_last_version_is_still_the_latest
         run(corpus, site, pdfs=False)
         site.move_to(site.cycle.snapshot_times()[2])
         run(corpus, site, pdfs=False)
-    truth = {own.id: own.rating_final for paper in site.papers.values() for own in paper.reviews}
+    truth = {r.id: r.rating_final for paper in site.papers.values() for r in paper.reviews}
     threads = corpus.table("threads")
     assert (threads["rating_latest"] == threads["review_id"].map(truth)).all()
     assert (threads["rating_latest"] > threads["rating_initial"]).any()

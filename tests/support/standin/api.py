@@ -92,8 +92,8 @@ class Api:
         if request.path == "/login":
             return self._login(request)
         if request.path == "/groups":
-            found = [site.describe() for site in self.sites if site.group == request.params["id"]]
-            return as_json({"groups": found}) if found else error(404, "NotFoundError")
+            groups = [site.describe() for site in self.sites if site.group == request.params["id"]]
+            return as_json({"groups": groups}) if groups else error(404, "NotFoundError")
         if request.token not in self.tokens:
             return challenge()
         sites = [site for site in self.sites if site.api == request.api]
@@ -103,8 +103,8 @@ class Api:
             return self._notes(sites, request)
         if request.path == {1: "/references", 2: "/notes/edits"}[request.api]:
             note = request.params.get("referent") or request.params["note.id"]
-            found = self._visible(sites[0].history(note) if len(sites) == 1 else [])
-            return as_json({request.path.rpartition("/")[2]: found})
+            history = self._visible(sites[0].history(note) if len(sites) == 1 else [])
+            return as_json({request.path.rpartition("/")[2]: history})
         return self._file(sites, request) if request.path in FILES else error(404, "NotFoundError")
 
     def _login(self, request):
@@ -126,21 +126,25 @@ class Api:
         return [note for note in notes if self.is_chair or is_public(note)]
 
     def _invitation(self, sites, name):
-        found = [own | {"id": name} for site in sites if (own := site.invitation(name))]
-        if not found:
+        invitations = [
+            template | {"id": name} for site in sites if (template := site.invitation(name))
+        ]
+        if not invitations:
             return error(404, "NotFoundError")
-        shown = self._visible(found)
+        shown = self._visible(invitations)
         return as_json({"invitations": shown}) if shown else error(403, "ForbiddenError")
 
     def _notes(self, sites, request):
         params = request.params
         if "invitation" in params:
-            found = [note for site in sites for note in site.submissions(params["invitation"])]
+            matches = [note for site in sites for note in site.submissions(params["invitation"])]
         else:
-            found = [site.forums[i][0] for site in sites for i in request.ids if i in site.forums]
-        found = self._visible(found)
-        counted = {"count": len(found)} if request.api == 1 or params.get("count") == "true" else {}
-        later = [note for note in found if note["id"] > params.get("after", "")]
+            matches = [site.forums[i][0] for site in sites for i in request.ids if i in site.forums]
+        matches = self._visible(matches)
+        counted = (
+            {"count": len(matches)} if request.api == 1 or params.get("count") == "true" else {}
+        )
+        later = [note for note in matches if note["id"] > params.get("after", "")]
         page = later[int(params.get("offset", 0)) :][
             : min(int(params.get("limit", MAX_LIMIT)), MAX_LIMIT)
         ]

@@ -8,7 +8,7 @@ def text(api):
 
 
 def choice(api, labels):
-    """The highest value comes first, as on OpenReview."""
+    """Return a field of choices, with the highest value first as on OpenReview."""
     worded = {value: f"{value}: {labels[value]}" for value in sorted(labels, reverse=True)}
     if api == 1:
         return {"value-dropdown": list(worded.values())}
@@ -17,11 +17,11 @@ def choice(api, labels):
 
 
 def invitation(api, fields):
-    """The fields are sent in alphabetical order, so that only `order` tells the form's."""
+    """Return an invitation whose fields are alphabetical, so that only `order` orders them."""
     ordered = {name: field | {"order": at} for at, (name, field) in enumerate(fields.items(), 1)}
     content = {"content": dict(sorted(ordered.items()))}
-    holder = {"reply": content} if api == 1 else {"edit": {"note": content}}
-    return {"readers": ["everyone"], "tmdate": 1, **holder}
+    body = {"reply": content} if api == 1 else {"edit": {"note": content}}
+    return {"readers": ["everyone"], "tmdate": 1, **body}
 
 
 def demo_invitation(cycle):

@@ -47,12 +47,12 @@ class StandIn(Api):
         self._faults.append([when, fault, times])
 
     def heal(self):
-        """Remove the faults. Returns how many never fired."""
+        """Remove the faults, and return how many never fired."""
         left, self._faults = sum(times == 1 for _, _, times in self._faults), []
         return left
 
     def downloads(self):
-        """The ids of each request for files that was answered."""
+        """Return the ids of each request for files that was answered."""
         return [
             request.ids for request, status in self.log if request.path in FILES and status == 200
         ]

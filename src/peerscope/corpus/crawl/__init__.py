@@ -1,1 +1,1 @@
-"""Snapshots of OpenReview, on openreview-py."""
+"""The crawler, which takes snapshots of OpenReview through openreview-py."""

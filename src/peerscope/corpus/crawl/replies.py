@@ -1,4 +1,4 @@
-"""What a reply from OpenReview means for the crawl."""
+"""Reading OpenReview's replies: the errors that they signal, and the part that may be stored."""
 
 import datetime as dt
 from email.utils import parsedate_to_datetime
@@ -6,7 +6,9 @@ from typing import Any
 
 import requests
 
+from peerscope.corpus.notes import is_public
 from peerscope.corpus.phases import milliseconds
+from peerscope.corpus.record.entries import Payload
 
 
 class CrawlStoppedError(Exception):
@@ -18,11 +20,11 @@ class UnavailableError(CrawlStoppedError):
 
 
 class RefusedError(CrawlStoppedError):
-    """OpenReview won't give this one thing: it is private, gone, or was asked for wrongly."""
+    """OpenReview refused one item, which is private, gone, or was requested wrongly."""
 
 
 class TransientError(Exception):
-    """Worth another try."""
+    """A request failed in a way that is worth another try."""
 
 
 class ChallengeError(Exception):
@@ -30,30 +32,32 @@ class ChallengeError(Exception):
 
 
 class QuotaError(Exception):
+    """The quota is used up. `seconds` is the time until it resets, if the server says so."""
+
     def __init__(self, seconds: float | None) -> None:
         self.seconds = seconds
 
 
-def judge(response: requests.Response, **_: Any) -> None:
-    """A response hook: raises for any reply but a good one, before the client sees it."""
-    status, kind = response.status_code, response.headers.get("Content-Type", "")
-    if response.is_redirect or (status == 200 and "html" not in kind):
+def raise_for_error(response: requests.Response, **_: Any) -> None:
+    """Raise the matching error for a bad reply. As a response hook, it runs before the client."""
+    status, content_type = response.status_code, response.headers.get("Content-Type", "")
+    if response.is_redirect or (status == 200 and "html" not in content_type):
         return
     error = _error_body(response)
     name = str(error.get("name", ""))
-    said = f"{status} {name} {str(error.get('message', ''))[:200]}".strip()
+    message = f"{status} {name} {str(error.get('message', ''))[:200]}".strip()
     if status == 429:
         raise QuotaError(_seconds_to_wait(response, error))
     if status >= 500 or status == 408:
-        raise TransientError(said)
-    is_page = "html" in kind and status in (200, 403)
-    if status == 401 or is_page or name.startswith(("Challenge", "TokenExpired")):
-        raise ChallengeError("a web page in place of data" if status == 200 else said)
-    raise RefusedError(said)
+        raise TransientError(message)
+    is_web_page = "html" in content_type and status in (200, 403)
+    if status == 401 or is_web_page or name.startswith(("Challenge", "TokenExpired")):
+        raise ChallengeError("a web page in place of data" if status == 200 else message)
+    raise RefusedError(message)
 
 
 def served_at(response: requests.Response) -> int:
-    """By the server's clock, which is the one that dates its notes."""
+    """Return the reply's time in milliseconds by the server's clock, which also dates the notes."""
     return milliseconds(_http_date(response.headers.get("Date")) or dt.datetime.now(dt.UTC))
 
 
@@ -66,7 +70,7 @@ def _error_body(response: requests.Response) -> dict[str, Any]:
 
 
 def _seconds_to_wait(response: requests.Response, error: dict[str, Any]) -> float | None:
-    """`Retry-After` if it is there, then the body's `resetTime`, then the quota's header."""
+    """Return the wait from `Retry-After`, else the body's `resetTime`, else `RateLimit-Reset`."""
     retry_after, reset = (response.headers.get(h, "") for h in ("Retry-After", "RateLimit-Reset"))
     if retry_after.isdecimal():
         return float(retry_after)
@@ -83,3 +87,25 @@ def _http_date(text: str | None) -> dt.datetime | None:
     except ValueError:
         return None
     return moment if moment.tzinfo else moment.replace(tzinfo=dt.UTC)
+
+
+def public_part(raw: Payload) -> Payload | None:
+    """Return a note, reference or edit without its private fields, or None if it is private.
+
+    Only what everyone may read is kept. A reviewer's or a chair's account is shown much more.
+    """
+    if not isinstance(raw.get("readers"), list) or not is_public(raw):
+        return None
+    # `tauthor` is who really wrote an anonymous note; `details` may hold the unblinded original.
+    public = {key: value for key, value in raw.items() if key not in ("tauthor", "details")}
+    if isinstance(note := raw.get("note"), dict):  # An edit. Its note may inherit the readers.
+        public["note"] = public_part({"readers": raw["readers"], **note})
+        if public["note"] is None:
+            return None
+    content = raw.get("content")
+    public["content"] = {
+        name: field
+        for name, field in (content.items() if isinstance(content, dict) else ())
+        if not isinstance(field, dict) or is_public(field)
+    }
+    return public

@@ -1,4 +1,4 @@
-"""What a crawl did."""
+"""The result of a crawl: what it stored for each venue, and what is pending or lost."""
 
 from dataclasses import dataclass, field
 
@@ -9,14 +9,18 @@ STOPPED = "The crawl stopped"
 
 @dataclass(frozen=True)
 class Losses:
+    """`Losses` counts the first versions that were overwritten before any crawl saw them."""
+
     first_pdfs: int = 0
-    """Papers with no PDF, held or still on offer, that is known to be from before the reviews."""
+    """Papers with no PDF, stored or still available, known to be from before the reviews."""
     first_reviews: int = 0
     """Reviews with no version known from before the rebuttals."""
 
 
 @dataclass
 class VenueCrawl:
+    """A `VenueCrawl` counts what a crawl listed and stored for one venue."""
+
     papers: int
     notes: int
     new_notes: int
@@ -34,11 +38,13 @@ class VenueCrawl:
 
 @dataclass
 class CrawlResult:
+    """A `CrawlResult` holds the counts by venue, the requests by path, and the problems."""
+
     venues: dict[str, VenueCrawl]
     requests: dict[str, int]
     problems: list[Problem]
-    """If the crawl was stopped, the last one says why."""
+    """If the crawl was stopped, the last problem says why."""
 
     @property
     def stopped(self) -> str | None:
-        return next((own.message for own in self.problems if own.file == STOPPED), None)
+        return next((p.message for p in self.problems if p.file == STOPPED), None)

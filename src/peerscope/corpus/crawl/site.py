@@ -1,5 +1,6 @@
-"""Where a venue lives on OpenReview: its API, its invitations and its names."""
+"""Finding a venue on OpenReview: its API version, its invitations and its field names."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,19 +23,24 @@ class NotPublicError(InputError):
 
 @dataclass(frozen=True)
 class Site:
+    """A `Site` says where and how a venue's submissions are listed on OpenReview."""
+
     venue: str
     group: str
     api: int
     form: Form
     counts: dict[str, int]
-    """The submissions under each invitation, as of `found_at`. It only feeds estimates."""
+    """The number of submissions under each invitation at `found_at`, used only for estimates."""
     found_at: int
 
 
 def find_site(connection: Connection, group: str) -> Site:
-    described = _group(connection, 2, group) or {}
-    if described.get("domain"):
-        content = public_content({"content": described.get("content") or {}})
+    """Look up the venue with this group id. Raise `NotPublicError` if it shows no submissions."""
+    group_info: dict[str, Any] = {}
+    with suppress(RefusedError):
+        group_info = next(iter(connection.items(2, "/groups", {"id": group})[0]), {})
+    if group_info.get("domain"):
+        content = public_content({"content": group_info.get("content") or {}})
         api, form = 2, Form.of_group(content)
         layouts = [[content.get("submission_id") or f"{group}/-/Submission"]]
     else:
@@ -45,26 +51,19 @@ def find_site(connection: Connection, group: str) -> Site:
         if count:
             counts = {main: count} | {name: _count(connection, api, name)[0] for name in closed}
             return Site(venue_name(group), group, api, form, counts, found_at)
-    raise no_submissions(group, api)
+    raise no_submissions_error(group, api)
 
 
 def _count(connection: Connection, api: int, invitation: str) -> tuple[int, int]:
     """Return the number of notes under an invitation, and when it was served."""
     params: Params = {"invitation": invitation, "limit": 1}
-    counted = {"count": "true"} if api == 2 else {}
-    notes, count, served_at = connection.items(api, "/notes", {**params, **counted})
+    count_param = {"count": "true"} if api == 2 else {}
+    notes, count, served_at = connection.items(api, "/notes", {**params, **count_param})
     return count or len(notes), served_at
 
 
-def no_submissions(group: str, api: int) -> NotPublicError:
+def no_submissions_error(group: str, api: int) -> NotPublicError:
     return NotPublicError(
         f"OpenReview shows no public submissions for {group} on API v{api}. It answers the same "
         "to a misspelt venue, a wrong host, and a venue whose papers are not public yet."
     )
-
-
-def _group(connection: Connection, api: int, group: str) -> dict[str, Any] | None:
-    try:
-        return next(iter(connection.items(api, "/groups", {"id": group})[0]), None)
-    except RefusedError:
-        return None

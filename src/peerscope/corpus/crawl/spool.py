@@ -1,4 +1,4 @@
-"""Downloads on their way into the record. They survive a crash, so none is fetched twice."""
+"""The spool: downloads wait on disk until the record has them, so that a crash loses none."""
 
 import re
 import uuid
@@ -7,11 +7,11 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import Self
 
 import orjson
 
 from peerscope.core import atomic
-from peerscope.corpus.crawl.wanted import Wanted
 from peerscope.corpus.titles import normalise_title
 from peerscope.readers.streams import MAX_BYTES
 
@@ -19,36 +19,58 @@ _NUMBERED = re.compile(r"(?:paper|submission)?(\d{1,9})(_.*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """One download, a PDF or a zip of them, with a note beside it of what was asked for."""
+class PendingPdf:
+    """A `PendingPdf` identifies a PDF that the record lacks."""
+
+    venue: str
+    api: int
+    paper: str
+    pdf: str
+    """The note's `pdf` field before the download."""
+    revision: str | None = None
+    """The id of the revision that has this file, where it is not the current one."""
+    number: int | None = None
+    title: str = ""
+    failed_before: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.paper} {self.pdf}"
+
+
+@dataclass(frozen=True)
+class Download:
+    """A `Download` is a PDF or a zip on disk, beside a JSON manifest of the requested files."""
 
     path: Path
-    files: tuple[Wanted, ...]
+    files: tuple[PendingPdf, ...]
 
     @classmethod
-    def new(cls, folder: Path, files: Sequence[Wanted]) -> "Parcel":
+    def new(cls, folder: Path, files: Sequence[PendingPdf]) -> Self:
         return cls(folder / f"{uuid.uuid4().hex}.download", tuple(files))
 
     @classmethod
-    def left_in(cls, folder: Path) -> Iterator["Parcel"]:
-        for label in sorted(folder.glob("*.json")):
-            download = label.with_suffix(".download")
+    def find_leftovers(cls, folder: Path) -> Iterator[Self]:
+        """Yield the downloads that an interrupted crawl left in the folder."""
+        for manifest in sorted(folder.glob("*.json")):
+            download = manifest.with_suffix(".download")
             try:
-                files = tuple(Wanted(**file) for file in orjson.loads(label.read_bytes())["files"])
+                entries = orjson.loads(manifest.read_bytes())["files"]
             except orjson.JSONDecodeError:  # A power cut emptied it. Its files are fetched again.
                 cls(download, ()).discard()
             else:
-                yield cls(download, files)
+                yield cls(download, tuple(PendingPdf(**entry) for entry in entries))
 
-    def label(self, served_at: int) -> None:
-        atomic.write_bytes(self._label, orjson.dumps({"served_at": served_at, "files": self.files}))
+    def write_manifest(self, served_at: int) -> None:
+        manifest = {"served_at": served_at, "files": self.files}
+        atomic.write_bytes(self._manifest, orjson.dumps(manifest))
 
     @property
     def served_at(self) -> int:
-        return int(orjson.loads(self._label.read_bytes())["served_at"])
+        return int(orjson.loads(self._manifest.read_bytes())["served_at"])
 
-    def pdfs(self) -> Iterator[tuple[Wanted, bytes]]:
-        """Those of the files that are here whole."""
+    def pdfs(self) -> Iterator[tuple[PendingPdf, bytes]]:
+        """Yield each requested file that arrived whole, with its content."""
         if not self.path.exists():
             return
         if len(self.files) == 1:
@@ -57,20 +79,18 @@ class Parcel:
             return
         try:
             with zipfile.ZipFile(self.path) as archive:
-                for file, member in _members(archive, self.files).items():
-                    if member.file_size <= MAX_BYTES and is_whole_pdf(
-                        content := archive.read(member)
-                    ):
-                        yield file, content
+                for file, member in _match_members(archive, self.files).items():
+                    if member.file_size <= MAX_BYTES and is_whole_pdf(pdf := archive.read(member)):
+                        yield file, pdf
         except (zipfile.BadZipFile, zlib.error, EOFError):
             return
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
-        self._label.unlink(missing_ok=True)
+        self._manifest.unlink(missing_ok=True)
 
     @property
-    def _label(self) -> Path:
+    def _manifest(self) -> Path:
         return self.path.with_suffix(".json")
 
 
@@ -78,26 +98,23 @@ def is_whole_pdf(content: bytes) -> bool:
     return b"%PDF-" in content[:1024] and b"%%EOF" in content.rstrip(b"\0 \r\n")[-2048:]
 
 
-def _members(archive: zipfile.ZipFile, files: Sequence[Wanted]) -> dict[Wanted, zipfile.ZipInfo]:
-    """The names inside the zip are undocumented. A member counts only if it fits one paper alone.
+def _match_members(
+    archive: zipfile.ZipFile, files: Sequence[PendingPdf]
+) -> dict[PendingPdf, zipfile.ZipInfo]:
+    """Match files to members of the zip. A member counts only if it fits exactly one paper.
 
-    It may be named by the note's id, by the hash in its `pdf` field, or by its number.
+    The names are undocumented. They may hold the note's id, the hash in its `pdf` field, or its
+    number.
     """
-    owners: dict[Wanted, list[zipfile.ZipInfo]] = {}
+    matches: dict[PendingPdf, list[zipfile.ZipInfo]] = {}
     for member in (member for member in archive.infolist() if not member.is_dir()):
         path = PurePosixPath(member.filename)
         fits = [f for f in files if f.paper in member.filename or f.pdf.endswith(f"/{path.name}")]
         if not fits and (match := _NUMBERED.fullmatch(path.stem)):
             number, words = int(match[1]), normalise_title(match[2] or "")
-            # A small number may only count the members off. Then the title must agree too.
-            fits = [
-                file
-                for file in files
-                if file.number == number
-                and (
-                    number > len(files) or (words and normalise_title(file.title).startswith(words))
-                )
-            ]
+            fits = [file for file in files if file.number == number]
+            if number <= len(files):  # It may be just a position in the zip: check the title too.
+                fits = [f for f in fits if words and normalise_title(f.title).startswith(words)]
         if len(fits) == 1:
-            owners.setdefault(fits[0], []).append(member)
-    return {file: found[0] for file, found in owners.items() if len(found) == 1}
+            matches.setdefault(fits[0], []).append(member)
+    return {file: members[0] for file, members in matches.items() if len(members) == 1}

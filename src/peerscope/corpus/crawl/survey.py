@@ -1,19 +1,27 @@
-"""The little that a crawl remembers of each forum, to plan its later steps."""
+"""The survey: a summary of a venue's forums and review release, to plan a crawl's next steps."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
+from statistics import median_low
 
 from peerscope.core.venue_facts import Form
-from peerscope.corpus.crawl.release import SAME_MOMENT, JointEdit, find_release, joint_edit
 from peerscope.corpus.decisions import Decision, Outcome
 from peerscope.corpus.facts import Release
 from peerscope.corpus.notes import Note, NoteKind, Role, pdf_field, whole_number
 from peerscope.corpus.record.entries import Payload
 
+SAME_MOMENT = 60_000
+"""Two times that are closer than this many milliseconds belong to one action."""
+_HALF_A_DAY = 12 * 3600 * 1000
+_MIN_SHARE_OF_PAPERS = 0.25
+_MAX_SHARE_TOO_LATE = 0.05
+
 
 class Urgency(IntEnum):
-    """How soon a paper's current PDF may be overwritten."""
+    """An `Urgency` says how soon a paper's current PDF may be overwritten."""
 
     UNDER_REVIEW = 0
     AWAITING_CAMERA_READY = 1
@@ -21,8 +29,8 @@ class Urgency(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
-    """A submission or a review."""
+class ListedNote:
+    """A `ListedNote` holds the ids and times of a submission or a review."""
 
     id: str
     paper: str
@@ -36,7 +44,9 @@ class Listed:
 
 @dataclass(frozen=True, slots=True)
 class ListedPaper:
-    note: Listed
+    """A `ListedPaper` holds what is needed to download a submission's PDF."""
+
+    note: ListedNote
     number: int | None
     title: str
     pdf: str | None
@@ -44,11 +54,23 @@ class ListedPaper:
     urgency: Urgency
 
 
+@dataclass(frozen=True, slots=True)
+class JointEdit:
+    """A `JointEdit` is the time span in which several reviews of one paper were last changed."""
+
+    first: int
+    last: int
+    too_late: bool
+    """Whether the authors had answered by then, or the paper had been decided."""
+
+
 class Survey:
+    """A `Survey` collects the papers, reviews and phase dates of a venue as its forums are read."""
+
     def __init__(self, form: Form) -> None:
         self.form = form
         self.papers: dict[str, ListedPaper] = {}
-        self.reviews: dict[str, Listed] = {}
+        self.reviews: dict[str, ListedNote] = {}
         self.observed: dict[str, int] = {}
         """When the venue's first review, first rebuttal and first decision were written."""
         self.has_ratings = False
@@ -57,19 +79,19 @@ class Survey:
 
     @property
     def review_invitation(self) -> str:
-        """The invitation of the newest review, since a journal's form may have changed."""
+        """Return the invitation of the newest review, since a journal's form may have changed."""
         return self._newest_review[1]
 
     def release(self) -> Release | None:
         return find_release(self._joint_edits, len(self.papers))
 
-    def add_forum(self, raws: list[Payload]) -> None:
-        """Take in one forum: the submission first, then its replies."""
-        submission, *replies = (Note.of(raw, self.form) for raw in raws)
+    def add_forum(self, raw_notes: list[Payload]) -> None:
+        """Add one forum, given as raw notes: the submission first, then its replies."""
+        submission, *replies = (Note.of(raw, self.form) for raw in raw_notes)
         paper, outcome = submission.raw["id"], submission.own_fate() or Outcome()
         decision, closed = outcome.decision, bool(outcome.withdrawn)
         kinds = [note.kind() for note in replies]
-        reviews: list[Listed] = []
+        reviews: list[ListedNote] = []
         reactions: list[Note] = []
         for note, kind in zip(replies, kinds, strict=True):
             if kind == NoteKind.REVIEW:
@@ -79,28 +101,28 @@ class Survey:
                 decision = decided.decision or decision or Decision.ACCEPT
                 self._observe("decision", note)
                 reactions.append(note)
-        is_decided_unseen = decision in (Decision.ACCEPT, Decision.REJECT) and not reactions
-        shown_by = min((review.written_at for review in reviews), default=math.inf)
+        is_decision_hidden = decision in (Decision.ACCEPT, Decision.REJECT) and not reactions
+        public_at = min((review.written_at for review in reviews), default=math.inf)
         first_written = min((review.created_at for review in reviews), default=math.inf)
         for note, kind in zip(replies, kinds, strict=True):
             if kind != NoteKind.COMMENT or note.role() != Role.AUTHOR:
                 continue
             # A rebuttal answers a review, or the submission once its reviews are out.
-            if str(note.raw.get("replyto")) in self.reviews or (note.created_at or 0) > shown_by:
+            if str(note.raw.get("replyto")) in self.reviews or (note.created_at or 0) > public_at:
                 self._observe("discussion", note)
             if (note.created_at or 0) > first_written:
                 reactions.append(note)
         reacted_at = min((note.created_at or 0 for note in reactions), default=math.inf)
         edited_at = [review.written_at for review in reviews if review.edited]
-        if edit := joint_edit(edited_at, 0 if is_decided_unseen else reacted_at):
+        if edit := joint_edit(edited_at, 0 if is_decision_hidden else reacted_at):
             self._joint_edits.append(edit)
         number = whole_number(submission.raw.get("number"))
         title, pdf = submission.string("title") or "", pdf_field(submission.raw)
         urgency = Urgency.SETTLED if closed else _urgency(submission, decision)
-        self.papers[paper] = ListedPaper(_listed(submission, paper), number, title, pdf, urgency)
+        self.papers[paper] = ListedPaper(_to_listed(submission, paper), number, title, pdf, urgency)
 
-    def _add_review(self, note: Note, paper: str) -> Listed:
-        review = self.reviews[note.raw["id"]] = _listed(note, paper)
+    def _add_review(self, note: Note, paper: str) -> ListedNote:
+        review = self.reviews[note.raw["id"]] = _to_listed(note, paper)
         self._observe("review", note)
         self._newest_review = max(self._newest_review, (review.created_at, note.invitation))
         self.has_ratings = self.has_ratings or note.score("rating") is not None
@@ -121,6 +143,39 @@ def _urgency(submission: Note, decision: Decision | None) -> Urgency:
     return Urgency.SETTLED if revised else Urgency.AWAITING_CAMERA_READY
 
 
-def _listed(note: Note, paper: str) -> Listed:
+def _to_listed(note: Note, paper: str) -> ListedNote:
     written_at = whole_number(note.raw.get("tmdate")) or 0
-    return Listed(note.raw["id"], paper, note.created_at or 0, written_at)
+    return ListedNote(note.raw["id"], paper, note.created_at or 0, written_at)
+
+
+def joint_edit(edited_at: Sequence[int], reacted_at: float) -> JointEdit | None:
+    """Return the earliest joint edit among the times at which a paper's reviews were changed.
+
+    `reacted_at` is the time of the paper's first rebuttal or decision.
+    """
+    for first, second in pairwise(sorted(edited_at)):
+        if second - first <= SAME_MOMENT:
+            last = max(time for time in edited_at if time - first <= SAME_MOMENT)
+            return JointEdit(first, last, too_late=reacted_at < first)
+    return None
+
+
+def find_release(edits: Sequence[JointEdit], papers: int) -> Release | None:
+    """Return when a bulk edit released the reviews, if enough of the `papers` still show it.
+
+    Reviews are written in private. The edit that publishes them moves the time of each, so that a
+    paper's reviews by different people seem changed at one moment. A bulk edit after the rebuttals
+    or the decisions is no release, and may hide changes.
+    """
+    if not edits:
+        return None
+    middle = median_low(edit.first for edit in edits)
+    in_bulk = [edit for edit in edits if abs(edit.first - middle) <= _HALF_A_DAY]
+    in_time = [edit for edit in in_bulk if not edit.too_late]
+    if len(in_bulk) < _MIN_SHARE_OF_PAPERS * papers:
+        return None
+    if len(in_bulk) - len(in_time) > _MAX_SHARE_TOO_LATE * len(in_bulk):
+        return None
+    # The margin is for the first and last papers, which may have one review that shows the edit.
+    start, end = min(edit.first for edit in in_time), max(edit.last for edit in in_time)
+    return Release(start - SAME_MOMENT, end + SAME_MOMENT)

@@ -1,1 +1,1 @@
-"""Watching a conference unattended: when a crawl is due, what work follows, and what is amiss."""
+"""Watching a conference unattended: when crawls are due, which jobs follow, and health checks."""

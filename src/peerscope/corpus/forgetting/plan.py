@@ -1,4 +1,4 @@
-"""What is to be erased. It is saved before the first deletion, so that a kill can't lose it."""
+"""The plan of an erasure, and the search for its ids and titles in text."""
 
 import re
 from dataclasses import asdict, dataclass, field
@@ -14,35 +14,38 @@ from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.titles import title_key
 
 ERASED = "(erased)"
-_TELLING_ID = re.compile(r"(?=.*[A-Za-z])(?=.*\d|.+[A-Z]).{6,}")
-_TELLING_TITLE = 20
+_DISTINCTIVE_ID = re.compile(r"(?=.*[A-Za-z])(?=.*\d|.+[A-Z]).{6,}")
+_MIN_TITLE_LENGTH = 20
 
 
 @dataclass
-class Plan:
+class ErasurePlan:
+    """An `ErasurePlan` lists what to erase. It is saved first, so that a kill can't lose it."""
+
     item: str
     names: dict[str, list[str]] = field(default_factory=dict)
     """For each venue, the id and the title keys under which the record holds the item."""
     ids: list[str] = field(default_factory=list)
-    """They are those of the item, of a paper's notes, and their codes in sheets."""
+    """The ids of the item and of a paper's notes, and their codes in labelling sheets."""
     papers: list[str] = field(default_factory=list)
-    """It holds the item, or the paper that the item is a note of."""
+    """The item if it is a paper, or else the paper that it is a note of."""
     titles: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     models: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, snapshot: Snapshot, item: str) -> Self:
+    def for_item(cls, snapshot: Snapshot, item: str) -> Self:
         names, ids, titles, files = {}, {item}, set[str](), set[str]()
-        owners = snapshot.papers_naming(item)
-        for venue in {venue for venue, _ in owners}:
-            own = titles_in(list(snapshot.sightings(venue, papers=[item], retracted_too=True)))
-            names[venue] = sorted({item, *map(title_key, own)})
-            titles |= own
+        locations = snapshot.locate_item(item)
+        for venue in {venue for venue, _ in locations}:
+            sightings = list(snapshot.sightings(venue, papers=[item], retracted_too=True))
+            titles |= (venue_titles := titles_in(sightings))
+            names[venue] = sorted({item, *map(title_key, venue_titles)})
             for sighting in snapshot.sightings(venue, papers=names[venue], retracted_too=True):
                 ids.add(sighting.item)
-                files.update([sighting.payload["sha256"]] if sighting.kind == Kind.FILE else ())
-        papers = sorted({paper for _, paper in owners} or {item})
+                if sighting.kind == Kind.FILE:
+                    files.add(sighting.payload["sha256"])
+        papers = sorted({paper for _, paper in locations} or {item})
         return cls(item, names, sorted(ids), papers, sorted(titles), sorted(files))
 
     @classmethod
@@ -54,20 +57,24 @@ class Plan:
 
 
 class Traces:
-    """An id such as `12` or `draft` counts only in a place for ids. Others count in any text."""
+    """`Traces` finds an erased item's ids and titles in text.
 
-    def __init__(self, plan: Plan) -> None:
+    A common id such as `12` or `draft` counts only in a field for ids, a distinctive one anywhere.
+    """
+
+    def __init__(self, plan: ErasurePlan) -> None:
         self.ids = frozenset(plan.ids)
-        self._telling = [own for own in plan.ids if _TELLING_ID.fullmatch(own)]
-        self.titles = [title for title in plan.titles if len(title) >= _TELLING_TITLE]
-        any_id = "|".join(map(re.escape, self._telling))
+        self._distinctive_ids = [id_ for id_ in plan.ids if _DISTINCTIVE_ID.fullmatch(id_)]
+        self.titles = [title for title in plan.titles if len(title) >= _MIN_TITLE_LENGTH]
+        any_id = "|".join(map(re.escape, self._distinctive_ids))
         self._pattern = re.compile(rf"(?<![A-Za-z0-9])(?:{any_id})(?![A-Za-z0-9])")
 
-    def scrubbed(self, text: str) -> str:
+    def scrub(self, text: str) -> str:
         """Return the text without the ids. A title stays, since another paper may share it."""
-        return (
-            self._pattern.sub(ERASED, text) if any(own in text for own in self._telling) else text
-        )
+        has_id = any(id_ in text for id_ in self._distinctive_ids)
+        return self._pattern.sub(ERASED, text) if has_id else text
 
     def needles(self, *, with_titles: bool = False) -> list[bytes]:
-        return [own.encode() for own in (*self._telling, *self.titles * with_titles)]
+        """Return the byte strings to search files for: distinctive ids, and titles if asked for."""
+        titles = self.titles if with_titles else []
+        return [text.encode() for text in (*self._distinctive_ids, *titles)]

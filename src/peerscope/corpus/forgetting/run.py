@@ -1,63 +1,65 @@
-"""`forget`, in steps that can each be repeated, so that the next command can finish them."""
+"""Running an erasure, in repeatable steps, so that a later command can finish it after a crash."""
 
 from dataclasses import dataclass
 
 from peerscope.core.errors import InputError, WorkspaceError
 from peerscope.core.workspace import Workspace
-from peerscope.corpus.crawl.spool import Parcel
-from peerscope.corpus.forgetting.caches import clear_caches
-from peerscope.corpus.forgetting.outputs import models_that_learnt, scrub_outputs, sheet_codes
-from peerscope.corpus.forgetting.plan import Plan, Traces
+from peerscope.corpus.crawl.spool import Download
+from peerscope.corpus.forgetting import outputs
+from peerscope.corpus.forgetting.plan import ErasurePlan, Traces
 from peerscope.corpus.record.store import Record
 
 
 @dataclass(frozen=True)
-class Forgotten:
+class ErasureResult:
+    """An `ErasureResult` says how much was erased, and what the user must still deal with."""
+
     item: str
     erased: int
-    """It counts the sightings that were erased now."""
+    """The number of sightings that this call erased."""
     models: list[str]
-    """These have learnt from the item's paper, and their weights can't unlearn it."""
+    """These models were trained on the item's paper, which can't be erased from their weights."""
     still_in: list[str]
-    """These files still hold the item: they are the user's own, or can't be read."""
+    """These files still hold the item: they are the user's, or can't be read."""
 
 
-def forget(workspace: Workspace, item: str) -> Forgotten:
-    """Erase an item. One that was erased before is looked for again in everything else."""
+def forget(workspace: Workspace, item: str) -> ErasureResult:
+    """Erase a note or paper. If it was erased before, search everything else for it again."""
     record = Record(workspace)
     with workspace.lock("forget", "erasing an item"):
-        if (finished := _finish(workspace, record)) and finished.item == item:
+        if (finished := _resume(workspace, record)) and finished.item == item:
             return finished
-        record.require_whole()
+        record.check_integrity()
         with record.snapshot() as snapshot:
-            plan = Plan.of(snapshot, item)
+            plan = ErasurePlan.for_item(snapshot, item)
             if not (plan.names or snapshot.is_forgotten(item)):
                 raise InputError(f"The record has no note or paper with the id '{item}'.")
-        plan.ids += sheet_codes(workspace, plan.ids)
-        plan.models = models_that_learnt(workspace, plan)
-        plan.write(record.erasing)
-        return _carry_out(workspace, record, plan)
+        plan.ids += outputs.sheet_codes(workspace, plan.ids)
+        plan.models = outputs.find_trained_models(workspace, plan)
+        plan.write(record.erasure_plan_path)
+        return _run_plan(workspace, record, plan)
 
 
-def finish_forgetting(workspace: Workspace) -> Forgotten | None:
+def finish_forgetting(workspace: Workspace) -> ErasureResult | None:
     """Finish an erasure that was interrupted, unless it is still running."""
-    with workspace.unless_locked("forget") as is_ours:
-        return _finish(workspace, Record(workspace)) if is_ours else None
+    with workspace.unless_locked("forget") as has_lock:
+        return _resume(workspace, Record(workspace)) if has_lock else None
 
 
-def _finish(workspace: Workspace, record: Record) -> Forgotten | None:
-    if not record.erasing.exists():
+def _resume(workspace: Workspace, record: Record) -> ErasureResult | None:
+    if not record.erasure_plan_path.exists():
         return None
     try:
-        plan = Plan.read(record.erasing)
+        plan = ErasurePlan.read(record.erasure_plan_path)
     except (ValueError, TypeError):
         raise WorkspaceError(
-            f"{record.erasing} is damaged. Delete it, and repeat the last `peerscope forget`."
+            f"{record.erasure_plan_path} is damaged. Delete it, and repeat the last "
+            "`peerscope forget`."
         ) from None
-    return _carry_out(workspace, record, plan)
+    return _run_plan(workspace, record, plan)
 
 
-def _carry_out(workspace: Workspace, record: Record, plan: Plan) -> Forgotten:
+def _run_plan(workspace: Workspace, record: Record, plan: ErasurePlan) -> ErasureResult:
     traces = Traces(plan)
     try:
         with workspace.lock("tables", "deriving the tables"):
@@ -65,16 +67,16 @@ def _carry_out(workspace: Workspace, record: Record, plan: Plan) -> Forgotten:
             for venue in plan.names:
                 for table in workspace.tables.glob(f"*/{venue}.parquet"):
                     table.unlink()
-            clear_caches(workspace, set(plan.files) - kept_files, kept_files)
-        for parcel in Parcel.left_in(workspace.incoming):
-            if any(file.paper == plan.item for file in parcel.files):
-                parcel.discard()
-        still_in = scrub_outputs(workspace, traces)
+            outputs.clear_caches(workspace, set(plan.files) - kept_files, kept_files)
+        for download in Download.find_leftovers(workspace.incoming):
+            if any(file.paper == plan.item for file in download.files):
+                download.discard()
+        still_in = outputs.scrub_outputs(workspace, traces)
     except (OSError, WorkspaceError) as error:
         cause = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) else error
         raise WorkspaceError(
             f"Erasing {plan.item} is unfinished. {cause} Once that is mended, "
             f"`peerscope forget {plan.item}` finishes it."
         ) from error
-    record.erasing.unlink()
-    return Forgotten(plan.item, erased, plan.models, list(map(str, still_in)))
+    record.erasure_plan_path.unlink()
+    return ErasureResult(plan.item, erased, plan.models, list(map(str, still_in)))

@@ -1,1 +1,1 @@
-"""What can't be fetched again: one SQLite file and a folder of files named by hash."""
+"""The record of all data that can't be fetched again: a SQLite file, and files named by hash."""

@@ -1,4 +1,4 @@
-"""What goes into the record, and what comes out."""
+"""The types of what the record stores: sightings, their sources, batches and sweeps."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,6 +11,8 @@ ALL_ACCEPTED = "all_accepted"
 
 
 class Kind(StrEnum):
+    """A `Kind` says what a sighting's payload is."""
+
     NOTE = "note"
     """An OpenReview note, less its time of modification and its `details`."""
     REVISION = "revision"
@@ -26,8 +28,8 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
-    """The named source of a sighting, with its public origin and licence for credit."""
+class SourceInfo:
+    """A `SourceInfo` names the source of a sighting, with its origin and licence for credit."""
 
     name: str = UNNAMED
     origin: str = ""
@@ -36,7 +38,7 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    """A source showed this version of an item.
+    """A `Sighting` says that a source showed this version of an item.
 
     Times are milliseconds since 1970 in UTC. They come from the source or the user, never
     from the clock of the import.
@@ -44,7 +46,7 @@ class Sighting:
 
     kind: Kind
     payload: Payload
-    source: Origin
+    source: SourceInfo
     venue: str
     paper: str
     """The forum id, a title key, or empty for facts about the venue."""
@@ -57,6 +59,8 @@ class Sighting:
 
 @dataclass(frozen=True)
 class BatchInfo:
+    """A `BatchInfo` describes one batch in the record, such as an import or a step of a crawl."""
+
     id: int
     description: str
     added_at: int
@@ -67,7 +71,7 @@ class BatchInfo:
 
 @dataclass(frozen=True)
 class Sweep:
-    """The notes that a venue showed at one time, all of them."""
+    """A `Sweep` holds the ids of all the notes and papers that a venue showed at one time."""
 
     swept_at: int
     notes: frozenset[str]

@@ -1,4 +1,4 @@
-"""The one exception to a record that only grows."""
+"""Erasing notes and papers from the record's database, which otherwise only grows."""
 
 import hashlib
 import re
@@ -12,18 +12,18 @@ from peerscope.corpus.titles import is_title_key
 
 
 def id_hash(venue: str, name: str) -> bytes:
-    """What is kept of a forgotten id, so that no later import brings it back.
+    """Return the hash that is kept of a forgotten id, so that no later import brings it back.
 
-    An id is forgotten in every venue. A title only in its own: it may be submitted again.
+    An id is forgotten in every venue, but a title only in one, since it may be submitted again.
     """
     return hashlib.sha256(f"{venue if is_title_key(name) else ''}\0{name}".encode()).digest()
 
 
 def erase(db: sqlite3.Connection, path: Path, names: Mapping[str, Collection[str]]) -> int:
-    """Erase each venue's notes and papers of these names; return the sightings erased."""
+    """Erase the notes and papers in `names`, by venue. Return the number of sightings erased."""
     db.execute("PRAGMA secure_delete = ON")
     db.execute("BEGIN IMMEDIATE")
-    erased = sum(_erase_in(db, venue, own) for venue, own in names.items())
+    erased = sum(_erase_in_venue(db, venue, ids) for venue, ids in names.items())
     db.execute("DELETE FROM versions WHERE id NOT IN (SELECT version FROM sightings)")
     db.execute("COMMIT")
     if names:  # A page that was once split may keep a copy of a row in its unused space.
@@ -35,7 +35,7 @@ def erase(db: sqlite3.Connection, path: Path, names: Mapping[str, Collection[str
     return erased
 
 
-def _erase_in(db: sqlite3.Connection, venue: str, names: Collection[str]) -> int:
+def _erase_in_venue(db: sqlite3.Connection, venue: str, names: Collection[str]) -> int:
     erased = 0
     for name in names:
         erased += db.execute(
@@ -43,9 +43,9 @@ def _erase_in(db: sqlite3.Connection, venue: str, names: Collection[str]) -> int
         ).rowcount
         db.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", (id_hash(venue, name),))
     # A batch is described by its files' names, and a paper's file is often named by its id.
-    named = re.compile(rf"(?<![^ ])({'|'.join(map(re.escape, names))})(?=[._,]|$)")
+    pattern = re.compile(rf"(?<![^ ])({'|'.join(map(re.escape, names))})(?=[._,]|$)")
     for batch, description in db.execute("SELECT id, description FROM batches").fetchall():
-        scrubbed = named.sub("(erased)", description)
+        scrubbed = pattern.sub("(erased)", description)
         db.execute("UPDATE batches SET description = ? WHERE id = ?", (scrubbed, batch))
     db.execute(
         "UPDATE batches SET token = ? WHERE id IN (SELECT batch FROM batch_venues WHERE venue = ?)",

@@ -1,14 +1,21 @@
-"""Papers' files, named by the SHA-256 of their content."""
+"""Content that the record stores under its hash: papers' files, and versions of items."""
 
 import hashlib
+import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import orjson
+import zstandard
+
 from peerscope.core import atomic
 from peerscope.core.errors import WorkspaceError
+from peerscope.corpus.record.entries import Kind
 
 
 class FileStore:
+    """A `FileStore` keeps papers' files in a folder, each named by the SHA-256 of its content."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -16,7 +23,7 @@ class FileStore:
         return self.folder / sha256[:2] / sha256
 
     def put(self, data: bytes) -> str:
-        """Store the bytes, before any batch names them. Importing again mends a lost file."""
+        """Store or repair the file, before any batch names it, and return its hash."""
         sha256 = hashlib.sha256(data).hexdigest()
         path = self.path(sha256)
         if not path.exists() or path.read_bytes() != data:
@@ -38,3 +45,16 @@ class FileStore:
     def remove(self, hashes: Iterable[str]) -> None:
         for sha256 in hashes:
             self.path(sha256).unlink(missing_ok=True)
+
+
+def version_digest(kind: str, body: bytes) -> bytes:
+    """Return the hash that identifies a version. `body` is its payload as canonical JSON."""
+    return hashlib.sha256(kind.encode() + b"\0" + body).digest()
+
+
+def referenced_files(db: sqlite3.Connection) -> dict[str, int]:
+    """Return the size of each file that the record refers to, by hash."""
+    decompress = zstandard.ZstdDecompressor().decompress
+    rows = db.execute("SELECT payload FROM versions WHERE kind = ?", (Kind.FILE,))
+    files = (orjson.loads(decompress(payload)) for (payload,) in rows)
+    return {file["sha256"]: file["bytes"] for file in files}

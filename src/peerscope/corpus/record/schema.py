@@ -69,7 +69,7 @@ COMMIT;
 
 
 def check_format(path: Path) -> None:
-    """Refuse a file that isn't ours to open, from its header: SQLite would write beside it."""
+    """Refuse a foreign or newer file by its header alone, since SQLite would write beside it."""
     try:
         with path.open("rb") as stream:
             header = stream.read(100)
@@ -81,6 +81,7 @@ def check_format(path: Path) -> None:
 
 
 def damaged(path: Path, what: str) -> WorkspaceError:
+    """Return the error for a damaged record. `what` completes "The record PATH ..."."""
     return WorkspaceError(
         f"The record {path} {what}. Restore the folder {path.parent} from a backup. Nothing was "
         "changed; to start anew, choose another workspace."
@@ -96,19 +97,19 @@ def connect(path: Path, *, writes: bool) -> sqlite3.Connection:
             return db
         _create(path)
     try:
-        return _opened(path)
+        return _open(path)
     except sqlite3.Error as error:
         if writes or not why_unwritable(error):
             raise
     # A reader normally keeps an index of the log beside the file, and can't on this disk.
     log = path.with_name(f"{path.name}-wal")
     if log.exists() and log.stat().st_size:
-        return _opened(path, "mode=ro&vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE")
-    return _opened(path, "immutable=1")
+        return _open(path, "mode=ro&vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE")
+    return _open(path, "immutable=1")
 
 
 def _create(path: Path) -> None:
-    """The file appears whole, so one without tables is always a damaged one."""
+    """Create the database atomically, so that a file without tables is always a damaged one."""
     with atomic.replacing(path) as scratch:
         scratch.touch(mode=0o600)
         with closing(sqlite3.connect(scratch, isolation_level=None)) as db:
@@ -117,13 +118,13 @@ def _create(path: Path) -> None:
             db.execute("PRAGMA journal_mode = WAL")
 
 
-def _opened(path: Path, options: str = "mode=rw", first: str = "") -> sqlite3.Connection:
+def _open(path: Path, options: str = "mode=rw", first_statement: str = "") -> sqlite3.Connection:
     db = sqlite3.connect(f"{path.as_uri()}?{options}", isolation_level=None, timeout=60, uri=True)
     try:
-        db.execute(first)
-        (found,) = db.execute("PRAGMA user_version").fetchone()
-        _refuse_newer(path, found)
-        if not found:
+        db.execute(first_statement)
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        _refuse_newer(path, version)
+        if not version:
             raise damaged(path, "has been emptied")
         db.execute("PRAGMA cache_size = -65536")
     except BaseException:
@@ -132,9 +133,9 @@ def _opened(path: Path, options: str = "mode=rw", first: str = "") -> sqlite3.Co
     return db
 
 
-def _refuse_newer(path: Path, found: int) -> None:
-    if found > FORMAT:
+def _refuse_newer(path: Path, version: int) -> None:
+    if version > FORMAT:
         raise WorkspaceError(
-            f"{path} has format {found}, and this peerscope reads formats up to {FORMAT}. "
+            f"{path} has format {version}, and this peerscope reads formats up to {FORMAT}. "
             "Upgrade peerscope. The workspace was not changed."
         )

@@ -1,4 +1,4 @@
-"""The record: its transactions and its one writer."""
+"""The entry to the record, with its read and write transactions."""
 
 import sqlite3
 import time
@@ -14,18 +14,19 @@ from peerscope.corpus.record import schema
 from peerscope.corpus.record.batch import Batch
 from peerscope.corpus.record.entries import BatchInfo
 from peerscope.corpus.record.erase import erase
-from peerscope.corpus.record.files import FileStore
+from peerscope.corpus.record.files import FileStore, referenced_files
 from peerscope.corpus.record.snapshot import Snapshot
-from peerscope.corpus.record.versions import files_named
 
 
 class Record:
+    """A `Record` is a workspace's store of sightings and files. It has one writer at a time."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._path = workspace.record / schema.FILE
         self.files = FileStore(workspace.record / "files")
-        self.erasing = workspace.record / "erasing.json"
-        """It exists from the start of a `forget` to its end."""
+        self.erasure_plan_path = workspace.record / "erasing.json"
+        """This file exists from the start of a `forget` to its end."""
         schema.check_format(self._path)
         if self.exists():
             workspace.keep_private()
@@ -38,11 +39,11 @@ class Record:
         with self._open(writes=False):
             pass
 
-    def require_whole(self) -> None:
-        """Read every page, as is due before anything is deleted on the record's word."""
+    def check_integrity(self) -> None:
+        """Check every database page. Call this before deleting anything that the record names."""
         with self._open(writes=False) as db:
-            if (said := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise schema.damaged(self._path, f"is damaged ({said.splitlines()[-1]})")
+            if (message := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise schema.damaged(self._path, f"is damaged ({message.splitlines()[-1]})")
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
@@ -52,7 +53,7 @@ class Record:
 
     @contextmanager
     def batch(self, description: str) -> Iterator[Batch]:
-        """All or nothing: the batch is kept only if the block ends well and brought news."""
+        """Yield a batch, which is committed only if the block succeeds and adds something new."""
         with self._writing() as db:
             db.execute("BEGIN IMMEDIATE")
             batch = Batch(db, self.files, description)
@@ -63,16 +64,16 @@ class Record:
                 with suppress(OSError, sqlite3.Error, zstandard.ZstdError):
                     db.rollback()
                     if batch.new_files:
-                        self.files.remove(batch.new_files - files_named(db).keys())
+                        self.files.remove(batch.new_files - referenced_files(db).keys())
                 raise
 
     def retract(self, number: int | None = None) -> BatchInfo:
-        """Retract a batch, by default the last one that stands. Its content stays stored."""
+        """Retract a batch, by default the last one not yet retracted. Its content stays stored."""
         with self._writing() as db:
-            standing = {b.id: b for b in Snapshot(db).batches() if not b.retracted}
-            if not standing:
+            active = {b.id: b for b in Snapshot(db).batches() if not b.retracted}
+            if not active:
                 raise InputError("There is no batch to undo.")
-            chosen = standing.get(max(standing) if number is None else number)
+            chosen = active.get(max(active) if number is None else number)
             if chosen is None:
                 raise InputError(
                     f"Batch {number} doesn't exist or is already undone. "
@@ -87,11 +88,11 @@ class Record:
     ) -> tuple[int, set[str]]:
         """Erase each venue's notes and papers of these names, and the files that only they had.
 
-        It returns the number of sightings erased, and the hashes of the files that stay.
+        Return the number of sightings erased, and the hashes of the files that stay.
         """
         with self._writing() as db:
             erased = erase(db, self._path, names)
-            self.files.remove(set(files) - (kept := set(files_named(db))))
+            self.files.remove(set(files) - (kept := set(referenced_files(db))))
             return erased, kept
 
     @contextmanager
@@ -107,7 +108,7 @@ class Record:
 
     @contextmanager
     def _open(self, *, writes: bool) -> Iterator[sqlite3.Connection]:
-        """Closing the connection rolls back whatever was not committed."""
+        """Yield a connection. Closing it rolls back whatever was not committed."""
         if not self.exists() and (self._has_tables() or any(self.files.paths())):
             raise schema.damaged(self._path, "is missing, though the workspace has held data")
         try:
@@ -118,13 +119,16 @@ class Record:
         except (sqlite3.DatabaseError, zstandard.ZstdError) as error:
             if is_damage(error) or isinstance(error, zstandard.ZstdError):
                 raise schema.damaged(self._path, f"is damaged ({error})") from error
-            why = why_unwritable(error) or error
+            reason = why_unwritable(error) or error
             raise WorkspaceError(
-                f"The record {self._path} can't be used: {why}. It holds what it held before."
+                f"The record {self._path} can't be used: {reason}. It holds what it held before."
             ) from error
 
     def _has_lost_its_batches(self, db: sqlite3.Connection) -> bool:
-        """It asks twice, since a first import may finish between the two looks."""
+        """Return whether tables exist but no batch does.
+
+        It queries twice, since a first import may finish between the two checks.
+        """
 
         def is_empty() -> bool:
             return not db.execute("SELECT 1 FROM batches LIMIT 1").fetchone()

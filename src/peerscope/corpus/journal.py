@@ -1,4 +1,4 @@
-"""What the crawls and jobs last did. If it is lost, some work is repeated and no data is lost."""
+"""The journal of the last crawls and jobs. If it is lost, work is repeated but no data is lost."""
 
 import datetime as dt
 from pathlib import Path
@@ -15,20 +15,24 @@ UNFINISHED = "It did not finish."
 
 
 class VenueEntry(BaseModel):
+    """A `VenueEntry` holds the outcome of a venue's last crawl."""
+
     looked_at: dt.datetime | None = None
-    """The last time that OpenReview did not show it yet."""
+    """The last time that a crawl found the venue not public yet."""
     error: str | None = None
     """Why the last crawl failed."""
     pdfs_owed: int | None = None
     new_pdfs: int = 0
     papers: int = 0
     decisions: str | None = None
-    """A hash of them, once most papers have one."""
+    """A fingerprint of the decisions, once most papers have one."""
     decisions_since: dt.datetime | None = None
-    """The first sweep that showed just those."""
+    """The time of the first sweep that showed exactly those decisions."""
 
 
 class JobEntry(BaseModel):
+    """A `JobEntry` holds a job's state, when it got there, and how often it was killed."""
+
     state: State
     at: dt.datetime
     note: str = ""
@@ -37,12 +41,14 @@ class JobEntry(BaseModel):
 
     @property
     def is_over(self) -> bool:
-        """A job that failed rests for a day."""
-        is_resting = self.state == "failed" and clock.now() < self.at + dt.timedelta(days=1)
-        return is_resting or self.state in ("done", "skipped")
+        """Return whether the job needs no run now. A failed job is tried again after a day."""
+        failed_recently = self.state == "failed" and clock.now() < self.at + dt.timedelta(days=1)
+        return failed_recently or self.state in ("done", "skipped")
 
 
 class Journal:
+    """A `Journal` keeps one JSON file for each venue and each job in the workspace."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._venues, self._jobs = workspace.cycle / "venues", workspace.cycle / "jobs"
 
@@ -52,13 +58,13 @@ class Journal:
     def venue(self, name: str) -> VenueEntry:
         return _read(self._venues / f"{name}.json", VenueEntry) or VenueEntry()
 
-    def note_venue(self, name: str, **changes: Any) -> None:
+    def update_venue(self, name: str, **changes: Any) -> None:
         _write(self._venues / f"{name}.json", self.venue(name).model_copy(update=changes))
 
     def job(self, key: str) -> JobEntry | None:
         return _read(self._jobs / f"{key}.json", JobEntry)
 
-    def note_job(self, key: str, state: State, note: str = "", *, killed: bool = False) -> None:
+    def update_job(self, key: str, state: State, note: str = "", *, killed: bool = False) -> None:
         kills = (before.kills if (before := self.job(key)) else 0) + killed
         entry = JobEntry(state=state, at=clock.now(), note=note, kills=kills)
         _write(self._jobs / f"{key}.json", entry)

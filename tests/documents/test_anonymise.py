@@ -15,8 +15,8 @@ def anonymised(tmp_path, body, authors="Anonymous authors"):
 
 
 def test_a_pdf_and_its_markdown_give_the_same_text(tmp_path):
-    marks = {"heading": "# {}", "equation": "$$\n{}\n$$"}
-    blocks = [marks.get(kind, "{}").format(text) for _, kind, text in OUTLINE]
+    templates = {"heading": "# {}", "equation": "$$\n{}\n$$"}
+    blocks = [templates.get(kind, "{}").format(text) for _, kind, text in OUTLINE]
     markdown = write(tmp_path / "a.md", "\n\n".join([f"# {pdfs.TITLE}", *NAMED, *blocks]))
     main = OUTLINE[: OUTLINE.index(("body", "heading", "Acknowledgments"))]
     wanted = [pdfs.TITLE, *(text for _, kind, text in main if kind not in ("figure", "table"))]
@@ -56,7 +56,7 @@ def test_a_pdf_and_its_markdown_give_the_same_text(tmp_path):
         "We acknowledge support from the council.",
     ],
 )
-def test_a_telling_sentence_goes_and_its_neighbours_stay(tmp_path, sentence):
+def test_an_identifying_sentence_goes_and_its_neighbours_stay(tmp_path, sentence):
     assert anonymised(tmp_path, f"{KEPT} {sentence} {KEPT}") == f"{KEPT} {KEPT}"
 
 
@@ -149,22 +149,24 @@ def test_cues_of_a_late_version(tmp_path, layout, cues):
 
 
 @pytest.mark.parametrize(
-    ("venue", "said", "late"),
+    ("venue", "options", "late"),
     [
         ("iclr2025", {"phase": "submission"}, {"named", "published", "unnumbered"}),
         ("iclr2025", {"seen": "2024-10-20"}, {"published"}),
         ("other2025", {"phase": "submission"}, {"published", "unnumbered"}),
     ],
 )
-def test_cues_set_the_phase_in_the_record(corpus, tmp_path, venue, said, late):
+def test_cues_set_the_phase_in_the_record(corpus, tmp_path, venue, options, late):
     layouts = {
         "plain": {},
         "named": {"authors": NAMED},
         "published": {"head": PUBLISHED},
         "unnumbered": {"numbers": None},
     }
-    paths = [save(tmp_path, whole_paper(**own), f"{name}.pdf") for name, own in layouts.items()]
-    corpus.import_paths(*paths, venue=venue, **said)
+    paths = [
+        save(tmp_path, whole_paper(**layout), f"{name}.pdf") for name, layout in layouts.items()
+    ]
+    corpus.import_paths(*paths, venue=venue, **options)
     assert column(corpus.table("documents"), "paper_id", "phase") == {
         name: "decision" if name in late else "submission" for name in layouts
     }

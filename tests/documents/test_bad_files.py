@@ -22,8 +22,8 @@ from peerscope.core.workers import Caps, Stopped, run_isolated
 def act(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
 
-    def run(hows, count=1, seconds=60, **more):
-        items = ({"how": how, **more} for how in hows)
+    def run(actions, count=1, seconds=60, **extra):
+        items = ({"how": how, **extra} for how in actions)
         return run_isolated("trouble:act", items, count, Caps(seconds, 0.3))
 
     return run

@@ -203,9 +203,9 @@ def test_citations_lead_to_their_references(tmp_path):
     assert cited == ["[1] Work 1.", "[3] Work 3.", "[4] Work 4."]
 
 
-@pytest.mark.parametrize("mark", ["{:03d}", "**{:03d}**"])
-def test_line_numbers_that_a_converter_kept_are_removed_and_real_numbers_stay(tmp_path, mark):
-    lines = [f"{mark.format(n)} we train for 500 steps on 128 cores" for n in range(140)]
+@pytest.mark.parametrize("template", ["{:03d}", "**{:03d}**"])
+def test_line_numbers_that_a_converter_kept_are_removed_and_real_numbers_stay(tmp_path, template):
+    lines = [f"{template.format(n)} we train for 500 steps on 128 cores" for n in range(140)]
     document = read(tmp_path, "# T\n# Abstract\n" + "\n".join(lines))
     assert document.abstract.split("\n") == ["we train for 500 steps on 128 cores"] * 140
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from peerscope.documents.document import main_sections
 from peerscope.documents.markdown import parse_markdown
-from peerscope.documents.outline import main_sections
 
 TITLES = ["Introduction", "Moss", "Lichen", "Results", "Conclusion"]
 PROSE = "It grows on the north side."

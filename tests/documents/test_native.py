@@ -9,7 +9,7 @@ from reportlab.pdfgen.canvas import Canvas
 import pdfs
 from pdfs import OUTLINE, Paper, prose, save, whole_paper
 from peerscope import Document, PeerscopeError, anonymise, read_document, render_block, render_page
-from peerscope.documents.counts import structure_of
+from peerscope.documents.summary import count_structure
 
 
 def outline(document):
@@ -68,13 +68,13 @@ def test_a_margin_number_that_is_listed_as_the_end_of_a_word_is_removed(tmp_path
         shown = f"[(It holds for GPT2 and GPT4) 15000 ({number})] TJ"
         paper.canvas.addLiteral(f"BT /F1 10 Tf 108 {paper.y} Td {shown} ET")
         paper.y -= 11
-    found = " ".join(text for _, text in body(tmp_path, paper)[1:])
-    assert found == " ".join(["It holds for GPT2 and GPT4"] * 20)
+    joined = " ".join(text for _, text in body(tmp_path, paper)[1:])
+    assert joined == " ".join(["It holds for GPT2 and GPT4"] * 20)
 
 
 def test_the_structure_and_a_round_trip_through_json(tmp_path):
     document = read_document(save(tmp_path, whole_paper()))
-    assert structure_of(document) == {
+    assert count_structure(document) == {
         "pages": 3,
         "section_count": 3,
         "section_titles": ["Introduction", "A Method", "Conclusion"],
@@ -100,10 +100,10 @@ def test_pages_that_are_wrapped_in_forms_or_turned_read_the_same(tmp_path, turns
 def test_columns_are_read_left_first_however_they_were_written(tmp_path, order):
     canvas = Canvas(file := io.BytesIO(), pagesize=(612, 792))
     canvas.setFont("Times-Roman", 10)
-    places = [(side, row) for side in (1, 0) for row in range(30)]
-    for side, row in sorted(places, key=lambda p: p[::-1]) if order == "row by row" else places:
-        text = f"this is line {30 * side + row:02d} of a text that goes on and on through"
-        canvas.drawString(60 + 256 * side, 650 - 12 * row, text)
+    places = [(column, row) for column in (1, 0) for row in range(30)]
+    for column, row in sorted(places, key=lambda p: p[::-1]) if order == "row by row" else places:
+        text = f"this is line {30 * column + row:02d} of a text that goes on and on through"
+        canvas.drawString(60 + 256 * column, 650 - 12 * row, text)
     canvas.save()
     text = " ".join(block.text for block in read_document(save(tmp_path, file.getvalue())).blocks)
     assert [int(word) for word in text.split() if word.isdigit()] == list(range(60))
@@ -112,9 +112,9 @@ def test_columns_are_read_left_first_however_they_were_written(tmp_path, order):
 def test_a_pdf_in_one_font_is_read_by_its_wording(tmp_path):
     lines = ["On Things", "Abstract", "We study things.", "1 Introduction", "7 Seeds were used"]
     lines += ["x = y + 1 (1)", "2 Method", "It works.", "References", "A. Writer. Work, 2020."]
-    found = structure_of(read_document(save(tmp_path, pdfs.plain(lines))))
-    assert found["section_titles"] == ["Introduction", "Method"]
-    assert (found["numbered_equations"], found["references"]) == (1, 1)
+    structure = count_structure(read_document(save(tmp_path, pdfs.plain(lines))))
+    assert structure["section_titles"] == ["Introduction", "Method"]
+    assert (structure["numbered_equations"], structure["references"]) == (1, 1)
 
 
 def test_small_capitals_get_their_case_back(tmp_path):
@@ -122,7 +122,7 @@ def test_small_capitals_get_their_case_back(tmp_path):
     for heading in ("1 Introduction", "2 A view of LLMs", "3 Results"):
         paper.small_capitals(heading)
         paper.paragraph(prose(heading))
-    titles = structure_of(read_document(save(tmp_path, paper.finish())))["section_titles"]
+    titles = count_structure(read_document(save(tmp_path, paper.finish())))["section_titles"]
     assert titles == ["Introduction", "A view of LLMs", "Results"]
 
 

@@ -1,4 +1,4 @@
-"""Papers in plain text: telling them, reading them, and studying them beside Markdown."""
+"""Papers in plain text: detecting them, reading them, and studying them beside Markdown."""
 
 import json
 
@@ -7,9 +7,9 @@ import pytest
 from helpers import DATA, REPOSITORY, column, labelled_folder, markdown, peerscope, write
 from peerscope import AcceptanceConfig, PeerscopeError, anonymise, paper_features, read_document
 from peerscope.core.workspace import Workspace
-from peerscope.documents.counts import structure_of
-from peerscope.documents.formats import format_of, looks_like_paper, papers_in
-from peerscope.documents.plain_text import parse_plain_text
+from peerscope.documents.formats import detect_format, find_papers, looks_like_paper
+from peerscope.documents.plain.reader import parse_plain_text
+from peerscope.documents.summary import count_structure
 from peerscope.evaluation.audit.marks import MarkProbes
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.tools.assess.assessment import assess
@@ -190,7 +190,7 @@ def test_it_reads_text_whose_paragraphs_are_joined(tmp_path):
         ("appendix", "heading", "A PROOFS"),
         ("appendix", "paragraph", "The proof is left to the reader of this paper."),
     ]
-    counts = structure_of(document)
+    counts = count_structure(document)
     assert (counts["numbered_equations"], counts["references_start_page"]) == (1, 2)
 
 
@@ -208,7 +208,7 @@ def test_it_mends_wrapped_lines_small_capitals_and_line_numbers():
     assert "is harmful to them" in (text := anonymise(document)) and "00" not in text
     [figure] = document.select("figure")
     assert figure.text.startswith("Figure 1: The stove") and figure.text.endswith("from the top.")
-    assert structure_of(document)["references"] == 2
+    assert count_structure(document)["references"] == 2
 
 
 def test_it_reads_the_layout_form_with_its_margin_numbers():
@@ -217,13 +217,13 @@ def test_it_reads_the_layout_form_with_its_margin_numbers():
     rows += ["1   I NTRODUCTION", "The time that it takes is given by", "      t = mc / P    (1)"]
     document = parse_plain_text("".join(f"{n:03}   {row}\n" for n, row in enumerate(rows)) + "\f")
     assert document.abstract == "We watch the kettles on the stove, and we see that they boil."
-    assert structure_of(document)["section_titles"] == ["INTRODUCTION"]
+    assert count_structure(document)["section_titles"] == ["INTRODUCTION"]
     assert [(b.text, b.numbers) for b in document.select("equation")] == [("t = mc / P", ("1",))]
 
 
 def test_a_typed_paper_has_no_pages_and_its_lists_are_no_sections():
     document = parse_plain_text(TYPED)
-    counts, features = structure_of(document), paper_features(document)
+    counts, features = count_structure(document), paper_features(document)
     assert (document.title, counts["references"]) == ("Watching Kettles", 2)
     assert counts["section_titles"] == ["Introduction", "Method", "Results"]
     assert (features["total_pages"], features["words_per_page"]) == (None, None)
@@ -249,14 +249,14 @@ def test_line_ends_and_lost_form_feeds_change_no_block(text):
         (HEAD, "Published in Transactions on Kettles (05/2023)", ("published_header",)),
     ],
 )
-def test_only_a_running_head_or_names_tell_a_late_version(old, new, cues):
+def test_only_a_running_head_or_names_reveal_a_late_version(old, new, cues):
     text = JOINED.replace(old, new).replace("A watched kettle", "A watched steel kettle")
     assert parse_plain_text(text).cues == cues
 
 
 @pytest.mark.parametrize("text", [JOINED, WRAPPED, TYPED, JOINED + "# of kettles\n"])
 def test_a_paper_is_known_by_its_content(text):
-    assert format_of(text.encode(), "pdf?id=abc") == "text" and looks_like_paper(text.encode())
+    assert detect_format(text.encode(), "pdf?id=abc") == "text" and looks_like_paper(text.encode())
 
 
 @pytest.mark.parametrize(
@@ -274,11 +274,11 @@ def test_a_paper_is_known_by_its_content(text):
     ],
 )
 def test_other_text_files_are_no_papers(name, text):
-    assert format_of(text.encode(), name) is None
+    assert detect_format(text.encode(), name) is None
 
 
 def test_markdown_without_its_ending_stays_markdown():
-    assert format_of(markdown().encode(), "paper.txt") == "markdown"
+    assert detect_format(markdown().encode(), "paper.txt") == "markdown"
 
 
 def test_a_named_txt_is_read_whatever_it_opens_with(tmp_path):
@@ -296,7 +296,7 @@ def test_extract_takes_a_folders_papers_and_not_its_own_output(tmp_path):
     done = peerscope("extract", tmp_path, "--out", tmp_path / "out", "--json", "--workers", 1)
     rows = [json.loads(line) for line in done.stdout.splitlines()]
     assert [(row["pages"], row["hidden_text"]) for row in rows] == [(None, None), (3, None)]
-    assert papers_in(tmp_path) == papers
+    assert find_papers(tmp_path) == papers
 
 
 def test_assess_does_not_claim_that_nothing_is_hidden(tmp_path):
@@ -308,8 +308,8 @@ def test_assess_does_not_claim_that_nothing_is_hidden(tmp_path):
 def test_a_study_takes_whole_texts_and_measures_them_like_the_cut_ones(corpus, tmp_path):
     for year in (2019, 2020):
         cut = labelled_folder(tmp_path / f"cut-{year}", year, papers=12)
-        said = {"phase": "submission", "seen": "2026-01-01", "cut_after_references": True}
-        corpus.import_paths(cut, venue=f"iclr{year}", **said)
+        options = {"phase": "submission", "seen": "2026-01-01", "cut_after_references": True}
+        corpus.import_paths(cut, venue=f"iclr{year}", **options)
     for n in range(12):
         write(tmp_path / "whole" / f"p2019-{n}.txt", JOINED.replace("OTHER", "OTHER " * (n + 1)))
     corpus.import_paths(tmp_path / "whole", venue="iclr2019", phase="submission", seen="2018-10-01")
@@ -337,9 +337,11 @@ def test_the_submissions_of_2018_are_known_and_read(monkeypatch):
     import plain_text
 
     files = plain_text.files_of_2018()
-    unknown = [content for content in files.values() if format_of(content) != "text"]
+    unknown = [content for content in files.values() if detect_format(content) != "text"]
     assert len(files) == 1000 and max(map(len, unknown)) < 100
     sample = [files[forum] for forum in sorted(files)[::20]]
     documents = [parse_plain_text(content.decode("latin-1")) for content in sample]
     assert not any("published_header" in document.cues for document in documents)
-    assert sum(structure_of(d)["section_count"] >= 3 and bool(d.abstract) for d in documents) >= 48
+    assert (
+        sum(count_structure(d)["section_count"] >= 3 and bool(d.abstract) for d in documents) >= 48
+    )

@@ -32,14 +32,14 @@ def test_the_counts_are_those_of_the_latex_source_and_its_anchors(documents, mon
     assert {name for name, least in exactness.TARGETS.items() if shares[name] < least} == set()
 
 
-def test_nothing_that_tells_is_left_in_the_text(documents):
-    telling = re.compile(
+def test_nothing_identifying_is_left_in_the_text(documents):
+    identifying = re.compile(
         r"conference paper at|double-blind review|https?:|www\.|github\.(com|io)|4open"
         r"|\w@[a-z]+\.[a-z]|acknowledge?ments\b|we (would like to )?thank|\b0\d\d 0\d\d\b",
         re.IGNORECASE,
     )
-    found = {p.name: m[0] for p, d in documents.items() if (m := telling.search(anonymise(d)))}
-    assert len(documents) == 104 and found.keys() <= {"iclr2026_template.pdf"}
+    leaks = {p.name: m[0] for p, d in documents.items() if (m := identifying.search(anonymise(d)))}
+    assert len(documents) == 104 and leaks.keys() <= {"iclr2026_template.pdf"}
 
 
 def test_no_full_name_of_an_author_is_left(documents):

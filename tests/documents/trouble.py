@@ -18,8 +18,8 @@ def act(how, note=None):
     elif how == "crash":
         ctypes.string_at(0)
     elif how == "grow":
-        held = b"x" * 400_000_000
-        time.sleep(600 * bool(held))
+        allocated = b"x" * 400_000_000
+        time.sleep(600 * bool(allocated))
     elif how == "raise":
         raise KeyError("odd")
     elif how == "refuse":

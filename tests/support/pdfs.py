@@ -1,4 +1,4 @@
-"""Made-up papers as PDFs, set as LaTeX would set them."""
+"""Build synthetic papers as PDFs, typeset as LaTeX would set them."""
 
 import io
 import random
@@ -33,7 +33,7 @@ def prose(seed, sentences=6):
 
 class Paper:
     def __init__(self, columns=1, head=UNDER_REVIEW, numbers="ruler", authors=ANONYMOUS):
-        """`numbers`: a `ruler` down the margin, one beside each of the `lines`, or None."""
+        """Start a paper. Its line `numbers` are a margin "ruler", beside all "lines", or None."""
         self._file = io.BytesIO()
         self.canvas = Canvas(self._file, pagesize=(612, 792), invariant=True)
         self._edges = [(108, 504)] if columns == 1 else [(60, 296), (316, 552)]
@@ -43,8 +43,8 @@ class Paper:
         self.canvas.setFont("Times-Bold", 17)
         self.canvas.drawCentredString(306, _TOP, TITLE)
         self.canvas.setFont("Times-Roman", 10)
-        for at, line in enumerate(authors):
-            self.canvas.drawCentredString(306, _TOP - 30 - 12 * at, line)
+        for i, line in enumerate(authors):
+            self.canvas.drawCentredString(306, _TOP - 30 - 12 * i, line)
         self.y = self._top = _TOP - 80
 
     @property
@@ -70,8 +70,8 @@ class Paper:
 
     def paragraph(self, text, hang=0):
         *full, last = simpleSplit(text, "Times-Roman", 10, self.right - self.left - hang)
-        for at, line in enumerate([*full, last]):
-            self.line(line, indent=hang * bool(at), justify=at < len(full))
+        for i, line in enumerate([*full, last]):
+            self.line(line, indent=hang if i else 0, justify=i < len(full))
         self.y -= 6
 
     def heading(self, text, size=12):
@@ -99,7 +99,7 @@ class Paper:
         self.y -= 24
 
     def figure(self, caption, drawn="paths"):
-        """A red box, 160 by 80. Returns its page, and its place as shares of the page."""
+        """Draw a red box, 160 by 80. Return its page, and its box in fractions of the page."""
         self.make_room(130)
         x, y = (self.left + self.right) / 2 - 80, self.y - 84
         if drawn == "image":
@@ -164,9 +164,9 @@ class Paper:
         self._top = _TOP
         if self._numbers == "ruler":
             self.canvas.setFont("Helvetica-Bold", 8)
-            for at in range(54):
-                number = 54 * (self.canvas.getPageNumber() - 1) + at
-                self.canvas.drawString(self._edges[0][0] - 36, _TOP - 11.5 * at, f"{number:03d}")
+            for i in range(54):
+                number = 54 * (self.canvas.getPageNumber() - 1) + i
+                self.canvas.drawString(self._edges[0][0] - 36, _TOP - 11.5 * i, f"{number:03d}")
         if self._head:
             self.canvas.setFont("Times-Roman", 10)
             self.canvas.drawString(self._edges[0][0], 755, self._head)
@@ -204,7 +204,7 @@ OUTLINE = [
 
 
 def whole_paper(also=None, **layout):
-    """`OUTLINE` as a PDF. `also` may draw something more on the first page."""
+    """Return `OUTLINE` as a PDF. `also` may draw something more on the first page."""
     paper, equations = Paper(**layout), 0
     if also:
         paper.canvas.saveState()
@@ -223,12 +223,12 @@ def whole_paper(also=None, **layout):
 
 
 def plain(*pages, **options):
-    """Lines in one font at even distances."""
+    """Return a PDF of lines in one font i even distances."""
     file = io.BytesIO()
     canvas = Canvas(file, invariant=True, **options)
     for lines in pages:
-        for at, line in enumerate(lines):
-            canvas.drawString(100, 700 - 14 * at, line)
+        for i, line in enumerate(lines):
+            canvas.drawString(100, 700 - 14 * i, line)
         canvas.showPage()
     canvas.save()
     return file.getvalue()
@@ -238,17 +238,17 @@ def scan(text_layer=()):
     file = io.BytesIO()
     canvas = Canvas(file, pagesize=(612, 792), invariant=True)
     canvas.drawImage(ImageReader(Image.new("L", (60, 80), 240)), 0, 0, 612, 792)
-    for at, line in enumerate(text_layer):
-        canvas.drawString(100, 700 - 14 * at, line, mode=3)
+    for i, line in enumerate(text_layer):
+        canvas.drawString(100, 700 - 14 * i, line, mode=3)
     canvas.save()
     return file.getvalue()
 
 
 def redrawn(content, turns=0):
-    """Each page as one form, as tools that merge PDFs leave it, turned anticlockwise."""
+    """Wrap each page in one form, as tools that merge PDFs do; `turns` rotates it anticlockwise."""
     source, target = pypdfium2.PdfDocument(content), pypdfium2.PdfDocument.new()
-    for at in range(len(source)):
-        form = source.page_as_xobject(at, target).as_pageobject()
+    for i in range(len(source)):
+        form = source.page_as_xobject(i, target).as_pageobject()
         page = target.new_page(*((792, 612) if turns else (612, 792)))
         if turns:
             form.transform(pypdfium2.PdfMatrix(0, 1, -1, 0, 792, 0))

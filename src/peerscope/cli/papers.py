@@ -1,4 +1,4 @@
-"""`extract` and `features`: the commands that read papers without a workspace."""
+"""The commands `extract` and `features`, which read papers without a workspace."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -23,16 +23,16 @@ Files = Annotated[
         metavar="FILE...", help="PDFs, Markdown, plain text, MinerU's output, or folders of those."
     ),
 ]
-Backend = Annotated[str, typer.Option(help="What reads a PDF: native, or mineru (an extra).")]
+Backend = Annotated[str, typer.Option(help="The PDF parser: native, or mineru (an extra).")]
 Tier = Annotated[
-    str, typer.Option(help="MinerU's: flash, or for scans and LaTeX basic, standard or advanced.")
+    str, typer.Option(help="MinerU tier: flash; basic, standard or advanced for scans and LaTeX.")
 ]
-Workers = Annotated[int | None, typer.Option(help="By default, one for each core.")]
+Workers = Annotated[int | None, typer.Option(help="Worker processes; by default one per core.")]
 Timeout = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="For one file: 60, or 1800 with MinerU.")
+    float | None, typer.Option(metavar="SECONDS", help="Limit per file: 60, or 1800 with MinerU.")
 ]
 MaxMemory = Annotated[
-    float | None, typer.Option(metavar="GB", help="For one file: 2, or 16 with MinerU.")
+    float | None, typer.Option(metavar="GB", help="Limit per file: 2, or 16 with MinerU.")
 ]
 
 
@@ -57,9 +57,9 @@ def extract(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Give the structure and the anonymised text of papers.
+    """Extract the structure and the anonymised text of papers.
 
-    It also tells a version made after the decision, and text that a reader can't see.
+    It also detects a version made after the decision, and text that a reader can't see.
 
     \b
     Examples:
@@ -72,11 +72,11 @@ def extract(
     settings = ExtractionSettings(backend, tier, workers, timeout, max_memory)
     if (figures or pages) and not out:
         raise InputError("--figures and --pages need --out FOLDER.")
-    papers = _papers(files)
-    wanted = {"appendix": appendix, "figures": figures, "pages": pages}
-    stems = _stems(papers, out) if out else [None] * len(papers)
-    jobs = [(file, {**wanted, "save_as": stem}) for file, stem in zip(papers, stems, strict=True)]
-    for file, row in _each(jobs, "peerscope.documents.extract:describe", settings, as_json):
+    papers = _list_papers(files)
+    options = {"appendix": appendix, "figures": figures, "pages": pages}
+    stems = _output_stems(papers, out) if out else [None] * len(papers)
+    jobs = [(file, {**options, "save_as": stem}) for file, stem in zip(papers, stems, strict=True)]
+    for file, row in _read_papers(jobs, "peerscope.documents.summary:describe", settings, as_json):
         _show_extracted(file, row)
         if len(papers) == 1 and not out:
             show(f"\n{row['text']}")
@@ -107,31 +107,32 @@ def features(
     from peerscope.features.catalogue import FEATURES
 
     settings = ExtractionSettings(backend, tier, workers, timeout, max_memory)
-    jobs: list[tuple[Path, dict[str, Any]]] = [(file, {}) for file in _papers(files)]
-    for file, row in _each(jobs, "peerscope.features.paper:features_of_file", settings, as_json):
+    jobs: list[tuple[Path, dict[str, Any]]] = [(file, {}) for file in _list_papers(files)]
+    use = "peerscope.features.paper:features_of_file"
+    for file, row in _read_papers(jobs, use, settings, as_json):
         show(str(file))
         values = row["features"]
-        show_table(((f.group, f.name, _short(values[f.name])) for f in FEATURES), indent="  ")
+        show_table(((f.group, f.name, _as_text(values[f.name])) for f in FEATURES), indent="  ")
 
 
-def _papers(paths: list[Path]) -> list[Path]:
-    from peerscope.documents.formats import papers_in
+def _list_papers(paths: list[Path]) -> list[Path]:
+    from peerscope.documents.formats import find_papers
 
     if not any(path.exists() for path in paths):
         raise InputError(f"{paths[0]} doesn't exist.")
-    return [file for path in paths for file in (path.is_dir() and papers_in(path)) or [path]]
+    return [file for path in paths for file in (path.is_dir() and find_papers(path)) or [path]]
 
 
-def _stems(papers: list[Path], out: Path) -> list[str]:
-    """A name of its own for each paper, under which nothing that is being read lies."""
+def _output_stems(papers: list[Path], out: Path) -> list[str]:
+    """Return a unique output path stem for each paper, so that no input is overwritten."""
     out.mkdir(parents=True, exist_ok=True)
-    read = {paper.resolve() for paper in papers}
+    inputs = {paper.resolve() for paper in papers}
     used: Counter[str] = Counter()
     stems = []
     for paper in papers:
         name = encodable(paper.resolve().name if paper.is_dir() else paper.stem)
         stem = first = str(out.resolve() / name)
-        while used[stem.lower()] or {Path(f"{stem}.txt"), Path(f"{stem}.json")} & read:
+        while used[stem.lower()] or {Path(f"{stem}.txt"), Path(f"{stem}.json")} & inputs:
             used[first.lower()] += 1
             stem = f"{first}-{max(used[first.lower()], 2)}"
         used[stem.lower()] += 1
@@ -139,15 +140,16 @@ def _stems(papers: list[Path], out: Path) -> list[str]:
     return stems
 
 
-def _each(
+def _read_papers(
     jobs: list[tuple[Path, dict[str, Any]]], use: str, settings: "ExtractionSettings", as_json: bool
 ) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """Prints the JSON and the failures, and yields what is left to show."""
-    from peerscope.documents.jobs import read_all
+    """Read the papers, print JSON and errors, and yield the rows that are left to display."""
+    from peerscope.documents.parallel import read_all
 
     failed = 0
+    total = len(jobs) if len(jobs) > 1 else 0  # A single file gets no progress bar.
     with (
-        progress.bar("Reading papers", len(jobs) * (len(jobs) > 1), beside_output=True) as advance,
+        progress.bar("Reading papers", total, beside_output=True) as advance,
         closing(read_all(jobs, use, settings)) as results,
     ):
         for (file, _), result in zip(jobs, results, strict=True):
@@ -186,8 +188,9 @@ def _show_extracted(file: Path, row: dict[str, Any]) -> None:
 
 def _hidden_line(page: int | None, reason: str, text: str) -> str:
     where = f" on page {page}" if page else ""
-    return f'Hidden text{where} ({reason}), left out: "{text[:200]}{"..." * (len(text) > 200)}"'
+    excerpt = f"{text[:200]}..." if len(text) > 200 else text
+    return f'Hidden text{where} ({reason}), left out: "{excerpt}"'
 
 
-def _short(value: float | None) -> str:
+def _as_text(value: float | None) -> str:
     return "null" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.4g}"

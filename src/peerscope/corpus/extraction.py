@@ -1,4 +1,4 @@
-"""Parsing the record's files, once each."""
+"""Parse the paper files in the record, and cache the results by file hash."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -10,19 +10,21 @@ from peerscope.core.errors import WorkspaceError
 from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.record.files import FileStore
+from peerscope.documents.document import Document
 from peerscope.documents.formats import Format
-from peerscope.documents.jobs import read_all
-from peerscope.documents.model import Document
+from peerscope.documents.parallel import read_all
 
 VERSION = 3
-"""Raise it when any parser's output changes."""
+"""Raise this number when any parser's output changes."""
 
-Parsed = dict[str, dict[str, Any]]
-"""By hash: a `document` as JSON, or an `error`."""
+ParseResults = dict[str, dict[str, Any]]
+"""This maps a file's hash to a dict with a `document` as JSON, or with an `error`."""
 
 
-def parse_stored(folder: Path, formats: Mapping[str, str], settings: ExtractionSettings) -> Parsed:
-    """Parse the files of these hashes. It writes nothing, so any machine that sees them can."""
+def parse_stored(
+    folder: Path, formats: Mapping[str, str], settings: ExtractionSettings
+) -> ParseResults:
+    """Parse stored files, given their formats by hash. It writes nothing, so any worker can."""
     if not folder.is_dir():
         raise WorkspaceError(
             f"The record's folder {folder} is missing. With Dask, every worker must see the "
@@ -30,18 +32,18 @@ def parse_stored(folder: Path, formats: Mapping[str, str], settings: ExtractionS
         )
     files = FileStore(folder)
     for sha256 in formats:
-        files.get(sha256)  # A damaged file must not be remembered as a bad paper.
+        files.get(sha256)  # A damaged file must not be cached as a bad paper.
     if Format.PDF not in formats.values():
         settings = replace(settings, backend="native", tier="flash")
-    jobs = [(files.path(sha256), {"format": found}) for sha256, found in formats.items()]
-    results = read_all(jobs, "peerscope.documents.job:whole", settings)
+    jobs = [(files.path(sha256), {"format": fmt}) for sha256, fmt in formats.items()]
+    results = read_all(jobs, "peerscope.documents.parallel:return_document", settings)
     return dict(zip(formats, results, strict=True))
 
 
 class Extraction:
-    """Documents by the hash of their file. A file that can't be parsed is remembered as such.
+    """An `Extraction` caches parsed documents, and parse errors, by the hash of their file.
 
-    One that a cap or a crash stopped is tried again once the caps change.
+    A file that hit a time or memory limit, or crashed a worker, is retried when the limits change.
     """
 
     def __init__(self, workspace: Workspace, files: FileStore) -> None:
@@ -53,36 +55,37 @@ class Extraction:
 
     @property
     def version(self) -> str:
-        """Changes whenever a document would."""
+        """Return a cache key that changes whenever a parsed document would."""
         return f"{VERSION}-{self.settings.parser}"
 
     @property
-    def stamp(self) -> str:
-        """Changes whenever a document or an error would."""
+    def fingerprint(self) -> str:
+        """Return a cache key that changes whenever a parsed document or an error would."""
         caps = self.settings.caps
         return f"{self.version}-{caps.seconds:g}s-{caps.gigabytes:g}gb"
 
     def missing(self, hashes: Iterable[str]) -> list[str]:
-        wanted = list(hashes)
+        """Return those of `hashes` whose files still have to be parsed."""
+        requested = list(hashes)
         return self._stopped.missing(
-            {*self._summaries.missing(wanted), *self._documents.missing(wanted)}
+            {*self._summaries.missing(requested), *self._documents.missing(requested)}
         )
 
     def extract(self, formats: Mapping[str, str]) -> None:
-        """Parse the files of these hashes, each in its format."""
-        self.keep(parse_stored(self.folder, formats, self.settings))
+        """Parse and cache the stored files, given their formats by hash."""
+        self.store(parse_stored(self.folder, formats, self.settings))
 
-    def keep(self, parsed: Parsed) -> None:
-        settled = {sha256: result for sha256, result in parsed.items() if "stopped" not in result}
-        self._stopped.put({h: {"error": r["error"]} for h, r in parsed.items() if h not in settled})
-        self._documents.put({sha256: result.get("document") for sha256, result in settled.items()})
-        self._summaries.put({sha256: _summary(result) for sha256, result in settled.items()})
+    def store(self, parsed: ParseResults) -> None:
+        final = {sha256: result for sha256, result in parsed.items() if "stopped" not in result}
+        self._stopped.put({h: {"error": r["error"]} for h, r in parsed.items() if h not in final})
+        self._documents.put({sha256: result.get("document") for sha256, result in final.items()})
+        self._summaries.put({sha256: _summary(result) for sha256, result in final.items()})
 
     def summaries(self, hashes: Iterable[str]) -> dict[str, dict[str, Any]]:
-        """`title`, `pages`, `cues` and `hidden_words`, or `error`."""
-        wanted = list(hashes)
-        found = self._summaries.get(wanted)
-        return found | self._stopped.get(set(wanted) - set(found))
+        """Return `title`, `pages`, `cues` and `hidden_words`, or an `error`, for each hash."""
+        requested = list(hashes)
+        cached = self._summaries.get(requested)
+        return cached | self._stopped.get(set(requested) - set(cached))
 
     def documents(self, hashes: Iterable[str]) -> dict[str, Document]:
         stored = self._documents.get(hashes)
@@ -98,7 +101,7 @@ class Extraction:
 
     @property
     def _stopped(self) -> StageCache:
-        return StageCache(self._workspace, "stopped", self.stamp)
+        return StageCache(self._workspace, "stopped", self.fingerprint)
 
 
 def _summary(result: dict[str, Any]) -> dict[str, Any]:

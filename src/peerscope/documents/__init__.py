@@ -1,1 +1,1 @@
-"""Papers as typed blocks, from PDF, Markdown, plain text or MinerU output."""
+"""Read papers as typed blocks from PDF, Markdown, plain text or MinerU output."""

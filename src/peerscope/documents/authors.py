@@ -1,4 +1,4 @@
-"""Who the author block says wrote a paper."""
+"""Find a paper's author block, and the names, institutions and email addresses in it."""
 
 import re
 from collections.abc import Iterable
@@ -28,19 +28,19 @@ _LOWERCASE_WORD = re.compile(r" (?!and |van |von |der )[a-z]{3,}(?= )")
 
 
 def author_block(blocks: Iterable[Block]) -> list[str]:
-    """What stands between the title and the abstract, but for figures and prose."""
+    """Return the lines between the title and the abstract, without figures and prose."""
     lines = []
     for block in blocks:
         if block.part != Part.FRONT:
             break
-        wanted = block.kind in (BlockKind.PARAGRAPH, BlockKind.HEADING) and block.level != 0
-        if wanted and len(_LOWERCASE_WORD.findall(block.text)) < 15:
+        is_text = block.kind in (BlockKind.PARAGRAPH, BlockKind.HEADING) and block.level != 0
+        if is_text and len(_LOWERCASE_WORD.findall(block.text)) < 15:
             lines += block.text.splitlines()
     return lines
 
 
 def names_authors(lines: list[str]) -> bool:
-    """It takes an address, an institution or a name. That "Anonymous" is missing is no proof."""
+    """Return whether the lines hold an email, institution or name, and don't say "Anonymous"."""
     text = "\n".join(lines)
     if _ANONYMOUS.search(text):
         return False
@@ -50,6 +50,6 @@ def names_authors(lines: list[str]) -> bool:
 
 
 def proper_names(lines: list[str]) -> list[list[str]]:
-    """Each run of capitalised words: a person, an institution, or several side by side."""
+    """Return each run of capitalised words: a person, an institution, or several in a row."""
     named = (line for line in lines if not _ANONYMOUS.search(line))
     return [name.split() for line in named for name in _NAMES.findall(line)]

@@ -1,10 +1,10 @@
-"""The typed blocks of a paper: headings, paragraphs, figures and so on."""
+"""The typed blocks that a paper is parsed into: headings, paragraphs, figures and so on."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 Box = tuple[float, float, float, float]
-"""Left, top, right and bottom, as shares of the page as it is shown."""
+"""A box is (left, top, right, bottom), as fractions of the displayed page."""
 
 
 class BlockKind(StrEnum):
@@ -18,8 +18,9 @@ class BlockKind(StrEnum):
 
 
 class Part(StrEnum):
-    FRONT = "front"
-    """The title and the author block."""
+    """A `Part` is the region of a paper that a block belongs to."""
+
+    FRONT = "front"  # The title and the author block.
     ABSTRACT = "abstract"
     BODY = "body"
     REFERENCES = "references"
@@ -28,15 +29,13 @@ class Part(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Block:
+    """A `Block` is one heading, paragraph, figure, table, equation, reference or footnote."""
+
     kind: BlockKind
     text: str
-    """For a figure or a table, its caption. Inline formulas stand between `$` where known."""
-    page: int | None = None
-    """From 1; None where the source has no pages."""
-    level: int | None = None
-    """For a heading: 0 for the title, 1 for a section, 2 for a subsection."""
+    """A figure's or table's text is its caption. Known inline formulas stand between `$`."""
+    page: int | None = None  # Pages count from 1. It is None if the source has no pages.
+    level: int | None = None  # A heading's level is 0 for the title, 1 for a section, and so on.
     part: Part = Part.BODY
-    box: Box | None = None
-    """Where a figure, a table or an equation stands, without its caption."""
-    numbers: tuple[str, ...] = ()
-    """An equation's printed numbers: one display may have several."""
+    box: Box | None = None  # It bounds a figure, table or equation, without the caption.
+    numbers: tuple[str, ...] = ()  # These are an equation's printed numbers; it may have several.

@@ -1,4 +1,4 @@
-"""Signs that a file was made after the decision. A cue can prove lateness, and nothing else."""
+"""Detect cues that a paper was made after the decision. Their absence proves nothing."""
 
 import re
 from collections.abc import Sequence
@@ -20,12 +20,12 @@ _ICLR_YEAR = re.compile(r"conference paper at ICLR (20\d\d)")
 def find_cues(
     blocks: Sequence[Block], heads: Sequence[str], line_numbers: bool | None
 ) -> tuple[str, ...]:
-    """The running head says which template's rules hold."""
+    """Return the names of the cues present. The running head gives the ICLR template's year."""
     year = max((int(m[1]) for head in heads if (m := _ICLR_YEAR.search(head[:60]))), default=None)
-    found = {
+    cues = {
         PUBLISHED_HEADER: any(map(_PUBLISHED.match, heads)),
         NAMED_AUTHORS: (year or _ICLR_BLIND_SINCE) >= _ICLR_BLIND_SINCE
         and names_authors(author_block(blocks)),
         NO_LINE_NUMBERS: line_numbers is False and (year or 0) >= _ICLR_NUMBERS_LINES_SINCE,
     }
-    return tuple(cue for cue, present in found.items() if present)
+    return tuple(cue for cue, present in cues.items() if present)

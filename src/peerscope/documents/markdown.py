@@ -1,14 +1,14 @@
-"""Papers in Markdown, as MinerU and similar converters write it."""
+"""Parse a paper in Markdown, as MinerU and similar converters write it."""
 
 import re
 from collections.abc import Iterator
 
+from peerscope.documents.assembly import Margins
 from peerscope.documents.blocks import Block, BlockKind
-from peerscope.documents.converted import from_converter
+from peerscope.documents.cleanup import build_document
+from peerscope.documents.document import Document, HiddenText
 from peerscope.documents.formats import Format
-from peerscope.documents.labels import CAPTION
-from peerscope.documents.model import Document, Hidden
-from peerscope.documents.structure import Margins
+from peerscope.documents.patterns import CAPTION
 
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
 _IMAGE = re.compile(r"!\[([^\]]{0,2000})\]\([^)]*\)|<img\b[^>]*>")
@@ -29,16 +29,16 @@ _FIELD = re.compile(r"^(title|authors?): *[\"']?(.+?)[\"']?$", re.MULTILINE)
 
 
 def parse_markdown(text: str) -> Document:
-    text, hidden = _without_hidden(_with_plain_headings(re.sub("\r\n?", "\n", text)))
-    return from_converter(Format.MARKDOWN, _blocks(text.split("\n")), None, Margins(hidden=hidden))
+    text, hidden = _split_hidden(_normalise_headings(re.sub("\r\n?", "\n", text)))
+    return build_document(Format.MARKDOWN, _blocks(text.split("\n")), None, Margins(hidden=hidden))
 
 
 def strip_markup(text: str) -> str:
     return _MARKUP.sub("", text) if "<" in text else text
 
 
-def _with_plain_headings(text: str) -> str:
-    """From front matter and underlined headings."""
+def _normalise_headings(text: str) -> str:
+    """Rewrite YAML front matter and underlined headings as `#` headings."""
     if front := _FRONT_MATTER.match(text):
         fields = dict(_FIELD.findall(front[1]))
         title = f"# {fields.pop('title')}" if "title" in fields else ""
@@ -48,65 +48,65 @@ def _with_plain_headings(text: str) -> str:
     return text
 
 
-def _without_hidden(text: str) -> tuple[str, list[Hidden]]:
-    """Comments, and elements that are styled out of sight."""
+def _split_hidden(text: str) -> tuple[str, list[HiddenText]]:
+    """Cut out comments and invisibly styled elements. Return the rest and what was hidden."""
     hidden = []
 
-    def note(match: re.Match[str]) -> str:
+    def record_hidden(match: re.Match[str]) -> str:
         tagged = "".join(chr(ord(tag) - 0xE0000) for tag in match["tagged"] or "")
         words = strip_markup(
             match["comment"] or match["remark"] or match["styled"] or tagged
         ).split()
-        if len(words) > 2:  # Converters leave marks such as "image" and "page 3".
-            hidden.append(Hidden(None, "invisible", " ".join(words)))
+        if len(words) > 2:  # Converters leave comments such as "image" and "page 3".
+            hidden.append(HiddenText(None, "invisible", " ".join(words)))
         return ""
 
     has_tags = not text.isascii() and b"\xf3\xa0" in text.encode(errors="replace")
-    return _HIDDEN.sub(note, text) if has_tags or _MAY_HIDE.search(text) else text, hidden
+    return _HIDDEN.sub(record_hidden, text) if has_tags or _MAY_HIDE.search(text) else text, hidden
 
 
 def _blocks(lines: list[str]) -> Iterator[Block]:
     paragraph: list[str] = []
-    at = 0
-    while at < len(lines):
-        line = lines[at].strip()
-        may_be_special = line[:1] in "#$`<|!" or " | " in line
-        special, at = _special(lines, at) if may_be_special else (None, at + 1)
-        if paragraph and (special is not None or not line or CAPTION.match(line)):
+    i = 0
+    while i < len(lines):
+        line = lines[i].strip()
+        may_be_markup = line[:1] in "#$`<|!" or " | " in line
+        markup, i = _parse_markup(lines, i) if may_be_markup else (None, i + 1)
+        if paragraph and (markup is not None or not line or CAPTION.match(line)):
             yield Block(BlockKind.PARAGRAPH, strip_markup("\n".join(paragraph)))
             paragraph = []
-        if special is not None:
-            yield from special
+        if markup is not None:
+            yield from markup
         elif line:
             paragraph.append(_IMAGE.sub("", line) if "![" in line else line)
     yield Block(BlockKind.PARAGRAPH, strip_markup("\n".join(paragraph)))
 
 
-def _special(lines: list[str], at: int) -> tuple[list[Block] | None, int]:
-    """The blocks that start on this line, if it is no plain text, and the line after them."""
-    line = lines[at].strip()
+def _parse_markup(lines: list[str], i: int) -> tuple[list[Block] | None, int]:
+    """Return the non-paragraph blocks that start at line `i`, if any, and the next line's index."""
+    line = lines[i].strip()
     if heading := _HEADING.match(line):
         text = strip_markup(heading[2]).rstrip("# ").strip("*_ ")
-        return [Block(BlockKind.HEADING, text, level=len(heading[1]))], at + 1
+        return [Block(BlockKind.HEADING, text, level=len(heading[1]))], i + 1
     if image := _IMAGE.match(line):
         rest = Block(BlockKind.PARAGRAPH, strip_markup(_IMAGE.sub("", line)))
-        return [Block(BlockKind.FIGURE, image[1] or ""), rest], at + 1
-    if line.startswith("$$") and (end := _closing(lines, at, "$$", within=60)):
-        formula, _, rest_of_line = "\n".join(lines[at:end]).strip()[2:].partition("$$")
+        return [Block(BlockKind.FIGURE, image[1] or ""), rest], i + 1
+    if line.startswith("$$") and (end := _find_end(lines, i, "$$", within=60)):
+        formula, _, rest_of_line = "\n".join(lines[i:end]).strip()[2:].partition("$$")
         return [Block(BlockKind.EQUATION, formula), Block(BlockKind.PARAGRAPH, rest_of_line)], end
-    if line.startswith("```") and (end := _closing(lines, at, "```", within=1000)):
-        return [Block(BlockKind.PARAGRAPH, "\n".join(lines[at + 1 : end - 1]))], end
+    if line.startswith("```") and (end := _find_end(lines, i, "```", within=1000)):
+        return [Block(BlockKind.PARAGRAPH, "\n".join(lines[i + 1 : end - 1]))], end
     if line.startswith(("<table", "<html")):
-        return [Block(BlockKind.TABLE, "")], _closing(lines, at, "</table>", within=2000) or at + 1
-    if "|" in line and at + 1 < len(lines) and _TABLE_RULE.match(lines[at + 1].strip()):
-        rows = (n for n in range(at, len(lines)) if "|" not in lines[n])
+        return [Block(BlockKind.TABLE, "")], _find_end(lines, i, "</table>", within=2000) or i + 1
+    if "|" in line and i + 1 < len(lines) and _TABLE_RULE.match(lines[i + 1].strip()):
+        rows = (n for n in range(i, len(lines)) if "|" not in lines[n])
         return [Block(BlockKind.TABLE, "")], next(rows, len(lines))
-    return None, at + 1
+    return None, i + 1
 
 
-def _closing(lines: list[str], at: int, mark: str, within: int) -> int | None:
-    """The line after the closing mark. The bound keeps a stray opening from eating the paper."""
-    if mark in lines[at].strip()[2:]:
-        return at + 1
-    later = range(at + 1, min(at + within, len(lines)))
-    return next((n + 1 for n in later if mark in lines[n]), None)
+def _find_end(lines: list[str], i: int, delimiter: str, within: int) -> int | None:
+    """Return the index after the closing delimiter. `within` limits a stray opening's reach."""
+    if delimiter in lines[i].strip()[2:]:
+        return i + 1
+    later = range(i + 1, min(i + within, len(lines)))
+    return next((n + 1 for n in later if delimiter in lines[n]), None)

@@ -1,15 +1,15 @@
-"""MinerU's saved output, from magic-pdf 0.9 on: content lists of both forms, and middle files."""
+"""Parse MinerU's saved output, from magic-pdf 0.9 on: both content lists, and middle files."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from peerscope.documents.assembly import Margins
 from peerscope.documents.blocks import Block, BlockKind, Box
-from peerscope.documents.converted import from_converter
+from peerscope.documents.cleanup import build_document
+from peerscope.documents.document import Document
 from peerscope.documents.formats import Format
-from peerscope.documents.labels import CAPTION, SECTION_NUMBER
 from peerscope.documents.markdown import strip_markup
-from peerscope.documents.model import Document
-from peerscope.documents.structure import Margins
+from peerscope.documents.patterns import CAPTION, SECTION_NUMBER
 from peerscope.readers.json_values import describe, loads
 from peerscope.readers.streams import UnreadableError
 
@@ -30,7 +30,7 @@ _MARGINS = {
 
 
 class _Item(NamedTuple):
-    """One of MinerU's blocks, in the terms that its three files share."""
+    """An `_Item` is one of MinerU's blocks, with the fields that its three file layouts share."""
 
     type: str
     page: int
@@ -47,32 +47,34 @@ def parse_mineru(content: bytes) -> Document:
         raise UnreadableError(f"it is {describe(error)}") from None
     try:
         if isinstance(data, dict):
-            items, pages = list(_middle(data["pdf_info"])), len(data["pdf_info"])
+            items, pages = list(_parse_middle(data["pdf_info"])), len(data["pdf_info"])
         elif isinstance(data[0], list):
-            items, pages = list(_content_list_v2(data)), len(data)
+            items, pages = list(_parse_list_v2(data)), len(data)
         else:
-            items = list(_content_list(data))
+            items = list(_parse_list(data))
             pages = max(item.page for item in items)
-        return from_converter(Format.MINERU, _blocks(items), pages, Margins(_heads(items)))
+        return build_document(Format.MINERU, _blocks(items), pages, Margins(_margin_texts(items)))
     except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
         raise UnreadableError(f"it is not laid out as MinerU writes it ({error!r})") from None
 
 
-def listed_blocks(content_list: list[dict[str, Any]]) -> tuple[list[Block], list[str]]:
-    """The blocks of a content list, and the text of its margins."""
-    items = list(_content_list(content_list))
-    return list(_blocks(items)), _heads(items)
+def content_list_blocks(content_list: list[dict[str, Any]]) -> tuple[list[Block], list[str]]:
+    """Return the blocks of a content list, and the text in its page margins."""
+    items = list(_parse_list(content_list))
+    return list(_blocks(items)), _margin_texts(items)
 
 
-def _heads(items: list[_Item]) -> list[str]:
+def _margin_texts(items: list[_Item]) -> list[str]:
     return [" ".join(item.texts).strip() for item in items if item.type in _MARGINS]
 
 
-def _box(corners: list[float] | None, width: float = 1000, height: float = 1000) -> Box | None:
+def _relative_box(
+    corners: list[float] | None, width: float = 1000, height: float = 1000
+) -> Box | None:
     if not corners or not width or not height:
         return None
-    sides = (corner / side for corner, side in zip(corners, (width, height) * 2, strict=True))
-    left, top, right, bottom = (round(min(max(side, 0), 1), 4) for side in sides)
+    edges = (corner / edge for corner, edge in zip(corners, (width, height) * 2, strict=True))
+    left, top, right, bottom = (round(min(max(edge, 0), 1), 4) for edge in edges)
     return left, top, right, bottom
 
 
@@ -95,42 +97,48 @@ def _blocks(items: Iterable[_Item]) -> Iterator[Block]:
             yield Block(kind, strip_markup("\n".join(item.texts)), item.page, item.level)
 
 
-def _content_list(blocks: list[dict[str, Any]]) -> Iterator[_Item]:
+def _parse_list(blocks: list[dict[str, Any]]) -> Iterator[_Item]:
     for block in blocks:
         texts = block.get("list_items") or [block.get("text") or block.get("code_body") or ""]
         captions = [c for key, value in block.items() if key.endswith("_caption") for c in value]
         level = block.get("text_level")
         kind, page = "title" if level else block["type"], block["page_idx"] + 1
-        yield _Item(kind, page, texts, captions, level, _box(block.get("bbox")))
+        yield _Item(kind, page, texts, captions, level, _relative_box(block.get("bbox")))
 
 
-def _content_list_v2(pages: list[list[dict[str, Any]]]) -> Iterator[_Item]:
+def _parse_list_v2(pages: list[list[dict[str, Any]]]) -> Iterator[_Item]:
     for page, blocks in enumerate(pages, 1):
         for block in blocks:
             content = block["content"]
-            texts = [_spans(item["item_content"]) for item in content.get("list_items", [])]
-            texts += [_spans(value) for key, value in content.items() if key.endswith("_content")]
-            captions = [_spans(value) for key, value in content.items() if key.endswith("_caption")]
-            box = _box(block.get("bbox"))
+            texts = [_join_spans(item["item_content"]) for item in content.get("list_items", [])]
+            texts += [
+                _join_spans(value) for key, value in content.items() if key.endswith("_content")
+            ]
+            captions = [
+                _join_spans(value) for key, value in content.items() if key.endswith("_caption")
+            ]
+            box = _relative_box(block.get("bbox"))
             yield _Item(block["type"], page, texts, captions, content.get("level"), box)
 
 
-def _middle(pages: list[dict[str, Any]]) -> Iterator[_Item]:
+def _parse_middle(pages: list[dict[str, Any]]) -> Iterator[_Item]:
     for page, info in enumerate(pages, 1):
         margins = [{**block, "type": "discarded"} for block in info.get("discarded_blocks", [])]
         for block in [*info["para_blocks"], *margins]:
             parts = block.get("blocks") or [block]
-            captions = [_lines(part) for part in parts if part["type"].endswith("_caption")]
-            texts = [_lines(p) for p in parts if not p["type"].endswith(("_caption", "_footnote"))]
+            captions = [_join_lines(part) for part in parts if part["type"].endswith("_caption")]
+            texts = [
+                _join_lines(p) for p in parts if not p["type"].endswith(("_caption", "_footnote"))
+            ]
             body = next((part for part in parts if part["type"].endswith("_body")), block)
-            box = _box(body.get("bbox"), *info.get("page_size", (0, 0)))
+            box = _relative_box(body.get("bbox"), *info.get("page_size", (0, 0)))
             yield _Item(block["type"], page, texts, captions, block.get("level"), box)
 
 
-def _lines(block: dict[str, Any]) -> str:
+def _join_lines(block: dict[str, Any]) -> str:
     text = ""
     for line in block.get("lines", []):
-        words = _spans(line["spans"])
+        words = _join_spans(line["spans"])
         if line.get("is_list_start_line"):
             text += "\n" + words
         elif text.endswith("-") and words[:1].islower():
@@ -140,7 +148,7 @@ def _lines(block: dict[str, Any]) -> str:
     return text.strip()
 
 
-def _spans(spans: str | list[dict[str, Any]]) -> str:
+def _join_spans(spans: str | list[dict[str, Any]]) -> str:
     if isinstance(spans, str):
         return spans
     return " ".join(

@@ -1,4 +1,4 @@
-"""One `Document` from any of the formats."""
+"""Read a paper in any supported format into a `Document`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,36 +6,41 @@ from pathlib import Path
 
 from peerscope.core.errors import InputError
 from peerscope.core.extraction_settings import ExtractionSettings
-from peerscope.documents.formats import MAX_BYTES, Format, format_of_named_paper, mineru_file_in
+from peerscope.documents.document import Document
+from peerscope.documents.formats import MAX_BYTES, Format, detect_paper_format, find_mineru_file
 from peerscope.documents.markdown import parse_markdown
 from peerscope.documents.mineru import parse_mineru
-from peerscope.documents.model import Document
-from peerscope.documents.plain_text import parse_plain_text
+from peerscope.documents.plain.reader import parse_plain_text
 from peerscope.readers.streams import UnreadableError, as_text, open_unpacked
 
 
 def read_document(path: str | Path, backend: str = "native", tier: str = "flash") -> Document:
-    """Read a PDF, Markdown, plain text, or a file or folder of MinerU output, packed or not.
+    """Parse a paper in this process, with no limit on time or memory.
 
-    `backend` and MinerU's `tier` matter only for a PDF. The file is parsed in this process, with
-    no cap on time or memory.
+    Args:
+        path: A PDF, Markdown, plain text, or MinerU's output file or folder; compressed or not.
+        backend: The PDF parser, "native" or "mineru". Other formats ignore it.
+        tier: The MinerU tier, if that is the back end.
+
+    Example:
+        >>> title = read_document("paper.pdf").title
     """
     ExtractionSettings(backend, tier).require_backend()
-    with naming(path):
+    with errors_with_path(path):
         return parse_document(*file_content(Path(path)), backend, tier)
 
 
 def parse_document(
-    content: bytes, found: Format, backend: str = "native", tier: str = "flash"
+    content: bytes, file_format: Format, backend: str = "native", tier: str = "flash"
 ) -> Document:
-    if found == Format.MINERU:
+    if file_format == Format.MINERU:
         return parse_mineru(content)
-    if found == Format.MARKDOWN:
+    if file_format == Format.MARKDOWN:
         return parse_markdown(as_text(content).replace("\xa0", " "))
-    if found == Format.TEXT:
+    if file_format == Format.TEXT:
         return parse_plain_text(as_text(content))
     if backend == "mineru":
-        from peerscope.documents.mineru_run import run_mineru
+        from peerscope.documents.mineru_backend import run_mineru
 
         return run_mineru(content, tier)
     from peerscope.documents.native.reader import parse_pdf
@@ -44,8 +49,8 @@ def parse_document(
 
 
 def file_content(path: Path, known: Format | None = None) -> tuple[bytes, Format]:
-    """A paper's bytes and format. Errors leave naming the file to the caller."""
-    file = mineru_file_in(path) if path.is_dir() else path
+    """Return a paper's decompressed bytes and its format. Errors don't name the file."""
+    file = find_mineru_file(path) if path.is_dir() else path
     if file is None:
         raise UnreadableError("it is a folder without one paper's MinerU output")
     with open_unpacked(file) as stream:
@@ -56,14 +61,15 @@ def file_content(path: Path, known: Format | None = None) -> tuple[bytes, Format
                 raise UnreadableError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
     if not (content := b"".join(chunks)):
         raise UnreadableError("it is empty")
-    found = known or format_of_named_paper(content, file.name)
-    if found is None:
+    file_format = known or detect_paper_format(content, file.name)
+    if file_format is None:
         raise UnreadableError("it is not a PDF, Markdown, MinerU output or a paper in plain text")
-    return content, found
+    return content, file_format
 
 
 @contextmanager
-def naming(path: str | Path) -> Iterator[None]:
+def errors_with_path(path: str | Path) -> Iterator[None]:
+    """Turn an `UnreadableError` into an `InputError` that names the file."""
     try:
         yield
     except UnreadableError as error:

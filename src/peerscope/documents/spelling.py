@@ -1,4 +1,4 @@
-"""From lines to text: hyphens and links at line ends, ligatures, and unprintable glyphs."""
+"""Join lines into text, repairing hyphens and links at line ends, ligatures and odd glyphs."""
 
 import re
 import string
@@ -10,7 +10,7 @@ _BROKEN = re.compile("\ufffe ?([\\w-]*)")
 _TO_SPACE = bytes.maketrans(
     string.punctuation.replace("-", "").encode(), b" " * (len(string.punctuation) - 1)
 )
-_ODD = re.compile(
+_ODD_GLYPH = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b-\u200f\ud800-\uf8ff\ufb00-\ufb06\ufffd\uffff"
     "\U000e0000-\U000e007f]"
 )
@@ -19,22 +19,23 @@ _PRINTED_BREAK = re.compile(r"-\n(?<=\w-\n)(?=\w)(?!(?:and|or|to) )")
 _WRAPPED_LINK = re.compile(
     "(?:https?:|www\\.)(?:\\S*(?:[:_=?#\ufffe-]\n|//\n|[./]\n(?=\\S*[./_\\d]\\S|[a-z]+\\.?$))|\n)*\\S*"
 )
-# Joined to these, a word keeps its hyphen unless the paper spells it otherwise.
+# After these prefixes, a word keeps its hyphen unless the paper spells it otherwise.
 _PREFIXES = frozenset(["self", "well", "cross", "fine", "high", "low", "multi", "non", "few"])
 
 
-def needs_mending(text: str) -> bool:
+def needs_repair(text: str) -> bool:
     return "-\n" in text or (not text.isascii() and bool(_LIGATURE.search(text)))
 
 
-class Speller:
-    """Knows a paper's words, which tell "pre-trained" from "repre-sentation" at a line's end."""
+class LineJoiner:
+    """A `LineJoiner` uses a paper's words to tell "pre-trained" from "repre-sentation"."""
 
     def __init__(self, lines: Iterable[str]) -> None:
-        text = " ".join(lines).replace(_BREAK + " ", "0")  # Halves are no words.
+        text = " ".join(lines).replace(_BREAK + " ", "0")  # Half words must not count.
         self._words = set(text.encode("ascii", "replace").lower().translate(_TO_SPACE).split())
 
     def join(self, lines: Iterable[str]) -> str:
+        """Join lines into one, removing the hyphens that only break a word."""
         text = "\n".join(lines)
         if "http" in text or "www." in text:
             text = _WRAPPED_LINK.sub(lambda m: m[0].replace(_BREAK, "-").replace("\n", ""), text)
@@ -43,16 +44,16 @@ class Speller:
         text = text.replace("\n", " ")
         if text.isascii() and text.isprintable():
             return text
-        if _ODD.search(text):
-            text = " ".join(_ODD.sub(_plain, text).split())
-        return _BROKEN.sub(self._mended, text) if _BREAK in text else text
+        if _ODD_GLYPH.search(text):
+            text = " ".join(_ODD_GLYPH.sub(_normalise_glyph, text).split())
+        return _BROKEN.sub(self._rejoin, text) if _BREAK in text else text
 
-    def mend(self, text: str) -> str:
-        """For a converter's text, whose other line ends may part the entries of a list."""
-        text = _LIGATURE.sub(_plain, _PRINTED_BREAK.sub(_BREAK, text))
-        return _BROKEN.sub(self._mended, text)
+    def repair(self, text: str) -> str:
+        """Repair broken words and ligatures, but keep the line ends that may part list entries."""
+        text = _LIGATURE.sub(_normalise_glyph, _PRINTED_BREAK.sub(_BREAK, text))
+        return _BROKEN.sub(self._rejoin, text)
 
-    def _mended(self, match: re.Match[str]) -> str:
+    def _rejoin(self, match: re.Match[str]) -> str:
         before = match.string[max(match.start() - 30, 0) : match.start()].rpartition(" ")[2]
         head, tail = before.lstrip("([\u201c"), match[1]
         return "-" + tail if self._keeps_hyphen(head, tail) else tail
@@ -74,5 +75,5 @@ class Speller:
         return both_are_words or (head.lower() in _PREFIXES and end in self._words)
 
 
-def _plain(match: re.Match[str]) -> str:
+def _normalise_glyph(match: re.Match[str]) -> str:
     return unicodedata.normalize("NFKC", match[0]) if "\ufb00" <= match[0] <= "\ufb06" else ""

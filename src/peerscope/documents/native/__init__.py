@@ -1,5 +1,5 @@
-"""The native PDF reader. It goes by what is printed, never by bookmarks or link anchors.
+"""The native PDF parser. It uses only what is printed, never bookmarks or link anchors.
 
-`pdfium`, `objects` and `fragments` ask PDFium for a page; the other modules are plain geometry,
-and `reader` calls them in order.
+`pdfium`, `load`, `objects`, `fragments` and `hidden_text` query PDFium. The other modules are
+plain geometry, and `reader` calls them in order.
 """

@@ -1,56 +1,58 @@
-"""Figures, tables and algorithms: finding their captions, and taking their content off the page."""
+"""Find figures, tables, algorithms and footnotes, and take them out of a page's running text."""
 
 import re
 from dataclasses import dataclass
 
 from peerscope.documents.blocks import BlockKind
-from peerscope.documents.labels import CAPTION
-from peerscope.documents.native.extent import content_of, is_running_text, same_span
+from peerscope.documents.native.float_content import find_content, is_running_text, same_span
 from peerscope.documents.native.layout import Layout
-from peerscope.documents.native.page import BOLD, Line, Page, Rect, around
+from peerscope.documents.native.page import BOLD, Line, Page, Rect, enclose
+from peerscope.documents.patterns import CAPTION
 
 _BARE_LABEL = re.compile(
     r"(Fig(?:ure|\.)|Table|TABLE|FIG\.|FIGURE) ([A-Z]?\d+|[IVX]+)(?= [A-Z(]|$)"
 )
 _ALGORITHM = re.compile(r"Algorithm [A-Z]?\.?\d+\b")
+_FOOTNOTE_SYMBOL = re.compile("\\d{1,2} ?(?=[A-Zh])|[*\u2217\u2020\u2021\u00a7\u00b6\u22c6]")
 
 
 @dataclass(frozen=True)
 class Aside:
-    """What stands outside the flow of the text."""
+    """An `Aside` is a float or a footnote. A figure's or table's `lines` are only its caption."""
 
     kind: BlockKind
     lines: list[Line]
-    """A float's caption, or the text of an algorithm or a footnote."""
     rect: Rect | None = None
 
 
 def take_floats(page: Page, layout: Layout) -> list[Aside]:
-    """Leaves each float's first line on the page, to keep its place in the order of reading."""
+    """Take the floats off a page, leaving each one's first line to keep the reading order."""
     captions = [
-        _caption(page.lines, at, layout)
-        for at, line in enumerate(page.lines)
-        if line.text[0] in "FT" and _opens_caption(page.lines, at, layout)
+        _caption_lines(page.lines, i, layout)
+        for i, line in enumerate(page.lines)
+        if line.text[0] in "FT" and _opens_caption(page.lines, i, layout)
     ]
     rules = [graphic for graphic in page.graphics if graphic.is_rule]
     if not captions and len(rules) < 2:
         return []
     taken: set[Line | Rect] = {line for caption in captions for line in caption}
-    floats = _algorithms(page, rules, taken)
+    floats = _find_algorithms(page, rules, taken)
     for caption in sorted(captions, key=lambda lines: lines[0].y):
         kind = BlockKind.TABLE if caption[0].text[0] == "T" else BlockKind.FIGURE
-        content = content_of(page, layout, kind, caption, taken)
+        content = find_content(page, layout, kind, caption, taken)
         taken.update(item for item, _ in content)
-        floats.append(Aside(kind, caption, around([r for _, r in content]) if content else None))
-    floats += _bare_tables(page, layout, [rule for rule in rules if rule not in taken], taken)
+        floats.append(Aside(kind, caption, enclose([r for _, r in content]) if content else None))
+    floats += _captionless_tables(
+        page, layout, [rule for rule in rules if rule not in taken], taken
+    )
     firsts = {aside.lines[0] for aside in floats}
-    page.lines = [x for x in page.lines if x not in taken or x in firsts or x.number]
+    page.lines = [line for line in page.lines if line not in taken or line in firsts or line.number]
     page.graphics = [graphic for graphic in page.graphics if graphic not in taken]
     return floats
 
 
 def table_left_open(page: Page, floats: list[Aside], earlier: Rect | None) -> Rect | None:
-    """A table that fills the page to its foot may go on without a caption."""
+    """Return the table that reaches the page's foot, and so may go on without a caption."""
     if not page.lines:
         return earlier
     tables = (aside.rect for aside in floats if aside.kind == BlockKind.TABLE and aside.rect)
@@ -59,30 +61,30 @@ def table_left_open(page: Page, floats: list[Aside], earlier: Rect | None) -> Re
 
 
 def take_rest_of_table(page: Page, layout: Layout, table: Rect) -> None:
-    """The lines that open a page, keep within the table's width, and are no running text."""
-    for at, line in enumerate([*page.lines, None]):
+    """Remove a page's first lines if they keep within the table's width and are no prose."""
+    for i, line in enumerate([*page.lines, None]):
         if (
             line is None
             or not table.x0 - 3 < line.x0 < line.x1 < table.x1 + 3
             or is_running_text(line, layout, framed=False)
             or line.size > 1.04 * layout.size
             or (CAPTION.match(line.text) and "ontinued" not in line.text)
-            or (at and not 0 <= line.y - page.lines[at - 1].y < 2 * layout.leading)
+            or (i and not 0 <= line.y - page.lines[i - 1].y < 2 * layout.leading)
         ):
             break
     # Under a caption, these lines would be a float of their own.
-    if at > 2 and not (line and line.text[0] in "FT" and CAPTION.match(line.text)):
-        page.lines = page.lines[at:]
+    if i > 2 and not (line and line.text[0] in "FT" and CAPTION.match(line.text)):
+        page.lines = page.lines[i:]
 
 
-def _opens_caption(lines: list[Line], at: int, layout: Layout) -> bool:
-    """A sentence that ends in "Table 2." may wrap just before it."""
-    line = lines[at]
+def _opens_caption(lines: list[Line], i: int, layout: Layout) -> bool:
+    """Return whether a line opens a caption, and isn't a sentence's wrapped "Table 2."."""
+    line = lines[i]
     label = CAPTION.match(line.text)
     if not label and not (bare := _BARE_LABEL.match(line.text)):
         return False
-    if at and _follows(lines[at - 1], line, layout) and lines[at - 1].has_word:
-        before = lines[at - 1]
+    if i and _follows(lines[i - 1], line, layout) and lines[i - 1].has_word:
+        before = lines[i - 1]
         is_full = before.x1 > line.x1 - 5 and len(before.text) > 25
         if is_full and abs(before.x0 - line.x0) < 30 and not CAPTION.match(before.text):
             return False
@@ -106,12 +108,12 @@ def _follows(above: Line, line: Line, layout: Layout) -> bool:
     )
 
 
-def _caption(lines: list[Line], at: int, layout: Layout) -> list[Line]:
-    caption = [lines[at]]
-    alone = bool(_BARE_LABEL.fullmatch(lines[at].text))
+def _caption_lines(lines: list[Line], i: int, layout: Layout) -> list[Line]:
+    caption = [lines[i]]
+    alone = bool(_BARE_LABEL.fullmatch(lines[i].text))
     if alone:
-        lines[at].text += ":"
-    for line in lines[at + 1 :]:
+        lines[i].text += ":"
+    for line in lines[i + 1 :]:
         last = caption[-1]
         if not line.has_word and abs(line.y - last.y) < 1.4 * last.size and len(line.text) < 9:
             if last.x1 < caption[0].x1 - 5 or (last is caption[0] and last.text.endswith(".")):
@@ -129,7 +131,7 @@ def _caption(lines: list[Line], at: int, layout: Layout) -> list[Line]:
     return caption
 
 
-def _between(page: Page, first: Rect, last: Rect) -> list[Line]:
+def _lines_between(page: Page, first: Rect, last: Rect) -> list[Line]:
     return [
         line
         for line in page.lines
@@ -137,9 +139,9 @@ def _between(page: Page, first: Rect, last: Rect) -> list[Line]:
     ]
 
 
-def _algorithms(page: Page, rules: list[Rect], taken: set[Line | Rect]) -> list[Aside]:
-    """From the rule over "Algorithm 1" to the second one under it."""
-    found = []
+def _find_algorithms(page: Page, rules: list[Rect], taken: set[Line | Rect]) -> list[Aside]:
+    """Find algorithms, each from the rule over "Algorithm 1" to the second rule under it."""
+    algorithms = []
     for line in page.lines:
         if line.text[0] != "A" or not _ALGORITHM.match(line.text):
             continue
@@ -149,28 +151,65 @@ def _algorithms(page: Page, rules: list[Rect], taken: set[Line | Rect]) -> list[
         under = sorted(
             (r for r in rules if r.top > line.y and same_span(r, first)), key=lambda r: r.top
         )[:2]
-        lines = [x for x in _between(page, first, under[-1]) if x not in taken] if under else []
-        if lines := [x for x in lines if not x.number]:
+        lines = (
+            [x for x in _lines_between(page, first, under[-1]) if x not in taken] if under else []
+        )
+        if lines := [line for line in lines if not line.number]:
             taken.update([first, *under, *lines])
-            found.append(Aside(BlockKind.PARAGRAPH, lines, around([first, *under])))
-    return found
+            algorithms.append(Aside(BlockKind.PARAGRAPH, lines, enclose([first, *under])))
+    return algorithms
 
 
-def _bare_tables(
+def _captionless_tables(
     page: Page, layout: Layout, rules: list[Rect], taken: set[Line | Rect]
 ) -> list[Aside]:
-    """Three rules or more of one width with no running text between them, and no caption."""
-    found = []
+    """Find tables without a caption: three or more equal rules with no prose between them."""
+    tables = []
     wide = sorted((rule for rule in rules if rule.x1 - rule.x0 > 100), key=lambda rule: rule.top)
     while wide:
         stack = [rule for rule in wide if same_span(rule, wide[0])]
         wide = [rule for rule in wide if not same_span(rule, wide[0])]
         if len(stack) < 3 or stack[1].top - stack[0].top > 4 * layout.leading:
             continue
-        lines = _between(page, stack[0], stack[-1])
+        lines = _lines_between(page, stack[0], stack[-1])
         if len(lines) > 1 and not any(
-            x in taken or is_running_text(x, layout, framed=False) for x in lines
+            line in taken or is_running_text(line, layout, framed=False) for line in lines
         ):
             taken.update([*stack, *lines])
-            found.append(Aside(BlockKind.TABLE, lines[:1], around(stack)))
-    return found
+            tables.append(Aside(BlockKind.TABLE, lines[:1], enclose(stack)))
+    return tables
+
+
+def take_footnotes(page: Page, layout: Layout, floats: list[Aside]) -> list[Aside]:
+    """Take the small text under a short rule off a page. On page 1, a gap does for the rule."""
+    captions = {aside.lines[0] for aside in floats}
+    notes: list[list[Line]] = []
+    for left, right in layout.columns[page.number]:
+        column = [x for x in page.lines if left - 15 < x.x0 < right and x not in captions]
+        large = 0.94 * layout.size
+        floor = max((line.y for line in column if line.size > large and line.has_word), default=0)
+        rules = [
+            g.top
+            for g in page.graphics
+            if g.top > max(floor, page.height / 3)
+            and g.is_rule
+            and abs(g.x0 - left) < 3
+            and g.x1 - g.x0 < 0.7 * (right - left)
+        ]
+        small = [line for line in column if line.y > min(rules, default=floor)]
+        if not small or not (rules or _needs_no_rule(small[0], floor, page, layout)):
+            continue
+        for line in small:
+            if line is small[0] or _FOOTNOTE_SYMBOL.match(line.text):
+                notes.append([])
+            notes[-1].append(line)
+    taken = {line for note in notes for line in note[1:]}
+    page.lines = [line for line in page.lines if line not in taken]
+    return [Aside(BlockKind.FOOTNOTE, note) for note in notes]
+
+
+def _needs_no_rule(first: Line, floor: float, page: Page, layout: Layout) -> bool:
+    apart = floor > page.height / 2 and first.y - floor > 1.3 * layout.leading
+    return (
+        apart and first.has_word and (page.number == 1 or bool(_FOOTNOTE_SYMBOL.match(first.text)))
+    )

@@ -1,17 +1,17 @@
-"""The title and the headings, by how they are set and how they are numbered."""
+"""Find a PDF's title and headings by their fonts, spacing and numbering."""
 
 import re
 from collections import defaultdict
 
-from peerscope.documents.labels import (
+from peerscope.documents.native.layout import Layout
+from peerscope.documents.native.page import BOLD, CAPITALS, ITALIC, MATH, Line
+from peerscope.documents.patterns import (
     ABSTRACT,
     APPENDIX,
     REFERENCES,
     is_statement,
     roman_value,
 )
-from peerscope.documents.native.layout import Layout
-from peerscope.documents.native.page import BOLD, CAPITALS, ITALIC, MATH, Line
 
 _TOP = re.compile(r"(\d{1,2}|[IVX]{1,5}(?=\.))\.? +\S*[A-Za-z]")
 _SUB = re.compile(r"(?:\d{1,2}|[A-Z])((?:\.\d{1,2}){1,3})\.? +\S*[A-Za-z]")
@@ -21,11 +21,11 @@ _FIRST = re.compile(r"[\dI. ]*introduction", re.IGNORECASE)
 _NO_TITLE = re.compile(r"highlights|graphical abstract|preprint|draft", re.IGNORECASE)
 _LEADERS = re.compile(r"\. ?\. ?\. ?\.")
 
-Look = tuple[int, int]
+Font = tuple[int, int]  # A font is its rounded size and its BOLD flag.
 
 
 def find_title(lines: list[Line], layout: Layout) -> list[Line]:
-    """The largest lines before the abstract, or else the first line."""
+    """Return the title's lines: the largest before the abstract, or else the first line."""
     front = []
     for line in lines[:40]:
         if line.page != lines[0].page or ABSTRACT.match(line.text) or _FIRST.match(line.text):
@@ -43,35 +43,35 @@ def find_title(lines: list[Line], layout: Layout) -> list[Line]:
             break
         if (line.has_word and not same) or line.y - title[-1].y > 1.7 * first.size:
             break
-        title.append(_in_case(line, first))
+        title.append(_restore_case(line, first))
     return title
 
 
 def find_headings(lines: list[Line], layout: Layout) -> dict[Line, tuple[int, list[Line]]]:
-    """For the first line of each heading, its level and all its lines."""
+    """Map the first line of each heading to its level and all its lines."""
     candidates = [
-        at
-        for at, line in enumerate(lines)
+        i
+        for i, line in enumerate(lines)
         if (line.style or line.size > 1.04 * layout.size or len(line.text) < 30)
-        and _may_be_heading(lines, at, layout)
+        and _may_be_heading(lines, i, layout)
     ]
-    look, chain = _sections([lines[at] for at in candidates], layout)
+    font, chain = _find_sections([lines[i] for i in candidates], layout)
     roman = any(line.text[0] in "IVX" for line in chain)
-    found: dict[Line, tuple[int, list[Line]]] = {}
+    headings: dict[Line, tuple[int, list[Line]]] = {}
     inside: set[Line] = set()
-    for at in candidates:
-        line = lines[at]
-        if line not in inside and (level := _level(line, look, chain, roman, layout)):
-            found[line] = level, _with_wrapped(lines, at, layout)
-            inside.update(found[line][1])
-    if len(chain) < 2 and len(plain := _by_wording(lines)) > len(found):
+    for i in candidates:
+        line = lines[i]
+        if line not in inside and (level := _level(line, font, chain, roman, layout)):
+            headings[line] = level, _heading_lines(lines, i, layout)
+            inside.update(headings[line][1])
+    if len(chain) < 2 and len(plain := _headings_by_wording(lines)) > len(headings):
         return plain
-    return found
+    return headings
 
 
-def _by_wording(lines: list[Line]) -> dict[Line, tuple[int, list[Line]]]:
-    """For a paper in which neither font nor space sets the headings off."""
-    found = {}
+def _headings_by_wording(lines: list[Line]) -> dict[Line, tuple[int, list[Line]]]:
+    """Find headings by their words, for a paper in which no font or space sets them off."""
+    headings = {}
     section = 0
     for line in lines:
         text = line.text
@@ -82,11 +82,11 @@ def _by_wording(lines: list[Line]) -> dict[Line, tuple[int, list[Line]]]:
             section = number
         elif not (number == section > 0 and below) and not _is_standard(text):
             continue
-        found[line] = 1 + below.count("."), [line]
-    return found
+        headings[line] = 1 + below.count("."), [line]
+    return headings
 
 
-def _look(line: Line) -> Look:
+def _font(line: Line) -> Font:
     return round(line.size), line.style & BOLD
 
 
@@ -103,8 +103,8 @@ def _is_set_off(line: Line, layout: Layout) -> bool:
     return bool(emphasis and line.end_style & (emphasis | MATH))
 
 
-def _may_be_heading(lines: list[Line], at: int, layout: Layout) -> bool:
-    line = lines[at]
+def _may_be_heading(lines: list[Line], i: int, layout: Layout) -> bool:
+    line = lines[i]
     if line.number or line.size < 0.76 * layout.size or not line.has_word:
         return False
     if (line.is_entry and line.x1 > line.right - 30) or _LEADERS.search(line.text):
@@ -116,39 +116,39 @@ def _may_be_heading(lines: list[Line], at: int, layout: Layout) -> bool:
         return standard and _is_set_off(line, layout)
     if standard and line.style & BOLD and line.is_centred:
         return True
-    before = lines[at - 1] if at else None
+    before = lines[i - 1] if i else None
     if before is None or before.page != line.page or not line.y - before.y > 0:
         return _is_set_off(line, layout) or bool(REFERENCES.match(line.text))
     return line.y - before.y > 1.2 * layout.leading or line.size > 1.15 * layout.size
 
 
-def _sections(candidates: list[Line], layout: Layout) -> tuple[Look | None, set[Line]]:
-    """How sections are set, and the numbered ones: the best run of 1, 2, 3 in one look."""
-    chains: dict[Look, list[tuple[int, Line]]] = defaultdict(list)
+def _find_sections(candidates: list[Line], layout: Layout) -> tuple[Font | None, set[Line]]:
+    """Return the section headings' font, and the best run of lines numbered 1, 2, 3 in it."""
+    chains: dict[Font, list[tuple[int, Line]]] = defaultdict(list)
     for line in candidates:
         if (top := _TOP.match(line.text)) and not line.style & MATH:
-            chain = chains[_look(line)]
+            chain = chains[_font(line)]
             value = int(top[1]) if top[1].isdecimal() else roman_value(top[1])
             if _FIRST.match(line.text) and not any(_FIRST.match(x.text) for _, x in chain):
                 chain.clear()  # What came before were numbered affiliations.
             if 0 < value - (chain[-1][0] if chain else 0) <= 2:
                 chain.append((value, line))
 
-    def merit(look: Look) -> tuple[bool, bool, int, int]:
-        opens = any(_FIRST.match(line.text) for _, line in chains[look][:2])
-        return opens, len(chains[look]) > 2, look[0], len(chains[look])
+    def rank(font: Font) -> tuple[bool, bool, int, int]:
+        opens = any(_FIRST.match(line.text) for _, line in chains[font][:2])
+        return opens, len(chains[font]) > 2, font[0], len(chains[font])
 
-    named = [x for x in candidates if _FIRST.match(x.text)]
-    named += [x for x in candidates if REFERENCES.match(x.text)]
-    best = max((look for look in chains if chains[look]), key=merit, default=None)
-    if best and (merit(best)[0] or not named or best[0] >= _look(named[0])[0]):
+    named = [line for line in candidates if _FIRST.match(line.text)]
+    named += [line for line in candidates if REFERENCES.match(line.text)]
+    best = max((font for font in chains if chains[font]), key=rank, default=None)
+    if best and (rank(best)[0] or not named or best[0] >= _font(named[0])[0]):
         return best, {line for _, line in chains[best]}
-    larger = [x for x in candidates if x.size > 1.04 * layout.size]
-    return next(map(_look, named + larger), None), set()
+    larger = [line for line in candidates if line.size > 1.04 * layout.size]
+    return next(map(_font, named + larger), None), set()
 
 
-def _level(line: Line, look: Look | None, chain: set[Line], roman: bool, layout: Layout) -> int:
-    """0 for a line that is no heading."""
+def _level(line: Line, font: Font | None, chain: set[Line], roman: bool, layout: Layout) -> int:
+    """Return a line's heading level, or 0 if it is no heading."""
     text = line.text
     if line in chain or _is_standard(text):
         return 1
@@ -160,20 +160,21 @@ def _level(line: Line, look: Look | None, chain: set[Line], roman: bool, layout:
     if roman and lettered and not line.style & CAPITALS:
         return 2
     is_larger = line.size > 1.08 * layout.size
-    if look and _look(line) == look:
+    if font and _font(line) == font:
         plain = not is_larger and not line.style & CAPITALS
         if not plain or lettered or (not chain and len(text) < 60 and text[-1] not in ".:"):
             return 1 if is_larger or lettered or not chain else 2
     if is_larger and (line.style & (BOLD | CAPITALS) or line.size > 1.3 * layout.size):
-        return 1 if look is None or line.size > look[0] + 0.5 else 2
+        return 1 if font is None or line.size > font[0] + 0.5 else 2
     small_capitals = line.style & CAPITALS and not text.isupper() and not line.style & BOLD
     return 2 if small_capitals and abs(line.x0 - line.left) < 2 else 0
 
 
-def _with_wrapped(lines: list[Line], at: int, layout: Layout) -> list[Line]:
-    heading = [first := lines[at]]
+def _heading_lines(lines: list[Line], i: int, layout: Layout) -> list[Line]:
+    """Return a heading's first line and the lines that it wraps onto."""
+    heading = [first := lines[i]]
     spacing = max(1.45, 1.15 * layout.leading / layout.size)
-    for line in lines[at + 1 : at + 4]:
+    for line in lines[i + 1 : i + 4]:
         last = heading[-1]
         capitals = first.style & CAPITALS and (line.style & CAPITALS or line.text.isupper())
         same = capitals or (
@@ -185,12 +186,12 @@ def _with_wrapped(lines: list[Line], at: int, layout: Layout) -> list[Line]:
         close = line.page == last.page and 0 < (line.y - last.y) / first.size < spacing
         if not (same and close and was_full) or _SUB.match(line.text):
             break
-        heading.append(_in_case(line, first))
+        heading.append(_restore_case(line, first))
     return heading
 
 
-def _in_case(line: Line, first: Line) -> Line:
-    """A line wholly in small capitals shows that only beside the line before it."""
+def _restore_case(line: Line, first: Line) -> Line:
+    """Lower-case a line wholly in small capitals, which shows only beside the `first` line."""
     if first.style & CAPITALS and line.text.isupper() and line.size < 0.86 * first.size:
         line.text = line.text.lower()
     return line

@@ -1,21 +1,21 @@
-"""Taking line numbers, watermarks, running heads and page numbers off the pages."""
+"""Remove line numbers, watermarks, running heads and page numbers from a PDF's pages."""
 
 import re
 from collections import Counter
 from itertools import pairwise
 
-from peerscope.documents.labels import CAPTION, RUNNING_HEAD
 from peerscope.documents.native.layout import Layout
 from peerscope.documents.native.page import Line, Page
+from peerscope.documents.patterns import CAPTION, RUNNING_HEAD
 
 _DIGITS = re.compile(r"\d+")
 _PAGE_NUMBER = re.compile(r"(page )?\W*\d{1,5}\W*((of|/) ?\d+)?", re.IGNORECASE)
 _ZONE = 0.16
-"""The share of a page's height, at the top and at the bottom, in which margins are sought."""
+"""Running heads and feet are sought in this fraction of the height, at the top and bottom."""
 
 
 def remove_line_numbers(pages: list[Page], layout: Layout) -> None:
-    """Numbers beside the columns, in a paper where such numbers mostly count upwards."""
+    """Remove the numbers beside the columns, if such numbers mostly count upwards."""
     beside: dict[int, list[Line]] = {}
     for page in pages:
         columns = layout.columns[page.number]
@@ -26,7 +26,7 @@ def remove_line_numbers(pages: list[Page], layout: Layout) -> None:
             and line.text.replace(" ", "").isdecimal()
             and all(line.x1 < left - 1 or line.x0 > right + 1 for left, right in columns)
         ]
-    values = sorted({int(x.text.split()[0][:6]) for lines in beside.values() for x in lines})
+    values = sorted({int(line.text.split()[0][:6]) for lines in beside.values() for line in lines})
     steps = sum(b - a in (1, 5) for a, b in pairwise(values))
     if steps < max(6, 2 * len(pages)) and not any(page.line_numbers for page in pages):
         return
@@ -37,28 +37,28 @@ def remove_line_numbers(pages: list[Page], layout: Layout) -> None:
 
 
 def remove_watermarks(pages: list[Page], layout: Layout) -> None:
-    """Large text that stands on several pages."""
-    large = {x for page in pages for x in page.lines if x.size > 2.4 * layout.size}
-    times = Counter(text for text, _ in {(line.text, line.page) for line in large})
-    if marks := {line for line in large if line.has_word and times[line.text] > 1}:
+    """Remove large text that appears on several pages."""
+    large = {line for page in pages for line in page.lines if line.size > 2.4 * layout.size}
+    counts = Counter(text for text, _ in {(line.text, line.page) for line in large})
+    if watermarks := {line for line in large if line.has_word and counts[line.text] > 1}:
         for page in pages:
-            page.lines = [line for line in page.lines if line not in marks]
+            page.lines = [line for line in page.lines if line not in watermarks]
 
 
 def remove_running_lines(pages: list[Page], layout: Layout) -> None:
-    """What repeats at the top or the bottom, and whatever else stands as far out."""
+    """Remove lines that repeat at the top or the bottom, and any others as near the edge."""
     outermost = {page.number: _outermost(page, layout) for page in pages}
-    times = Counter(key for lines in outermost.values() for key in set(map(_key, lines)))
-    often = max(2, 0.3 * len(pages))
+    counts = Counter(key for lines in outermost.values() for key in set(map(_key, lines)))
+    threshold = max(2, 0.3 * len(pages))
     height = pages[0].height
-    repeated = [y for (y, _), count in times.items() if count >= often]
+    repeated = [y for (y, _), count in counts.items() if count >= threshold]
     top = max((y for y in repeated if y < height / 2), default=-height) + 3
     bottom = min((y for y in repeated if y > height / 2), default=2 * height) - 3
     for page in pages:
         running = {
             line
             for line in outermost[page.number]
-            if times[_key(line)] >= often
+            if counts[_key(line)] >= threshold
             or _PAGE_NUMBER.fullmatch(line.text)
             or RUNNING_HEAD.match(line.text)
         }
@@ -80,14 +80,14 @@ def _key(line: Line) -> tuple[int, str]:
 
 
 def _outermost(page: Page, layout: Layout) -> list[Line]:
-    """The top and the bottom rows, where space parts them from the rest."""
-    found = []
+    """Return a page's top and bottom rows, where a gap separates them from the rest."""
+    rows = []
     for sign, edge in ((1, 0.0), (-1, page.height)):
         inwards = sorted(page.lines, key=lambda line: sign * line.y)[:8]
-        for at, line in enumerate(inwards):
-            if abs(line.y - edge) > _ZONE * page.height or at > 3:
+        for i, line in enumerate(inwards):
+            if abs(line.y - edge) > _ZONE * page.height or i > 3:
                 break
-            if at + 1 == len(inwards) or abs(inwards[at + 1].y - line.y) > 1.6 * layout.size:
-                found += inwards[: at + 1]
+            if i + 1 == len(inwards) or abs(inwards[i + 1].y - line.y) > 1.6 * layout.size:
+                rows += inwards[: i + 1]
                 break
-    return found
+    return rows

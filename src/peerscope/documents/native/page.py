@@ -1,4 +1,4 @@
-"""What the reader knows of a page. Lengths are points, from the top left as the text runs."""
+"""A PDF page's lines and graphics. Lengths are in points from the top left, with text upright."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -6,10 +6,12 @@ from typing import NamedTuple
 from peerscope.documents.blocks import Box
 
 BOLD, ITALIC, MATH, CAPITALS = 1, 2, 4, 8
-"""The bits of a style. An enum's operators would be slow here."""
+"""These are the bit flags of a font style. An enum's operators would be slow here."""
 
 
 class Rect(NamedTuple):
+    """A `Rect` is a rectangle in points. A thin, wide one is a horizontal rule."""
+
     x0: float
     top: float
     x1: float
@@ -22,25 +24,21 @@ class Rect(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Line:
-    """A line of text, or a fragment of one: PDFium ends its lines at every subscript."""
+    """A `Line` is a line of text, or a fragment of one: PDFium ends a line at every subscript."""
 
     text: str
     x0: float
     x1: float
-    y: float
-    """The baseline of its first word, whose `size` and `style` follow."""
+    y: float  # The baseline, like `size` and `style`, is that of the first word.
     size: float
     style: int
     end_style: int
     has_word: bool
     page: int
-    left: float = 0
-    """With `right`, the edges of the column in which it stands."""
+    left: float = 0  # `left` and `right` are the edges of the line's column.
     right: float = 0
-    number: str | None = None
-    """The number of an equation, set apart in the margin of the column."""
-    is_entry: bool = False
-    """It ends in a page number, as in a table of contents."""
+    number: str | None = None  # It is set if the line is an equation's number.
+    is_entry: bool = False  # The line ends in a page number, as in a table of contents.
 
     @property
     def rect(self) -> Rect:
@@ -53,19 +51,20 @@ class Line:
 
 @dataclass(slots=True)
 class Page:
+    """A `Page` holds the text lines and graphics of a page, and what was removed from it."""
+
     number: int
     width: float
     height: float
-    turns: int
-    """Clockwise quarter turns from the way the text runs to the way the page is shown."""
+    turns: int  # This many clockwise quarter turns lead from upright text to the displayed page.
     lines: list[Line]
     graphics: list[Rect]
     margins: list[str] = field(default_factory=list)
-    hidden: list[tuple[str, str]] = field(default_factory=list)
-    """Why a reader can't see it, and the text."""
+    hidden: list[tuple[str, str]] = field(default_factory=list)  # Each is a reason and a text.
     line_numbers: int = 0
 
     def box(self, rect: Rect) -> Box:
+        """Convert a rectangle in points to a box in fractions of the displayed page."""
         left, right = (min(max(x / self.width, 0), 1) for x in (rect.x0, rect.x1))
         top, bottom = (min(max(y / self.height, 0), 1) for y in (rect.top, rect.bottom))
         for _ in range(self.turns):
@@ -73,6 +72,7 @@ class Page:
         return round(left, 4), round(top, 4), round(right, 4), round(bottom, 4)
 
 
-def around(rects: list[Rect]) -> Rect:
+def enclose(rects: list[Rect]) -> Rect:
+    """Return the smallest rectangle that contains all of `rects`."""
     x0, top, x1, bottom = zip(*rects, strict=True)
     return Rect(min(x0), min(top), max(x1), max(bottom))

@@ -1,4 +1,4 @@
-"""Opening a PDF, and asking PDFium one question about many things at once.
+"""Open PDFs, and call PDFium's C functions quickly in batches.
 
 A call through pypdfium2's declared argument types costs twice as much as one with ready-made C
 arguments, and a page takes over a thousand. So these calls are mapped over prepared pointers.
@@ -25,12 +25,12 @@ _LOCKED = (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
 
 
 class Handle(ctypes.c_void_p):
-    """A pointer that ctypes passes on as it is; it would turn a plain one into an integer."""
+    """A `Handle` is a pointer that ctypes leaves as it is; it turns a plain one into an int."""
 
 
 @contextmanager
-def opened(content: bytes) -> Iterator[Any]:
-    """A `pypdfium2.PdfDocument`. Each way of failing has its own reason."""
+def open_pdf(content: bytes) -> Iterator[Any]:
+    """Open a `pypdfium2.PdfDocument` under a lock, or raise an error that gives the cause."""
     try:
         with _LOCK, closing(pypdfium2.PdfDocument(content)) as pdf:
             if len(pdf) > MAX_PAGES:
@@ -41,22 +41,23 @@ def opened(content: bytes) -> Iterator[Any]:
             raise UnreadableError("it is encrypted, and needs a password") from None
         if error.err_code == raw.FPDF_ERR_SUCCESS:
             raise UnreadableError("it is an empty PDF, without pages") from None
-        raise damage(content) from None
+        raise damage_error(content) from None
 
 
-def damage(content: bytes) -> UnreadableError:
-    if is_cut_short(content):
+def damage_error(content: bytes) -> UnreadableError:
+    """Return the error for a PDF that can't be loaded, saying whether it is truncated."""
+    if is_truncated(content):
         return UnreadableError("it is truncated: the end of the PDF is missing")
     return UnreadableError("it is a damaged PDF")
 
 
-def is_cut_short(content: bytes) -> bool:
+def is_truncated(content: bytes) -> bool:
     return b"%%EOF" not in content[-65_536:]
 
 
 @cache
-def bare(name: str, returns: Any = ctypes.c_int) -> Any:
-    """A function of PDFium that checks no argument: give it only integers and pointers."""
+def c_api(name: str, returns: Any = ctypes.c_int) -> Any:
+    """Return a PDFium function that checks no argument. Pass it only integers and pointers."""
     address = ctypes.cast(getattr(raw, name), ctypes.c_void_p).value
     assert address is not None
     function: Any = ctypes.PYFUNCTYPE(returns)(address)
@@ -64,33 +65,36 @@ def bare(name: str, returns: Any = ctypes.c_int) -> Any:
     return function
 
 
-def again(handle: Handle) -> Iterator[Any]:
-    """One handle as the argument of many calls, in the form that ctypes need not convert."""
+def repeat_handle(handle: Handle) -> Iterator[Any]:
+    """Repeat a handle endlessly as an argument for `map`, in a form that needs no conversion."""
     return repeat(ctypes.byref(ctypes.c_char.from_address(handle.value or 0)))
 
 
-class Answers:
-    """Room for what a function writes through its last arguments, `width` values a call."""
+class BatchCall:
+    """A `BatchCall` maps a PDFium getter over items. A call writes `width` output arguments."""
 
-    _CALLS = 512
+    _BATCH_SIZE = 512
 
     def __init__(self, name: str, kind: Any, width: int, *, one_pointer: bool = False) -> None:
-        self._function, self._row = bare(name, None), struct.Struct(f"{width}{kind._type_}")
-        self._buffer = (kind * (width * self._CALLS))()
+        self._function, self._row = c_api(name, None), struct.Struct(f"{width}{kind._type_}")
+        self._buffer = (kind * (width * self._BATCH_SIZE))()
         self._bytes = memoryview(self._buffer).cast("B")
         size = ctypes.sizeof(kind)
         self._pointers = [
-            [ctypes.byref(self._buffer, (call * width + at) * size) for call in range(self._CALLS)]
-            for at in range(1 if one_pointer else width)
+            [
+                ctypes.byref(self._buffer, (call * width + i) * size)
+                for call in range(self._BATCH_SIZE)
+            ]
+            for i in range(1 if one_pointer else width)
         ]
 
-    def ask(self, items: list[Any], *before: Iterable[Any]) -> list[tuple[Any, ...]]:
-        """A tuple for each item, with zeros where PDFium has no answer."""
+    def run(self, items: list[Any], *leading_args: Iterable[Any]) -> list[tuple[Any, ...]]:
+        """Return a tuple of outputs for each item, with zeros where PDFium wrote nothing."""
         rows: list[tuple[Any, ...]] = []
-        for start in range(0, len(items), self._CALLS):
-            some = items[start : start + self._CALLS]
-            used = self._bytes[: len(some) * self._row.size]
+        for start in range(0, len(items), self._BATCH_SIZE):
+            batch = items[start : start + self._BATCH_SIZE]
+            used = self._bytes[: len(batch) * self._row.size]
             used[:] = bytes(len(used))
-            deque(map(self._function, *before, some, *self._pointers), 0)
+            deque(map(self._function, *leading_args, batch, *self._pointers), 0)
             rows += self._row.iter_unpack(used)
         return rows

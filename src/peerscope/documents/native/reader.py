@@ -1,44 +1,44 @@
-"""From a PDF's pages to a `Document`."""
+"""Parse a PDF into a `Document` with the native parser."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
+from peerscope.documents.assembly import Margins, assemble
 from peerscope.documents.blocks import Block, BlockKind
+from peerscope.documents.document import Document, HiddenText
 from peerscope.documents.formats import Format
-from peerscope.documents.labels import ABSTRACT, CAPTION, REFERENCES
-from peerscope.documents.model import Document, Hidden
-from peerscope.documents.native.equations import find_equations, split_off_loose_numbers
 from peerscope.documents.native.floats import (
     Aside,
     table_left_open,
     take_floats,
+    take_footnotes,
     take_rest_of_table,
 )
-from peerscope.documents.native.footnotes import take_footnotes
+from peerscope.documents.native.grouping import (
+    find_equations,
+    split_off_loose_numbers,
+    split_references,
+    starts_paragraph,
+    unheaded_references,
+)
 from peerscope.documents.native.headings import find_headings, find_title
-from peerscope.documents.native.layout import Layout, measure
+from peerscope.documents.native.layout import Layout, join_fragments, measure_layout
 from peerscope.documents.native.load import load_pages
 from peerscope.documents.native.margins import (
     remove_line_numbers,
     remove_running_lines,
     remove_watermarks,
 )
-from peerscope.documents.native.page import Line, Page, around
-from peerscope.documents.native.paragraphs import (
-    split_references,
-    starts_paragraph,
-    unheaded_references,
-)
-from peerscope.documents.native.pdfium import damage, is_cut_short
-from peerscope.documents.native.rows import join_fragments
-from peerscope.documents.spelling import Speller
-from peerscope.documents.structure import Margins, assemble
+from peerscope.documents.native.page import Line, Page, enclose
+from peerscope.documents.native.pdfium import damage_error, is_truncated
+from peerscope.documents.patterns import ABSTRACT, CAPTION, REFERENCES
+from peerscope.documents.spelling import LineJoiner
 from peerscope.readers.streams import UnreadableError
 
-_LEAST_LINE_NUMBERS = 20
-"""On half the pages. A listing has numbered lines too."""
-_LEAST_TEXT = 100
-"""Characters on a page, on average. A scan may have a stamp or a page number in text."""
+_MIN_LINE_NUMBERS = 20
+"""Half the pages must have this many line numbers, since a listing has numbered lines too."""
+_MIN_PAGE_CHARS = 100
+"""A scan has fewer characters per page on average. It may have a page number or a stamp."""
 
 
 def parse_pdf(content: bytes) -> Document:
@@ -52,16 +52,16 @@ def parse_pdf(content: bytes) -> Document:
         floats = take_floats(page, layout)
         open_table = table_left_open(page, floats, open_table)
         asides |= {a.lines[0]: a for a in [*floats, *take_footnotes(page, layout, floats)]}
-    blocks = _Flow(pages, layout, asides).blocks()
-    return assemble(Format.PDF, blocks, len(pages), margins_of(pages), has_levels=True)
+    blocks = _BlockBuilder(pages, layout, asides).blocks()
+    return assemble(Format.PDF, blocks, len(pages), collect_margins(pages), has_levels=True)
 
 
 def clean_pages(content: bytes) -> tuple[list[Page], Layout]:
-    """The pages in whole lines, without their margins."""
-    if is_cut_short(content):  # PDFium would give the pages that it can find, and say nothing.
-        raise damage(content)
+    """Return the pages with whole lines and without margins, and the paper's layout."""
+    if is_truncated(content):  # PDFium would give the pages that it can find, and say nothing.
+        raise damage_error(content)
     pages = load_pages(content)
-    layout = measure(pages)
+    layout = measure_layout(pages)
     remove_line_numbers(pages, layout)
     remove_watermarks(pages, layout)
     for page in pages:
@@ -71,9 +71,10 @@ def clean_pages(content: bytes) -> tuple[list[Page], Layout]:
 
 
 def require_text(pages: list[Page]) -> None:
+    """Raise `UnreadableError` if the PDF is a scan or blank."""
     length = sum(len(line.text) for page in pages for line in page.lines)
     pictured = all(any(g.bottom - g.top > p.height / 2 for g in p.graphics) for p in pages[:3])
-    if pictured and length < _LEAST_TEXT * len(pages):
+    if pictured and length < _MIN_PAGE_CHARS * len(pages):
         raise UnreadableError(
             "it is a scan, with no text; use `--backend mineru --tier standard`, or OCR it first"
         )
@@ -81,35 +82,34 @@ def require_text(pages: list[Page]) -> None:
         raise UnreadableError("it has no text: its pages are blank")
 
 
-def margins_of(pages: list[Page]) -> Margins:
+def collect_margins(pages: list[Page]) -> Margins:
     return Margins(
         [text for page in pages for text in page.margins],
-        2 * sum(page.line_numbers >= _LEAST_LINE_NUMBERS for page in pages) >= len(pages),
-        [Hidden(p.number, reason, text) for p in pages for reason, text in p.hidden],
+        2 * sum(page.line_numbers >= _MIN_LINE_NUMBERS for page in pages) >= len(pages),
+        [HiddenText(p.number, reason, text) for p in pages for reason, text in p.hidden],
     )
 
 
-class _Flow:
-    """The lines in the order of the file, which typesetters write column by column."""
+class _BlockBuilder:
+    """A `_BlockBuilder` groups lines into blocks in file order, which is column by column."""
 
     def __init__(self, pages: list[Page], layout: Layout, asides: dict[Line, Aside]) -> None:
         self._pages, self._layout, self._asides = pages, layout, asides
         self._lines = split_off_loose_numbers([line for page in pages for line in page.lines])
-        self._speller = Speller([line.text for line in self._lines])
+        self._joiner = LineJoiner([line.text for line in self._lines])
         self._open: list[Line] = []
-        self._waiting: list[Block] = []
-        """Floats and footnotes that interrupt the open paragraph, and will follow it."""
+        self._waiting: list[Block] = []  # These floats and footnotes follow the open paragraph.
         self._in_references = False
 
     def blocks(self) -> Iterator[Block]:
         running = [line for line in self._lines if line not in self._asides]
         title = find_title(running, self._layout)
         done = set(title)
-        headings = find_headings([x for x in running if x not in done], self._layout)
+        headings = find_headings([line for line in running if line not in done], self._layout)
         done.update(line for _, lines in headings.values() for line in lines)
-        equations = find_equations([x for x in running if x not in done], self._layout)
+        equations = find_equations([line for line in running if line not in done], self._layout)
         # Names and addresses are set in ways of their own; each line stays apart.
-        opening = next((x for x in running[:80] if ABSTRACT.match(x.text)), None)
+        opening = next((line for line in running[:80] if ABSTRACT.match(line.text)), None)
         in_front = opening is not None
         headed = any(REFERENCES.match(line.text) for line in headings)
         first_reference = None if headed else unheaded_references(running)
@@ -118,7 +118,7 @@ class _Flow:
         for line in self._lines:
             in_front = in_front and line is not opening
             if line is first_reference:
-                yield from self._close()
+                yield from self._flush()
                 yield Block(BlockKind.HEADING, "References", line.page, 1)
                 self._in_references = True
             if line in self._asides:
@@ -127,12 +127,12 @@ class _Flow:
                 if line not in title:
                     yield self._block(BlockKind.PARAGRAPH, [line])
             elif line in headings:
-                yield from self._close()
+                yield from self._flush()
                 level, lines = headings[line]
                 yield (heading := self._block(BlockKind.HEADING, lines, level))
                 self._in_references = bool(REFERENCES.match(heading.text))
             elif line in equations and not self._in_references:
-                yield from self._close()
+                yield from self._flush()
                 done.update(equations[line])
                 yield self._equation(equations[line])
             elif line not in done:
@@ -141,11 +141,11 @@ class _Flow:
                     and not self._in_references
                     and (line is opening or starts_paragraph(self._open[-1], line, self._layout))
                 ):
-                    yield from self._close()
+                    yield from self._flush()
                 self._open.append(line)
-        yield from self._close()
+        yield from self._flush()
 
-    def _close(self) -> Iterator[Block]:
+    def _flush(self) -> Iterator[Block]:
         if self._in_references:
             for entry in split_references(self._open, self._layout):
                 yield self._block(BlockKind.REFERENCE, entry)
@@ -155,15 +155,15 @@ class _Flow:
         self._open, self._waiting = [], []
 
     def _block(self, kind: BlockKind, lines: list[Line], level: int | None = None) -> Block:
-        return Block(kind, self._speller.join([x.text for x in lines]), lines[0].page, level)
+        return Block(kind, self._joiner.join([line.text for line in lines]), lines[0].page, level)
 
     def _equation(self, lines: list[Line]) -> Block:
         page = self._pages[lines[0].page - 1]
         return Block(
             BlockKind.EQUATION,
-            self._speller.join(line.text for line in lines if not line.number),
+            self._joiner.join(line.text for line in lines if not line.number),
             page.number,
-            box=page.box(around([line.rect for line in lines])),
+            box=page.box(enclose([line.rect for line in lines])),
             numbers=tuple(line.number for line in lines if line.number),
         )
 

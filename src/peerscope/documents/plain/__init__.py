@@ -1,1 +1,1 @@
-"""The steps of the plain-text reader, which `plain_text` puts together."""
+"""The parser for papers in plain text. `reader` calls the other modules in order."""

@@ -1,17 +1,17 @@
-"""Finding the headings among a text's lines, by their numbers, their capitals and their words."""
+"""Find the headings among a text's lines, by their numbers, their capitals and their words."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from peerscope.documents.labels import CAPTION, REFERENCES
-from peerscope.documents.plain.numbering import (
+from peerscope.documents.numbering import (
     LETTERS_START,
     Heading,
     best_outline,
     section_number,
 )
-from peerscope.documents.plain.pages import Line
+from peerscope.documents.patterns import CAPTION, REFERENCES
+from peerscope.documents.plain.lines import Line
 from peerscope.documents.plain.prose import is_in_capitals, is_prose
 
 _NUMBER = r"(?:[1-9]\d?|[IVX]{1,4}(?=\.(?!\d))|[A-Z])(?:\.\d{1,2}){0,3}"
@@ -41,23 +41,23 @@ _USUAL_SECTION = re.compile(
 )
 
 
-def with_headings_apart(lines: list[Line]) -> list[Line]:
-    """Starts a new line where a subsection's heading runs on from the heading before it."""
-    parted = []
+def split_headings(lines: list[Line]) -> list[Line]:
+    """Start a new line where a subsection's heading runs on from the heading before it."""
+    split_lines = []
     for line in lines:
         while (
             line.text[:8].isupper()
             and (match := _NEXT_HEADING.search(line.text, 6, 150))
             and line.text[: match.start()].isupper()
         ):
-            parted.append(line._replace(text=line.text[: match.start()]))
+            split_lines.append(line._replace(text=line.text[: match.start()]))
             line = line._replace(text=line.text[match.end() :])
-        parted.append(line)
-    return parted
+        split_lines.append(line)
+    return split_lines
 
 
 def find_headings(lines: list[Line]) -> list[Heading]:
-    """Numbered lines count only as far as their numbers follow each other as sections' do."""
+    """Return the headings in order. Numbered lines count only if their numbers form an outline."""
     standard = list(_standard_headings(lines))
     in_capitals = any(
         line.text.isupper() and line.text.endswith(("INTRODUCTION", "REFERENCES")) for line in lines
@@ -65,23 +65,25 @@ def find_headings(lines: list[Line]) -> list[Heading]:
     end = next((h.first for h in standard if _ends_main_text(h.text)), len(lines))
     candidates = [
         heading
-        for at in range(len(lines))
-        if (heading := _numbered(lines, at, in_capitals=in_capitals, in_main_text=at < end))
+        for i in range(len(lines))
+        if (heading := _numbered_heading(lines, i, in_capitals=in_capitals, in_main_text=i < end))
     ]
-    candidates = sorted([*candidates, *_parted_from_numbers(lines)], key=lambda h: h.first)
+    candidates = sorted([*candidates, *_pair_loose_numbers(lines)], key=lambda h: h.first)
     main = best_outline([h for h in candidates if h.first < end], (0,))
     if sum(heading.number[0] < LETTERS_START for heading in main) < 2:
         main = [heading for heading in main if heading.number[0] < LETTERS_START]
     last = main[-1].number[:1] if main else (0,)
     appended = [h for h in candidates if h.first > end]
     appendix = max((best_outline(appended, start) for start in (last, (0,))), key=len)
-    unnumbered = _unnumbered(lines, in_capitals=in_capitals, has_outline=len(main) > 2, end=end)
+    unnumbered = _unnumbered_headings(
+        lines, in_capitals=in_capitals, has_outline=len(main) > 2, end=end
+    )
     by_line: dict[int, Heading] = {}
     for heading in (*main, *appendix, *standard, *unnumbered):
         taken = range(heading.first, heading.last + 1)
-        if not any(at in by_line for at in taken):
+        if not any(i in by_line for i in taken):
             by_line.update(dict.fromkeys(taken, heading))
-    return [heading for at, heading in sorted(by_line.items()) if at == heading.first]
+    return [heading for i, heading in sorted(by_line.items()) if i == heading.first]
 
 
 def _ends_main_text(heading: str) -> bool:
@@ -89,23 +91,23 @@ def _ends_main_text(heading: str) -> bool:
 
 
 def _standard_headings(lines: list[Line]) -> Iterator[Heading]:
-    """Yields the references, the acknowledgements and the like, which need no number."""
-    found = []
-    for at, line in enumerate(lines):
+    """Yield the headings that need no number: references, acknowledgements and the like."""
+    headings = []
+    for i, line in enumerate(lines):
         text = line.text
         if text[0] not in "RBAEIS":
             continue
         if run_in := _STANDARD_RUN_IN.match(text):
-            found.append(Heading(run_in[1], 1, at, at, run_in[2]))
-        elif _STANDARD.fullmatch(text) and (text.isupper() or _stands_alone(lines, at)):
-            found.append(Heading(text, 1, at, at))
+            headings.append(Heading(run_in[1], 1, i, i, run_in[2]))
+        elif _STANDARD.fullmatch(text) and (text.isupper() or _stands_alone(lines, i)):
+            headings.append(Heading(text, 1, i, i))
         elif text.startswith(("APPENDIX", "SUPPLEMENTA")) and (capitals := _CAPITALS.match(text)):
             title = _SENTENCE_OPENER.sub("", capitals[0].rstrip())
-            found.append(Heading(title, 1, at, at, text[len(title) :].strip()))
+            headings.append(Heading(title, 1, i, i, text[len(title) :].strip()))
     # A table may have a column "Reference", or a cell that points to an appendix.
-    lists = [h for h in found if REFERENCES.match(h.text) and _opens_a_list(lines, h)]
+    lists = [h for h in headings if REFERENCES.match(h.text) and _opens_a_list(lines, h)]
     best = min(lists, key=lambda h: (h.text.lower() == "reference", h.first), default=None)
-    for heading in found:
+    for heading in headings:
         if REFERENCES.match(heading.text):
             if heading is best or (heading in lists and heading.text == "REFERENCES"):
                 yield heading
@@ -124,25 +126,26 @@ def _opens_a_list(lines: list[Line], heading: Heading) -> bool:
     return heading.text == "REFERENCES" or bool(re.search(r"(19|20)\d\d", " ".join(following)))
 
 
-def _stands_alone(lines: list[Line], at: int) -> bool:
-    """A wrapped sentence can leave "Appendix B" on a line of its own."""
-    before = lines[at - 1].text if at else ""
-    is_wrapped = not lines[at].after_gap and before[-1:].islower() and " " in before[-20:]
-    return not is_wrapped and not lines[at].text.endswith(".")
+def _stands_alone(lines: list[Line], i: int) -> bool:
+    """Return whether a line is no end of a wrapped sentence, as "Appendix B" can be."""
+    before = lines[i - 1].text if i else ""
+    is_wrapped = not lines[i].after_gap and before[-1:].islower() and " " in before[-20:]
+    return not is_wrapped and not lines[i].text.endswith(".")
 
 
-def _numbered(
-    lines: list[Line], at: int, *, in_capitals: bool, in_main_text: bool
+def _numbered_heading(
+    lines: list[Line], i: int, *, in_capitals: bool, in_main_text: bool
 ) -> Heading | None:
-    match = _NUMBERED.fullmatch(lines[at].text)
+    """Return the candidate heading that starts with a section number at line `i`, if any."""
+    match = _NUMBERED.fullmatch(lines[i].text)
     if not match:
         return None
     printed, dot, text = match.groups()
-    last = at
+    last = i
     if text is None:  # Poppler gives the number a line of its own.
-        if at + 1 == len(lines) or lines[at + 1].page != lines[at].page:
+        if i + 1 == len(lines) or lines[i + 1].page != lines[i].page:
             return None
-        last, text = at + 1, lines[at + 1].text
+        last, text = i + 1, lines[i + 1].text
     number = section_number(printed, is_roman=bool(dot) and in_main_text)
     capitals = _CAPITALS.match(text)
     title = capitals[0].rstrip() if capitals else ""
@@ -169,28 +172,28 @@ def _numbered(
         return None
     if any(is_prose(text) for text in (rest, *(line.text for line in lines[last + 1 : last + 4]))):
         weight += 0.5
-    return Heading(f"{printed}{dot} {title}", len(number), at, last, rest, number, weight)
+    return Heading(f"{printed}{dot} {title}", len(number), i, last, rest, number, weight)
 
 
-def _parted_from_numbers(lines: list[Line]) -> Iterator[Heading]:
-    """Poppler may put a heading's number elsewhere on its page, so each one there is tried."""
+def _pair_loose_numbers(lines: list[Line]) -> Iterator[Heading]:
+    """Pair headings with each loose number on their page, since Poppler may separate the two."""
     if not any(line.text == "INTRODUCTION" for line in lines):
         return
     loose: dict[int | None, dict[str, None]] = {}
     for line in lines:
         if _LOOSE_NUMBER.fullmatch(line.text):
             loose.setdefault(line.page, {})[line.text] = None
-    for at, (text, page, _) in enumerate(lines):
+    for i, (text, page, _) in enumerate(lines):
         if not (page and text.isupper() and _TITLE_IN_CAPITALS.fullmatch(text)):
             continue
-        if not _STANDARD.fullmatch(text) and any(is_prose(x.text) for x in lines[at + 1 : at + 4]):
+        if not _STANDARD.fullmatch(text) and any(is_prose(x.text) for x in lines[i + 1 : i + 4]):
             for printed in loose.get(page, ()):
                 number = section_number(printed)
-                yield Heading(f"{printed} {text}", len(number), at, at, "", number, 0.6)
+                yield Heading(f"{printed} {text}", len(number), i, i, "", number, 0.6)
 
 
 def _continues(title: str, line: Line) -> bool:
-    """Says whether a long heading in capitals is wrapped onto this line."""
+    """Return whether a long heading in capitals is wrapped onto this line."""
     is_full = len(title) > 50 or title.endswith("-")
     return (
         is_full
@@ -200,11 +203,11 @@ def _continues(title: str, line: Line) -> bool:
     )
 
 
-def _unnumbered(
+def _unnumbered_headings(
     lines: list[Line], *, in_capitals: bool, has_outline: bool, end: int
 ) -> Iterator[Heading]:
-    """Yields lines in capitals before prose, and in a paper without numbers the usual names."""
-    for at, (line, following) in enumerate(pairwise(lines)):
+    """Yield lines in capitals before prose, and in a paper without numbers the usual names."""
+    for i, (line, following) in enumerate(pairwise(lines)):
         text = line.text
         if not 5 < len(text) < 90:
             continue
@@ -214,7 +217,7 @@ def _unnumbered(
             and text.isupper()
             and _TITLE_IN_CAPITALS.fullmatch(text)
             and following.text[0].isupper()
-            and lines[at - 1].text.endswith(".")
+            and lines[i - 1].text.endswith(".")
         )
         if (is_usual or is_set_off) and is_prose(following.text):
-            yield Heading(text, 2 if has_outline and at < end else 1, at, at)
+            yield Heading(text, 2 if has_outline and i < end else 1, i, i)

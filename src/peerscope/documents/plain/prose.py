@@ -1,4 +1,4 @@
-"""Telling prose from what a converter leaves of formulas, tables and figures."""
+"""Heuristics that tell prose from a converter's leftovers of formulas, tables and figures."""
 
 import re
 import statistics
@@ -13,11 +13,11 @@ _COMMONEST = (
 )
 _FUNCTION_WORDS = frozenset(_COMMONEST.split())
 _SENTENCE_END = re.compile(r"[.?!:](?<!\bal\.)(?<!e\.g\.)(?<!i\.e\.)[)\"\u201d]?\d{0,2}$")
-_LONGEST_WRAPPED_LINE = 250
+_MAX_WRAPPED_CHARS = 250
 
 
 def is_prose(text: str) -> bool:
-    """Prose is mostly words, and has a function word such as "the" unless it is long."""
+    """Return whether a line is mostly words and, unless long, has a function word like "the"."""
     if len(text) < 12 or text.count(" ") < 2:
         return False
     opening = text[:400]
@@ -31,12 +31,12 @@ def is_prose(text: str) -> bool:
     if function_words and (words >= 5 or text[-1] in ".:,"):
         return words >= max(3, 0.4 * len(tokens))
     is_sentence = text[-1] == "." and text[0].isupper()
-    least = 3 if is_sentence else 7
-    return len(_LOWERCASE_WORD.findall(opening)) >= least and words >= 0.7 * len(tokens)
+    min_words = 3 if is_sentence else 7
+    return len(_LOWERCASE_WORD.findall(opening)) >= min_words and words >= 0.7 * len(tokens)
 
 
 def is_in_capitals(text: str) -> bool:
-    """A line in small capitals may still hold a name or a symbol in lower case."""
+    """Return whether a line is in capitals, allowing for a name or a symbol in lower case."""
     if text.isupper():
         return True
     if len(text) > 150 or not _CAPITALS.search(text):
@@ -53,8 +53,8 @@ def ends_sentence(text: str) -> bool:
 
 
 def wrapping_width(texts: Iterable[str]) -> int | None:
-    """Returns the length of a full line, or None where the converter joined a paragraph's lines."""
+    """Return the length of a full line, or None where the converter joined a paragraph's lines."""
     lengths = [len(text) for text in texts if len(text) > 30]
-    if len(lengths) < 2 or sum(n > _LONGEST_WRAPPED_LINE for n in lengths) > len(lengths) / 20:
+    if len(lengths) < 2 or sum(n > _MAX_WRAPPED_CHARS for n in lengths) > len(lengths) / 20:
         return None
     return round(statistics.quantiles(lengths, n=3)[1])

@@ -1,9 +1,9 @@
-"""Parting a list of references into entries, where the text keeps no hanging indent."""
+"""Split a list of references into entries, in text that has lost its hanging indent."""
 
 import re
 from collections.abc import Iterator
 
-from peerscope.documents.plain.pages import Line
+from peerscope.documents.plain.lines import Line
 
 _LABEL = re.compile(r"\[[\w+ ]{1,12}\](?: |$)|\d{1,3}\. (?=[A-Z])")
 _NEXT_LABEL = re.compile(r"(?<=\.) (?=\[\d{1,3}\] [A-Z])")
@@ -28,21 +28,25 @@ _ENDING = re.compile(
 )
 _LETTERS = re.compile(r"[A-Za-z]{3}")
 _LONG_ENTRY = 10
-"""After this many lines, an entry that seems to be over takes no more text."""
+"""After this many lines, an entry that seems complete takes no more text."""
 
 
-def entries(lines: list[Line]) -> Iterator[list[Line]]:
-    """Yields the lines of each entry. What is left of a figure or a table is in none."""
+def split_entries(lines: list[Line]) -> Iterator[list[Line]]:
+    """Yield the lines of each entry, skipping the leftovers of figures and tables."""
     is_labelled = sum(bool(_LABEL.match(line.text)) for line in lines[:12]) >= min(len(lines), 2)
     entry: list[Line] = []
     is_open = False
-    for line in _with_entries_apart(lines, _NEXT_LABEL if is_labelled else _NEXT_ENTRY):
-        is_over = not entry or bool(_ENDING.search(entry[-1].text[-80:]))
-        if _LABEL.match(line.text) if is_labelled else _opens_entry(line, entry, is_over=is_over):
+    for line in _split_lines(lines, _NEXT_LABEL if is_labelled else _NEXT_ENTRY):
+        has_ended = not entry or bool(_ENDING.search(entry[-1].text[-80:]))
+        if (
+            _LABEL.match(line.text)
+            if is_labelled
+            else _opens_entry(line, entry, has_ended=has_ended)
+        ):
             if entry:
                 yield entry
             entry, is_open = [line], True
-        elif is_open and _runs_on(entry, line, is_over=is_over):
+        elif is_open and _continues_entry(entry, line, has_ended=has_ended):
             entry.append(line)
         else:
             is_open = False
@@ -50,26 +54,26 @@ def entries(lines: list[Line]) -> Iterator[list[Line]]:
         yield entry
 
 
-def _with_entries_apart(lines: list[Line], boundary: re.Pattern[str]) -> Iterator[Line]:
+def _split_lines(lines: list[Line], boundary: re.Pattern[str]) -> Iterator[Line]:
     for line in lines:
-        first, *others = boundary.split(line.text)
+        first, *rest = boundary.split(line.text)
         yield line._replace(text=first)
-        yield from (Line(text, line.page, after_gap=False) for text in others)
+        yield from (Line(text, line.page, after_gap=False) for text in rest)
 
 
-def _opens_entry(line: Line, entry: list[Line], *, is_over: bool) -> bool:
+def _opens_entry(line: Line, entry: list[Line], *, has_ended: bool) -> bool:
     text = line.text
     if not entry:
         return bool(_LETTERS.search(text))
-    if not is_over or len(text) < 25 or _NOT_AN_AUTHOR.match(text):
+    if not has_ended or len(text) < 25 or _NOT_AN_AUTHOR.match(text):
         return False
     if _has_year(entry):
         return bool(_AUTHORS.match(text))
     return bool(_OPENS_WITH_AUTHORS.match(text))
 
 
-def _runs_on(entry: list[Line], line: Line, *, is_over: bool) -> bool:
-    if is_over and (line.after_gap or len(entry) >= _LONG_ENTRY) and _has_year(entry):
+def _continues_entry(entry: list[Line], line: Line, *, has_ended: bool) -> bool:
+    if has_ended and (line.after_gap or len(entry) >= _LONG_ENTRY) and _has_year(entry):
         return False
     return not line.after_gap or bool(_LETTERS.search(line.text))
 

@@ -1,4 +1,4 @@
-"""The fixed words by which the parts of a paper are known."""
+"""Patterns that match captions, running heads, section numbers and standard headings."""
 
 import re
 from collections.abc import Iterable
@@ -24,12 +24,12 @@ _STATEMENT = re.compile(
 
 
 def is_statement(heading: str) -> bool:
-    """Acknowledgements and the like, which are no part of the paper's argument."""
+    """Return whether a heading opens acknowledgements, an ethics statement or the like."""
     return bool(_STATEMENT.match(heading))
 
 
-def numbers_in_roman(headings: Iterable[str]) -> bool:
-    """In such a paper "I" and "V" are numerals, and the other letters mark subsections."""
+def uses_roman_numerals(headings: Iterable[str]) -> bool:
+    """Return whether sections have Roman numerals, so that "I" and "V" are not letters."""
     return any(heading.startswith(("II.", "III.", "IV.")) for heading in headings)
 
 

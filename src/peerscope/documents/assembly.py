@@ -1,22 +1,22 @@
-"""From a parser's flat list of blocks to a `Document`, the same way for every format."""
+"""Assemble a parser's flat list of blocks into a `Document`, the same way for every format."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from peerscope.documents.blocks import Block, BlockKind, Part
 from peerscope.documents.cues import find_cues
+from peerscope.documents.document import Document, HiddenText
 from peerscope.documents.formats import Format
-from peerscope.documents.labels import (
+from peerscope.documents.patterns import (
     ABSTRACT,
     APPENDIX,
     REFERENCES,
     SECTION_NUMBER,
     is_statement,
-    numbers_in_roman,
+    uses_roman_numerals,
 )
-from peerscope.documents.lettered import lettered_appendix
-from peerscope.documents.model import Document, Hidden
 from peerscope.readers.streams import UnreadableError
 
 _FIRST_SECTION = re.compile(r"(1|I\.)\W* |introd", re.I)
@@ -25,16 +25,19 @@ _KEYWORDS = re.compile(
     r"[*_]*(key ?words|index terms|ccs concepts|acm reference format|additional key words)\b", re.I
 )
 _FIRST_APPENDIX = re.compile(r"A\.? +[A-Z]")
+_FIRST_LETTER = re.compile(r"[AB](\.1)?[.:]? +[A-Z]")
+_NEXT_LETTER = re.compile(r"(B|A\.[12])[.:]? +[A-Z]")
+_SECTION = re.compile(r"\d{1,2}(?=[. ])")
+_CLOSING = re.compile(r"conclu|discussion|summary|outlook|future|limitation|related work", re.I)
 
 
 @dataclass(frozen=True)
 class Margins:
-    """What a parser kept out of the blocks."""
+    """`Margins` holds what a parser left out: running heads, line numbers and hidden text."""
 
     heads: Sequence[str] = ()
-    line_numbers: bool | None = None
-    """None where the format can't show that they were absent."""
-    hidden: Sequence[Hidden] = ()
+    line_numbers: bool | None = None  # It is None if the format can't show their absence.
+    hidden: Sequence[HiddenText] = ()
 
 
 def assemble(
@@ -45,8 +48,8 @@ def assemble(
     *,
     has_levels: bool = False,
 ) -> Document:
-    """Give each block its part, and each heading its level unless the parser knew that."""
-    blocks = tuple(_in_parts(_with_abstract(list(raw)), has_levels=has_levels))
+    """Build a document, giving each block its part and, unless `has_levels`, headings a level."""
+    blocks = tuple(_assign_parts(_add_abstract_heading(list(raw)), has_levels=has_levels))
     if not any(block.text for block in blocks):
         raise UnreadableError("it has no text; a scan needs OCR first")
     title = next((block.text for block in blocks if block.level == 0), None)
@@ -54,18 +57,18 @@ def assemble(
     return Document(source, title, blocks, pages, cues, tuple(margins.hidden))
 
 
-def _with_abstract(blocks: list[Block]) -> list[Block]:
-    """Some templates print no "Abstract": it is the prose before the introduction."""
+def _add_abstract_heading(blocks: list[Block]) -> list[Block]:
+    """Insert an "Abstract" heading over the prose before the introduction, if none is printed."""
     if any(ABSTRACT.match(block.text) for block in blocks[:80]):
         return blocks
     prose = None
-    for at, block in enumerate(blocks[:80]):
+    for i, block in enumerate(blocks[:80]):
         if block.kind == BlockKind.HEADING and _FIRST_SECTION.match(block.text):
             if prose is not None:
                 blocks.insert(prose, Block(BlockKind.HEADING, "Abstract", blocks[prose].page, 1))
             break
         if prose is None and _is_prose(block):
-            prose = at
+            prose = i
     return blocks
 
 
@@ -73,16 +76,21 @@ def _is_prose(block: Block, words: int = 20) -> bool:
     return block.kind == BlockKind.PARAGRAPH and len(_LOWERCASE_WORD.findall(block.text)) > words
 
 
-def _in_parts(blocks: list[Block], *, has_levels: bool) -> Iterator[Block]:
+def _assign_parts(blocks: list[Block], *, has_levels: bool) -> Iterator[Block]:
+    """Yield the blocks with their part (front, abstract, body...) and heading level set."""
     headings = [b for b in blocks if b.kind == BlockKind.HEADING]
     numbered = sum(b.text[:1].isdigit() for b in headings) >= 3
-    is_roman = numbers_in_roman(b.text for b in headings)
+    is_roman = uses_roman_numerals(b.text for b in headings)
     levels = {b.level for b in headings[1:] if b.level}
-    marked = has_levels or len(levels) > 1
+    trust_levels = has_levels or len(levels) > 1
     top = 1 if has_levels else min(levels, default=1)
-    appendix = lettered_appendix(blocks) if numbered and not has_levels else None
+    appendix = _find_lettered_appendix(blocks) if numbered and not has_levels else None
     abstract_ahead = any(ABSTRACT.match(b.text) for b in blocks[:81])
-    part, titled, cited = Part.FRONT if headings or abstract_ahead else Part.BODY, False, False
+    part, has_title, seen_refs = (
+        Part.FRONT if headings or abstract_ahead else Part.BODY,
+        False,
+        False,
+    )
     for block in blocks:
         kind, text, level = block.kind, block.text, None
         if part == Part.FRONT and len(headings) < 2 and not abstract_ahead and _is_prose(block, 3):
@@ -90,7 +98,7 @@ def _in_parts(blocks: list[Block], *, has_levels: bool) -> Iterator[Block]:
         if part == Part.ABSTRACT and _KEYWORDS.match(text):
             part, kind = Part.FRONT, BlockKind.PARAGRAPH
         elif part == Part.FRONT and abstract_ahead and (opening := ABSTRACT.match(text)):
-            part, abstract_ahead, titled = Part.ABSTRACT, False, True
+            part, abstract_ahead, has_title = Part.ABSTRACT, False, True
             yield Block(BlockKind.HEADING, "Abstract", block.page, 1, part)
             kind, text = BlockKind.PARAGRAPH, text[opening.end() :]
             if not text:
@@ -98,16 +106,16 @@ def _in_parts(blocks: list[Block], *, has_levels: bool) -> Iterator[Block]:
         elif kind == BlockKind.HEADING and part == Part.FRONT and _KEYWORDS.match(text):
             kind = BlockKind.PARAGRAPH
         elif kind == BlockKind.HEADING:
-            if part == Part.FRONT and not titled and not _FIRST_SECTION.match(text):
-                titled, level = True, 0
+            if part == Part.FRONT and not has_title and not _FIRST_SECTION.match(text):
+                has_title, level = True, 0
             else:
-                level = (block.level or top) - top + 1 if marked else 1
+                level = (block.level or top) - top + 1 if trust_levels else 1
                 lettered = block is appendix or (
-                    marked and numbered and _FIRST_APPENDIX.match(text)
+                    trust_levels and numbered and _FIRST_APPENDIX.match(text)
                 )
-                is_over = cited or (level == 1 and bool(lettered))
+                is_over = seen_refs or (level == 1 and bool(lettered))
                 part = _part_after(text, part, abstract_ahead, is_over)
-                cited |= part == Part.REFERENCES
+                seen_refs |= part == Part.REFERENCES
                 if not has_levels:
                     level = _level(text, numbered, level)
                     if part == Part.BODY and (numbered or is_roman):
@@ -120,6 +128,7 @@ def _in_parts(blocks: list[Block], *, has_levels: bool) -> Iterator[Block]:
 
 
 def _part_after(heading: str, part: Part, abstract_ahead: bool, main_text_is_over: bool) -> Part:
+    """Return the part of the paper that a heading starts or continues."""
     if REFERENCES.match(heading):
         return Part.REFERENCES
     if part == Part.APPENDIX or (part == Part.BODY and APPENDIX.match(heading)):
@@ -130,15 +139,39 @@ def _part_after(heading: str, part: Part, abstract_ahead: bool, main_text_is_ove
 
 
 def _is_lettered(heading: str, *, is_roman: bool) -> bool:
-    """Among numbered sections, a letter marks a subsection."""
+    """Return whether a heading has a letter, which marks a subsection in a numbered paper."""
     number = SECTION_NUMBER.match(heading)
     is_letter = number is not None and number[1].isalpha() and len(number[1]) == 1
     return is_letter and not (is_roman and heading[0] in "IVX")
 
 
-def _level(heading: str, numbered: bool, marked: int) -> int:
-    """MinerU marks every heading alike, so a printed number says more than the mark."""
+def _level(heading: str, numbered: bool, parser_level: int) -> int:
+    """Return a heading's level. A printed number wins, since MinerU gives all the same level."""
     if number := SECTION_NUMBER.match(heading):
         return 1 + number[2].count(".")
     standard = REFERENCES.match(heading) or APPENDIX.match(heading) or is_statement(heading)
-    return 1 if standard else max(marked, 1 + numbered)
+    return 1 if standard else max(parser_level, 1 + numbered)
+
+
+def _find_lettered_appendix(blocks: list[Block]) -> Block | None:
+    """Find the heading that opens a lettered appendix before the references, if there is one.
+
+    No numbered section follows it, and it comes after a closing section or has a successor. If an
+    earlier section has lettered subsections, those after the last section are subsections too.
+    """
+    headings = (i for i, block in enumerate(blocks) if block.kind == BlockKind.HEADING)
+    main = list(takewhile(lambda i: not REFERENCES.match(blocks[i].text), headings))
+    numbers = {i: int(m[0]) for i in main if (m := _SECTION.match(blocks[i].text))}
+    if not numbers:
+        return None
+    first = max((i for i in numbers if "introd" in blocks[i].text.lower()), default=0)
+    last = max(numbers, key=lambda i: (i >= first, numbers[i]))
+    opening = next((i for i in main if i > last and _FIRST_LETTER.match(blocks[i].text)), None)
+    if opening is None or opening - 1 in numbers:
+        return None
+    if any(_NEXT_LETTER.match(blocks[i].text) for i in main if first < i < last):
+        return None
+    closing = [blocks[i].text for i in main if last <= i < opening]
+    has_closed = any(_CLOSING.search(text) or is_statement(text) for text in closing)
+    has_sequel = any(_NEXT_LETTER.match(blocks[i].text) for i in main if i > opening)
+    return blocks[opening] if has_closed or has_sequel else None

@@ -1,4 +1,4 @@
-"""What `peerscope extract` says of a paper, and what it saves."""
+"""Summarise a paper's structure for `peerscope extract`, and save its text and images."""
 
 from pathlib import Path
 from typing import Any
@@ -7,10 +7,10 @@ import orjson
 
 from peerscope.core.errors import InputError
 from peerscope.documents.anonymise import anonymise
-from peerscope.documents.blocks import BlockKind
-from peerscope.documents.counts import structure_of
+from peerscope.documents.blocks import BlockKind, Part
+from peerscope.documents.document import Document, main_sections
 from peerscope.documents.formats import Format
-from peerscope.documents.model import Document
+from peerscope.documents.patterns import CAPTION
 
 
 def describe(
@@ -22,7 +22,7 @@ def describe(
     figures: bool,
     pages: bool,
 ) -> dict[str, Any]:
-    """`save_as` is a path without its suffix."""
+    """Return the output row for a paper. Save files too if `save_as` gives a path stem."""
     text = anonymise(document, appendix=appendix)
     if save_as:
         try:
@@ -36,7 +36,7 @@ def describe(
         "title": document.title,
         "phase": "decision" if document.cues else "unknown",
         "cues": document.cues,
-        **structure_of(document),
+        **count_structure(document),
         "hidden_text": document.hidden if document.can_show_hidden else None,
         "text": text,
     }
@@ -48,8 +48,8 @@ def _save_pictures(
     from peerscope.documents.read import file_content
     from peerscope.documents.render import DPI, WHOLE_PAGE, render
 
-    content, found = file_content(path)
-    if found != Format.PDF:
+    content, file_format = file_content(path)
+    if file_format != Format.PDF:
         return
     places = {
         f"figure-{number}": (block.page, block.box)
@@ -60,3 +60,27 @@ def _save_pictures(
         places[f"page-{number}"] = number, WHOLE_PAGE
     for name, image in zip(places, render(content, places.values(), DPI), strict=True):
         image.save(f"{save_as}-{name}.png")
+
+
+def count_structure(document: Document) -> dict[str, Any]:
+    """Count sections, references and distinct figure, table and equation numbers, appendix too."""
+    titles = [section.title for section in main_sections(document.blocks)]
+    references = list(document.select(BlockKind.REFERENCE))
+    equations = document.select(BlockKind.EQUATION)
+    return {
+        "pages": document.pages,
+        "section_count": len(titles),
+        "section_titles": titles,
+        "figures": _count_captioned(document, BlockKind.FIGURE),
+        "tables": _count_captioned(document, BlockKind.TABLE),
+        "numbered_equations": len({number for block in equations for number in block.numbers}),
+        "references": len(references),
+        "references_start_page": next(
+            (block.page for block in document.select(part=Part.REFERENCES)), None
+        ),
+        "appendix_present": any(block.part == Part.APPENDIX for block in document.blocks),
+    }
+
+
+def _count_captioned(document: Document, kind: BlockKind) -> int:
+    return len({m[2] for block in document.select(kind) if (m := CAPTION.match(block.text))})

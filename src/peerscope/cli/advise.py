@@ -1,4 +1,4 @@
-"""`advise` for authors with reviews to answer, and the refitting of its model."""
+"""The command `advise`, which helps an author to answer a paper's reviews."""
 
 import textwrap
 from dataclasses import replace
@@ -12,10 +12,9 @@ from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.core.text import encodable
 
 if TYPE_CHECKING:
-    from peerscope.corpus.corpus import Corpus
     from peerscope.tools.advise.advice import Advice
 
-_LONGEST_CONCERN = 260
+_MAX_CONCERN_LENGTH = 260
 
 
 def advise(
@@ -59,70 +58,46 @@ def advise(
       peerscope advise reviews.txt --draft rebuttal.md
     """
     from peerscope.core import workspace as workspaces
-    from peerscope.models.advice_model import AdviceModel
-    from peerscope.tools.advise import advice as advising
+    from peerscope.tools.advise import advice as tool
 
     champion = champion_for(model, opened := workspaces.Workspace(workspace), "rebuttals")
-    if champion and not model and AdviceModel.read(champion.folder).format == 1:
-        champion = None  # It misjudges later cycles, so it serves only when asked for.
-    chosen = champion.folder if champion else model
-    advice = advising.advise(
+    if champion and not model and tool.is_outdated(champion.folder):
+        champion = None
+    advice = tool.advise(
         paper,
         opened,
         draft=draft,
         venue=venue,
         scale=scale,
-        model=chosen,
+        model=champion.folder if champion else model,
         final=final,
         include_private=include_private,
     )
     if champion:
         advice = replace(advice, notes=(champion.note, *advice.notes))
     if as_json:
-        show_json(
-            vars(advice)
-            | {"paper": encodable(advice.paper)}
-            | {"guidance": [own.model_dump() for own in advice.guidance]}
-        )
+        guidance = [tip.model_dump() for tip in advice.guidance]
+        show_json(vars(advice) | {"paper": encodable(advice.paper), "guidance": guidance})
     else:
-        _show_chances(advice)
+        _show_probabilities(advice)
         _show_concerns(advice, has_draft=bool(draft))
         _show_guidance(advice)
 
 
-def refit_advice(corpus: "Corpus", train: str | None, output: Path | None, as_json: bool) -> None:
-    from peerscope.models.advice_model import own_model_path
-    from peerscope.tools.advise.refit import refit_advice_model
-
-    model, path = refit_advice_model(corpus, train), output or own_model_path(corpus.workspace)
-    model.write(path)
-    if as_json:
-        show_json(model.model_dump(mode="json") | {"file": str(path)})
-        return
-    show_wrapped(
-        f"Fitted on {model.rise.n:,} {'SYNTHETIC ' * model.synthetic}answered reviews of "
-        f"{', '.join(model.venues)}, and on the decisions of {model.acceptance.n:,} papers. On "
-        f"held-out papers its AUC is {model.rise.auc[0]:.3f} for a rise, and "
-        f"{model.acceptance.auc[0]:.3f} for acceptance from first ratings. Guidance that passed: "
-        f"{', '.join(own.choice for own in model.guidance) or 'none'}."
-    )
-    show(f"Saved as {path}")
-
-
-def _chance(value: float) -> str:
+def _percent(value: float) -> str:
     return "<1%" if value < 0.01 else ">99%" if value > 0.99 else f"{value:.0%}"
 
 
-def _show_chances(advice: "Advice") -> None:
+def _show_probabilities(advice: "Advice") -> None:
     show_wrapped(advice.paper)
     for note in advice.notes:
         show_wrapped(f"Note: {note}", hang="  ")
-    in_favour = sum(own.rating >= advice.accept_from for own in advice.reviews)
+    in_favour = sum(review.rating >= advice.accept_from for review in advice.reviews)
     show(
         f"\nRatings in favour: {in_favour} of {len(advice.reviews)}, on a scale from "
         f"{advice.scale[0]:g} to {advice.scale[-1]:g}"
     )
-    show(f"Chance of acceptance with these {advice.ratings} ratings: {_chance(advice.acceptance)}")
+    show(f"Chance of acceptance with these {advice.ratings} ratings: {_percent(advice.acceptance)}")
     meaning = "It is the share accepted among papers of that rank. A withdrawal is no acceptance."
     if advice.ratings == "first":
         meaning += " It allows for the usual rises; after the discussion, give --final."
@@ -130,41 +105,39 @@ def _show_chances(advice: "Advice") -> None:
     if advice.ratings == "final":
         return
     show()
-    rows = [
-        (
-            own.reviewer,
-            f"{own.rating:g}",
-            _chance(own.chance_to_rise) if own.next_rating is not None else "at the top",
-            f"{_chance(then)} (at {own.next_rating:g})" if then is not None else "",
-        )
-        for own in advice.reviews
-        for then in [own.acceptance_if_it_rises]
-    ]
+    rows = []
+    for review in advice.reviews:
+        rise, acceptance = "at the top", ""
+        if review.acceptance_if_it_rises is not None:
+            rise = _percent(review.chance_to_rise)
+            acceptance = f"{_percent(review.acceptance_if_it_rises)} (at {review.next_rating:g})"
+        rows.append((review.reviewer, f"{review.rating:g}", rise, acceptance))
     show_table([("reviewer", "rating", "chance to rise", "acceptance if it does"), *rows], "  ")
 
 
 def _show_concerns(advice: "Advice", *, has_draft: bool) -> None:
-    for own in advice.reviews:
-        left = sum(not point.answered for point in own.concerns)
-        name = own.reviewer.removeprefix("Reviewer_")
-        tally = f": {left} of {len(own.concerns)} seem unanswered" * has_draft
-        show(f"\nConcerns of reviewer {name}{tally if own.concerns else ': none found'}")
-        for point in own.concerns:
-            mark = {None: "-", True: "[x]", False: "[ ]"}[point.answered]
-            text = textwrap.shorten(point.text, _LONGEST_CONCERN, placeholder=" ...")
-            show_wrapped(f"{mark} {text}", "  ", hang=" " * (len(mark) + 1))
-    check = " [x] means that the draft takes a concern up, not that it answers well." * has_draft
+    for review in advice.reviews:
+        unanswered = sum(not concern.answered for concern in review.concerns)
+        name = review.reviewer.removeprefix("Reviewer_")
+        tally = f": {unanswered} of {len(review.concerns)} seem unanswered" if has_draft else ""
+        show(f"\nConcerns of reviewer {name}{tally if review.concerns else ': none found'}")
+        for concern in review.concerns:
+            box = {None: "-", True: "[x]", False: "[ ]"}[concern.answered]
+            text = textwrap.shorten(concern.text, _MAX_CONCERN_LENGTH, placeholder=" ...")
+            show_wrapped(f"{box} {text}", "  ", hang=" " * (len(box) + 1))
+    caveat = "Concerns are found by their wording, so read the reviews too."
+    if has_draft:
+        caveat += " [x] means that the draft takes a concern up, not that it answers well."
     show()
-    show_wrapped(f"Concerns are found by their wording, so read the reviews too.{check}")
+    show_wrapped(caveat)
 
 
 def _show_guidance(advice: "Advice") -> None:
-    show(
-        "\nWhat helps, in points of the chance to rise" + ": nothing passed" * (not advice.guidance)
-    )
-    for own in advice.guidance:
-        size, low, high = (f"{100 * value:+.1f}" for value in (own.size, own.low, own.high))
-        show_wrapped(f"{own.wording}: {size} (95% interval {low} to {high})", "  ")
+    heading = "\nWhat helps, in points of the chance to rise"
+    show(heading if advice.guidance else f"{heading}: nothing passed")
+    for tip in advice.guidance:
+        size, low, high = (f"{100 * value:+.1f}" for value in (tip.size, tip.low, tip.high))
+        show_wrapped(f"{tip.wording}: {size} (95% interval {low} to {high})", "  ")
     if advice.not_shown:
         unsettled = "; ".join(advice.not_shown).lower()
         show_wrapped(

@@ -1,4 +1,4 @@
-"""`assess` for authors, and `models refit` for its model."""
+"""The command `assess`, which compares an author's draft with past papers."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +11,6 @@ from peerscope.core.errors import InputError
 from peerscope.core.text import encodable
 
 if TYPE_CHECKING:
-    from peerscope.corpus.corpus import Corpus
     from peerscope.tools.assess.assessment import Assessment
 
 
@@ -35,7 +34,7 @@ def assess(
 ) -> None:
     """Compare a draft with accepted and rejected papers.
 
-    It also finds slips of anonymity and hidden text. The draft stays on this machine.
+    It also finds anonymity issues and hidden text. The draft stays on this machine.
 
     \b
     Example:
@@ -46,7 +45,7 @@ def assess(
     from peerscope.core import atomic, environment
     from peerscope.core import workspace as workspaces
     from peerscope.reports.draft import render_assessment
-    from peerscope.tools.assess import assessment as assessing
+    from peerscope.tools.assess import assessment as tool
 
     opened = workspaces.Workspace(workspace)
     environment.confine_to(opened)
@@ -55,8 +54,8 @@ def assess(
         raise InputError(f"--output would overwrite the draft {file}.")
     require_html(output)
     champion = champion_for(model, opened, "acceptance")
-    chosen = str(champion.folder) if champion else model and fetched_model(model, workspace)
-    assessment = assessing.assess(file, opened, chosen)
+    model_name = str(champion.folder) if champion else model and fetched_model(model, workspace)
+    assessment = tool.assess(file, opened, model_name)
     if champion:
         assessment = replace(assessment, notes=(champion.note, *assessment.notes))
     atomic.write_bytes(page, render_assessment(assessment).encode())
@@ -69,49 +68,27 @@ def assess(
         show(f"\nPage: {page}")
 
 
-def refit_draft(corpus: "Corpus", train: str | None, output: Path | None, as_json: bool) -> None:
-    from peerscope.tools.assess.draft_model import own_model_path
-    from peerscope.tools.assess.refit import refit_draft_model
-
-    model, path = refit_draft_model(corpus, train), output or own_model_path(corpus.workspace)
-    model.write(path)
-    if as_json:
-        show_json(
-            model.model_dump(exclude={"terms", "wording", "covariance"}) | {"file": str(path)}
-        )
-    else:
-        show_wrapped(
-            f"Fitted on {model.papers:,} {'SYNTHETIC ' * model.synthetic}papers of "
-            f"{', '.join(model.venues)}. On held-out papers its AUC is "
-            "{:.3f} ({:.3f} to {:.3f}).".format(*model.auc)
-        )
-        show(f"Saved as {path}")
-
-
 def _show_assessment(assessment: "Assessment") -> None:
     from peerscope.reports import draft
 
     show_wrapped(assessment.title or assessment.file)
     for note in assessment.notes:
         show_wrapped(f"Note: {note}")
-    show(f"\nChance of acceptance, from its form and wording: {draft.chance(assessment)}")
-    show_wrapped(draft.how_weak(assessment), "  ")
-    rows = [
-        (
-            row.label,
-            *(f"{draft.amount(n):>8}" for n in (row.value, row.accepted[2], row.rejected[2])),
-            *(
-                "" if n is None else f"{n:>8}"
-                for n in (row.accepted_percentile, row.rejected_percentile)
-            ),
-        )
-        for row in assessment.features
-    ]
+    probability = draft.format_probability(assessment)
+    show(f"\nChance of acceptance, from its form and wording: {probability}")
+    show_wrapped(draft.describe_model(assessment), "  ")
+    rows = []
+    for row in assessment.features:
+        values = map(draft.format_value, (row.value, row.accepted[2], row.rejected[2]))
+        ranks = (row.accepted_percentile, row.rejected_percentile)
+        cells = ("" if cell is None else f"{cell:>8}" for cell in (*values, *ranks))
+        rows.append((row.label, *cells))
     show("\nWhere the main text stands")
-    above = ("", "", *["  median"] * 2, *["  % below"] * 2)
-    show_table([above, ("", "   draft", *("accepted", "rejected") * 2), *rows], "  ")
-    show_wrapped(draft.NOT_ADVICE, "  ")
-    _show_passages("Slips of anonymity", [(s.kind, s.page, s.text) for s in assessment.slips])
+    groups = ("", "", "  median", "  median", "  % below", "  % below")
+    header = ("", "   draft", "accepted", "rejected", "accepted", "rejected")
+    show_table([groups, header, *rows], "  ")
+    show_wrapped(draft.DISCLAIMER, "  ")
+    _show_passages("Anonymity issues", [(s.kind, s.page, s.text) for s in assessment.slips])
     if assessment.hidden_text is None:
         show("\nHidden text: plain text can't show it. Assess the PDF to check.")
     else:
@@ -124,4 +101,4 @@ def _show_passages(heading: str, passages: list[tuple[str, int | None, str]]) ->
 
     show(f"\n{heading}" if passages else f"\n{heading}: none found")
     for kind, page, text in passages:
-        show_wrapped(f"{kind}{draft.place(page)}: {text}", "  ", hang="  ")
+        show_wrapped(f"{kind}{draft.format_page(page)}: {text}", "  ", hang="  ")

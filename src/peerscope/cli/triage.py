@@ -1,5 +1,6 @@
-"""`triage`, for programme chairs."""
+"""The command `triage`, which ranks a venue's papers for its programme chairs."""
 
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,15 +19,19 @@ from peerscope.cli.options import (
     open_corpus,
     require_sheet,
 )
-from peerscope.cli.printing import show, show_json, show_wrapped
-from peerscope.cli.triage_results import show_panels, show_ranking
-from peerscope.core.errors import InputError, NotEnoughDataError
-from peerscope.core.marks import PRIVATE_NOTE, in_brackets, mark_of
+from peerscope.cli.printing import show, show_json, show_table, show_wrapped
+from peerscope.cli.results import show_audit
+from peerscope.core.errors import InputError
+from peerscope.core.marks import in_brackets, mark_of
 from peerscope.core.text import count
 
 if TYPE_CHECKING:
     from peerscope.corpus.corpus import Corpus
-    from peerscope.tools.triage.calls import Triage
+    from peerscope.tools.triage.panels import Panels
+    from peerscope.tools.triage.ranking import Ranking
+    from peerscope.tools.triage.thresholds import Threshold
+
+_ROWS_SHOWN = 5
 
 
 def triage(
@@ -74,96 +79,148 @@ def triage(
 
     from peerscope.corpus.venues import among_held
     from peerscope.reports.spreadsheets import write_sheet
-    from peerscope.studies.private import naming_private_notes
-    from peerscope.tools.triage import calls as triaging
-    from peerscope.tools.triage.config import TriageConfig
-    from peerscope.tools.triage.panels import panels, with_panels
+    from peerscope.tools.triage.dataset import TriageConfig
+    from peerscope.tools.triage.sheet import build_sheet
 
-    aim = {"max_error": max_error, "confidence": confidence, "acceptance_rate": acceptance_rate}
-    choice = {"input": inputs, "phase": phase, "source": source, "seed": seed}
-    choice["include_private"] = include_private
-    [held] = among_held([venue], corpus.venues())
-    chosen, remarks = _model(corpus, held, model, inputs)
-    config = TriageConfig.from_options({"venue": venue, "model": chosen, **aim, **choice})
-    result, reviewed = None, panels(corpus, held, config.phase or "latest", seed)
-    try:
-        with naming_private_notes(corpus, include_private):
-            result = triaging.triage(corpus, config)
-    except NotEnoughDataError as error:
-        if reviewed is None:
-            raise
-        remarks = [f"Papers are not ranked by their own content. {error}"]
-    table = with_panels(result.papers if result else None, reviewed)
-    synthetic = result.synthetic if result else bool(reviewed and reviewed.synthetic)
-    private = result.private if result else corpus.shows_private
-    remarks += _left_out(corpus, held) + [PRIVATE_NOTE] * (private and not result)
-    notes = [*remarks, *(result.notes if result else ()), *(reviewed.notes if reviewed else ())]
-    marks = {"audit": str(result.audit.verdict)} if result else {}
-    marks |= {"data": mark} if (mark := mark_of(synthetic, private)) else {}
-    marks |= {"notes": " ".join(notes)} if notes else {}
-    sheet = output or corpus.workspace.reports / f"triage-{held}{'-private' * private}.csv"
-    write_sheet(table.round(4).assign(**marks), sheet)
+    [name] = among_held([venue], corpus.venues())
+    model, remarks = _choose_model(corpus, name, model, inputs)
+    options = {"venue": venue, "model": model, "max_error": max_error, "confidence": confidence}
+    options |= {"acceptance_rate": acceptance_rate, "input": inputs, "phase": phase}
+    options |= {"source": source, "seed": seed, "include_private": include_private}
+    sheet = build_sheet(corpus, TriageConfig.from_options(options), remarks)
+    suffix = "-private" if sheet.private else ""
+    path = output or corpus.workspace.reports / f"triage-{name}{suffix}.csv"
+    write_sheet(sheet.export_table(), path)
     if as_json:
-        own = (
-            _as_json(result) if result else {"config": config.model_dump(), "synthetic": synthetic}
-        )
-        rest: dict[str, object] = {
-            "papers": table.to_dict("records"),
-            "notes": notes,
-            "sheet": str(sheet),
-        }
-        rest["private"] = private
-        show_json(own | rest | {"reviews": reviewed and reviewed.summary()})
+        show_json(sheet.as_json(path))
         return
-    if result:
-        show_ranking(result, with_surest=reviewed is None)
+    data_kind = in_brackets(mark_of(sheet.synthetic, sheet.private).upper())
+    if ranking := sheet.ranking:
+        show(f"Triage of {name}: {count(len(ranking.papers), 'paper')}{data_kind}")
+        _show_ranking(ranking, with_surest=sheet.panels is None)
     else:
-        show(f"Triage of {held}{in_brackets(mark.upper())}")
-    for note in remarks:
+        show(f"Triage of {name}{data_kind}")
+    for note in sheet.remarks:
         show_wrapped(f"Note: {note}", "  ")
-    if reviewed:
-        show_panels(reviewed)
-    show(f"\nSheet: {sheet}")
+    if sheet.panels:
+        _show_panels(sheet.panels)
+    show(f"\nSheet: {path}")
 
 
-def _left_out(corpus: "Corpus", venue: str) -> list[str]:
-    if not (hidden := len(corpus.withheld(venue))):
-        return []
-    return [f"It leaves out {count(hidden, 'private note')}, which --include-private reads."]
-
-
-def _model(corpus: "Corpus", venue: str, asked: str | None, inputs: str) -> tuple[str, list[str]]:
-    """With a note on the champion, if there is one."""
+def _choose_model(
+    corpus: "Corpus", venue: str, option: str | None, inputs: str
+) -> tuple[str, list[str]]:
+    """Return the method or model folder to use, and a note on the champion if there is one."""
     from peerscope.corpus.venues import year_of
 
-    wanted = asked or ("auto" if inputs != "features" else None)
-    if not (champion := champion_for(wanted, corpus.workspace, "acceptance")):
-        return fetched_model(wanted or "auto", corpus.workspace.root), []
+    model = option or ("auto" if inputs != "features" else None)
+    if not (champion := champion_for(model, corpus.workspace, "acceptance")):
+        return fetched_model(model or "auto", corpus.workspace.root), []
     if champion.synthetic != corpus.visible("venues", venue)["synthetic"].item():
-        why = f"Only one of the champion and {venue} is synthetic."
-    elif any(year_of(own) >= year_of(venue) for own in champion.venues):
-        why = f"The champion has learnt from {venue} or a later year."
+        reason = f"Only one of the champion and {venue} is synthetic."
+    elif any(year_of(name) >= year_of(venue) for name in champion.venues):
+        reason = f"The champion has learnt from {venue} or a later year."
     else:
         return str(champion.folder), [champion.note]
-    if asked:
-        raise InputError(f"{why} Leave --model out.")
-    return "auto", [f"{why} A model is fitted anew."]
+    if option:
+        raise InputError(f"{reason} Leave --model out.")
+    return "auto", [f"{reason} A model is fitted anew."]
 
 
-def _as_json(result: "Triage") -> dict[str, object]:
-    calls = result.papers["call"]
-    return {
-        "config": result.config.model_dump(),
-        "method": result.method,
-        "synthetic": result.synthetic,
-        "sides": result.sides,
-        "held_out": result.held_out,
-        "acceptance_rate": result.acceptance_rate,
-        "thresholds": {cut.side: cut for cut in result.cuts},
-        "decided": {cut.side: int((calls == cut.side).sum()) for cut in result.cuts},
-        "broken": result.broken,
-        "check": result.check.to_dict("records"),
-        "dropped": result.dropped.counts(),
-        "dropped_earlier": result.dropped_earlier.counts(),
-        "audit": result.audit.as_json(),
-    }
+def _show_ranking(ranking: "Ranking", *, with_surest: bool) -> None:
+    from peerscope.reports import wording
+
+    config, data, papers = ranking.config, ranking.dataset, ranking.papers
+    train, calibration, test = map(", ".join, data.venues_by_split().values())
+    for note in ranking.notes:
+        show_wrapped(f"Note: {note}", "  ")
+    model = wording.method_name(ranking.method) + (f", trained on {train}" if train else "")
+    show_wrapped(
+        f"Model: {model}. Thresholds from {len(data.calibration):,} held-out papers of "
+        f"{calibration}, for an error of {config.max_error:.1%} at most, with "
+        f"{100 * config.confidence:g}% confidence, where {ranking.acceptance_rate:.0%} of papers "
+        "are accepted.",
+        "  ",
+    )
+    for threshold in ranking.thresholds:
+        text = _describe_threshold(threshold, ranking.count_calls(threshold.side))
+        failed = " It failed its check." if threshold.side in ranking.failed_calls else ""
+        show_wrapped(f"Likely {threshold.side}s: {text}{failed}", "  ", hang="  ")
+    show(f"  Left for review: {count(ranking.count_calls('review'), 'paper')}.")
+    for reason, n, _ in wording.drops(data.dropped):
+        show_wrapped(f"Not ranked: {n:,}, {reason}.", "  ")
+    for reason, n, _ in wording.drops(data.dropped_earlier):
+        show_wrapped(f"Left out of earlier years: {n:,}, {reason}.", "  ")
+    _show_check(ranking, test)
+    show()
+    show_audit(ranking.audit)
+    if not with_surest:
+        return
+    show("\nThe surest predictions, which support a chair and decide nothing")
+    rows = []
+    for paper in papers.head(_ROWS_SHOWN).fillna({"title": ""}).to_dict("records"):
+        numbers = f"{paper['probability']:.2f}", f"{paper['expected_error']:.0%}"
+        rows.append((paper["paper_id"], paper["call"], *numbers, _shorten(paper["title"])))
+    show_table([("paper", "call", "probability", "expected error", "title"), *rows], "  ")
+
+
+def _describe_threshold(threshold: "Threshold", called: int) -> str:
+    evidence = f"was wrong on {threshold.wrong:,} of {count(threshold.n, 'held-out paper')}"
+    if threshold.score is None:
+        return f"none. The best threshold {evidence}; its error may reach {threshold.bound:.1%}."
+    return (
+        f"{count(called, 'paper')}, with a probability of {threshold.score:.3f} or "
+        f"{'more' if threshold.side == 'accept' else 'less'}. That threshold {evidence}; for "
+        f"papers like those, at this acceptance rate, its error is under {threshold.bound:.1%}."
+    )
+
+
+def _show_check(ranking: "Ranking", venues: str) -> None:
+    check = ranking.check
+    if check.empty:
+        show("  No later year with decisions was left to check the thresholds on.")
+        return
+    called = check[check["called"] > 0]
+    if called.empty:
+        show_wrapped(f"Checked on {venues}, the thresholds call no paper.", "  ")
+        return
+    show(f"\nHow the thresholds held on {venues}")
+    header = ("domain", "papers", "call", "called", "wrong")
+    rows = []
+    for row in called.to_dict("records"):
+        error = "{error:.1%} ({error_low:.1%} to {error_high:.1%})".format_map(row)
+        rows.append((*(row[name] for name in header), error, f"{row['error_at_rate']:.1%}"))
+    at_rate = f"if {ranking.acceptance_rate:.0%} were accepted"
+    show_table([(*header, "error (95% interval)", at_rate), *rows], "  ")
+
+
+def _show_panels(panels: "Panels") -> None:
+    counts = panels.summary()
+    show(f"\nFrom the reviews of {count(counts['papers'], 'paper')}; the sheet names each")
+    for note in panels.notes:
+        show_wrapped(f"Note: {note}", "  ")
+    if panels.training_venues:
+        show_wrapped(
+            f"By their ratings, as decided in {', '.join(panels.training_venues)}: "
+            "{likely:,} likely to be accepted, {open:,} open (10% to 90%), "
+            "{unlikely:,} unlikely.".format_map(counts),
+            "  ",
+        )
+    for key, label in (
+        ("split_panels", "Split panels, with a clear reject and a clear accept"),
+        ("texts_disagreeing", "Reviews whose text reads as the other side of their score"),
+        ("unanswered_rebuttals", "Rebuttals that no reviewer has answered"),
+    ):
+        show(f"  {label}: {'no data' if counts[key] is None else format(counts[key], ',')}")
+    first = panels.flagged_papers().head(2 * _ROWS_SHOWN).fillna({"title": ""})
+    rows = [
+        (row["paper_id"], row["ratings"], row["flags"], _shorten(row["title"]))
+        for row in first.to_dict("records")
+    ]
+    if rows:
+        show("\nThe panels to look at first")
+        show_table([("paper", "ratings", "because of", "title"), *rows], "  ")
+
+
+def _shorten(title: str) -> str:
+    return textwrap.shorten(title, 45, placeholder="...")

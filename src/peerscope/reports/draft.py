@@ -1,51 +1,52 @@
-"""An assessment in words and as a page. Nothing here advises a change that only moves a count."""
+"""Word an `Assessment` for the terminal and as a page, without advising to pad a paper."""
 
 from peerscope.core.text import span
 from peerscope.reports.templating import render
 from peerscope.tools.assess.assessment import Assessment, Standing
 
-NOT_ADVICE = (
+DISCLAIMER = (
     "These are associations among past papers, not causes. Adding words, references or figures "
     "would move this estimate and not the reviews, so don't pad a paper to match."
 )
 
 
-def chance(assessment: Assessment) -> str:
+def format_probability(assessment: Assessment) -> str:
     low, high = assessment.low, assessment.high
-    spread = "" if low is None or high is None else f" (95% range {low:.0%} to {high:.0%})"
-    return f"{assessment.probability:.0%}{spread}"
+    interval = "" if low is None or high is None else f" (95% range {low:.0%} to {high:.0%})"
+    return f"{assessment.probability:.0%}{interval}"
 
 
-def how_weak(assessment: Assessment) -> str:
+def describe_model(assessment: Assessment) -> str:
+    """Return a paragraph on the base rate, the model's training data and how weak it is."""
     model = assessment.model
-    venues = span(model.get("venues", ()))
-    papers = f"{model['papers']:,} {'SYNTHETIC ' * model['synthetic']}papers"
-    said = [
+    papers = f"{model['papers']:,} {'SYNTHETIC papers' if model['synthetic'] else 'papers'}"
+    if venues := span(model.get("venues", ())):
+        papers += f" of {venues}"
+    parts = [
         f"For a paper picked blindly it is {model['acceptance_rate']:.0%}.",
-        f"The model learnt from {papers}{f' of {venues}' * bool(venues)}.",
-        "It can't judge ideas or results.",
+        f"The model learnt from {papers}. It can't judge ideas or results.",
     ]
-    for auc in model["auc"][:1]:
-        if model["auc"][min(1, len(model["auc"]) - 1)] <= 0.5:
-            said.append("It does no better than a coin, so the estimate means nothing.")
-            continue
-        said.append(
-            f"{'Its signal is weak: given' if auc < 0.8 else 'Given'} one accepted and one "
-            f"rejected paper, it puts them in the right order {auc:.0%} of the time, where a coin "
-            "does 50%."
+    auc = model["auc"]  # It is empty, a value alone, or a value and the ends of its interval.
+    if auc and (auc[1] if len(auc) > 1 else auc[0]) <= 0.5:
+        parts.append("It does no better than a coin, so the estimate means nothing.")
+    elif auc:
+        parts.append(
+            f"{'Its signal is weak: given' if auc[0] < 0.8 else 'Given'} one accepted and one "
+            f"rejected paper, it puts them in the right order {auc[0]:.0%} of the time, where a "
+            "coin does 50%."
         )
     if assessment.low is not None:
-        said.append("The range covers only its own uncertainty, and papers change over the years.")
-    return " ".join(said)
+        parts.append("The range covers only its own uncertainty, and papers change over the years.")
+    return " ".join(parts)
 
 
-def amount(value: float | None) -> str:
+def format_value(value: float | None) -> str:
     if value is None:
         return "none found"
     return f"{value:,.0f}" if value >= 1 or value == 0 else f"{value:.2f}"
 
 
-def place(page: int | None) -> str:
+def format_page(page: int | None) -> str:
     return f", page {page}" if page else ""
 
 
@@ -53,16 +54,16 @@ def render_assessment(assessment: Assessment) -> str:
     return render(
         "assess.html",
         assessment=assessment,
-        chance=chance(assessment),
-        how_weak=how_weak(assessment),
-        not_advice=NOT_ADVICE,
-        amount=amount,
-        place=place,
-        along=_along,
+        probability=format_probability(assessment),
+        model_description=describe_model(assessment),
+        disclaimer=DISCLAIMER,
+        format_value=format_value,
+        format_page=format_page,
+        position=_axis_position,
     )
 
 
-def _along(standing: Standing, value: float) -> float:
-    """In percent of a strip that holds both classes' ranges and the draft."""
-    most = max(standing.accepted[-1], standing.rejected[-1], standing.value or 0) or 1
-    return round(2 + 96 * value / most, 1)
+def _axis_position(standing: Standing, value: float) -> float:
+    """Return where `value` lies, in percent, on an axis that spans both classes and the draft."""
+    maximum = max(standing.accepted[-1], standing.rejected[-1], standing.value or 0) or 1
+    return round(2 + 96 * value / maximum, 1)

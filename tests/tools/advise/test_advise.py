@@ -5,7 +5,7 @@ import pytest
 
 from helpers import peerscope, write
 from peerscope import PeerscopeError, advise
-from peerscope.tools.advise.concerns import concerns_in
+from peerscope.tools.advise.concerns import find_concerns
 from peerscope.tools.advise.refit import refit_advice_model
 from peerscope.tools.advise.review_file import read_reviews
 
@@ -28,7 +28,7 @@ DRAFT = """We now compare with magnitude pruning on ImageNet, and lead by two po
 """
 
 
-def pasted(tmp_path, *ratings):
+def write_reviews(tmp_path, *ratings):
     parts = (f"Reviewer {at}\nRating: {rating}/10\n{BODY}" for at, rating in enumerate(ratings, 1))
     return write(tmp_path / "reviews.txt", "\n".join(parts))
 
@@ -63,14 +63,16 @@ def test_the_usual_ways_to_paste_reviews(tmp_path, form, names, encoding):
     text = "\n\n".join(form.format(n=n, r=r, body=BODY) for n, r in ((1, 3), (2, 8)))
     (path := tmp_path / "reviews.txt").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     reviews = read_reviews(path)
-    assert [(own.reviewer, own.rating) for own in reviews] == list(zip(names, (3, 8), strict=True))
-    assert [len(concerns_in(own.text)) for own in reviews] == [3, 3]
+    assert [(review.reviewer, review.rating) for review in reviews] == list(
+        zip(names, (3, 8), strict=True)
+    )
+    assert [len(find_concerns(review.text)) for review in reviews] == [3, 3]
 
 
 def test_reviews_in_a_table(tmp_path):
     rows = [{"Reviewer": "A", "Rating": "5: marginal", "Review": BODY}, {"score": 6}]
     reviews = read_reviews(write(tmp_path / "reviews.json", json.dumps(rows)))
-    assert [(own.reviewer, own.rating) for own in reviews] == [("A", 5), ("2", 6)]
+    assert [(review.reviewer, review.rating) for review in reviews] == [("A", 5), ("2", 6)]
 
 
 def test_every_column_of_prose_is_read_and_an_average_is_no_review(tmp_path):
@@ -79,14 +81,14 @@ def test_every_column_of_prose_is_read_and_an_average_is_no_review(tmp_path):
         "A,5,Why is the proof so long?,The baselines are from five years ago.,\nAverage,5,,,\n"
     )
     [review] = read_reviews(write(tmp_path / "reviews.csv", table))
-    assert len(concerns_in(review.text)) == 2
+    assert len(find_concerns(review.text)) == 2
 
 
 def test_a_listed_fault_is_no_heading_and_wrapping_splits_no_point():
     long = "The results on " + "ImageNet and CIFAR and COCO and " * 12 + "MNIST are old."
     points = ["Summary statistics absent", "References: none after 2019 appear.", long]
-    lines = (textwrap.fill(f"{at}. {point}", 72) for at, point in enumerate(points, 1))
-    assert [own.text for own in concerns_in("\n".join(["Weaknesses:", *lines]))] == points
+    lines = (textwrap.fill(f"{at}. {concern}", 72) for at, concern in enumerate(points, 1))
+    assert [concern.text for concern in find_concerns("\n".join(["Weaknesses:", *lines]))] == points
 
 
 @pytest.mark.parametrize(
@@ -127,45 +129,45 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path, text, message):
         advise(write(tmp_path / "reviews.txt", text), tmp_path / "none")
 
 
-def test_the_shipped_model_needs_no_workspace_and_gives_sensible_chances(tmp_path):
-    advice = advise(pasted(tmp_path, 5, 8, 6, 10), tmp_path / "none")
+def test_the_shipped_model_needs_no_workspace_and_gives_sensible_probabilities(tmp_path):
+    advice = advise(write_reviews(tmp_path, 5, 8, 6, 10), tmp_path / "none")
     low, high, _, top = advice.reviews
     assert low.chance_to_rise > 0.3 > 0.05 > high.chance_to_rise > top.chance_to_rise == 0
     assert (low.next_rating, top.next_rating) == (6, None)
     assert low.acceptance_if_it_rises > advice.acceptance > 0.8
-    assert advise(pasted(tmp_path, 3, 3, 5), tmp_path / "none").acceptance < 0.05
+    assert advise(write_reviews(tmp_path, 3, 3, 5), tmp_path / "none").acceptance < 0.05
     assert advice.guidance and not (tmp_path / "none").exists()
 
 
 def test_the_same_standing_on_another_years_scale_gets_about_the_same_advice(tmp_path):
-    def chances(ratings, **scale):
-        advice = advise(pasted(tmp_path, *ratings), tmp_path / "none", **scale)
-        return [advice.acceptance, *(own.chance_to_rise for own in advice.reviews)]
+    def probabilities(ratings, **scale):
+        advice = advise(write_reviews(tmp_path, *ratings), tmp_path / "none", **scale)
+        return [advice.acceptance, *(review.chance_to_rise for review in advice.reviews)]
 
-    in_2024 = chances((3, 5, 6), venue="ICLR 2024")
-    assert chances((2, 4, 6)) == pytest.approx(in_2024, abs=0.04)
-    assert chances((2, 4, 6), scale="1-10") != pytest.approx(in_2024, abs=0.04)
+    in_2024 = probabilities((3, 5, 6), venue="ICLR 2024")
+    assert probabilities((2, 4, 6)) == pytest.approx(in_2024, abs=0.04)
+    assert probabilities((2, 4, 6), scale="1-10") != pytest.approx(in_2024, abs=0.04)
     with pytest.raises(PeerscopeError, match="4 is not on the scale 1, 3, 5"):
-        chances((4, 6), venue="iclr2024")
+        probabilities((4, 6), venue="iclr2024")
 
 
 def test_a_draft_answers_what_it_takes_up_and_not_what_it_only_quotes(tmp_path):
     def answered(draft):
         advice = advise(
-            pasted(tmp_path, 5), tmp_path / "none", draft=write(tmp_path / "d.md", draft)
+            write_reviews(tmp_path, 5), tmp_path / "none", draft=write(tmp_path / "d.md", draft)
         )
-        return [point.answered for point in advice.reviews[0].concerns]
+        return [concern.answered for concern in advice.reviews[0].concerns]
 
     assert answered(DRAFT) == [True, False, False]
     assert answered(f"{DRAFT}\nSmoothness is enough, as the appendix shows.") == [True, True, False]
-    for filler in ("Thank you for this good point.", "TODO: ask the team", "## Further remarks"):
+    for filler in ("Thank you for this good concern.", "TODO: ask the team", "## Further remarks"):
         assert answered(f"{DRAFT}\n{filler}") == [True, False, False]
 
 
 def test_an_answer_to_one_reviewer_is_none_to_another(tmp_path):
     draft = write(tmp_path / "d.md", f"## Response to Reviewer 2\n{DRAFT}")
-    advice = advise(pasted(tmp_path, 5, 6), tmp_path / "none", draft=draft)
-    assert [own.concerns[0].answered for own in advice.reviews] == [False, True]
+    advice = advise(write_reviews(tmp_path, 5, 6), tmp_path / "none", draft=draft)
+    assert [review.concerns[0].answered for review in advice.reviews] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -178,14 +180,14 @@ def test_an_answer_to_one_reviewer_is_none_to_another(tmp_path):
     ],
 )
 def test_an_answer_under_a_concerns_label_needs_none_of_its_words(tmp_path, draft, expected):
-    review = f"Rating: 5/10\n{BODY}".replace("1. No", "W1. No").replace("2. Lemma", "W2. Lemma")
-    files = write(tmp_path / "reviews.txt", review), write(tmp_path / "d.md", draft)
-    (own,) = advise(files[0], tmp_path / "none", draft=files[1]).reviews
-    assert [point.answered for point in own.concerns[:2]] == expected
+    text = f"Rating: 5/10\n{BODY}".replace("1. No", "W1. No").replace("2. Lemma", "W2. Lemma")
+    files = write(tmp_path / "reviews.txt", text), write(tmp_path / "d.md", draft)
+    (review,) = advise(files[0], tmp_path / "none", draft=files[1]).reviews
+    assert [concern.answered for concern in review.concerns[:2]] == expected
 
 
-def test_what_is_assumed_or_left_out_is_said(tmp_path):
-    path = pasted(tmp_path, 3, 4, 2)
+def test_what_is_assumed_or_left_out_is_noted(tmp_path):
+    path = write_reviews(tmp_path, 3, 4, 2)
     assert "taken to be that of iclr2021: 1 to 10" in advise(path, tmp_path / "none").notes[0]
     write(path, f"{path.read_text()}\nMy second thoughts\nOfficial Commentby Reviewer 3\nNo.")
     advice = advise(path, tmp_path / "none")
@@ -197,10 +199,10 @@ def test_what_is_assumed_or_left_out_is_said(tmp_path):
 
 def test_a_forum_of_the_workspace_and_a_refitted_model(cycle, tmp_path):
     model = refit_advice_model(cycle)
-    assert "table" in [own.choice for own in model.guidance] and model.acceptance.auc[0] > 0.8
-    model.write(tmp_path / "own.json")
+    assert "table" in [tip.choice for tip in model.guidance] and model.acceptance.auc[0] > 0.8
+    model.write(tmp_path / "refitted.json")
     advice = advise(
-        "https://x.invalid/forum?id=p3&noteId=a", cycle.workspace, model=tmp_path / "own.json"
+        "https://x.invalid/forum?id=p3&noteId=a", cycle.workspace, model=tmp_path / "refitted.json"
     )
     assert (advice.paper, len(advice.reviews), advice.guidance) == (
         "The paper p3",
@@ -213,8 +215,8 @@ def test_a_forum_of_the_workspace_and_a_refitted_model(cycle, tmp_path):
 
 
 def test_the_command(tmp_path):
-    words = ("advise", pasted(tmp_path, 5, 6, 6), "--draft", write(tmp_path / "d.md", DRAFT))
-    shown = peerscope(*words, cwd=tmp_path).stdout
-    assert "2 of 3 seem unanswered" in shown and "[ ] Lemma 3 assumes" in shown
+    words = ("advise", write_reviews(tmp_path, 5, 6, 6), "--draft", write(tmp_path / "d.md", DRAFT))
+    output = peerscope(*words, cwd=tmp_path).stdout
+    assert "2 of 3 seem unanswered" in output and "[ ] Lemma 3 assumes" in output
     printed = json.loads(peerscope(*words, "--json", cwd=tmp_path).stdout)
-    assert f"{printed['acceptance']:.0%}" in shown and printed["guidance"][0]["size"] > 0
+    assert f"{printed['acceptance']:.0%}" in output and printed["guidance"][0]["size"] > 0

@@ -1,4 +1,4 @@
-"""`advise` takes the scale from the reviews' own form, or asks for it."""
+"""`advise` takes the scale from the reviews' form, or asks for it."""
 
 import json
 import math
@@ -36,7 +36,7 @@ ARR = (
 PLAIN = f"Weaknesses:\n{FAULTS}{QUESTION}" + "Rating: {rating}\n"
 
 
-def pasted(tmp_path, form, ratings, date=""):
+def write_reviews(tmp_path, form, ratings, date=""):
     byline = "Official Reviewby Reviewer ab{0}x{1}" if date else "Reviewer {0}"
     reviews = (
         f"{byline.format(at, date)}\n{form.format(rating=rating)}"
@@ -61,11 +61,11 @@ def pasted(tmp_path, form, ratings, date=""):
 def test_the_form_shows_its_scale_and_no_field_is_a_concern(
     tmp_path, form, ratings, top, accept_from
 ):
-    advice = advise(pasted(tmp_path, form, ratings), tmp_path / "none")
+    advice = advise(write_reviews(tmp_path, form, ratings), tmp_path / "none")
     assert (advice.scale[-1], advice.accept_from) == (top, accept_from)
     assert advice.acceptance > 0.9
     for review in advice.reviews:
-        assert [point.text for point in review.concerns] == (FAULTS + QUESTION).splitlines()
+        assert [concern.text for concern in review.concerns] == (FAULTS + QUESTION).splitlines()
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,9 @@ def test_the_form_shows_its_scale_and_no_field_is_a_concern(
 )
 def test_a_field_that_holds_a_concern_keeps_it(tmp_path, concern):
     form = f"{PLAIN}{concern}\n"
-    [review] = advise(pasted(tmp_path, form, [3]), tmp_path / "none", venue="iclr2027").reviews
+    [review] = advise(
+        write_reviews(tmp_path, form, [3]), tmp_path / "none", venue="iclr2027"
+    ).reviews
     assert review.concerns[-1].text == concern.splitlines()[-1]
 
 
@@ -95,24 +97,24 @@ def test_a_field_that_holds_a_concern_keeps_it(tmp_path, concern):
 )
 def test_a_scale_in_doubt_is_asked_for(tmp_path, form, ratings, date):
     with pytest.raises(PeerscopeError, match=r"--venue .* --scale"):
-        advise(pasted(tmp_path, form, ratings, date), tmp_path / "none")
+        advise(write_reviews(tmp_path, form, ratings, date), tmp_path / "none")
 
 
 def test_bare_ratings_with_a_six_are_taken_for_iclrs_and_it_says_so(tmp_path):
-    advice = advise(pasted(tmp_path, PLAIN, (5, 6, 3)), tmp_path / "none")
+    advice = advise(write_reviews(tmp_path, PLAIN, (5, 6, 3)), tmp_path / "none")
     assert advice.scale == (1, 3, 5, 6, 8, 10) and "taken to be that of iclr" in advice.notes[0]
 
 
 def test_the_command_asks_with_exit_status_2_and_takes_the_answer(tmp_path):
-    path = pasted(tmp_path, PLAIN, (3, 3, 4))
+    path = write_reviews(tmp_path, PLAIN, (3, 3, 4))
     assert "iclr2027 has" in peerscope("advise", path, cwd=tmp_path, status=2).stderr
-    shown = peerscope("advise", path, "--venue", "iclr2027", cwd=tmp_path).stdout
-    assert "in favour: 3 of 3, on a scale from 1 to 4" in shown
+    output = peerscope("advise", path, "--venue", "iclr2027", cwd=tmp_path).stdout
+    assert "in favour: 3 of 3, on a scale from 1 to 4" in output
 
 
 def test_a_rating_off_the_shown_forms_scale_is_not_read_on_another(tmp_path):
     with pytest.raises(PeerscopeError, match="6 is not on the scale 1 to 4"):
-        advise(pasted(tmp_path, ICLR_2027, (3, 6, 8)), tmp_path / "none")
+        advise(write_reviews(tmp_path, ICLR_2027, (3, 6, 8)), tmp_path / "none")
 
 
 def test_a_form_that_the_user_describes_is_recognised(tmp_path):
@@ -120,7 +122,7 @@ def test_a_form_that_the_user_describes_is_recognised(tmp_path):
         tmp_path / "peerscope.toml",
         '[venues.tide2030]\nscale = [1, 2, 3]\naccept_from = 2\nrating_labels.2 = "Seaworthy"\n',
     )
-    advice = advise(pasted(tmp_path, PLAIN, ("2: Seaworthy", 3)), tmp_path)
+    advice = advise(write_reviews(tmp_path, PLAIN, ("2: Seaworthy", 3)), tmp_path)
     assert (advice.scale, advice.accept_from) == ((1, 2, 3), 2)
 
 
@@ -130,7 +132,9 @@ def test_a_model_of_format_1_serves_when_named_and_not_by_default(tmp_path):
     old = write(tmp_path / "w/models/advise.json", json.dumps(saved))
 
     def advice(ratings, venue, model):
-        return advise(pasted(tmp_path, PLAIN, ratings), tmp_path / "w", venue=venue, model=model)
+        return advise(
+            write_reviews(tmp_path, PLAIN, ratings), tmp_path / "w", venue=venue, model=model
+        )
 
     by_number = pytest.approx(1 / (1 + math.exp(17 - 2 * 17 / 3 - 6)))
     assert advice((5, 6, 6), "iclr2024", old).acceptance == by_number
@@ -140,7 +144,7 @@ def test_a_model_of_format_1_serves_when_named_and_not_by_default(tmp_path):
 
 
 def test_a_year_without_counts_is_read_like_the_last_one_with_its_scale(tmp_path):
-    reviews = pasted(tmp_path, PLAIN, (6, 6, 5))
+    reviews = write_reviews(tmp_path, PLAIN, (6, 6, 5))
     counted, uncounted, listed = (
         advise(reviews, tmp_path / "w", **given).acceptance
         for given in ({"venue": "iclr2024"}, {"venue": "iclr2025"}, {"scale": "1,3,5,6,8,10"})
@@ -149,7 +153,7 @@ def test_a_year_without_counts_is_read_like_the_last_one_with_its_scale(tmp_path
 
 
 def test_a_family_with_one_scale_in_all_years_needs_no_year(tmp_path):
-    reviews = pasted(tmp_path, PLAIN, (2.5, 3, 4))
+    reviews = write_reviews(tmp_path, PLAIN, (2.5, 3, 4))
     assert advise(reviews, tmp_path / "w", venue="ARR").scale[:3] == (1, 1.5, 2)
     with pytest.raises(PeerscopeError, match="Spell it like iclr2025"):
         advise(reviews, tmp_path / "w", venue="iclr")

@@ -4,11 +4,11 @@ from scipy.special import expit
 
 from peerscope.evaluation.calibration import at_rate, calibration_error, rate_weights, reliability
 from peerscope.evaluation.confidence import confidence_bins, top_k
-from peerscope.tools.triage.thresholds import set_cuts
+from peerscope.tools.triage.thresholds import choose_thresholds
 
 
 def sample(rng, n, rate, gap=2.5):
-    """Labels, and the chances that would be right if half were accepted."""
+    """Labels, and the probabilities that would be right if half were accepted."""
     labels = (rng.random(n) < rate).astype(float)
     return labels, expit(gap * (rng.normal(size=n) + gap * (labels - 0.5)))
 
@@ -25,8 +25,8 @@ def test_bins_coverage_precision_and_r2_by_hand():
         ["reject", 0.8, 0.9, 2, 0.5, 0.5],
     ]
     x, y = np.array([0.05, 0.45, 0.95]), np.array([0.5, 0.9, 0.95])
-    left = y - np.polyval(np.polyfit(x, y, 1), x)
-    assert table["r2"][0] == pytest.approx(1 - left @ left / (3 * y.var()))
+    residuals = y - np.polyval(np.polyfit(x, y, 1), x)
+    assert table["r2"][0] == pytest.approx(1 - residuals @ residuals / (3 * y.var()))
     assert np.isnan(table["r2"][3])
 
 
@@ -49,21 +49,25 @@ def test_a_balanced_model_is_calibrated_once_moved_to_the_venues_rate():
 
 
 @pytest.mark.parametrize(("sampled", "rate"), [(0.3, None), (0.5, 0.3)])
-def test_the_error_holds_as_often_as_stated_and_the_cuts_decide_papers(sampled, rate):
+def test_the_error_holds_as_often_as_stated_and_the_thresholds_decide_papers(sampled, rate):
     rng = np.random.default_rng(0)
     future, future_scores = sample(rng, 100_000, 0.3)
-    broken, shares = 0, []
+    violations, shares = 0, []
     for _ in range(200):
-        cuts = set_cuts(*sample(rng, 2000, sampled), 0.05, 0.9, rate)
-        accepts, rejects = (cut.decides(future_scores) for cut in cuts)
+        thresholds = choose_thresholds(*sample(rng, 2000, sampled), 0.05, 0.9, rate)
+        accepts, rejects = (threshold.is_reached_by(future_scores) for threshold in thresholds)
         assert not (accepts & rejects).any()
         wrong = (1 - future[accepts], future[rejects])
-        broken += any(own.mean() > 0.05 for own in wrong if len(own))
+        violations += any(errors.mean() > 0.05 for errors in wrong if len(errors))
         shares.append((accepts | rejects).mean())
-    assert broken <= 20 and np.mean(shares) > 0.4
+    assert violations <= 20 and np.mean(shares) > 0.4
 
 
 def test_without_a_signal_nothing_is_decided():
     labels, scores = sample(np.random.default_rng(0), 2000, 0.3, gap=0.01)
-    for cut in set_cuts(labels, scores, 0.05, 0.95):
-        assert cut.score is None and cut.bound > 0.05 and not cut.decides(scores).any()
+    for threshold in choose_thresholds(labels, scores, 0.05, 0.95):
+        assert (
+            threshold.score is None
+            and threshold.bound > 0.05
+            and not threshold.is_reached_by(scores).any()
+        )

@@ -5,14 +5,14 @@ import pytest
 
 from helpers import peerscope, write
 from peerscope import AcceptanceConfig, PeerscopeError, study_acceptance
-from peerscope.tools.triage.calls import triage
-from peerscope.tools.triage.config import TriageConfig
+from peerscope.tools.triage.dataset import TriageConfig
+from peerscope.tools.triage.ranking import rank_papers
 
 FAST = {"model": "logistic_regression"}
 
 
 def run(corpus, venue, **options):
-    return triage(corpus, TriageConfig(venue=venue, **FAST | options))
+    return rank_papers(corpus, TriageConfig(venue=venue, **FAST | options))
 
 
 def test_an_undecided_venue_is_ranked_and_the_error_checked_on_the_last_year(corpus, add_papers):
@@ -22,7 +22,7 @@ def test_an_undecided_venue_is_ranked_and_the_error_checked_on_the_last_year(cor
     write(first, first.read_text().replace("# Things", "# =SUM(1) Things"))
     corpus.undo()
     corpus.import_paths(folder, venue="iclr2022", phase="submission")
-    words = (
+    arguments = (
         "triage",
         "iclr2022",
         "--max-error",
@@ -31,7 +31,7 @@ def test_an_undecided_venue_is_ranked_and_the_error_checked_on_the_last_year(cor
         corpus.workspace.root,
         "--input=body",
     )
-    out = json.loads(peerscope(*words, "--json").stdout)
+    out = json.loads(peerscope(*arguments, "--json").stdout)
     assert out["sides"] == {
         "train": ["iclr2019"],
         "thresholds": ["iclr2020"],
@@ -46,8 +46,8 @@ def test_an_undecided_venue_is_ranked_and_the_error_checked_on_the_last_year(cor
     sheet = pd.read_csv(out["sheet"])
     assert list(sheet["paper_id"]) == list(calls) and sheet["confidence"].is_monotonic_decreasing
     assert "'=SUM(1) Things, number 0 of 2022" in set(sheet["title"]) and "label" not in sheet
-    shown = peerscope(*words, "-o", folder / "sheet.xlsx").stdout
-    assert "How the thresholds held on iclr2021" in shown
+    output = peerscope(*arguments, "-o", folder / "sheet.xlsx").stdout
+    assert "How the thresholds held on iclr2021" in output
     pd.testing.assert_frame_equal(pd.read_excel(folder / "sheet.xlsx"), sheet, check_dtype=False)
 
 
@@ -57,16 +57,16 @@ def test_a_weak_model_decides_nothing_and_says_so(corpus, add_papers):
     assert "Likely accepts: none." in out and "Left for review: 90 papers." in out
 
 
-def test_the_venues_own_decisions_and_later_years_have_no_say(corpus, add_papers):
+def test_the_venues_decisions_and_later_years_have_no_say(corpus, add_papers):
     add_papers(2020, papers=240, signal=1), add_papers(2021, decided=False)
     before = run(corpus, "iclr2021", max_error=0.2)
     add_papers(2021), add_papers(2022)
     after = run(corpus, "iclr2021", max_error=0.2)
-    assert before.cuts == after.cuts and after.cuts[1].score
+    assert before.thresholds == after.thresholds and after.thresholds[1].score
     pd.testing.assert_frame_equal(
         before.papers.drop(columns="title"), after.papers.drop(columns="title")
     )
-    assert before.check.empty and after.sides["check"] == ("iclr2021",)
+    assert before.check.empty and after.dataset.venues_by_split()["check"] == ("iclr2021",)
 
 
 def test_a_trained_model_gets_its_thresholds_from_papers_that_it_has_not_seen(
@@ -76,7 +76,10 @@ def test_a_trained_model_gets_its_thresholds_from_papers_that_it_has_not_seen(
     trained = study_acceptance(corpus, AcceptanceConfig(train="iclr2019", **FAST)).predictor
     trained.save(tmp_path / "model")
     result = run(corpus, "iclr2021", model=str(tmp_path / "model"), acceptance_rate=0.1)
-    assert (result.sides["thresholds"], result.held_out) == (("iclr2020",), 90)
+    assert (result.dataset.venues_by_split()["thresholds"], len(result.dataset.calibration)) == (
+        ("iclr2020",),
+        90,
+    )
     usual = run(corpus, "iclr2021", model=str(tmp_path / "model"))
     assert result.papers["probability"].mean() < usual.papers["probability"].mean()
     with pytest.raises(PeerscopeError, match="not trained on, and there are none"):
@@ -85,7 +88,7 @@ def test_a_trained_model_gets_its_thresholds_from_papers_that_it_has_not_seen(
         run(corpus, "iclr2019")
 
 
-def test_late_versions_are_said_to_be_so(corpus, add_papers):
+def test_late_versions_are_noted(corpus, add_papers):
     add_papers(2020, phase="decision"), add_papers(2021, phase="decision")
     result = run(corpus, "iclr2021")
     assert result.audit.verdict == "leaks" and "doesn't cover those" in result.notes[1]
@@ -101,7 +104,9 @@ def test_a_threshold_that_failed_on_a_later_year_calls_nothing(corpus, add_paper
     add_papers(2019, signal=1), add_papers(2020, papers=240, signal=1)
     add_papers(2021, signal=0), add_papers(2022, papers=30, decided=False)
     result = run(corpus, "iclr2022", max_error=0.1)
-    assert result.broken == ("accept", "reject") and all(cut.score for cut in result.cuts)
+    assert result.failed_calls == ("accept", "reject") and all(
+        threshold.score for threshold in result.thresholds
+    )
     assert set(result.papers["call"]) == {"review"} and "doesn't carry over" in result.notes[0]
 
 
@@ -113,5 +118,5 @@ def test_earlier_papers_that_were_withdrawn_are_counted(corpus, add_papers):
     )
     add_papers(2021)
     result = run(corpus, "iclr2021")
-    assert result.dropped_earlier.counts() == {"no decision": {"withdrawn": 30}}
+    assert result.dataset.dropped_earlier.counts() == {"no decision": {"withdrawn": 30}}
     assert "30 of the 90 earlier ones were withdrawn" in result.notes[0]

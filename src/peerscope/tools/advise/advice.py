@@ -1,4 +1,4 @@
-"""For an author with reviews to answer: what can move, and what the evidence says helps."""
+"""Advise an author on a paper's reviews: which ratings can rise, and what helps a rebuttal."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,22 +10,22 @@ from peerscope.core.workspace import Workspace
 from peerscope.features.ratings import RATINGS, next_above, rating_design
 from peerscope.models.acceptance_chances import Stage
 from peerscope.models.advice_model import SHIPPED, AdviceModel, Guidance, own_model_path
-from peerscope.tools.advise import advice_scale
-from peerscope.tools.advise.concerns import concerns_in
-from peerscope.tools.advise.coverage import ANSWERED, addressed_to, matches
-from peerscope.tools.advise.known_forms import known_forms
-from peerscope.tools.advise.pasted import Review, read_text
-from peerscope.tools.advise.review_file import read_reviews
-from peerscope.tools.advise.standing import described_cycles, standing_in
+from peerscope.tools.advise import scale as scales
+from peerscope.tools.advise.acceptance import choose_estimator, described_cycles
+from peerscope.tools.advise.concerns import addressed_to, find_concerns, match_concerns
+from peerscope.tools.advise.forms import known_forms
+from peerscope.tools.advise.review_file import Review, read_reviews, read_text
+
+_METRICS = {"n", "auc"}
 
 
 @dataclass(frozen=True)
-class Point:
+class ConcernStatus:
     text: str
     answered: bool | None
-    """None without a draft."""
+    """It is None without a draft of the rebuttal."""
     passage: str | None
-    """Of the draft, that seems to answer it."""
+    """It is the draft's sentence that seems to answer the concern."""
 
 
 @dataclass(frozen=True)
@@ -33,23 +33,25 @@ class ReviewAdvice:
     reviewer: str
     rating: float
     next_rating: float | None
-    """None at the top of the scale."""
+    """It is None at the top of the scale."""
     chance_to_rise: float
-    """If the review is answered."""
+    """It is the probability that the rating rises if the authors answer the review."""
     acceptance_if_it_rises: float | None
-    concerns: tuple[Point, ...]
+    concerns: tuple[ConcernStatus, ...]
 
 
 @dataclass(frozen=True)
 class Advice:
+    """An `Advice` is the result of `advise`. Its fields are the keys of the JSON output."""
+
     paper: str
     scale: tuple[float, ...]
     accept_from: float
-    """The lowest rating that is in favour of acceptance."""
+    """It is the lowest rating that is in favour of acceptance."""
     ratings: Stage
     """It says whether the ratings are taken as `first` or as `final` ones."""
     acceptance: float
-    """The share accepted of all papers that stood there. A later withdrawal is no acceptance."""
+    """It is the share accepted among papers of that rank. A later withdrawal is no acceptance."""
     acceptance_basis: str
     """It says which papers that share rests on."""
     reviews: tuple[ReviewAdvice, ...]
@@ -70,101 +72,117 @@ def advise(
     final: bool = False,
     include_private: bool = False,
 ) -> Advice:
-    """`paper` is a file of reviews, or a forum's id or address. Nothing leaves this machine.
+    """Return the probabilities of a rise and of acceptance, and the concerns. It runs offline.
 
-    A file's ratings are taken as first ones, unless `final` says that the discussion is over.
+    Args:
+        paper: A file of reviews, or the id or address of a forum in the workspace.
+        workspace: The workspace or its folder. A file of reviews needs none.
+        draft: A text file with the rebuttal so far, to check which concerns it answers.
+        venue: The venue whose scale the ratings are on, like `iclr2027`.
+        scale: The scale itself, like `1,3,5,6,8,10` or `1-4`. By default it is inferred.
+        model: `shipped` or a file from `models refit advise`. By default the workspace's, if any.
+        final: Whether the ratings are from after the discussion, and not first ones.
+        include_private: Whether to read a forum's private notes too.
+
+    Example:
+        >>> advice = advise("reviews.txt", venue="iclr2027", draft="rebuttal.md")
+        >>> advice.acceptance, [review.chance_to_rise for review in advice.reviews]
     """
-    opened = workspace if isinstance(workspace, Workspace) else Workspace(workspace)
+    workspace = workspace if isinstance(workspace, Workspace) else Workspace(workspace)
     notes: list[str] = []
-    fitted, forms = _model(opened, model, notes), known_forms(opened.settings)
+    fitted, forms = _load_model(workspace, model, notes), known_forms(workspace.settings)
     cycles = described_cycles(forms)
-    chosen = advice_scale.stated_scale(opened.settings, venue, scale, notes)
+    rating_scale = scales.scale_from_options(workspace.settings, venue, scale, notes)
     if len(str(paper)) < 255 and Path(paper).is_file():
         title, reviews = str(paper), read_reviews(Path(paper), notes, forms)
-        advice_scale.require_one_top(reviews)
-        chosen = chosen or advice_scale.shown_scale(reviews, forms, notes)
+        rating_scale = rating_scale or scales.infer_scale(reviews, forms, notes)
     else:
         from peerscope.tools.advise.forum import read_forum
 
-        forum = read_forum(opened, str(paper), chosen, notes, include_private)
-        title, reviews, chosen = forum.title, forum.reviews, forum.scale
+        forum = read_forum(workspace, str(paper), rating_scale, notes, include_private)
+        title, reviews, rating_scale = forum.title, forum.reviews, forum.scale
         final, cycles = final or forum.is_final, [*cycles, *forum.cycles]
     stage: Stage = "final" if final else "first"
-    advice_scale.require_on_scale(reviews, chosen)
-    notes += advice_scale.caveats(chosen, fitted.reads_places)
-    notes += ["The model was fitted on SYNTHETIC data."] * fitted.synthetic
+    scales.require_on_scale(reviews, rating_scale)
+    notes += scales.scale_caveats(rating_scale, fitted.reads_places)
+    if fitted.synthetic:
+        notes.append("The model was fitted on SYNTHETIC data.")
     if len(reviews) < 3:
         notes.append("The chances are learnt from papers with three or more reviews, mostly.")
-    written = read_text(Path(draft)) if draft else None
+    rebuttal = read_text(Path(draft)) if draft else None
     if draft and Path(draft).resolve() == Path(str(paper)[:255]).resolve():
         raise InputError("--draft names the reviews themselves. Give it your rebuttal.")
-    given = [review.rating for review in reviews]
-    now, standing = fitted.reads(given, chosen), standing_in(fitted, chosen, stage, cycles)
-    advised = []
-    for at, review in enumerate(reviews):
-        above, others = next_above(review.rating, chosen.values), [*now[:at], *now[at + 1 :]]
-        risen, company = fitted.reads([above], chosen)[0], others or now
-        values = (now[at], risen - now[at], sum(company) / len(company), min(company), max(company))
-        columns = dict(zip(RATINGS, zip((*values, len(others))), strict=True))
-        design = rating_design(columns, fitted.reads_places)
-        can_rise = above > review.rating
-        advised.append(
-            ReviewAdvice(
-                review.reviewer,
-                review.rating,
-                above if can_rise else None,
-                fitted.rise.chances(design)[0] * can_rise,
-                standing.chance([*given[:at], above, *given[at + 1 :]]) if can_rise else None,
-                _points(review, [*reviews[:at], *reviews[at + 1 :]], written),
-            )
+    ratings = [review.rating for review in reviews]
+    converted = fitted.reads(ratings, rating_scale)
+    estimator, review_advice = choose_estimator(fitted, rating_scale, stage, cycles), []
+    for i, review in enumerate(reviews):
+        next_rating, rise, acceptance = None, 0.0, None
+        if (higher := next_above(review.rating, rating_scale.values)) > review.rating:
+            next_rating = higher
+            rise = _predict_rise(fitted, converted, i, fitted.reads([higher], rating_scale)[0])
+            acceptance = estimator.predict([*ratings[:i], higher, *ratings[i + 1 :]])
+        concerns = _check_concerns(review, [*reviews[:i], *reviews[i + 1 :]], rebuttal)
+        review_advice.append(
+            ReviewAdvice(review.reviewer, review.rating, next_rating, rise, acceptance, concerns)
         )
-    about = fitted.model_dump(
-        include={"venues": True, "rise": {"n", "auc"}, "acceptance": {"n", "auc"}}
-    )
     return Advice(
         title,
-        chosen.values,
-        chosen.accept_from,
+        rating_scale.values,
+        rating_scale.accept_from,
         stage,
-        standing.chance(given),
-        standing.basis,
-        tuple(advised),
+        estimator.predict(ratings),
+        estimator.basis,
+        tuple(review_advice),
         fitted.guidance,
         fitted.not_shown,
-        about,
+        fitted.model_dump(include={"venues": True, "rise": _METRICS, "acceptance": _METRICS}),
         tuple(notes),
     )
 
 
-def _model(workspace: Workspace, named: str | Path | None, notes: list[str]) -> AdviceModel:
-    own = own_model_path(workspace)
-    if named == "shipped" or not (named or own.exists()):
+def is_outdated(model: Path) -> bool:
+    """Tell whether a saved model has format 1, which misjudges later cycles and is no default."""
+    return AdviceModel.read(model).format == 1
+
+
+def _load_model(workspace: Workspace, name: str | Path | None, notes: list[str]) -> AdviceModel:
+    refitted = own_model_path(workspace)
+    if name == "shipped" or not (name or refitted.exists()):
         return AdviceModel.read(SHIPPED)
-    if not (path := Path(named or own)).exists():
+    if not (path := Path(name or refitted)).exists():
         raise InputError(
-            f"--model {named} is neither `shipped` nor a file from `models refit advise`."
+            f"--model {name} is neither `shipped` nor a file from `models refit advise`."
         )
-    model = AdviceModel.read(path)
-    if model.format == 1 and not named:
+    if not name and is_outdated(path):
         notes.append(
-            f"{own} is passed over for the shipped model, since it misjudges later cycles. "
+            f"{path} is passed over for the shipped model, since it misjudges later cycles. "
             "`peerscope models refit advise` renews it."
         )
-        return AdviceModel.read(SHIPPED)
-    return model
+        path = SHIPPED
+    return AdviceModel.read(path)
 
 
-def _points(review: Review, others: Sequence[Review], draft: str | None) -> tuple[Point, ...]:
-    concerns = concerns_in(review.text)
+def _predict_rise(model: AdviceModel, ratings: list[float], index: int, higher: float) -> float:
+    """Return the probability that `ratings[index]` rises. All are on the model's scale."""
+    rating, others = ratings[index], [*ratings[:index], *ratings[index + 1 :]]
+    peers = others or ratings
+    row = (rating, higher - rating, sum(peers) / len(peers), min(peers), max(peers), len(others))
+    columns = {name: [value] for name, value in zip(RATINGS, row, strict=True)}
+    return model.rise.chances(rating_design(columns, model.reads_places))[0]
+
+
+def _check_concerns(
+    review: Review, others: Sequence[Review], draft: str | None
+) -> tuple[ConcernStatus, ...]:
+    """Return the review's concerns, each with whether the rebuttal `draft` answers it."""
+    concerns = find_concerns(review.text)
     if draft is None:
-        return tuple(Point(concern.text, None, None) for concern in concerns)
-    theirs = addressed_to(review.reviewer, [own.reviewer for own in others], draft)
-    quotable = "\n".join(own.text for own in others)
-    matched = matches(concerns, review.text, theirs, quotable, is_own=not others or theirs != draft)
-    found = zip(concerns, matched, strict=True)
+        return tuple(ConcernStatus(concern.text, None, None) for concern in concerns)
+    reply = addressed_to(review.reviewer, [other.reviewer for other in others], draft)
+    other_texts = "\n".join(other.text for other in others)
+    is_specific = not others or reply != draft
+    matches = match_concerns(concerns, review.text, reply, other_texts, trust_labels=is_specific)
     return tuple(
-        Point(
-            concern.text, answered := match.score >= ANSWERED, match.passage if answered else None
-        )
-        for concern, match in found
+        ConcernStatus(concern.text, match.is_answer, match.passage if match.is_answer else None)
+        for concern, match in zip(concerns, matches, strict=True)
     )

@@ -1,4 +1,4 @@
-"""One paper's reviews as the workspace last saw them."""
+"""Read one paper's latest reviews from the workspace's record."""
 
 import re
 from collections.abc import Mapping
@@ -18,8 +18,8 @@ from peerscope.features.review_mask import without_additions
 from peerscope.studies.rebuttals.counted_scales import counted_scales
 from peerscope.studies.rebuttals.recorded_cycles import cycles_of, rating_sets
 from peerscope.studies.venue_scales import scale_notes, why_unscaled
-from peerscope.tools.advise.pasted import Review
-from peerscope.tools.advise.standing import Cycles
+from peerscope.tools.advise.acceptance import Cycles
+from peerscope.tools.advise.review_file import Review
 
 _BLANKS = dict.fromkeys(("reviewer", "text", *REVIEW_PARTS), "")
 
@@ -30,7 +30,7 @@ class Forum:
     reviews: list[Review]
     scale: RatingScale
     is_final: bool
-    """The paper is decided, or one of its ratings has moved."""
+    """It is true once the paper is decided, or one of its ratings has moved."""
     cycles: Cycles
     """It holds the record's counts of the venue's ratings."""
 
@@ -42,41 +42,41 @@ def read_forum(
     notes: list[str],
     include_private: bool,
 ) -> Forum:
-    """Read a paper's reviews from the record, and add to `notes`.
-
-    The scale is the venue's own, unless the user has `stated` another.
-    """
+    """Read a paper's reviews, and add to `notes`. A `stated` scale overrides the venue's."""
     address = re.search(r"[?&]id=([\w-]+)", forum)
     paper = address[1] if address else forum.strip()
     corpus = Corpus(workspace).with_private(include_private)
-    hidden = corpus.narrowed([paper]).withheld().query("table != 'comments'")
-    if (hidden["table"] == "papers").any():
+    withheld = corpus.narrowed([paper]).withheld().query("table != 'comments'")
+    if (withheld["table"] == "papers").any():
         raise InputError(f"The forum {paper} is private. --include-private reads it.")
-    remark = f"It has {count(len(hidden), 'private review')}, which --include-private reads."
-    notes += [remark] * bool(len(hidden)) + [PRIVATE_NOTE] * corpus.shows_private
+    remark = f"It has {count(len(withheld), 'private review')}, which --include-private reads."
+    if len(withheld):
+        notes.append(remark)
+    if corpus.shows_private:
+        notes.append(PRIVATE_NOTE)
     papers = corpus.visible("papers", None, ["venue", "paper_id", "title", "decision"])
-    if (found := papers[papers["paper_id"] == paper]).empty:
+    if (rows := papers[papers["paper_id"] == paper]).empty:
         raise InputError(
             f"'{forum}' is neither a file nor a forum in the workspace {workspace.root}. Crawl its "
             "venue, or paste the reviews into a file."
         )
-    about = found.fillna("").iloc[-1]
-    venue = about["venue"]
+    paper_row = rows.fillna("").iloc[-1]
+    venue = paper_row["venue"]
     view = corpus.narrowed([paper]).view(LATEST, [venue])
     reviews = view.reviews.sort_values("number")
     reviews = reviews.merge(view.review_ratings).dropna(subset="rating_final")
     if reviews.empty:
-        advice = remark if len(hidden) else "Crawl its venue."
-        raise InputError(f"The workspace has no public review of {paper} with a rating. {advice}")
+        remedy = remark if len(withheld) else "Crawl its venue."
+        raise InputError(f"The workspace has no public review of {paper} with a rating. {remedy}")
     facts = corpus.visible("venues", [venue]).iloc[0]
     if facts["synthetic"]:
         notes.append("This paper is SYNTHETIC.")
     if facts["scores_frozen"] and (why := why_frozen(venue, workspace.settings)) not in notes:
         notes.append(why)
     has_moved = (reviews["rating_first"] - reviews["rating_final"]).fillna(0).any()
-    listed = [
-        Review(row["reviewer"] or str(at), row["rating_final"], _under_headings(row))
-        for at, row in enumerate(reviews.fillna(_BLANKS).to_dict("records"), 1)
+    rated = [
+        Review(row["reviewer"] or str(number), row["rating_final"], _add_headings(row))
+        for number, row in enumerate(reviews.fillna(_BLANKS).to_dict("records"), 1)
     ]
     scale = counted_scales(corpus, [venue]).get(venue)
     if scale and not stated:
@@ -85,16 +85,16 @@ def read_forum(
     if not (scale := stated or scale):
         raise InputError(f"{why_unscaled(venue)} Or give --scale, like 1-4, or --venue.")
     cycles = list(cycles_of(corpus, rating_sets(corpus, [venue])).items())
-    is_final = bool(about["decision"] or has_moved)
-    return Forum(about["title"] or paper, listed, scale, is_final, cycles)
+    is_final = bool(paper_row["decision"] or has_moved)
+    return Forum(paper_row["title"] or paper, rated, scale, is_final, cycles)
 
 
-def _under_headings(review: Mapping[Any, Any]) -> str:
+def _add_headings(review: Mapping[Any, Any]) -> str:
     """Return a review's first text, with a heading over each of its parts."""
     text, start = review["text"], 0
     for part in REVIEW_PARTS:
-        if review[part] and (at := text.find(review[part], start)) >= 0:
-            start = at + len(review[part])
-            headed = f"{text[:at]}\n{part.capitalize()}:\n{review[part]}\nReview:\n"
+        if review[part] and (index := text.find(review[part], start)) >= 0:
+            start = index + len(review[part])
+            headed = f"{text[:index]}\n{part.capitalize()}:\n{review[part]}\nReview:\n"
             text, start = headed + text[start:], len(headed)
     return without_additions(text)

@@ -1,4 +1,4 @@
-"""Refitting the small model of `advise` on a workspace's data."""
+"""Train the small model of `advise` on a workspace's data."""
 
 import pandas as pd
 
@@ -18,8 +18,8 @@ def refit_advice_model(corpus: Corpus, train: str | None = None) -> AdviceModel:
     if train:
         with_threads = list(rises(corpus, config.train).index) or list(config.train)
     else:
-        sides = chosen_threads(corpus, config).config
-        with_threads = [*sides.train, *sides.test]
+        split = chosen_threads(corpus, config).config
+        with_threads = [*split.train, *split.test]
     venues = tuple(sorted(with_threads))
     dataset = prepare(corpus, config.model_copy(update={"train": venues, "sample": 0}))
     if model := advice_model_of(dataset, pd.Series(True, dataset.threads.index), config.train):

@@ -1,4 +1,4 @@
-"""One draft against accepted and rejected papers. It needs no workspace, and stores nothing."""
+"""Compare one draft with accepted and rejected papers. It needs no data, and stores nothing."""
 
 import tempfile
 from dataclasses import dataclass
@@ -13,49 +13,54 @@ from peerscope.core.workspace import Workspace
 from peerscope.documents.jobs import read_all
 from peerscope.documents.model import Hidden
 from peerscope.documents.readings import EXCERPTS, FIGURES, PICTURES
-from peerscope.tools.assess.anonymity import Slip
-from peerscope.tools.assess.draft import LABELS
-from peerscope.tools.assess.draft_model import SHIPPED, DraftModel, own_model_path, percentile
+from peerscope.tools.assess.draft import FEATURE_LABELS, AnonymityIssue
+from peerscope.tools.assess.draft_model import SHIPPED, DraftModel, percentile, refit_path
 
-_LEAST_WORDS = 300
+_MIN_WORDS = 300
+_LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)
 
 
 @dataclass(frozen=True)
 class Standing:
+    """A `Standing` places one feature of the draft among accepted and rejected papers."""
+
     feature: str
     label: str
     value: float | None
     accepted_percentile: int | None
     rejected_percentile: int | None
     accepted: tuple[float, ...]
-    """The 10th, 25th, 50th, 75th and 90th percentile, as for `rejected`."""
+    """Like `rejected`, it holds the 10th, 25th, 50th, 75th and 90th percentile."""
     rejected: tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """An `Assessment` is the result of `assess`. Its fields are the keys of the JSON output."""
+
     file: str
     title: str | None
     probability: float
     low: float | None
-    """With `high`: None from a trained model, which knows no range."""
+    """With `high`, it is the 95% range of the probability. A trained model gives None."""
     high: float | None
     model: dict[str, Any]
     features: tuple[Standing, ...]
-    slips: tuple[Slip, ...]
+    slips: tuple[AnonymityIssue, ...]
     hidden_text: tuple[Hidden, ...] | None
     """It is None for plain text, which can't show what was hidden."""
     notes: tuple[str, ...]
 
 
 def assess(path: Path, workspace: Workspace, model: str | None = None) -> Assessment:
-    """`model` is `shipped`, a file from `models refit`, or a trained model's folder.
+    """Score the draft at `path`, and list its anonymity issues and hidden text.
 
-    By default it is the workspace's own if there is one. A trained model gives only the
-    probability; the draft's standing still comes from the small one.
+    `model` is `shipped`, a file from `models refit`, or a trained model's folder. The default is
+    the workspace's refitted model, if it has one. A trained model gives only the probability; the
+    features' percentiles still come from the small `DraftModel`.
     """
-    own = own_model_path(workspace)
-    source = own if own.exists() and model != "shipped" else SHIPPED
+    refitted = refit_path(workspace)
+    source = refitted if refitted.exists() and model != "shipped" else SHIPPED
     trained = Path(model) if model and model != "shipped" else None
     if trained and not trained.exists():
         raise InputError(
@@ -63,23 +68,22 @@ def assess(path: Path, workspace: Workspace, model: str | None = None) -> Assess
         )
     if trained and trained.is_file():
         source, trained = trained, None
-    small = DraftModel.read(source)
+    draft_model = DraftModel.read(source)
     [draft] = read_all(
         [(path, {})], "peerscope.tools.assess.draft:read_draft", ExtractionSettings(workers=1)
     )
     if "error" in draft:
         raise InputError(f"{path}: {draft['error']}")
     values, hidden = draft["values"], draft["hidden_text"]
-    about = small.model_dump(include={"venues", "papers", "synthetic", "acceptance_rate", "auc"})
-    about["name"] = "shipped" if source == SHIPPED else str(source)
-    chance: tuple[float, float | None, float | None] = small.probability(
-        values, draft["body"] or ""
-    )
-    notes: list[str] = []
     if trained:
-        score, about, notes = _by_trained(trained, path, draft, workspace, small.acceptance_rate)
-        chance = score, None, None
-    if values["main_words"] < _LEAST_WORDS:
+        rate, low, high = draft_model.acceptance_rate, None, None
+        probability, model_info, notes = _predict_trained(trained, path, draft, workspace, rate)
+    else:
+        probability, low, high = draft_model.probability(values, draft["body"] or "")
+        fields = {"venues", "papers", "synthetic", "acceptance_rate", "auc"}
+        name = "shipped" if source == SHIPPED else str(source)
+        model_info, notes = draft_model.model_dump(include=fields) | {"name": name}, []
+    if values["main_words"] < _MIN_WORDS:
         notes.append(
             f"Only {values['main_words']:,} words of prose were found, so this is no whole paper, "
             "and the figures mean little."
@@ -87,25 +91,28 @@ def assess(path: Path, workspace: Workspace, model: str | None = None) -> Assess
     return Assessment(
         encodable(path),
         draft["title"],
-        *chance,
-        about,
-        tuple(_standing(name, values.get(name), small) for name in small.terms),
-        tuple(Slip(**slip) for slip in draft["slips"]),
+        probability,
+        low,
+        high,
+        model_info,
+        tuple(_rank_feature(name, values.get(name), draft_model) for name in draft_model.terms),
+        tuple(AnonymityIssue(**issue) for issue in draft["slips"]),
         None if hidden is None else tuple(Hidden(**passage) for passage in hidden),
         tuple(notes),
     )
 
 
-def _standing(name: str, value: float | None, model: DraftModel) -> Standing:
-    both = model.terms[name].accepted, model.terms[name].rejected
-    above, below = (None if value is None else percentile(value, own) for own in both)
-    spans = [tuple(q[round(at * (len(q) - 1))] for at in (0.1, 0.25, 0.5, 0.75, 0.9)) for q in both]
-    return Standing(name, LABELS.get(name, name), value, above, below, *spans)
+def _rank_feature(name: str, value: float | None, model: DraftModel) -> Standing:
+    quantiles = model.terms[name].accepted, model.terms[name].rejected
+    accepted, rejected = (None if value is None else percentile(value, q) for q in quantiles)
+    ranges = [tuple(q[round(level * (len(q) - 1))] for level in _LEVELS) for q in quantiles]
+    return Standing(name, FEATURE_LABELS.get(name, name), value, accepted, rejected, *ranges)
 
 
-def _by_trained(
+def _predict_trained(
     folder: Path, path: Path, draft: dict[str, Any], workspace: Workspace, rate: float
 ) -> tuple[float, dict[str, Any], list[str]]:
+    """Return a trained model's probability at this acceptance `rate`, its summary, and caveats."""
     import pandas as pd
 
     from peerscope.evaluation.calibration import at_rate
@@ -121,12 +128,11 @@ def _by_trained(
             row[embedding_of(text)] = Embedder(workspace).vector(row[text])
     with tempfile.TemporaryDirectory() as scratch:
         for name in set(PICTURES) & set(card.inputs):
-            row[name] = _pictures(
-                path, draft["figure_places"] if name == FIGURES else None, scratch
-            )
+            figure_places = draft["figure_places"] if name == FIGURES else None
+            row[name] = _render_images(path, figure_places, scratch)
         [score] = at_rate(model.predict(pd.DataFrame([row])), card.base_rate, rate)
-    [cut] = model.truncated(pd.DataFrame([row]))
-    about = {
+    [n_cut] = model.truncated(pd.DataFrame([row]))
+    model_info = {
         "name": str(folder),
         "papers": len(card.training_ids),
         "synthetic": card.synthetic,
@@ -136,27 +142,28 @@ def _by_trained(
     notes = [
         "A trained model may read features that a PDF and its training texts count differently."
     ]
-    notes += [PRIVATE_NOTE] * card.private
-    if cut:
+    if card.private:
+        notes.append(PRIVATE_NOTE)
+    if n_cut:
         notes.append(
-            f"The model reads only the start of the text, without its last {cut:,} tokens."
+            f"The model reads only the start of the text, without its last {n_cut:,} tokens."
         )
     if card.phase != "submission":
         notes.append(f"It learnt from versions of the phase '{card.phase}', which can leak.")
-    return float(score), about, notes
+    return float(score), model_info, notes
 
 
-def _pictures(path: Path, places: list[Any] | None, folder: str) -> tuple[str, ...]:
-    """Of these places, or of the first pages."""
+def _render_images(path: Path, places: list[Any] | None, folder: str) -> tuple[str, ...]:
+    """Render the figures at `places`, or the first pages if it is None. Return the files."""
     from peerscope.core.workers import Stopped, run_isolated
     from peerscope.features.readings import RENDERER
 
-    made = {"error": "none was found in it"}
+    result = {"error": "none was found in it"}
     if places != []:
         item = {"file": str(path), "folder": folder, "places": places}
-        [made] = run_isolated(RENDERER, [item], 1, ExtractionSettings().caps)
-    if isinstance(made, Stopped) or "error" in made:
-        reason = f"rendering {made.reason}" if isinstance(made, Stopped) else made["error"]
+        [result] = run_isolated(RENDERER, [item], 1, ExtractionSettings().caps)
+    if isinstance(result, Stopped) or "error" in result:
+        reason = f"rendering {result.reason}" if isinstance(result, Stopped) else result["error"]
         what = "pages" if places is None else "figures"
         raise InputError(f"{path}: the model reads the first {what} of a PDF, and {reason}.")
-    return tuple(str(Path(folder) / name) for name in made["names"])
+    return tuple(str(Path(folder) / name) for name in result["names"])

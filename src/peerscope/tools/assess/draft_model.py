@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self
 
@@ -22,49 +22,54 @@ FORMAT = 1
 
 
 class Term(Config):
-    """One feature: on a log scale it has this `centre` and `scale`, and then this `slope`."""
+    """A `Term` standardises the asinh of one feature, and holds its coefficient in `slope`."""
 
     centre: float
     scale: float = Field(gt=0)
     slope: float
     accepted: tuple[float, ...] = Field(min_length=2)
-    """Quantiles at even steps from the least to the greatest, as for `rejected`."""
+    """Like `rejected`, it holds the class's quantiles at even steps from minimum to maximum."""
     rejected: tuple[float, ...] = Field(min_length=2)
+
+    def z_score(self, value: float | None) -> float:
+        return 0 if value is None else _clip((math.asinh(value) - self.centre) / self.scale)
 
 
 class Wording(Config):
-    """A text's score from the phrases that it has, standardised like a `Term`."""
+    """A `Wording` scores a text by the weights of its phrases, standardised like a `Term`."""
 
     centre: float
     scale: float = Field(gt=0)
     slope: float
     phrases: dict[str, float]
 
-    def deviations(self, text: str) -> float:
+    def z_score(self, text: str) -> float:
         weights = [self.phrases[phrase] for phrase in phrases_in(text) & self.phrases.keys()]
         score = math.fsum(weights) / math.sqrt(len(weights)) if weights else self.centre
-        return _capped((score - self.centre) / self.scale)
+        return _clip((score - self.centre) / self.scale)
 
 
 class DraftModel(Config):
+    """A `DraftModel` is a logistic model of acceptance, on a draft's features and wording."""
+
     format: Literal[1] = 1
     command: str
-    """Refits it."""
+    """This command refits the model."""
     venues: tuple[str, ...]
     papers: int
     synthetic: bool
     acceptance_rate: float
-    """The intercept is moved to it."""
+    """The intercept is calibrated to this rate."""
     auc: tuple[float, float, float]
-    """On held-out papers, with its 95% interval."""
+    """It is measured on held-out papers, and followed by its 95% interval."""
     intercept: float
     terms: dict[str, Term]
     wording: Wording | None = None
     covariance: tuple[tuple[float, ...], ...]
-    """Of the intercept, the terms' slopes and the wording's."""
+    """Its rows and columns are the intercept, the terms' slopes and the wording's slope."""
 
     @model_validator(mode="after")
-    def _is_square(self) -> Self:
+    def _check_covariance_shape(self) -> Self:
         size = 1 + len(self.terms) + (self.wording is not None)
         if {len(self.covariance), *map(len, self.covariance)} != {size}:
             raise ValueError("the covariance doesn't fit the terms")
@@ -86,40 +91,39 @@ class DraftModel(Config):
         self, values: Mapping[str, float | None], text: str
     ) -> tuple[float, float, float]:
         """Return a paper's probability, and the 95% range that the slopes' uncertainty gives it."""
-        row = [1.0, *(_standard(values.get(name), term) for name, term in self.terms.items())]
+        row = [1.0, *(term.z_score(values.get(name)) for name, term in self.terms.items())]
         slopes = [self.intercept, *(term.slope for term in self.terms.values())]
         if self.wording:
-            row.append(self.wording.deviations(text))
+            row.append(self.wording.z_score(text))
             slopes.append(self.wording.slope)
         logit = _dot(row, slopes)
-        margin = 1.96 * math.sqrt(max(_dot(row, [_dot(row, list(r)) for r in self.covariance]), 0))
-        middle, low, high = (
-            1 / (1 + math.exp(-x)) for x in (logit, logit - margin, logit + margin)
-        )
-        return middle, low, high
+        variance = _dot(row, [_dot(row, column) for column in self.covariance])
+        margin = 1.96 * math.sqrt(max(variance, 0))
+        return _sigmoid(logit), _sigmoid(logit - margin), _sigmoid(logit + margin)
 
 
-def own_model_path(workspace: Workspace) -> Path:
+def refit_path(workspace: Workspace) -> Path:
+    """Return the file in which `models refit` saves the workspace's model by default."""
     return workspace.root / "models" / "assess.json"
 
 
 def percentile(value: float, quantiles: tuple[float, ...]) -> int:
-    """Of papers below the value, with equal ones counting a half."""
+    """Return the percentage of papers below `value`, with ties counting a half."""
     steps = len(quantiles) - 1
-    below, through = bisect_left(quantiles, value), bisect_right(quantiles, value)
-    if below == through and 0 < below <= steps:
+    below, at_most = bisect_left(quantiles, value), bisect_right(quantiles, value)
+    if below == at_most and 0 < below <= steps:
         lower, upper = quantiles[below - 1], quantiles[below]
         return round(100 * (below - 1 + (value - lower) / (upper - lower)) / steps)
-    return round(100 * min(max((below + through - 1) / 2, 0), steps) / steps)
+    return round(100 * min(max((below + at_most - 1) / 2, 0), steps) / steps)
 
 
-def _standard(value: float | None, term: Term) -> float:
-    return 0 if value is None else _capped((math.asinh(value) - term.centre) / term.scale)
+def _clip(z_score: float) -> float:
+    return min(max(z_score, -MOST_DEVIATIONS), MOST_DEVIATIONS)
 
 
-def _capped(deviations: float) -> float:
-    return min(max(deviations, -MOST_DEVIATIONS), MOST_DEVIATIONS)
+def _sigmoid(logit: float) -> float:
+    return 1 / (1 + math.exp(-logit))
 
 
-def _dot(one: list[float], other: list[float]) -> float:
-    return sum(a * b for a, b in zip(one, other, strict=True))
+def _dot(left: Sequence[float], right: Sequence[float]) -> float:
+    return sum(a * b for a, b in zip(left, right, strict=True))

@@ -1,7 +1,8 @@
-"""Fitting the small model of `assess`, on first versions only."""
+"""Train the small model of `assess`, only on papers as they were submitted."""
 
 import shlex
 from collections import Counter
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from peerscope.corpus.venues import year_of
 from peerscope.evaluation.audit.findings import Verdict
 from peerscope.evaluation.audit.run import check_inputs, concluded
 from peerscope.evaluation.bootstrap import Bootstrap
-from peerscope.evaluation.cross_validation import Predictions
+from peerscope.evaluation.cross_validation import Predictions, cross_validate
 from peerscope.evaluation.metrics import Floats, auc
 from peerscope.features.wording import phrases_in
 from peerscope.models.encodings import Numbers
@@ -27,122 +28,124 @@ from peerscope.models.training import Folds, folds_by_year
 from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.studies.acceptance.plan import make_plan
-from peerscope.tools.assess.draft import LABELS
+from peerscope.tools.assess.draft import FEATURE_LABELS
 from peerscope.tools.assess.draft_model import DraftModel, Term, Wording
 
-_PHRASES = 6000
+_MAX_PHRASES = 6000
 """With each of 2018 to 2021 left out, all phrases would add only 0.003 to the AUC."""
-_TEXTS_FOR_THE_VOCABULARY = 500
+_VOCABULARY_SAMPLE_SIZE = 500
 _PHRASE_PENALTY, _TERM_PENALTY = 1.0, 100.0
-_STEPS = np.linspace(0, 1, 21)
+_QUANTILES = np.linspace(0, 1, 21)
 
 
-class Phrases(NamedTuple):
-    names: np.ndarray
-    in_papers: Any
+class PhraseMatrix(NamedTuple):
+    vocabulary: np.ndarray
+    matrix: Any
     """This sparse matrix says which paper has which phrase."""
 
 
 def refit_draft_model(corpus: Corpus, train: str | None = None) -> DraftModel:
-    """By default it learns from every venue that has both classes as submitted."""
-    asked = AcceptanceConfig.parse(
-        {"train": train or (), "phase": Phase.SUBMISSION.value}, "--train"
-    )
-    sides = make_plan(corpus, asked).config
-    dataset = prepare(corpus, asked.model_copy(update={"train": (*sides.train, *sides.test)}))
+    """Fit a model on the venues `train`, by default all that have both classes as submitted."""
+    options = {"train": train or (), "phase": Phase.SUBMISSION.value}
+    config = AcceptanceConfig.parse(options, "--train")
+    split = make_plan(corpus, config).config
+    dataset = prepare(corpus, config.model_copy(update={"train": (*split.train, *split.test)}))
     papers, venues = dataset.papers, dataset.config.train
-    names = [name for name in LABELS if papers[name].notna().groupby(papers["label"]).any().all()]
+    in_both_classes = papers[list(FEATURE_LABELS)].notna().groupby(papers["label"]).any().all()
+    names = [name for name in FEATURE_LABELS if in_both_classes[name]]
     audit = concluded(papers, check_inputs(papers, names))
     if audit.verdict == Verdict.LEAKS:
         raise NotEnoughDataError(f"These papers leak their decisions. {audit.findings[0].message}")
     rate = float(np.average(dataset.rates["acceptance_rate"], weights=dataset.rates["decided"]))
-    untested = {
+    info = {
         "command": shlex.join(["peerscope", "models", "refit", "--train", ",".join(venues)]),
         "venues": venues,
         "synthetic": dataset.provenance.synthetic,
         "acceptance_rate": round(rate, 4),
         "auc": (0.5, 0, 1),
     }
-    tested, phrases = [], _common_phrases(papers["body"])
-    for fold, (fit, held) in enumerate(folds_by_year(papers, 0)):
-        model, test = _fitted(papers.iloc[fit], phrases, names, untested), papers.iloc[held]
-        scores = [
-            model.probability(dict(paper[names].dropna()), paper["body"])[0]
-            for _, paper in test.iterrows()
-        ]
-        tested.append(test.assign(item_id=test["paper_id"], fold=fold, score=scores))
-    found = Bootstrap(Predictions(pd.concat(tested)), 0).estimate(auc)
-    measured = (round(found.value, 3), round(found.low, 3), round(found.high, 3))
-    return _fitted(papers, phrases, names, untested | {"auc": measured})
+    phrases = _count_phrases(papers["body"])
+
+    def predict(model: DraftModel, test: pd.DataFrame) -> pd.DataFrame:
+        rows = (row for _, row in test.iterrows())
+        scores = [model.probability(dict(row[names].dropna()), row["body"])[0] for row in rows]
+        return test.assign(item_id=test["paper_id"], score=scores)
+
+    fit = partial(_fit_model, phrases=phrases, names=names)
+    folds = cross_validate(papers, folds_by_year(papers, 0), partial(fit, info=info), predict)
+    predictions = pd.concat(fold.predictions.assign(fold=fold.number) for fold in folds)
+    estimate = Bootstrap(Predictions(predictions), 0).estimate(auc)
+    interval = (round(estimate.value, 3), round(estimate.low, 3), round(estimate.high, 3))
+    return fit(papers, info=info | {"auc": interval})
 
 
-def _common_phrases(texts: "pd.Series[str]") -> Phrases:
-    """Find more than enough candidates for any fold to choose its own phrases from."""
-    some = texts.sample(min(len(texts), _TEXTS_FOR_THE_VOCABULARY), random_state=0)
-    holders = Counter(phrase for text in some for phrase in phrases_in(text))
-    vocabulary = sorted(holders, key=lambda phrase: (-holders[phrase], phrase))[: 3 * _PHRASES]
+def _count_phrases(texts: "pd.Series[str]") -> PhraseMatrix:
+    """Vectorise the texts, with more than enough phrases for any fold to choose its vocabulary."""
+    sample = texts.sample(min(len(texts), _VOCABULARY_SAMPLE_SIZE), random_state=0)
+    counts = Counter(phrase for text in sample for phrase in phrases_in(text))
+    vocabulary = sorted(counts, key=lambda phrase: (-counts[phrase], phrase))[: 3 * _MAX_PHRASES]
     if not vocabulary:
         raise NotEnoughDataError("The training texts have no words.")
     matrix = CountVectorizer(analyzer=phrases_in, vocabulary=vocabulary).transform(texts)
-    return Phrases(np.array(vocabulary), matrix)
+    return PhraseMatrix(np.array(vocabulary), matrix)
 
 
-def _fitted(
-    papers: pd.DataFrame, phrases: Phrases, names: list[str], about: dict[str, Any]
+def _fit_model(
+    papers: pd.DataFrame, phrases: PhraseMatrix, names: list[str], info: dict[str, Any]
 ) -> DraftModel:
-    """Regress the ratings on the measures and on the out-of-fold score of the wording."""
+    """Regress the ratings on the features `names` and on the out-of-fold score of the wording."""
     target, labels, folds = rating_target(papers), papers["label"], folds_by_year(papers, 0)
-    wording, wording_scores = _wording(phrases, papers.index, target, folds)
-    spread, encoding = wording_scores.std() or 1.0, Numbers(names)
-    numbers = encoding.matrix(papers, learnt := encoding.learn(papers))
-    matrix = np.column_stack([numbers, (wording_scores - wording_scores.mean()) / spread])
+    wording, wording_scores = _fit_wording(phrases, papers.index, target, folds)
+    std, encoding = wording_scores.std() or 1.0, Numbers(names)
+    numbers = encoding.matrix(papers, params := encoding.learn(papers))
+    matrix = np.column_stack([numbers, (wording_scores - wording_scores.mean()) / std])
     ridge = Ridge(_TERM_PENALTY).fit(matrix, target)
     residuals = centred_by_venue(target - ridge.predict(matrix), papers)
-    scores = _out_of_fold(matrix, target, _TERM_PENALTY, folds) - ridge.intercept_
+    scores = _predict_out_of_fold(matrix, target, _TERM_PENALTY, folds) - ridge.intercept_
     intercept, steepness = calibration(scores, papers)
-    # Papers score higher every year, so the usual paper of the last year gets the usual chance.
+    # Papers score higher every year, so the usual paper of the last year gets the base rate.
     years = papers["venue"].map(year_of).to_numpy()
     intercept -= steepness * (scores[years == years.max()].mean() - scores.mean())
     design = np.column_stack([np.ones(len(papers)), matrix])
     precision = design.T @ design + np.diag([0, *[_TERM_PENALTY] * matrix.shape[1]])
     slopes = (steepness * ridge.coef_).round(5)
     return DraftModel(
-        **about,
+        **info,
         papers=len(papers),
-        intercept=round(intercept + logit(about["acceptance_rate"]) - logit(labels.mean()), 5),
+        intercept=round(intercept + logit(info["acceptance_rate"]) - logit(labels.mean()), 5),
         terms={
             name: Term(
-                centre=round(learnt["centres"][at], 5),
-                scale=round(learnt["scales"][at], 5),
-                slope=slopes[at],
-                accepted=papers[name][labels == 1].quantile(_STEPS).round(3).tolist(),
-                rejected=papers[name][labels == 0].quantile(_STEPS).round(3).tolist(),
+                centre=round(params["centres"][i], 5),
+                scale=round(params["scales"][i], 5),
+                slope=slopes[i],
+                accepted=papers[name][labels == 1].quantile(_QUANTILES).round(3).tolist(),
+                rejected=papers[name][labels == 0].quantile(_QUANTILES).round(3).tolist(),
             )
-            for at, name in enumerate(names)
+            for i, name in enumerate(names)
         },
-        wording=Wording(scale=round(spread, 5) or 1.0, slope=slopes[-1], **wording),
+        wording=Wording(scale=round(std, 5) or 1.0, slope=slopes[-1], **wording),
         covariance=(steepness**2 * residuals.var() * np.linalg.inv(precision)).round(7).tolist(),
     )
 
 
-def _wording(
-    phrases: Phrases, rows: pd.Index, target: Floats, folds: Folds
+def _fit_wording(
+    phrases: PhraseMatrix, rows: pd.Index, target: Floats, folds: Folds
 ) -> tuple[dict[str, Any], Floats]:
     """Return the commonest phrases' weights with their mean score, and out-of-fold scores."""
-    matrix = phrases.in_papers[rows.to_numpy()]
-    holders = matrix.getnnz(axis=0)
-    kept = np.argsort(-holders, kind="stable")[: min(_PHRASES, np.count_nonzero(holders))]
-    matrix, vocabulary = normalize(matrix[:, kept]), phrases.names[kept].tolist()
+    matrix = phrases.matrix[rows.to_numpy()]
+    frequency = matrix.getnnz(axis=0)
+    kept = np.argsort(-frequency, kind="stable")[: min(_MAX_PHRASES, np.count_nonzero(frequency))]
+    matrix, vocabulary = normalize(matrix[:, kept]), phrases.vocabulary[kept].tolist()
     weights = Ridge(_PHRASE_PENALTY).fit(matrix, target).coef_.round(3)
-    learnt = {
+    params = {
         "centre": round(float((matrix @ weights).mean()), 5),
         "phrases": dict(sorted(zip(vocabulary, weights.tolist(), strict=True))),
     }
-    return learnt, _out_of_fold(matrix, target, _PHRASE_PENALTY, folds)
+    return params, _predict_out_of_fold(matrix, target, _PHRASE_PENALTY, folds)
 
 
-def _out_of_fold(matrix: Any, target: Floats, penalty: float, folds: Folds) -> Floats:
+def _predict_out_of_fold(matrix: Any, target: Floats, penalty: float, folds: Folds) -> Floats:
     scores = np.zeros(len(target))
-    for fit, held in folds:
-        scores[held] = Ridge(penalty).fit(matrix[fit], target[fit]).predict(matrix[held])
+    for train, test in folds:
+        scores[test] = Ridge(penalty).fit(matrix[train], target[train]).predict(matrix[test])
     return scores

@@ -1,149 +1,198 @@
-"""What a chair should look at once a venue's reviews are in."""
+"""Analyse each paper's reviews for a chair: a probability from the ratings, and three flags."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.notes import NoteKind, Role
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.venues import year_of
 from peerscope.corpus.view import View
-from peerscope.evaluation.cross_validation import fold_indices
-from peerscope.features.score_classes import ACCEPT, REJECT, WEAK_ACCEPT
+from peerscope.evaluation.cross_validation import cross_validate, fold_indices
+from peerscope.features.score_classes import ACCEPT, REJECT, WEAK_ACCEPT, score_classes
+from peerscope.models.acceptance_chances import Distribution
+from peerscope.models.advice_model import shipped_chances
 from peerscope.models.ngrams import Bags
+from peerscope.models.reviews.dense import Dense
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.models.reviews.settings import WORDS, ReviewSettings
 from peerscope.studies.reviews.forms import MASKED, as_read, with_masks
 from peerscope.studies.reviews.table import review_table
-from peerscope.studies.splitting import pool_of
-from peerscope.studies.venue_scales import scale_notes, unscaled_venues, why_unscaled
-from peerscope.tools.triage.ratings import chances_from_ratings, last_ratings
+from peerscope.studies.splitting import CLASSES, MIN_PER_CLASS, class_counts, pool_of
+from peerscope.studies.venue_scales import scale_notes, unscaled_venues, venue_scales, why_unscaled
 
-DISAGREES = 0.1
-"""The text gives the rating's own side of acceptance less than this chance."""
-_LEAST_PAPERS, _FOLDS = 30, 3
-COLUMNS = ("ratings", "chance_from_ratings", "split_panel", "text_disagrees", "unanswered_rebuttal")
+_DISAGREEMENT = 0.1
+"""A text disagrees if it gives its rating's verdict (for or against) a lower probability."""
+_MIN_PAPERS, _FOLDS, _NEARLY_ALL = 30, 3, 0.9
+_FLAGS = {"split_panel": "split", "text_disagrees": "text", "unanswered_rebuttal": "rebuttal"}
 
 
 @dataclass(frozen=True, eq=False)
 class Panels:
     papers: pd.DataFrame
-    """`paper_id`, `title` and `COLUMNS`, for each paper under review that has a rating."""
-    learnt_from: tuple[str, ...]
-    """The earlier venues behind `chance_from_ratings`."""
+    """It has the ratings, `chance_from_ratings` and flags of each rated paper under review."""
+    training_venues: tuple[str, ...]
+    """The model behind `chance_from_ratings` was fitted on these venues."""
     synthetic: bool
     notes: tuple[str, ...]
-    texts_read: bool
-    any_rebuttal: bool
+    has_texts: bool
+    has_rebuttals: bool
 
-    def to_look_at(self) -> pd.DataFrame:
-        """Those with the most `flags` first, and among them the most open."""
-        papers = self.papers
-        marks = {
-            "split_panel": "split",
-            "text_disagrees": "text",
-            "unanswered_rebuttal": "rebuttal",
-        }
-        found = papers[list(marks)].astype(bool).rename(columns=marks)
-        order = papers.assign(
-            flags=[", ".join(found.columns[row]) for row in found.to_numpy()],
-            fewest=-found.sum(axis=1),
-            settled=(papers["chance_from_ratings"] - 0.5).abs(),
+    def flagged_papers(self) -> pd.DataFrame:
+        """Return the flagged papers: those with the most `flags` first, then the most uncertain."""
+        flags = self.papers[list(_FLAGS)].astype(bool).rename(columns=_FLAGS)
+        table = self.papers.assign(
+            flags=[", ".join(flags.columns[row]) for row in flags.to_numpy()],
+            fewest=-flags.sum(axis=1),
+            settled=(self.papers["chance_from_ratings"] - 0.5).abs(),
         )
-        return order[order["flags"] != ""].sort_values(["fewest", "settled"], kind="stable")
+        return table[table["flags"] != ""].sort_values(["fewest", "settled"], kind="stable")
 
     def summary(self) -> dict[str, Any]:
-        """A count is None where the record has nothing to count."""
-        odd = int(self.papers["text_disagrees"].str.count(r"\S+").sum())
-        unanswered = int(self.papers["unanswered_rebuttal"].sum())
-        papers, chances = self.papers, self.papers["chance_from_ratings"]
+        """Return counts over the venue. A count is None where the record has nothing to count."""
+        papers, probabilities = self.papers, self.papers["chance_from_ratings"]
+        disagreeing = int(papers["text_disagrees"].str.count(r"\S+").sum())
+        unanswered = int(papers["unanswered_rebuttal"].sum())
         return {
             "papers": len(papers),
-            "learnt_from": self.learnt_from,
-            "likely": int((chances > 0.9).sum()),
-            "open": int(chances.between(0.1, 0.9).sum()),
-            "unlikely": int((chances < 0.1).sum()),
+            "learnt_from": self.training_venues,
+            "likely": int((probabilities > 0.9).sum()),
+            "open": int(probabilities.between(0.1, 0.9).sum()),
+            "unlikely": int((probabilities < 0.1).sum()),
             "split_panels": int(papers["split_panel"].sum()),
-            "texts_disagreeing": odd if self.texts_read else None,
-            "unanswered_rebuttals": unanswered if self.any_rebuttal else None,
+            "texts_disagreeing": disagreeing if self.has_texts else None,
+            "unanswered_rebuttals": unanswered if self.has_rebuttals else None,
         }
 
 
-def with_panels(ranked: pd.DataFrame | None, reviewed: Panels | None) -> pd.DataFrame:
-    """Papers ranked by their content keep their order. The others follow, the likeliest first."""
-    if reviewed is None:
-        return pd.DataFrame() if ranked is None else ranked
-    own = reviewed.papers.sort_values("chance_from_ratings", ascending=False, kind="stable")
-    if ranked is None:
-        return own
-    both = ranked.merge(own.drop(columns="title"), how="left")
-    return pd.concat([both, own[~own["paper_id"].isin(ranked["paper_id"])]], ignore_index=True)
-
-
-def panels(corpus: Corpus, venue: str, phase: str = LATEST, seed: int = 0) -> Panels | None:
-    """None before the reviews. The venue's own decisions are never read."""
-    view, rated = corpus.view(phase, [venue]), last_ratings(corpus, [venue], phase)
+def analyse_panels(corpus: Corpus, venue: str, phase: str = LATEST, seed: int = 0) -> Panels | None:
+    """Return the venue's `Panels`, or None before the reviews. Its decisions are never read."""
+    view, ratings = corpus.view(phase, [venue]), _last_ratings(corpus, [venue], phase)
     outcomes = view.outcomes.set_index("paper_id")
-    staying = outcomes[~outcomes["withdrawn"].fillna(False) & (outcomes["label"] != "desk_reject")]
-    by_paper = rated[rated["paper_id"].isin(staying.index)].groupby("paper_id")
+    active = outcomes[~outcomes["withdrawn"].fillna(False) & (outcomes["label"] != "desk_reject")]
+    by_paper = ratings[ratings["paper_id"].isin(active.index)].groupby("paper_id")
     if not by_paper.ngroups:
         return None
     pool, synthetic = pool_of(corpus, [venue], None)
-    chances = chances_from_ratings(corpus, rated, [v for v in pool if year_of(v) < year_of(venue)])
-    papers = pd.DataFrame(
-        {
-            "ratings": by_paper["rating"].agg(lambda own: ", ".join(f"{r:g}" for r in sorted(own))),
-            "split_panel": by_paper["score_class"].agg(lambda own: {REJECT, ACCEPT} <= set(own)),
-        }
-    ).assign(title=staying["final_title"], chance_from_ratings=chances.by_paper)
-    reviews, notes = review_table(corpus, [venue], phase)[0], list(chances.notes)
+    earlier, notes = [name for name in pool if year_of(name) < year_of(venue)], list[str]()
+    probabilities, training_venues = _predict_from_ratings(corpus, ratings, earlier, notes)
+    papers = by_paper.agg(
+        ratings=("rating", lambda panel: ", ".join(f"{rating:g}" for rating in sorted(panel))),
+        split_panel=("score_class", lambda panel: {REJECT, ACCEPT} <= set(panel)),
+    ).assign(title=active["final_title"], chance_from_ratings=probabilities)
+    reviews = review_table(corpus, [venue], phase)[0]
     notes += scale_notes(corpus, [venue])
-    with_texts = reviews["paper_id"].nunique()
+    n_with_texts = reviews["paper_id"].nunique()
+    has_texts = n_with_texts >= _MIN_PAPERS
     if unscaled_venues(corpus, [venue]):
         notes.append(f"{why_unscaled(venue)} Until then no panel is split and no text is read.")
-    elif with_texts < _LEAST_PAPERS:
+    elif not has_texts:
         notes.append(
-            f"To hold texts against their scores takes the written reviews of {_LEAST_PAPERS} "
-            f"papers, and the record has those of {with_texts}."
+            f"To hold texts against their scores takes the written reviews of {_MIN_PAPERS} "
+            f"papers, and the record has those of {n_with_texts}."
         )
-    odd = _disagreeing(corpus, reviews, seed).groupby("paper_id")["review_id"].agg(" ".join)
-    papers["text_disagrees"] = odd.reindex(papers.index, fill_value="")
-    papers["unanswered_rebuttal"] = papers.index.isin(_unanswered(view))
-    papers = papers.reset_index()[["paper_id", "title", *COLUMNS]]
-    read, answered = with_texts >= _LEAST_PAPERS, (view.comments["role"] == Role.AUTHOR).any()
-    return Panels(papers, chances.learnt_from, synthetic, tuple(notes), read, bool(answered))
+    disagreeing = _find_disagreeing_reviews(corpus, reviews, seed) if has_texts else reviews[:0]
+    review_ids = disagreeing.groupby("paper_id")["review_id"].agg(" ".join)
+    papers["text_disagrees"] = review_ids.reindex(papers.index, fill_value="")
+    papers["unanswered_rebuttal"] = papers.index.isin(_find_unanswered_rebuttals(view))
+    papers = papers.reset_index()[["paper_id", "title", "ratings", "chance_from_ratings", *_FLAGS]]
+    has_rebuttals = bool((view.comments["role"] == Role.AUTHOR).any())
+    return Panels(papers, training_venues, synthetic, tuple(notes), has_texts, has_rebuttals)
 
 
-def _disagreeing(corpus: Corpus, reviews: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Each review is read by a model of the venue's other papers, masked, against its first rating.
+def _last_ratings(corpus: Corpus, venues: list[str], phase: str) -> pd.DataFrame:
+    """Return each review's last rating up to `phase`, with its `score_class`."""
+    last, scales = corpus.view(phase, venues).ratings, venue_scales(corpus, venues)
+    return last.assign(score_class=score_classes(last["rating"], last["venue"], scales))
 
-    The masked text is what the reviewer wrote for that rating.
+
+def _predict_from_ratings(
+    corpus: Corpus, ratings: pd.DataFrame, earlier: list[str], notes: list[str]
+) -> tuple["pd.Series[float]", tuple[str, ...]]:
+    """Return each paper's probability of acceptance, and the venues that the model was fitted on.
+
+    While the venue's `ratings` are first ones, the model is fitted on first ratings too.
     """
-    if reviews["paper_id"].nunique() < _LEAST_PAPERS:
-        return reviews[:0]
-    reviews = with_masks(corpus.workspace, reviews.reset_index(drop=True))
-    first = reviews["class_initial"].fillna(reviews["score_class"])
-    read = as_read(reviews, MASKED).assign(score_class=first, label=np.nan)
-    bags, above = Bags(), np.zeros(len(read))
-    with progress.bar("Reading the reviews", _FOLDS) as advance:
-        for known, held in fold_indices([0] * len(read), list(read["paper_id"]), _FOLDS, seed):
-            model = ReviewModel(WORDS, ReviewSettings(seed=seed), bags=bags)
-            chances = model.fit(read.iloc[known], decides=False).score_chances(read.iloc[held])
-            above[held] = chances[:, WEAK_ACCEPT:].sum(axis=1)
-            advance(1)
-    is_above = first >= WEAK_ACCEPT
-    still = is_above == (reviews["score_class"] >= WEAK_ACCEPT)
-    return reviews[
-        still & (read["text"] != "") & (np.where(is_above, above, 1 - above) < DISAGREES)
-    ]
+    final = _last_ratings(corpus, earlier, LATEST)
+    train = _training_papers(corpus, final, earlier)
+    if len(train) and (ratings["phase"] == Phase.REVIEW).mean() > _NEARLY_ALL:
+        first = _last_ratings(corpus, earlier, Phase.REVIEW)
+        share = first["venue"].value_counts() / final["venue"].value_counts()
+        train = _training_papers(corpus, first[first["venue"].map(share) > _NEARLY_ALL], earlier)
+        if train.empty:
+            return _predict_with_shipped_curve(corpus, ratings, notes)
+    papers = _rank_by_mean_rating(ratings)
+    if train.empty:
+        notes.append("No earlier venue has both ratings and decisions to give a chance from.")
+        return pd.Series(np.nan, papers["paper_id"]), ()
+    labels = (train["label"] == "accept").to_numpy(int)
+    model = Dense.fit(train[["normal_rank"]].to_numpy(float), labels, 2)
+    probabilities = model.chances(papers[["normal_rank"]].to_numpy(float))[:, 1]
+    return pd.Series(probabilities, papers["paper_id"]), tuple(train["venue"].unique())
 
 
-def _unanswered(view: View) -> set[str]:
-    """The authors wrote after the reviews, and no reviewer has since replied, edited or moved."""
+def _predict_with_shipped_curve(
+    corpus: Corpus, ratings: pd.DataFrame, notes: list[str]
+) -> tuple["pd.Series[float]", tuple[str, ...]]:
+    """Use `advise`'s curve of first ratings, since one of final ratings would be overconfident."""
+    panels, venue = ratings.groupby("paper_id")["rating"].apply(tuple), ratings["venue"].iloc[0]
+    note = "No earlier venue in the workspace has its first ratings"
+    if not (scale := venue_scales(corpus, [venue]).get(venue)):
+        notes.append(f"{note} to give a chance from.")
+        return pd.Series(np.nan, panels.index), ()
+    curve, distribution = shipped_chances().curves["first"], Distribution.of(panels)
+    by_panel = {p: curve.chance(distribution.design(p, scale.accept_from)) for p in set(panels)}
+    note += ", so the chances are those of `advise`, which counts a withdrawal as no acceptance."
+    notes.append(note)
+    return panels.map(by_panel.__getitem__), curve.venues
+
+
+def _rank_by_mean_rating(ratings: pd.DataFrame) -> pd.DataFrame:
+    """Return each paper's rank in its venue as a normal quantile, which is free of the scale."""
+    papers = ratings.groupby(["venue", "paper_id"])["rating"].mean().reset_index()
+    by_venue = papers.groupby("venue")["rating"]
+    shares = (by_venue.rank() - 0.5) / by_venue.transform("size")
+    return papers.assign(normal_rank=ndtri(shares.to_numpy(float)))
+
+
+def _training_papers(corpus: Corpus, ratings: pd.DataFrame, venues: list[str]) -> pd.DataFrame:
+    """Return the ranked, decided papers of those `venues` that have enough of both classes."""
+    papers = _rank_by_mean_rating(ratings).merge(corpus.view(LATEST, venues).outcomes)
+    counts = class_counts(papers, venues)
+    usable = counts.index[counts.min(axis=1) >= MIN_PER_CLASS]
+    return papers[papers["label"].isin(CLASSES) & papers["venue"].isin(usable)]
+
+
+def _find_disagreeing_reviews(corpus: Corpus, reviews: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Return the reviews whose masked text contradicts the first rating, which it was written for.
+
+    Each text is scored out of fold. A rating that has since changed its verdict is left out.
+    """
+    reviews, ngrams = with_masks(corpus.workspace, reviews.reset_index(drop=True)), Bags()
+    first_class = reviews["class_initial"].fillna(reviews["score_class"])
+    rows = as_read(reviews, MASKED).assign(score_class=first_class, label=np.nan)
+    splits = list(fold_indices([0] * len(rows), list(rows["paper_id"]), _FOLDS, seed))
+    settings, p_in_favour = ReviewSettings(seed=seed), np.zeros(len(rows))
+    for fold in cross_validate(
+        rows,
+        splits,
+        lambda train: ReviewModel(WORDS, settings, bags=ngrams).fit(train, decides=False),
+        ReviewModel.score_chances,
+        label="Reading the reviews",
+    ):
+        p_in_favour[splits[fold.number][1]] = fold.predictions[:, WEAK_ACCEPT:].sum(axis=1)
+    is_in_favour = first_class >= WEAK_ACCEPT
+    is_unchanged = is_in_favour == (reviews["score_class"] >= WEAK_ACCEPT)
+    p_verdict = np.where(is_in_favour, p_in_favour, 1 - p_in_favour)
+    return reviews[is_unchanged & (rows["text"] != "") & (p_verdict < _DISAGREEMENT)]
+
+
+def _find_unanswered_rebuttals(view: View) -> set[str]:
+    """Return the papers where no reviewer has replied, edited or re-rated since the rebuttal."""
     comments, threads = view.comments[view.comments["kind"] == NoteKind.COMMENT], view.threads
     authors = comments[(comments["role"] == Role.AUTHOR) & (comments["phase"] != Phase.SUBMISSION)]
     first = authors.groupby("paper_id")["created_at"].min()
@@ -154,5 +203,9 @@ def _unanswered(view: View) -> set[str]:
     replied = ~(replies["created_at"] < first.reindex(replies["paper_id"]).array)  # Or is undated.
     edited = reviews["written_at"] >= first.reindex(reviews["paper_id"]).array
     moved = threads["rating_initial"].fillna(threads["rating_latest"]) != threads["rating_latest"]
-    heard = (replies[replied], reviews[edited], threads[moved & threads["rating_latest"].notna()])
-    return set(first.index).difference(*(own["paper_id"] for own in heard))
+    responses = (
+        replies[replied],
+        reviews[edited],
+        threads[moved & threads["rating_latest"].notna()],
+    )
+    return set(first.index).difference(*(rows["paper_id"] for rows in responses))

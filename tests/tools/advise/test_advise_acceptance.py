@@ -1,4 +1,4 @@
-"""The chance of acceptance that `advise` gives."""
+"""The probability of acceptance that `advise` gives."""
 
 from itertools import combinations_with_replacement
 
@@ -11,17 +11,17 @@ from peerscope.studies.rebuttals.fit_chances import fit_chances
 
 @pytest.fixture
 def advice(tmp_path):
-    def given(ratings, venue, **options):
+    def get_advice(ratings, venue, **options):
         text = "".join(f"Reviewer {n}\nRating: {r}\n\n" for n, r in enumerate(ratings, 1))
         return advise(write(tmp_path / "r.txt", text), tmp_path / "none", venue=venue, **options)
 
-    return given
+    return get_advice
 
 
 @pytest.mark.parametrize(("ratings", "share"), [((4, 4, 6, 6), 0.52), ((4, 6, 6, 6), 0.80)])
 def test_a_panel_of_2026_gets_the_share_that_was_accepted(advice, ratings, share):
-    found = advice(ratings, "iclr2026")
-    assert found.acceptance == pytest.approx(share, abs=0.04) and found.ratings == "first"
+    result = advice(ratings, "iclr2026")
+    assert result.acceptance == pytest.approx(share, abs=0.04) and result.ratings == "first"
 
 
 def test_final_ratings_have_no_rises_to_come(advice):
@@ -44,10 +44,10 @@ def test_a_venue_without_outcomes_says_what_its_figure_rests_on(advice, ratings,
     assert basis in advice(ratings, venue).acceptance_basis
 
 
-def test_a_higher_rating_never_lowers_the_chance(advice):
+def test_a_higher_rating_never_lowers_the_probability(advice):
     for ratings in combinations_with_replacement((1, 2, 3), 3):
-        found = advice(ratings, "iclr2027")
-        assert all(one.acceptance_if_it_rises > found.acceptance for one in found.reviews)
+        result = advice(ratings, "iclr2027")
+        assert all(review.acceptance_if_it_rises > result.acceptance for review in result.reviews)
 
 
 def test_a_withdrawn_paper_counts_as_not_accepted_and_a_rank_carries_over(corpus, tmp_path):

@@ -1,4 +1,4 @@
-"""Which scale one paper's ratings are on: as the user says, or as the reviews show."""
+"""Find the scale of one paper's ratings, from the user's options or from the reviews."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,24 +8,19 @@ from peerscope.core.settings import Settings
 from peerscope.corpus.families import describe, family_names, why_frozen
 from peerscope.corpus.venues import family_of, venue_name
 from peerscope.features.ratings import RatingScale, scale_in
-from peerscope.tools.advise.known_forms import (
-    Forms,
-    best_shown,
-    in_use_when_written,
-    venue_in_byline,
-)
-from peerscope.tools.advise.pasted import Review
+from peerscope.tools.advise.forms import Forms, best_matching_forms, filter_by_date, venue_in_byline
+from peerscope.tools.advise.review_file import Review
 
 _BEYOND_SHORT_SCALES = 6
 """A bare rating this high is off ICLR's short scale, and at best the rare top of another's."""
 _REMEDY = "Name the venue, like --venue iclr2027, or list its ratings, like --scale 1-4."
 
 
-def stated_scale(
-    settings: Settings, venue: str | None, listed: str | None, notes: list[str]
+def scale_from_options(
+    settings: Settings, venue: str | None, scale_text: str | None, notes: list[str]
 ) -> RatingScale | None:
     """Return the scale that `--scale` lists or that `--venue` has, or None without either."""
-    values = _listed_values(listed) if listed else None
+    values = _parse_scale(scale_text) if scale_text else None
     if not venue:
         return RatingScale(values) if values else None
     name = venue.strip().lower()
@@ -44,28 +39,28 @@ def stated_scale(
     return scale
 
 
-def shown_scale(reviews: Sequence[Review], forms: Forms, notes: list[str]) -> RatingScale:
-    """Return the scale of the form that pasted reviews show. Ask if they leave it open."""
+def infer_scale(reviews: list[Review], forms: Forms, notes: list[str]) -> RatingScale:
+    """Infer the scale from the form of pasted reviews. Raise an error if that is ambiguous."""
     ratings = [review.rating for review in reviews]
     top = next((review.out_of for review in reviews if review.out_of), None)
-    shown, possible = _forms_of(reviews, forms, top)
-    if top and not shown and not (top == 10 and possible):
-        return RatingScale(_listed_values(f"{min(1, *map(int, ratings))}-{top:g}"))
-    fitting = _fitting_scales(ratings, shown or possible)
-    if shown and not fitting:
-        require_on_scale(reviews, RatingScale(next(iter(shown.values())).scale))
+    matching, possible = _match_forms(reviews, forms, top)
+    if top and not matching and not (top == 10 and possible):
+        return RatingScale(_parse_scale(f"{min(1, *map(int, ratings))}-{top:g}"))
+    fitting = _fitting_scales(ratings, matching or possible)
+    if matching and not fitting:
+        require_on_scale(reviews, RatingScale(next(iter(matching.values())).scale))
     if not fitting:
         raise InputError(
-            f"The ratings {_in_words(ratings)} fit no scale that is known for these reviews. "
+            f"The ratings {_format_ratings(ratings)} fit no scale that is known for these reviews. "
             f"{_REMEDY}"
         )
     if not top:
         # A date alone shows no form: many that nobody has described were in use on that day too.
-        candidates = fitting | _fitting_scales(ratings, shown or forms)
-        of_iclr = {name: scale for name, scale in fitting.items() if family_of(name) == "iclr"}
-        if of_iclr and not shown and max(ratings) >= _BEYOND_SHORT_SCALES:
-            candidates = of_iclr
-        _require_one_reading(ratings, candidates)
+        candidates = fitting | _fitting_scales(ratings, matching or forms)
+        iclr_scales = {name: scale for name, scale in fitting.items() if family_of(name) == "iclr"}
+        if iclr_scales and not matching and max(ratings) >= _BEYOND_SHORT_SCALES:
+            candidates = iclr_scales
+        _require_one_meaning(ratings, candidates)
     name, scale = next(iter(fitting.items()))
     notes.append(
         f"The scale is taken to be that of {name}: {scale}, in favour from {scale.accept_from:g}. "
@@ -74,17 +69,17 @@ def shown_scale(reviews: Sequence[Review], forms: Forms, notes: list[str]) -> Ra
     return scale
 
 
-def _forms_of(reviews: Sequence[Review], forms: Forms, top: float | None) -> tuple[Forms, Forms]:
-    """Return the forms that the reviews point to, and all those that they don't rule out."""
+def _match_forms(reviews: list[Review], forms: Forms, top: float | None) -> tuple[Forms, Forms]:
+    """Return the forms that match the reviews best, and all those that they don't rule out."""
     page = "\n".join(dict.fromkeys(review.page for review in reviews))
     if venue := venue_in_byline(page):
         if venue not in forms:
             raise InputError(f"The reviews are of {venue}, whose scale is not known. {_REMEDY}")
         return {venue: forms[venue]}, {venue: forms[venue]}
-    in_use = in_use_when_written(page, forms).items()
+    in_use = filter_by_date(page, forms).items()
     possible = {name: facts for name, facts in in_use if top in (None, facts.scale[-1])}
     labels = [(review.rating, review.label) for review in reviews]
-    return best_shown(page, labels, possible), possible
+    return best_matching_forms(page, labels, possible), possible
 
 
 def _fitting_scales(ratings: Sequence[float], forms: Forms) -> dict[str, RatingScale]:
@@ -95,40 +90,35 @@ def _fitting_scales(ratings: Sequence[float], forms: Forms) -> dict[str, RatingS
     }
 
 
-def _require_one_reading(ratings: Sequence[float], scales: Mapping[str, RatingScale]) -> None:
-    """Ask for the scale unless all these are equally long and put the same ratings in favour."""
+def _require_one_meaning(ratings: Sequence[float], scales: Mapping[str, RatingScale]) -> None:
+    """Raise an error unless all `scales` have the same top and put the same ratings in favour."""
     examples: dict[tuple[float, ...], str] = {}
     for name, scale in scales.items():
         top = 10 if scale.is_ten_point else scale.values[-1]
-        reading = (top, *(rating >= scale.accept_from for rating in ratings))
-        examples.setdefault(reading, f"{name} has {scale}, in favour from {scale.accept_from:g}")
+        meaning = (top, *(rating >= scale.accept_from for rating in ratings))
+        examples.setdefault(meaning, f"{name} has {scale}, in favour from {scale.accept_from:g}")
     if len(examples) > 1:
         raise InputError(
-            f"The reviews don't show their scale, and the ratings {_in_words(ratings)} mean "
+            f"The reviews don't show their scale, and the ratings {_format_ratings(ratings)} mean "
             f"different things on those that they fit: {'; '.join(examples.values())}. {_REMEDY}"
         )
 
 
-def _in_words(ratings: Sequence[float]) -> str:
+def _format_ratings(ratings: Sequence[float]) -> str:
     return ", ".join(f"{rating:g}" for rating in ratings)
 
 
-def require_one_top(reviews: Sequence[Review]) -> None:
-    if len(tops := {review.out_of for review in reviews if review.out_of}) > 1:
-        raise InputError(f"Ratings are out of {min(tops):g} and of {max(tops):g}: use one scale.")
-
-
-def require_on_scale(reviews: Sequence[Review], scale: RatingScale) -> None:
-    if off := {review.rating for review in reviews} - set(scale.values):
+def require_on_scale(reviews: list[Review], scale: RatingScale) -> None:
+    if invalid := {review.rating for review in reviews} - set(scale.values):
         raise InputError(
-            f"The rating {min(off):g} is not on the scale {scale}. "
+            f"The rating {min(invalid):g} is not on the scale {scale}. "
             "Name the right one with --venue, or list it with --scale."
         )
 
 
-def caveats(scale: RatingScale, by_place: bool) -> list[str]:
-    """Say what the chances assume where the year's own ratings are not known, or not used."""
-    if not (by_place or scale.is_like_the_reference):
+def scale_caveats(scale: RatingScale, uses_ranks: bool) -> list[str]:
+    """Return notes on what is assumed where the year's rating counts are unknown or unused."""
+    if not (uses_ranks or scale.is_like_the_reference):
         return ["This earlier model stretches the scale to ICLR's, so its chances are rough."]
     if scale.has_counts or scale.is_like_the_reference:
         return []
@@ -139,10 +129,10 @@ def caveats(scale: RatingScale, by_place: bool) -> list[str]:
     ]
 
 
-def _listed_values(listed: str) -> tuple[float, ...]:
-    ends = re.fullmatch(r"\s*([-+]?\d{1,3})\s*(?:-|\.\.|to|\u2013)\s*([-+]?\d{1,3})\s*", listed)
-    scale = tuple(map(float, range(int(ends[1]), int(ends[2]) + 1))) if ends else scale_in(listed)
-    is_list = re.fullmatch(r"[\s(\[]*(?:[-+]?\d+(?:\.\d+)?(?:[\s,;)\]]+|$))+", listed)
+def _parse_scale(text: str) -> tuple[float, ...]:
+    ends = re.fullmatch(r"\s*([-+]?\d{1,3})\s*(?:-|\.\.|to|\u2013)\s*([-+]?\d{1,3})\s*", text)
+    scale = tuple(map(float, range(int(ends[1]), int(ends[2]) + 1))) if ends else scale_in(text)
+    is_list = re.fullmatch(r"[\s(\[]*(?:[-+]?\d+(?:\.\d+)?(?:[\s,;)\]]+|$))+", text)
     if len(scale) < 2 or not (ends or is_list):
-        raise InputError(f"The scale '{listed}' is neither a list like 1,3,5,6,8,10 nor like 1-10.")
+        raise InputError(f"The scale '{text}' is neither a list like 1,3,5,6,8,10 nor like 1-10.")
     return scale

@@ -1,0 +1,115 @@
+"""Estimate a paper's probability of acceptance from how its ratings rank in a review cycle."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from peerscope.core.text import span
+from peerscope.corpus.venues import family_of, year_of
+from peerscope.features.ratings import RatingScale
+from peerscope.models.acceptance_chances import (
+    FINAL_AMONG_FIRST,
+    AcceptanceChances,
+    Cycle,
+    Distribution,
+    Stage,
+)
+from peerscope.models.advice_model import AdviceModel, Logistic, panel_design, shipped_chances
+from peerscope.tools.advise.forms import Forms
+
+Cycles = Sequence[tuple[str, Cycle]]
+"""It pairs venues with counts of their ratings. A venue may have several."""
+
+_REFERENCE_VENUE = "iclr2021"
+"""Its ratings are the reference scale."""
+_MIN_PAPERS = 50
+"""Fewer papers of a venue don't show its distribution."""
+
+
+@dataclass(frozen=True)
+class Estimator:
+    predict: Callable[[Sequence[float]], float]
+    """It returns the probability of acceptance for a panel's ratings, on the venue's scale."""
+    basis: str
+    """It tells the author which papers that probability rests on."""
+
+
+def choose_estimator(
+    model: AdviceModel, scale: RatingScale, stage: Stage, cycles: Cycles
+) -> Estimator:
+    """Rank in the venue's cycle, or else in the latest with the same scale, or else in ICLR's.
+
+    `cycles` are those that the venues' descriptions and the record add to the model's.
+    """
+    if isinstance(fitted := model.acceptance, Logistic):
+        return Estimator(
+            lambda panel: fitted.chances(panel_design([model.reads(panel, scale)]))[0],
+            "It is from an earlier model, which reads the ratings as final ones and leaves out "
+            "withdrawn papers.",
+        )
+    shipped = shipped_chances()
+    by_venue = _largest_cycles(fitted, [*cycles, *shipped.cycles.items()], stage)
+    same_scale = [
+        venue
+        for venue, cycle in by_venue.items()
+        if (cycle.scale, cycle.accept_from) == (scale.values, scale.accept_from)
+    ]
+    preface = f"The ratings and decisions of {scale.venue or 'this venue'} are not known, so"
+    if scale.venue in same_scale:
+        return _rank_in_cycle(fitted, scale.venue, by_venue[scale.venue], stage)
+    if same_scale:
+        venue = max(same_scale, key=lambda name: (family_of(name) == "iclr", year_of(name)))
+        estimator = _rank_in_cycle(fitted, venue, by_venue[venue], stage)
+        basis = f"{preface} it is taken to be like {venue}, which has the same scale."
+        return Estimator(estimator.predict, f"{basis} {estimator.basis}")
+    distribution = shipped.cycles[_REFERENCE_VENUE].distributions[stage]
+    curve = fitted.curves[stage]
+    [cutoff] = scale.on_reference([scale.accept_from])
+    return Estimator(
+        lambda panel: curve.chance(distribution.design(list(scale.on_reference(panel)), cutoff)),
+        f"{preface} this is only a rough guide: the ratings are converted to ICLR's scale, and the "
+        f"venue is taken to be as strict as {span(curve.venues)}.",
+    )
+
+
+def described_cycles(forms: Forms) -> Cycles:
+    """Return the cycles whose description counts their first ratings."""
+    cycles = {
+        venue: Cycle(
+            scale=scale.values,
+            accept_from=scale.accept_from,
+            distributions={
+                "first": Distribution(means=facts.mean_rating_counts, ratings=facts.rating_counts)
+            },
+        )
+        for venue, facts in forms.items()
+        if (scale := RatingScale.of(facts)) and scale.has_counts and facts.mean_rating_counts
+    }
+    return list(cycles.items())
+
+
+def _largest_cycles(fitted: AcceptanceChances, cycles: Cycles, stage: Stage) -> dict[str, Cycle]:
+    """Return each venue's cycle with the most papers. Curves come from `fitted` alone."""
+    largest: dict[str, Cycle] = {}
+    sizes: dict[str, int] = {}
+    for venue, cycle in (*fitted.cycles.items(), *cycles):
+        counts = cycle.distributions.get(stage) or cycle.distributions.get("first")
+        if counts and counts.papers > sizes.get(venue, _MIN_PAPERS):
+            curves = fitted.cycles[venue].curves if venue in fitted.cycles else {}
+            largest[venue] = cycle.model_copy(update={"curves": curves})
+            sizes[venue] = counts.papers
+    return largest
+
+
+def _rank_in_cycle(fitted: AcceptanceChances, venue: str, cycle: Cycle, stage: Stage) -> Estimator:
+    counted_stage: Stage = stage if stage in cycle.distributions else "first"
+    distribution = cycle.distributions[counted_stage]
+    pooled = fitted.curves[stage if counted_stage == stage else FINAL_AMONG_FIRST]
+    curve = cycle.curves.get(stage, pooled)
+    basis = f"The panel is ranked among the {distribution.papers:,} rated papers of {venue}"
+    if venue not in curve.venues:
+        basis += (
+            ". The model has no decisions of that cycle, so it rests on how papers of that rank "
+            f"fared in {span(curve.venues)}"
+        )
+    cutoff = cycle.accept_from
+    return Estimator(lambda panel: curve.chance(distribution.design(panel, cutoff)), f"{basis}.")

@@ -1,0 +1,169 @@
+"""Load the papers that `triage` ranks, and split earlier ones into train, calibration and test."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from peerscope.core.dropped import Dropped
+from peerscope.core.errors import InputError, NotEnoughDataError
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.phases import LATEST, Phase
+from peerscope.corpus.venues import Venue, among_held, year_of
+from peerscope.evaluation.cross_validation import fold_indices
+from peerscope.features.cut_papers import as_if_cut, mixes_cut_and_whole
+from peerscope.features.domains import UNTITLED
+from peerscope.studies.acceptance.config import ModelChoice
+from peerscope.studies.acceptance.dataset import acceptance_rates, known_to, works
+from peerscope.studies.acceptance.inputs import Inputs, without_papers
+from peerscope.studies.splitting import CLASSES, MIN_PER_CLASS, class_counts
+
+_CALIBRATION_SHARE = 0.3
+_NO_LONGER_IN_REVIEW = ["withdrawn", "desk_reject"]
+
+
+class TriageConfig(ModelChoice):
+    venue: Venue
+    max_error: float = Field(default=0.05, gt=0, lt=0.5)
+    """It bounds the error among the calls to accept, and among the calls to reject."""
+    confidence: float = Field(default=0.95, ge=0.5, lt=1)
+    acceptance_rate: float | None = Field(default=None, gt=0, lt=1)
+    """By default it is the rate of the years in the calibration set."""
+    include_private: bool = False
+    """Read the notes that the public can't, and label the result as private."""
+
+
+@dataclass(frozen=True, eq=False)
+class TriageDataset:
+    train: pd.DataFrame
+    calibration: pd.DataFrame
+    """These papers set the thresholds, and `test` checks them on a later year."""
+    test: pd.DataFrame
+    to_rank: pd.DataFrame
+    acceptance_rate: float
+    """It is the rate among all decided papers of the calibration set's venues."""
+    synthetic: bool
+    dropped: Dropped
+    dropped_earlier: Dropped
+    notes: tuple[str, ...]
+
+    def venues_by_split(self) -> dict[str, tuple[str, ...]]:
+        splits = {"train": self.train, "thresholds": self.calibration, "check": self.test}
+        return {name: tuple(papers["venue"].unique()) for name, papers in splits.items()}
+
+
+def load_dataset(corpus: Corpus, config: TriageConfig) -> TriageDataset:
+    """Load the venue's papers and those of earlier years. No paper is in two of the splits."""
+    [venue], notes = among_held([config.venue], corpus.venues()), list[str]()
+    is_synthetic = corpus.visible("venues").set_index("venue")["synthetic"]
+    same_kind = map(str, is_synthetic.index[is_synthetic == is_synthetic[venue]])
+    earlier = [name for name in same_kind if year_of(name) < year_of(venue)]
+    phase, earlier = _choose_phase(corpus, config, earlier)
+    if phase == LATEST and not config.phase:
+        notes.append("No earlier venue has papers known to be as submitted, so the last are read.")
+    current, not_ranked = _load_papers_to_rank(corpus, config, phase)
+    if late := int((current["phase"] != Phase.SUBMISSION).sum()):
+        notes.append(
+            f"{late:,} of the papers of {config.venue} are read in a version that is not known to "
+            "be from before the reviews. The stated error doesn't cover those."
+        )
+    inputs = Inputs(corpus, config.input, earlier, config.source)
+    past, dropped = inputs.load(phase, config.columns)
+    if config.input != "abstract" and mixes_cut_and_whole(pd.concat([past, current])):
+        past, current = as_if_cut(past), as_if_cut(current)
+    if withdrawn := int((past["label"] == "withdrawn").sum()):
+        notes.append(
+            f"The stated error is among papers that reach a decision; {withdrawn:,} of the "
+            f"{len(past):,} earlier ones were withdrawn before that."
+        )
+    past, dropped = without_papers(past, ~past["label"].isin(CLASSES), "no decision", dropped)
+    past, dropped = inputs.read(past, config.columns, dropped)
+    groups, n_past = works(pd.concat([past, current])), len(past)
+    past, current = past.assign(group=groups[:n_past]), current.assign(group=groups[n_past:])
+    is_resubmitted = past["group"].isin(current["group"])
+    past, dropped = without_papers(past, is_resubmitted, f"resubmitted to {venue}", dropped)
+    is_testable = current["label"].isin(CLASSES)
+    if card := config.card:
+        is_seen = known_to(card, past)
+        past, dropped = without_papers(past, is_seen, "the model was trained on it", dropped)
+        is_testable &= ~known_to(card, current)
+    past, current = (
+        inputs.embed(papers, config.columns).assign(
+            label=(papers["label"] == "accept").astype(int),
+            domain=papers["domain"].fillna(UNTITLED),
+        )
+        for papers in (past, current)
+    )
+    train, calibration, test = _split_papers(past, current[is_testable], config)
+    unused = past[~past["paper_id"].isin(pd.concat([train, calibration, test])["paper_id"])]
+    labels = unused["label"].map({1: "accept", 0: "reject"})
+    dropped += Dropped.of("same paper as one on a later side", unused["paper_id"], labels)
+    rates = acceptance_rates(corpus.view(phase, calibration["venue"].unique()).outcomes)
+    rate = float(np.average(rates["acceptance_rate"], weights=rates["decided"]))
+    synthetic = bool(is_synthetic[venue])
+    return TriageDataset(
+        train, calibration, test, current, rate, synthetic, not_ranked, dropped, tuple(notes)
+    )
+
+
+def _choose_phase(corpus: Corpus, config: TriageConfig, venues: list[str]) -> tuple[str, list[str]]:
+    """Return the phase to read papers in, and the `venues` with enough of both classes in it."""
+    inputs = Inputs(corpus, config.input, venues, config.source)
+    for phase in [config.phase] if config.phase else [Phase.SUBMISSION.value, LATEST]:
+        counts = class_counts(inputs.having(phase), inputs.venues)
+        if usable := list(counts.index[(counts >= MIN_PER_CLASS).all(axis=1)]):
+            return phase, usable
+    hint = " That needs PDFs or full texts; with abstracts alone, add --input abstract."
+    raise NotEnoughDataError(
+        f"Triage learns from earlier years, and none before {config.venue} has {MIN_PER_CLASS} "
+        f"accepted and {MIN_PER_CLASS} rejected papers with the input '{config.input}'."
+        + ("" if config.input == "abstract" else hint)
+    )
+
+
+def _load_papers_to_rank(
+    corpus: Corpus, config: TriageConfig, phase: str
+) -> tuple[pd.DataFrame, Dropped]:
+    inputs = Inputs(corpus, config.input, [config.venue], config.source)
+    if inputs.having(phase).empty and not config.phase:
+        phase = LATEST
+    if inputs.having(phase).empty:
+        raise NotEnoughDataError(f"No paper of {config.venue} has the input '{config.input}'.")
+    papers, dropped = inputs.load(phase, config.columns)
+    has_left = papers["label"].isin(_NO_LONGER_IN_REVIEW)
+    papers, dropped = without_papers(papers, has_left, "no longer under review", dropped)
+    papers, dropped = inputs.read(papers, config.columns, dropped)
+    if papers.empty:
+        raise NotEnoughDataError(f"No paper of {config.venue} that is under review has the input.")
+    return papers, dropped
+
+
+def _split_papers(
+    past: pd.DataFrame, decided: pd.DataFrame, config: TriageConfig
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Return the train, calibration and test sets, in order of time.
+
+    The test set is the venue's `decided` papers, or else the last past year if it can be spared.
+    """
+    years, test = past["venue"].map(year_of), decided
+    if test["label"].nunique() < 2:
+        years_needed = 2 if config.methods else 1  # A saved model needs no year to train on.
+        test = past[(years == years.max()) & (years.nunique() > years_needed)]
+        past, years = past.drop(test.index), years.drop(test.index)
+    is_calibration = years >= years.min()
+    if config.methods and years.nunique() > 1:
+        starts = sorted(set(years), reverse=True)[:-1]
+        large_enough = (year for year in starts if (years >= year).mean() >= _CALIBRATION_SHARE)
+        is_calibration = years >= next(large_enough, starts[-1])
+    elif config.methods and len(past):
+        _, half = next(fold_indices(list(past["label"]), list(past["group"]), 2, config.seed))
+        is_calibration = pd.Series(np.isin(np.arange(len(past)), half), past.index)
+    calibration = past[is_calibration & ~past["group"].isin(test["group"])]
+    train = past[~is_calibration & ~past["group"].isin(pd.concat([calibration, test])["group"])]
+    if calibration["label"].nunique() < 2:
+        raise InputError(
+            f"The thresholds need accepted and rejected papers from before {config.venue} that the "
+            "model was not trained on, and there are none."
+        )
+    return train, calibration, test

@@ -6,10 +6,10 @@ import pytest
 from helpers import ms, write, write_notes
 from peerscope import Corpus, PeerscopeError
 from peerscope.core.settings import Settings
-from peerscope.corpus.families import describe, described_venues, group_id, why_frozen
+from peerscope.corpus.families import describe_venue, described_venues, group_id, why_frozen
 from peerscope.corpus.review_fields import REVIEW_PARTS
 
-OWN_FAMILY = """
+CUSTOM_FAMILY = """
 [families.kite]
 group = "kites.org/KITE/{year}/Conference"
 
@@ -92,7 +92,7 @@ def test_one_field_for_both_is_split_at_the_reviewers_headings(corpus, tmp_path,
 )
 def test_other_venues_forms_give_their_rating_and_every_text(corpus, tmp_path, group, rating_field):
     venue = {"I": "icml2025", "N": "neurips2025", "a": "arr2025-february"}[group[0]]
-    form = describe(venue, Settings()).form
+    form = describe_venue(venue, Settings()).form
     content = {name: f"On {name}." for name in form.review_text}
     content |= dict.fromkeys(form.review_scores, "Good") | {rating_field: 3}
     review = imported(corpus, tmp_path, group, content)
@@ -114,11 +114,11 @@ def test_a_form_that_nobody_described_keeps_its_writing_but_borrows_no_scale(cor
     assert review["text"] == "Kites.\n\nFew.\n\n1. Add a mast."
     assert parts(review) == ["Kites.", None, "Few.", None]
     assert corpus.table("venues")[["scale", "accept_from"]].isna().all(axis=None)
-    assert describe("iclr2027-workshop-kites", Settings()).scale == ()
+    assert describe_venue("iclr2027-workshop-kites", Settings()).scale == ()
 
 
-@pytest.mark.parametrize(("said", "venue"), [({}, "tmlr"), ({"venue": "tmlr2025"}, "tmlr2025")])
-def test_tmlr_is_a_venue_without_a_year(corpus, tmp_path, said, venue):
+@pytest.mark.parametrize(("options", "venue"), [({}, "tmlr"), ({"venue": "tmlr2025"}, "tmlr2025")])
+def test_tmlr_is_a_venue_without_a_year(corpus, tmp_path, options, venue):
     content = {
         "requested_changes": "Add a mast.",
         "summary_of_contributions": "Kites.",
@@ -129,7 +129,7 @@ def test_tmlr_is_a_venue_without_a_year(corpus, tmp_path, said, venue):
         note("TMLR", "r1", "Review", content),
         note("TMLR", "d1", "Decision", {"recommendation": "Accept with minor revision"}),
     ]
-    result = corpus.import_paths(write_notes(tmp_path / "n.jsonl", *notes), **said)
+    result = corpus.import_paths(write_notes(tmp_path / "n.jsonl", *notes), **options)
     assert (result.venues, result.problems, result.remarks) == ([venue], [], [])
     assert list(corpus.table("papers", venue)["decision"]) == ["accept"]
     review = corpus.table("reviews").iloc[0]
@@ -140,7 +140,7 @@ def test_tmlr_is_a_venue_without_a_year(corpus, tmp_path, said, venue):
 def test_a_family_in_the_settings_applies_to_what_is_recorded_already(corpus, tmp_path):
     content = {"asks": "Why?", "doubts": "Few.", "gist": "Kites.", "daring": "Some", "verdict": -1}
     assert imported(corpus, tmp_path, "kites.org/KITE/2026/Conference", content)["rating"] is None
-    write(corpus.workspace.root / "peerscope.toml", OWN_FAMILY)
+    write(corpus.workspace.root / "peerscope.toml", CUSTOM_FAMILY)
     corpus = Corpus(corpus.workspace.root)
     review = corpus.table("reviews").iloc[0]
     assert (review["text"], review["weaknesses"]) == ("Kites.\n\nFew.\n\nWhy?", "Few.")
@@ -160,25 +160,25 @@ def test_a_family_in_the_settings_applies_to_what_is_recorded_already(corpus, tm
     ],
 )
 def test_a_mistake_in_a_family_is_named(tmp_path, wrong, right, message):
-    path = write(tmp_path / "peerscope.toml", OWN_FAMILY.replace(right, wrong))
+    path = write(tmp_path / "peerscope.toml", CUSTOM_FAMILY.replace(right, wrong))
     with pytest.raises(PeerscopeError, match=message):
-        describe("kite2026", Settings.from_toml(path))
+        describe_venue("kite2026", Settings.from_toml(path))
 
 
 def test_a_users_scale_or_date_takes_with_it_what_it_contradicts():
-    own = {"scale": [1, 2, 3, 4, 5], "review": "2026-11-10"}
-    facts = describe("iclr2027", Settings(venues={"ICLR 2027": own}))
+    custom = {"scale": [1, 2, 3, 4, 5], "review": "2026-11-10"}
+    facts = describe_venue("iclr2027", Settings(venues={"ICLR 2027": custom}))
     assert (facts.accept_from, facts.rating_counts, facts.discussion) == (None, {}, None)
     assert f"{facts.decision:%F}" == "2026-12-16"
 
 
 def test_every_shipped_year_is_consistent():
     for venue in described_venues(Settings()):
-        facts = describe(venue, Settings())
+        facts = describe_venue(venue, Settings())
         assert bool(facts.scale) == (facts.accept_from is not None), venue
         assert {*facts.rating_counts, *facts.rating_labels} <= set(facts.scale), venue
-    assert f"{describe('iclr2026', Settings()).decision:%F}" == "2026-01-26"
-    assert describe("iclr2027", Settings()).format.required_sections == ("AI use statement",)
+    assert f"{describe_venue('iclr2026', Settings()).decision:%F}" == "2026-01-26"
+    assert describe_venue("iclr2027", Settings()).format.required_sections == ("AI use statement",)
 
 
 @pytest.mark.parametrize(
@@ -230,7 +230,7 @@ def test_a_reviews_rating_off_the_scale_gets_a_notice(corpus, tmp_path):
     ],
 )
 def test_a_table_finds_its_family_by_its_name_or_its_labels(tmp_path, name, year, label, venue):
-    corpus = Corpus(write(tmp_path / "w" / "peerscope.toml", OWN_FAMILY).parent)
+    corpus = Corpus(write(tmp_path / "w" / "peerscope.toml", CUSTOM_FAMILY).parent)
     rejected = label.replace("KITE 2026 Poster", "Submitted to KITE 2026").replace("Poster", "No")
     table = write(tmp_path / name, f"id,year,decision\na,{year},{label}\nb,{year},{rejected}\n")
     result = corpus.import_paths(table)
@@ -242,12 +242,16 @@ def test_a_group_with_a_track_and_a_journal_get_their_familys_facts():
     facts = {"scale": [1, 2], "scores_frozen": True, "frozen_because": "the site was down"}
     kite = {"group": "KITE.cc/{year}/Main", "years": {2026: facts}}
     settings = Settings(families={"kite": kite, "tmlr": {"group": "TMLR", "every_year": facts}})
-    assert describe("kite2026-main", settings).scale == describe("tmlr", settings).scale == (1, 2)
-    assert describe("kite2026-workshop", settings).scale == ()
+    assert (
+        describe_venue("kite2026-main", settings).scale
+        == describe_venue("tmlr", settings).scale
+        == (1, 2)
+    )
+    assert describe_venue("kite2026-workshop", settings).scale == ()
     assert "the site was down" in why_frozen("kite2026-main", settings)
 
 
 def test_two_spellings_of_a_venue_both_count():
     settings = Settings(venues={"iclr2028": {"scale": [1, 2]}, "ICLR 2028": {"accept_from": 2}})
-    facts = describe("iclr2028", settings)
+    facts = describe_venue("iclr2028", settings)
     assert (facts.scale, facts.accept_from) == ((1, 2), 2)

@@ -45,7 +45,7 @@ def forums(corpus, tmp_path):
     return notes
 
 
-def from_nothing(corpus, folder):
+def derive_from_scratch(corpus, folder):
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(corpus.workspace.root, folder, ignore=shutil.ignore_patterns("tables"))
     return all_tables(Corpus(folder))
@@ -103,7 +103,7 @@ def test_any_history_gives_the_tables_of_a_whole_derivation(corpus, forums, tmp_
     rng = random.Random(seed)
     for step in range(12):
         paper, day = rng.choice(PAPERS + "g"), rng.choice([SUBMITTED, REVIEWED, DISCUSSED, DECIDED])
-        said = {"name": rng.choice("xy"), "seen": f"2021-03-{step + 1:02}", "venue": "iclr2021"}
+        options = {"name": rng.choice("xy"), "seen": f"2021-03-{step + 1:02}", "venue": "iclr2021"}
         note = rng.choice(
             [
                 submission(paper, day, title=rng.choice(["One title", "Another title"])),
@@ -121,12 +121,12 @@ def test_any_history_gives_the_tables_of_a_whole_derivation(corpus, forums, tmp_
         )
         match rng.choice(["note", "note", "table", "sweep", "undo"]):
             case "note":
-                corpus.import_paths(write_notes(tmp_path / "notes.jsonl", note), **said)
+                corpus.import_paths(write_notes(tmp_path / "notes.jsonl", note), **options)
             case "table":
-                corpus.import_paths(write(tmp_path / "table.csv", table), **said)
+                corpus.import_paths(write(tmp_path / "table.csv", table), **options)
             case "sweep":
-                some = write_notes(tmp_path / "some.jsonl", *rng.sample(forums, 4))
-                corpus.import_paths(some, complete=True, **said)
+                sample = write_notes(tmp_path / "some.jsonl", *rng.sample(forums, 4))
+                corpus.import_paths(sample, complete=True, **options)
             case "undo" if corpus.refresh().batch > 1:
                 corpus.undo()
-        assert_same_tables(all_tables(corpus), from_nothing(corpus, tmp_path / "copy"))
+        assert_same_tables(all_tables(corpus), derive_from_scratch(corpus, tmp_path / "copy"))

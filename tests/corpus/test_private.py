@@ -93,31 +93,31 @@ def test_a_crawl_that_lacks_a_private_note_does_not_open_it(corpus, tmp_path):
 
 def test_a_study_reads_private_reviews_only_when_asked_and_is_then_marked(corpus, tmp_path):
     import_cycle(corpus, tmp_path, papers=30, first_texts=False)
-    more = [review(f"secret{n}", f"p{n}", 6, number=9, **CHAIRS) for n in range(30)]
-    corpus.import_paths(write_notes(tmp_path / "more.jsonl", *more))
-    asked = {"train": "iclr2021", "folds": 2, "hard_instances": False}
+    secret_reviews = [review(f"secret{n}", f"p{n}", 6, number=9, **CHAIRS) for n in range(30)]
+    corpus.import_paths(write_notes(tmp_path / "more.jsonl", *secret_reviews))
+    options = {"train": "iclr2021", "folds": 2, "hard_instances": False}
 
-    usual = study_reviews(corpus.with_private(), ReviewsConfig(**asked))
+    usual = study_reviews(corpus.with_private(), ReviewsConfig(**options))
     assert usual.counts["n_train_reviews"] == 75
     assert usual.dropped.counts() == {"private": {"accept": 10, "reject": 20}}
     assert "secret" not in usual.predictions.frame.to_csv() + usual.dropped_table().to_csv()
     assert (usual.data.private, usual.predictor.card.private) == (False, False)
 
-    marked = study_reviews(corpus, ReviewsConfig(**asked, include_private=True))
-    assert marked.counts["n_train_reviews"] == 105
-    assert (marked.data.private, marked.predictor.card.private) == (True, True)
-    assert "PRIVATE" in marked.notes[0]
-    assert "--include-private" in marked.command
+    private = study_reviews(corpus, ReviewsConfig(**options, include_private=True))
+    assert private.counts["n_train_reviews"] == 105
+    assert (private.data.private, private.predictor.card.private) == (True, True)
+    assert "PRIVATE" in private.notes[0]
+    assert "--include-private" in private.command
 
 
 def test_advise_reads_private_reviews_only_when_asked(corpus, tmp_path):
     notes = [submission("a"), review("r", "a", 5), review("s", "a", 8, number=2, **CHAIRS)]
     corpus.import_paths(write_notes(tmp_path / "n.jsonl", *notes, submission("b") | CHAIRS))
-    usual, whole = (advise("a", corpus.workspace, include_private=own) for own in (False, True))
-    assert [own.rating for own in usual.reviews] == [5]
+    usual, full = (advise("a", corpus.workspace, include_private=flag) for flag in (False, True))
+    assert [r.rating for r in usual.reviews] == [5]
     assert "It has 1 private review, which --include-private reads." in usual.notes
-    assert [own.rating for own in whole.reviews] == [5, 8]
-    assert any("PRIVATE" in note for note in whole.notes)
+    assert [r.rating for r in full.reviews] == [5, 8]
+    assert any("PRIVATE" in note for note in full.notes)
     with pytest.raises(PeerscopeError, match="The forum b is private"):
         advise("b", corpus.workspace)
 

@@ -43,8 +43,8 @@ def test_order_repetition_and_an_undone_batch_leave_no_trace(tmp_path_factory, w
     folder = tmp_path_factory.mktemp("record")
     plain, muddled = Corpus(folder / "plain"), Corpus(folder / "muddled")
 
-    def add(corpus, notes, said):
-        return corpus.import_paths(write_notes(folder / "notes.jsonl", *notes), **said).batch
+    def add(corpus, notes, options):
+        return corpus.import_paths(write_notes(folder / "notes.jsonl", *notes), **options).batch
 
     for batch in wanted:
         add(plain, *batch)
@@ -58,9 +58,11 @@ def test_order_repetition_and_an_undone_batch_leave_no_trace(tmp_path_factory, w
 
 
 WORDS = st.text("bdgkaeiou", min_size=5, max_size=9)
-NAMES = st.tuples(WORDS, WORDS).map(lambda own: "Z{} Y{}".format(*own))
-PLAIN = st.lists(WORDS, min_size=3, max_size=8).map(lambda own: " ".join(own).capitalize() + ".")
-TELLING = st.builds(
+NAMES = st.tuples(WORDS, WORDS).map(lambda words: "Z{} Y{}".format(*words))
+PLAIN = st.lists(WORDS, min_size=3, max_size=8).map(
+    lambda words: " ".join(words).capitalize() + "."
+)
+IDENTIFYING = st.builds(
     str.format,
     st.sampled_from(
         [
@@ -94,7 +96,7 @@ def test_a_paper_reads_the_same_whoever_signed_it(tmp_path_factory, names, sente
         return anonymise(read_document(write(file, "\n\n".join(parts))))
 
     signed = list(sentences)
-    for sentence in data.draw(st.lists(TELLING, max_size=3)):
+    for sentence in data.draw(st.lists(IDENTIFYING, max_size=3)):
         signed.insert(data.draw(st.integers(0, len(signed))), sentence)
     thanks = f"# Acknowledgments\n\n{names[0]} had a grant."
     submitted = anonymised("Anonymous authors", sentences)

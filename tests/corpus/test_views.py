@@ -79,7 +79,7 @@ def test_an_edit_after_a_quick_rebuttal_is_no_longer_of_the_review_phase(corpus,
 
 
 @pytest.mark.parametrize(
-    ("said", "phase", "basis"),
+    ("options", "phase", "basis"),
     [
         ({}, "unknown", "none"),
         ({"seen": "2020-11-09"}, "submission", "timestamp"),
@@ -90,8 +90,8 @@ def test_an_edit_after_a_quick_rebuttal_is_no_longer_of_the_review_phase(corpus,
         ({"seen": "2026-01-01", "phase": "submission"}, "submission", "importer"),
     ],
 )
-def test_the_phase_of_a_file_and_how_it_is_known(corpus, tmp_path, said, phase, basis):
-    corpus.import_paths(write(tmp_path / "a.md", markdown()), venue="iclr2021", **said)
+def test_the_phase_of_a_file_and_how_it_is_known(corpus, tmp_path, options, phase, basis):
+    corpus.import_paths(write(tmp_path / "a.md", markdown()), venue="iclr2021", **options)
     assert corpus.table("documents")[["phase", "phase_basis"]].values.tolist() == [[phase, basis]]
     assert len(corpus.view("decision").documents) == (phase != "unknown")
     assert len(corpus.view("latest").documents) == 1
@@ -131,16 +131,16 @@ def test_a_source_limits_the_inputs_but_not_the_outcomes(cycle, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("asked", "message"),
+    ("arguments", "message"),
     [
         (["final"], "not a phase"),
         (["latest", "iclr1999"], "has no iclr1999. It holds: iclr2021"),
         (["latest", None, "x"], "No import is named 'x'"),
     ],
 )
-def test_a_view_that_cant_be_had_says_why(cycle, asked, message):
+def test_a_view_that_cant_be_had_says_why(cycle, arguments, message):
     with pytest.raises(PeerscopeError, match=message):
-        cycle.view(*asked)
+        cycle.view(*arguments)
 
 
 def test_pandas_opens_a_tables_folder_directly(cycle):

@@ -26,7 +26,7 @@ def ms(moment):
     return int(dt.datetime.fromisoformat(moment).replace(tzinfo=dt.UTC).timestamp() * 1000)
 
 
-def note(note_id, forum, action, at, content, signer="Authors", **more):
+def note(note_id, forum, action, at, content, signer="Authors", **fields):
     return {
         "id": note_id,
         "forum": forum,
@@ -37,20 +37,20 @@ def note(note_id, forum, action, at, content, signer="Authors", **more):
         "tcdate": ms(at),
         "tmdate": ms(at),
         "content": content,
-        **more,
+        **fields,
     }
 
 
 def submission(forum, at=SUBMITTED, **content):
     content = {"title": f"The paper {forum}", "abstract": "As submitted.", **content}
-    more = {"replyto": None, "invitation": f"{GROUP}/-/Blind_Submission", "tcdate": ms(SUBMITTED)}
-    return note(forum, forum, "", at, content, **more)
+    fields = {"replyto": None, "invitation": f"{GROUP}/-/Blind_Submission", "tcdate": ms(SUBMITTED)}
+    return note(forum, forum, "", at, content, **fields)
 
 
-def review(review_id, forum, rating, at=REVIEWED, number=1, text="Sound work.", **more):
+def review(review_id, forum, rating, at=REVIEWED, number=1, text="Sound work.", **fields):
     content = {"review": text, "rating": f"{rating}: a label", "confidence": "4: sure"}
-    more = {"number": number, "tcdate": ms("2020-10-28"), **more}
-    return note(review_id, forum, "Official_Review", at, content, f"AnonReviewer{number}", **more)
+    fields = {"number": number, "tcdate": ms("2020-10-28"), **fields}
+    return note(review_id, forum, "Official_Review", at, content, f"AnonReviewer{number}", **fields)
 
 
 def comment(comment_id, forum, parent, at=DISCUSSED, signer="Authors"):
@@ -64,7 +64,7 @@ def decision(forum, spelling, at=DECIDED):
 
 
 def write_notes(path, *notes):
-    path.write_text("".join(json.dumps(one) + "\n" for one in notes))
+    path.write_text("".join(json.dumps(raw) + "\n" for raw in notes))
     return path
 
 
@@ -80,7 +80,7 @@ def markdown(title="A Study of Things", sentences=20):
 
 
 def labelled_folder(folder, year, papers=40, signal=25):
-    """Markdown papers of which every other one is accepted, and longer by `signal` sentences."""
+    """Write Markdown papers, of which every other is accepted and `signal` sentences longer."""
     rng, lines = random.Random(year), ["file,forum_id,label"]
     for n in range(papers):
         paper, length = f"p{year}-{n}", rng.randint(20, 50) + signal * (n % 2)
@@ -96,14 +96,14 @@ def all_tables(corpus, venues=None):
     return {name: corpus.table(name, venues) for name in FROM_RECORD}
 
 
-def assert_same_tables(one, other):
-    assert one.keys() == other.keys()
-    for name in one:
-        pd.testing.assert_frame_equal(one[name], other[name], obj=name)
+def assert_same_tables(first, second):
+    assert first.keys() == second.keys()
+    for name in first:
+        pd.testing.assert_frame_equal(first[name], second[name], obj=name)
 
 
 def column(frame, key, value):
-    """One column by another, with None for null."""
+    """Return a dictionary from the column `key` to the column `value`, with None for null."""
     return {k: None if pd.isna(v) else v for k, v in zip(frame[key], frame[value], strict=True)}
 
 
@@ -115,30 +115,32 @@ def command(*words):
     return [sys.executable, "-m", "peerscope", *map(str, words)]
 
 
-def environment(**more):
-    """The tests' own settings never point at a server of the person who runs them."""
-    ours = ("PREFECT_", "MLFLOW_", "PEERSCOPE_", "OPENREVIEW_", "MPLCONFIGDIR")
-    return {k: v for k, v in os.environ.items() if not k.startswith(ours)} | more
+def environment(**variables):
+    """Return an environment that never points at a server of the person who runs the tests."""
+    prefixes = ("PREFECT_", "MLFLOW_", "PEERSCOPE_", "OPENREVIEW_", "MPLCONFIGDIR")
+    return {k: v for k, v in os.environ.items() if not k.startswith(prefixes)} | variables
 
 
 _WARM = Interpreter(environment())
 
 
 def python(*words, cwd=None, **variables):
-    """`python -m ...` or `python -c ...` in a process of its own."""
+    """Run `python -m ...` or `python -c ...` in a separate process."""
     return _WARM.run(words, cwd, environment(**variables))
 
 
 def peerscope(*words, cwd=None, status=0, **variables):
-    done = python("-m", "peerscope", *words, cwd=cwd, **SHARED_SERVERS | variables)
-    assert done.returncode == status, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr
-    return done
+    result = python("-m", "peerscope", *words, cwd=cwd, **SHARED_SERVERS | variables)
+    assert result.returncode == status, result.stdout + result.stderr
+    assert "Traceback" not in result.stderr
+    return result
 
 
 @cache
 def unique_text(seed, words=60):
-    """Sentences of made-up words, which no other seed gives."""
+    """Return sentences of made-up words, which no other seed gives."""
     rng = random.Random(seed)
-    made = ["".join(rng.choices("bdgk", k=2) + rng.choices("aeiou", k=2)) for _ in range(words)]
-    return " ".join(" ".join(made[at : at + 12]).capitalize() + "." for at in range(0, words, 12))
+    tokens = ["".join(rng.choices("bdgk", k=2) + rng.choices("aeiou", k=2)) for _ in range(words)]
+    return " ".join(
+        " ".join(tokens[start : start + 12]).capitalize() + "." for start in range(0, words, 12)
+    )

@@ -1,1 +1,1 @@
-"""Settings, errors, progress and the workspace folder."""
+"""The utilities that every other package uses: settings, errors, progress and the workspace."""

@@ -1,4 +1,4 @@
-"""Telling the operator: a webhook when something fails, a heartbeat when all is well.
+"""Notifications for the operator: a webhook when a job fails, and a heartbeat when all is well.
 
 Both addresses come from the environment, since they usually hold a secret.
 """
@@ -10,32 +10,31 @@ import requests
 from peerscope.core import progress
 
 WEBHOOK, HEARTBEAT = "PEERSCOPE_WEBHOOK_URL", "PEERSCOPE_HEARTBEAT_URL"
-_TIMEOUT, _TRIES, _LONGEST = 10, 2, 1500
+_TIMEOUT_SECONDS, _ATTEMPTS, _MAX_ERROR_CHARS = 10, 2, 1500
 
 
 def alert(what: str, error: str) -> None:
-    """Slack and Mattermost show `text`."""
-    error = error[:_LONGEST]
-    _call(WEBHOOK, {"text": f"peerscope: {what} failed. {error}", "what": what, "error": error})
+    """Post a failure to the webhook. Slack and Mattermost display the payload's `text`."""
+    error = error[:_MAX_ERROR_CHARS]
+    _send(WEBHOOK, {"text": f"peerscope: {what} failed. {error}", "what": what, "error": error})
 
 
 def heartbeat() -> None:
-    _call(HEARTBEAT, None)
+    _send(HEARTBEAT, None)
 
 
-def _call(variable: str, body: dict[str, str] | None) -> None:
-    """It never raises: the work that it reports on stands either way."""
+def _send(variable: str, body: dict[str, str] | None) -> None:
+    """Call the URL in an environment variable, if set. A failure is reported, never raised."""
     if not (address := os.environ.get(variable, "").strip()):
         return
-    for _ in range(_TRIES):
+    method = "POST" if body else "GET"
+    for _ in range(_ATTEMPTS):
         try:
-            reply = requests.request(
-                "POST" if body else "GET", address, json=body, timeout=_TIMEOUT
-            )
+            reply = requests.request(method, address, json=body, timeout=_TIMEOUT_SECONDS)
         except requests.RequestException as error:
-            fault = type(error).__name__
+            reason = type(error).__name__
         else:
             if reply.ok:
                 return
-            fault = f"status {reply.status_code}"
-    progress.say(f"The address in {variable} did not take the call: {fault}.")
+            reason = f"status {reply.status_code}"
+    progress.say(f"The address in {variable} did not take the call: {reason}.")

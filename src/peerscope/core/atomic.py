@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Atomic writes: a file or folder appears complete or not at all."""
 
 import os
 import shutil
@@ -37,7 +37,7 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, data: bytes, *, durable: bool = False) -> None:
-    """Write atomically. `durable` also waits for the disk, for what can't be rebuilt."""
+    """Write a file atomically. `durable` also syncs it to disk, for data that can't be rebuilt."""
     with replacing(path) as scratch, scratch.open("wb") as stream:
         stream.write(data)
         if durable:
@@ -46,7 +46,7 @@ def write_bytes(path: Path, data: bytes, *, durable: bool = False) -> None:
 
 
 def write_private(path: Path, text: str) -> None:
-    """Write atomically a file that no other user can read at any moment."""
+    """Write a file atomically, so that no other user can read it at any moment."""
     with replacing(path) as scratch:
         scratch.touch(mode=0o600)
         scratch.write_text(text, encoding="utf-8")

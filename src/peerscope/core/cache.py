@@ -1,4 +1,4 @@
-"""Finished work, item by item. It decides what reruns, and can be deleted at any time."""
+"""An SQLite cache of per-item results. It decides what reruns, and can be deleted at any time."""
 
 import hashlib
 import sqlite3
@@ -12,17 +12,17 @@ import zstandard
 
 from peerscope.core import progress
 from peerscope.core.chunks import chunks
-from peerscope.core.disk import READ_ONLY, is_damage, why_unwritable
+from peerscope.core.errors import READ_ONLY, is_damage, why_unwritable
 from peerscope.core.workspace import Workspace
 
 T = TypeVar("T")
-_TABLE = "CREATE TABLE IF NOT EXISTS items (key TEXT PRIMARY KEY, value BLOB)"
+_CREATE_TABLE = "CREATE TABLE IF NOT EXISTS items (key TEXT PRIMARY KEY, value BLOB)"
 _UNSAVED: dict[Path, dict[str, bytes]] = {}
-"""It holds what this process has worked out in a read-only workspace."""
+"""The values that this process computed but could not save, since the workspace is read-only."""
 
 
 class StageCache:
-    """JSON values of one stage, keyed by the content of their input.
+    """A `StageCache` stores one pipeline stage's JSON results, keyed by their input's content.
 
     `version` names the stage's code and config. Raise it by hand when the output changes. A file
     that turns out to be damaged is deleted, and the cache then reads as empty.
@@ -37,23 +37,25 @@ class StageCache:
         return sorted(set(keys) - stored.keys() - _UNSAVED.get(self._path, {}).keys())
 
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
-        unpack, wanted = zstandard.ZstdDecompressor().decompress, list(keys)
+        decompress, key_list = zstandard.ZstdDecompressor().decompress, list(keys)
 
         def look_up(db: sqlite3.Connection) -> dict[str, Any]:
             db.execute("BEGIN")  # One lock for all the lookups.
             return {
-                key: orjson.loads(unpack(value))
-                for key in wanted
+                key: orjson.loads(decompress(value))
+                for key in key_list
                 for (value,) in db.execute("SELECT value FROM items WHERE key = ?", (key,))
             }
 
         unsaved = _UNSAVED.get(self._path, {})
-        kept = {key: orjson.loads(unpack(unsaved[key])) for key in wanted if key in unsaved}
-        return self._read(look_up) | kept
+        in_memory = {
+            key: orjson.loads(decompress(unsaved[key])) for key in key_list if key in unsaved
+        }
+        return self._read(look_up) | in_memory
 
     def put(self, values: Mapping[str, object]) -> None:
-        pack = zstandard.ZstdCompressor(write_checksum=True).compress
-        rows = {key: pack(orjson.dumps(value)) for key, value in values.items()}
+        compress = zstandard.ZstdCompressor(write_checksum=True).compress
+        rows = {key: compress(orjson.dumps(value)) for key, value in values.items()}
         try:
             self._write(rows)
         except (OSError, sqlite3.Error) as error:
@@ -65,32 +67,34 @@ class StageCache:
             else:
                 raise
 
-    def get_or_make(self, key: str, make: Callable[[], object]) -> Any:
-        """Return the value under `key`, which `make` gives if there is none yet."""
-        if not (found := self.get([key])):
-            found = {key: make()}
+    def get_or_compute(self, key: str, compute: Callable[[], object]) -> Any:
+        """Return the value under `key`, computing and storing it if there is none yet."""
+        if not (cached := self.get([key])):
+            cached = {key: compute()}
             with suppress(OSError, sqlite3.OperationalError):  # A full disk only costs time here.
-                self.put(found)
-        return found[key]
+                self.put(cached)
+        return cached[key]
 
-    def filled(
-        self, keys: Iterable[str], fill: Callable[[list[str]], None], label: str, batch: int
+    def get_or_fill(
+        self, keys: Iterable[str], fill: Callable[[list[str]], None], label: str, batch_size: int
     ) -> dict[str, Any]:
-        """Return the values of these keys. `fill` must `put` those of the keys that it is given."""
-        found = self.get(wanted := set(keys))
-        for lacking in progress.in_batches(label, chunks(sorted(wanted - found.keys()), batch)):
-            fill(lacking)
-            found |= self.get(lacking)
-        return found
+        """Return the values of `keys`. `fill` gets batches of missing keys, and must `put` them."""
+        values = self.get(key_set := set(keys))
+        for missing_keys in progress.in_batches(
+            label, chunks(sorted(key_set - values.keys()), batch_size)
+        ):
+            fill(missing_keys)
+            values |= self.get(missing_keys)
+        return values
 
-    def of_texts(
-        self, texts: Iterable[str], work: Callable[[str], object], label: str, batch: int = 1000
+    def map_texts(
+        self, texts: Iterable[str], func: Callable[[str], object], label: str, batch: int = 1000
     ) -> list[Any]:
-        """`work` of each text, done only for those that are new."""
+        """Return `func(text)` for each text, calling it only for texts that are not cached."""
         keyed = [(hashlib.sha256(text.encode()).hexdigest(), text) for text in texts]
         by_key = dict(keyed)
-        stored = self.filled(
-            by_key, lambda keys: self.put({key: work(by_key[key]) for key in keys}), label, batch
+        stored = self.get_or_fill(
+            by_key, lambda keys: self.put({key: func(by_key[key]) for key in keys}), label, batch
         )
         return [stored[key] for key, _ in keyed]
 
@@ -112,7 +116,7 @@ class StageCache:
     def _write(self, rows: Mapping[str, bytes]) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with closing(self._connect()) as db, db:
-            db.execute(_TABLE)
+            db.execute(_CREATE_TABLE)
             db.executemany("INSERT OR REPLACE INTO items VALUES (?, ?)", rows.items())
 
     def _connect(self) -> sqlite3.Connection:

@@ -1,4 +1,4 @@
-"""Cutting a sequence into pieces."""
+"""Splitting a sequence into chunks. Python 3.11 lacks `itertools.batched`."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -7,5 +7,5 @@ T = TypeVar("T")
 
 
 def chunks(items: Sequence[T], size: int) -> list[list[T]]:
-    """In order; the last may be shorter. Python 3.11 lacks `itertools.batched`."""
-    return [list(items[at : at + size]) for at in range(0, len(items), size)]
+    """Split `items` into consecutive lists of `size` items. The last may be shorter."""
+    return [list(items[start : start + size]) for start in range(0, len(items), size)]

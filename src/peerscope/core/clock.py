@@ -1,4 +1,4 @@
-"""The time by which the cycle is watched. It dates no fact in the record."""
+"""The wall clock that schedules crawls, and time helpers. It never dates a fact in the record."""
 
 import datetime as dt
 
@@ -7,9 +7,9 @@ def now() -> dt.datetime:
     return dt.datetime.now(dt.UTC)
 
 
-def moment(milliseconds: int) -> dt.datetime:
+def from_milliseconds(milliseconds: int) -> dt.datetime:
     return dt.datetime.fromtimestamp(milliseconds / 1000, dt.UTC)
 
 
-def shown(time: dt.datetime) -> str:
+def format_time(time: dt.datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M} UTC"

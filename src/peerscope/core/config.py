@@ -1,4 +1,4 @@
-"""The strict base of every config, and the reader of TOML files."""
+"""The base class of every config, the TOML reader, and helpers for nested dictionaries."""
 
 import re
 import tomllib
@@ -16,30 +16,30 @@ MAX_TOML_BYTES = 1 << 20
 
 
 class Config(BaseModel):
-    """Immutable, and rejects keys that it doesn't know."""
+    """A `Config` is an immutable pydantic model that rejects unknown keys."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], origin: str) -> Self:
-        """Validate what a user wrote. `origin` opens the error message."""
+        """Validate a user's values, or raise an `InputError` whose message starts with `origin`."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            faults = "; ".join(_describe(fault) for fault in error.errors())
-            raise InputError(f"{origin}: {faults}") from None
+            message = "; ".join(map(_format_error, error.errors()))
+            raise InputError(f"{origin}: {message}") from None
 
     @classmethod
     def from_options(cls, values: Mapping[str, Any]) -> Self:
-        """As `parse`, but an error names a command's flag."""
+        """Validate a command's options, or raise an `InputError` that names the wrong flag."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:
             flagged = (
-                {**fault, "loc": [f"--{key}".replace("_", "-") for key in fault["loc"][:1]]}
-                for fault in error.errors()
+                {**detail, "loc": [f"--{key}".replace("_", "-") for key in detail["loc"][:1]]}
+                for detail in error.errors()
             )
-            raise InputError("; ".join(map(_describe, flagged))) from None
+            raise InputError("; ".join(map(_format_error, flagged))) from None
 
     @classmethod
     def from_toml(cls, path: Path) -> Self:
@@ -60,38 +60,43 @@ def read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}{_pasted(text, error)}") from None
+        raise InputError(f"{path} is not valid TOML: {error}{_paste_hint(text, error)}") from None
 
 
-def _pasted(text: str, error: Exception) -> str:
-    """What a web page or a word processor puts in a line, and is hard to see."""
-    place = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(place[1]) - 1] if place else ""
-    odd = re.search("[\xa0\u2018\u2019\u201c\u201d]", line)
-    return f". That line has a {unicodedata.name(odd[0]).lower()}; retype it." if odd else ""
+def _paste_hint(text: str, error: Exception) -> str:
+    """Return a hint if the failing line has a pasted curly quote or no-break space, or else ""."""
+    position = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(position[1]) - 1] if position else ""
+    character = re.search("[\xa0\u2018\u2019\u201c\u201d]", line)
+    return (
+        f". That line has a {unicodedata.name(character[0]).lower()}; retype it."
+        if character
+        else ""
+    )
 
 
-def overlaid(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
-    """Tables are merged key by key; any other value above replaces the one below."""
-    merged = dict(below)
-    for key, value in above.items():
-        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = overlaid(merged[key], value) if both else value
+def deep_merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `base` updated with `overrides`. Nested mappings are merged key by key."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        is_nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = deep_merge(merged[key], value) if is_nested else value
     return merged
 
 
-def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """With keys such as `finetune.epochs`."""
+def flatten_dict(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return a nested mapping as a flat one, with dotted keys such as `finetune.epochs`."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
         name = prefix + key
-        flat |= flattened(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+        flat |= flatten_dict(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
     return flat
 
 
-def _describe(fault: Mapping[str, Any]) -> str:
-    key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in fault["loc"]).lstrip(".")
-    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+def _format_error(detail: Mapping[str, Any]) -> str:
+    parts = (f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in detail["loc"])
+    key = "".join(parts).lstrip(".")
+    if detail["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         return f"unknown key '{key}'"
-    message = str(fault["msg"]).removeprefix("Value error, ")
+    message = str(detail["msg"]).removeprefix("Value error, ")
     return f"{key}: {message}" if key else message

@@ -1,4 +1,4 @@
-"""Fingerprints of values."""
+"""Stable hashes of values and files, for cache keys and change detection."""
 
 import hashlib
 from pathlib import Path
@@ -7,19 +7,19 @@ import orjson
 
 
 def canonical_json(value: object) -> bytes:
-    """JSON that is the same for equal values, whatever the order of their keys."""
+    """Serialise a value with sorted keys, so that equal values give equal bytes."""
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
 
 
 def fingerprint(value: object) -> str:
-    """Sixteen hex digits that change when a JSON-like value does."""
+    """Return a hash of a JSON-like value, as 16 hex digits."""
     return hashlib.sha256(canonical_json(value)).hexdigest()[:16]
 
 
 def file_digests(folder: Path) -> dict[str, str]:
     """Return the SHA-256 of each file below a folder, by its relative path."""
     digests = {}
-    for path in sorted(own for own in folder.rglob("*") if own.is_file()):
+    for path in sorted(entry for entry in folder.rglob("*") if entry.is_file()):
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256")
         digests[path.relative_to(folder).as_posix()] = digest.hexdigest()

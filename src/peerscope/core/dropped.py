@@ -1,4 +1,4 @@
-"""The account of what was left out."""
+"""Bookkeeping of the items that a view or a study leaves out, and why."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Drop:
-    """The items of one class that were left out for one reason."""
+    """A `Drop` holds the ids of the items of one class that were left out for one reason."""
 
     reason: str
     label: str
@@ -17,13 +17,18 @@ class Drop:
 
 @dataclass(frozen=True)
 class Dropped:
-    """What was left out, by reason and by class: being missing can leak the label too."""
+    """`Dropped` lists left-out items by reason and class, since missingness can leak the label.
+
+    Example:
+        >>> corpus.view("review").dropped("reviews").counts()
+        {'no version by the review phase': Counter({'reject': 1})}
+    """
 
     drops: tuple[Drop, ...] = ()
 
     @classmethod
-    def of(cls, reason: str, ids: Iterable[str], labels: Iterable[str]) -> Self:
-        """Items left out for one reason, with the class of each."""
+    def from_items(cls, reason: str, ids: Iterable[str], labels: Iterable[str]) -> Self:
+        """Group items that were left out for one reason by their labels."""
         by_label: dict[str, list[str]] = {}
         for item, label in zip(ids, labels, strict=True):
             by_label.setdefault(label, []).append(item)
@@ -37,10 +42,10 @@ class Dropped:
         return sum(len(drop.ids) for drop in self.drops)
 
     def __str__(self) -> str:
-        return "; ".join(f"{by.total():,} {why}" for why, by in self.counts().items())
+        return "; ".join(f"{n.total():,} {reason}" for reason, n in self.counts().items())
 
     def counts(self) -> dict[str, Counter[str]]:
-        """For each reason, the number of items of each class."""
+        """Return the number of items in each class, for each reason."""
         counts: dict[str, Counter[str]] = {}
         for drop in self.drops:
             counts.setdefault(drop.reason, Counter())[drop.label] += len(drop.ids)

@@ -1,8 +1,8 @@
-"""Settings that libraries read from the environment when they are first imported."""
+"""The environment variables that third-party libraries read when they are first imported."""
 
 import os
 
-from peerscope.core import standing
+from peerscope.core import local_servers
 from peerscope.core.workspace import Workspace
 
 HUB_FOLDER = "hub"
@@ -31,9 +31,9 @@ def switch_off_telemetry() -> None:
 
 
 def confine_to(workspace: Workspace) -> None:
-    """Keep the libraries' own files inside the workspace. For a process that peerscope owns."""
+    """Keep the libraries' files inside the workspace. Call it only in peerscope's processes."""
     switch_off_telemetry()
-    standing.log_in_to_mlflow(workspace)
+    local_servers.log_in_to_mlflow(workspace)
     os.environ["MPLCONFIGDIR"] = str(workspace.cache / "matplotlib")
     os.environ["PREFECT_HOME"] = str(workspace.prefect)
     if not {"HF_HOME", "HF_HUB_CACHE"} & set(os.environ):

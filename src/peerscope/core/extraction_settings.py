@@ -1,10 +1,10 @@
-"""How papers are parsed. A plain dataclass, since `extract` would wait for pydantic's import."""
+"""The settings for parsing papers. They avoid pydantic, whose import would slow `extract`."""
 
 import os
 from dataclasses import dataclass
 
 from peerscope.core.errors import InputError, require_extra
-from peerscope.core.workers import Caps
+from peerscope.core.workers import ResourceLimits
 
 BACKENDS = ("native", "mineru")
 TIERS = ("flash", "basic", "standard", "advanced")
@@ -12,21 +12,23 @@ TIERS = ("flash", "basic", "standard", "advanced")
 
 @dataclass(frozen=True)
 class ExtractionSettings:
+    """`ExtractionSettings` chooses the parser, the number of workers and their limits."""
+
     backend: str = "native"
     tier: str = "flash"
-    """MinerU's."""
+    """The quality tier, which only MinerU has."""
     workers: int | None = None
-    """By default every core, but one worker for a tier that loads models."""
+    """The default is one for each core, or a single one for a tier that loads models."""
     timeout_seconds: float | None = None
-    """For one file, as is `max_memory_gb`. MinerU's defaults are higher."""
+    """This and `max_memory_gb` apply to each file. MinerU's defaults are higher."""
     max_memory_gb: float | None = None
     dask: str | None = None
-    """The address of a scheduler, or `local`."""
+    """The address of a Dask scheduler, or `local`."""
 
     def __post_init__(self) -> None:
-        for name, known in (("backend", BACKENDS), ("tier", TIERS)):
-            if (value := getattr(self, name)) not in known:
-                raise InputError(f"'{value}' is not a {name}. Use one of: {', '.join(known)}.")
+        for name, choices in (("backend", BACKENDS), ("tier", TIERS)):
+            if (value := getattr(self, name)) not in choices:
+                raise InputError(f"'{value}' is not a {name}. Use one of: {', '.join(choices)}.")
         if self.backend == "native" and self.tier != "flash":
             raise InputError(f"The tier '{self.tier}' is MinerU's: choose the backend mineru too.")
         for name in ("workers", "timeout_seconds", "max_memory_gb"):
@@ -39,13 +41,13 @@ class ExtractionSettings:
 
     @property
     def parser(self) -> str:
-        """What the documents depend on."""
+        """The name of the parser, which is the only setting that changes the parsed documents."""
         return f"mineru-{self.tier}" if self.backend == "mineru" else self.backend
 
     @property
-    def caps(self) -> Caps:
+    def limits(self) -> ResourceLimits:
         seconds, gigabytes = (1800, 16) if self.backend == "mineru" else (60, 2)
-        return Caps(self.timeout_seconds or seconds, self.max_memory_gb or gigabytes)
+        return ResourceLimits(self.timeout_seconds or seconds, self.max_memory_gb or gigabytes)
 
     @property
     def processes(self) -> int:

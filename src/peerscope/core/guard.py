@@ -8,7 +8,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-_OWN_HOSTS = ("127.0.0.1", "localhost", "[::1]")
+_LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
 """They are accepted on any port, as an ssh tunnel needs."""
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="peerscope"'}
 
@@ -21,27 +21,27 @@ def local_only(app: ASGIApp) -> ASGIApp:
     """
 
     async def same_origin(scope: Scope, receive: Receive, send: Send) -> None:
-        answer = app
+        handler = app
         if scope["type"] != "lifespan":
             headers = Headers(scope=scope)
             if headers.get("origin") not in (None, f"http://{headers['host']}"):
-                answer = PlainTextResponse("This server refuses other sites' requests.", 403)
-        await answer(scope, receive, send)
+                handler = PlainTextResponse("This server refuses other sites' requests.", 403)
+        await handler(scope, receive, send)
 
-    return TrustedHostMiddleware(same_origin, _OWN_HOSTS, www_redirect=False)
+    return TrustedHostMiddleware(same_origin, _LOOPBACK_HOSTS, www_redirect=False)
 
 
 def with_login(app: ASGIApp, login: str) -> ASGIApp:
     """Ask for `user:password`, by HTTP basic authentication, on every path but `/health`."""
     expected = b"Basic " + base64.b64encode(login.encode())
 
-    async def checked(scope: Scope, receive: Receive, send: Send) -> None:
-        answer = app
+    async def authenticate(scope: Scope, receive: Receive, send: Send) -> None:
+        handler = app
         if scope["type"] != "lifespan" and scope["path"] != "/health":
-            given = dict(scope["headers"]).get(b"authorization", b"")
-            if not secrets.compare_digest(given, expected):
+            credentials = dict(scope["headers"]).get(b"authorization", b"")
+            if not secrets.compare_digest(credentials, expected):
                 message = "This server needs the login in the workspace's login.txt."
-                answer = PlainTextResponse(message, 401, _CHALLENGE)
-        await answer(scope, receive, send)
+                handler = PlainTextResponse(message, 401, _CHALLENGE)
+        await handler(scope, receive, send)
 
-    return checked
+    return authenticate

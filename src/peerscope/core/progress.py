@@ -1,4 +1,4 @@
-"""Progress on stderr. Silent unless a command turns it on, so the library prints nothing."""
+"""Progress messages and bars on stderr. They are off unless a command enables them."""
 
 import sys
 import time
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from typing import TypeVar
 
-from peerscope.core.text import printable
+from peerscope.core.text import to_printable
 
 Batch = TypeVar("Batch", bound=Sized)
 _SECONDS_BETWEEN_LINES = 10.0
@@ -15,7 +15,7 @@ _log: Callable[[str], None] | None = None
 
 
 def enable(log: Callable[[str], None] | None = None) -> None:
-    """`log` takes the lines in place of stderr."""
+    """Turn progress on. If `log` is given, it receives the lines instead of stderr."""
     global _enabled, _log
     _enabled, _log = True, log
 
@@ -26,13 +26,13 @@ def is_enabled() -> bool:
 
 def say(message: str) -> None:
     if _log:
-        _log(printable(message))
+        _log(to_printable(message))
     elif _enabled:
-        print(printable(message), file=sys.stderr, flush=True)
+        print(to_printable(message), file=sys.stderr, flush=True)
 
 
 def in_batches(label: str, batches: Sequence[Batch]) -> Iterator[Batch]:
-    """Each batch in turn, under one bar that counts their items."""
+    """Yield each batch, under one progress bar that counts their items."""
     with bar(label, sum(map(len, batches))) as advance:
         for batch in batches:
             yield batch
@@ -43,7 +43,7 @@ def in_batches(label: str, batches: Sequence[Batch]) -> Iterator[Batch]:
 def bar(label: str, total: int, *, beside_output: bool = False) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar. A log file gets a line now and then instead.
 
-    `beside_output`: results are printed meanwhile, and on a terminal they are progress enough.
+    Set `beside_output` if results are printed meanwhile: on a terminal they replace the bar.
     """
     if not _enabled or not total or (beside_output and sys.stdout.isatty()):
         yield lambda steps: None
@@ -56,13 +56,13 @@ def bar(label: str, total: int, *, beside_output: bool = False) -> Iterator[Call
             yield lambda steps: progress.advance(task, steps)
     else:
         say(f"{label} ({total:,})" if total > 1 else label)
-        done, said_at = 0, time.monotonic()
+        done, reported_at = 0, time.monotonic()
 
         def advance(steps: int) -> None:
-            nonlocal done, said_at
+            nonlocal done, reported_at
             done += steps
-            if time.monotonic() - said_at > _SECONDS_BETWEEN_LINES:
-                said_at = time.monotonic()
+            if time.monotonic() - reported_at > _SECONDS_BETWEEN_LINES:
+                reported_at = time.monotonic()
                 say(f"  {done:,} of {total:,}")
 
         yield advance

@@ -1,4 +1,4 @@
-"""`peerscope.toml`: the settings of a workspace."""
+"""The schema of `peerscope.toml`, a workspace's settings file."""
 
 from pathlib import Path
 from typing import Self
@@ -12,8 +12,10 @@ from peerscope.core.venue_facts import FamilyName, VenueFamily, VenueYear
 
 
 class CrawlSettings(Config):
+    """The `[crawl]` table sets the page size, retries and limits of an OpenReview crawl."""
+
     page_size: int = Field(default=200, ge=1, le=1000)
-    """Submissions in one reply, each with its whole thread."""
+    """The number of submissions in one response, each with its whole thread."""
     timeout_seconds: float = Field(default=120, gt=0)
     retries: int = Field(default=6, ge=0)
     backoff_seconds: float = Field(default=2, gt=0)
@@ -26,15 +28,17 @@ class CrawlSettings(Config):
 
 
 class CycleSettings(Config):
+    """The `[cycle]` table sets how a review cycle is followed, and what is retrained after it."""
+
     series: str = "ICLR.cc/{year}/Conference"
     tick_minutes: float = Field(default=60, gt=0, le=180)
-    """How often the calendar is consulted."""
+    """The interval between checks for due jobs."""
     pdfs: bool = True
     downloads_per_tick: int = Field(default=30, ge=1)
-    """So that days of downloading never hold a snapshot up."""
+    """This limit keeps days of downloading from delaying a snapshot."""
     discussion_days: float = Field(default=21, ge=0, le=365)
     settle_days: float = Field(default=3, ge=0, le=365)
-    """For how long decisions must stand before retraining."""
+    """The time for which decisions must stay unchanged before retraining."""
     retrain: tuple[StudyName, ...] = STUDY_NAMES
     recipes: tuple[str, ...] = ()
 
@@ -49,10 +53,12 @@ class CycleSettings(Config):
 
 
 class Settings(Config):
+    """`Settings` holds the whole of `peerscope.toml`."""
+
     mlflow_tracking_uri: str | None = None
     prefect_api_url: str | None = None
     domains: Path | None = None
-    """A table of domains and title keywords, relative to the workspace."""
+    """The path of a table of domains and title keywords, relative to the workspace."""
     lock_wait_seconds: float = Field(default=600, ge=0)
     crawl: CrawlSettings = CrawlSettings()
     cycle: CycleSettings = CycleSettings()

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 from peerscope.core.config import Config
 
 
-def _in_utc(moment: dt.datetime) -> dt.datetime:
+def _to_utc(moment: dt.datetime) -> dt.datetime:
     return moment.astimezone(dt.UTC) if moment.tzinfo else moment.replace(tzinfo=dt.UTC)
 
 
@@ -28,14 +28,14 @@ def _parse_moment(value: Any, time_of_day: dt.time) -> dt.datetime:
 
 
 StartsAt = Annotated[
-    dt.datetime, BeforeValidator(lambda v: _parse_moment(v, dt.time.min)), AfterValidator(_in_utc)
+    dt.datetime, BeforeValidator(lambda v: _parse_moment(v, dt.time.min)), AfterValidator(_to_utc)
 ]
 """A moment in UTC. A bare date stands for the start of that day."""
 
 SeenBy = Annotated[
     dt.datetime,
     BeforeValidator(lambda v: _parse_moment(v, dt.time(23, 59, 59))),
-    AfterValidator(_in_utc),
+    AfterValidator(_to_utc),
 ]
 """A moment in UTC. A bare date stands for its last second: no earlier time is certain."""
 
@@ -50,7 +50,7 @@ FamilyName = Annotated[str, StringConstraints(pattern="^[a-z]+$")]
 
 
 class VenueFacts(Config):
-    """When a venue's phases start, and the ratings that its reviewers can give."""
+    """`VenueFacts` holds the dates on which a venue's phases start, and its rating scale."""
 
     review: StartsAt | None = None
     discussion: StartsAt | None = None
@@ -60,12 +60,12 @@ class VenueFacts(Config):
     """The lowest rating that is in favour of acceptance."""
     synthetic: bool = False
     double_blind: bool = False
-    """Only then do named authors make a file late."""
+    """Only if this is set do author names show that a file dates from after the decision."""
     scores_frozen: bool = False
     """Reviewers could not change their ratings, so these say nothing about rebuttals."""
 
     @model_validator(mode="after")
-    def _in_order(self) -> Self:
+    def _check_consistency(self) -> Self:
         dates = [date for date in (self.review, self.discussion, self.decision) if date]
         if dates != sorted(dates):
             raise ValueError("the dates must be in the order review, discussion, decision")
@@ -75,7 +75,7 @@ class VenueFacts(Config):
 
 
 class Form(Config):
-    """A venue's names for its notes and their fields. Each is tried before the usual names."""
+    """A `Form` holds a venue's names for its notes and fields. They precede the usual names."""
 
     review_name: str | None = None
     review_rating: str | None = None
@@ -99,8 +99,8 @@ class Form(Config):
     rejected_venue_id: str | None = None
 
     @classmethod
-    def of_group(cls, content: Mapping[str, Any]) -> Self:
-        """Read a venue's group on API v2. A value of an unexpected type is left out."""
+    def from_group(cls, content: Mapping[str, Any]) -> Self:
+        """Build a form from a venue's API v2 group. A value of an unexpected type is left out."""
         names: dict[str, Any] = {
             name: content[name]
             for name, field in cls.model_fields.items()
@@ -112,7 +112,7 @@ class Form(Config):
 
 
 class FormatRules(Config):
-    """What a venue asks of a submitted PDF. A rule that is not known is None."""
+    """`FormatRules` holds what a venue asks of a submitted PDF. An unknown rule is None."""
 
     min_pages: int | None = None
     max_pages: int | None = None
@@ -127,23 +127,23 @@ class FormatRules(Config):
 
 
 class VenueYear(VenueFacts):
-    """All that is described of one year of a venue."""
+    """A `VenueYear` holds everything that is described of one year of a venue."""
 
     group: str | None = None
     """Its id on OpenReview, where that departs from the family's pattern."""
     form: Form = Form()
     rating_labels: dict[float, str] = Field(default_factory=dict)
-    """How the form's wording of each rating starts."""
+    """The first words of each rating's label in the review form."""
     rating_counts: dict[float, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
-    """How often each rating was given before the rebuttals."""
+    """The number of times that each rating was given before the rebuttals."""
     mean_rating_counts: dict[float, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
-    """How many papers had each mean of those ratings, rounded to two decimals."""
+    """The number of papers with each mean of those ratings, rounded to two decimals."""
     frozen_because: str | None = None
     format: FormatRules = FormatRules()
 
 
 class VenueFamily(Config):
-    """A conference or journal through the years."""
+    """A `VenueFamily` describes a conference or journal across its years."""
 
     group: str | None = None
     """Its id on OpenReview, with `{year}` in it unless it is a journal."""
@@ -151,5 +151,5 @@ class VenueFamily(Config):
     line_numbers_since: int | None = None
     """The first year whose template numbers the lines. The cues read only the shipped ICLR's."""
     every_year: VenueYear = VenueYear()
-    """What holds in all years and tracks, unless an entry of `years` says otherwise."""
+    """The facts of all years and tracks, unless an entry of `years` says otherwise."""
     years: dict[int, VenueYear] = Field(default_factory=dict)

@@ -1,10 +1,12 @@
-"""Running a function on many items in processes of its own, each item under caps.
+"""A process pool that runs a function on many items, with time and memory limits for each.
 
 `multiprocessing` won't do: forking is unsafe beside Prefect's threads, spawning runs a user's
 script again, and its pools can't stop one item. Arguments and results travel as JSON.
 """
 
+import gc
 import os
+import pkgutil
 import signal
 import subprocess
 import sys
@@ -20,40 +22,43 @@ from typing import Any
 
 import orjson
 
-from peerscope.core.errors import ServiceError
+from peerscope.core.errors import PeerscopeError, ServiceError
 
-_AHEAD = 500
-"""Results that each worker may finish while an earlier item is still running."""
-_ITEMS_IN_A_LIFE = 1000
+_MAX_RESULTS_AHEAD = 500
+"""The number of results that each worker may finish while an earlier item is still running."""
+_MAX_ITEMS_PER_WORKER = 1000
 """A worker is then replaced, in case a library leaks memory."""
-_SECONDS_BETWEEN_LOOKS = 0.1
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Caps:
+class ResourceLimits:
+    """`ResourceLimits` holds the time and memory that a worker may use on one item."""
+
     seconds: float
     gigabytes: float
 
 
 @dataclass(frozen=True)
-class Stopped:
-    """An item that gave no result. `reason` completes a sentence about the work on it."""
+class WorkerFailure:
+    """A `WorkerFailure` replaces an item's result. `reason` is a predicate, such as `crashed`."""
 
     reason: str
 
 
 def run_isolated(
-    function: str, items: Iterable[dict[str, Any]], workers: int, caps: Caps
+    function: str, items: Iterable[dict[str, Any]], workers: int, limits: ResourceLimits
 ) -> Generator[Any, None, None]:
-    """The result of `module:function` on each item's keywords, or `Stopped`, in their order.
+    """Yield the result of `module:function` on each item's keywords, or a failure, in order.
 
     A `PeerscopeError` in a worker is about the installation, not the item: it ends the whole run.
     """
-    crew = [_Worker(function, caps) for _ in range(workers)]
+    pool = [_Worker(function, limits) for _ in range(workers)]
     idle: LifoQueue[_Worker] = LifoQueue()
-    for worker in crew:
+    for worker in pool:
         idle.put(worker)
-    over = threading.Event()
+    finished = threading.Event()
 
     def work(item: dict[str, Any]) -> Any:
         worker = idle.get()
@@ -63,9 +68,9 @@ def run_isolated(
             idle.put(worker)
 
     def watch() -> None:
-        while not over.wait(_SECONDS_BETWEEN_LOOKS):
-            for worker in crew:
-                worker.enforce_caps()
+        while not finished.wait(_POLL_SECONDS):
+            for worker in pool:
+                worker.enforce_limits()
 
     threads = ThreadPoolExecutor(workers)
     threading.Thread(target=watch, daemon=True).start()
@@ -73,90 +78,93 @@ def run_isolated(
     try:
         for item in items:
             pending.append(threads.submit(work, item))
-            if len(pending) > _AHEAD * workers:
+            if len(pending) > _MAX_RESULTS_AHEAD * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
-        over.set()
+        finished.set()
         threads.shutdown(wait=False, cancel_futures=True)
-        for worker in crew:
-            worker.dismiss()
+        for worker in pool:
+            worker.cancel()
         threads.shutdown()
-        for worker in crew:
-            worker.end()
+        for worker in pool:
+            worker.close()
 
 
 class _Worker:
-    def __init__(self, function: str, caps: Caps) -> None:
-        self._function, self._caps = function, caps
+    """A `_Worker` is the parent's handle on one process that runs `serve`."""
+
+    def __init__(self, function: str, limits: ResourceLimits) -> None:
+        self._function, self._limits = function, limits
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
-        self._done = 0
+        self._n_done = 0
         self._busy_since: float | None = None
-        self._stopped: Stopped | None = None
-        self._dismissed = False
+        self._failure: WorkerFailure | None = None
+        self._cancelled = False
 
     def run(self, item: dict[str, Any]) -> Any:
         if self._process is None:
             self._start()
-        self._busy_since, self._stopped = time.monotonic(), None
-        reply = self._ask(orjson.dumps(item) + b"\n")
+        self._busy_since, self._failure = time.monotonic(), None
+        reply = self._request(orjson.dumps(item) + b"\n")
         with self._lock:
             self._busy_since = None
-        self._done += 1
-        if reply is None or self._stopped or self._done >= _ITEMS_IN_A_LIFE:
-            self.end()
+        self._n_done += 1
+        if reply is None or self._failure or self._n_done >= _MAX_ITEMS_PER_WORKER:
+            self.close()
         if reply is None:
-            return self._stopped or Stopped("crashed")
+            return self._failure or WorkerFailure("crashed")
         if "fault" in reply:
             raise ServiceError(reply["fault"])
-        return reply["result"] if "result" in reply else Stopped(f"failed ({reply['exception']})")
+        if "exception" in reply:
+            return WorkerFailure(f"failed ({reply['exception']})")
+        return reply["result"]
 
-    def enforce_caps(self) -> None:
+    def enforce_limits(self) -> None:
         with self._lock:
-            if self._busy_since is None or self._stopped or self._process is None:
+            if self._busy_since is None or self._failure or self._process is None:
                 return
-            busy = time.monotonic() - self._busy_since
-            if busy > self._caps.seconds:
-                self._stopped = Stopped(f"took more than the limit of {self._caps.seconds:g} s")
-            elif busy > _SECONDS_BETWEEN_LOOKS and _resident(self._process) > self._caps.gigabytes:
-                self._stopped = Stopped(
-                    f"needed more than the limit of {self._caps.gigabytes:g} GB"
-                )
-            if self._stopped:
+            elapsed = time.monotonic() - self._busy_since
+            seconds, gigabytes = self._limits.seconds, self._limits.gigabytes
+            if elapsed > seconds:
+                self._failure = WorkerFailure(f"took more than the limit of {seconds:g} s")
+            elif elapsed > _POLL_SECONDS and _resident_gigabytes(self._process) > gigabytes:
+                self._failure = WorkerFailure(f"needed more than the limit of {gigabytes:g} GB")
+            if self._failure:
                 _kill(self._process)
 
-    def dismiss(self) -> None:
+    def cancel(self) -> None:
         with self._lock:
-            self._dismissed = True
+            self._cancelled = True
             if self._process and self._busy_since is not None:
                 _kill(self._process)
 
-    def end(self) -> None:
+    def close(self) -> None:
         with self._lock:
-            process, self._process, self._done = self._process, None, 0
+            process, self._process, self._n_done = self._process, None, 0
         if process:
             _kill(process)
             with suppress(OSError):
                 process.communicate()
 
     def _start(self) -> None:
-        command = [sys.executable, "-P", "-m", "peerscope.core.worker", self._function]
+        command = [sys.executable, "-P", "-m", "peerscope.core.workers", self._function]
         self._process = subprocess.Popen(
-            [*command, str(self._caps.seconds)],
+            [*command, str(self._limits.seconds)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,  # So that its own children can be ended with it.
         )
-        if (greeting := self._ask(b"")) != {}:
-            cause = (greeting or {}).get("exception", "it ended at once")
+        if (handshake := self._request(b"")) != {}:
+            cause = (handshake or {}).get("exception", "it ended at once")
             raise ServiceError(f"A worker for {self._function} did not start: {cause}")
 
-    def _ask(self, request: bytes) -> dict[str, Any] | None:
+    def _request(self, request: bytes) -> dict[str, Any] | None:
         assert self._process and self._process.stdin and self._process.stdout
-        if self._dismissed:
+        if self._cancelled:
             return None
         try:
             self._process.stdin.write(request)
@@ -172,11 +180,43 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def _resident(process: "subprocess.Popen[bytes]") -> float:
-    """In gigabytes. A limit on address space would refuse the maps that GPU libraries make."""
+def _resident_gigabytes(process: "subprocess.Popen[bytes]") -> float:
+    """Return resident memory. An address-space limit would refuse GPU libraries' mappings."""
     import psutil
 
     try:
         return psutil.Process(process.pid).memory_info().rss / 1e9
     except psutil.Error:
         return 0
+
+
+def serve(name: str, seconds: float) -> None:
+    """Run the worker process: call the function `name` on each JSON line of standard input."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a library prints must not be taken for a reply.
+
+    def reply(**content: Any) -> None:
+        replies.write(orjson.dumps(content, option=orjson.OPT_APPEND_NEWLINE))
+        replies.flush()
+
+    try:
+        function = pkgutil.resolve_name(name)
+    except Exception as error:
+        reply(exception=repr(error))
+        return
+    gc.freeze()
+    gc.set_threshold(100_000)
+    reply()
+    for line in sys.stdin.buffer:
+        signal.alarm(round(seconds) + _GRACE_SECONDS)  # Ends a hung worker whose parent is gone.
+        try:
+            reply(result=function(**orjson.loads(line)))
+        except PeerscopeError as error:
+            reply(fault=str(error))
+        except Exception as error:
+            reply(exception=ascii(error)[:200])
+        signal.alarm(0)
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1], float(sys.argv[2]))

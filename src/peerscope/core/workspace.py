@@ -11,21 +11,20 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from peerscope.core import progress
-from peerscope.core.disk import FULL, why_unwritable
-from peerscope.core.errors import WorkspaceError
+from peerscope.core.errors import FULL, WorkspaceError, why_unwritable
 from peerscope.core.settings import Settings
 
 DEFAULT_FOLDER = "peerscope-workspace"
-_LEAST_FREE_BYTES = 2**18
+_MIN_FREE_BYTES = 2**18
 _OTHER_FOLDERS = ("locks", "logs", "models")
 
 
 class Workspace:
-    """Paths, settings and locks. Making one writes nothing."""
+    """A `Workspace` gives the folder's paths, settings and locks. Creating one writes nothing."""
 
     def __init__(self, root: str | Path | None = None) -> None:
-        chosen = root or os.environ.get("PEERSCOPE_WORKSPACE") or DEFAULT_FOLDER
-        self.root = Path(chosen).expanduser().resolve()
+        location = root or os.environ.get("PEERSCOPE_WORKSPACE") or DEFAULT_FOLDER
+        self.root = Path(location).expanduser().resolve()
         if self.root.exists() and not self.root.is_dir():
             raise WorkspaceError(f"The workspace {self.root} is a file; it must be a folder.")
         self.record = self.root / "record"
@@ -57,73 +56,73 @@ class Workspace:
                     path.chmod(stat.S_IMODE(mode) & ~0o077)
 
     @contextmanager
-    def lock(self, name: str, doing: str, *, only_reads: bool = False) -> Iterator[None]:
-        """Hold a lock between processes. The system frees it if its holder dies.
+    def lock(self, name: str, activity: str, *, only_reads: bool = False) -> Iterator[None]:
+        """Hold an inter-process lock. The system frees it if the process dies.
 
-        `doing` completes "Another peerscope process is ...". A caller that `only_reads` goes on
+        `activity` completes "Another peerscope process is ...". A caller that `only_reads` goes on
         without the lock where nothing can be written.
         """
         with ExitStack() as stack:
             try:
-                stack.callback(self._acquired(name, doing).release)
+                stack.callback(self._acquire(name, activity).release)
                 disk = shutil.disk_usage(self.root)
-                why = FULL if disk.total and disk.free < _LEAST_FREE_BYTES else None
+                reason = FULL if disk.total and disk.free < _MIN_FREE_BYTES else None
             except OSError as error:
-                if not (why := why_unwritable(error)):
+                if not (reason := why_unwritable(error)):
                     raise
-            if why and not only_reads:
-                raise self._unwritable(why)
+            if reason and not only_reads:
+                raise self._unwritable_error(reason)
             yield
 
-    def _unwritable(self, why: str) -> WorkspaceError:
+    def _unwritable_error(self, reason: str) -> WorkspaceError:
         return WorkspaceError(
-            f"The workspace {self.root} can't be written to: {why}. Commands that only read, such "
-            "as status, verify and backup, still work."
+            f"The workspace {self.root} can't be written to: {reason}. Commands that only read, "
+            "such as status, verify and backup, still work."
         )
 
-    def _acquired(self, name: str, doing: str) -> BaseFileLock:
-        lock, wait = self._lock(name), self.settings.lock_wait_seconds
+    def _acquire(self, name: str, activity: str) -> BaseFileLock:
+        lock, wait = self._file_lock(name), self.settings.lock_wait_seconds
         try:
             try:
                 lock.acquire(timeout=min(wait, 1))
             except Timeout:
-                progress.say(f"Another peerscope process is {doing}. Waiting up to {wait:g} s.")
+                progress.say(f"Another peerscope process is {activity}. Waiting up to {wait:g} s.")
                 lock.acquire(timeout=wait)
         except Timeout:
             raise WorkspaceError(
-                f"Another peerscope process is still {doing} in {self.root}. Try again when it "
+                f"Another peerscope process is still {activity} in {self.root}. Try again when it "
                 "has finished, or raise lock_wait_seconds in peerscope.toml."
             ) from None
         return lock
 
     @contextmanager
-    def turn(self, queue: str) -> Iterator[None]:
-        """As `lock`, with no limit on the wait."""
+    def wait_for_lock(self, queue: str) -> Iterator[None]:
+        """Hold the lock `queue` as `lock` does, but wait for it without a time limit."""
         if self.is_locked(queue):
-            progress.say(f"Waiting for its turn among the {queue} jobs")
-        with self._lock(queue):
+            progress.say(f"Waiting for the other {queue} jobs to finish")
+        with self._file_lock(queue):
             yield
 
     @contextmanager
-    def unless_locked(self, name: str) -> Iterator[bool]:
-        """Yield whether the lock is ours. It waits only as long as a glance at it may take."""
+    def try_lock(self, name: str) -> Iterator[bool]:
+        """Yield whether the lock was acquired. It waits 1 s, since `is_locked` takes it briefly."""
         with ExitStack() as stack:
             try:
-                is_ours = bool(stack.enter_context(self._lock(name).acquire(timeout=1)))
+                acquired = bool(stack.enter_context(self._file_lock(name).acquire(timeout=1)))
             except Timeout:
-                is_ours = False
+                acquired = False
             except OSError as error:
-                if why := why_unwritable(error):
-                    raise self._unwritable(why) from None
+                if reason := why_unwritable(error):
+                    raise self._unwritable_error(reason) from None
                 raise
-            yield is_ours
+            yield acquired
 
     def is_locked(self, name: str) -> bool:
-        """By another process. In a read-only workspace nothing is."""
+        """Return whether another process holds the lock. In a read-only workspace none does."""
         if not self.lock_file(name).exists():
             return False
         try:
-            with self._lock(name).acquire(timeout=0):
+            with self._file_lock(name).acquire(timeout=0):
                 return False
         except Timeout:
             return True
@@ -132,16 +131,15 @@ class Workspace:
                 raise
             return False
 
-    def is_held(self, name: str) -> bool:
-        """By any process, this one too."""
-        return self.is_locked(name) or (
-            self.lock_file(name).exists() and self._lock(name).is_locked
-        )
+    def is_locked_by_anyone(self, name: str) -> bool:
+        """Return whether any process holds the lock, including this one."""
+        exists = self.lock_file(name).exists()
+        return exists and (self.is_locked(name) or self._file_lock(name).is_locked)
 
     def lock_file(self, name: str) -> Path:
         return self.root / "locks" / f"{name}.lock"
 
-    def _lock(self, name: str) -> BaseFileLock:
+    def _file_lock(self, name: str) -> BaseFileLock:
         if not (folder := self.lock_file(name).parent).exists():
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.mkdir(exist_ok=True)

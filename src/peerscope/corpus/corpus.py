@@ -1,4 +1,4 @@
-"""A workspace's record, with the tables that follow from it."""
+"""`Corpus`, the entry point to a workspace's data: importing it, and reading tables and views."""
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
@@ -19,26 +19,30 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus import extraction, schemas
 from peerscope.corpus.derive import withheld
 from peerscope.corpus.derive.context import Visibility
-from peerscope.corpus.derive.files import document_table
-from peerscope.corpus.derive.withheld import Hiding
-from peerscope.corpus.derived import NOTHING, DerivedTables, State
+from peerscope.corpus.derive.papers import document_table
+from peerscope.corpus.derive.withheld import HiddenReasons
 from peerscope.corpus.importers.run import ImportResult, import_paths
 from peerscope.corpus.record.entries import BatchInfo
 from peerscope.corpus.record.store import Record
-from peerscope.corpus.tables import TableStore
-from peerscope.corpus.venues import among_held
+from peerscope.corpus.tables import HIDE_NOTHING, DerivedTables, TablesState, TableStore
+from peerscope.corpus.venues import require_venues
 from peerscope.corpus.view import View
 from peerscope.documents.model import Document
 
 T = TypeVar("T")
+VenueNames = str | Iterable[str] | None
 FILES_PER_BATCH = 100
-_PRIVATE: Hiding = frozenset({Visibility.PRIVATE})
+_PRIVATE: HiddenReasons = frozenset({Visibility.PRIVATE})
 
 
 class Corpus:
-    """The record of a workspace. Its tables are brought up to date whenever they are read.
+    """A `Corpus` holds a workspace's record, and derives its tables whenever they are stale.
 
-    Its views hold public notes alone, unless it is `with_private`.
+    Args:
+        workspace: The folder. The default is `$PEERSCOPE_WORKSPACE` or `peerscope-workspace`.
+
+    Example:
+        >>> corpus = Corpus("peerscope-workspace")
     """
 
     def __init__(self, workspace: str | Path | Workspace | None = None) -> None:
@@ -46,27 +50,46 @@ class Corpus:
         self.record = Record(self.workspace)
         self.extraction = extraction.Extraction(self.workspace, self.record.files)
         self._tables = DerivedTables(self.workspace, self.record)
-        self._hiding = _PRIVATE
+        self._hide = _PRIVATE
         self._papers: pa.Array | None = None
         self._is_named_by_path = isinstance(workspace, str | Path)
 
-    def import_paths(self, *paths: str | Path, **said: object) -> ImportResult:
-        """Import files, folders and manifests as one batch.
+    def import_paths(self, *paths: str | Path, **options: object) -> ImportResult:
+        """Import data as one batch.
 
-        The keywords are those of a manifest's source, such as `venue`, `phase`, `seen`, `name`.
+        Args:
+            paths: Files, folders and manifests.
+            options: The keys of a manifest's source, such as `venue`, `phase`, `seen` and `name`.
+
+        Example:
+            >>> corpus.import_paths("papers/", venue="iclr2025", phase="submission")
         """
-        result = import_paths(self.workspace, self.record, [Path(path) for path in paths], said)
+        result = import_paths(self.workspace, self.record, [Path(path) for path in paths], options)
         self.refresh()
         return result
 
     def undo(self, batch: int | None = None) -> BatchInfo:
-        """Retract a batch; by default the last one that stands."""
+        """Retract an imported batch, and return its description.
+
+        Args:
+            batch: The batch's number. The default is the last one that is not retracted.
+
+        Example:
+            >>> corpus.undo(corpus.import_paths("wrong.jsonl").batch)
+        """
         retracted = self.record.retract(batch)
         self.refresh()
         return retracted
 
     def forget(self, item: str) -> int:
-        """Erase a note, or a paper with its notes and files, for good. Returns the sightings."""
+        """Erase an item permanently, and return the number of sightings erased.
+
+        Args:
+            item: The id of a note, or of a paper, whose notes and files are erased with it.
+
+        Example:
+            >>> corpus.forget("rJl0r3R9KX")
+        """
         from peerscope.corpus.forgetting.run import forget
 
         erased = forget(self.workspace, item).erased
@@ -74,133 +97,146 @@ class Corpus:
         return erased
 
     def venues(self) -> list[str]:
+        """Return the short names of the venues in the record, such as `["iclr2024"]`."""
         with self.record.snapshot() as snapshot:
             return list(snapshot.venue_states())
 
-    def narrowed(self, papers: Iterable[str]) -> "Corpus":
-        """A copy whose tables and views hold only these papers. It is not for their documents."""
-        narrow = copy.copy(self)
-        narrow._papers = pa.array(list(papers), pa.string())
-        return narrow
+    def select_papers(self, papers: Iterable[str]) -> "Corpus":
+        """Return a copy that reads only these papers' rows. It can't build `documents`."""
+        subset = copy.copy(self)
+        subset._papers = pa.array(list(papers), pa.string())
+        return subset
 
     def with_private(self, wanted: bool = True) -> "Corpus":
-        """Return a copy whose views hold private notes too, or one whose views don't."""
-        other = copy.copy(self)
-        other._hiding = self._hiding - _PRIVATE if wanted else self._hiding | _PRIVATE
-        return other
+        """Return a copy whose views include private notes, which are hidden by default.
+
+        Args:
+            wanted: If false, the copy leaves private notes out again.
+
+        Example:
+            >>> reviews = corpus.with_private().view("latest").reviews
+        """
+        corpus = copy.copy(self)
+        corpus._hide = self._hide - _PRIVATE if wanted else self._hide | _PRIVATE
+        return corpus
 
     def without_vanished(self) -> "Corpus":
         """Return a copy whose views lack the notes that OpenReview no longer shows."""
-        other = copy.copy(self)
-        other._hiding = self._hiding | {Visibility.VANISHED}
-        return other
+        corpus = copy.copy(self)
+        corpus._hide = self._hide | {Visibility.VANISHED}
+        return corpus
 
     def private_venues(self) -> list[str]:
         """Return the venues of which the record holds anything private."""
         state = self.refresh()
-        return sorted(set(self._withheld(state, list(state.stamps), _PRIVATE)["venue"]))
+        return sorted(set(self._withheld_rows(state, list(state.fingerprints), _PRIVATE)["venue"]))
 
     @property
     def includes_private(self) -> bool:
-        return Visibility.PRIVATE not in self._hiding
+        return Visibility.PRIVATE not in self._hide
 
     @property
     def shows_private(self) -> bool:
-        """It says whether private notes are included, and the record has any."""
+        """Whether private notes are included and the record has any."""
         return self.includes_private and bool(self.private_venues())
 
-    def withheld(self, venues: str | Iterable[str] | None = None) -> pd.DataFrame:
+    def withheld(self, venues: VenueNames = None) -> pd.DataFrame:
         """Return `venue`, `paper_id`, `item` and `table` of each item that its views lack."""
-        state = self._state_to_read()
-        return self._withheld_items(state, self._chosen(state, venues))
+        state = self._refresh_existing()
+        return self._withheld_items(state, self._select_venues(state, venues))
 
-    def view(
-        self, phase: str, venues: str | Iterable[str] | None = None, source: str | None = None
-    ) -> View:
-        """The tables as they stood in `phase`, or with the last of everything for `latest`.
+    def view(self, phase: str, venues: VenueNames = None, source: str | None = None) -> View:
+        """Return a `View` of the tables as they stood at the end of a phase.
 
-        `source` keeps the inputs to one named import. Outcomes come from every source.
+        Args:
+            phase: `submission`, `review`, `discussion` or `decision`; `latest` for last versions.
+            venues: One or several venues. The default is all.
+            source: The name of the one import to take inputs from. Outcomes come from all.
+
+        Example:
+            >>> first_reviews = corpus.view("review", "iclr2020").reviews
         """
-        state = self._state_to_read()
-        chosen = self._chosen(state, venues)
+        state = self._refresh_existing()
+        selected = self._select_venues(state, venues)
         if source is not None:
-            sources = self._read(state, list(state.stamps), NOTHING, "sources")["source"]
-            if source not in (known := sorted(set(sources.to_pylist()))):
-                raise InputError(f"No import is named '{source}'. There are: {', '.join(known)}.")
-        read = partial(self._read, state, chosen, self._hiding)
-        hidden = partial(self._withheld_items, state, chosen)
-        return View(read, hidden, phase, chosen, source, state.batch)
+            sources = self._read(state, list(state.fingerprints), HIDE_NOTHING, "sources")["source"]
+            if source not in (names := sorted(set(sources.to_pylist()))):
+                raise InputError(f"No import is named '{source}'. There are: {', '.join(names)}.")
+        read = partial(self._read, state, selected, self._hide)
+        hidden = partial(self._withheld_items, state, selected)
+        return View(read, hidden, phase, selected, source, state.batch)
 
     def table(
-        self,
-        name: str,
-        venues: str | Iterable[str] | None = None,
-        columns: list[str] | None = None,
+        self, name: str, venues: VenueNames = None, columns: list[str] | None = None
     ) -> pd.DataFrame:
-        """A whole derived table, for looking at. It has private notes, and ignores phases."""
-        return self._frame(name, venues, columns, NOTHING)
+        """Return a whole table, for exploration. It mixes phases and includes private notes.
+
+        Args:
+            name: The table's name, such as `papers`, `reviews` or `documents`.
+            venues: One or several venues. The default is all.
+            columns: The columns to read. The default is all.
+
+        Example:
+            >>> corpus.table("papers", "iclr2024", ["paper_id", "decision"])
+        """
+        return self._read_frame(name, venues, columns, HIDE_NOTHING)
 
     def visible(
-        self,
-        name: str,
-        venues: str | Iterable[str] | None = None,
-        columns: list[str] | None = None,
+        self, name: str, venues: VenueNames = None, columns: list[str] | None = None
     ) -> pd.DataFrame:
-        """Return a table as `table` does, with only the notes that a `view` may hold."""
-        return self._frame(name, venues, columns, self._hiding)
+        """Return a table without the notes that views hide. It takes the arguments of `table`."""
+        return self._read_frame(name, venues, columns, self._hide)
 
-    def refresh(self) -> State:
+    def refresh(self) -> TablesState:
         """Derive the tables of each venue whose part of the record has changed."""
         return self._tables.refresh()
 
     def unparsed_files(self, venues: Iterable[str] | None = None) -> list[dict[str, str]]:
-        """The files that no one has parsed yet, in batches of formats by hash."""
-        return self._unparsed(self.table("files", venues, ["sha256", "format"]))
+        """Return the files that are not parsed yet, in batches that map SHA-256 to format."""
+        return self._unparsed_batches(self.table("files", venues, ["sha256", "format"]))
 
     def documents(self, hashes: Iterable[str]) -> dict[str, Document]:
-        """Return the readable ones of these files. What the cache has lost is parsed again."""
-        return self._parsed(self.extraction.documents, hashes)
+        """Return the readable files' documents by SHA-256, parsing those that are not cached."""
+        return self._read_parsed(self.extraction.documents, hashes)
 
     def ensure_table(
         self, name: str, venue: str, version: object, build: Callable[[], pa.Table]
     ) -> None:
-        """Keep a table that a later stage makes from a venue's others, under its `version`."""
+        """Store `build()` as a venue's table, unless the venue and `version` are unchanged."""
         with self._tables.lock():
-            self._ensure(self._tables.whole, self.refresh(), name, venue, version, build)
+            key = self._table_key(self.refresh(), venue, version)
+            self._write_if_stale(self._tables.full_store, name, venue, key, build)
 
-    def _parsed(
+    def _read_parsed(
         self, read: Callable[[Iterable[str]], dict[str, T]], hashes: Iterable[str]
     ) -> dict[str, T]:
-        found = read(wanted := set(hashes))
-        if lacking := wanted - found.keys():
+        """Return `read(hashes)`, after parsing any files that the cache lacks."""
+        parsed = read(hash_set := set(hashes))
+        if missing := hash_set - parsed.keys():
             files = self.table("files", columns=["sha256", "format"])
-            batches = self._unparsed(files[files["sha256"].isin(lacking)])
+            batches = self._unparsed_batches(files[files["sha256"].isin(missing)])
             for batch in progress.in_batches("Parsing papers", batches):
                 self.extraction.extract(batch)
-            found |= read(lacking)
-        return found
+            parsed |= read(missing)
+        return parsed
 
-    def _unparsed(self, files: pd.DataFrame) -> list[dict[str, str]]:
+    def _unparsed_batches(self, files: pd.DataFrame) -> list[dict[str, str]]:
         formats = dict(zip(files["sha256"], files["format"], strict=True))
         batches = chunks(self.extraction.missing(formats), FILES_PER_BATCH)
         return [{sha256: formats[sha256] for sha256 in batch} for batch in batches]
 
-    def _ensure(
-        self,
-        store: TableStore,
-        state: State,
-        name: str,
-        venue: str,
-        version: object,
-        build: Callable[[], pa.Table],
-    ) -> None:
-        stamp = fingerprint([state.stamps[venue], self.extraction.stamp, version])
-        if not store.is_current(venue, [name], stamp):
-            assert self._papers is None, "A narrowed corpus would store a partial table."
-            store.write(venue, {name: build()}, stamp)
+    def _table_key(self, state: TablesState, venue: str, version: object) -> str:
+        return fingerprint([state.fingerprints[venue], self.extraction.stamp, version])
 
-    def _state_to_read(self) -> State:
-        """A path to nothing is taken for a slip. A `Workspace` may be one that is yet to fill."""
+    def _write_if_stale(
+        self, store: TableStore, name: str, venue: str, key: str, build: Callable[[], pa.Table]
+    ) -> None:
+        if not store.is_current(venue, [name], key):
+            assert self._papers is None, "A selection of papers would store a partial table."
+            store.write(venue, {name: build()}, key)
+
+    def _refresh_existing(self) -> TablesState:
+        """Refresh the tables. A missing path is a typo, but a `Workspace` may still be empty."""
         if self._is_named_by_path and not self.workspace.root.exists():
             raise WorkspaceError(
                 f"There is no workspace at {self.workspace.root}. Check the path, or import "
@@ -208,58 +244,56 @@ class Corpus:
             )
         return self.refresh()
 
-    def _frame(
-        self,
-        name: str,
-        venues: str | Iterable[str] | None,
-        columns: list[str] | None,
-        hiding: Hiding,
+    def _read_frame(
+        self, name: str, venues: VenueNames, columns: list[str] | None, hide: HiddenReasons
     ) -> pd.DataFrame:
         if name not in (names := [*schemas.FROM_RECORD, "documents"]):
             raise InputError(f"'{name}' is not a table. There are: {', '.join(names)}.")
-        state = self._state_to_read()
-        chosen = self._chosen(state, venues)
-        return schemas.to_frame(self._read(state, chosen, hiding, name, columns))
+        state = self._refresh_existing()
+        table = self._read(state, self._select_venues(state, venues), hide, name, columns)
+        return schemas.to_frame(table)
 
-    def _withheld(self, state: State, venues: Sequence[str], hiding: Hiding) -> pd.DataFrame:
-        table = self._read(state, venues, NOTHING, withheld.NAME)
-        reasons = pa.array(sorted(hiding), pa.string())
+    def _withheld_rows(
+        self, state: TablesState, venues: Sequence[str], hide: HiddenReasons
+    ) -> pd.DataFrame:
+        table = self._read(state, venues, HIDE_NOTHING, withheld.NAME)
+        reasons = pa.array(sorted(hide), pa.string())
         return schemas.to_frame(table.filter(pc.is_in(table["reason"], reasons)))
 
-    def _withheld_items(self, state: State, venues: Sequence[str]) -> pd.DataFrame:
-        found = self._withheld(state, venues, self._hiding)
-        return found.drop(columns="reason").dropna().drop_duplicates()
+    def _withheld_items(self, state: TablesState, venues: Sequence[str]) -> pd.DataFrame:
+        rows = self._withheld_rows(state, venues, self._hide)
+        return rows.drop(columns="reason").dropna().drop_duplicates()
 
     def _read(
         self,
-        state: State,
+        state: TablesState,
         venues: Sequence[str],
-        hiding: Hiding,
+        hide: HiddenReasons,
         name: str,
         columns: list[str] | None = None,
     ) -> pa.Table:
-        def take(venue: str, store: TableStore) -> pa.Table:
+        def read_venue(venue: str, store: TableStore) -> pa.Table:
             if name == "documents":
                 build = partial(self._document_table, store, venue)
-                self._ensure(store, state, name, venue, None, build)
+                self._write_if_stale(store, name, venue, self._table_key(state, venue, None), build)
             return store.read(name, venue, columns, self._papers)
 
-        others = {withheld.NAME: withheld.SCHEMA, "documents": schemas.DOCUMENTS}
-        empty = (schemas.FROM_RECORD | others)[name].empty_table()
+        other_schemas = {withheld.NAME: withheld.SCHEMA, "documents": schemas.DOCUMENTS}
+        empty = (schemas.FROM_RECORD | other_schemas)[name].empty_table()
         parts = [empty.select(columns) if columns else empty]
         if venues:
             with self._tables.lock():
-                parts += [self._tables.read(state, v, hiding, partial(take, v)) for v in venues]
+                parts += [self._tables.read(state, v, hide, partial(read_venue, v)) for v in venues]
         return pa.concat_tables(parts)
 
     def _document_table(self, store: TableStore, venue: str) -> pa.Table:
         files, [facts] = store.read("files", venue), store.read("venues", venue).to_pylist()
-        summaries = self._parsed(self.extraction.summaries, files["sha256"].to_pylist())
+        summaries = self._read_parsed(self.extraction.summaries, files["sha256"].to_pylist())
         dates = {name: facts[name] for name in ("review", "discussion", "decision", "double_blind")}
         return document_table(files, summaries, VenueFacts(**dates))
 
     @staticmethod
-    def _chosen(state: State, venues: str | Iterable[str] | None) -> list[str]:
+    def _select_venues(state: TablesState, venues: VenueNames) -> list[str]:
         if venues is None:
-            return list(state.stamps)
-        return among_held([venues] if isinstance(venues, str) else venues, state.stamps)
+            return list(state.fingerprints)
+        return require_venues([venues] if isinstance(venues, str) else venues, state.fingerprints)

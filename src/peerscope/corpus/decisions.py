@@ -1,4 +1,4 @@
-"""The spellings of decisions, resolved in one place."""
+"""Parsing the many spellings of a paper's decision and withdrawal."""
 
 import re
 import unicodedata
@@ -11,15 +11,15 @@ class Decision(StrEnum):
     ACCEPT = "accept"
     REJECT = "reject"
     NOT_ACCEPTED = "not_accepted"
-    """Absent from the accepted papers: rejected or withdrawn, and the source can't say which."""
+    """The paper is not among the accepted ones. It may have been rejected or withdrawn."""
     WORKSHOP = "workshop"
-    """Turned down by the conference, and invited to its workshop track."""
+    """The paper was turned down by the conference, and invited to its workshop track."""
     DESK_REJECT = "desk_reject"
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What one spelling says. Decision and withdrawal are separate facts; None is unknown."""
+class PaperOutcome:
+    """A `PaperOutcome` holds a decision and a withdrawal, as separate facts. None is unknown."""
 
     decision: Decision | None = None
     tier: str | None = None
@@ -27,6 +27,8 @@ class Outcome:
     inferred: bool = False
 
 
+UNDECIDED, WITHDRAWN = PaperOutcome(), PaperOutcome(withdrawn=True)
+DESK_REJECTED = PaperOutcome(Decision.DESK_REJECT)
 _TIERS = {
     "oral": "oral",
     "talk": "oral",
@@ -41,33 +43,28 @@ _ACCEPT = re.compile(
     rf"(?:accept(?:ed)?(?: as| for)? ?|conference ?|conditional ?)?({'|'.join(_TIERS)})"
     r"(?: paper| presentation)?"
 )
-_PLAIN = (
-    (r"accept(ed)?|yes|true|1|1 0|conditional ?on ?ethics ?review", Outcome(Decision.ACCEPT)),
-    (r"accept(ed)? (as is|with minor revisions?|by)", Outcome(Decision.ACCEPT)),
-    (r"reject(ed)?( submission| by)?|submitted to|no|false|0|0 0", Outcome(Decision.REJECT)),
-    (r"not accepted|not in (the )?accepted list", Outcome(Decision.NOT_ACCEPTED)),
-    (r"(conference )?desk ?reject(ed|ion)?( submission| by)?", Outcome(Decision.DESK_REJECT)),
-    (r"(invited? to )?workshop( track)?", Outcome(Decision.WORKSHOP)),
-    (r"conference ?(oral|poster) workshop", Outcome(Decision.WORKSHOP)),
-    (
-        r"(conference )?withdraw(n|al)?( submission| by [\d ]+| by authors)?",
-        Outcome(withdrawn=True),
-    ),
-    (r"|n a|na|nan|none|null|unknown|active|pending|under review( for)?", Outcome()),
-    (
-        r"(conference )?submission|submitted|(submitted )?no decision|decision pending for",
-        Outcome(),
-    ),
+_OUTCOME_PATTERNS = (
+    (r"accept(ed)?|yes|true|1|1 0|conditional ?on ?ethics ?review", PaperOutcome(Decision.ACCEPT)),
+    (r"accept(ed)? (as is|with minor revisions?|by)", PaperOutcome(Decision.ACCEPT)),
+    (r"reject(ed)?( submission| by)?|submitted to|no|false|0|0 0", PaperOutcome(Decision.REJECT)),
+    (r"not accepted|not in (the )?accepted list", PaperOutcome(Decision.NOT_ACCEPTED)),
+    (r"(conference )?desk ?reject(ed|ion)?( submission| by)?", DESK_REJECTED),
+    (r"(invited? to )?workshop( track)?", PaperOutcome(Decision.WORKSHOP)),
+    (r"conference ?(oral|poster) workshop", PaperOutcome(Decision.WORKSHOP)),
+    (r"(conference )?withdraw(n|al)?( submission| by [\d ]+| by authors)?", WITHDRAWN),
+    (r"|n a|na|nan|none|null|unknown|active|pending|under review( for)?", UNDECIDED),
+    (r"(conference )?submission|submitted|(submitted )?no decision", UNDECIDED),
+    (r"decision pending for", UNDECIDED),
 )
 _VENUE = re.compile(r"\b(?:(?:iclr|neurips|icml|colm|demo) ?(?:19|20)\d\d|tmlr)\b")
 _WORD_AND_YEAR = re.compile(r"\b([a-z]+) ?(?:19|20)\d\d\b")
 
 
 @lru_cache(maxsize=1024)
-def parse_outcome(spelling: str) -> Outcome | None:
-    """Read `Accept (Poster)`, `Submitted to ICLR 2025`, `withdrawn`; None if it is unknown."""
+def parse_outcome(spelling: str) -> PaperOutcome | None:
+    """Parse a label like `Accept (Poster)` or `Submitted to ICLR 2025`. Return None if unknown."""
     lowered = unicodedata.normalize("NFKC", spelling).strip().lower()
-    if re.fullmatch("-\\d.*|[^\\w\u2013\u2014-]+", lowered):  # -1, or a mark such as a tick
+    if re.fullmatch("-\\d.*|[^\\w\u2013\u2014-]+", lowered):  # -1, or a symbol such as a tick
         return None
     plain = re.sub(r"^iclr 2022 submitted$", "reject", re.sub(r"[\W_]+", " ", lowered))
     words = _VENUE.sub(" ", plain).split()
@@ -75,10 +72,10 @@ def parse_outcome(spelling: str) -> Outcome | None:
     text = " ".join(words[:-1] if inferred else words)
     # 2013 ends its spellings with the track: conferencePoster-iclr2013-conference.
     if accepted := _ACCEPT.fullmatch(text.removesuffix(" conference")):
-        return Outcome(Decision.ACCEPT, _TIERS[accepted[1]], inferred=inferred)
-    for pattern, outcome in _PLAIN:
+        return PaperOutcome(Decision.ACCEPT, _TIERS[accepted[1]], inferred=inferred)
+    for pattern, outcome in _OUTCOME_PATTERNS:
         if re.fullmatch(pattern, text):
-            return Outcome(outcome.decision, None, outcome.withdrawn, inferred)
+            return PaperOutcome(outcome.decision, None, outcome.withdrawn, inferred)
     # Any other word before a year is a venue's name too, as in `KITE 2026 Poster`.
     if len(parts := _WORD_AND_YEAR.split(plain)) == 3 and not _VENUE.search(plain):
         before, name, after = parts
@@ -88,7 +85,7 @@ def parse_outcome(spelling: str) -> Outcome | None:
 
 
 def parse_withdrawn(cell: str) -> bool | None:
-    """A yes-or-no cell; None if it is neither."""
+    """Parse a yes-or-no cell. Return None if it is neither."""
     text = cell.strip().lower().removesuffix(".0")
     if text in ("1", "true", "yes", "y", "x", "withdrawn"):
         return True

@@ -1,4 +1,4 @@
-"""Phases of a cycle, and how a version's phase is known."""
+"""The phases of a review cycle, and the rules that assign a phase to each version of an item."""
 
 import datetime as dt
 from enum import StrEnum
@@ -9,7 +9,7 @@ from peerscope.core.venue_facts import VenueFacts
 
 
 class Phase(StrEnum):
-    """The earliest part of the cycle in which a version is known to have existed."""
+    """A `Phase` is the earliest part of the cycle in which a version is known to have existed."""
 
     SUBMISSION = "submission"
     REVIEW = "review"
@@ -19,6 +19,8 @@ class Phase(StrEnum):
 
 
 class Basis(StrEnum):
+    """A `Basis` is the evidence for a phase: a time, the import's options, or the content."""
+
     TIMESTAMP = "timestamp"
     IMPORTER = "importer"
     CUE = "cue"
@@ -26,26 +28,30 @@ class Basis(StrEnum):
 
 
 class Dating(NamedTuple):
+    """A `Dating` pairs a version's phase with the evidence for it."""
+
     phase: Phase
     basis: Basis
 
 
 LATEST = "latest"
-"""Not a phase: asks a view for the last version of everything."""
+"""This is not a phase. It asks a view for the last version of everything."""
 
-IN_ORDER = (Phase.SUBMISSION, Phase.REVIEW, Phase.DISCUSSION, Phase.DECISION)
-LATENESS = {phase.value: rank for rank, phase in enumerate(Phase)}
-"""Sorts phases from the earliest to the latest, and `unknown` after them."""
+PHASE_ORDER = (Phase.SUBMISSION, Phase.REVIEW, Phase.DISCUSSION, Phase.DECISION)
+PHASE_RANK = {phase.value: rank for rank, phase in enumerate(Phase)}
+"""Each phase's rank from the earliest to the latest, with `unknown` last."""
 UNDATED = Dating(Phase.UNKNOWN, Basis.NONE)
 
 
 def phases_up_to(phase: str) -> list[str]:
-    """The phases whose versions a view of `phase` may show."""
+    """Return the phases whose versions a view of `phase` may show."""
     if phase == LATEST:
         return list(Phase)
-    if phase not in IN_ORDER:
-        raise InputError(f"'{phase}' is not a phase. Use one of: {', '.join(IN_ORDER)}, {LATEST}.")
-    return list(IN_ORDER[: LATENESS[phase] + 1])
+    if phase not in PHASE_ORDER:
+        raise InputError(
+            f"'{phase}' is not a phase. Use one of: {', '.join(PHASE_ORDER)}, {LATEST}."
+        )
+    return list(PHASE_ORDER[: PHASE_RANK[phase] + 1])
 
 
 def milliseconds(moment: dt.datetime) -> int:
@@ -53,38 +59,34 @@ def milliseconds(moment: dt.datetime) -> int:
 
 
 class Calendar:
-    """Holds times (milliseconds since 1970, UTC) against a venue's dates."""
+    """A `Calendar` maps times (milliseconds since 1970, UTC) to a venue's phases."""
 
     def __init__(self, facts: VenueFacts) -> None:
         starts = (facts.review, facts.discussion, facts.decision)
         self._starts = [milliseconds(start) if start else None for start in starts]
 
     def phase_at(self, time: int) -> Phase:
-        """The phase that `time` falls in; unknown where a missing date leaves it open."""
-        candidates = list(IN_ORDER)
+        """Return the phase that `time` falls in, or `unknown` if a missing date leaves it open."""
+        candidates = list(PHASE_ORDER)
         for index, start in enumerate(self._starts, 1):
             if start is not None:
-                possible = IN_ORDER[index:] if time >= start else IN_ORDER[:index]
+                possible = PHASE_ORDER[index:] if time >= start else PHASE_ORDER[:index]
                 candidates = [phase for phase in candidates if phase in possible]
         return candidates[0] if len(candidates) == 1 else Phase.UNKNOWN
 
     def rank(self, phase: str, written_at: int | None) -> int:
-        """For putting versions in order. While a cycle's later dates are open, one of unknown phase
-        still comes after the phases that had started when it was written.
-        """
+        """Return a version's sort key. An unknown phase ranks as the last one started by then."""
         if phase != Phase.UNKNOWN:
-            return LATENESS[phase]
-        passed = (
-            at for at, start in enumerate(self._starts, 1) if start and start <= (written_at or 0)
-        )
-        return max(passed, default=-1)
+            return PHASE_RANK[phase]
+        time = written_at or 0
+        started = (index for index, start in enumerate(self._starts, 1) if start and start <= time)
+        return max(started, default=-1)
 
     def date(self, written_at: int | None, seen_at: int | None, stated: str | None) -> Dating:
-        """The phase of a version.
+        """Return a version's phase from its times and the phase `stated` at import.
 
-        The time of writing settles it. The time of seeing is only an upper bound, so the
-        importer's word stands where it is earlier. It also stands where it is later: one of the
-        two is then a mistake, and lateness is the safe side.
+        The time of writing settles it. The time of seeing is only an upper bound, so an earlier
+        stated phase wins. A later one wins too: one of the two is wrong, and later is safer.
         """
         if written_at is not None and (phase := self.phase_at(written_at)) != Phase.UNKNOWN:
             return Dating(phase, Basis.TIMESTAMP)
@@ -96,4 +98,4 @@ class Calendar:
 
 def no_earlier_than(dating: Dating, floor: Phase) -> Dating:
     """Move a known phase up to `floor`: a review written early is still a review."""
-    return Dating(floor, dating.basis) if LATENESS[dating.phase] < LATENESS[floor] else dating
+    return Dating(floor, dating.basis) if PHASE_RANK[dating.phase] < PHASE_RANK[floor] else dating

@@ -1,4 +1,4 @@
-"""Which fields of a note hold its text, and which part of a review each of them is."""
+"""Classifying the fields of a review: scores, written text, and parts such as the summary."""
 
 import re
 from collections.abc import Mapping
@@ -30,16 +30,16 @@ REVIEW_PARTS = ("summary", "strengths", "weaknesses", "questions")
 STATED_PARTS = "peerscope_parts"
 """The key under which a note has those parts, where its content has only their joined text."""
 
-_BOTH = "strengths_and_weaknesses"
+_COMBINED = "strengths_and_weaknesses"
 # The first match counts, so that `summary_of_strengths` is no summary.
 _PART_NAMES = {
-    _BOTH: re.compile(r"strength.*weakness|main_review"),
+    _COMBINED: re.compile(r"strength.*weakness|main_review"),
     "strengths": re.compile(r"strength|reasons?_to_accept"),
     "weaknesses": re.compile(r"weakness|reasons?_to_reject"),
     "questions": re.compile(r"question"),
     "summary": re.compile(r"summary(?!_of_the_review)"),
 }
-_READING_ORDER = ("summary", _BOTH, "strengths", "weaknesses", "questions", None)
+_READING_ORDER = ("summary", _COMBINED, "strengths", "weaknesses", "questions", None)
 _USUAL_SCORES = {name for names in REVIEW_SCORES.values() for name in names}
 _FORMALITY = re.compile(
     r"title|code_of_conduct.*|first_time_reviewer|experience_assessment|review_assessment:.*"
@@ -67,26 +67,28 @@ def review_text_fields(content: Mapping[str, Any], form: Form) -> list[str]:
     """Return the names of a review's written fields: in the form's order, then any others."""
     others = (
         name
-        for name in _undescribed(content, form)
-        if _part_of(name, form) or is_written(name, content[name])
+        for name in _undescribed_fields(content, form)
+        if _field_part(name, form) or is_written(name, content[name])
     )
-    in_order = sorted(others, key=lambda name: _READING_ORDER.index(_part_of(name, form)))
+    in_order = sorted(others, key=lambda name: _READING_ORDER.index(_field_part(name, form)))
     return [*form.review_text, *in_order]
 
 
 def unknown_review_fields(content: Mapping[str, Any], form: Form) -> list[str]:
     """Return the fields that neither this form nor a shipped one has, and that are no part."""
-    others = _undescribed(content, form)
-    return [name for name in others if name not in _shipped_text() and not _part_of(name, form)]
+    names = _undescribed_fields(content, form)
+    return [
+        name for name in names if name not in _shipped_text_fields() and not _field_part(name, form)
+    ]
 
 
 def is_formality(name: str) -> bool:
-    """Tell whether a field, such as the code of conduct, is no part of the reviewer's judgement."""
+    """Return whether a field, such as the code of conduct, is no part of the assessment."""
     return bool(_FORMALITY.fullmatch(name))
 
 
 def is_written(name: str, value: Any) -> bool:
-    """Tell whether a field that no form describes holds writing, however short.
+    """Return whether a field that no form describes holds writing, however short.
 
     A score or a ticked choice does not, and would give the rating away as part of the text.
     """
@@ -97,12 +99,12 @@ def is_written(name: str, value: Any) -> bool:
     )
     if not is_verdict and name not in _USUAL_SCORES:
         return True
-    least_words = _SENTENCE_WORDS if is_verdict or value.lstrip()[:1].isdigit() else _PHRASE_WORDS
-    return len(value.split()) >= least_words and not _LABELLED_NUMBER.fullmatch(value.strip())
+    min_words = _SENTENCE_WORDS if is_verdict or value.lstrip()[:1].isdigit() else _PHRASE_WORDS
+    return len(value.split()) >= min_words and not _LABELLED_NUMBER.fullmatch(value.strip())
 
 
 def is_score(name: str, value: Any, form: Form) -> bool:
-    """Tell whether a field with a score's usual name holds a score, and not a reviewer's prose."""
+    """Return whether a field with a score's usual name holds a score, and not prose."""
     if name in (form.review_rating, form.review_confidence) or name in form.review_scores:
         return True
     return name not in form.review_text and not is_written(name, value)
@@ -111,28 +113,30 @@ def is_score(name: str, value: Any, form: Form) -> bool:
 def review_parts(texts: Mapping[str, str], form: Form) -> dict[str, str | None]:
     """Return each of `REVIEW_PARTS` from a review's written fields, or None where it has none.
 
-    A field for both strengths and weaknesses is split at the reviewer's own headings.
+    A field for both strengths and weaknesses is split at the reviewer's headings.
     """
-    found: dict[str | None, list[str]] = {}
+    texts_by_part: dict[str | None, list[str]] = {}
     for name, text in texts.items():
-        if (part := _part_of(name, form)) != _BOTH:
-            found.setdefault(part, []).append(text)
+        if (part := _field_part(name, form)) != _COMBINED:
+            texts_by_part.setdefault(part, []).append(text)
             continue
         headings = list(_HEADING.finditer(text))
         ends = [*(heading.start() for heading in headings[1:]), len(text)]
         for heading, end in zip(headings, ends, strict=False):
-            found.setdefault(heading.lastgroup, []).append(text[heading.end() : end].strip())
-    return {part: "\n\n".join(filter(None, found.get(part, []))) or None for part in REVIEW_PARTS}
+            texts_by_part.setdefault(heading.lastgroup, []).append(
+                text[heading.end() : end].strip()
+            )
+    return {p: "\n\n".join(filter(None, texts_by_part.get(p, []))) or None for p in REVIEW_PARTS}
 
 
-def _undescribed(content: Mapping[str, Any], form: Form) -> list[str]:
-    others = content.keys() - form.review_scores.keys()
-    others -= {*form.review_text, form.review_rating, form.review_confidence}
-    others -= {name for name in others & _USUAL_SCORES if not is_written(name, content[name])}
-    return sorted(name for name in others if not _FORMALITY.fullmatch(name))
+def _undescribed_fields(content: Mapping[str, Any], form: Form) -> list[str]:
+    names = content.keys() - form.review_scores.keys()
+    names -= {*form.review_text, form.review_rating, form.review_confidence}
+    names -= {name for name in names & _USUAL_SCORES if not is_written(name, content[name])}
+    return sorted(name for name in names if not _FORMALITY.fullmatch(name))
 
 
-def _part_of(name: str, form: Form) -> str | None:
+def _field_part(name: str, form: Form) -> str | None:
     for part in _PART_NAMES:
         if getattr(form, f"review_{part}") == name:
             return part
@@ -145,7 +149,7 @@ def _part_by_name(name: str) -> str | None:
 
 
 @cache
-def _shipped_text() -> set[str]:
+def _shipped_text_fields() -> set[str]:
     families = shipped_families().values()
     years = (year for family in families for year in (family.every_year, *family.years.values()))
     return {name for year in years for name in year.form.review_text}

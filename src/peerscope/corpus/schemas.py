@@ -1,10 +1,11 @@
-"""The derived tables' columns. They are public: add to them, never change one."""
+"""The Arrow schemas of the derived tables. They are public: add columns, but never change one."""
 
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from peerscope.core.venue_facts import PHASE_STARTS
 from peerscope.corpus.review_fields import REVIEW_PARTS, REVIEW_SCORES
 
 Row = dict[str, Any]
@@ -14,13 +15,7 @@ _TIME = pa.timestamp("ms", tz="UTC")
 _PAPER = {"venue": _TEXT, "paper_id": _TEXT}
 _PHASE = {"phase": _TEXT, "phase_basis": _TEXT}
 _DATING = {"written_at": _TIME, "seen_at": _TIME, **_PHASE, "source": _TEXT}
-PAPER_FIELDS = {
-    "title": _TEXT,
-    "abstract": _TEXT,
-    "keywords": _TEXT,
-    "area": _TEXT,
-    "n_authors": _INT,
-}
+PAPER_FIELDS = dict.fromkeys(("title", "abstract", "keywords", "area"), _TEXT) | {"n_authors": _INT}
 OUTCOME_FIELDS = {
     "decision": _TEXT,
     "tier": _TEXT,
@@ -45,10 +40,7 @@ _COMMENT = {
     **_PAPER,
     "comment_id": _TEXT,
     "version": _INT,
-    "kind": _TEXT,
-    "reply_to": _TEXT,
-    "review_id": _TEXT,
-    "role": _TEXT,
+    **dict.fromkeys(("kind", "reply_to", "review_id", "role"), _TEXT),
     **_POST,
     **_DATING,
     "visibility": _TEXT,
@@ -72,13 +64,9 @@ FROM_RECORD = {
     for name, columns in {
         "venues": {
             "venue": _TEXT,
-            "review": _TIME,
-            "discussion": _TIME,
-            "decision": _TIME,
+            **dict.fromkeys(PHASE_STARTS, _TIME),
             "scale": _TEXT,
-            "synthetic": _FLAG,
-            "double_blind": _FLAG,
-            "scores_frozen": _FLAG,
+            **dict.fromkeys(("synthetic", "double_blind", "scores_frozen"), _FLAG),
             "accept_from": _REAL,
         },
         "sources": {"venue": _TEXT, "source": _TEXT, "origin": _TEXT, "licence": _TEXT},
@@ -115,12 +103,9 @@ FROM_RECORD = {
         "threads": {
             **_PAPER,
             "review_id": _TEXT,
-            "rating_initial": _REAL,
-            "rating_latest": _REAL,
-            "confidence_initial": _REAL,
-            "confidence_latest": _REAL,
-            "n_author_replies": _INT,
-            "n_reviewer_replies": _INT,
+            **dict.fromkeys(("rating_initial", "rating_latest"), _REAL),
+            **dict.fromkeys(("confidence_initial", "confidence_latest"), _REAL),
+            **dict.fromkeys(("n_author_replies", "n_reviewer_replies"), _INT),
         },
         "files": _FILE,
         "notices": {"venue": _TEXT, "kind": _TEXT, "item": _TEXT, "detail": _TEXT},
@@ -130,7 +115,7 @@ FROM_RECORD = {
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
-    """Integers and flags stay what they are beside nulls."""
+    """Convert a table to pandas with nullable dtypes for integers and booleans."""
     nullable = {_INT: pd.Int64Dtype(), _FLAG: pd.BooleanDtype()}
     frame: pd.DataFrame = table.to_pandas(types_mapper=nullable.get)
     return frame

@@ -1,4 +1,4 @@
-"""Lists of ratings in a table's cells."""
+"""Parsing and formatting the lists of ratings in a table's cells."""
 
 import re
 import unicodedata
@@ -15,52 +15,52 @@ _BLANK = {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "none",
 
 
 def is_blank(cell: str) -> bool:
-    """Tell whether a cell is empty, or says that it has no value."""
+    """Return whether a cell is empty, or says that it has no value."""
     return cell.lower() in _BLANK
 
 
 def parse_scores(cells: Sequence[str]) -> list[float | None]:
-    """Read one cell that holds a list, or one cell a reviewer. A gap keeps its position.
+    """Parse one cell that holds a list, or one cell for each reviewer. A gap becomes None.
 
     Raises ValueError, naming the first item that is no number.
     """
-    scores, odd = read_scores(cells)
-    if odd:
-        raise ValueError(f"'{odd[0][:40]}' is not a score")
+    scores, invalid = read_scores(cells)
+    if invalid:
+        raise ValueError(f"'{invalid[0][:40]}' is not a score")
     return scores
 
 
 def read_scores(cells: Sequence[str]) -> tuple[list[float | None], list[str]]:
-    """Read cells as `parse_scores` does, but leave a gap for each odd item, and return those."""
-    scores, odd = _read_scores(tuple(cells))
-    return list(scores), list(odd)
+    """Parse cells as `parse_scores` does, but return the invalid items instead of raising."""
+    scores, invalid = _read_scores(tuple(cells))
+    return list(scores), list(invalid)
 
 
 @lru_cache(maxsize=16_384)
-def _read_scores(written: tuple[str, ...]) -> tuple[list[float | None], list[str]]:
-    cells = [unicodedata.normalize("NFKC", cell) for cell in written]  # Digits of full width.
+def _read_scores(raw_cells: tuple[str, ...]) -> tuple[list[float | None], list[str]]:
+    cells = [unicodedata.normalize("NFKC", cell) for cell in raw_cells]  # Digits of full width.
     if len(cells) == 1:
         items = _split(cells[0])
     else:
         items = [_OUT_OF.sub("", cell.replace(",", ".")) for cell in cells]
     scores: list[float | None] = []
-    odd: list[str] = []
+    invalid: list[str] = []
     for item in (item.strip(" '\"") for item in items):
         number = _NUMBER.fullmatch(item)
         scores.append(float(number[1]) if number else None)
         if not number and not is_blank(item):
-            odd.append(item)
+            invalid.append(item)
     while scores and scores[-1] is None:
         scores.pop()
-    return scores, odd
+    return scores, invalid
 
 
-def one_score(cell: str) -> float | None:
-    """Read a cell that holds a single reviewer's score; None if it holds none."""
+def parse_single_score(cell: str) -> float | None:
+    """Parse a cell that holds one reviewer's score. Return None if it holds none."""
     return next(iter(read_scores([cell, ""])[0]), None)
 
 
-def as_cell(scores: Iterable[float | None]) -> str:
+def format_scores(scores: Iterable[float | None]) -> str:
     """Write scores as a list that `parse_scores` reads."""
     return "; ".join("" if score is None else str(score) for score in scores)
 

@@ -1,4 +1,4 @@
-"""What a workspace holds, in counts."""
+"""Counts of what a workspace holds for each venue, as `peerscope status` shows them."""
 
 from dataclasses import dataclass
 
@@ -10,21 +10,23 @@ from peerscope.corpus.phases import Phase
 
 @dataclass(frozen=True)
 class VenueStatus:
+    """A `VenueStatus` holds the numbers of a venue's papers, reviews, files and notices."""
+
     papers: int
     accepted: int
     reviews: int
     documents: int
-    """Distinct PDFs and texts, counting each version of a paper."""
+    """The number of distinct PDFs and texts, counting each version of a paper."""
     decided: int
     comments: int
     first_versions: int
-    """Papers with a file that was imported as from before the reviews."""
+    """The number of papers with a file from the submission phase."""
     synthetic: bool
     notices: dict[str, int]
 
 
 def venue_statuses(corpus: Corpus, *, only_visible: bool = False) -> dict[str, VenueStatus]:
-    """Reads a few columns only, and parses no paper. By default private notes count too."""
+    """Count each venue's items, private ones too by default, without parsing any paper."""
     corpus = corpus if only_visible else corpus.with_private()
     papers = corpus.visible("papers", columns=["venue", "accepted"])
     files = corpus.visible("files", columns=["venue", "paper_id", "sha256", "phase"])

@@ -1,4 +1,4 @@
-"""Titles as keys, for sources that give no ids."""
+"""Matching papers by title, for sources that give no ids."""
 
 import hashlib
 import html
@@ -9,13 +9,13 @@ _PREFIX = "title:"
 
 
 def normalise_title(title: str) -> str:
-    """Lower case, letters and digits only, without accents."""
+    """Return a title's letters and digits in lower case, without accents."""
     plain = unicodedata.normalize("NFKD", html.unescape(title)).casefold()
     return re.sub(r"[\W_]+", "", plain)
 
 
 def title_key(title: str) -> str:
-    """Stands in for the id of a paper that is known only by its title."""
+    """Return a stand-in id for a paper that is known only by its title."""
     return _PREFIX + hashlib.sha256(normalise_title(title).encode()).hexdigest()[:16]
 
 

@@ -1,4 +1,4 @@
-"""The names of venues, and their spellings."""
+"""Parsing the spellings of a venue into its short name, such as `iclr2025`."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -24,7 +24,7 @@ def journals() -> frozenset[str]:
 
 
 def parse_venue(spelling: str) -> str | None:
-    """The short name of `iclr2025`, `ICLR 2025` or `ICLR.cc/2025/Conference`; None for others."""
+    """Return the short name of `ICLR 2025` or `ICLR.cc/2025/Conference`, or None if invalid."""
     text = spelling.strip().lower().rstrip("/")
     if text in journals():
         return text
@@ -32,16 +32,18 @@ def parse_venue(spelling: str) -> str | None:
         short = _SHORT.fullmatch(text)
         return "".join(short.groups()) if short else None
     parts = [re.sub(r"[^a-z0-9_.]+", "_", part) for part in text.split("/")]
-    at = next((i for i, part in enumerate(parts) if i and _YEAR.fullmatch(part)), None)
-    if at is None:
+    year_at = next((i for i, part in enumerate(parts) if i and _YEAR.fullmatch(part)), None)
+    if year_at is None:
         return None
-    family = re.sub(r"[^a-z]", "", parts[at - 1].split(".")[0])
-    track = [part.replace(".", "_") for part in parts[at + 1 :] if part not in ("conference", "")]
-    return "-".join([family + parts[at], *track]) if family else None
+    family = re.sub(r"[^a-z]", "", parts[year_at - 1].split(".")[0])
+    track = [
+        part.replace(".", "_") for part in parts[year_at + 1 :] if part not in ("conference", "")
+    ]
+    return "-".join([family + parts[year_at], *track]) if family else None
 
 
 def venue_name(spelling: str) -> str:
-    """As `parse_venue`, for a spelling that must be a venue."""
+    """Return a venue's short name as `parse_venue` does, but raise if it is invalid."""
     if name := parse_venue(spelling):
         return name
     raise InputError(
@@ -49,62 +51,64 @@ def venue_name(spelling: str) -> str:
     )
 
 
-def among_held(spellings: Iterable[str], held: Collection[str]) -> list[str]:
-    """The short names, sorted. Each must be one of the venues that the workspace holds."""
+def require_venues(spellings: Iterable[str], available: Collection[str]) -> list[str]:
+    """Return the sorted short names of the venues, or raise if one is not `available`."""
     names = sorted(set(map(venue_name, spellings)))
-    if absent := [name for name in names if name not in held]:
-        holds = ", ".join(held) or "nothing yet"
-        raise InputError(f"The workspace has no {', '.join(absent)}. It holds: {holds}.")
+    if absent := [name for name in names if name not in available]:
+        listing = ", ".join(available) or "nothing yet"
+        raise InputError(f"The workspace has no {', '.join(absent)}. It holds: {listing}.")
     return names
 
 
-def _validated(spelling: str) -> str:
+def _validate_venue(spelling: str) -> str:
     try:
         return venue_name(spelling)
     except InputError as error:
         raise ValueError(str(error)) from None
 
 
-def _separated(value: Any) -> Any:
+def _split_commas(value: Any) -> Any:
     return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
-Venue = Annotated[str, AfterValidator(_validated)]
-"""A field of a config that takes any spelling, and holds the short name."""
+Venue = Annotated[str, AfterValidator(_validate_venue)]
+"""The type of a config field that takes any spelling, and holds the short name."""
 Venues = Annotated[
-    tuple[Venue, ...], BeforeValidator(_separated), AfterValidator(lambda v: tuple(sorted(set(v))))
+    tuple[Venue, ...],
+    BeforeValidator(_split_commas),
+    AfterValidator(lambda v: tuple(sorted(set(v)))),
 ]
-"""As `Venue`, from a list or from names separated by commas."""
+"""The type of a config field of venues, given as a list or separated by commas."""
 
 
-def venue_of_invitation(invitation: str) -> str | None:
+def parse_invitation_venue(invitation: str) -> str | None:
     group, _, rest = invitation.partition("/-/")
     # 2014 names the track after the dash: ICLR.cc/2014/-/submission/workshop/review.
     track = "/workshop" if rest.startswith("submission/workshop/") else ""
-    return _venue_of_group(_PER_PAPER.sub("", group) + track)
+    return _parse_group(_PER_PAPER.sub("", group) + track)
 
 
-_venue_of_group = lru_cache(maxsize=256)(parse_venue)
+_parse_group = lru_cache(maxsize=256)(parse_venue)
 
 
-def venue_in(text: str, families: Collection[str]) -> str | None:
+def find_venue(text: str, families: Collection[str]) -> str | None:
     """Return the one venue of these families in a file name or a label like `ICLR 2026 Poster`."""
-    found = {name + year for name, year in _WORD_AND_YEAR.findall(text.lower()) if name in families}
-    return found.pop() if len(found) == 1 and "workshop" not in text.lower() else None
+    names = {name + year for name, year in _WORD_AND_YEAR.findall(text.lower()) if name in families}
+    return names.pop() if len(names) == 1 and "workshop" not in text.lower() else None
 
 
-def family_in(text: str, families: Collection[str]) -> str | None:
+def find_family(text: str, families: Collection[str]) -> str | None:
     """Return the one of these families that a text mentions, with or without a year."""
-    found = {word for word in re.findall("[a-z]+", text.lower()) if word in families}
-    return found.pop() if len(found) == 1 else None
+    names = {word for word in re.findall("[a-z]+", text.lower()) if word in families}
+    return names.pop() if len(names) == 1 else None
 
 
-def year_of(venue: str) -> int:
+def get_year(venue: str) -> int:
     """Return the year in a short name, or 0 for a journal."""
     year = _YEAR.search(venue)
     return int(year[0]) if year else 0
 
 
-def family_of(venue: str) -> str:
+def get_family(venue: str) -> str:
     """Return the letters that a short name starts with: `iclr` for `iclr2025-workshop-x`."""
     return _YEAR.split(venue)[0]

@@ -1,1 +1,1 @@
-"""From a venue's sightings to its tables."""
+"""Deriving a venue's tables from its sightings in the record."""

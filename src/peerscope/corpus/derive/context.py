@@ -1,17 +1,20 @@
-"""What the derivation of one venue shares."""
+"""The state and types that the steps of deriving one venue's tables share."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
 from peerscope.core.venue_facts import Form
 from peerscope.corpus.notes import Note, is_public
-from peerscope.corpus.phases import LATENESS, Basis, Calendar, Dating, Phase
+from peerscope.corpus.phases import PHASE_RANK, Basis, Calendar, Dating, Phase
 from peerscope.corpus.record.entries import Kind, Sighting, Sweep
 from peerscope.corpus.schemas import Row
 
+Notice = tuple[str, str, str]
+"""A notice reports an oddity in the data, as its kind, item and detail."""
+
 
 class Authority(IntEnum):
-    """Where sources disagree, the higher one stands."""
+    """An `Authority` ranks a kind of source. Where sources disagree, the higher one wins."""
 
     SCORE_LIST = 0
     TABLE = 1
@@ -20,24 +23,28 @@ class Authority(IntEnum):
 
 
 class Visibility(StrEnum):
+    """A note is public, private, or vanished: deleted, or missing from a later crawl."""
+
     PUBLIC = "public"
     PRIVATE = "private"
     VANISHED = "vanished"
 
 
-def authority_of(sighting: Sighting) -> Authority:
+def get_authority(sighting: Sighting) -> Authority:
     if sighting.kind == Kind.NOTE:
         return Authority.SUBMISSION_NOTE
     return Authority.SCORE_LIST if sighting.payload.get("score_list") else Authority.TABLE
 
 
 def phase_rank(phase: str) -> int:
-    """For choosing the last version: one that can't be dated never displaces one that can."""
-    return -1 if phase == Phase.UNKNOWN else LATENESS[phase]
+    """Return a phase's rank with `unknown` first, so it never displaces a dated version."""
+    return -1 if phase == Phase.UNKNOWN else PHASE_RANK[phase]
 
 
 @dataclass
 class Context:
+    """A `Context` holds a venue's facts, dates its sightings, and collects data notices."""
+
     venue: str
     calendar: Calendar
     form: Form
@@ -45,12 +52,12 @@ class Context:
     sweep: Sweep | None
     accepted_list: str | None
     """The name of a source that lists every accepted paper."""
-    notices: set[tuple[str, str, str]] = field(default_factory=set)
+    notices: set[Notice] = field(default_factory=set)
 
     def notice(self, kind: str, item: str, detail: str = "") -> None:
         self.notices.add((kind, item, detail))
 
-    def take_notices(self) -> set[tuple[str, str, str]]:
+    def take_notices(self) -> set[Notice]:
         taken, self.notices = self.notices, set()
         return taken
 
@@ -58,13 +65,13 @@ class Context:
         dating = self.calendar.date(sighting.written_at, sighting.seen_at, sighting.stated_phase)
         if dating.basis == Basis.IMPORTER and sighting.kind == Kind.NOTE:
             # No version of a note is older than the note.
-            created = self.calendar.phase_at(Note.of(sighting.payload).created_at or 0)
+            created = self.calendar.phase_at(Note.from_raw(sighting.payload).created_at or 0)
             if phase_rank(created) > phase_rank(dating.phase):
                 return Dating(created, Basis.TIMESTAMP)
         return dating
 
     def row(self, sighting: Sighting, dating: Dating) -> Row:
-        """The columns that say whose version this is, and when it was known."""
+        """Return the columns that give a version's paper, source, times and phase."""
         return {
             "venue": self.venue,
             "paper_id": sighting.paper,
@@ -76,7 +83,7 @@ class Context:
         }
 
     def visibility(self, history: list[Sighting]) -> Visibility:
-        """Of a note, from its sightings in order. No crawl shows a private note, or misses it."""
+        """Return a note's visibility from its ordered sightings. Crawls never see private ones."""
         last, sweep = history[-1], self.sweep
         if last.payload.get("ddate"):
             return Visibility.VANISHED

@@ -1,23 +1,17 @@
-"""One paper's notes, as rows of reviews and comments."""
+"""Turning one paper's notes into rows of the `reviews` and `comments` tables."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
+from peerscope.corpus import review_fields
 from peerscope.corpus.derive.context import Context, Visibility
-from peerscope.corpus.derive.history import in_order, numbered_changes, without_stale_times
-from peerscope.corpus.derive.revisions import earlier_versions
+from peerscope.corpus.derive.history import note_versions, number_versions
 from peerscope.corpus.notes import Note, NoteKind, Role, is_public, whole_number
 from peerscope.corpus.phases import Basis, Dating, Phase, no_earlier_than
 from peerscope.corpus.record.entries import Kind, Sighting
-from peerscope.corpus.review_fields import (
-    REVIEW_PARTS,
-    REVIEW_SCORES,
-    STATED_PARTS,
-    review_parts,
-    unknown_review_fields,
-)
+from peerscope.corpus.review_fields import REVIEW_PARTS, REVIEW_SCORES, STATED_PARTS
 from peerscope.corpus.schemas import Row
 
 _VERDICTS = (NoteKind.DECISION, NoteKind.META_REVIEW)
@@ -25,7 +19,7 @@ _VERDICTS = (NoteKind.DECISION, NoteKind.META_REVIEW)
 
 @dataclass
 class NoteHistory:
-    """Every sighting of one note, from first to last."""
+    """A `NoteHistory` holds every sighting of one note, from first to last."""
 
     sightings: list[Sighting]
     notes: list[Note]
@@ -54,10 +48,11 @@ class NoteHistory:
 
 
 class Forum:
+    """A `Forum` holds the history of each note in one paper's sightings, with its revisions."""
+
     def __init__(self, context: Context, sightings: list[Sighting]) -> None:
-        """Of one paper's sightings, it reads the notes and their revisions."""
         self._context = context
-        self._reviews_above: dict[str, str | None] = {}
+        self._thread_reviews: dict[str, str | None] = {}
         by_note: dict[str, list[Sighting]] = {}
         revisions: dict[str, list[Sighting]] = {}
         for sighting in sightings:
@@ -66,9 +61,8 @@ class Forum:
                 by_item.setdefault(sighting.item, []).append(sighting)
         self.notes: dict[str, NoteHistory] = {}
         for item in sorted(by_note):
-            seen, own = without_stale_times(by_note[item]), revisions.get(item)
-            history = in_order(context, seen + earlier_versions(seen, own) if own else seen)
-            notes = [Note.of(sighting.payload, context.form) for sighting in history]
+            history = note_versions(context, by_note[item], revisions.get(item, []))
+            notes = [Note.from_raw(sighting.payload, context.form) for sighting in history]
             self.notes[item] = NoteHistory(history, notes)
         self.submission = next(iter(self.of_kind(NoteKind.SUBMISSION)), None)
         self._authors = self.submission.notes[-1].strings("authors") if self.submission else ()
@@ -77,9 +71,9 @@ class Forum:
         return [history for history in self.notes.values() if history.kind in kinds]
 
     def review_rows(self, history: NoteHistory) -> list[Row]:
-        """A review's versions, from first to last."""
+        """Return a row for each version of a review, from first to last."""
         number = whole_number(history.fullest.raw.get("number"))
-        shared = {**self._shared(history), "review_id": history.id, "number": number}
+        shared = {**self._common_columns(history), "review_id": history.id, "number": number}
         rows = []
         for sighting, note in zip(history.sightings, history.notes, strict=True):
             dating = no_earlier_than(self._context.date(sighting), Phase.REVIEW)
@@ -89,27 +83,25 @@ class Forum:
             written = note.review_texts()
             texts = {"title": note.string("title"), "text": "\n\n".join(written.values()) or None}
             # A review from an export has one text, and states the parts that it was joined from.
-            stated = note.raw.get(STATED_PARTS)
-            texts |= (
-                {part: stated.get(part) for part in REVIEW_PARTS}
-                if stated
-                else review_parts(written, note.form)
-            )
+            if stated := note.raw.get(STATED_PARTS):
+                texts |= {part: stated.get(part) for part in REVIEW_PARTS}
+            else:
+                texts |= review_fields.review_parts(written, note.form)
             rows.append({**self._context.row(sighting, dating), **shared, **scores, **texts})
-            for name in unknown_review_fields(note.content, note.form):
+            for name in review_fields.unknown_review_fields(note.content, note.form):
                 self._context.notice("unknown review field", name)
-        return _versions(history, rows, ["title", "text", *REVIEW_SCORES])
+        return _finish_versions(history, rows, ["title", "text", *REVIEW_SCORES])
 
     def comment_rows(self, history: NoteHistory) -> list[Row]:
-        """The versions of any other reply, decisions and meta-reviews included."""
+        """Return a row for each version of any other reply, such as a comment or a decision."""
         if history.kind == NoteKind.OTHER:
             self._context.notice("unknown kind of note", history.id, history.fullest.invitation)
         shared = {
-            **self._shared(history),
+            **self._common_columns(history),
             "comment_id": history.id,
             "kind": history.kind,
             "reply_to": history.reply_to,
-            "review_id": self._review_above(history),
+            "review_id": self._thread_review(history),
             "role": history.fullest.role(self._authors),
         }
         rows = []
@@ -122,9 +114,9 @@ class Forum:
                 dating = no_earlier_than(dating, Phase.DISCUSSION)
             texts = {"title": note.string("title"), "text": note.reply_text()}
             rows.append({**self._context.row(sighting, dating), **shared, **texts})
-        return _versions(history, rows, ["title", "text"])
+        return _finish_versions(history, rows, ["title", "text"])
 
-    def _shared(self, history: NoteHistory) -> Row:
+    def _common_columns(self, history: NoteHistory) -> Row:
         return {
             "reviewer": history.fullest.pseudonym(),
             "created_at": history.fullest.created_at,
@@ -133,7 +125,7 @@ class Forum:
 
     @cached_property
     def _first_rebuttal(self) -> int | None:
-        """Some authors answer within the hour, before the venue's discussion date."""
+        """The time of the authors' first reply, which may precede the venue's discussion date."""
         times = (
             history.fullest.created_at
             for history in self.of_kind(NoteKind.COMMENT)
@@ -142,8 +134,8 @@ class Forum:
         return min(filter(None, times), default=None)
 
     def _answers_reviews(self, history: NoteHistory) -> bool:
-        """It stands under a review, or was written once a review is known to have been out."""
-        if self._review_above(history):
+        """Return whether a reply is under a review, or was written after a review was released."""
+        if self._thread_review(history):
             return True
         created = history.fullest.created_at or 0
         in_cycle = self._context.calendar.phase_at(created) != Phase.SUBMISSION
@@ -155,35 +147,35 @@ class Forum:
         return min(filter(None, written), default=math.inf)
 
     @cached_property
-    def _review_signed(self) -> dict[str, str]:
+    def _review_by_signature(self) -> dict[str, str]:
         reviews = reversed(self.of_kind(NoteKind.REVIEW))
-        return {own.fullest.signature: own.id for own in reviews if own.fullest.signature}
+        return {r.fullest.signature: r.id for r in reviews if r.fullest.signature}
 
-    def _review_above(self, history: NoteHistory) -> str | None:
-        """Return the review whose thread holds this reply. Each note is climbed through once."""
-        above, climbed = self._reviews_above, []
-        while history.id not in above:
-            above[history.id] = None  # Made-up notes may answer each other in a ring.
-            climbed.append(history.id)
+    def _thread_review(self, history: NoteHistory) -> str | None:
+        """Return the review whose thread holds this reply. Each note is visited only once."""
+        cache, visited = self._thread_reviews, []
+        while history.id not in cache:
+            cache[history.id] = None  # Made-up notes may reply to each other in a cycle.
+            visited.append(history.id)
             if (parent := history.reply_to) is None or parent == history.sightings[0].paper:
                 break
             if parent not in self.notes:
                 # A dump may lack the note in between. A reviewer's reply then joins their review.
-                above[history.id] = self._review_signed.get(history.fullest.signature)
+                cache[history.id] = self._review_by_signature.get(history.fullest.signature)
             elif self.notes[parent].kind == NoteKind.REVIEW:
-                above[history.id] = parent
+                cache[history.id] = parent
             else:
                 history = self.notes[parent]
-        above.update(dict.fromkeys(climbed, above[history.id]))
-        return above[history.id]
+        cache.update(dict.fromkeys(visited, cache[history.id]))
+        return cache[history.id]
 
 
-def _versions(history: NoteHistory, rows: list[Row], content: list[str]) -> list[Row]:
-    """A version of a public note is private if no public sighting has shown its content."""
-    flags = [is_public(sighting.payload) for sighting in history.sightings]
-    if not all(flags):
-        shown = [[row[name] for name in content] for row in compress(rows, flags)]
+def _finish_versions(history: NoteHistory, rows: list[Row], content: list[str]) -> list[Row]:
+    """Number a note's versions, and flag as private those that no public sighting showed."""
+    is_open = [is_public(sighting.payload) for sighting in history.sightings]
+    if not all(is_open):
+        public = [[row[name] for name in content] for row in compress(rows, is_open)]
         for row in rows:
-            if row["visibility"] == Visibility.PUBLIC and [row[n] for n in content] not in shown:
+            if row["visibility"] == Visibility.PUBLIC and [row[n] for n in content] not in public:
                 row["visibility"] = Visibility.PRIVATE
-    return numbered_changes(rows, content)
+    return number_versions(rows, content)

@@ -1,4 +1,4 @@
-"""Putting the versions of one item in order, whatever order they were imported in."""
+"""Ordering and numbering the versions of one item, whatever order they were imported in."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -6,30 +6,38 @@ from dataclasses import replace
 
 from peerscope.core.digests import canonical_json
 from peerscope.corpus.derive.context import Context, phase_rank
-from peerscope.corpus.record.entries import Sighting
+from peerscope.corpus.notes import is_public, revised_content
+from peerscope.corpus.record.entries import Kind, Payload, Sighting
 from peerscope.corpus.schemas import Row
 
 
-def without_stale_times(sightings: list[Sighting]) -> list[Sighting]:
-    """Of one note. If a source later shows other content under the same time of writing, that
-    time was not updated, and says nothing about the new content.
-    """
+def note_versions(
+    context: Context, notes: list[Sighting], revisions: list[Sighting]
+) -> list[Sighting]:
+    """Return one note's sightings, and the versions rebuilt from its revisions, in order."""
+    notes = _clear_stale_times(notes)
+    rebuilt = _replay_revisions(notes, revisions) if revisions else []
+    return sort_sightings(context, notes + rebuilt)
+
+
+def _clear_stale_times(sightings: list[Sighting]) -> list[Sighting]:
+    """Clear `written_at` where a source later shows new content under the same, stale, time."""
     if len(sightings) == 1:
         return sightings
 
     def is_stale(s: Sighting) -> bool:
         return any(
-            (other.source, other.written_at) == (s.source, s.written_at)
-            and (other.seen_at or math.inf) < (s.seen_at or 0)
-            and other.payload["content"] != s.payload["content"]
-            for other in sightings
+            (earlier.source, earlier.written_at) == (s.source, s.written_at)
+            and (earlier.seen_at or math.inf) < (s.seen_at or 0)
+            and earlier.payload["content"] != s.payload["content"]
+            for earlier in sightings
         )
 
     return [replace(s, written_at=None) if is_stale(s) else s for s in sightings]
 
 
-def in_order(context: Context, sightings: Sequence[Sighting]) -> list[Sighting]:
-    """From first to last. If one lacks its time of writing, the times of seeing decide."""
+def sort_sightings(context: Context, sightings: Sequence[Sighting]) -> list[Sighting]:
+    """Sort sightings from first to last. If one lacks `written_at`, times of seeing decide."""
     if len(sightings) == 1:
         return list(sightings)
     all_written = all(s.written_at is not None for s in sightings)
@@ -45,31 +53,55 @@ def in_order(context: Context, sightings: Sequence[Sighting]) -> list[Sighting]:
         else:
             times = (rank, int(is_whole), seen or written, written)
         # Of one paper's files at one time, every study reads the PDF.
-        return (
-            *times,
-            s.payload.get("format") == "pdf",
-            s.source.name,
-            canonical_json([s.payload, s.stated_phase]),
-        )
+        is_pdf = s.payload.get("format") == "pdf"
+        return *times, is_pdf, s.source.name, canonical_json([s.payload, s.stated_phase])
 
     return sorted(sightings, key=key)
 
 
-def numbered_changes(rows: Iterable[Row], content: Sequence[str]) -> list[Row]:
+def number_versions(rows: Iterable[Row], content: Sequence[str]) -> list[Row]:
     """Keep the rows in which a source showed something new, and number them from 1.
 
     OpenReview touches a note's time without changing it, in bulk. Such a repeat must not make
     the content look later than it is, so it takes the phase of its first showing.
     """
     kept: list[Row] = []
-    run: list[Row] = []
+    same_content: list[Row] = []
     for row in rows:
-        if run and any(row[name] != run[0][name] for name in content):
-            run = []
-        first = next((r for r in run if phase_rank(r["phase"]) >= 0), row)
+        if same_content and any(row[name] != same_content[0][name] for name in content):
+            same_content = []
+        first = next((r for r in same_content if phase_rank(r["phase"]) >= 0), row)
         row.update(phase=first["phase"], phase_basis=first["phase_basis"])
-        if all((r["source"], r["phase"]) != (row["source"], row["phase"]) for r in run):
+        if all((r["source"], r["phase"]) != (row["source"], row["phase"]) for r in same_content):
             row["version"] = len(kept) + 1
-            run.append(row)
+            same_content.append(row)
             kept.append(row)
     return kept
+
+
+def restricted_readers(revision: Payload) -> Payload:
+    """Return a revision's `readers` and `nonreaders` if it or its note is private, or else {}."""
+    private = [part for part in (revision, revision.get("note") or {}) if not is_public(part)]
+    return {key: private[0].get(key) for key in ("readers", "nonreaders")} if private else {}
+
+
+def _replay_revisions(notes: Sequence[Sighting], revisions: Sequence[Sighting]) -> list[Sighting]:
+    """Rebuild a note's earlier versions. Each revision holds only the fields that it changed.
+
+    Nothing is filled in from a later version, which is exactly what must not leak.
+    """
+    dated = [s for s in (*notes, *revisions) if s.written_at is not None]
+    dated.sort(key=lambda s: (s.written_at, s.kind == Kind.NOTE, str(s.payload.get("id"))))
+    while dated and dated[-1].kind == Kind.REVISION:
+        dated.pop()
+    versions = []
+    content: Payload = {}
+    for sighting in dated:
+        if sighting.kind == Kind.NOTE:
+            content = sighting.payload["content"]
+        elif change := revised_content(sighting.payload):
+            content = {**content, **change}
+            payload = dated[-1].payload | restricted_readers(sighting.payload)
+            payload["content"] = content
+            versions.append(replace(sighting, kind=Kind.NOTE, payload=payload))
+    return versions

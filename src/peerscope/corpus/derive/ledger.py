@@ -1,4 +1,4 @@
-"""What each paper's rows were derived from, so that a batch costs only the papers it touches."""
+"""Incremental derivation: a ledger table fingerprints each paper, so only changed ones rerun."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from peerscope.core.digests import fingerprint
-from peerscope.corpus.derive.context import Context
+from peerscope.corpus.derive.context import Context, Notice
 from peerscope.corpus.record.entries import Origin
 from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import Row
@@ -18,68 +18,72 @@ from peerscope.corpus.titles import is_title_key
 NAME = "ledger"
 SCHEMA = pa.schema({"paper_id": pa.string(), "mark": pa.string(), "share": pa.binary()})
 
-Notice = tuple[str, str, str]
 ScoreList = tuple[str, int | None, str]
-"""Its source, when it was seen, and its ratings as written."""
+"""A score list is kept as its source, the time it was seen, and its ratings as written."""
 
 
 @dataclass
-class Share:
-    """What a paper adds to the tables that speak of its whole venue."""
+class Contribution:
+    """A `Contribution` holds what a paper adds to the tables that describe its whole venue."""
 
     sources: set[Origin] = field(default_factory=set)
     notices: set[Notice] = field(default_factory=set)
     score_lists: list[ScoreList] = field(default_factory=list)
 
-    def row(self, paper: str, mark: str) -> Row:
-        sources = sorted((own.name, own.origin, own.licence) for own in self.sources)
+    def to_row(self, paper: str, key: str) -> Row:
+        sources = sorted((source.name, source.origin, source.licence) for source in self.sources)
         packed = orjson.dumps([sources, sorted(self.notices), self.score_lists])
-        return {"paper_id": paper, "mark": mark, "share": packed}
+        return {"paper_id": paper, "mark": key, "share": packed}
 
     @classmethod
-    def of_all(cls, ledger: pa.Table) -> "Share":
-        whole, sources = cls(), set[tuple[str, ...]]()
-        for own_sources, notices, lists in map(orjson.loads, ledger["share"].to_pylist()):
-            sources.update(map(tuple, own_sources))
-            whole.notices.update(map(tuple, notices))
-            whole.score_lists += map(tuple, lists)
-        whole.sources = {Origin(*source) for source in sources}
-        return whole
+    def from_ledger(cls, ledger: pa.Table) -> "Contribution":
+        """Return the combined contributions of all the papers in a ledger."""
+        total, sources = cls(), set[tuple[str, ...]]()
+        for paper_sources, notices, lists in map(orjson.loads, ledger["share"].to_pylist()):
+            sources.update(map(tuple, paper_sources))
+            total.notices.update(map(tuple, notices))
+            total.score_lists += map(tuple, lists)
+        total.sources = {Origin(*source) for source in sources}
+        return total
 
 
 @dataclass(frozen=True)
-class Work:
+class UpdatePlan:
+    """An `UpdatePlan` says which papers keep their rows and which are derived again."""
+
     kept: set[str]
-    """The papers whose rows still hold."""
-    marks: dict[str, str]
-    """Of the others."""
-    basis: Row
-    """The ledger's row of no paper: the rules and the batches that the tables will stand on."""
+    stale: dict[str, str]
+    """The new fingerprint of each paper to derive."""
+    header: Row
+    """The ledger's row without a paper id. It names the rules and batches behind the tables."""
 
 
-def work_owed(snapshot: Snapshot, context: Context, rules: object, ledger: pa.Table | None) -> Work:
-    """Nothing is kept beside rows without ids, which may join any paper."""
+def plan_update(
+    snapshot: Snapshot, context: Context, rules: object, ledger: pa.Table | None
+) -> UpdatePlan:
+    """Compare the record with the ledger. Rows without ids may join any paper: then all rerun."""
     venue, salt = context.venue, fingerprint(rules)
     ledger = SCHEMA.empty_table() if ledger is None else ledger
-    before = dict(zip(ledger["paper_id"].to_pylist(), ledger["mark"].to_pylist(), strict=True))
-    earlier_salt, *tokens = before.pop("", "").split(" ")
-    touched = snapshot.papers_touched(venue, tokens) if earlier_salt == salt else None
-    marks = {} if touched is None else {p: mark for p, mark in before.items() if p not in touched}
-    marks |= snapshot.paper_marks(venue, context.sweep, salt, touched)
-    kept = {paper for paper, mark in marks.items() if before.get(paper) == mark}
-    if any(map(is_title_key, before.keys() | marks.keys())):
+    previous = dict(zip(ledger["paper_id"].to_pylist(), ledger["mark"].to_pylist(), strict=True))
+    previous_salt, *tokens = previous.pop("", "").split(" ")
+    touched = snapshot.papers_touched(venue, tokens) if previous_salt == salt else None
+    current = {} if touched is None else {p: key for p, key in previous.items() if p not in touched}
+    current |= snapshot.paper_marks(venue, context.sweep, salt, touched)
+    kept = {paper for paper, key in current.items() if previous.get(paper) == key}
+    if any(map(is_title_key, previous.keys() | current.keys())):
         kept = set()
-    basis = Share().row("", " ".join([salt, *snapshot.tokens(venue)]))
-    return Work(kept, {paper: mark for paper, mark in marks.items() if paper not in kept}, basis)
+    header = Contribution().to_row("", " ".join([salt, *snapshot.tokens(venue)]))
+    stale = {paper: key for paper, key in current.items() if paper not in kept}
+    return UpdatePlan(kept, stale, header)
 
 
-def spliced(earlier: pa.Table, kept: Collection[str], new: pa.Table) -> pa.Table:
-    """The earlier rows of the kept papers, and the new rows, in the order of their papers."""
-    both = pa.concat_tables([earlier.replace_schema_metadata(), new])
-    is_wanted = np.ones(len(both), bool)
-    is_wanted[: len(earlier)] = pc.is_in(earlier["paper_id"], pa.array(kept, pa.string()))
-    order = pc.sort_indices(both["paper_id"]).to_numpy().astype(int)
-    order = order[is_wanted[order]]
+def splice_rows(previous: pa.Table, kept: Collection[str], new: pa.Table) -> pa.Table:
+    """Return the `previous` rows of the kept papers and the `new` rows, sorted by paper."""
+    combined = pa.concat_tables([previous.replace_schema_metadata(), new])
+    keep = np.ones(len(combined), bool)
+    keep[: len(previous)] = pc.is_in(previous["paper_id"], pa.array(kept, pa.string()))
+    order = pc.sort_indices(combined["paper_id"]).to_numpy().astype(int)
+    order = order[keep[order]]
     # Slices copy no text, and have no limit on its size.
     runs = np.split(order, np.flatnonzero(np.diff(order) != 1) + 1)
-    return pa.concat_tables([new[:0], *(both.slice(r[0], len(r)) for r in runs if len(r))])
+    return pa.concat_tables([new[:0], *(combined.slice(r[0], len(r)) for r in runs if len(r))])

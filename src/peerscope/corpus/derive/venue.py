@@ -1,31 +1,22 @@
-"""All of one venue's tables, from its sightings. The order of import plays no part."""
+"""Deriving all of one venue's tables from its sightings, whatever order they were imported in."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, field
 from itertools import groupby
 
 import pyarrow as pa
 
 from peerscope.core.settings import Settings
-from peerscope.corpus.derive import ledger, withheld
+from peerscope.corpus.derive import ledger, outcomes, withheld
 from peerscope.corpus.derive.context import Context, Visibility
-from peerscope.corpus.derive.files import file_rows
 from peerscope.corpus.derive.forum import Forum
-from peerscope.corpus.derive.ledger import Share
-from peerscope.corpus.derive.outcomes import (
-    Claim,
-    claims_of_forum,
-    claims_of_row,
-    resolve,
-    with_absence,
-)
-from peerscope.corpus.derive.papers import merge_versions, paper_versions
+from peerscope.corpus.derive.ledger import Contribution
+from peerscope.corpus.derive.papers import file_rows, merge_versions, paper_versions
 from peerscope.corpus.derive.ratings import KnownReview, check_scale, rating_rows
-from peerscope.corpus.derive.review_ratings import review_rating_table
-from peerscope.corpus.derive.threads import thread_table
-from peerscope.corpus.derive.withheld import Hiding, Withheld
-from peerscope.corpus.facts import Resolved, venue_facts
+from peerscope.corpus.derive.review_tables import review_rating_table, thread_table
+from peerscope.corpus.derive.withheld import HiddenNotes, HiddenReasons
+from peerscope.corpus.facts import ResolvedFacts, venue_facts
 from peerscope.corpus.notes import NoteKind, public_content, whole_number
 from peerscope.corpus.phases import Calendar
 from peerscope.corpus.record.entries import Kind, Sighting
@@ -33,6 +24,7 @@ from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import FROM_RECORD, Row
 from peerscope.corpus.titles import is_title_key, title_key
 
+Tables = dict[str, pa.Table]
 VERSION = 11
 """Raise it when the same record would give other tables."""
 BY_PAPER = {ledger.NAME: ledger.SCHEMA, withheld.NAME: withheld.SCHEMA} | {
@@ -45,103 +37,99 @@ BY_PAPER = {ledger.NAME: ledger.SCHEMA, withheld.NAME: withheld.SCHEMA} | {
 
 @dataclass
 class _Paper:
-    """What is kept of a paper between reading its notes and joining the rows that lack ids."""
+    """A `_Paper` holds what was read of a paper until rows without ids have been joined to it."""
 
     sightings: defaultdict[Kind, list[Sighting]] = field(default_factory=lambda: defaultdict(list))
-    """Of the notes, only the submission's."""
-    claims: list[Claim] = field(default_factory=list)
+    """Its sightings by kind. Of the notes, only the submission's are kept."""
+    claims: list[outcomes.Claim] = field(default_factory=list)
     reviews: list[KnownReview] = field(default_factory=list)
     number: int | None = None
     visibility: Visibility = Visibility.PUBLIC
     is_hidden: bool = False
-    """It gives no rows. It is here so that the rows without ids that are its own stay hidden."""
+    """A hidden paper gives no rows. It is kept so that rows that match its title stay hidden."""
 
     def titles(self) -> set[str]:
-        return titles_in([*self.sightings[Kind.NOTE], *self.sightings[Kind.ROW]])
+        return known_titles([*self.sightings[Kind.NOTE], *self.sightings[Kind.ROW]])
 
 
-def titles_in(sightings: list[Sighting]) -> set[str]:
-    """Every title under which a paper's submission note or a table has shown it."""
-    own = (s for s in sightings if s.item == s.paper)
-    found = ((public_content(s.payload) if s.kind == Kind.NOTE else s.payload) for s in own)
-    return {fields["title"] for fields in found if isinstance(fields.get("title"), str)}
+def known_titles(sightings: list[Sighting]) -> set[str]:
+    """Return every title under which a paper's submission note or a table has shown it."""
+    direct = (s for s in sightings if s.item == s.paper)
+    contents = ((public_content(s.payload) if s.kind == Kind.NOTE else s.payload) for s in direct)
+    return {fields["title"] for fields in contents if isinstance(fields.get("title"), str)}
 
 
 def derive_venue(
-    snapshot: Snapshot,
-    venue: str,
-    settings: Settings,
-    earlier: Mapping[str, pa.Table],
-    hiding: Hiding = frozenset(),
-) -> dict[str, pa.Table]:
-    """`earlier` is what it last returned, or empty. The result is the same, but comes sooner."""
+    snapshot: Snapshot, venue: str, settings: Settings, previous: Tables, hide: HiddenReasons
+) -> Tables:
+    """Return a venue's tables. `previous`, its last result or empty, only makes it faster."""
     resolved = venue_facts(snapshot, venue, settings)
-    facts = resolved.facts
+    facts, accepted_list = resolved.facts, resolved.accepted_list
     sweep = snapshot.last_sweep(venue)
-    context = Context(
-        venue, Calendar(facts), facts.form, facts.scale, sweep, resolved.accepted_list
-    )
-    rules = [VERSION, facts.model_dump_json(), resolved.accepted_list]
-    work = ledger.work_owed(snapshot, context, rules, earlier.get(ledger.NAME))
-    tables = _paper_tables(context, snapshot.sightings(venue, papers=work.marks), work, hiding)
-    if kept := work.kept:
-        tables = {name: ledger.spliced(earlier[name], kept, own) for name, own in tables.items()}
+    context = Context(venue, Calendar(facts), facts.form, facts.scale, sweep, accepted_list)
+    rules = [VERSION, facts.model_dump_json(), accepted_list]
+    plan = ledger.plan_update(snapshot, context, rules, previous.get(ledger.NAME))
+    tables = _paper_tables(context, snapshot.sightings(venue, papers=plan.stale), plan, hide)
+    if plan.kept:
+        for name, new in tables.items():
+            tables[name] = ledger.splice_rows(previous[name], plan.kept, new)
     tables["threads"] = thread_table(tables["reviews"], tables["ratings"], tables["comments"])
-    tables |= _venue_tables(context, resolved, Share.of_all(tables[ledger.NAME]))
+    tables |= _venue_tables(context, resolved, Contribution.from_ledger(tables[ledger.NAME]))
     return tables | {"review_ratings": review_rating_table(tables)}
 
 
 def _paper_tables(
-    context: Context, sightings: Iterable[Sighting], work: ledger.Work, hiding: Hiding
-) -> dict[str, pa.Table]:
+    context: Context, sightings: Iterable[Sighting], plan: ledger.UpdatePlan, hide: HiddenReasons
+) -> Tables:
     rows: dict[str, list[Row]] = {name: [] for name in BY_PAPER}
     papers: dict[str, _Paper] = {}
-    shares: dict[str, Share] = {}
+    contributions: dict[str, Contribution] = {}
     for paper_id, group in groupby(sightings, key=lambda s: s.paper):
-        forum = Forum(context, own := list(group))
-        closed = Withheld(context, forum, own)
-        rows[withheld.NAME] += closed.rows()
-        if not (shown := closed.shown(hiding) if hiding else own):
-            papers[paper_id] = _read_paper(context, forum, own, defaultdict(list))
-            papers[paper_id].is_hidden, shares[paper_id] = True, Share()
+        forum = Forum(context, seen := list(group))
+        hidden = HiddenNotes(context, forum, seen)
+        rows[withheld.NAME] += hidden.rows()
+        if not (visible := hidden.visible_sightings(hide) if hide else seen):
+            papers[paper_id] = _read_paper(context, forum, seen, defaultdict(list))
+            papers[paper_id].is_hidden, contributions[paper_id] = True, Contribution()
             context.take_notices()
             continue
-        forum = forum if len(shown) == len(own) else Forum(context, shown)
-        papers[paper_id] = _read_paper(context, forum, shown, rows)
-        lists = [s for s in shown if s.kind == Kind.SCORES]
-        shares[paper_id] = Share(
-            {sighting.source for sighting in shown},
+        forum = forum if len(visible) == len(seen) else Forum(context, visible)
+        papers[paper_id] = _read_paper(context, forum, visible, rows)
+        lists = [s for s in visible if s.kind == Kind.SCORES]
+        contributions[paper_id] = Contribution(
+            {sighting.source for sighting in visible},
             context.take_notices(),
             [(s.source.name, s.seen_at, s.payload["ratings"]) for s in lists],
         )
     _join_by_title(context, papers)
-    of_the_venue = context.take_notices()
+    venue_notices = context.take_notices()
     for paper_id in sorted(key for key, paper in papers.items() if not paper.is_hidden):
         _finish_paper(context, paper_id, papers[paper_id], rows)
-        shares[paper_id].notices |= context.take_notices()
-    context.notices = of_the_venue
-    rows[ledger.NAME] = [work.basis, *(own.row(p, work.marks[p]) for p, own in shares.items())]
+        contributions[paper_id].notices |= context.take_notices()
+    context.notices = venue_notices
+    rows[ledger.NAME] = [plan.header]
+    rows[ledger.NAME] += (c.to_row(p, plan.stale[p]) for p, c in contributions.items())
     return {name: pa.Table.from_pylist(rows[name], schema) for name, schema in BY_PAPER.items()}
 
 
-def _venue_tables(context: Context, resolved: Resolved, whole: Share) -> dict[str, pa.Table]:
+def _venue_tables(context: Context, resolved: ResolvedFacts, total: Contribution) -> Tables:
     venue, facts = context.venue, resolved.facts
-    for name, taken in resolved.conflicts.items():
-        context.notice("venue facts conflict", name, f"took {taken}")
-    check_scale(context, whole.score_lists)
+    for name, value in resolved.conflicts.items():
+        context.notice("venue facts conflict", name, f"took {value}")
+    check_scale(context, total.score_lists)
     scale = ", ".join(f"{value:g}" for value in facts.scale) or None
     rows: dict[str, list[Row]] = {
         "venues": [{**facts.model_dump(), "venue": venue, "scale": scale}],
         "sources": [
             {"venue": venue, "source": name, "origin": origin or None, "licence": licence or None}
-            for name, origin, licence in sorted(map(astuple, whole.sources))
+            for name, origin, licence in sorted(map(astuple, total.sources))
         ],
         "notices": [
             {"venue": venue, "kind": kind, "item": item, "detail": detail or None}
-            for kind, item, detail in sorted(context.notices | whole.notices)
+            for kind, item, detail in sorted(context.notices | total.notices)
         ],
     }
-    return {name: pa.Table.from_pylist(own, FROM_RECORD[name]) for name, own in rows.items()}
+    return {name: pa.Table.from_pylist(rows[name], FROM_RECORD[name]) for name in rows}
 
 
 def _read_paper(
@@ -151,7 +139,7 @@ def _read_paper(
     for sighting in sightings:
         if sighting.kind not in (Kind.NOTE, Kind.REVISION):
             paper.sightings[sighting.kind].append(sighting)
-    paper.claims += claims_of_forum(context, forum)
+    paper.claims += outcomes.forum_claims(context, forum)
     for history in forum.notes.values():
         if history.kind == NoteKind.SUBMISSION:
             paper.sightings[Kind.NOTE] = history.sightings
@@ -174,28 +162,28 @@ def _join_by_title(context: Context, papers: dict[str, _Paper]) -> None:
     A row that matches none becomes a paper of its own if it brings an abstract or a file, or
     if the venue has no ids at all. Otherwise it waits in the record for its paper.
     """
-    owners: dict[str, set[str]] = {}
+    ids_by_key: dict[str, set[str]] = {}
     keys = [key for key in papers if is_title_key(key)]
     has_ids = len(keys) < len(papers)
     for paper_id in papers.keys() - keys if keys else ():
         for title in papers[paper_id].titles():
-            owners.setdefault(title_key(title), set()).add(paper_id)
+            ids_by_key.setdefault(title_key(title), set()).add(paper_id)
     for key in keys:
-        found, loose = sorted(owners.get(key, ())), papers[key]
+        matches, titled = sorted(ids_by_key.get(key, ())), papers[key]
         has_text = any(
-            "waits_for_paper" not in file.payload for file in loose.sightings[Kind.FILE]
-        ) or any("abstract" in row.payload for row in loose.sightings[Kind.ROW])
-        if not found and (has_text or not has_ids):
+            "waits_for_paper" not in file.payload for file in titled.sightings[Kind.FILE]
+        ) or any("abstract" in row.payload for row in titled.sightings[Kind.ROW])
+        if not matches and (has_text or not has_ids):
             continue
         del papers[key]
-        if loose.is_hidden:
+        if titled.is_hidden:
             continue
-        if len(found) == 1:
-            for kind, sightings in loose.sightings.items():
-                papers[found[0]].sightings[kind] += sightings
+        if len(matches) == 1:
+            for kind, sightings in titled.sightings.items():
+                papers[matches[0]].sightings[kind] += sightings
         else:
-            kind_of_notice = "title of several papers" if found else "title of no paper"
-            context.notice(kind_of_notice, min(loose.titles(), default=key), ", ".join(found))
+            kind_of_notice = "title of several papers" if matches else "title of no paper"
+            context.notice(kind_of_notice, min(titled.titles(), default=key), ", ".join(matches))
 
 
 def _finish_paper(
@@ -203,14 +191,16 @@ def _finish_paper(
 ) -> None:
     by_kind = paper.sightings
     versions = paper_versions(context, paper_id, by_kind[Kind.NOTE] + by_kind[Kind.ROW])
-    claims = paper.claims + [c for row in by_kind[Kind.ROW] for c in claims_of_row(context, row)]
+    claims = list(paper.claims)
+    for row in by_kind[Kind.ROW]:
+        claims += outcomes.row_claims(context, row)
     if by_kind[Kind.NOTE] or by_kind[Kind.ROW] or paper.reviews:  # A lone file may be anything.
-        claims = with_absence(context, paper_id, claims)
+        claims = outcomes.add_absence_claim(context, paper_id, claims)
     rows["paper_versions"] += versions
     rows["papers"].append(
         {"venue": context.venue, "paper_id": paper_id, "number": paper.number}
         | merge_versions(versions)
-        | resolve(context, paper_id, claims)
+        | outcomes.resolve_claims(context, paper_id, claims)
         | {"visibility": paper.visibility}
     )
     rows["ratings"] += rating_rows(context, paper_id, paper.reviews, by_kind[Kind.SCORES])

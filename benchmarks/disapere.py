@@ -66,8 +66,7 @@ def _coverage(pairs: list[Any]) -> None:
     from peerscope.evaluation.bootstrap import Bootstrap
     from peerscope.evaluation.cross_validation import Predictions
     from peerscope.evaluation.metrics import auc
-    from peerscope.tools.advise.concerns import concerns_in
-    from peerscope.tools.advise.coverage import ANSWERED, matches
+    from peerscope.tools.advise.concerns import ANSWERED_SCORE, find_concerns, match_concerns
 
     rows, critical, listed = [], [], []
     for pair in pairs:
@@ -83,8 +82,8 @@ def _coverage(pairs: list[Any]) -> None:
         links = [s["alignment"] for s in pair["rebuttal_sentences"]]
         aligned = {at for kind, some in links if kind == "context_sentences" for at in some}
         said = [_words(sentence["text"]) for sentence in pair["rebuttal_sentences"]]
-        concerns, inside = concerns_in(review), set()
-        for concern, match in zip(concerns, matches(concerns, review, draft), strict=True):
+        concerns, inside = find_concerns(review), set()
+        for concern, match in zip(concerns, match_concerns(concerns, review, draft), strict=True):
             held = {
                 at for at, middle in enumerate(middles) if concern.start <= middle < concern.end
             }
@@ -102,7 +101,7 @@ def _coverage(pairs: list[Any]) -> None:
     )
     table = pd.DataFrame(rows, columns=["paper_id", "label", "score", "overlap"])
     bootstrap = Bootstrap(Predictions(table.assign(item_id=table.index, fold=0)), 0)
-    gain, flagged = bootstrap.difference(auc, "score", "overlap"), table["score"] < ANSWERED
+    gain, flagged = bootstrap.difference(auc, "score", "overlap"), table["score"] < ANSWERED_SCORE
     unanswered = ~table["label"]
     report(
         f"Whether {len(table):,} concerns are answered: AUC {bootstrap.estimate(auc)}; overlap "

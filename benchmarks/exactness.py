@@ -13,9 +13,9 @@ import data
 from measure import report
 from peerscope import Document, anonymise, paper_features
 from peerscope.core.extraction_settings import ExtractionSettings
-from peerscope.documents.counts import structure_of
-from peerscope.documents.jobs import read_all
-from peerscope.documents.labels import is_statement
+from peerscope.documents.parallel import read_all
+from peerscope.documents.patterns import is_statement
+from peerscope.documents.summary import count_structure
 
 Documents = dict[Path, Document]
 
@@ -53,7 +53,9 @@ def is_right(column: str, found: object, true: str) -> bool:
 
 def read(files: list[Path], backend: str) -> Documents:
     jobs = [(file, {}) for file in files]
-    results = read_all(jobs, "peerscope.documents.job:whole", ExtractionSettings(backend))
+    results = read_all(
+        jobs, "peerscope.documents.parallel:return_document", ExtractionSettings(backend)
+    )
     return {f: Document.from_json(r["document"]) for f, r in zip(files, results, strict=True)}
 
 
@@ -62,7 +64,7 @@ def scores(documents: Documents, *, held_out: bool) -> dict[str, tuple[int, int]
     right, filled = Counter(), Counter()
     for file, row in truth().items():
         if is_held_out(file) == held_out:
-            found = structure_of(documents[file])
+            found = count_structure(documents[file])
             filled.update(list(row))
             right.update(column for column in row if is_right(column, found[column], row[column]))
     return {column: (right[column], filled[column]) for column in TARGETS}

@@ -20,12 +20,12 @@ from measure import report
 from peerscope import Document, paper_features, read_document
 from peerscope.core.text import decode
 from peerscope.documents.anonymise import anonymised_blocks
-from peerscope.documents.counts import structure_of
 from peerscope.documents.cues import NO_LINE_NUMBERS
-from peerscope.documents.formats import Format, format_of
+from peerscope.documents.formats import Format, detect_format
 from peerscope.documents.markdown import parse_markdown
-from peerscope.documents.plain_text import parse_plain_text
-from peerscope.features.traits import paper_traits
+from peerscope.documents.plain.reader import parse_plain_text
+from peerscope.documents.summary import count_structure
+from peerscope.features.extra_features import compute_extra_features
 
 TEXTS = data.ROOT / "more/texts/iclr2018_texts_2017-11-01.tar.xz"
 NOTES = data.ROOT / "more/abstracts/iclr2018_notes_2017-11-01.json.bz2"
@@ -51,7 +51,11 @@ def letters(text: str | None) -> str:
 def measures(document: Document) -> dict[str, object]:
     """The appendix is left out, since the Markdown stops after the references."""
     main = replace(document, blocks=tuple(b for b in document.blocks if b.part != "appendix"))
-    return structure_of(main) | paper_features(main) | paper_traits(main, anonymised_blocks(main))
+    return (
+        count_structure(main)
+        | paper_features(main)
+        | compute_extra_features(main, anonymised_blocks(main))
+    )
 
 
 def beside_notes(documents: dict[str, Document]) -> None:
@@ -108,7 +112,7 @@ def from_poppler(scratch: Path) -> None:
 def plain_text(scratch: Path) -> None:
     data.require()
     files = files_of_2018()
-    texts = {forum: text for forum, text in files.items() if format_of(text) == Format.TEXT}
+    texts = {forum: text for forum, text in files.items() if detect_format(text) == Format.TEXT}
     print(f"{len(texts):,} of {len(files):,} files are papers; not {files.keys() - texts.keys()}.")
     start = time.process_time()
     documents = {forum: parse_plain_text(decode(text)) for forum, text in texts.items()}

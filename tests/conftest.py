@@ -81,7 +81,7 @@ def two_measured_years(tmp_path_factory):
     corpus = Corpus(folder / "workspace")
     for year in (2020, 2021):
         import_year(corpus, folder, year)
-    FeatureStore(corpus).of(corpus.table("documents"))
+    FeatureStore(corpus).features(corpus.table("documents"))
     return folder
 
 

@@ -5,9 +5,9 @@ import pytest
 from helpers import REPOSITORY, write
 from pdfs import save, whole_paper
 from peerscope import Corpus, load_recipe
-from peerscope.core.config import flattened
+from peerscope.core.config import flatten_dict
 from peerscope.core.settings import Settings
-from peerscope.corpus.families import describe
+from peerscope.corpus.families import describe_venue
 from peerscope.corpus.importers.manifest import Manifest
 from peerscope.corpus.schemas import FROM_RECORD
 from peerscope.simulator.config import DemoConfig
@@ -38,14 +38,14 @@ def test_the_python_examples_run_on_the_demo(tmp_path, monkeypatch, capsys):
 
 def test_the_example_settings_are_valid(tmp_path):
     (example,) = examples("extraction.md", "toml")
-    assert Settings.from_toml(write(tmp_path / "s.toml", example)).extraction.caps.seconds == 120
+    assert Settings.from_toml(write(tmp_path / "s.toml", example)).extraction.limits.seconds == 120
 
 
 def test_the_example_family_is_valid(tmp_path):
     (example,) = examples("venues.md", "toml")
     settings = Settings.from_toml(write(tmp_path / "s.toml", example))
-    assert describe("kite2026", settings).group == "kites.org/KITE/2026/Conference"
-    assert describe("iclr2028", settings).accept_from == 3
+    assert describe_venue("kite2026", settings).group == "kites.org/KITE/2026/Conference"
+    assert describe_venue("iclr2028", settings).accept_from == 3
 
 
 def test_the_example_recipe_is_valid_and_every_key_is_documented(tmp_path):
@@ -53,7 +53,7 @@ def test_the_example_recipe_is_valid_and_every_key_is_documented(tmp_path):
     recipe = load_recipe(write(tmp_path / "own.toml", example))
     assert (recipe.name, recipe.lora.rank, recipe.pretrain.epochs) == ("own", 16, 3)
     named = set(re.findall(r"`([\w.]+)`", (DOCS / "training.md").read_text()))
-    for key in flattened(recipe.model_dump(exclude={"origin", "changes", "classes"})):
+    for key in flatten_dict(recipe.model_dump(exclude={"origin", "changes", "classes"})):
         assert {key, re.sub(r"^(pretrain|finetune)\.", "", key)} & named, key
 
 

@@ -234,7 +234,7 @@ def test_the_shipped_models_features_agree_between_a_pdf_and_its_markdown():
         drafts = [read_draft(read_document(file), file) for file in files]
         model, (pdf, text) = DraftModel.read(SHIPPED), (draft["values"] for draft in drafts)
         gap = {n: (asinh(pdf[n]) - asinh(text[n])) / term.scale for n, term in model.terms.items()}
-        of_pdf, of_text = (model.wording.deviations(draft["body"]) for draft in drafts)
+        of_pdf, of_text = (model.wording.z_score(draft["body"]) for draft in drafts)
         gaps.append(gap | {"wording": of_pdf - of_text})
     assert pd.DataFrame(gaps).abs().median().max() < 0.25
 

@@ -3,7 +3,7 @@
 from .studies.acceptance.config import AcceptanceConfig as AcceptanceConfig
 from .evaluation.audit.findings import Audit as Audit
 from .corpus.corpus import Corpus as Corpus
-from .documents.model import Document as Document
+from .documents.document import Document as Document
 from .core.dropped import Dropped as Dropped
 from .evaluation.intervals import Estimate as Estimate
 from .core.errors import PeerscopeError as PeerscopeError

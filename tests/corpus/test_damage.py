@@ -97,7 +97,7 @@ def test_damaged_tables_and_caches_are_rebuilt(filled, damage):
     def read():
         corpus = Corpus(filled.workspace.root)
         store, documents = FeatureStore(corpus), corpus.view("latest").documents
-        texts, features = store.texts(documents["sha256"]), store.of(documents)
+        texts, features = store.texts(documents["sha256"]), store.features(documents)
         return all_tables(corpus) | {"documents": documents, "texts": texts, "features": features}
 
     before, root = read(), filled.workspace.root
@@ -109,7 +109,7 @@ def test_damaged_tables_and_caches_are_rebuilt(filled, damage):
 
 def test_a_cache_that_is_damaged_between_two_writes_takes_the_second(corpus):
     cache = StageCache(corpus.workspace, "stage", 1)
-    assert cache.of_texts(["a", "b"], str.upper, "Working") == ["A", "B"]
+    assert cache.map_texts(["a", "b"], str.upper, "Working") == ["A", "B"]
     cut(next(corpus.workspace.cache.glob("stages/*")))
     cache.put({"key": 1})
     assert cache.get(["key"]) == {"key": 1}

@@ -65,7 +65,7 @@ def test_only_a_sweep_has_every_papers_sightings_compared(corpus, forums, tmp_pa
             before = snapshot.tokens("iclr2021")
         change()
         with corpus.record.snapshot() as snapshot:
-            return snapshot.papers_touched("iclr2021", before)
+            return snapshot.changed_papers("iclr2021", before)
 
     day = write_notes(tmp_path / "day.jsonl", comment("cc", "c", "rc"), review("re", "e", 8))
     assert touched_by(lambda: corpus.import_paths(day)) == {"c", "e"}

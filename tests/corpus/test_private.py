@@ -19,7 +19,7 @@ from helpers import (
     write_notes,
 )
 from peerscope import Corpus, PeerscopeError, ReviewsConfig, advise, study_reviews
-from peerscope.corpus.crawl.public import public_part
+from peerscope.corpus.crawl.replies import public_part
 from peerscope.corpus.notes import is_public
 from peerscope.corpus.schemas import FROM_RECORD
 from review_helpers import import_cycle

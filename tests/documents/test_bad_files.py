@@ -15,7 +15,7 @@ from helpers import column, peerscope, write
 from pdfs import plain, save, whole_paper
 from peerscope import Corpus, PeerscopeError, read_document
 from peerscope.core import workers
-from peerscope.core.workers import Caps, Stopped, run_isolated
+from peerscope.core.workers import ResourceLimits, WorkerFailure, run_isolated
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def act(monkeypatch):
 
     def run(actions, count=1, seconds=60, **extra):
         items = ({"how": how, **extra} for how in actions)
-        return run_isolated("trouble:act", items, count, Caps(seconds, 0.3))
+        return run_isolated("trouble:act", items, count, ResourceLimits(seconds, 0.3))
 
     return run
 
@@ -126,7 +126,7 @@ def test_the_record_tries_a_stopped_file_again_when_the_caps_change(corpus, tmp_
 )
 def test_a_worker_in_trouble_loses_one_item(act, how, reason):
     results = list(act(["a", how, "b", "c"], count=2, seconds=2 if how == "hang" else 60))
-    assert results.pop(1) == Stopped(reason)
+    assert results.pop(1) == WorkerFailure(reason)
     assert [name for name, _ in results] == ["a", "b", "c"]
 
 
@@ -144,8 +144,8 @@ def test_a_stopped_worker_takes_its_children_with_it(act, tmp_path):
 
 
 def test_items_are_taken_as_needed_and_workers_are_renewed_and_ended(act, monkeypatch):
-    monkeypatch.setattr(workers, "_AHEAD", 5)
-    monkeypatch.setattr(workers, "_ITEMS_IN_A_LIFE", 10)
+    monkeypatch.setattr(workers, "_MAX_RESULTS_AHEAD", 5)
+    monkeypatch.setattr(workers, "_MAX_ITEMS_PER_WORKER", 10)
     numbers = iter(range(10**9))
     results = act(map(str, numbers))
     pids = {next(results)[1] for _ in range(25)}
@@ -158,4 +158,4 @@ def test_a_fault_of_the_installation_ends_the_run(act):
     with pytest.raises(PeerscopeError, match="A part is not installed"):
         list(act(["a", "refuse", "hang"], count=2))
     with pytest.raises(PeerscopeError, match=r"did not start: .*absent"):
-        list(run_isolated("absent:act", [{}], 1, Caps(60, 1)))
+        list(run_isolated("absent:act", [{}], 1, ResourceLimits(60, 1)))

@@ -10,7 +10,7 @@ from peerscope.core.workspace import Workspace
 from peerscope.documents.formats import detect_format, find_papers, looks_like_paper
 from peerscope.documents.plain.reader import parse_plain_text
 from peerscope.documents.summary import count_structure
-from peerscope.evaluation.audit.marks import MarkProbes
+from peerscope.evaluation.audit.cues import CueProbes
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.tools.assess.assessment import assess
 
@@ -302,7 +302,7 @@ def test_extract_takes_a_folders_papers_and_not_its_own_output(tmp_path):
 def test_assess_does_not_claim_that_nothing_is_hidden(tmp_path):
     assessment = assess(write(tmp_path / "draft.txt", TYPED), Workspace(tmp_path / "workspace"))
     assert assessment.hidden_text is None
-    assert [slip.kind for slip in assessment.slips] == ["named authors"]
+    assert [issue.kind for issue in assessment.slips] == ["named authors"]
 
 
 def test_a_study_takes_whole_texts_and_measures_them_like_the_cut_ones(corpus, tmp_path):
@@ -322,7 +322,7 @@ def test_a_study_takes_whole_texts_and_measures_them_like_the_cut_ones(corpus, t
     assert column(mixed.papers, "paper_id", "total_words")["p2019-0"] == main_words
     assert mixed.papers[["appendix_word_count", "total_pages"]].isna().all(axis=None)
     assert any("without its appendix" in note for note in mixed.notes)
-    [finding] = MarkProbes(mixed.papers).sources()
+    [finding] = CueProbes(mixed.papers).sources()
     assert finding.verdict == "clean" and "formats differ between venues" in finding.message
 
     alone = prepare(corpus, AcceptanceConfig(train="iclr2019"))

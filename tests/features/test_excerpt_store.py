@@ -10,8 +10,8 @@ from pdfs import NAMED, PUBLISHED, TITLE, Paper, prose, whole_paper
 from peerscope.documents.anonymise import anonymised_blocks
 from peerscope.documents.excerpts import excerpts
 from peerscope.documents.markdown import parse_markdown
-from peerscope.documents.native.pdfium import opened
-from peerscope.documents.pictures import page_places
+from peerscope.documents.native.pdfium import open_pdf
+from peerscope.documents.render import page_places
 from peerscope.features.excerpt_store import ExcerptStore
 
 
@@ -63,7 +63,7 @@ def test_the_first_two_figures_are_cut_out_and_made_again_if_lost(corpus, tmp_pa
 @pytest.mark.parametrize("layout", [{}, {"head": PUBLISHED, "authors": NAMED, "numbers": None}])
 def test_the_pages_show_no_head_author_or_line_number(layout):
     content = whole_paper(**layout)
-    with opened(content) as pdf:
+    with open_pdf(content) as pdf:
         shown = [
             pdf[page - 1]
             .get_textpage()

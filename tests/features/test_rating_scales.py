@@ -7,7 +7,7 @@ import pytest
 from helpers import decision, review, submission, write, write_notes
 from peerscope import Corpus, PeerscopeError, RebuttalsConfig, ReviewsConfig
 from peerscope.core.settings import Settings
-from peerscope.corpus.families import describe
+from peerscope.corpus.families import describe_venue
 from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.features.ratings import RATINGS, RatingScale
 from peerscope.features.score_classes import classify_ratings
@@ -29,7 +29,7 @@ FOUR_POINTS = (
 
 
 def get_scale(venue):
-    return RatingScale.from_facts(describe(venue, Settings()))
+    return RatingScale.from_facts(describe_venue(venue, Settings()))
 
 
 def import_year(corpus, folder, venue, ratings, raised_to=None):

@@ -5,7 +5,7 @@ import pytest
 from helpers import column, write
 from peerscope import Corpus, PeerscopeError
 from peerscope.core.settings import Settings
-from peerscope.corpus.families import describe
+from peerscope.corpus.families import describe_venue
 from peerscope.features.table import FeatureStore
 from peerscope.simulator import config, load
 from peerscope.simulator.conference import Conference
@@ -39,7 +39,7 @@ def test_the_tables_equal_the_truth_on_both_apis(demo):
 
 
 def test_the_features_read_from_the_pdfs_equal_the_truth(demo):
-    features = FeatureStore(demo).of(demo.view("submission").documents)
+    features = FeatureStore(demo).features(demo.view("submission").documents)
     for name, truth in (
         ("image_count", "figures"),
         ("table_count", "tables"),
@@ -89,7 +89,7 @@ def test_the_last_year_has_the_form_and_the_ratings_of_iclr_2027(demo):
     assert set(reviews["informativeness"]) == {1, 2, 3} and reviews["contribution"].isna().all()
     papers = Conference(DemoConfig(papers_per_year=1500)).papers(2024)
     first = [review.rating_initial for paper in papers for review in paper.reviews]
-    real = describe("iclr2027", Settings()).rating_counts
+    real = describe_venue("iclr2027", Settings()).rating_counts
     for rating, count in real.items():
         share = first.count(rating) / len(first)
         assert share == pytest.approx(count / sum(real.values()), abs=0.02)

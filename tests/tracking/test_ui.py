@@ -12,9 +12,9 @@ import pytest
 import requests
 
 from helpers import command, environment, peerscope, python, write
-from peerscope.core import standing
+from peerscope.core import local_servers
 from peerscope.core.errors import WorkspaceError
-from peerscope.core.login import login_file, workspace_login
+from peerscope.core.local_servers import login_file, workspace_login
 from peerscope.core.workspace import Workspace
 from stacks import guards
 
@@ -45,9 +45,9 @@ def test_the_login_is_private_stable_and_the_workspaces_own(tmp_path):
 @pytest.fixture
 def beside_up(tmp_path):
     """A workspace as a running `up` leaves it, without the servers."""
-    with standing.claim(workspace := Workspace(tmp_path)):
+    with local_servers.claim(workspace := Workspace(tmp_path)):
         servers = {"prefect": (PREFECT, "me:for-prefect"), "mlflow": (MLFLOW, "me:for-mlflow")}
-        standing.announce(workspace, servers)
+        local_servers.announce(workspace, servers)
         yield tmp_path
 
 

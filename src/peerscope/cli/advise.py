@@ -9,7 +9,7 @@ import typer
 
 from peerscope.cli.options import IncludePrivate, Json, Workspace, champion_for
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
-from peerscope.core.text import encodable
+from peerscope.core.text import to_encodable
 
 if TYPE_CHECKING:
     from peerscope.tools.advise.advice import Advice
@@ -77,7 +77,7 @@ def advise(
         advice = replace(advice, notes=(champion.note, *advice.notes))
     if as_json:
         guidance = [tip.model_dump() for tip in advice.guidance]
-        show_json(vars(advice) | {"paper": encodable(advice.paper), "guidance": guidance})
+        show_json(vars(advice) | {"paper": to_encodable(advice.paper), "guidance": guidance})
     else:
         _show_probabilities(advice)
         _show_concerns(advice, has_draft=bool(draft))

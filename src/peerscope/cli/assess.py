@@ -8,7 +8,7 @@ import typer
 from peerscope.cli.options import Json, Workspace, champion_for, fetched_model, require_html
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.core.errors import InputError
-from peerscope.core.text import encodable
+from peerscope.core.text import to_encodable
 
 if TYPE_CHECKING:
     from peerscope.tools.assess.assessment import Assessment
@@ -62,7 +62,7 @@ def assess(
     if not output:
         opened.keep_private()
     if as_json:
-        show_json(asdict(assessment) | {"page": encodable(page)})
+        show_json(asdict(assessment) | {"page": to_encodable(page)})
     else:
         _show_assessment(assessment)
         show(f"\nPage: {page}")

@@ -16,7 +16,6 @@ from peerscope.cli import (
     backups,
     crawling,
     domains,
-    fetching,
     forgetting,
     importing,
     outputs,
@@ -33,8 +32,7 @@ from peerscope.cli import (
 from peerscope.cli.options import EXIT_MISTAKE, Workspace
 from peerscope.cli.study import StudyCommands
 from peerscope.core import progress
-from peerscope.core.disk import explained
-from peerscope.core.errors import PeerscopeError
+from peerscope.core.errors import PeerscopeError, describe_os_error
 
 app = typer.Typer(
     help="The science of peer review, on a record of when each fact was known.",
@@ -57,7 +55,7 @@ models.command("promote")(registry.promote)
 models.command("rollback")(registry.rollback)
 
 app.command("run")(running.run)
-app.command("fetch")(fetching.fetch)
+app.command("fetch")(importing.fetch)
 app.command("crawl")(crawling.crawl)
 app.command("import")(importing.import_)
 app.command("status")(status.status)
@@ -112,5 +110,5 @@ def main() -> None:
         progress.say(f"Error: {error}")
         sys.exit(EXIT_MISTAKE)
     except (OSError, sqlite3.Error) as error:
-        progress.say(f"Error: {explained(error)}")
+        progress.say(f"Error: {describe_os_error(error)}")
         sys.exit(EXIT_MISTAKE)

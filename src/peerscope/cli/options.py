@@ -130,7 +130,7 @@ def open_workspace(
     (record := Record(opened)).check()
     environment.confine_to(opened)
     follow_move(opened)
-    if finishes_forgetting and record.erasing.exists():
+    if finishes_forgetting and record.erasure_plan_path.exists():
         _finish_forgetting(opened)
     return opened
 
@@ -166,7 +166,7 @@ def require_data(opened: "workspace.Workspace") -> list[str]:
     from peerscope.corpus.record.store import Record
 
     with Record(opened).snapshot() as snapshot:
-        venues = list(snapshot.venue_states())
+        venues = list(snapshot.venue_fingerprints())
     if not venues:
         raise InputError(
             f"The workspace {opened.root} is empty. Add data with `peerscope fetch`, "

@@ -7,7 +7,7 @@ import typer
 
 from peerscope.cli.options import IncludePrivate, Json, Workspace, open_corpus, require_html
 from peerscope.cli.printing import show, show_json, show_table
-from peerscope.core.marks import PRIVATE_NOTE
+from peerscope.core.data_flags import PRIVATE_NOTE
 from peerscope.core.text import count
 
 

@@ -12,7 +12,7 @@ from peerscope.cli.options import EXIT_SOME_FAILED, Json, Workspace
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.core import progress
 from peerscope.core.errors import InputError
-from peerscope.core.text import count, encodable
+from peerscope.core.text import count, to_encodable
 
 if TYPE_CHECKING:
     from peerscope.core.extraction_settings import ExtractionSettings
@@ -108,7 +108,7 @@ def features(
 
     settings = ExtractionSettings(backend, tier, workers, timeout, max_memory)
     jobs: list[tuple[Path, dict[str, Any]]] = [(file, {}) for file in _list_papers(files)]
-    use = "peerscope.features.paper:features_of_file"
+    use = "peerscope.features.paper:features_as_json"
     for file, row in _read_papers(jobs, use, settings, as_json):
         show(str(file))
         values = row["features"]
@@ -130,7 +130,7 @@ def _output_stems(papers: list[Path], out: Path) -> list[str]:
     used: Counter[str] = Counter()
     stems = []
     for paper in papers:
-        name = encodable(paper.resolve().name if paper.is_dir() else paper.stem)
+        name = to_encodable(paper.resolve().name if paper.is_dir() else paper.stem)
         stem = first = str(out.resolve() / name)
         while used[stem.lower()] or {Path(f"{stem}.txt"), Path(f"{stem}.json")} & inputs:
             used[first.lower()] += 1
@@ -158,7 +158,7 @@ def _read_papers(
                 result = {"error": error}
                 progress.say(f"{file}: {error}")
             if as_json:
-                show_json({"file": encodable(file), **result})
+                show_json({"file": to_encodable(file), **result})
             elif not error:
                 yield file, result
             advance(1)

@@ -11,13 +11,13 @@ import typer
 from peerscope.cli.options import EXIT_SOME_FAILED
 from peerscope.core import progress
 from peerscope.core.errors import Problem
-from peerscope.core.text import count, printable
+from peerscope.core.text import count, to_printable
 
 _PROBLEMS_SHOWN, _KEPT = 50, "; everything else was kept"
 
 
 def show(text: str = "") -> None:
-    print(printable(text), flush=True)
+    print(to_printable(text), flush=True)
 
 
 def show_wrapped(text: str, indent: str = "", hang: str = "") -> None:

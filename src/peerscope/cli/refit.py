@@ -6,8 +6,6 @@ from typing import Annotated, Any, Literal, cast
 
 import typer
 
-from peerscope.cli.advise import refit_advice
-from peerscope.cli.assess import refit_draft
 from peerscope.cli.options import (
     Json,
     Phase,
@@ -19,6 +17,7 @@ from peerscope.cli.options import (
 from peerscope.cli.printing import show_json
 from peerscope.cli.promotion_results import promotion_as_json, show_promotion
 from peerscope.cli.results import run_as_json, show_run
+from peerscope.cli.tool_models import refit_tool_model
 from peerscope.core.errors import InputError
 from peerscope.core.names import StudyName
 
@@ -65,8 +64,7 @@ def refit(
     if extra := [flag for flag, value in given.items() if value and flag not in taken]:
         raise InputError(f"{extra[0]} does not go with {what}.")
     if which == "assess" or which == "advise":
-        small = refit_advice if which == "advise" else refit_draft
-        small(open_corpus(workspace, needs_data=True), train, output, as_json)
+        refit_tool_model(which, open_corpus(workspace, needs_data=True), train, output, as_json)
         return
     require_data(opened := open_workspace(workspace))
     os.environ["PEERSCOPE_WORKSPACE"] = str(opened.root)

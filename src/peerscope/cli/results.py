@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from peerscope.cli.printing import show, show_table, show_wrapped
-from peerscope.core.marks import in_brackets
+from peerscope.core.data_flags import data_flags_suffix
 
 if TYPE_CHECKING:
     from peerscope.core.workspace import Workspace
@@ -37,7 +37,7 @@ def show_run(run: "StudyRun") -> None:
 
     result, indent = run.stored.result, "  "
     section = get_section(result)
-    show(f"\n{section.headline()}" + in_brackets(result.data.mark.upper()))
+    show(f"\n{section.headline()}" + data_flags_suffix(result.data.mark.upper()))
     for note in result.notes:
         show_wrapped(f"Note: {note}", indent)
     show_wrapped(section.design(), indent)
@@ -84,7 +84,7 @@ def show_summary(runs: Sequence["StudyRun"]) -> None:
 
     show("\nIn short, with 95% intervals")
     for result in (run.stored.result for run in runs):
-        show(f"  {get_section(result).headline()}" + in_brackets(result.data.mark.upper()))
+        show(f"  {get_section(result).headline()}" + data_flags_suffix(result.data.mark.upper()))
         show(f"    {get_section(result).main_metric()}. Audit: {result.audit.verdict}.")
 
 

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from peerscope.cli.crawling import Limit, MaxDownloads, NoPdfs, checked_config, show_crawl
-from peerscope.cli.fetching import show_fetch
-from peerscope.cli.importing import show_import
+from peerscope.cli.crawling import Limit, MaxDownloads, NoPdfs, build_crawl_config, show_crawl
+from peerscope.cli.importing import show_fetch, show_import
 from peerscope.cli.options import (
     Json,
     Workspace,
@@ -59,7 +58,7 @@ def run(
     opened = open_workspace(workspace)
     config = None
     if venues:
-        config = checked_config(opened.settings, venues, no_pdfs, limit, max_downloads)
+        config = build_crawl_config(opened.settings, venues, no_pdfs, limit, max_downloads)
     if demo and public:
         raise InputError("A study takes either the demo or real data. Give --demo or --public.")
     fetched = None

@@ -38,7 +38,7 @@ def up(
     """
     opened = open_workspace(workspace)
 
-    from peerscope.corpus.crawl.credentials import Credentials
+    from peerscope.corpus.crawl.config import Credentials
     from peerscope.flows.services import services
 
     _check_settings(opened)
@@ -87,7 +87,7 @@ def ui(
     """
     opened = open_workspace(workspace)
 
-    from peerscope.core import standing
+    from peerscope.core import local_servers
     from peerscope.flows.services import address, listen
     from peerscope.tracking import location
 
@@ -98,7 +98,7 @@ def ui(
             show(f"MLflow:  {url}")
             _show_login(login)
 
-    named, running = location.server_uri(opened), standing.find(opened, "mlflow")
+    named, running = location.server_uri(opened), local_servers.find(opened, "mlflow")
     if running and running.login and (not named or running.is_at(named)):
         tell(running.url, _login(opened))
     elif named and named.startswith("http"):
@@ -153,7 +153,7 @@ def deploy(
 
 def _login(opened: "workspaces.Workspace") -> dict[str, str]:
     """The password is left out, since a terminal's output often ends up in a log."""
-    from peerscope.core.login import login_file, workspace_login
+    from peerscope.core.local_servers import login_file, workspace_login
 
     user = workspace_login(opened).partition(":")[0]
     return {"user": user, "login_file": str(login_file(opened))}

@@ -9,7 +9,7 @@ import typer
 from peerscope.cli.health import show_health
 from peerscope.cli.options import EXIT_SOME_FAILED, Json, Workspace, open_corpus
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
-from peerscope.core.clock import moment
+from peerscope.core.clock import from_milliseconds
 from peerscope.core.names import STUDY_NAMES
 from peerscope.core.text import count
 
@@ -37,9 +37,9 @@ def status(
     """
     corpus = open_corpus(workspace)
 
-    from peerscope.corpus.cycle.health import health_of
+    from peerscope.corpus.cycle.health import check_health
 
-    health = health_of(corpus)
+    health = check_health(corpus)
     if not check:
         _show_status(corpus, health, as_json)
     elif as_json:
@@ -78,7 +78,7 @@ def _show_status(corpus: "Corpus", health: "Health", as_json: bool) -> None:
         rows = [
             (
                 batch.id,
-                f"{moment(batch.added_at):%Y-%m-%d %H:%M}",
+                f"{from_milliseconds(batch.added_at):%Y-%m-%d %H:%M}",
                 batch.sightings,
                 batch.description + " (undone)" * batch.retracted,
             )

@@ -87,12 +87,12 @@ def _run(
     **options: Any,
 ) -> None:
     from peerscope.corpus.corpus import Corpus
-    from peerscope.corpus.venues import among_held
+    from peerscope.corpus.venues import require_venues
     from peerscope.flows.session import prefect_session
 
     config = study.config.from_options({k: v for k, v in options.items() if v is not None})
     study.check(opened := open_workspace(workspace), config)
-    among_held(config.named_venues, require_data(opened))
+    require_venues(config.named_venues, require_data(opened))
     if dry_run:
         estimate = study.dry_run(Corpus(opened), config)
         return show_json(estimate) if as_json else show_wrapped(estimate.notice)

@@ -86,7 +86,7 @@ def train(
     """
     opened = open_workspace(workspace)  # Before Hugging Face's client reads its settings.
 
-    from peerscope.corpus.venues import among_held
+    from peerscope.corpus.venues import require_venues
     from peerscope.models.neural import require_training
     from peerscope.studies.acceptance.recipes.recipe import PAPER, load_recipe, parse_overrides
 
@@ -101,7 +101,7 @@ def train(
     loaded = [load_recipe(name, changes) for name in names]
     require_training("`peerscope train`")
     for recipe in () if demo else loaded:
-        among_held([*recipe.data.train, *recipe.data.test], require_data(opened))
+        require_venues([*recipe.data.train, *recipe.data.test], require_data(opened))
     variants = None
     if compare or arms or "paper" in recipes:
         from peerscope.studies.acceptance.recipes.comparison import variants_of

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from peerscope.cli.printing import fail_on, show, show_json, show_table, show_wrapped
+from peerscope.core.data_flags import data_flags_suffix
 from peerscope.core.errors import PeerscopeError, Problem
-from peerscope.core.marks import in_brackets
 from peerscope.core.text import count
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def show_comparison(compared: "Compared", as_json: bool) -> None:
             | {"page": str(page.path), "problems": compared.problems}
         )
         return
-    show("\nNeural models of acceptance, compared" + in_brackets(page.mark.upper()))
+    show("\nNeural models of acceptance, compared" + data_flags_suffix(page.mark.upper()))
     for caveat in page.caveats:
         show_wrapped(f"Note: {caveat}", "  ")
     for balance, table in page.overall.groupby("balance", sort=False):

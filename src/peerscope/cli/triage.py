@@ -21,8 +21,8 @@ from peerscope.cli.options import (
 )
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.cli.results import show_audit
+from peerscope.core.data_flags import data_flags_suffix, format_data_flags
 from peerscope.core.errors import InputError
-from peerscope.core.marks import in_brackets, mark_of
 from peerscope.core.text import count
 
 if TYPE_CHECKING:
@@ -77,12 +77,12 @@ def triage(
     corpus = open_corpus(workspace, needs_data=True).with_private(include_private)
     require_sheet(output)
 
-    from peerscope.corpus.venues import among_held
+    from peerscope.corpus.venues import require_venues
     from peerscope.reports.spreadsheets import write_sheet
     from peerscope.tools.triage.dataset import TriageConfig
     from peerscope.tools.triage.sheet import build_sheet
 
-    [name] = among_held([venue], corpus.venues())
+    [name] = require_venues([venue], corpus.venues())
     model, remarks = _choose_model(corpus, name, model, inputs)
     options = {"venue": venue, "model": model, "max_error": max_error, "confidence": confidence}
     options |= {"acceptance_rate": acceptance_rate, "input": inputs, "phase": phase}
@@ -94,7 +94,7 @@ def triage(
     if as_json:
         show_json(sheet.as_json(path))
         return
-    data_kind = in_brackets(mark_of(sheet.synthetic, sheet.private).upper())
+    data_kind = data_flags_suffix(format_data_flags(sheet.synthetic, sheet.private).upper())
     if ranking := sheet.ranking:
         show(f"Triage of {name}: {count(len(ranking.papers), 'paper')}{data_kind}")
         _show_ranking(ranking, with_surest=sheet.panels is None)
@@ -111,14 +111,14 @@ def _choose_model(
     corpus: "Corpus", venue: str, option: str | None, inputs: str
 ) -> tuple[str, list[str]]:
     """Return the method or model folder to use, and a note on the champion if there is one."""
-    from peerscope.corpus.venues import year_of
+    from peerscope.corpus.venues import get_year
 
     model = option or ("auto" if inputs != "features" else None)
     if not (champion := champion_for(model, corpus.workspace, "acceptance")):
         return fetched_model(model or "auto", corpus.workspace.root), []
     if champion.synthetic != corpus.visible("venues", venue)["synthetic"].item():
         reason = f"Only one of the champion and {venue} is synthetic."
-    elif any(year_of(name) >= year_of(venue) for name in champion.venues):
+    elif any(get_year(name) >= get_year(venue) for name in champion.venues):
         reason = f"The champion has learnt from {venue} or a later year."
     else:
         return str(champion.folder), [champion.note]

@@ -27,7 +27,7 @@ from peerscope.corpus.record.store import Record
 from peerscope.corpus.tables import HIDE_NOTHING, DerivedTables, TablesState, TableStore
 from peerscope.corpus.venues import require_venues
 from peerscope.corpus.view import View
-from peerscope.documents.model import Document
+from peerscope.documents.document import Document
 
 T = TypeVar("T")
 VenueNames = str | Iterable[str] | None
@@ -99,7 +99,7 @@ class Corpus:
     def venues(self) -> list[str]:
         """Return the short names of the venues in the record, such as `["iclr2024"]`."""
         with self.record.snapshot() as snapshot:
-            return list(snapshot.venue_states())
+            return list(snapshot.venue_fingerprints())
 
     def select_papers(self, papers: Iterable[str]) -> "Corpus":
         """Return a copy that reads only these papers' rows. It can't build `documents`."""
@@ -226,7 +226,7 @@ class Corpus:
         return [{sha256: formats[sha256] for sha256 in batch} for batch in batches]
 
     def _table_key(self, state: TablesState, venue: str, version: object) -> str:
-        return fingerprint([state.fingerprints[venue], self.extraction.stamp, version])
+        return fingerprint([state.fingerprints[venue], self.extraction.fingerprint, version])
 
     def _write_if_stale(
         self, store: TableStore, name: str, venue: str, key: str, build: Callable[[], pa.Table]

@@ -61,7 +61,7 @@ class Extraction:
     @property
     def fingerprint(self) -> str:
         """Return a cache key that changes whenever a parsed document or an error would."""
-        caps = self.settings.caps
+        caps = self.settings.limits
         return f"{self.version}-{caps.seconds:g}s-{caps.gigabytes:g}gb"
 
     def missing(self, hashes: Iterable[str]) -> list[str]:

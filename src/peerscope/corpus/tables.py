@@ -206,7 +206,7 @@ class DerivedTables:
         settings, version = self._workspace.settings, derivation.VERSION
         return {
             venue: fingerprint([state, version, description_fingerprint(venue, settings)])
-            for venue, state in snapshot.venue_states().items()
+            for venue, state in snapshot.venue_fingerprints().items()
         }
 
     def _derive(self, snapshot: Snapshot, venue: str, hide: HiddenReasons, key: str) -> None:

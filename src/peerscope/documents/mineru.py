@@ -10,7 +10,7 @@ from peerscope.documents.document import Document
 from peerscope.documents.formats import Format
 from peerscope.documents.markdown import strip_markup
 from peerscope.documents.patterns import CAPTION, SECTION_NUMBER
-from peerscope.readers.json_values import describe, loads
+from peerscope.readers.json_values import describe_json_error, loads
 from peerscope.readers.streams import UnreadableError
 
 _KINDS = {
@@ -44,7 +44,7 @@ def parse_mineru(content: bytes) -> Document:
     try:
         data = loads(content)
     except ValueError as error:
-        raise UnreadableError(f"it is {describe(error)}") from None
+        raise UnreadableError(f"it is {describe_json_error(error)}") from None
     try:
         if isinstance(data, dict):
             items, pages = list(_parse_middle(data["pdf_info"])), len(data["pdf_info"])

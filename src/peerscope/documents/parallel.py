@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from peerscope.core.extraction_settings import ExtractionSettings
-from peerscope.core.workers import Stopped, run_isolated
+from peerscope.core.workers import WorkerFailure, run_isolated
 from peerscope.documents.document import Document
 from peerscope.documents.formats import Format
 from peerscope.documents.read import file_content, parse_document
@@ -29,9 +29,9 @@ def read_all(
     # A name need not be valid UTF-8, as JSON must be.
     items = ({"name": os.fsencode(path).hex(), **parser, **keywords} for path, keywords in files)
     job = "peerscope.documents.parallel:read_one"
-    with closing(run_isolated(job, items, settings.processes, settings.caps)) as results:
+    with closing(run_isolated(job, items, settings.processes, settings.limits)) as results:
         for result in results:
-            stopped = isinstance(result, Stopped)
+            stopped = isinstance(result, WorkerFailure)
             yield {"error": f"the parser {result.reason}", "stopped": True} if stopped else result
 
 

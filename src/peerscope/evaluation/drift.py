@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from peerscope.corpus.venues import year_of
+from peerscope.corpus.venues import get_year
 from peerscope.evaluation.intervals import wilson
 from peerscope.evaluation.metrics import plain_auc
 
@@ -29,7 +29,7 @@ def feature_drift(predictions: pd.DataFrame) -> pd.DataFrame:
     )
     means, variances, sizes = numbers.mean(), numbers.var(), numbers.count()
     rows = []
-    for before, venue in pairwise(sorted(means.index, key=year_of)):
+    for before, venue in pairwise(sorted(means.index, key=get_year)):
         pair = [before, venue]
         spreads = variances.loc[pair].mean(skipna=False) ** 0.5
         for name in spreads.index[spreads > 0]:

@@ -40,7 +40,7 @@ class Embedder:
     def embed(self, texts: Sequence[str]) -> list[NDArray[np.float64]]:
         """Return each text's vector, from the cache where possible."""
         cache = StageCache(self._workspace, f"embeddings{self._variant}", VERSION)
-        return list(map(np.array, cache.of_texts(texts, self.vector, "Embedding texts", 50)))
+        return list(map(np.array, cache.map_texts(texts, self.vector, "Embedding texts", 50)))
 
     def vector(self, text: str) -> list[float]:
         """Return one text's mean-pooled embedding at unit length, without using the cache."""

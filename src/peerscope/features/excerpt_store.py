@@ -10,16 +10,16 @@ from PIL import Image
 from peerscope.core import progress
 from peerscope.core.cache import StageCache
 from peerscope.core.chunks import chunks
-from peerscope.core.workers import Stopped, run_isolated
+from peerscope.core.workers import WorkerFailure, run_isolated
 from peerscope.corpus.corpus import FILES_PER_BATCH, Corpus
 from peerscope.documents.anonymise import anonymised_blocks
 from peerscope.documents.excerpts import excerpts, figure_places
 from peerscope.documents.formats import Format
-from peerscope.documents.readings import FIGURES
+from peerscope.documents.input_names import FIGURES
 from peerscope.features import paper
 
 VERSION = 1
-RENDERER = "peerscope.documents.pictures:save_pictures"
+RENDERER = "peerscope.documents.render:save_pictures"
 
 
 class ExcerptStore:
@@ -37,7 +37,7 @@ class ExcerptStore:
             documents = self._corpus.documents(batch)
             cache.put({h: excerpts(anonymised_blocks(d))[name] for h, d in documents.items()})
 
-        stored = cache.filled(wanted, fill, "Anonymising papers", FILES_PER_BATCH)
+        stored = cache.get_or_fill(wanted, fill, "Anonymising papers", FILES_PER_BATCH)
         return [stored[sha256] for sha256 in wanted]
 
     def pictures(self, papers: pd.DataFrame, name: str) -> list[tuple[str, ...]]:
@@ -66,9 +66,9 @@ class ExcerptStore:
             for h in todo
         )
         rendered: dict[str, list[str]] = {h: [] for h in places if places[h] == []}
-        with closing(run_isolated(RENDERER, items, settings.processes, settings.caps)) as results:
+        with closing(run_isolated(RENDERER, items, settings.processes, settings.limits)) as results:
             for sha256, result in zip(todo, results, strict=True):
-                if not isinstance(result, Stopped):
+                if not isinstance(result, WorkerFailure):
                     rendered[sha256] = result.get("names", [])
         return rendered
 

@@ -9,8 +9,8 @@ from collections import Counter
 from statistics import fmean, median
 
 from peerscope.documents.blocks import Block, BlockKind, Part
-from peerscope.documents.labels import CAPTION
-from peerscope.documents.model import Document
+from peerscope.documents.document import Document
+from peerscope.documents.patterns import CAPTION
 from peerscope.features import wording
 
 _WORDS_TO_COUNT = {

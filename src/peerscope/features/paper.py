@@ -7,8 +7,8 @@ from statistics import fmean, pvariance
 from typing import Any
 
 from peerscope.documents.blocks import Block, BlockKind, Part
-from peerscope.documents.labels import CAPTION, is_statement
-from peerscope.documents.model import Document
+from peerscope.documents.document import Document
+from peerscope.documents.patterns import CAPTION, is_statement
 from peerscope.features import wording
 from peerscope.features.catalogue import NAMES
 

@@ -109,5 +109,5 @@ def text_count_table(
 ) -> pd.DataFrame:
     """Return a cached row of counts for each text, which is null where the text is."""
     present, cache = texts.dropna(), StageCache(workspace, _CACHES[counter], VERSION)
-    rows = cache.of_texts(present, counter, "Counting phrases")
+    rows = cache.map_texts(present, counter, "Counting phrases")
     return pd.DataFrame(rows, present.index, list(counter("")), float).reindex(texts.index)

@@ -111,7 +111,7 @@ def mask_reviews(workspace: Workspace, texts: Iterable[str]) -> list[tuple[str, 
         original = without_additions(text)
         return without_scores(original), original != text
 
-    return StageCache(workspace, "masks", VERSION).of_texts(texts, mask, "Masking reviews")
+    return StageCache(workspace, "masks", VERSION).map_texts(texts, mask, "Masking reviews")
 
 
 def without_scores(text: str) -> str:

@@ -12,7 +12,7 @@ from peerscope.core.cache import StageCache
 from peerscope.core.chunks import chunks
 from peerscope.corpus.corpus import FILES_PER_BATCH, Corpus
 from peerscope.documents.anonymise import anonymise, anonymised_blocks
-from peerscope.documents.model import Document
+from peerscope.documents.document import Document
 from peerscope.features import paper
 from peerscope.features.catalogue import APPENDIX_NAMES, NAMES
 from peerscope.features.domains import Domains
@@ -62,7 +62,7 @@ class FeatureStore:
 
     def extra_features(self, hashes: "pd.Series[str]") -> pd.DataFrame:
         """Return the extra features, `cues` and `sketch` of each file."""
-        stored = self._extras.filled(hashes, self.compute, _COMPUTING, FILES_PER_BATCH)
+        stored = self._extras.get_or_fill(hashes, self.compute, _COMPUTING, FILES_PER_BATCH)
         rows = [stored[sha256] for sha256 in hashes]
         return pd.DataFrame(rows, hashes.index, list(EXTRA_NAMES), dtype=float).assign(
             cues=pd.Series([frozenset(row["cues"]) for row in rows], hashes.index, object),
@@ -76,13 +76,15 @@ class FeatureStore:
             documents = self._corpus.documents(batch)
             self._texts.put({h: [d.abstract, anonymise(d)] for h, d in documents.items()})
 
-        stored = self._texts.filled(hashes, fill, "Anonymising papers", FILES_PER_BATCH)
+        stored = self._texts.get_or_fill(hashes, fill, "Anonymising papers", FILES_PER_BATCH)
         return pd.DataFrame([stored[h] for h in hashes], hashes.index, ["abstract", "body"])
 
     def features(self, documents: pd.DataFrame) -> pd.DataFrame:
         """Return a row of `SCHEMA` for each readable row of a `documents` table or view."""
         documents = documents[documents["error"].isna()].reset_index(drop=True)
-        stored = self._cache.filled(documents["sha256"], self.compute, _COMPUTING, FILES_PER_BATCH)
+        stored = self._cache.get_or_fill(
+            documents["sha256"], self.compute, _COMPUTING, FILES_PER_BATCH
+        )
         rows = [stored[sha256] for sha256 in documents["sha256"]]
         values = pd.DataFrame(rows, columns=list(NAMES), dtype=float)
         values.loc[documents["cut_after_references"].to_numpy(bool), list(APPENDIX_NAMES)] = None

@@ -2,9 +2,9 @@
 
 import re
 
+from peerscope.documents.anonymise import find_links, remove_identifying_sentences
 from peerscope.documents.blocks import BlockKind
-from peerscope.documents.model import Document
-from peerscope.documents.telling import links_in, without_telling_sentences
+from peerscope.documents.document import Document
 
 CODE_LINK, THANKS = "code_link", "acknowledgements"
 _SCORE = r"\w* my (?:score|rating)"
@@ -31,7 +31,7 @@ def find_cues(text: str) -> set[str]:
         for name, (hints, pattern) in _CUE_PATTERNS.items()
         if any(map(lowered.__contains__, hints)) and re.search(pattern, text, re.I | re.M)
     }
-    return cues | ({CODE_LINK} if any(map(is_open_link, links_in(text))) else set())
+    return cues | ({CODE_LINK} if any(map(is_open_link, find_links(text))) else set())
 
 
 def find_document_cues(document: Document) -> set[str]:
@@ -48,7 +48,7 @@ def is_open_link(link: str) -> bool:
 
 def without_cues(text: str) -> str:
     """Remove every sentence that holds a cue, any link, or an offer of code."""
-    text = "\n".join(map(without_telling_sentences, text.split("\n")))
+    text = "\n".join(map(remove_identifying_sentences, text.split("\n")))
     if not find_cues(text):
         return text
     return "".join(sentence for sentence in _SENTENCE.findall(text) if not find_cues(sentence))

@@ -7,7 +7,7 @@ from peerscope.core import progress
 from peerscope.core.names import StudyName
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.cycle.watch import STUDIES, TRAINING
-from peerscope.corpus.venues import among_held
+from peerscope.corpus.venues import require_venues
 from peerscope.flows.main import study_flow
 from peerscope.flows.papers import prepare_papers
 from peerscope.flows.unattended import deployed_flow, once, own_corpus
@@ -33,7 +33,7 @@ def prepare_flow(venue: str, job: str = "") -> None:
         job: Leave it empty. An event sets it, so that its work is done once.
     """
     corpus = own_corpus()
-    venues = among_held([venue], corpus.venues())
+    venues = require_venues([venue], corpus.venues())
     for problem in once(corpus, job, STUDIES, lambda: prepare_papers(corpus, venues)) or ():
         progress.say(str(problem))
 

@@ -12,7 +12,7 @@ from peerscope.core import progress
 from peerscope.core.errors import Problem, ServiceError, require_extra
 from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.extraction import Parsed
+from peerscope.corpus.extraction import ParseResults
 from peerscope.features.table import FeatureStore
 from peerscope.tasks.corpus import compute_features, parse_papers
 
@@ -44,12 +44,12 @@ def extract_flow(workspace: str, venues: list[str]) -> None:
     if settings.dask:  # Dask runs a task on each thread of its workers.
         settings, most_pending = replace(settings, workers=1), 2 * _dask_threads()
     batches = corpus.unparsed_files(venues)
-    pending: deque[PrefectFuture[Parsed]] = deque()
+    pending: deque[PrefectFuture[ParseResults]] = deque()
     with progress.bar("Parsing papers", sum(map(len, batches))) as advance:
         while batches or pending:
             while batches and len(pending) < most_pending:
                 pending.append(parse_papers.submit(extraction.folder, batches.pop(0), settings))
-            extraction.keep(parsed := pending.popleft().result())
+            extraction.store(parsed := pending.popleft().result())
             advance(len(parsed))
 
 

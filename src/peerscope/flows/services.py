@@ -10,10 +10,9 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import requests
 
-from peerscope.core import alerts, progress, standing
+from peerscope.core import alerts, local_servers, progress
 from peerscope.core.errors import InputError, ServiceError
-from peerscope.core.login import workspace_login
-from peerscope.core.standing import Server
+from peerscope.core.local_servers import Server, workspace_login
 from peerscope.core.workspace import Workspace
 from peerscope.flows import session
 from peerscope.tracking import location
@@ -45,7 +44,7 @@ class Service:
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
-                [*python, "peerscope.core.tether", *python, *self._words],
+                [*python, "peerscope.core.supervisor", *python, *self._words],
                 cwd=self._folder,
                 env=os.environ | self._env,
                 stdin=subprocess.PIPE,
@@ -105,7 +104,7 @@ class Services:
             )
             if not server
         }
-        standing.bypass_proxies()
+        local_servers.bypass_proxies()
         if not prefect:
             login = os.environ.get("PREFECT_API_AUTH_STRING") or workspace_login(workspace)
             prefect = Server(f"{address(listeners['prefect'])}/api", login)
@@ -117,7 +116,7 @@ class Services:
             waits.append((self._mlflow(listeners["mlflow"]), f"{mlflow.url}/health"))
         for service, health in waits:
             service.wait_for(health)
-        standing.announce(workspace, servers := {"prefect": prefect, "mlflow": mlflow})
+        local_servers.announce(workspace, servers := {"prefect": prefect, "mlflow": mlflow})
         return servers
 
     def start_worker(self, pool: str) -> None:
@@ -160,7 +159,7 @@ class Services:
 @contextmanager
 def services(workspace: Workspace) -> Iterator[Services]:
     """Whatever is started stops with the block, the workers before the servers."""
-    with standing.claim(workspace), ExitStack() as stack:
+    with local_servers.claim(workspace), ExitStack() as stack:
         yield Services(workspace, stack)
 
 

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-from peerscope.core import progress, standing
+from peerscope.core import local_servers, progress
 from peerscope.core.errors import ServiceError
 from peerscope.core.workspace import Workspace
 
@@ -27,21 +27,21 @@ _SERVER_SETTINGS = {
 }
 
 
-def own_server(workspace: Workspace) -> standing.Server | None:
+def own_server(workspace: Workspace) -> local_servers.Server | None:
     """The one that the user names, or else the one that `peerscope up` is running."""
     named = os.environ.get("PREFECT_API_URL") or workspace.settings.prefect_api_url
-    running = standing.find(workspace, "prefect")
+    running = local_servers.find(workspace, "prefect")
     if named and not (running and running.is_at(named)):
-        return standing.Server(named)
+        return local_servers.Server(named)
     return running
 
 
-def use(server: standing.Server) -> None:
+def use(server: local_servers.Server) -> None:
     """Point Prefect's client at it, in this process and in those that it starts."""
     os.environ["PREFECT_API_URL"] = server.url
     if server.login:
         os.environ["PREFECT_API_AUTH_STRING"] = server.login
-        standing.bypass_proxies()
+        local_servers.bypass_proxies()
 
 
 @contextmanager
@@ -73,7 +73,7 @@ def prefect_session(workspace: Workspace) -> Iterator[None]:
         progress.say("Starting Prefect")
         assert server.stdout is not None
         port = server.stdout.readline().decode().strip()
-        use(standing.Server(f"http://127.0.0.1:{port}/api", login))
+        use(local_servers.Server(f"http://127.0.0.1:{port}/api", login))
         try:
             _connect(workspace, server)
             yield

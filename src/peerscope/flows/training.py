@@ -9,8 +9,8 @@ from prefect import flow
 from peerscope.core import progress
 from peerscope.core.errors import PeerscopeError, Problem, ServiceError
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.venues import among_held
-from peerscope.documents.readings import FIGURES
+from peerscope.corpus.venues import require_venues
+from peerscope.documents.input_names import FIGURES
 from peerscope.flows.main import Outcome
 from peerscope.flows.papers import prepare_papers
 from peerscope.reports.comparison import ComparisonPage
@@ -78,7 +78,9 @@ def _papers(workspace: str, recipes: list[Recipe], demo: bool) -> tuple[list[str
     among = simulate_demo(workspace) if demo else corpus.venues()
     sides = [recipe.data for recipe in recipes if recipe.text != "abstract"]
     read = {v for data in sides for v in ((*data.train, *data.test) if data.train else among)}
-    return among, prepare_papers(corpus, among_held(sorted(read), corpus.venues())) if read else []
+    return among, prepare_papers(
+        corpus, require_venues(sorted(read), corpus.venues())
+    ) if read else []
 
 
 def _train(

@@ -12,7 +12,7 @@ from peerscope.core import alerts, environment, progress
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.cycle.journal import Journal
+from peerscope.corpus.journal import Journal
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -50,15 +50,15 @@ def once(corpus: Corpus, job: str, queue: str, work: Callable[[], R]) -> R | Non
     """Do a job in its turn, unless it is done or under way. By hand, `job` is empty."""
     workspace, journal = corpus.workspace, Journal(corpus.workspace)
     if not job:
-        with workspace.turn(queue):
+        with workspace.wait_for_lock(queue):
             return work()
     if not re.fullmatch(r"\w[\w.-]{0,150}", job):
         raise InputError(f"'{job[:40]}' names no job. Leave `job` empty.")
-    with workspace.unless_locked(job) as is_ours:
+    with workspace.try_lock(job) as is_ours:
         if not is_ours or ((noted := journal.job(job)) and noted.is_over):
             progress.say("This job is done, under way, or has just failed.")
             return None
-        with _noted(journal, job), workspace.turn(queue):
+        with _noted(journal, job), workspace.wait_for_lock(queue):
             return work()
     return None
 
@@ -66,14 +66,14 @@ def once(corpus: Corpus, job: str, queue: str, work: Callable[[], R]) -> R | Non
 @contextmanager
 def _noted(journal: Journal, job: str) -> Iterator[None]:
     """A job that is killed stays `running` without its lock, and the next watch finds it so."""
-    journal.note_job(job, "running", str(flow_run.id))
+    journal.update_job(job, "running", str(flow_run.id))
     try:
         yield
     except NotEnoughDataError as error:
         progress.say(f"Skipped: {error}")
-        journal.note_job(job, "skipped", str(error))
+        journal.update_job(job, "skipped", str(error))
     except Exception as error:
-        journal.note_job(job, "failed", str(error) or type(error).__name__)
+        journal.update_job(job, "failed", str(error) or type(error).__name__)
         raise
     else:
-        journal.note_job(job, "done")
+        journal.update_job(job, "done")

@@ -11,8 +11,7 @@ from pydantic import model_validator
 
 from peerscope.core import atomic
 from peerscope.core.config import Config
-from peerscope.core.errors import InputError
-from peerscope.core.formats import require_known_format
+from peerscope.core.errors import InputError, require_known_format
 from peerscope.core.workspace import Workspace
 from peerscope.features.ratings import RATINGS, RatingScale, rating_design
 from peerscope.models.acceptance_chances import AcceptanceChances

@@ -10,7 +10,7 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from peerscope.core.errors import InputError, NotEnoughDataError
-from peerscope.corpus.phases import LATENESS, Phase
+from peerscope.corpus.phases import PHASE_RANK, Phase
 from peerscope.evaluation.cross_validation import Indices, fold_indices
 from peerscope.evaluation.metrics import Floats, plain_auc
 from peerscope.models.predictor import Card
@@ -69,7 +69,7 @@ def mean_auc(labels: Any, scores: Floats, folds: Folds) -> float:
 
 def latest_phase(phases: Iterable[str]) -> str:
     found = set(phases)
-    return Phase.DECISION if Phase.DECISION in found else max(found, key=LATENESS.__getitem__)
+    return Phase.DECISION if Phase.DECISION in found else max(found, key=PHASE_RANK.__getitem__)
 
 
 def card_for(

@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from PIL import Image
 
+from peerscope.core.data_flags import format_data_flags
 from peerscope.core.errors import Problem
-from peerscope.core.marks import mark_of
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
 from peerscope.evaluation.audit.findings import Verdict
@@ -39,7 +39,7 @@ class ComparisonPage:
         self.table, self.cases = comparison_table(results), image_cases(results)
         self.synthetic = any(done.result.data.synthetic for done in results)
         self.private = any(done.result.data.private for done in results)
-        self.mark = mark_of(self.synthetic, self.private)
+        self.mark = format_data_flags(self.synthetic, self.private)
         self.path = corpus.workspace.reports / f"comparison-{run_id[:8]}.html"
         venues = sorted({venue for done in results for venue in done.result.data.venues})
         outcomes = corpus.with_private(self.private).view(LATEST, venues).outcomes

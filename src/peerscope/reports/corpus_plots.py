@@ -7,7 +7,7 @@ from itertools import cycle, islice
 import pandas as pd
 from matplotlib.axes import Axes
 
-from peerscope.core.marks import mark_of
+from peerscope.core.data_flags import format_data_flags
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.status import VenueStatus
 from peerscope.features.domains import OTHER
@@ -22,7 +22,7 @@ def corpus_plots(
     corpus: Corpus, statuses: Mapping[str, VenueStatus], growth: pd.DataFrame
 ) -> list[Plot]:
     synthetic = all(status.synthetic for status in statuses.values())
-    mark = mark_of(synthetic, corpus.shows_private)
+    mark = format_data_flags(synthetic, corpus.shows_private)
     names = {v: v + " (synthetic)" * (s.synthetic and not synthetic) for v, s in statuses.items()}
     papers = pd.DataFrame(
         [(s.accepted, s.decided - s.accepted, s.papers - s.decided) for s in statuses.values()],

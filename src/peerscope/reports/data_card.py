@@ -11,9 +11,9 @@ import orjson
 import peerscope
 from peerscope.core import atomic
 from peerscope.core.errors import InputError
-from peerscope.core.text import printable
+from peerscope.core.text import to_printable
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.importers.export_tables import CARD, LIST, PACKAGE_NAME, exported_files
+from peerscope.corpus.importers.exports import CARD_FILE, PACKAGE_FILE, PACKAGE_NAME, exported_files
 from peerscope.corpus.view import View
 from peerscope.reports import wording
 from peerscope.reports.templating import render
@@ -22,8 +22,8 @@ from peerscope.reports.templating import render
 def clear(folder: Path, coming: Sequence[str]) -> None:
     """Delete the files of an earlier export. No other file may stand in the way of the `coming`."""
     earlier = exported_files(folder)
-    paths = [] if earlier is None else [*earlier, folder / CARD, folder / LIST]
-    for name in (CARD, LIST, *coming):
+    paths = [] if earlier is None else [*earlier, folder / CARD_FILE, folder / PACKAGE_FILE]
+    for name in (CARD_FILE, PACKAGE_FILE, *coming):
         if (folder / name).exists() and folder / name not in paths:
             raise InputError(f"{folder} has a {name} of its own. Choose another folder.")
     for path in (own for own in paths if own.resolve().is_relative_to(folder.resolve())):
@@ -43,7 +43,7 @@ def write_list(folder: Path, files: Mapping[Path, int]) -> None:
     package = orjson.dumps(
         {"name": PACKAGE_NAME, "resources": resources}, option=orjson.OPT_INDENT_2
     )
-    atomic.write_bytes(folder / LIST, package)
+    atomic.write_bytes(folder / PACKAGE_FILE, package)
 
 
 def write_card(
@@ -60,8 +60,8 @@ def write_card(
         wording=wording,
         **facts,
     )
-    atomic.write_bytes(folder / CARD, card.encode())
-    return folder / CARD
+    atomic.write_bytes(folder / CARD_FILE, card.encode())
+    return folder / CARD_FILE
 
 
 def _shareable(command: str) -> str:
@@ -70,4 +70,4 @@ def _shareable(command: str) -> str:
 
 
 def _as_text(value: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(printable(value).split()))
+    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(to_printable(value).split()))

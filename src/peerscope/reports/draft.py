@@ -1,6 +1,6 @@
 """Word an `Assessment` for the terminal and as a page, without advising to pad a paper."""
 
-from peerscope.core.text import span
+from peerscope.core.text import format_range
 from peerscope.reports.templating import render
 from peerscope.tools.assess.assessment import Assessment, Standing
 
@@ -20,7 +20,7 @@ def describe_model(assessment: Assessment) -> str:
     """Return a paragraph on the base rate, the model's training data and how weak it is."""
     model = assessment.model
     papers = f"{model['papers']:,} {'SYNTHETIC papers' if model['synthetic'] else 'papers'}"
-    if venues := span(model.get("venues", ())):
+    if venues := format_range(model.get("venues", ())):
         papers += f" of {venues}"
     parts = [
         f"For a paper picked blindly it is {model['acceptance_rate']:.0%}.",

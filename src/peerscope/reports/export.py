@@ -100,7 +100,7 @@ def _tables(
         return table
 
     yield from ((name, stored(name)) for name in _stored_names(wanted))
-    yield "features", (features := store.of(stored("documents")))
+    yield "features", (features := store.features(stored("documents")))
     if wanted.full_texts:
         files = features[["venue", "paper_id", "version", "sha256", "phase"]]
         yield "texts", files.assign(text=store.texts(files["sha256"])["body"])

@@ -43,7 +43,7 @@ def render_page(
         version=peerscope.__version__,
         batch=state.batch,
         statuses=statuses,
-        corpus_figures=cache.get_or_make(corpus_key, corpus_figures),
+        corpus_figures=cache.get_or_compute(corpus_key, corpus_figures),
         credits=wording.credits(corpus.visible("sources")),
         results=results,
         sections=[_study_section(stored, state.batch, cache) for stored in results],
@@ -70,7 +70,7 @@ def _study_section(stored: StoredResult, batch: int | None, cache: StageCache) -
             wording=wording,
         )
 
-    return str(cache.get_or_make(fingerprint([stored.run_id, is_current, result.data]), html))
+    return str(cache.get_or_compute(fingerprint([stored.run_id, is_current, result.data]), html))
 
 
 def _image(plot: Plot) -> str:

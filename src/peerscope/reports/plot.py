@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from peerscope.core.marks import in_brackets
+from peerscope.core.data_flags import data_flags_suffix
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8A8F98"
 PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -40,7 +40,7 @@ class Plot:
         with matplotlib.rc_context(_STYLE):
             figure = Figure(figsize=(4.8, self.height), layout="constrained")
             self.draw(figure.add_subplot())
-            title = self.title + in_brackets(self.mark)
+            title = self.title + data_flags_suffix(self.mark)
             figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
             file = io.BytesIO()
             undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from peerscope.core import atomic
-from peerscope.core.text import printable
+from peerscope.core.text import to_printable
 
 _FORMULA = r"^(\s*[=+\-@]\s*\S)"
 _MISPRINTED = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"})
@@ -70,7 +70,7 @@ def _texts(table: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
 
 
 def _printable(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(**{n: own.map(printable, "ignore") for n, own in _texts(table).items()})
+    return table.assign(**{n: own.map(to_printable, "ignore") for n, own in _texts(table).items()})
 
 
 def _inert(table: pd.DataFrame) -> pd.DataFrame:

@@ -27,7 +27,7 @@ def write_report(corpus: Corpus, path: Path | None = None) -> Path:
             s.result.command,
         )
     )
-    domains = list(Domains.of(corpus.workspace).keywords.items())
+    domains = list(Domains.for_workspace(corpus.workspace).keywords.items())
     shown = [corpus.refresh(), corpus.includes_private, domains, [s.run_id for s in results]]
     stamp = fingerprint([VERSION, peerscope.__version__, *shown])
     if not path.exists() or stamp.encode() not in path.read_bytes()[:1000]:

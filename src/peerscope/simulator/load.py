@@ -7,7 +7,7 @@ from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.facts import venue_facts
-from peerscope.corpus.importers.openreview import version_of
+from peerscope.corpus.importers.openreview import extract_version
 from peerscope.corpus.importers.run import add_venue_facts
 from peerscope.corpus.notes import public_content
 from peerscope.corpus.phases import milliseconds
@@ -72,7 +72,7 @@ def _record_paper(batch: Batch, conference: "Conference", paper: PaperTruth) -> 
     for at in cycle.snapshot_times():
         notes, seen_at = conference.forum(paper, at), milliseconds(at)
         for raw in notes:
-            content, written_at = version_of(raw)
+            content, written_at = extract_version(raw)
             if (raw["id"], written_at) not in added:
                 added.add((raw["id"], written_at))
                 batch.add(Sighting(Kind.NOTE, content, *where, raw["id"], written_at, seen_at))

@@ -81,7 +81,7 @@ def drop_papers(
     papers: pd.DataFrame, mask: "pd.Series[bool]", reason: str, dropped: Dropped
 ) -> Remaining:
     """Drop the papers in `mask` and count them by their `label`. The rest are numbered anew."""
-    dropped += Dropped.of(reason, papers["paper_id"][mask], papers["label"][mask])
+    dropped += Dropped.from_items(reason, papers["paper_id"][mask], papers["label"][mask])
     return papers[~mask].reset_index(drop=True), dropped
 
 
@@ -90,7 +90,7 @@ def drop_reviews(
 ) -> Remaining:
     """Drop the reviews in `mask` and count them by their `outcome`. The rest keep their index."""
     gone = reviews[mask.loc[reviews.index]]
-    dropped += Dropped.of(reason, gone["review_id"], gone["outcome"])
+    dropped += Dropped.from_items(reason, gone["review_id"], gone["outcome"])
     return reviews.drop(gone.index), dropped
 
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import orjson
 
-from peerscope.core.errors import InputError, Problem
-from peerscope.core.formats import require_known_format
+from peerscope.core.errors import InputError, Problem, require_known_format
 from peerscope.readers.streams import UnreadableError
 from peerscope.readers.table import Row, read_table
 

@@ -11,7 +11,7 @@ import pandas as pd
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.phases import IN_ORDER, LATEST
+from peerscope.corpus.phases import LATEST, PHASE_ORDER
 from peerscope.evaluation.audit.findings import Verdict
 from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Predictions
@@ -94,7 +94,7 @@ def judge(
         champion = None
     rival = champion or candidate
     venues = sorted({*candidate.venues, *rival.venues} & {*corpus.venues()})
-    phase = min(candidate.phase, rival.phase, key=[*IN_ORDER, LATEST].index)
+    phase = min(candidate.phase, rival.phase, key=[*PHASE_ORDER, LATEST].index)
     paired = score_holdout(corpus, study, candidate.folder, venues, phase)
     predictions = {"candidate": paired}
     if champion:

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import pandas as pd
 
+from peerscope.core.data_flags import PRIVATE_NOTE, data_flag_tags, format_data_flags
 from peerscope.core.dropped import Dropped
-from peerscope.core.marks import PRIVATE_NOTE, mark_of, tags_of
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.view import View
 from peerscope.evaluation.audit.findings import Audit
@@ -41,7 +41,7 @@ class Provenance:
 
     @property
     def mark(self) -> str:
-        return mark_of(self.synthetic, bool(self.private))
+        return format_data_flags(self.synthetic, bool(self.private))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -49,7 +49,7 @@ class Provenance:
 
     @property
     def tags(self) -> dict[str, str]:
-        return tags_of(self.synthetic, bool(self.private))
+        return data_flag_tags(self.synthetic, bool(self.private))
 
     def marked(self, card: Card) -> Card:
         """Return the card of a model that has learnt from these data, and perhaps from others."""

@@ -76,8 +76,8 @@ def narrow_to_sample(
         sampled = papers["paper_id"][~is_outside_sample(papers, config, config.seed)]
         reviews = corpus.visible("reviews", venues, ids).merge(outcomes)
         unsampled = reviews[~reviews["paper_id"].isin(sampled)]
-        dropped += Dropped.of(_NOT_SAMPLED, unsampled["review_id"], unsampled["label"])
-        corpus = corpus.narrowed(sampled)
+        dropped += Dropped.from_items(_NOT_SAMPLED, unsampled["review_id"], unsampled["label"])
+        corpus = corpus.select_papers(sampled)
         if len(sampled) < len(papers):
             notes.insert(
                 0,

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from peerscope.core.config import Config
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.venues import Venues, among_held, year_of
+from peerscope.corpus.venues import Venues, get_year, require_venues
 from peerscope.evaluation.cross_validation import Indices
 
 CLASSES = ["accept", "reject"]
@@ -105,13 +105,13 @@ def venue_pool(corpus: Corpus, named: Sequence[str], allowed: Sequence[str] | No
     Real and synthetic venues never mix. Real ones are preferred unless synthetic ones are named.
     """
     table = corpus.visible("venues", allowed)
-    among_held(named, corpus.venues())
+    require_venues(named, corpus.venues())
     synthetic = set(table["venue"][table["synthetic"]])
     if named and len({venue in synthetic for venue in named}) > 1:
         raise InputError("A study takes either real venues or the demo's synthetic ones, not both.")
     real = [venue for venue in table["venue"] if venue not in synthetic]
     # A journal has no year, so a split by time can't place it beside a conference.
-    real = [venue for venue in real if year_of(venue) or venue in named] or real
+    real = [venue for venue in real if get_year(venue) or venue in named] or real
     use_synthetic = named[0] in synthetic if named else not real
     return sorted(synthetic) if use_synthetic else real
 
@@ -137,9 +137,9 @@ def choose_venues(
         return (config.train or every, ()) if trains else ((), config.test or every)
     if config.train:
         return config.train, config.test
-    years = usable.index.map(year_of)
+    years = usable.index.map(get_year)
     if config.test:
-        earlier = usable.index[years < min(map(year_of, config.test))]
+        earlier = usable.index[years < min(map(get_year, config.test))]
         return tuple(earlier) if trains else (), config.test
     if not trains:
         return (), tuple(usable.index[years == years.max()])

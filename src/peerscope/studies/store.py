@@ -15,7 +15,7 @@ from peerscope.core.dropped import Drop, Dropped
 from peerscope.core.errors import NotEnoughDataError, WorkspaceError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
-from peerscope.evaluation.audit.findings import Audit, Finding, Origin, Verdict
+from peerscope.evaluation.audit.findings import Audit, Finding, PhaseCount, Verdict
 from peerscope.evaluation.cross_validation import Predictions, Split
 from peerscope.evaluation.intervals import Estimate
 from peerscope.studies.result import Provenance, StudyResult
@@ -126,7 +126,7 @@ def _read_result(folder: Path) -> StudyResult:
         dropped=Dropped(tuple(Drop(**_tupled(drop)) for drop in plain["dropped"]["drops"])),
         audit=Audit(
             tuple(Finding(**finding) for finding in findings),
-            tuple(Origin(**origin) for origin in plain["audit"].get("provenance", ())),
+            tuple(PhaseCount(**origin) for origin in plain["audit"].get("provenance", ())),
         ),
         tables={path.stem: pd.read_parquet(path) for path in sorted(folder.glob("tables/*"))},
         predictions=Predictions(pd.read_parquet(folder / "predictions.parquet")),

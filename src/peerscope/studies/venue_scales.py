@@ -8,9 +8,9 @@ from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError
 from peerscope.core.venue_facts import VenueYear
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.families import describe
+from peerscope.corpus.families import describe_venue
 from peerscope.corpus.phases import LATEST
-from peerscope.features.ratings import RatingScale, scale_in
+from peerscope.features.ratings import RatingScale, parse_scale
 
 NO_SCALE = "its venue's rating scale is not stated"
 OFF_THE_SCALE = "a rating beyond its venue's scale"
@@ -23,7 +23,7 @@ def venue_scales(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, Rati
     """Return the scale of each venue that states one, or whose ratings show it beyond doubt."""
     scales = {}
     for venue, facts in _descriptions(corpus, venues).items():
-        scale = RatingScale.of(facts) or RatingScale.shown_by(
+        scale = RatingScale.from_facts(facts) or RatingScale.from_ratings(
             _distinct_ratings(corpus, venue), facts.accept_from
         )
         if scale:
@@ -63,7 +63,7 @@ def unscaled_reviews(corpus: Corpus, unscaled: Sequence[str]) -> Dropped:
         return Dropped()
     reviews = corpus.visible("reviews", unscaled, ["venue", "paper_id", "review_id"])
     reviews = reviews.merge(corpus.view(LATEST, unscaled).outcomes)
-    return Dropped.of(NO_SCALE, reviews["review_id"], reviews["label"])
+    return Dropped.from_items(NO_SCALE, reviews["review_id"], reviews["label"])
 
 
 def scale_notes(corpus: Corpus, venues: Sequence[str]) -> tuple[str, ...]:
@@ -115,10 +115,12 @@ def _descriptions(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, Ven
     for row in corpus.visible("venues", venues).to_dict("records"):
         recorded: dict[str, object] = {}
         if pd.notna(row["scale"]):
-            recorded["scale"] = scale_in(row["scale"])
+            recorded["scale"] = parse_scale(row["scale"])
         if pd.notna(row["accept_from"]):
             recorded["accept_from"] = row["accept_from"]
-        descriptions[row["venue"]] = describe(row["venue"], corpus.workspace.settings, [recorded])
+        descriptions[row["venue"]] = describe_venue(
+            row["venue"], corpus.workspace.settings, [recorded]
+        )
     return descriptions
 
 

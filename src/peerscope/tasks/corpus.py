@@ -7,7 +7,7 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.crawl.config import CrawlConfig
 from peerscope.corpus.crawl.result import CrawlResult
-from peerscope.corpus.extraction import Parsed, parse_stored
+from peerscope.corpus.extraction import ParseResults, parse_stored
 from peerscope.corpus.importers.run import ImportResult
 from peerscope.features.table import FeatureStore
 from peerscope.simulator.load import load_demo
@@ -33,7 +33,9 @@ def simulate_demo(workspace: str) -> list[str]:
 
 
 @plain_task("parse-papers")
-def parse_papers(folder: Path, formats: dict[str, str], settings: ExtractionSettings) -> Parsed:
+def parse_papers(
+    folder: Path, formats: dict[str, str], settings: ExtractionSettings
+) -> ParseResults:
     return parse_stored(folder, formats, settings)
 
 

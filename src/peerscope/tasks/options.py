@@ -7,7 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 
-from peerscope.core.disk import why_unwritable
+from peerscope.core.errors import why_unwritable
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -1,7 +1,7 @@
 """The stages of a recipe. Each finds its finished work in the workspace, and skips it."""
 
 from peerscope.core import atomic, progress
-from peerscope.core.marks import tags_of
+from peerscope.core.data_flags import data_flag_tags
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.models.neural.job import Work
@@ -71,7 +71,7 @@ def log_comparison(page: ComparisonPage, tracker: Tracker, run_id: str) -> None:
     progress.say("Writing the comparison")
     files = page.files()
     atomic.write_bytes(page.path, files["comparison.html"])
-    tags = {"study": "acceptance", **tags_of(page.synthetic, page.private)}
+    tags = {"study": "acceptance", **data_flag_tags(page.synthetic, page.private)}
     tracker.log_values(run_id, metrics=page.metrics(), tags=tags)
     tracker.log_files(run_id, files)
 

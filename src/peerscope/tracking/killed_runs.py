@@ -30,7 +30,7 @@ def end_killed_runs(client: MlflowClient, workspace: Workspace, *, is_own_store:
     for run in client.search_runs(ids, query) if ids else ():
         name = run.data.tags.get(_LOCK_TAG, "")
         is_here = bool(re.fullmatch(r"run-\w+", name)) and workspace.lock_file(name).exists()
-        if workspace.is_held(name) if is_here else not is_own_store:
+        if workspace.is_locked_by_anyone(name) if is_here else not is_own_store:
             continue
         with suppress(MlflowException, OSError):  # The store may be read-only.
             if client.get_run(run.info.run_id).info.status == "RUNNING":  # It may just have ended.

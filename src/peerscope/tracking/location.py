@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from peerscope.core.disk import is_damage, why_unwritable
-from peerscope.core.errors import ServiceError
+from peerscope.core.errors import ServiceError, is_damage, why_unwritable
 from peerscope.core.workspace import Workspace
 
 DATABASE, CHAMPION = "mlflow.db", "champion"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from peerscope.core import progress
 from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.venues import year_of
+from peerscope.corpus.venues import get_year
 from peerscope.evaluation.audit.findings import Verdict
 from peerscope.studies.promotion import Candidate, PromotionDecision, judge
 from peerscope.tracking.registry import Registry, Version
@@ -56,7 +56,7 @@ def tries_so_far(versions: Sequence[Version], compared: Sequence[Version]) -> in
 
 
 def _last_year(version: Version) -> int:
-    return max(map(year_of, version.tags.get("venues", "").split(",")))
+    return max(map(get_year, version.tags.get("venues", "").split(",")))
 
 
 def _entrant(registry: Registry, version: Version) -> Candidate:

@@ -127,7 +127,7 @@ class Registry:
             for name, value in {"promotion": outcome, "reason": reason, **more}.items():
                 self._client.set_model_version_tag(self.name, number, name, value)
             before = self._client.get_model_version(self.name, number).description or ""
-            line = f"- {clock.shown(clock.now())}, {outcome}. {reason}"
+            line = f"- {clock.format_time(clock.now())}, {outcome}. {reason}"
             self._client.update_model_version(
                 self.name, number, f"{before}\n{line}"[-5000:].strip()
             )

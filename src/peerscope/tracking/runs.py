@@ -21,12 +21,11 @@ from mlflow.exceptions import MlflowException
 from requests import RequestException
 
 import peerscope
-from peerscope.core.config import flattened
+from peerscope.core.config import flatten_dict
 from peerscope.core.digests import file_digests, fingerprint
-from peerscope.core.disk import why_unwritable
-from peerscope.core.errors import InputError, ServiceError
+from peerscope.core.errors import InputError, ServiceError, why_unwritable
 from peerscope.core.workspace import Workspace
-from peerscope.corpus.venues import year_of
+from peerscope.corpus.venues import get_year
 from peerscope.models.predictor import CARD_FILE
 from peerscope.studies.result import StudyResult
 from peerscope.studies.study import get_study
@@ -124,7 +123,7 @@ class Tracker:
         tags: Mapping[str, str] | None = None,
     ) -> None:
         """Nested parameters get dotted names."""
-        flat, now = flattened(params or {}), round(time.time() * 1000)
+        flat, now = flatten_dict(params or {}), round(time.time() * 1000)
         with self.talking():
             self.client.log_batch(
                 run_id,
@@ -150,7 +149,7 @@ class Tracker:
             "data_fingerprint": data.fingerprint,
             "record_batch": str(data.batch),
             "command": result.command,
-            "cycle": max(data.venues, key=year_of),
+            "cycle": max(data.venues, key=get_year),
             "mlflow.note.content": "\n\n".join([*result.notes, f"Repeat with `{result.command}`"]),
         }
         self.log_values(run_id, result.config, result.flat_metrics(), tags)

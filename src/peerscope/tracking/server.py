@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 
 from peerscope.core import guard
 from peerscope.core.errors import ServiceError
-from peerscope.core.login import workspace_login
+from peerscope.core.local_servers import workspace_login
 from peerscope.core.workspace import Workspace
 from peerscope.tracking import location
 from peerscope.tracking.routes import tracking_only

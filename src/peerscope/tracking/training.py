@@ -6,9 +6,9 @@ from pathlib import Path
 from mlflow.entities import Metric
 
 from peerscope.core import progress
+from peerscope.core.data_flags import data_flag_tags
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import ServiceError
-from peerscope.core.marks import tags_of
 from peerscope.models.predictor import Card
 from peerscope.tracking.runs import Tracker
 
@@ -60,7 +60,7 @@ def register(tracker: Tracker, run_id: str, name: str, folder: Path, audit: str)
     else:
         logged = tracker.log_model(run_id, "model", folder, _REQUIREMENTS)
         tags = {"fingerprint": mark, "method": card.method, "audit": audit}
-        tags |= tags_of(card.synthetic, card.private)
+        tags |= data_flag_tags(card.synthetic, card.private)
         version = tracker.add_version(name, logged, run_id, tags)
     uri = f"models:/{name}/{version}"
     tracker.log_values(run_id, tags={"model_uri": uri})

@@ -8,7 +8,7 @@ from helpers import GROUP, review, submission
 from peerscope.core.venue_facts import Form
 from peerscope.corpus.crawl.review_form import accept_from, read_form
 from peerscope.corpus.facts import venue_facts
-from peerscope.corpus.families import describe
+from peerscope.corpus.families import describe_venue
 from standin.api import error
 from standin.invitations import choice, invitation
 from standin.sites import fixed_site
@@ -42,7 +42,7 @@ def test_openreviews_default_form_is_read(shape):
 
 def test_arrs_form_gives_the_shipped_scale_and_no_threshold(corpus):
     stated = read_form(on_v2(arr_content.arr_official_review_content), Form())
-    shipped = describe("arr2025-february", corpus.workspace.settings)
+    shipped = describe_venue("arr2025-february", corpus.workspace.settings)
     assert tuple(stated["scale"]) == shipped.scale and "accept_from" not in stated
     assert tuple(stated["form"]["review_text"][:4]) == shipped.form.review_text
 

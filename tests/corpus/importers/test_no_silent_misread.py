@@ -13,7 +13,7 @@ import pytest
 from helpers import DECIDED, column, markdown, submission, write
 from peerscope import PeerscopeError
 from peerscope.core.text import NotTextError, decode, decode_head
-from peerscope.documents.formats import format_of
+from peerscope.documents.formats import detect_format
 from peerscope.documents.read import read_document
 from peerscope.readers import archives
 
@@ -243,7 +243,7 @@ def test_no_break_spaces_and_a_stray_null_leave_a_paper_readable(tmp_path):
 def test_an_archive_that_holds_a_pdf_is_no_pdf():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("a.pdf", "%PDF-1.7")
-    assert format_of(file.getvalue()) is None
+    assert detect_format(file.getvalue()) is None
 
 
 ACCENTED = {"id": "a", "title": "Fréchet Means à la Poincaré", "abstract": "We study tides."}

@@ -18,7 +18,7 @@ from helpers import (
 )
 from peerscope import PeerscopeError
 from peerscope.corpus.notes import Note
-from peerscope.corpus.venues import parse_venue, venue_of_invitation
+from peerscope.corpus.venues import parse_invitation_venue, parse_venue
 
 FORUM = [
     submission("a"),
@@ -137,8 +137,8 @@ def test_a_file_with_nothing_to_import_is_an_error_that_names_the_cause(
 )
 def test_the_invitation_gives_the_venue_and_the_kind(invitation, venue, kind):
     raw = {"id": "n", "forum": "a", "invitation": invitation, "content": {"recommendation": "8"}}
-    assert venue_of_invitation(invitation) == venue == parse_venue(venue)
-    assert Note.of({**raw, "signatures": ["anonymous reviewer 1a2b"]}).kind() == kind
+    assert parse_invitation_venue(invitation) == venue == parse_venue(venue)
+    assert Note.from_raw({**raw, "signatures": ["anonymous reviewer 1a2b"]}).kind() == kind
 
 
 def test_scores_in_every_form_and_zero_is_one(corpus, tmp_path):

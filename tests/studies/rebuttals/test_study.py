@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from peerscope.reports.study_plots import figure_files
 
 from peerscope import Estimate, PeerscopeError, RebuttalsConfig, load_predictor, study_rebuttals
 from peerscope.features.subscores import OPENNESS
 from peerscope.models.rise import INPUTS
-from peerscope.reports.study_plots import figure_files
 from peerscope.simulator.config import DemoConfig
 from peerscope.simulator.load import load_demo
 from peerscope.studies.rebuttals import dataset, effects, evaluate, representation, takeaways

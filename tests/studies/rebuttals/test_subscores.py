@@ -7,7 +7,7 @@ import pytest
 
 from helpers import write
 from peerscope import PeerscopeError, RebuttalsConfig, study_rebuttals
-from peerscope.features.subscores import OF_AUTHORS, OPENNESS, SUBSCORES, client
+from peerscope.features.subscores import AUTHOR_SUBSCORES, OPENNESS, SUBSCORES
 from peerscope.features.subscores import endpoint as endpoints
 from peerscope.features.subscores.labelling import Labelling
 from peerscope.features.subscores.proxies import proxies
@@ -33,7 +33,7 @@ THREADS = pd.DataFrame(
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(client, "_FIRST_PAUSE", 0)
+    monkeypatch.setattr("peerscope.features.subscores.endpoint._FIRST_PAUSE", 0)
     monkeypatch.delenv(endpoints.KEY, raising=False)
 
 
@@ -82,19 +82,20 @@ def test_faults_and_invalid_replies_are_retried_and_nothing_is_asked_twice(corpu
         assert (len(requests), first.failures) == (12, [])
         pd.testing.assert_frame_equal(labels(corpus, name).scores, first.scores)
         assert (
-            len(requests) == 12 and Labelling(corpus.workspace, name, THREADS).bill().requests == 0
+            len(requests) == 12
+            and Labelling(corpus.workspace, name, THREADS).estimate_cost().requests == 0
         )
 
 
 @pytest.mark.parametrize("value", ["0", "6", "3.5", "true", "null", '"high"', "[3]"])
 def test_a_score_off_the_scale_is_no_answer(value):
     with pytest.raises(ValueError, match="whole number"):
-        QUESTIONS[2].scores_in(f'{{"{OPENNESS}": {value}}}')
+        QUESTIONS[2].parse_scores(f'{{"{OPENNESS}": {value}}}')
 
 
 def test_an_answer_may_follow_reasoning_and_stand_in_a_fence():
     reply = f'<think>{{"{OPENNESS}": 1}}</think>```json\n{{"{OPENNESS}": "4"}}\n``` {{sic}}'
-    assert QUESTIONS[2].scores_in(reply) == {OPENNESS: 4}
+    assert QUESTIONS[2].parse_scores(reply) == {OPENNESS: 4}
 
 
 def test_one_question_without_an_answer_leaves_blanks_and_is_counted(corpus):
@@ -103,7 +104,7 @@ def test_one_question_without_an_answer_leaves_blanks_and_is_counted(corpus):
         _,
     ):
         found = labels(corpus, name)
-    assert len(found.failures) == 1 and found.scores[list(OF_AUTHORS)].count().eq(1).all()
+    assert len(found.failures) == 1 and found.scores[list(AUTHOR_SUBSCORES)].count().eq(1).all()
 
 
 @pytest.mark.parametrize(
@@ -130,7 +131,7 @@ def test_nothing_goes_to_another_machine_unasked(corpus, monkeypatch):
     with endpoint() as (name, requests):
         with pytest.raises(PeerscopeError, match=r"2 threads will be sent to http.*\$.*Add --yes"):
             labels(corpus, name)
-        bill = Labelling(corpus.workspace, name, THREADS).bill((1000, 0))
+        bill = Labelling(corpus.workspace, name, THREADS).estimate_cost((1000, 0))
         assert not requests and bill.dollars == round(bill.tokens_in / 1000, 2)
 
 

@@ -16,7 +16,7 @@ from peerscope.studies.reviews.dataset import prepare
 from peerscope.studies.reviews.forms import as_read, with_masks
 from peerscope.studies.reviews.sheet import MISTAKES, draw_sheet, score_sheet
 from peerscope.studies.store import ResultStore
-from peerscope.tools.triage.panels import panels
+from peerscope.tools.triage.panels import analyse_panels
 from review_helpers import import_cycle, text_of
 
 QUICK = {"hard_instances": False, "folds": 2}
@@ -240,13 +240,13 @@ def test_a_chair_is_shown_split_panels_odd_texts_and_unanswered_rebuttals(corpus
     notes.append(comment("to-all", "split", "split"))
     notes.append(comment("thanks", "answered", "answered-a", "2020-11-22", "AnonReviewer1"))
     corpus.import_paths(write_notes(tmp_path / "more.jsonl", *notes))
-    found = panels(corpus, "iclr2021")
+    found = analyse_panels(corpus, "iclr2021")
     papers = found.papers.set_index("paper_id")
     assert list(papers.index[papers["split_panel"]]) == ["split"]
     assert list(papers.index[papers["unanswered_rebuttal"]]) == ["split", "unanswered"]
     assert papers["text_disagrees"]["odd"] == "o1" and found.summary()["texts_disagreeing"] <= 5
     assert papers["chance_from_ratings"].isna().all() and "No earlier venue" in found.notes[0]
-    flags = found.to_look_at().set_index("paper_id")["flags"]
+    flags = found.flagged_papers().set_index("paper_id")["flags"]
     assert (flags.index[0], flags["odd"]) == ("split", "text")
     assert list(flags.index[flags.str.contains("rebuttal")]) == ["split", "unanswered"]
 
@@ -259,11 +259,13 @@ def test_the_chance_from_ratings_is_learnt_on_another_scale(corpus, tmp_path, fi
     )
     lists.to_csv(tmp_path / "scores.csv", index=False)
     corpus.import_paths(tmp_path / "scores.csv", venue="iclr2026", seen="2025-11-12")
-    found = panels(corpus, "iclr2026")
+    found = analyse_panels(corpus, "iclr2026")
     assert ("those of `advise`" in found.notes[0]) != first_texts
     assert found.summary()["texts_disagreeing"] is found.summary()["unanswered_rebuttals"] is None
     chances = found.papers["chance_from_ratings"]
-    assert (found.learnt_from == ("iclr2021",)) == first_texts and chances.is_monotonic_increasing
+    assert (
+        found.training_venues == ("iclr2021",)
+    ) == first_texts and chances.is_monotonic_increasing
     assert (
         chances.iloc[0] < 0.1 < 0.8 < chances.iloc[-1] and found.papers["ratings"][3] == "2, 4, 4"
     )

@@ -2,7 +2,7 @@
 
 import datetime as dt
 
-from peerscope.corpus.notes import invitation_of, pdf_field
+from peerscope.corpus.notes import get_invitation, pdf_field
 from peerscope.simulator.conference import Conference
 from peerscope.simulator.config import Cycle
 from standin.invitations import demo_invitation
@@ -31,7 +31,7 @@ class Site:
         )
 
     def submissions(self, invitation):
-        return [f[0] for _, f in sorted(self.forums.items()) if invitation_of(f[0]) == invitation]
+        return [f[0] for _, f in sorted(self.forums.items()) if get_invitation(f[0]) == invitation]
 
     def invitation(self, name):
         return self.review_invitation if name.startswith(f"{self.group}/") else None

@@ -2,8 +2,14 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from peerscope.evaluation.calibration import at_rate, calibration_error, rate_weights, reliability
-from peerscope.evaluation.confidence import confidence_bins, top_k
+from peerscope.evaluation.calibration import (
+    adjust_to_base_rate,
+    calibration_error,
+    confidence_bins,
+    rate_weights,
+    reliability,
+    top_k,
+)
 from peerscope.tools.triage.thresholds import choose_thresholds
 
 
@@ -45,7 +51,10 @@ def test_a_balanced_model_is_calibrated_once_moved_to_the_venues_rate():
     weights = rate_weights(labels, 0.25)
     assert np.average(labels, weights=weights) == pytest.approx(0.25)
     assert calibration_error(reliability(labels, scores, weights)) > 0.15
-    assert calibration_error(reliability(labels, at_rate(scores, 0.5, 0.25), weights)) < 0.01
+    assert (
+        calibration_error(reliability(labels, adjust_to_base_rate(scores, 0.5, 0.25), weights))
+        < 0.01
+    )
 
 
 @pytest.mark.parametrize(("sampled", "rate"), [(0.3, None), (0.5, 0.3)])

@@ -10,7 +10,7 @@ from peerscope.corpus.crawl.survey import ListedNote, Survey, Urgency
 from peerscope.corpus.crawl.sweep import SweepResult
 from peerscope.corpus.facts import Release
 from peerscope.corpus.notes import pdf_field
-from peerscope.corpus.phases import LATENESS, Calendar, Phase
+from peerscope.corpus.phases import PHASE_RANK, Calendar, Phase
 from peerscope.corpus.record.entries import Kind, Sighting
 from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.venues import journals
@@ -50,7 +50,7 @@ class EditDetector:
         def rank(note: ListedNote) -> tuple[bool, bool, str, str]:
             is_submission = note.id == note.paper
             first_phase = Phase.SUBMISSION if is_submission else Phase.REVIEW
-            has_first = LATENESS[earliest.get(note.id, Phase.UNKNOWN)] <= LATENESS[first_phase]
+            has_first = PHASE_RANK[earliest.get(note.id, Phase.UNKNOWN)] <= PHASE_RANK[first_phase]
             return has_first, is_submission, note.paper, note.id
 
         return sorted(notes, key=rank)
@@ -61,7 +61,7 @@ def earliest_phases(snapshot: Snapshot, venue: str, calendar: Calendar) -> dict[
     earliest: dict[str, Phase] = {}
     for item, written_at, seen_at, stated in snapshot.item_times(venue):
         phase = calendar.date(written_at, seen_at, stated).phase
-        if LATENESS[phase] < LATENESS[earliest.get(item, Phase.UNKNOWN)]:
+        if PHASE_RANK[phase] < PHASE_RANK[earliest.get(item, Phase.UNKNOWN)]:
             earliest[item] = phase
     return earliest
 

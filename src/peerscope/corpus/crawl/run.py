@@ -19,7 +19,7 @@ from peerscope.corpus.crawl.session import Session
 from peerscope.corpus.crawl.site import Site, find_site
 from peerscope.corpus.crawl.survey import Urgency
 from peerscope.corpus.crawl.sweep import SweepResult, survey_first_page, sweep
-from peerscope.corpus.facts import Resolved, venue_facts
+from peerscope.corpus.facts import ResolvedFacts, venue_facts
 from peerscope.corpus.families import group_id
 from peerscope.corpus.journal import Journal
 from peerscope.corpus.phases import Calendar
@@ -147,7 +147,7 @@ def _calendar(session: Session, site: Site) -> Calendar:
     return Calendar(_resolve_facts(session, site).facts)
 
 
-def _resolve_facts(session: Session, site: Site) -> Resolved:
+def _resolve_facts(session: Session, site: Site) -> ResolvedFacts:
     with session.record.snapshot() as snapshot:
         return venue_facts(snapshot, site.venue, session.workspace.settings)
 

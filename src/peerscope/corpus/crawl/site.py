@@ -41,7 +41,7 @@ def find_site(connection: Connection, group: str) -> Site:
         group_info = next(iter(connection.items(2, "/groups", {"id": group})[0]), {})
     if group_info.get("domain"):
         content = public_content({"content": group_info.get("content") or {}})
-        api, form = 2, Form.of_group(content)
+        api, form = 2, Form.from_group(content)
         layouts = [[content.get("submission_id") or f"{group}/-/Submission"]]
     else:
         api, form = 1, Form()

@@ -8,7 +8,7 @@ from itertools import pairwise
 from statistics import median_low
 
 from peerscope.core.venue_facts import Form
-from peerscope.corpus.decisions import Decision, Outcome
+from peerscope.corpus.decisions import Decision, PaperOutcome
 from peerscope.corpus.facts import Release
 from peerscope.corpus.notes import Note, NoteKind, Role, pdf_field, whole_number
 from peerscope.corpus.record.entries import Payload
@@ -87,8 +87,8 @@ class Survey:
 
     def add_forum(self, raw_notes: list[Payload]) -> None:
         """Add one forum, given as raw notes: the submission first, then its replies."""
-        submission, *replies = (Note.of(raw, self.form) for raw in raw_notes)
-        paper, outcome = submission.raw["id"], submission.own_fate() or Outcome()
+        submission, *replies = (Note.from_raw(raw, self.form) for raw in raw_notes)
+        paper, outcome = submission.raw["id"], submission.submission_outcome() or PaperOutcome()
         decision, closed = outcome.decision, bool(outcome.withdrawn)
         kinds = [note.kind() for note in replies]
         reviews: list[ListedNote] = []
@@ -97,7 +97,7 @@ class Survey:
             if kind == NoteKind.REVIEW:
                 reviews.append(self._add_review(note, paper))
             elif kind == NoteKind.DECISION:
-                decided = note.decided() or Outcome()
+                decided = note.decision_outcome() or PaperOutcome()
                 decision = decided.decision or decision or Decision.ACCEPT
                 self._observe("decision", note)
                 reactions.append(note)

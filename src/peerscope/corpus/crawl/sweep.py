@@ -10,8 +10,8 @@ from peerscope.corpus.crawl.replies import CrawlStoppedError, RefusedError, publ
 from peerscope.corpus.crawl.session import SOURCE, Session
 from peerscope.corpus.crawl.site import Site, no_submissions_error
 from peerscope.corpus.crawl.survey import Survey
-from peerscope.corpus.families import describe
-from peerscope.corpus.importers.openreview import version_of
+from peerscope.corpus.families import describe_venue
+from peerscope.corpus.importers.openreview import extract_version
 from peerscope.corpus.record.batch import Batch
 from peerscope.corpus.record.entries import Kind, Payload, Sighting
 from peerscope.corpus.venues import journals
@@ -73,7 +73,7 @@ def sweep(session: Session, site: Site, limit: int | None) -> SweepResult:
 def _new_survey(session: Session, site: Site) -> Survey:
     """Return an empty survey that reads notes by the field names of the site and the settings."""
     site_names = {"form": site.form.model_dump(exclude_defaults=True)}
-    return Survey(describe(site.venue, session.workspace.settings, [site_names]).form)
+    return Survey(describe_venue(site.venue, session.workspace.settings, [site_names]).form)
 
 
 def survey_first_page(session: Session, site: Site) -> Survey:
@@ -164,7 +164,7 @@ def _store(batch: Batch, swept: SweepResult, page: Page) -> None:
         swept.private += private
         stored = []
         for note in public:
-            content, written_at = version_of(note)
+            content, written_at = extract_version(note)
             where = (SOURCE, swept.site.venue, raw["id"], note["id"])
             if batch.add(Sighting(Kind.NOTE, content, *where, written_at, seen_at), once=True):
                 stored.append(note)

@@ -3,7 +3,7 @@
 import datetime as dt
 from dataclasses import dataclass, field
 
-from peerscope.core.clock import moment, shown
+from peerscope.core.clock import format_time, from_milliseconds
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.cycle.watch import DAY, Watch, WatchedVenue
 from peerscope.corpus.journal import UNFINISHED
@@ -49,7 +49,9 @@ def check_health(corpus: Corpus) -> Health:
     with corpus.record.snapshot() as snapshot:
         for name in watch.journal.venues():
             if times := snapshot.sweep_times(name):
-                venues[name] = VenueHealth(moment(times[-1]), watch.journal.venue(name).pdfs_owed)
+                venues[name] = VenueHealth(
+                    from_milliseconds(times[-1]), watch.journal.venue(name).pdfs_owed
+                )
     for year in watch.venues:
         entry, late = watch.journal.venue(year.venue), _why_overdue(watch, year)
         last, gaps = max(year.sweeps, default=None), year.gaps(watch.tick)
@@ -74,9 +76,9 @@ def check_health(corpus: Corpus) -> Health:
         if state == "failed":
             faults.append(f"A job failed, {job}: {note}")
         elif job_entry and state == "owed" and watch.now > job_entry.at + DAY:
-            faults.append(f"No worker has taken up {job} since {shown(job_entry.at)}.")
+            faults.append(f"No worker has taken up {job} since {format_time(job_entry.at)}.")
         elif job_entry and state == "running" and watch.now > job_entry.at + time_limit:
-            faults.append(f"Since {shown(job_entry.at)}, {job} has been running.")
+            faults.append(f"Since {format_time(job_entry.at)}, {job} has been running.")
     return Health(bool(watch.journal.venues()), dict(sorted(venues.items())), jobs, faults)
 
 
@@ -84,11 +86,13 @@ def _why_overdue(watch: Watch, year: WatchedVenue) -> str | None:
     looked_at = watch.journal.venue(year.venue).looked_at
     if year.sweeps:
         late = year.late_after(year.sweeps[-1], watch.tick, settled=watch.is_settled(year))
-        return f"its last snapshot is of {shown(year.sweeps[-1])}" if watch.now > late else None
+        return (
+            f"its last snapshot is of {format_time(year.sweeps[-1])}" if watch.now > late else None
+        )
     if not looked_at:
         return "it has never been crawled; `peerscope up` does that on a schedule"
     if watch.now > year.public_by:
         return f"OpenReview still shows no papers for {year.group}"
     if watch.now > looked_at + 2 * DAY:
-        return f"it was last looked for on {shown(looked_at)}"
+        return f"it was last looked for on {format_time(looked_at)}"
     return None

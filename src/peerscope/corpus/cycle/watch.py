@@ -11,7 +11,7 @@ from peerscope.core.settings import Settings
 from peerscope.core.venue_facts import VenueFacts
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.facts import venue_facts
-from peerscope.corpus.families import describe
+from peerscope.corpus.families import describe_venue
 from peerscope.corpus.journal import Journal
 from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.venues import venue_name
@@ -166,12 +166,12 @@ def _watched_venues(snapshot: Snapshot, settings: Settings, now: dt.datetime) ->
     venues = []
     for year in (latest, latest - 1):
         venue = venue_name(group := settings.cycle.group(year))
-        sweeps = list(map(clock.moment, snapshot.sweep_times(venue)))
+        sweeps = list(map(clock.from_milliseconds, snapshot.sweep_times(venue)))
         if sweeps or year == latest:
             resolved = venue_facts(snapshot, venue, settings)
             expected = _expected_release(settings, year)
-            released = clock.moment(resolved.release.start) if resolved.release else None
-            first_rebuttal = clock.moment(resolved.observed.get("discussion", 0))
+            released = clock.from_milliseconds(resolved.release.start) if resolved.release else None
+            first_rebuttal = clock.from_milliseconds(resolved.observed.get("discussion", 0))
             is_answered = expected is not None and first_rebuttal > expected - 5 * DAY
             facts, public_by = resolved.facts, _opening_date(settings, year) + 61 * DAY
             awaits_reviews = not released and not is_answered
@@ -188,6 +188,6 @@ def _opening_date(settings: Settings, year: int) -> dt.datetime:
 def _expected_release(settings: Settings, year: int) -> dt.datetime | None:
     for back in range(_YEARS_BACK):
         venue = venue_name(settings.cycle.group(year - back))
-        if release := describe(venue, settings).review:
+        if release := describe_venue(venue, settings).review:
             return release + round(365.25 * back) * DAY
     return None

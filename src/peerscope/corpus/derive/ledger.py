@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from peerscope.core.digests import fingerprint
 from peerscope.corpus.derive.context import Context, Notice
-from peerscope.corpus.record.entries import Origin
+from peerscope.corpus.record.entries import SourceInfo
 from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.schemas import Row
 from peerscope.corpus.titles import is_title_key
@@ -26,7 +26,7 @@ ScoreList = tuple[str, int | None, str]
 class Contribution:
     """A `Contribution` holds what a paper adds to the tables that describe its whole venue."""
 
-    sources: set[Origin] = field(default_factory=set)
+    sources: set[SourceInfo] = field(default_factory=set)
     notices: set[Notice] = field(default_factory=set)
     score_lists: list[ScoreList] = field(default_factory=list)
 
@@ -43,7 +43,7 @@ class Contribution:
             sources.update(map(tuple, paper_sources))
             total.notices.update(map(tuple, notices))
             total.score_lists += map(tuple, lists)
-        total.sources = {Origin(*source) for source in sources}
+        total.sources = {SourceInfo(*source) for source in sources}
         return total
 
 
@@ -66,9 +66,9 @@ def plan_update(
     ledger = SCHEMA.empty_table() if ledger is None else ledger
     previous = dict(zip(ledger["paper_id"].to_pylist(), ledger["mark"].to_pylist(), strict=True))
     previous_salt, *tokens = previous.pop("", "").split(" ")
-    touched = snapshot.papers_touched(venue, tokens) if previous_salt == salt else None
+    touched = snapshot.changed_papers(venue, tokens) if previous_salt == salt else None
     current = {} if touched is None else {p: key for p, key in previous.items() if p not in touched}
-    current |= snapshot.paper_marks(venue, context.sweep, salt, touched)
+    current |= snapshot.paper_fingerprints(venue, context.sweep, salt, touched)
     kept = {paper for paper, key in current.items() if previous.get(paper) == key}
     if any(map(is_title_key, previous.keys() | current.keys())):
         kept = set()

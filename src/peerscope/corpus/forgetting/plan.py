@@ -8,7 +8,7 @@ from typing import Self
 import orjson
 
 from peerscope.core import atomic
-from peerscope.corpus.derive.venue import titles_in
+from peerscope.corpus.derive.venue import known_titles
 from peerscope.corpus.record.entries import Kind
 from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.titles import title_key
@@ -39,7 +39,7 @@ class ErasurePlan:
         locations = snapshot.locate_item(item)
         for venue in {venue for venue, _ in locations}:
             sightings = list(snapshot.sightings(venue, papers=[item], retracted_too=True))
-            titles |= (venue_titles := titles_in(sightings))
+            titles |= (venue_titles := known_titles(sightings))
             names[venue] = sorted({item, *map(title_key, venue_titles)})
             for sighting in snapshot.sightings(venue, papers=names[venue], retracted_too=True):
                 ids.add(sighting.item)

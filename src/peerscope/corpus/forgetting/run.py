@@ -42,7 +42,7 @@ def forget(workspace: Workspace, item: str) -> ErasureResult:
 
 def finish_forgetting(workspace: Workspace) -> ErasureResult | None:
     """Finish an erasure that was interrupted, unless it is still running."""
-    with workspace.unless_locked("forget") as has_lock:
+    with workspace.try_lock("forget") as has_lock:
         return _resume(workspace, Record(workspace)) if has_lock else None
 
 

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from statistics import fmean
 
-from peerscope.corpus.scores import is_blank, one_score, read_scores
+from peerscope.corpus.scores import is_blank, parse_single_score, read_scores
 from peerscope.readers.table import Row, column_key
 
 # Each role has these usual column names, in order of preference.
@@ -125,7 +125,7 @@ class ColumnTypes:
         for row in self._rows:
             scores = read_scores([row.cells.get(column, "") for column in columns])[0]
             numbers = [score for score in scores if score is not None]
-            if numbers and (stated := one_score(row.cells.get(name, ""))) is not None:
+            if numbers and (stated := parse_single_score(row.cells.get(name, ""))) is not None:
                 matches.append(abs(stated - fmean(numbers)) <= 0.5)
         return sum(matches) >= 0.9 * len(matches)
 

@@ -14,9 +14,9 @@ from peerscope.corpus.importers.counts import ItemCounter
 from peerscope.corpus.importers.manifest import ScoreList, Source, name_pattern
 from peerscope.corpus.phases import Phase, milliseconds
 from peerscope.corpus.record.batch import Batch
-from peerscope.corpus.record.entries import Kind, Origin, Payload, Sighting
+from peerscope.corpus.record.entries import Kind, Payload, Sighting, SourceInfo
 from peerscope.corpus.titles import is_title_key
-from peerscope.corpus.venues import family_in, parse_venue, venue_in
+from peerscope.corpus.venues import find_family, find_venue, parse_venue
 from peerscope.readers.streams import UnreadableError
 
 _SUFFIXES = re.compile(r"(_?(content_list(_v2)?|middle|layout))?(\.[A-Za-z]\w{1,7})*$")
@@ -133,7 +133,7 @@ class ImportContext:
             return venue
         if path not in self._venues_by_name:
             for place in self._file_and_folders(path):
-                if venue := venue_in(place.name, self.families):
+                if venue := find_venue(place.name, self.families):
                     self.remark(f"{short_path(place)}: taken as {venue}, from its name.")
                     self._venues_by_name[path] = venue
                     break
@@ -145,7 +145,7 @@ class ImportContext:
         """Return the family of a table that states only years: the one in its name, or ICLR."""
         if path not in self._families_by_name:
             names = (place.name for place in self._file_and_folders(path))
-            stated = next(filter(None, (family_in(name, self.families) for name in names)), None)
+            stated = next(filter(None, (find_family(name, self.families) for name in names)), None)
             self._families_by_name[path] = family = stated or "iclr"
             if stated != "iclr":
                 self.remark(
@@ -198,7 +198,7 @@ class ImportContext:
         if kind != Kind.NOTE and paper and not is_title_key(paper):
             paper, item = self.stored_id(venue, paper), item and self.stored_id(venue, item)
             self.given_ids.setdefault(venue, set()).add(paper)
-        origin = Origin(source.name, source.origin, source.licence)
+        origin = SourceInfo(source.name, source.origin, source.licence)
         dates = (written_at, seen_at, phase)
         sighting = Sighting(kind, payload, origin, venue, paper, item or paper, *dates)
         self.add_sighting(sighting, content)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from peerscope.core.settings import Settings
-from peerscope.corpus.decisions import Outcome, parse_outcome
-from peerscope.corpus.families import describe
+from peerscope.corpus.decisions import PaperOutcome, parse_outcome
+from peerscope.corpus.families import describe_venue
 from peerscope.corpus.notes import Note, NoteKind
 from peerscope.corpus.phases import Calendar, Phase
 from peerscope.corpus.record.entries import Kind, Sighting
@@ -33,7 +33,7 @@ class ItemCounter:
     """An `ItemCounter` counts each item once, however often the files repeat it."""
 
     def __init__(self, settings: Settings) -> None:
-        self.facts = cache(partial(describe, settings=settings))
+        self.facts = cache(partial(describe_venue, settings=settings))
         self._papers: set[_Paper] = set()
         self._decided: set[_Paper] = set()
         self._titles: dict[tuple[str, str], str] = {}
@@ -45,7 +45,7 @@ class ItemCounter:
         if paper:
             self._papers.add((venue, paper))
         if sighting.kind == Kind.NOTE:
-            self._add_note(sighting, Note.of(payload, self.facts(venue).form))
+            self._add_note(sighting, Note.from_raw(payload, self.facts(venue).form))
         elif sighting.kind == Kind.ROW:
             self._add_title(sighting, payload.get("title"))
             for spelling in filter(None, map(payload.get, ("decision", "label"))):
@@ -78,18 +78,20 @@ class ItemCounter:
             if note.score("rating") is not None:
                 self._ratings[review] = 1
         elif kind == NoteKind.DECISION:
-            self._add_outcome(sighting, note.decided(), "")
+            self._add_outcome(sighting, note.decision_outcome(), "")
         elif kind == NoteKind.DESK_REJECTION:
             self._decided.add((sighting.venue, sighting.paper))
         elif kind == NoteKind.SUBMISSION:
             self._add_title(sighting, note.string("title"))
-            self._add_outcome(sighting, note.own_fate(), note.string("decision", "venue") or "")
+            self._add_outcome(
+                sighting, note.submission_outcome(), note.string("decision", "venue") or ""
+            )
 
     def _add_title(self, sighting: Sighting, title: str | None) -> None:
         if title and not is_title_key(sighting.paper):
             self._titles[sighting.venue, title] = sighting.paper
 
-    def _add_outcome(self, sighting: Sighting, outcome: Outcome | None, spelling: str) -> None:
+    def _add_outcome(self, sighting: Sighting, outcome: PaperOutcome | None, spelling: str) -> None:
         if not outcome or not outcome.decision:
             return
         if "submitted" in spelling.lower():  # It means a rejection only after the decisions.

@@ -18,10 +18,10 @@ from peerscope.corpus.importers.context import ImportContext
 from peerscope.corpus.importers.plain_reviews import make_invitation, parse_readers
 from peerscope.corpus.notes import NoteKind, Role
 from peerscope.corpus.phases import Basis, Calendar, Phase
-from peerscope.corpus.record.entries import UNNAMED, Kind, Origin, Payload, Sighting
+from peerscope.corpus.record.entries import UNNAMED, Kind, Payload, Sighting, SourceInfo
 from peerscope.corpus.review_fields import REVIEW_PARTS, REVIEW_SCORES, STATED_PARTS
 from peerscope.corpus.schemas import FROM_RECORD, PAPER_FIELDS, Row
-from peerscope.corpus.scores import as_cell
+from peerscope.corpus.scores import format_scores
 from peerscope.readers.streams import UnreadableError
 from peerscope.readers.table import unescape_formula
 
@@ -57,9 +57,9 @@ class _ExportImporter:
     def __init__(self, context: ImportContext, paths: dict[str, Path]) -> None:
         self._context = context
         self.paths = paths
-        self._origins: dict[tuple[str, str], Origin] = {}
+        self._origins: dict[tuple[str, str], SourceInfo] = {}
         for row in self.rows("sources"):
-            origin = Origin(row["source"], row["origin"] or "", row["licence"] or "")
+            origin = SourceInfo(row["source"], row["origin"] or "", row["licence"] or "")
             self._origins[row["venue"], row["source"]] = origin
         self._calendars: dict[str, Calendar] = {}
         self._uncredited = set(self._origins)
@@ -82,7 +82,7 @@ class _ExportImporter:
     def _add(self, kind: Kind, payload: Payload, row: Row, item: str | None = None) -> None:
         venue, paper, source = row["venue"], row["paper_id"], row.get("source") or UNNAMED
         self._uncredited.discard((venue, source))
-        origin = self._origins.get((venue, source), Origin(source))
+        origin = self._origins.get((venue, source), SourceInfo(source))
         times = (row.get("written_at"), row.get("seen_at"), _stated_phase(row))
         sighting = Sighting(kind, payload, origin, venue, paper, item or paper, *times)
         self._context.add_sighting(sighting)
@@ -112,7 +112,7 @@ class _ExportImporter:
         for by_position in chain.from_iterable(lists.values()):
             rows = [by_position.get(i, {}) for i in range(1, max(by_position) + 1)]
             payload: Payload = {
-                f"{name}s": [as_cell(row.get(name) for row in rows)]
+                f"{name}s": [format_scores(row.get(name) for row in rows)]
                 for name in ("rating", "confidence")
             }
             self._add(Kind.SCORES, payload | {"order": "unknown"}, rows[-1], rows[-1]["review_id"])

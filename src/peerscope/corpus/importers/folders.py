@@ -16,7 +16,12 @@ from peerscope.corpus.importers.objects import import_objects, import_rows
 from peerscope.corpus.importers.papers import add_named_file
 from peerscope.corpus.phases import milliseconds
 from peerscope.corpus.record.entries import ALL_ACCEPTED, Kind
-from peerscope.documents.formats import format_of, is_mineru_name, looks_like_paper, mineru_outputs
+from peerscope.documents.formats import (
+    detect_format,
+    is_mineru_name,
+    looks_like_paper,
+    mineru_outputs,
+)
 from peerscope.readers import streams
 from peerscope.readers.archives import is_archive, unpack
 from peerscope.readers.binary_tables import SQLITE
@@ -134,7 +139,7 @@ def _import_file(context: ImportContext, path: Path, head: bytes) -> bool:
     if context.source.markdown:
         rows = read_markdown(path, context.source.markdown, on_error, on_remark)
         import_rows(context, path, rows)
-    elif format_of(head, path.name) and (is_named or looks_like_paper(head)):
+    elif detect_format(head, path.name) and (is_named or looks_like_paper(head)):
         if context.claims.folders.intersection(path.resolve().parents):
             return False
         add_named_file(context, path)

@@ -9,9 +9,9 @@ from peerscope.corpus.importers.context import ImportContext
 from peerscope.corpus.importers.nested import NestedNote
 from peerscope.corpus.importers.plain_reviews import UNREAD_RATING
 from peerscope.corpus.importers.unread import UnreadFields
-from peerscope.corpus.notes import invitation_of, public_content, whole_number
+from peerscope.corpus.notes import get_invitation, public_content, whole_number
 from peerscope.corpus.record.entries import Kind, Payload
-from peerscope.corpus.venues import family_of, parse_venue, venue_in, venue_of_invitation
+from peerscope.corpus.venues import find_venue, get_family, parse_invitation_venue, parse_venue
 
 # A version is a note's content. The time of its last change belongs to the sighting, and
 # `details` depends on the request.
@@ -20,10 +20,10 @@ _NOT_CONTENT = {"tmdate", "mdate", "details", "replies", "directReplies"}
 
 def get_note_venue(raw: Payload, families: Collection[str]) -> str | None:
     """Return the venue in a note's invitation, domain or `venue` field, or None."""
-    if invitation := invitation_of(raw):
-        return venue_of_invitation(invitation)
+    if invitation := get_invitation(raw):
+        return parse_invitation_venue(invitation)
     label = str(public_content(raw).get("venue"))
-    return parse_venue(str(raw.get("domain"))) or venue_in(label, families)
+    return parse_venue(str(raw.get("domain"))) or find_venue(label, families)
 
 
 def extract_version(raw: Payload) -> tuple[Payload, int | None]:
@@ -48,7 +48,7 @@ def _to_milliseconds(raw: Payload) -> Payload:
 def _is_submission(raw: Payload) -> bool:
     if raw.get("replyto") or "title" not in raw["content"]:
         return False
-    return "abstract" in raw["content"] or invitation_of(raw).endswith("Submission")
+    return "abstract" in raw["content"] or get_invitation(raw).endswith("Submission")
 
 
 class NoteImporter:
@@ -111,7 +111,7 @@ class NoteImporter:
     def _filing_venue(self, venue: str | None) -> str | None:
         """Return the user's venue if `venue` is its family: a journal may be filed by year."""
         chosen = self._context.source.venue
-        return chosen if chosen and family_of(chosen) == venue else venue
+        return chosen if chosen and get_family(chosen) == venue else venue
 
     def _fill_ids(self, raw: Payload, forum: str, parent: str, repeats: Counter[str]) -> Payload:
         """Return a note with its missing `id`, `forum` and `replyto` filled in."""
@@ -137,7 +137,7 @@ class NoteImporter:
             "OpenReview's ids as well, or they count twice.",
         )
         created = raw.get("tcdate") or raw.get("cdate")
-        identity = fingerprint([forum, invitation_of(raw), raw.get("signatures"), created])
+        identity = fingerprint([forum, get_invitation(raw), raw.get("signatures"), created])
         repeats[content := fingerprint([identity, raw["content"]])] += 1
         numbers = self._numbers.setdefault(identity, {})
         number = numbers.setdefault((content, repeats[content]), len(numbers))

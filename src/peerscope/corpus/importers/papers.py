@@ -10,7 +10,7 @@ from peerscope.corpus.importers.columns import assign_roles, usual_names
 from peerscope.corpus.importers.context import ImportContext, short_path
 from peerscope.corpus.record.entries import Kind, Payload
 from peerscope.corpus.titles import title_key
-from peerscope.documents.formats import Format, format_of, format_of_named_paper, mineru_file_in
+from peerscope.documents.formats import Format, detect_format, detect_paper_format, find_mineru_file
 from peerscope.documents.read import file_content, parse_document
 from peerscope.readers import streams
 from peerscope.readers.streams import UnreadableError, UnrecognisedError
@@ -21,7 +21,7 @@ _ARXIV_NUMBER = re.compile(r"\d{4}\.\d{4,5}(v\d+)?")
 
 def add_file(context: ImportContext, path: Path, venue: str, paper: str) -> None:
     content = streams.read_whole(path)
-    fmt = format_of_named_paper(content, path.name)
+    fmt = detect_paper_format(content, path.name)
     if fmt is None:
         raise UnreadableError("it is not a PDF, Markdown, plain text or MinerU output")
     _check_encoding(context, path, content, fmt)
@@ -84,7 +84,7 @@ class LabelledFiles:
     def add(self, place: str, name: str, venue: str, paper: str) -> None:
         try:
             path = self._claim(name)
-            if path not in self._texts and not format_of(streams.read_head(path), path.name):
+            if path not in self._texts and not detect_format(streams.read_head(path), path.name):
                 self._texts[path] = self._read_texts(path)
             if not self._texts.get(path):
                 add_file(self._context, path, venue, paper)
@@ -122,7 +122,9 @@ class LabelledFiles:
                 raise UnreadableError("several files have that name" if matches else "no such file")
             path = matches[0]
         if path.is_dir():
-            output = next(filter(None, map(mineru_file_in, [path, *sorted(path.glob("*/"))])), None)
+            output = next(
+                filter(None, map(find_mineru_file, [path, *sorted(path.glob("*/"))])), None
+            )
             if output is None:
                 raise UnreadableError("it is a folder without MinerU output")
             path = output

@@ -7,7 +7,7 @@ from typing import Any
 from peerscope.corpus.notes import NoteKind, is_public
 from peerscope.corpus.record.entries import Payload
 from peerscope.corpus.review_fields import REVIEW_PARTS, REVIEW_SCORES, STATED_PARTS
-from peerscope.corpus.scores import is_blank, one_score
+from peerscope.corpus.scores import is_blank, parse_single_score
 from peerscope.readers.binary_tables import cell_text
 from peerscope.readers.table import column_key
 
@@ -174,7 +174,7 @@ def _with_value(field: Any, value: Any) -> Any:
 
 def _parse_score(field: Any) -> float | None:
     text = cell_text(_unwrap(field))
-    return float(number[0]) if (number := _LEADING_NUMBER.match(text)) else one_score(text)
+    return float(number[0]) if (number := _LEADING_NUMBER.match(text)) else parse_single_score(text)
 
 
 def _infer_kind(fields: Mapping[str, Any], default: NoteKind | None, is_rated: bool) -> NoteKind:

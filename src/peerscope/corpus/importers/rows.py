@@ -21,7 +21,7 @@ from peerscope.corpus.importers.unread import UnreadFields
 from peerscope.corpus.notes import Note, NoteKind, is_public
 from peerscope.corpus.record.entries import Kind, Payload
 from peerscope.corpus.titles import is_title_key, normalise_title, title_key
-from peerscope.corpus.venues import parse_venue, venue_in, year_of
+from peerscope.corpus.venues import find_venue, get_year, parse_venue
 from peerscope.readers.streams import UnreadableError, UnrecognisedError
 from peerscope.readers.table import Row, column_key
 
@@ -220,7 +220,7 @@ class TableImporter:
             'texts. Add ids, or name their column in a manifest: `columns = { paper_id = "..." }`.',
         )
         for raw in (note.raw for note in notes if is_public(note.raw)):
-            review = Note.of({**raw, "id": "", "forum": paper})
+            review = Note.from_raw({**raw, "id": "", "forum": paper})
             if review.kind() == NoteKind.REVIEW and (rating := review.score("rating")) is not None:
                 self._scores.collect(venue, paper, rating, review.score("confidence"))
 
@@ -268,12 +268,14 @@ class TableImporter:
         if notes_venue:
             return notes_venue
         context = self._context
-        named = named or venue_in(f"{cells.get('decision')} {cells.get('label')}", context.families)
+        named = named or find_venue(
+            f"{cells.get('decision')} {cells.get('label')}", context.families
+        )
         venue = context.source.venue or named
         if not venue:
             path = self._path
             venue = context.default_family(path) + year if year else context.default_venue(path)
-        if not venue.startswith(named or "") or (year and int(year) != year_of(venue)):
+        if not venue.startswith(named or "") or (year and int(year) != get_year(venue)):
             stated = named if named != venue and named else year
             raise BrokenRowError(f"the row is of {stated}, not of {venue}")
         return venue

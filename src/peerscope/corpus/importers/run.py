@@ -16,7 +16,7 @@ from peerscope.corpus.importers.counts import ItemCounter, ItemCounts
 from peerscope.corpus.importers.folders import import_order, import_source
 from peerscope.corpus.importers.manifest import Manifest, Source
 from peerscope.corpus.record.batch import Batch
-from peerscope.corpus.record.entries import Kind, Origin, Sighting
+from peerscope.corpus.record.entries import Kind, Sighting, SourceInfo
 from peerscope.corpus.record.snapshot import Snapshot
 from peerscope.corpus.record.store import Record
 
@@ -86,7 +86,7 @@ def import_sources(
     counter = ItemCounter(workspace.settings)
     with record.batch(description) as batch:
         for venue, facts in venues:
-            add_venue_facts(batch, venue, facts, Origin())
+            add_venue_facts(batch, venue, facts, SourceInfo())
         for source, claims in sources:
             context = ImportContext(
                 batch, source, problems, remarks, claims, ids, counter, families
@@ -109,7 +109,7 @@ def import_sources(
     )
 
 
-def add_venue_facts(batch: Batch, venue: str, facts: VenueFacts, source: Origin) -> None:
+def add_venue_facts(batch: Batch, venue: str, facts: VenueFacts, source: SourceInfo) -> None:
     payload = facts.model_dump(mode="json", exclude_defaults=True)
     batch.add(Sighting(Kind.VENUE, payload, source, venue, paper="", item=""))
 
@@ -131,9 +131,9 @@ def find_id_conflicts(
     `given_ids` has, for each venue, the ids that the import took from tables and file names.
     """
     for venue, papers in sorted(given_ids.items()):
-        for second in snapshot.venue_states():
+        for second in snapshot.venue_fingerprints():
             skip = second == venue or (second in given_ids and second > venue)  # Each pair once.
-            if not skip and (shared := snapshot.papers_among(second, papers)):
+            if not skip and (shared := snapshot.known_papers(second, papers)):
                 yield (
                     f"{venue} shares {count(len(shared), 'id')} with {second}, such as "
                     f"{min(shared)}, so studies take those for resubmissions. If each venue numbers"

@@ -9,7 +9,7 @@ from peerscope.corpus.importers.columns import PAIR
 from peerscope.corpus.importers.context import ImportContext
 from peerscope.corpus.importers.layout import ScoreColumns
 from peerscope.corpus.record.entries import Kind, Payload
-from peerscope.corpus.scores import as_cell, read_scores
+from peerscope.corpus.scores import format_scores, read_scores
 from peerscope.readers.table import Row
 
 _MILLISECONDS = re.compile(r"1\d{12}")
@@ -76,7 +76,7 @@ class ScoreImporter:
 
     def finish(self) -> None:
         for (venue, paper), pairs in self._collected.items():
-            ratings, confidences = ([as_cell(scores)] for scores in zip(*pairs, strict=True))
+            ratings, confidences = ([format_scores(scores)] for scores in zip(*pairs, strict=True))
             payload = {"ratings": ratings, "confidences": confidences, "order": "unknown"}
             self._context.add(Kind.SCORES, payload, venue, paper)
 
@@ -92,7 +92,7 @@ class ScoreImporter:
             column = next((c for c in columns if item in row.cells.get(c, "")), columns[0])
             message = f"'{item[:40]}' in the column '{column}' is not a score, and was left out"
             self._on_error(row.place, message)
-        return scores, [as_cell(scores)] if invalid else cells
+        return scores, [format_scores(scores)] if invalid else cells
 
     def _resolve_comma(self, row: Row, column: str, cell: str) -> str:
         """Decide whether `4,5` is one number or two, in a column with no longer list."""

@@ -10,8 +10,7 @@ import orjson
 import zstandard
 
 from peerscope.core import atomic, progress
-from peerscope.core.disk import why_unwritable
-from peerscope.core.errors import InputError, Problem, WorkspaceError
+from peerscope.core.errors import InputError, Problem, WorkspaceError, why_unwritable
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.record import schema
 from peerscope.corpus.record.files import FileStore, referenced_files, version_digest

@@ -5,8 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from peerscope.core import atomic
-from peerscope.core.disk import why_unwritable
-from peerscope.core.errors import WorkspaceError
+from peerscope.core.errors import WorkspaceError, why_unwritable
 
 FORMAT = 1
 FILE = "record.sqlite"

@@ -7,8 +7,7 @@ from contextlib import closing, contextmanager, suppress
 
 import zstandard
 
-from peerscope.core.disk import is_damage, why_unwritable
-from peerscope.core.errors import InputError, WorkspaceError
+from peerscope.core.errors import InputError, WorkspaceError, is_damage, why_unwritable
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.record import schema
 from peerscope.corpus.record.batch import Batch

@@ -6,7 +6,7 @@ import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.core.text import count
-from peerscope.corpus.phases import LATENESS, Basis, Phase
+from peerscope.corpus.phases import PHASE_RANK, Basis, Phase
 from peerscope.evaluation.audit.findings import Finding, PhaseCount, Verdict
 from peerscope.evaluation.intervals import difference_of_shares
 from peerscope.features import catalogue, extra_features
@@ -44,7 +44,7 @@ def count_phases(inputs: pd.DataFrame) -> tuple[PhaseCount, ...]:
         PhaseCount(str(phase), str(basis), int(labels.sum()), int((labels == 0).sum()))
         for (phase, basis), labels in inputs.groupby(["phase", "phase_basis"])["label"]
     ]
-    return tuple(sorted(counts, key=lambda row: LATENESS[row.phase]))
+    return tuple(sorted(counts, key=lambda row: PHASE_RANK[row.phase]))
 
 
 def is_proven_early(inputs: pd.DataFrame) -> bool:

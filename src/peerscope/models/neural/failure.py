@@ -9,7 +9,7 @@ import orjson
 
 from peerscope.core import atomic
 from peerscope.core.errors import PeerscopeError, TrainingError
-from peerscope.core.text import encodable
+from peerscope.core.text import to_encodable
 from peerscope.models.neural.job import Job
 
 _DOING = {"pretrain": "Pre-training", "finetune": "Fine-tuning", "predict": "Prediction"}
@@ -21,7 +21,7 @@ _SIGNALLED = re.compile(r"rank +: (\d+) \(local_rank: \d+\)\s+exitcode +: -(\d+)
 def record_error(job: Job, rank: int, error: BaseException) -> None:
     """For a rank to call before it ends."""
     kind = "" if isinstance(error, PeerscopeError) else f"{type(error).__name__}: "
-    message = encodable(f"{kind}{' '.join(str(error).split())[:600]}")
+    message = to_encodable(f"{kind}{' '.join(str(error).split())[:600]}")
     record = {"at": time.time(), "rank": rank, "message": message}
     atomic.write_bytes(job.errors / f"{rank}.json", orjson.dumps(record))
 

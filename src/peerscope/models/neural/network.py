@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from peerscope.core.errors import InputError
-from peerscope.documents.readings import PICTURES_A_PAPER
+from peerscope.documents.input_names import PICTURES_PER_PAPER
 from peerscope.models.neural.architecture import Architecture, Family
 from peerscope.models.neural.attention import BY_TEXT
 from peerscope.models.neural.batches import Batcher
@@ -99,7 +99,7 @@ class Decider(nn.Module):
             words, classes = batcher.prompter.verbalizer()
             output.forward = partial(_in_float32, output, words)
         else:
-            pictures = 1 if batcher.prompter else PICTURES_A_PAPER
+            pictures = 1 if batcher.prompter else PICTURES_PER_PAPER
             width = self.config.get_text_config().hidden_size * pictures
             classes = list(range(settings.classes))
             self.head = nn.Linear(width, len(classes), dtype=dtype)

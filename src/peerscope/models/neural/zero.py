@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from peerscope.core.config import overlaid
+from peerscope.core.config import deep_merge
 from peerscope.core.errors import InputError
 from peerscope.core.text import decode
 from peerscope.models.neural.settings import Launch
@@ -42,7 +42,7 @@ def deepspeed_config(launch: Launch, parameters: int) -> dict[str, Any]:
         # torch's fused AdamW runs on the CPU too, and needs no compiler.
         "zero_force_ds_cpu_optimizer": False,
     }
-    return overlaid(config, own_keys(launch))
+    return deep_merge(config, own_keys(launch))
 
 
 def own_keys(launch: Launch) -> Mapping[str, Any]:

@@ -6,13 +6,16 @@ from functools import partial
 import pandas as pd
 
 from peerscope.corpus.phases import Phase
-from peerscope.corpus.venues import year_of
+from peerscope.corpus.venues import get_year
 from peerscope.corpus.view import unusable_reasons
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
-from peerscope.evaluation.audit.outside import check_single_features
-from peerscope.evaluation.audit.overlap import check_overlap, check_pretraining
+from peerscope.evaluation.audit.model_checks import (
+    check_overlap,
+    check_pretraining,
+    check_single_features,
+)
 from peerscope.evaluation.audit.provenance import check_left_out
-from peerscope.evaluation.audit.run import check_inputs, check_model, concluded
+from peerscope.evaluation.audit.run import build_audit, check_inputs, check_model
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.embeddings import Embedder
 from peerscope.models import neural
@@ -43,8 +46,8 @@ def audit_study(dataset: PaperDataset, folds: Sequence[PaperFold], tested: pd.Da
     refits = [partial(_again, main_model(fold), learns, dataset) for fold in folds]
     tested = tested.assign(cues=[cues for fold in folds for cues in fold.test["cues"]])
     text = "abstract" if config.input == "abstract" else None  # The body is anonymised already.
-    findings += check_model(papers, sides, tested, refits, text, config.seed, learns=learns)
-    return concluded(papers, findings)
+    findings += check_model(papers, sides, tested, refits, text, config.seed, can_refit=learns)
+    return build_audit(papers, findings)
 
 
 def check_saved_model(card: Card) -> list[Finding]:
@@ -63,7 +66,7 @@ def check_base_model(card: Card, tested_venues: Iterable[str]) -> list[Finding]:
         return []
     name, released = settings["model"], settings["released"]
     # No cycle has opened before the September of the year before its conference.
-    if released and released < f"{min(map(year_of, tested_venues)) - 1}-09-01":
+    if released and released < f"{min(map(get_year, tested_venues)) - 1}-09-01":
         message = f"{name} was released on {released}, before the test papers were submitted."
         return [Finding("base_model", Verdict.CLEAN, message)]
     when = f"was released on {released}" if released else "has no date of release in the recipe"

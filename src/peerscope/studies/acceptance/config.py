@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from peerscope.core.errors import InputError
 from peerscope.core.names import StudyName
-from peerscope.documents.readings import EXCERPTS, PICTURES
-from peerscope.features import catalogue, traits
+from peerscope.documents.input_names import EXCERPTS, PICTURES
+from peerscope.features import catalogue, extra_features
 from peerscope.features.embeddings import can_embed
 from peerscope.models.specs import (
     RIDGE,
@@ -100,7 +100,7 @@ class PaperModelConfig(ModelConfig):
         if self.input in TEXTS and not spec.uses_embeddings:
             return (self.input,)
         text = "abstract" if self.input == "abstract" else "body"
-        numbers = () if self.input == "abstract" else (*catalogue.NAMES, *traits.NAMES)
+        numbers = () if self.input == "abstract" else (*catalogue.NAMES, *extra_features.NAMES)
         embeddings = [embedding_column(text)] if spec.uses_embeddings and can_embed() else []
         return (*numbers, text, *embeddings)
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
-from peerscope.core.errors import InputError, NotEnoughDataError, needs_extra
+from peerscope.core.errors import InputError, NotEnoughDataError, missing_extra_message
 from peerscope.corpus.corpus import Corpus
-from peerscope.documents.readings import PICTURES
+from peerscope.documents.input_names import PICTURES
 from peerscope.evaluation.cross_validation import group_same_work
 from peerscope.features.domains import UNTITLED
 from peerscope.features.sketches import near_duplicates
@@ -155,5 +155,5 @@ def _caveats(papers: pd.DataFrame, config: AcceptanceConfig, inputs: Inputs) -> 
     if inferred := int(papers["decision_inferred"].sum()):
         notes.append(f"{inferred:,} of the decisions were inferred by their source, not recorded.")
     if config.lacks_embeddings:
-        notes.append(needs_extra("embeddings", "One member of the stack is left out: it"))
+        notes.append(missing_extra_message("embeddings", "One member of the stack is left out: it"))
     return tuple(notes)

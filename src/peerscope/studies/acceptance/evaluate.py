@@ -10,10 +10,15 @@ import pandas as pd
 from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.audit.findings import Audit, Verdict
-from peerscope.evaluation.audit.scores import check_too_good
+from peerscope.evaluation.audit.model_checks import check_too_good
 from peerscope.evaluation.bootstrap import Bootstrap, rank_correlation
-from peerscope.evaluation.calibration import at_rate, rate_weights, reliability
-from peerscope.evaluation.confidence import confidence_bins, top_k
+from peerscope.evaluation.calibration import (
+    adjust_to_base_rate,
+    confidence_bins,
+    rate_weights,
+    reliability,
+    top_k,
+)
 from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import METRICS, auc
@@ -125,7 +130,8 @@ def _at_venues_rates(tested: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:
             weights[rows] = rate_weights(labels[rows], actual[rows][0])
     learnt = tested["base_rate"].to_numpy(float)
     return tested.assign(
-        probability=at_rate(tested["score"].to_numpy(float), learnt, actual), weight=weights
+        probability=adjust_to_base_rate(tested["score"].to_numpy(float), learnt, actual),
+        weight=weights,
     )
 
 

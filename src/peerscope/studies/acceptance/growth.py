@@ -22,7 +22,7 @@ def domain_growth(corpus: Corpus) -> pd.DataFrame:
     papers = papers.assign(title=papers["title"].fillna(papers["title_printed"])).dropna(
         subset="title"
     )
-    domains = Domains.of(corpus.workspace)
+    domains = Domains.for_workspace(corpus.workspace)
     named = pd.Categorical(
         papers["title"].map(domains.assign), [*dict.fromkeys([*domains.keywords, OTHER])]
     )

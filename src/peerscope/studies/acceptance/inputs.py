@@ -8,14 +8,13 @@ from peerscope.core.dropped import Dropped
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
 from peerscope.corpus.titles import normalise_title, title_key
-from peerscope.documents.readings import EXCERPTS, FIGURES, PAGES, PICTURES
-from peerscope.features.cut_papers import as_if_cut, mixes_cut_and_whole
+from peerscope.documents.input_names import EXCERPTS, FIGURES, PAGES, PICTURES
 from peerscope.features.domains import Domains
 from peerscope.features.embeddings import Embedder
-from peerscope.features.readings import ReadingStore
+from peerscope.features.excerpt_store import ExcerptStore
 from peerscope.features.sketches import sketch
-from peerscope.features.table import FeatureStore
-from peerscope.features.text_cues import cues_in
+from peerscope.features.table import FeatureStore, mixes_cut_and_whole, without_appendix
+from peerscope.features.text_cues import find_cues
 from peerscope.models.specs import TEXTS, embedding_column
 from peerscope.studies.dataset import drop_papers
 
@@ -76,7 +75,7 @@ class Inputs:
             papers, dropped = drop_papers(papers, papers["abstract"].isna(), "no abstract", dropped)
             papers["word_count"] = [len(text.split()) for text in papers["abstract"]]
             papers["sketch"] = papers["abstract"].map(sketch)
-            own = papers["abstract"].map(cues_in)
+            own = papers["abstract"].map(find_cues)
             papers["cues"] = [a | b for a, b in zip(papers["cues"], own, strict=True)]
         else:
             papers["word_count"] = papers["total_words"]
@@ -88,7 +87,7 @@ class Inputs:
         self, papers: pd.DataFrame, columns: Collection[str], dropped: Dropped
     ) -> tuple[pd.DataFrame, Dropped]:
         """Add the excerpts and pictures among `columns`, and leave out papers that have none."""
-        store = ReadingStore(self._corpus)
+        store = ExcerptStore(self._corpus)
         for name in (name for name in (*PICTURES, *EXCERPTS) if name in columns):
             papers = papers.reset_index(drop=True)
             if name in PICTURES:
@@ -117,7 +116,9 @@ class Inputs:
         papers = view.papers[[*_PAPER, "title", "abstract", "phase", "phase_basis"]]
         sources = self._versions.drop_duplicates([*_PAPER, "abstract"])
         papers = papers.merge(sources, how="left").merge(view.outcomes)
-        domains = papers["title"].fillna("").map(Domains.of(self._corpus.workspace).assign)
+        domains = (
+            papers["title"].fillna("").map(Domains.for_workspace(self._corpus.workspace).assign)
+        )
         no_cues = pd.Series([frozenset()] * len(papers), dtype=object)
         return papers.assign(domain=domains, format="record", cues=no_cues), view.dropped("papers")
 
@@ -126,12 +127,12 @@ class Inputs:
             self._corpus.view(phase, self._filed, self._source),
             FeatureStore(self._corpus),
         )
-        papers = store.of(view.documents)
+        papers = store.features(view.documents)
         papers = papers.merge(view.documents[[*_PAPER, "title", "cut_after_references"]])
         self.ignores_appendices = mixes_cut_and_whole(papers)
         if self.ignores_appendices:
-            papers = as_if_cut(papers)
-        papers = papers.join(store.traits(papers["sha256"]))
+            papers = without_appendix(papers)
+        papers = papers.join(store.extra_features(papers["sha256"]))
         if wanted := [text for text in TEXTS if text in columns or text == self._kind]:
             papers = papers.join(store.texts(papers["sha256"])[wanted])
         return papers.drop(columns="version").merge(view.outcomes), view.dropped("documents")

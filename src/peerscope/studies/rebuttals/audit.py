@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_first
-from peerscope.evaluation.audit.overlap import check_overlap
+from peerscope.evaluation.audit.model_checks import check_overlap, check_shuffled_labels
 from peerscope.evaluation.audit.provenance import LATE_SHARE
-from peerscope.evaluation.audit.scores import check_shuffled_labels
 from peerscope.evaluation.intervals import Estimate, difference_of_shares
 from peerscope.studies.rebuttals.dataset import ThreadDataset, columns_of, is_complete
 from peerscope.studies.rebuttals.threads import EDITED_LATER

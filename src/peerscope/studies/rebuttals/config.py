@@ -4,8 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
-from peerscope.features.subscores import PROXIES
-from peerscope.features.subscores.address import endpoint_in
+from peerscope.features.subscores import PROXIES, parse_endpoint
 from peerscope.models.rise import INPUTS
 from peerscope.models.specs import ModelSpec, model_specs
 from peerscope.studies.config import PredictionConfig
@@ -80,7 +79,7 @@ class RebuttalsConfig(PredictionConfig):
     @classmethod
     def _no_secret(cls, labeller: str) -> str:
         """Here, before a flow's parameters are stored."""
-        endpoint_in(labeller)
+        parse_endpoint(labeller)
         return labeller
 
     @field_validator("price", mode="before")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.derive.unedited import phase_starts
+from peerscope.corpus.derive.review_tables import phase_starts
 from peerscope.features.ratings import RatingScale
 from peerscope.studies.rebuttals.first_scores import first_ratings
 from peerscope.studies.venue_scales import venue_scales

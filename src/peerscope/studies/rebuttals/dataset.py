@@ -9,12 +9,12 @@ import pandas as pd
 
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
-from peerscope.core.errors import InputError, NotEnoughDataError, needs_extra
+from peerscope.core.errors import InputError, NotEnoughDataError, missing_extra_message
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.families import require_changeable_scores
 from peerscope.corpus.phases import LATEST
 from peerscope.features.embeddings import can_embed
-from peerscope.features.rebuttal_traits import author_traits, trait_table
+from peerscope.features.rebuttal_counts import count_rebuttal, text_count_table
 from peerscope.models.rise import INPUTS, READS_PLACES
 from peerscope.studies.dataset import Dataset
 from peerscope.studies.rebuttals.config import RebuttalsConfig
@@ -99,7 +99,9 @@ def prepare(
     config, threads, dropped, sampled = chosen_threads(corpus, config, among)
     answered = with_reviews(corpus.workspace, threads[threads["answered"]])
     inputs = _inputs(answered, config)
-    traits = trait_table(corpus.workspace, answered["rebuttal"], author_traits).add_prefix("n_")
+    traits = text_count_table(corpus.workspace, answered["rebuttal"], count_rebuttal).add_prefix(
+        "n_"
+    )
     scores, notes = subscores(corpus.workspace, answered, config)
     answered = answered.join([traits, scores])
     if unfinished := sorted(set(threads["venue"]) - set(threads.dropna(subset="status")["venue"])):
@@ -112,7 +114,7 @@ def prepare(
             "confidence are left out of the tests."
         )
     if config.representation and not can_learn():
-        notes.append(needs_extra("train", "The causal representation is left out: it"))
+        notes.append(missing_extra_message("train", "The causal representation is left out: it"))
     pool = venue_pool(corpus, [*config.train, *config.test], among)
     unthreaded = rated_without_threads(corpus, pool)
     content = threads.drop(columns="keys"), answered[["review", *traits, *scores]], unthreaded

@@ -11,7 +11,7 @@ from peerscope.core import progress
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.evaluation.intervals import Z_95, Estimate
 from peerscope.evaluation.metrics import Floats
-from peerscope.features.ratings import hats, own_rating, rating_design
+from peerscope.features.ratings import first_rating_design, hat_basis, rating_design
 from peerscope.models.causal.effects import doubly_robust, regressed
 from peerscope.studies.rebuttals.dataset import OF_EVERY_THREAD
 
@@ -142,7 +142,7 @@ def known_before(threads: pd.DataFrame) -> Floats:
 
 
 def _of_the_review(threads: pd.DataFrame) -> Floats:
-    return np.hstack([own_rating(threads), _first_marks(threads)])
+    return np.hstack([first_rating_design(threads), _first_marks(threads)])
 
 
 def _first_marks(threads: pd.DataFrame) -> Floats:
@@ -163,7 +163,7 @@ def _spline(lengths: "pd.Series[float]") -> Floats:
     logs = pd.Series(np.log1p(lengths.to_numpy(float)))
     if logs.isna().all():
         return np.zeros((len(logs), 0))
-    return np.nan_to_num(hats(logs, list(logs.quantile(_KNOTS).unique())))
+    return np.nan_to_num(hat_basis(logs, list(logs.quantile(_KNOTS).unique())))
 
 
 def _placebo(threads: pd.DataFrame, known: Floats, length: Floats | None) -> Estimate:

@@ -15,7 +15,7 @@ from peerscope.evaluation.cross_validation import Indices, fold_indices
 from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.embeddings import MODEL, Embedder, can_embed
-from peerscope.features.subscores import OF_AUTHORS, OF_REVIEW
+from peerscope.features.subscores import AUTHOR_SUBSCORES, REVIEW_SUBSCORES
 from peerscope.models.causal.discovery import area_diversity, discover
 from peerscope.models.causal.vae import CausalVae, Sample, Settings
 from peerscope.studies.rebuttals.dataset import ThreadDataset
@@ -40,7 +40,11 @@ class Representation:
 def learn_representation(dataset: ThreadDataset) -> Representation:
     """A fifth of the papers is held out for the alignment and the prediction."""
     config = dataset.config
-    asked = (OF_REVIEW, OF_AUTHORS) if config.concepts == "subscores" else (SUBSCORES_OF_FORM, ())
+    asked = (
+        (REVIEW_SUBSCORES, AUTHOR_SUBSCORES)
+        if config.concepts == "subscores"
+        else (SUBSCORES_OF_FORM, ())
+    )
     sides = [[name for name in own if dataset.answered[name].nunique() > 1] for own in asked]
     names = [*sides[0], *sides[1]]
     labelled = dataset.answered.dropna(subset=names)

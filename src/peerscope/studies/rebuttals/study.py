@@ -68,7 +68,7 @@ class RebuttalStudy(PredictionStudy[RebuttalsConfig, "ThreadDataset"]):
             )
         threads = chosen_threads(corpus, config).threads
         answered = with_reviews(corpus.workspace, threads[threads["answered"]])
-        return labelling_of(corpus.workspace, answered, config).bill(config.price)
+        return labelling_of(corpus.workspace, answered, config).estimate_cost(config.price)
 
     def score_holdout(self, dataset: "ThreadDataset", model: Predictor) -> pd.DataFrame:
         """Predict whether each answered review's rating rose."""

@@ -6,11 +6,11 @@ import pandas as pd
 
 from peerscope.core.text import count
 from peerscope.core.workspace import Workspace
-from peerscope.features.review_mask import masks
+from peerscope.features.review_mask import mask_reviews
 from peerscope.features.subscores import PROXIES
 from peerscope.features.subscores.labelling import Labelling
 from peerscope.features.subscores.proxies import proxies
-from peerscope.features.subscores.rubric import LONGEST
+from peerscope.features.subscores.rubric import MAX_CHARACTERS
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 
 
@@ -18,7 +18,7 @@ def with_reviews(workspace: Workspace, threads: pd.DataFrame) -> pd.DataFrame:
     """Adds `review`: the first text where its venue has those, or else the stored one; masked."""
     texts = threads["first_text"].fillna(threads["stored_text"])
     return threads.assign(
-        review=pd.Series([text for text, _ in masks(workspace, texts)], threads.index, "str")
+        review=pd.Series([text for text, _ in mask_reviews(workspace, texts)], threads.index, "str")
     )
 
 
@@ -59,7 +59,9 @@ def subscores(
         f"The subscores of {count(len(labels.scores), 'thread')} are model-labelled, by "
         f"{config.labeller}."
     )
-    note += f" In {labels.cut:,}, a text was cut to {LONGEST:,} characters." * bool(labels.cut)
+    note += f" In {labels.cut:,}, a text was cut to {MAX_CHARACTERS:,} characters." * bool(
+        labels.cut
+    )
     if labels.failures:
         note += (
             f" {count(len(labels.failures), 'question')} got no valid answer, and will be asked "

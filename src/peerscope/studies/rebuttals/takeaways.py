@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from peerscope.features.subscores import OF_AUTHORS, OPENNESS, SUBSCORES
+from peerscope.features.subscores import AUTHOR_SUBSCORES, OPENNESS, SUBSCORES
 from peerscope.studies.rebuttals.dependence import FIRST_RATING, NOTHING, SAMPLES
 
 HOLDS, FAILS, UNTESTABLE = "holds", "does not hold", "can't be tested"
@@ -17,7 +17,7 @@ _CHANGE = ("rating_change",)
 _CONFIDENCE = ("confidence_initial", "confidence_final", "confidence_change")
 _SUPERFICIAL = ("title_length", "abstract_length", "n_authors")
 _CLAIMS = (
-    ("i", "All seven author subscores go strongly with the change", OF_AUTHORS, "strong", ""),
+    ("i", "All seven author subscores go strongly with the change", AUTHOR_SUBSCORES, "strong", ""),
     (
         "ii",
         "The review's quality, its severity and the reviewer's openness go with the change",

@@ -7,7 +7,7 @@ import pandas as pd
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.derive.unedited import phase_starts
+from peerscope.corpus.derive.review_tables import phase_starts
 from peerscope.corpus.families import why_frozen
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View, why_only_unedited
@@ -136,7 +136,7 @@ def _papers(corpus: Corpus, view: View, early: View) -> pd.DataFrame:
     for name in ("title", "abstract"):
         is_known = first[name].notna().groupby("venue").transform("mean") > 0.9
         papers[name] = first[name].where(is_known, papers[name])
-    domains = papers["title"].map(Domains.of(corpus.workspace).assign, "ignore")
+    domains = papers["title"].map(Domains.for_workspace(corpus.workspace).assign, "ignore")
     has_areas = papers["area"].notna().groupby("venue").transform("mean") > 0.9
     return pd.DataFrame(
         {

@@ -5,13 +5,13 @@ import pandas as pd
 
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import unusable_reasons
+from peerscope.evaluation.audit.cues import CUE_GAP
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_first
-from peerscope.evaluation.audit.marks import CUE_GAP
-from peerscope.evaluation.audit.overlap import check_overlap
-from peerscope.evaluation.audit.provenance import LATE_SHARE, origins
+from peerscope.evaluation.audit.model_checks import check_overlap
+from peerscope.evaluation.audit.provenance import LATE_SHARE, count_phases
 from peerscope.evaluation.intervals import Estimate, difference_of_shares
 from peerscope.evaluation.metrics import plain_auc
-from peerscope.features.text_cues import cues_in
+from peerscope.features.text_cues import find_cues
 from peerscope.studies.reviews.dataset import ReviewDataset
 from peerscope.studies.reviews.fits import Fitter, ReviewFold
 from peerscope.studies.reviews.forms import NO_FIRST_VERSION, STORED, as_read
@@ -33,7 +33,7 @@ def audit_reviews(
         findings.append(check_overlap(reviews, fitter.splits))
     if config.is_cheap:
         findings.append(_shuffled(fitter, main[0], config.seed))
-    return Audit(worst_first(findings), origins(read.dropna(subset="label")))
+    return Audit(worst_first(findings), count_phases(read.dropna(subset="label")))
 
 
 def _phases(reviews: pd.DataFrame, masked: bool) -> Finding:
@@ -84,7 +84,7 @@ def _updates(read: pd.DataFrame) -> Finding:
 
 
 def _tells_of_an_update(text: str) -> bool:
-    return bool(cues_in(text) & _UPDATES)
+    return bool(find_cues(text) & _UPDATES)
 
 
 def _masking(loss: Estimate, reviews: pd.DataFrame, masked: bool) -> Finding:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
-from peerscope.core.errors import InputError, NotEnoughDataError, needs_extra
+from peerscope.core.errors import InputError, NotEnoughDataError, missing_extra_message
 from peerscope.core.text import count
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
@@ -165,5 +165,5 @@ def _caveats(reviews: pd.DataFrame, config: ReviewsConfig, embeds: bool) -> tupl
     if emptied := int((reviews["masked_text"] == "").sum()):
         notes.append(f"The mask leaves nothing of {count(emptied, 'review')}, scored all the same.")
     if any(spec.uses_embeddings for spec in config.specs) and not embeds:
-        notes.append(needs_extra("embeddings", "One member of the stack is left out: it"))
+        notes.append(missing_extra_message("embeddings", "One member of the stack is left out: it"))
     return tuple(notes)

@@ -10,7 +10,7 @@ import pandas as pd
 from peerscope.core.dropped import Dropped
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.derive.unedited import MOST_LOST
+from peerscope.corpus.derive.review_tables import MAX_LOST_SHARE
 from peerscope.corpus.phases import Phase
 from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.features import review_mask
@@ -25,7 +25,7 @@ _OF_A_VERSION = (*_TEXTS, "rating", "score_class", "phase", "phase_basis")
 
 def with_masks(workspace: Workspace, reviews: pd.DataFrame) -> pd.DataFrame:
     """Add the masked text, title and parts, and `has_addition`."""
-    found = review_mask.masks(workspace, reviews["text"])
+    found = review_mask.mask_reviews(workspace, reviews["text"])
     texts = [text for text, _ in found]
     parts = {
         f"masked_{part}": pd.Series(map(_left_of, reviews[part], texts), reviews.index, object)
@@ -33,7 +33,7 @@ def with_masks(workspace: Workspace, reviews: pd.DataFrame) -> pd.DataFrame:
     }
     return reviews.assign(
         masked_text=pd.Series(texts, reviews.index, "str"),
-        masked_title=reviews["title"].map(review_mask.masked),
+        masked_title=reviews["title"].map(review_mask.mask_review),
         has_addition=pd.Series([added for _, added in found], reviews.index, bool),
         **parts,
     )
@@ -45,7 +45,7 @@ def first_versions(
     """Return the reviews to keep, and the first versions from the venues that have them all."""
     first = review_table(corpus, list(reviews["venue"].unique()), Phase.REVIEW, source)[0]
     has_first = reviews["review_id"].isin(first["review_id"])
-    is_complete = has_first.groupby(reviews["venue"]).transform("mean") >= 1 - MOST_LOST
+    is_complete = has_first.groupby(reviews["venue"]).transform("mean") >= 1 - MAX_LOST_SHARE
     first = first[first["review_id"].isin(reviews["review_id"][is_complete])]
     kept, dropped = drop_reviews(reviews, is_complete & ~has_first, NO_FIRST_VERSION, dropped)
     return kept, first, dropped

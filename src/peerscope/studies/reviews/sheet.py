@@ -19,14 +19,14 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.intervals import wilson
 from peerscope.features.ratings import RatingScale
-from peerscope.features.review_mask import masked
+from peerscope.features.review_mask import mask_review
 from peerscope.features.score_classes import (
     ACCEPT,
     NAMES,
     REJECT,
     WEAK_ACCEPT,
     WEAK_REJECT,
-    classes_on,
+    classify_ratings,
 )
 from peerscope.studies.filled_sheet import FilledSheet, read_keys
 from peerscope.studies.reviews.cells import SCORE
@@ -84,7 +84,7 @@ def draw_sheet(corpus: Corpus, stored: StoredResult, each: int, seed: int) -> pd
     public = view.review_columns(["text", "visibility"]).query("visibility == 'public'")
     said = said.merge(public[["review_id", "text"]].rename(columns={"review_id": "item_id"}))
     said = said[(said["label"] - said["guess"]).abs() > 1]
-    said = said.assign(text=said["text"].map(masked))
+    said = said.assign(text=said["text"].map(mask_review))
     said, chosen = said[said["text"] != ""], []
     for true, predicted in MISTAKES:
         own = said[(said["label"] == true) & (said["guess"] == predicted)]
@@ -149,4 +149,4 @@ def _class_of(score: str) -> int | None:
         return _CLASS_BY_NAME[name]
     if not (number := re.fullmatch(r"(10|[1-9])(?:[.,]0+|/10|:\D*)?", name)):
         return None
-    return int(classes_on(_READERS_SCALE, float(number[1])))
+    return int(classify_ratings(_READERS_SCALE, float(number[1])))

@@ -6,7 +6,7 @@ import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.derive.unedited import phase_starts
+from peerscope.corpus.derive.review_tables import phase_starts
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.features import review_mask, review_states
@@ -70,7 +70,7 @@ def with_states(corpus: Corpus, reviews: pd.DataFrame, are_last: bool) -> pd.Dat
     last, venues = reviews, list(reviews["venue"].unique())
     if not are_last:
         last = review_table(corpus, venues, LATEST)[0].merge(reviews[_KEYS])
-        masks = review_mask.masks(corpus.workspace, last["text"])
+        masks = review_mask.mask_reviews(corpus.workspace, last["text"])
         last["has_addition"] = pd.Series([added for _, added in masks], last.index, bool)
     early = corpus.view(Phase.REVIEW, venues).review_columns(["text"])
     first = last[_KEYS].merge(early, how="left").set_axis(last.index)["text"]

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from peerscope.core.text import span
-from peerscope.corpus.venues import family_of, year_of
+from peerscope.core.text import format_range
+from peerscope.corpus.venues import get_family, get_year
 from peerscope.features.ratings import RatingScale
 from peerscope.models.acceptance_chances import (
     FINAL_AMONG_FIRST,
@@ -57,7 +57,7 @@ def choose_estimator(
     if scale.venue in same_scale:
         return _rank_in_cycle(fitted, scale.venue, by_venue[scale.venue], stage)
     if same_scale:
-        venue = max(same_scale, key=lambda name: (family_of(name) == "iclr", year_of(name)))
+        venue = max(same_scale, key=lambda name: (get_family(name) == "iclr", get_year(name)))
         estimator = _rank_in_cycle(fitted, venue, by_venue[venue], stage)
         basis = f"{preface} it is taken to be like {venue}, which has the same scale."
         return Estimator(estimator.predict, f"{basis} {estimator.basis}")
@@ -67,7 +67,7 @@ def choose_estimator(
     return Estimator(
         lambda panel: curve.chance(distribution.design(list(scale.on_reference(panel)), cutoff)),
         f"{preface} this is only a rough guide: the ratings are converted to ICLR's scale, and the "
-        f"venue is taken to be as strict as {span(curve.venues)}.",
+        f"venue is taken to be as strict as {format_range(curve.venues)}.",
     )
 
 
@@ -82,7 +82,9 @@ def described_cycles(forms: Forms) -> Cycles:
             },
         )
         for venue, facts in forms.items()
-        if (scale := RatingScale.of(facts)) and scale.has_counts and facts.mean_rating_counts
+        if (scale := RatingScale.from_facts(facts))
+        and scale.has_counts
+        and facts.mean_rating_counts
     }
     return list(cycles.items())
 
@@ -109,7 +111,7 @@ def _rank_in_cycle(fitted: AcceptanceChances, venue: str, cycle: Cycle, stage: S
     if venue not in curve.venues:
         basis += (
             ". The model has no decisions of that cycle, so it rests on how papers of that rank "
-            f"fared in {span(curve.venues)}"
+            f"fared in {format_range(curve.venues)}"
         )
     cutoff = cycle.accept_from
     return Estimator(lambda panel: curve.chance(distribution.design(panel, cutoff)), f"{basis}.")

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from string import ascii_uppercase
 
-from peerscope.features.phrases import Phrases
 from peerscope.features.review_mask import sentences
+from peerscope.features.wording import Phrases
 
 Span = tuple[int, int]
 _BULLET = re.compile(r"\s*(?:[-+*\u2022]\s|[*_]*[(\[]?([A-Z]?\d{1,2})(?:[):\]]|\.(?!\d)))", re.I)

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from peerscope.core.settings import Settings
 from peerscope.core.venue_facts import VenueYear
-from peerscope.corpus.families import describe, described_venues, shipped_families
+from peerscope.corpus.families import describe_venue, described_venues, shipped_families
 from peerscope.corpus.review_fields import REVIEW_SCORES, review_parts
-from peerscope.corpus.venues import family_of, year_of
+from peerscope.corpus.venues import get_family, get_year
 
 Forms = Mapping[str, VenueYear]
 """It maps a venue's name to the description of its review form and scale."""
@@ -47,9 +47,9 @@ def known_forms(settings: Settings) -> dict[str, VenueYear]:
     order = {family: position for position, family in enumerate(families)}
     names = sorted(
         {*described_venues(settings), *families},
-        key=lambda name: (order.get(family_of(name), len(order)), -year_of(name), name),
+        key=lambda name: (order.get(get_family(name), len(order)), -get_year(name), name),
     )
-    descriptions = {name: describe(name, settings) for name in names}
+    descriptions = {name: describe_venue(name, settings) for name in names}
     return {name: facts for name, facts in descriptions.items() if len(facts.scale) > 1}
 
 
@@ -77,7 +77,7 @@ def filter_by_date(text: str, forms: Forms) -> Forms:
     def was_in_use(venue: str, facts: VenueYear) -> bool:
         if facts.review:
             return -_WRITTEN_BEFORE_RELEASE <= written - facts.review <= _WRITTEN_AFTER_RELEASE
-        return year_of(venue) in (0, written.year)
+        return get_year(venue) in (0, written.year)
 
     return {venue: facts for venue, facts in forms.items() if was_in_use(venue, facts)}
 

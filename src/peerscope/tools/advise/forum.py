@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from peerscope.core.data_flags import PRIVATE_NOTE
 from peerscope.core.errors import InputError
-from peerscope.core.marks import PRIVATE_NOTE
 from peerscope.core.text import count
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
@@ -46,7 +46,7 @@ def read_forum(
     address = re.search(r"[?&]id=([\w-]+)", forum)
     paper = address[1] if address else forum.strip()
     corpus = Corpus(workspace).with_private(include_private)
-    withheld = corpus.narrowed([paper]).withheld().query("table != 'comments'")
+    withheld = corpus.select_papers([paper]).withheld().query("table != 'comments'")
     if (withheld["table"] == "papers").any():
         raise InputError(f"The forum {paper} is private. --include-private reads it.")
     remark = f"It has {count(len(withheld), 'private review')}, which --include-private reads."
@@ -62,7 +62,7 @@ def read_forum(
         )
     paper_row = rows.fillna("").iloc[-1]
     venue = paper_row["venue"]
-    view = corpus.narrowed([paper]).view(LATEST, [venue])
+    view = corpus.select_papers([paper]).view(LATEST, [venue])
     reviews = view.reviews.sort_values("number")
     reviews = reviews.merge(view.review_ratings).dropna(subset="rating_final")
     if reviews.empty:

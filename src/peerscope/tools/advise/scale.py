@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from peerscope.core.errors import InputError
 from peerscope.core.settings import Settings
-from peerscope.corpus.families import describe, family_names, why_frozen
-from peerscope.corpus.venues import family_of, venue_name
-from peerscope.features.ratings import RatingScale, scale_in
+from peerscope.corpus.families import describe_venue, family_names, why_frozen
+from peerscope.corpus.venues import get_family, venue_name
+from peerscope.features.ratings import RatingScale, parse_scale
 from peerscope.tools.advise.forms import Forms, best_matching_forms, filter_by_date, venue_in_byline
 from peerscope.tools.advise.review_file import Review
 
@@ -24,12 +24,12 @@ def scale_from_options(
     if not venue:
         return RatingScale(values) if values else None
     name = venue.strip().lower()
-    if name not in family_names(settings) or not describe(name, settings).scale:
+    if name not in family_names(settings) or not describe_venue(name, settings).scale:
         name = venue_name(venue)  # Only a family with one scale in all years needs no year.
-    facts = describe(name, settings)
+    facts = describe_venue(name, settings)
     if values and values != facts.scale:
         return RatingScale(values)
-    if not (scale := RatingScale.of(facts, name)):
+    if not (scale := RatingScale.from_facts(facts, name)):
         raise InputError(
             f"The scale of {name} is not known. List its ratings, like --scale 1,3,5,6,8,10 or "
             f"--scale 1-4, or state it under [venues.{name}] in peerscope.toml."
@@ -57,7 +57,7 @@ def infer_scale(reviews: list[Review], forms: Forms, notes: list[str]) -> Rating
     if not top:
         # A date alone shows no form: many that nobody has described were in use on that day too.
         candidates = fitting | _fitting_scales(ratings, matching or forms)
-        iclr_scales = {name: scale for name, scale in fitting.items() if family_of(name) == "iclr"}
+        iclr_scales = {name: scale for name, scale in fitting.items() if get_family(name) == "iclr"}
         if iclr_scales and not matching and max(ratings) >= _BEYOND_SHORT_SCALES:
             candidates = iclr_scales
         _require_one_meaning(ratings, candidates)
@@ -86,7 +86,7 @@ def _fitting_scales(ratings: Sequence[float], forms: Forms) -> dict[str, RatingS
     return {
         name: scale
         for name, facts in forms.items()
-        if (scale := RatingScale.of(facts, name)) and set(ratings) <= set(scale.values)
+        if (scale := RatingScale.from_facts(facts, name)) and set(ratings) <= set(scale.values)
     }
 
 
@@ -131,7 +131,7 @@ def scale_caveats(scale: RatingScale, uses_ranks: bool) -> list[str]:
 
 def _parse_scale(text: str) -> tuple[float, ...]:
     ends = re.fullmatch(r"\s*([-+]?\d{1,3})\s*(?:-|\.\.|to|\u2013)\s*([-+]?\d{1,3})\s*", text)
-    scale = tuple(map(float, range(int(ends[1]), int(ends[2]) + 1))) if ends else scale_in(text)
+    scale = tuple(map(float, range(int(ends[1]), int(ends[2]) + 1))) if ends else parse_scale(text)
     is_list = re.fullmatch(r"[\s(\[]*(?:[-+]?\d+(?:\.\d+)?(?:[\s,;)\]]+|$))+", text)
     if len(scale) < 2 or not (ends or is_list):
         raise InputError(f"The scale '{text}' is neither a list like 1,3,5,6,8,10 nor like 1-10.")

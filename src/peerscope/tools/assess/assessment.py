@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from peerscope.core.data_flags import PRIVATE_NOTE
 from peerscope.core.errors import InputError
 from peerscope.core.extraction_settings import ExtractionSettings
-from peerscope.core.marks import PRIVATE_NOTE
-from peerscope.core.text import encodable
+from peerscope.core.text import to_encodable
 from peerscope.core.workspace import Workspace
-from peerscope.documents.jobs import read_all
-from peerscope.documents.model import Hidden
-from peerscope.documents.readings import EXCERPTS, FIGURES, PICTURES
+from peerscope.documents.document import HiddenText
+from peerscope.documents.input_names import EXCERPTS, FIGURES, PICTURES
+from peerscope.documents.parallel import read_all
 from peerscope.tools.assess.draft import FEATURE_LABELS, AnonymityIssue
 from peerscope.tools.assess.draft_model import SHIPPED, DraftModel, percentile, refit_path
 
@@ -47,7 +47,7 @@ class Assessment:
     model: dict[str, Any]
     features: tuple[Standing, ...]
     slips: tuple[AnonymityIssue, ...]
-    hidden_text: tuple[Hidden, ...] | None
+    hidden_text: tuple[HiddenText, ...] | None
     """It is None for plain text, which can't show what was hidden."""
     notes: tuple[str, ...]
 
@@ -89,7 +89,7 @@ def assess(path: Path, workspace: Workspace, model: str | None = None) -> Assess
             "and the figures mean little."
         )
     return Assessment(
-        encodable(path),
+        to_encodable(path),
         draft["title"],
         probability,
         low,
@@ -97,7 +97,7 @@ def assess(path: Path, workspace: Workspace, model: str | None = None) -> Assess
         model_info,
         tuple(_rank_feature(name, values.get(name), draft_model) for name in draft_model.terms),
         tuple(AnonymityIssue(**issue) for issue in draft["slips"]),
-        None if hidden is None else tuple(Hidden(**passage) for passage in hidden),
+        None if hidden is None else tuple(HiddenText(**passage) for passage in hidden),
         tuple(notes),
     )
 
@@ -115,22 +115,21 @@ def _predict_trained(
     """Return a trained model's probability at this acceptance `rate`, its summary, and caveats."""
     import pandas as pd
 
-    from peerscope.evaluation.calibration import at_rate
+    from peerscope.evaluation.calibration import adjust_to_base_rate
     from peerscope.features.embeddings import Embedder
-    from peerscope.models.loading import load_predictor
-    from peerscope.models.methods import TEXTS, embedding_of
+    from peerscope.models.specs import TEXTS, embedding_column, load_predictor
 
     model = load_predictor(folder)
     texts = {text: draft[text] or "" for text in (*TEXTS, *EXCERPTS)}
     card, row = model.card, draft["values"] | texts
     for text in TEXTS:
-        if embedding_of(text) in card.inputs:
-            row[embedding_of(text)] = Embedder(workspace).vector(row[text])
+        if embedding_column(text) in card.inputs:
+            row[embedding_column(text)] = Embedder(workspace).vector(row[text])
     with tempfile.TemporaryDirectory() as scratch:
         for name in set(PICTURES) & set(card.inputs):
             figure_places = draft["figure_places"] if name == FIGURES else None
             row[name] = _render_images(path, figure_places, scratch)
-        [score] = at_rate(model.predict(pd.DataFrame([row])), card.base_rate, rate)
+        [score] = adjust_to_base_rate(model.predict(pd.DataFrame([row])), card.base_rate, rate)
     [n_cut] = model.truncated(pd.DataFrame([row]))
     model_info = {
         "name": str(folder),
@@ -155,15 +154,17 @@ def _predict_trained(
 
 def _render_images(path: Path, places: list[Any] | None, folder: str) -> tuple[str, ...]:
     """Render the figures at `places`, or the first pages if it is None. Return the files."""
-    from peerscope.core.workers import Stopped, run_isolated
-    from peerscope.features.readings import RENDERER
+    from peerscope.core.workers import WorkerFailure, run_isolated
+    from peerscope.features.excerpt_store import RENDERER
 
     result = {"error": "none was found in it"}
     if places != []:
         item = {"file": str(path), "folder": folder, "places": places}
-        [result] = run_isolated(RENDERER, [item], 1, ExtractionSettings().caps)
-    if isinstance(result, Stopped) or "error" in result:
-        reason = f"rendering {result.reason}" if isinstance(result, Stopped) else result["error"]
+        [result] = run_isolated(RENDERER, [item], 1, ExtractionSettings().limits)
+    if isinstance(result, WorkerFailure) or "error" in result:
+        reason = (
+            f"rendering {result.reason}" if isinstance(result, WorkerFailure) else result["error"]
+        )
         what = "pages" if places is None else "figures"
         raise InputError(f"{path}: the model reads the first {what} of a PDF, and {reason}.")
     return tuple(str(Path(folder) / name) for name in result["names"])

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from peerscope.documents.anonymise import anonymised_blocks
+from peerscope.documents.anonymise import anonymised_blocks, find_links, sentences
 from peerscope.documents.authors import EMAIL, author_block, names_authors
 from peerscope.documents.blocks import Block, BlockKind, Part
 from peerscope.documents.cues import PUBLISHED_HEADER
+from peerscope.documents.document import Document
 from peerscope.documents.excerpts import excerpts, figure_places
 from peerscope.documents.formats import Format
-from peerscope.documents.model import Document
 from peerscope.documents.read import file_content
-from peerscope.documents.telling import links_in, sentences
+from peerscope.features.extra_features import compute_extra_features
 from peerscope.features.paper import paper_features
 from peerscope.features.text_cues import is_open_link
-from peerscope.features.traits import paper_traits
 
 FEATURE_LABELS = {
     "main_words": "Words of prose",
@@ -82,7 +81,7 @@ def paper_inputs(document: Document) -> dict[str, float | str | None]:
         >>> [probability] = load_predictor(folder).predict(pd.DataFrame([row]))
     """
     blocks = anonymised_blocks(document)
-    features = paper_features(document) | paper_traits(document, blocks)
+    features = paper_features(document) | compute_extra_features(document, blocks)
     return {**features, "abstract": document.abstract, "body": excerpts(blocks)["body"]}
 
 
@@ -91,7 +90,7 @@ def read_draft(document: Document, path: Path) -> dict[str, Any]:
     blocks = anonymised_blocks(document)
     return {
         "title": document.title,
-        "values": paper_features(document) | paper_traits(document, blocks),
+        "values": paper_features(document) | compute_extra_features(document, blocks),
         "abstract": document.abstract,
         **excerpts(blocks),
         "figure_places": figure_places(document),
@@ -122,7 +121,7 @@ def _find_block_issues(block: Block, is_code_footnote: bool) -> Iterator[Anonymi
     for sentence in sentences(block.text):
         is_claimed = is_code_footnote or block.part == Part.ABSTRACT or _CLAIM.search(sentence)
         checks = {
-            "link": is_claimed and any(map(is_open_link, links_in(sentence))),
+            "link": is_claimed and any(map(is_open_link, find_links(sentence))),
             "e-mail address": "@" in sentence and EMAIL.search(sentence),
             "acknowledgement": _ACKNOWLEDGEMENT.search(sentence),
             "own work cited as own": _SELF_CITATION.search(sentence),
@@ -132,8 +131,8 @@ def _find_block_issues(block: Block, is_code_footnote: bool) -> Iterator[Anonymi
 
 
 def _author_in_properties(path: Path) -> str | None:
-    from peerscope.documents.native.pdfium import opened
+    from peerscope.documents.native.pdfium import open_pdf
 
-    with opened(file_content(path)[0]) as pdf:
+    with open_pdf(file_content(path)[0]) as pdf:
         author = str(pdf.get_metadata_value("Author")).strip()
     return None if re.search("anonym|^$", author, re.I) else author

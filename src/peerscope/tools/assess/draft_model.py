@@ -11,10 +11,9 @@ from pydantic import Field, model_validator
 
 from peerscope.core import atomic
 from peerscope.core.config import Config
-from peerscope.core.errors import InputError
-from peerscope.core.formats import require_known_format
+from peerscope.core.errors import InputError, require_known_format
 from peerscope.core.workspace import Workspace
-from peerscope.features.wording import phrases_in
+from peerscope.features.wording import unigrams_and_bigrams
 from peerscope.models import MOST_DEVIATIONS
 
 SHIPPED = Path(__file__).with_name("draft_model.json")
@@ -44,7 +43,9 @@ class Wording(Config):
     phrases: dict[str, float]
 
     def z_score(self, text: str) -> float:
-        weights = [self.phrases[phrase] for phrase in phrases_in(text) & self.phrases.keys()]
+        weights = [
+            self.phrases[phrase] for phrase in unigrams_and_bigrams(text) & self.phrases.keys()
+        ]
         score = math.fsum(weights) / math.sqrt(len(weights)) if weights else self.centre
         return _clip((score - self.centre) / self.scale)
 

@@ -15,13 +15,13 @@ from sklearn.preprocessing import normalize
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import Phase
-from peerscope.corpus.venues import year_of
+from peerscope.corpus.venues import get_year
 from peerscope.evaluation.audit.findings import Verdict
-from peerscope.evaluation.audit.run import check_inputs, concluded
+from peerscope.evaluation.audit.run import build_audit, check_inputs
 from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Predictions, cross_validate
 from peerscope.evaluation.metrics import Floats, auc
-from peerscope.features.wording import phrases_in
+from peerscope.features.wording import unigrams_and_bigrams
 from peerscope.models.encodings import Numbers
 from peerscope.models.targets import calibration, centred_by_venue, rating_target
 from peerscope.models.training import Folds, folds_by_year
@@ -53,7 +53,7 @@ def refit_draft_model(corpus: Corpus, train: str | None = None) -> DraftModel:
     papers, venues = dataset.papers, dataset.config.train
     in_both_classes = papers[list(FEATURE_LABELS)].notna().groupby(papers["label"]).any().all()
     names = [name for name in FEATURE_LABELS if in_both_classes[name]]
-    audit = concluded(papers, check_inputs(papers, names))
+    audit = build_audit(papers, check_inputs(papers, names))
     if audit.verdict == Verdict.LEAKS:
         raise NotEnoughDataError(f"These papers leak their decisions. {audit.findings[0].message}")
     rate = float(np.average(dataset.rates["acceptance_rate"], weights=dataset.rates["decided"]))
@@ -82,11 +82,11 @@ def refit_draft_model(corpus: Corpus, train: str | None = None) -> DraftModel:
 def _count_phrases(texts: "pd.Series[str]") -> PhraseMatrix:
     """Vectorise the texts, with more than enough phrases for any fold to choose its vocabulary."""
     sample = texts.sample(min(len(texts), _VOCABULARY_SAMPLE_SIZE), random_state=0)
-    counts = Counter(phrase for text in sample for phrase in phrases_in(text))
+    counts = Counter(phrase for text in sample for phrase in unigrams_and_bigrams(text))
     vocabulary = sorted(counts, key=lambda phrase: (-counts[phrase], phrase))[: 3 * _MAX_PHRASES]
     if not vocabulary:
         raise NotEnoughDataError("The training texts have no words.")
-    matrix = CountVectorizer(analyzer=phrases_in, vocabulary=vocabulary).transform(texts)
+    matrix = CountVectorizer(analyzer=unigrams_and_bigrams, vocabulary=vocabulary).transform(texts)
     return PhraseMatrix(np.array(vocabulary), matrix)
 
 
@@ -104,7 +104,7 @@ def _fit_model(
     scores = _predict_out_of_fold(matrix, target, _TERM_PENALTY, folds) - ridge.intercept_
     intercept, steepness = calibration(scores, papers)
     # Papers score higher every year, so the usual paper of the last year gets the base rate.
-    years = papers["venue"].map(year_of).to_numpy()
+    years = papers["venue"].map(get_year).to_numpy()
     intercept -= steepness * (scores[years == years.max()].mean() - scores.mean())
     design = np.column_stack([np.ones(len(papers)), matrix])
     precision = design.T @ design + np.diag([0, *[_TERM_PENALTY] * matrix.shape[1]])

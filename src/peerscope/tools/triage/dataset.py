@@ -10,20 +10,21 @@ from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
-from peerscope.corpus.venues import Venue, among_held, year_of
+from peerscope.corpus.venues import Venue, get_year, require_venues
 from peerscope.evaluation.cross_validation import fold_indices
-from peerscope.features.cut_papers import as_if_cut, mixes_cut_and_whole
 from peerscope.features.domains import UNTITLED
-from peerscope.studies.acceptance.config import ModelChoice
+from peerscope.features.table import mixes_cut_and_whole, without_appendix
+from peerscope.studies.acceptance.config import PaperModelConfig
 from peerscope.studies.acceptance.dataset import acceptance_rates, known_to, works
-from peerscope.studies.acceptance.inputs import Inputs, without_papers
+from peerscope.studies.acceptance.inputs import Inputs
+from peerscope.studies.dataset import drop_papers
 from peerscope.studies.splitting import CLASSES, MIN_PER_CLASS, class_counts
 
 _CALIBRATION_SHARE = 0.3
 _NO_LONGER_IN_REVIEW = ["withdrawn", "desk_reject"]
 
 
-class TriageConfig(ModelChoice):
+class TriageConfig(PaperModelConfig):
     venue: Venue
     max_error: float = Field(default=0.05, gt=0, lt=0.5)
     """It bounds the error among the calls to accept, and among the calls to reject."""
@@ -55,10 +56,10 @@ class TriageDataset:
 
 def load_dataset(corpus: Corpus, config: TriageConfig) -> TriageDataset:
     """Load the venue's papers and those of earlier years. No paper is in two of the splits."""
-    [venue], notes = among_held([config.venue], corpus.venues()), list[str]()
+    [venue], notes = require_venues([config.venue], corpus.venues()), list[str]()
     is_synthetic = corpus.visible("venues").set_index("venue")["synthetic"]
     same_kind = map(str, is_synthetic.index[is_synthetic == is_synthetic[venue]])
-    earlier = [name for name in same_kind if year_of(name) < year_of(venue)]
+    earlier = [name for name in same_kind if get_year(name) < get_year(venue)]
     phase, earlier = _choose_phase(corpus, config, earlier)
     if phase == LATEST and not config.phase:
         notes.append("No earlier venue has papers known to be as submitted, so the last are read.")
@@ -71,22 +72,22 @@ def load_dataset(corpus: Corpus, config: TriageConfig) -> TriageDataset:
     inputs = Inputs(corpus, config.input, earlier, config.source)
     past, dropped = inputs.load(phase, config.columns)
     if config.input != "abstract" and mixes_cut_and_whole(pd.concat([past, current])):
-        past, current = as_if_cut(past), as_if_cut(current)
+        past, current = without_appendix(past), without_appendix(current)
     if withdrawn := int((past["label"] == "withdrawn").sum()):
         notes.append(
             f"The stated error is among papers that reach a decision; {withdrawn:,} of the "
             f"{len(past):,} earlier ones were withdrawn before that."
         )
-    past, dropped = without_papers(past, ~past["label"].isin(CLASSES), "no decision", dropped)
+    past, dropped = drop_papers(past, ~past["label"].isin(CLASSES), "no decision", dropped)
     past, dropped = inputs.read(past, config.columns, dropped)
     groups, n_past = works(pd.concat([past, current])), len(past)
     past, current = past.assign(group=groups[:n_past]), current.assign(group=groups[n_past:])
     is_resubmitted = past["group"].isin(current["group"])
-    past, dropped = without_papers(past, is_resubmitted, f"resubmitted to {venue}", dropped)
+    past, dropped = drop_papers(past, is_resubmitted, f"resubmitted to {venue}", dropped)
     is_testable = current["label"].isin(CLASSES)
     if card := config.card:
         is_seen = known_to(card, past)
-        past, dropped = without_papers(past, is_seen, "the model was trained on it", dropped)
+        past, dropped = drop_papers(past, is_seen, "the model was trained on it", dropped)
         is_testable &= ~known_to(card, current)
     past, current = (
         inputs.embed(papers, config.columns).assign(
@@ -98,7 +99,7 @@ def load_dataset(corpus: Corpus, config: TriageConfig) -> TriageDataset:
     train, calibration, test = _split_papers(past, current[is_testable], config)
     unused = past[~past["paper_id"].isin(pd.concat([train, calibration, test])["paper_id"])]
     labels = unused["label"].map({1: "accept", 0: "reject"})
-    dropped += Dropped.of("same paper as one on a later side", unused["paper_id"], labels)
+    dropped += Dropped.from_items("same paper as one on a later side", unused["paper_id"], labels)
     rates = acceptance_rates(corpus.view(phase, calibration["venue"].unique()).outcomes)
     rate = float(np.average(rates["acceptance_rate"], weights=rates["decided"]))
     synthetic = bool(is_synthetic[venue])
@@ -132,7 +133,7 @@ def _load_papers_to_rank(
         raise NotEnoughDataError(f"No paper of {config.venue} has the input '{config.input}'.")
     papers, dropped = inputs.load(phase, config.columns)
     has_left = papers["label"].isin(_NO_LONGER_IN_REVIEW)
-    papers, dropped = without_papers(papers, has_left, "no longer under review", dropped)
+    papers, dropped = drop_papers(papers, has_left, "no longer under review", dropped)
     papers, dropped = inputs.read(papers, config.columns, dropped)
     if papers.empty:
         raise NotEnoughDataError(f"No paper of {config.venue} that is under review has the input.")
@@ -146,7 +147,7 @@ def _split_papers(
 
     The test set is the venue's `decided` papers, or else the last past year if it can be spared.
     """
-    years, test = past["venue"].map(year_of), decided
+    years, test = past["venue"].map(get_year), decided
     if test["label"].nunique() < 2:
         years_needed = 2 if config.methods else 1  # A saved model needs no year to train on.
         test = past[(years == years.max()) & (years.nunique() > years_needed)]

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.notes import NoteKind, Role
 from peerscope.corpus.phases import LATEST, Phase
-from peerscope.corpus.venues import year_of
+from peerscope.corpus.venues import get_year
 from peerscope.corpus.view import View
 from peerscope.evaluation.cross_validation import cross_validate, fold_indices
 from peerscope.features.score_classes import ACCEPT, REJECT, WEAK_ACCEPT, score_classes
@@ -19,10 +19,11 @@ from peerscope.models.advice_model import shipped_chances
 from peerscope.models.ngrams import Bags
 from peerscope.models.reviews.dense import Dense
 from peerscope.models.reviews.model import ReviewModel
-from peerscope.models.reviews.settings import WORDS, ReviewSettings
+from peerscope.models.reviews.settings import ReviewSettings
+from peerscope.models.specs import WORDS
 from peerscope.studies.reviews.forms import MASKED, as_read, with_masks
 from peerscope.studies.reviews.table import review_table
-from peerscope.studies.splitting import CLASSES, MIN_PER_CLASS, class_counts, pool_of
+from peerscope.studies.splitting import CLASSES, MIN_PER_CLASS, class_counts, venue_pool
 from peerscope.studies.venue_scales import scale_notes, unscaled_venues, venue_scales, why_unscaled
 
 _DISAGREEMENT = 0.1
@@ -77,8 +78,8 @@ def analyse_panels(corpus: Corpus, venue: str, phase: str = LATEST, seed: int = 
     by_paper = ratings[ratings["paper_id"].isin(active.index)].groupby("paper_id")
     if not by_paper.ngroups:
         return None
-    pool, synthetic = pool_of(corpus, [venue], None)
-    earlier, notes = [name for name in pool if year_of(name) < year_of(venue)], list[str]()
+    pool, synthetic = venue_pool(corpus, [venue], None)
+    earlier, notes = [name for name in pool if get_year(name) < get_year(venue)], list[str]()
     probabilities, training_venues = _predict_from_ratings(corpus, ratings, earlier, notes)
     papers = by_paper.agg(
         ratings=("rating", lambda panel: ", ".join(f"{rating:g}" for rating in sorted(panel))),

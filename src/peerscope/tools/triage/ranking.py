@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 
 from peerscope.core import progress
-from peerscope.core.marks import PRIVATE_NOTE
+from peerscope.core.data_flags import PRIVATE_NOTE
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import Phase
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
 from peerscope.evaluation.audit.provenance import FIRST_VERSIONS, LATE_SHARE
-from peerscope.evaluation.audit.run import check_inputs, concluded
-from peerscope.evaluation.calibration import at_rate, rate_weights
-from peerscope.evaluation.confidence import confidence
+from peerscope.evaluation.audit.run import build_audit, check_inputs
+from peerscope.evaluation.calibration import adjust_to_base_rate, confidence, rate_weights
 from peerscope.evaluation.intervals import wilson
-from peerscope.models.loading import load_predictor
+from peerscope.models.specs import load_predictor
 from peerscope.studies.acceptance.audit import check_base_model, check_saved_model
 from peerscope.studies.acceptance.folds import fitter
 from peerscope.tools.triage.dataset import TriageConfig, TriageDataset, load_dataset
@@ -80,7 +79,9 @@ def rank_papers(corpus: Corpus, config: TriageConfig) -> Ranking:
         model = load_predictor(config.model)
     rate = config.acceptance_rate or data.acceptance_rate
     calibration_scores, test_scores, scores = (
-        at_rate(model.predict(papers), model.card.base_rate, rate) if len(papers) else np.zeros(0)
+        adjust_to_base_rate(model.predict(papers), model.card.base_rate, rate)
+        if len(papers)
+        else np.zeros(0)
         for papers in (data.calibration, data.test, data.to_rank)
     )
     labels = data.calibration["label"].to_numpy(float)
@@ -124,7 +125,7 @@ def _run_audit(data: TriageDataset, config: TriageConfig) -> Audit:
         message = f"Of the ranked papers, {late:,} are not known to be as submitted."
         verdict = Verdict.LEAKS if leaks else Verdict.UNVERIFIED
         findings.append(Finding("ranked_phase", verdict, message, remedy=FIRST_VERSIONS))
-    return concluded(labelled, findings)
+    return build_audit(labelled, findings)
 
 
 def _failed_calls(check: pd.DataFrame, max_error: float) -> tuple[str, ...]:

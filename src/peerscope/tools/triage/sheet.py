@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from peerscope.core.data_flags import PRIVATE_NOTE, format_data_flags
 from peerscope.core.errors import NotEnoughDataError
-from peerscope.core.marks import PRIVATE_NOTE, mark_of
 from peerscope.core.text import count
 from peerscope.corpus.corpus import Corpus
 from peerscope.studies.private import naming_private_notes
@@ -33,7 +33,7 @@ class TriageSheet:
         """Return the papers with columns for the audit's verdict, the kind of data and notes."""
         columns = {
             "audit": str(self.ranking.audit.verdict) if self.ranking else "",
-            "data": mark_of(self.synthetic, self.private),
+            "data": format_data_flags(self.synthetic, self.private),
             "notes": " ".join(self.notes),
         }
         return self.papers.round(4).assign(**{name: text for name, text in columns.items() if text})

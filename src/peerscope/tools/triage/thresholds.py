@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from peerscope.evaluation.intervals import exact_upper
+from peerscope.evaluation.intervals import exact_upper_bound
 from peerscope.evaluation.metrics import Floats
 
 _SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6)
@@ -59,11 +59,11 @@ def _choose_threshold(
         beyond = scores >= score
         right, wrong = int((beyond & is_right).sum()), int((beyond & ~is_right).sum())
         if rate is None:
-            bound = exact_upper(wrong, right + wrong, alpha)
+            bound = exact_upper_bound(wrong, right + wrong, alpha)
         else:  # Each class's share beyond the score is bounded alone, then weighted.
-            mistaken = (1 - rate) * exact_upper(wrong, int((~is_right).sum()), alpha / 2)
+            mistaken = (1 - rate) * exact_upper_bound(wrong, int((~is_right).sum()), alpha / 2)
             missed = int(is_right.sum()) - right
-            correct = rate * (1 - exact_upper(missed, int(is_right.sum()), alpha / 2))
+            correct = rate * (1 - exact_upper_bound(missed, int(is_right.sum()), alpha / 2))
             bound = mistaken / (mistaken + correct)
         passing_score = float(score) if bound <= limit else None
         candidates.append(Threshold(side, passing_score, right + wrong, wrong, bound))

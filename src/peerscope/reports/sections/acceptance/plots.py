@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from peerscope.evaluation.confidence import LEAST_IN_A_BIN
+from peerscope.evaluation.calibration import MIN_BIN_SIZE
 from peerscope.models.specs import model_label
 from peerscope.reports.plot import BLUE, GREY, ORANGE, Plot
 from peerscope.studies.result import StudyResult
@@ -144,7 +144,7 @@ def _confidence(result: StudyResult, axes: Axes) -> None:
     for name, colour, shift in (("accept", BLUE, -0.02), ("reject", ORANGE, 0.02)):
         own = table[table["predicted"] == name]
         axes.bar(own["start"] + 0.05 + shift, own["coverage"], 0.04, color=colour, alpha=0.35)
-        line = own[own["n"] >= LEAST_IN_A_BIN]
+        line = own[own["n"] >= MIN_BIN_SIZE]
         fit = "".join(f", R\u00b2 {r2:.2f}" for r2 in own["r2"].dropna()[:1])
         axes.plot(
             line["start"] + 0.05,

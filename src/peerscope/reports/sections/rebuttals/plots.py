@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from peerscope.features.subscores import OF_AUTHORS, SUBSCORES
+from peerscope.features.subscores import AUTHOR_SUBSCORES, SUBSCORES
 from peerscope.models.causal.independence import TESTS
 from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot
 from peerscope.studies.rebuttals.dependence import (
@@ -178,7 +178,7 @@ def _graph(edges: pd.DataFrame, concepts: list[str], axes: Axes) -> None:
         }
         axes.annotate("", places[edge["effect"]], places[edge["cause"]], arrowprops=arrow)
     for name, (x, y) in places.items():
-        axes.plot(x, y, "o" if name in OF_AUTHORS else "s", color=GREY, markersize=9)
+        axes.plot(x, y, "o" if name in AUTHOR_SUBSCORES else "s", color=GREY, markersize=9)
         side = "center" if abs(x) < 0.2 else "left" if x > 0 else "right"
         axes.text(1.14 * x, 1.16 * y, name.replace("_", " "), ha=side, va="center")
     axes.set(xlim=(-2.1, 2.1), ylim=(-1.3, 1.3))

@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 import orjson
 from pydantic import Field
 
-from peerscope.core.config import overlaid, read_toml
+from peerscope.core.config import deep_merge, read_toml
 from peerscope.core.errors import InputError
-from peerscope.documents.readings import FIGURES, PAGES
+from peerscope.documents.input_names import FIGURES, PAGES
 from peerscope.models.neural import KIND
 from peerscope.models.neural.settings import Launch, ModelSettings, Text
 from peerscope.studies.acceptance.config import (
@@ -143,7 +143,7 @@ def _values(origin: str, beside: Path, seen: Sequence[Path]) -> dict[str, Any]:
     if "extends" not in values:
         return values
     below = _values(str(values.pop("extends")), path.parent, [*seen, path.resolve()])
-    return overlaid(_for_model(below, values), values)
+    return deep_merge(_for_model(below, values), values)
 
 
 def _with(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -151,7 +151,7 @@ def _with(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
     for key, value in changes.items():
         for part in reversed(key.split(".")):
             value = {part: value}
-        merged = overlaid(merged, value)
+        merged = deep_merge(merged, value)
     return merged
 
 

@@ -69,12 +69,12 @@ def test_it_is_one_flow_whose_steps_and_model_are_in_mlflow(tiny):
     ours, run_id = client(tiny.workspace), tiny.run["run_id"]
     run = ours.get_run(run_id)
     assert (run.info.status, run.data.params["recipe.launch.zero"]) == ("FINISHED", "3")
-    for work in ("pretrain", "finetune"):
+    for stage in ("pretrain", "finetune"):
         for name in ("loss", "tokens_per_second", "memory_gb"):
             history = sorted(
-                ours.get_metric_history(run_id, f"{work}/{name}"), key=lambda m: m.step
+                ours.get_metric_history(run_id, f"{stage}/{name}"), key=lambda m: m.step
             )
-            steps = tiny.run["tables"][f"{work}_steps"]
+            steps = tiny.run["tables"][f"{stage}_steps"]
             assert [m.value for m in history] == pytest.approx([step[name] for step in steps])
     assert tiny.run["model_uri"] == "models:/peerscope-tiny/1"
     assert ours.get_model_version("peerscope-tiny", "1").run_id == run_id
@@ -105,22 +105,22 @@ def test_study_triage_and_assess_take_the_model_in_a_moved_workspace(tiny, tmp_p
 
 @pytest.mark.usefixtures("warm_ranks")
 def test_a_comparison_is_one_run_with_its_arms_under_it(tiny, tmp_path):
-    workspace = shutil.copytree(tiny.workspace, tmp_path / "own")
+    workspace = shutil.copytree(tiny.workspace, tmp_path / "copy")
     words = ("train", write(tmp_path / "vl.toml", VISION), "--arms", "fine_tuned,text_only")
     done = peerscope(*words, "--json", "-w", workspace, "--balance", "balanced-test", **ON_THE_CPU)
-    found, ours = json.loads(done.stdout), client(workspace)
-    table = pd.DataFrame(found["tables"]["comparison"]).set_index("arm")
+    comparison, ours = json.loads(done.stdout), client(workspace)
+    table = pd.DataFrame(comparison["tables"]["comparison"]).set_index("arm")
     assert table["n_test"].nunique() == 1 and set(table["accuracy_baseline"]) == {0.5}
     assert table["auc_gain"]["text_only"] == pytest.approx(table["auc"].diff().iloc[1])
     for arm, run_id in table["run_id"].items():
         tags = ours.get_run(run_id).data.tags
-        assert (tags["mlflow.parentRunId"], tags["arm"]) == (found["run_id"], arm)
+        assert (tags["mlflow.parentRunId"], tags["arm"]) == (comparison["run_id"], arm)
     assert {"comparison.html", "comparison.csv"} < {
-        f.path for f in ours.list_artifacts(found["run_id"])
+        f.path for f in ours.list_artifacts(comparison["run_id"])
     }
-    page = (workspace / "reports" / found["page"]).read_text()
+    page = (workspace / "reports" / comparison["page"]).read_text()
     assert "Synthetic data" in page and "text alone, fine-tuned" in page
-    assert ("data:image/jpeg" in page) == bool(found["tables"]["image_cases"])
+    assert ("data:image/jpeg" in page) == bool(comparison["tables"]["image_cases"])
 
     model = ("--model", "models:/peerscope-vl/1", "-w", workspace)
     assert "Chance of" in peerscope("assess", save(tmp_path, whole_paper()), *model).stdout
@@ -130,7 +130,7 @@ def test_a_comparison_is_one_run_with_its_arms_under_it(tiny, tmp_path):
 
 @pytest.mark.usefixtures("warm_ranks")
 def test_a_failed_run_is_marked_in_mlflow_with_its_error(tiny, tmp_path):
-    workspace = shutil.copytree(tiny.workspace, tmp_path / "own")
+    workspace = shutil.copytree(tiny.workspace, tmp_path / "copy")
     words = ("train", "tiny", "--set", "finetune.learning_rate=1e30", "-w", workspace)
     done = peerscope(*words, status=2, **ON_THE_CPU)
     assert "Pre-training is done already" in done.stderr

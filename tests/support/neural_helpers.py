@@ -1,4 +1,4 @@
-"""Made-up papers with planted signals, and small recipes to learn them."""
+"""Make up papers with planted signals, and small recipes to train on them."""
 
 import json
 import random
@@ -8,7 +8,7 @@ from PIL import Image
 
 from helpers import unique_text
 from peerscope import load_recipe
-from peerscope.models.neural.plan import Course
+from peerscope.models.neural.plan import TrainingPlan
 
 FIGURES = {"images": "figures", "pretrain.epochs": 0}
 ARCHITECTURES = {
@@ -20,7 +20,7 @@ ARCHITECTURES = {
 
 
 def papers(count, seed=0, folder=None):
-    """Every other one is accepted, and says "splendid". With a folder, only its figures tell."""
+    """Return papers whose label shows in one word, or with `folder` only in their figures."""
     rng, rows = random.Random(seed), []
     for n in range(count):
         words = unique_text(f"{seed}/{n}", rng.randint(8, 40)).split()
@@ -39,16 +39,16 @@ def papers(count, seed=0, folder=None):
 
 
 def recipe(architecture="qwen3", **changes):
-    """Two underscores stand for a dot."""
-    own = {key.replace("__", "."): value for key, value in changes.items()}
+    """Return the preset `tiny` with overrides, in whose names two underscores stand for a dot."""
+    overrides = {key.replace("__", "."): value for key, value in changes.items()}
     plain = {"model": f"random:{architecture}", "pretrain.epochs": 0}
-    return load_recipe("tiny", plain | ARCHITECTURES[architecture] | own)
+    return load_recipe("tiny", plain | ARCHITECTURES[architecture] | overrides)
 
 
-def course(root, training, architecture="qwen3", **changes):
-    own = recipe(architecture, **changes)
-    return Course(own, own.launch, training, root)
+def make_plan(root, training, architecture="qwen3", **changes):
+    settings = recipe(architecture, **changes)
+    return TrainingPlan(settings, settings.launch, training, root)
 
 
-def losses(lesson):
-    return [json.loads(line)["loss"] for line in lesson.job.metrics.read_text().splitlines()]
+def losses(stage):
+    return [json.loads(line)["loss"] for line in stage.job.metrics.read_text().splitlines()]

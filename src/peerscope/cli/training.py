@@ -1,4 +1,4 @@
-"""`train`: a recipe, a comparison of recipes, or what they would cost."""
+"""Define `peerscope train`, which runs a recipe or a comparison, or prints what it would cost."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,15 +15,19 @@ from peerscope.cli.options import (
     open_workspace,
     require_data,
 )
-from peerscope.cli.printing import fail_on, show, show_json
+from peerscope.cli.printing import fail_on, show, show_json, show_table, show_wrapped
 from peerscope.cli.results import run_as_json, show_run, show_where
-from peerscope.cli.training_results import dry_run, show_comparison
-from peerscope.core.errors import InputError
+from peerscope.core.errors import InputError, PeerscopeError, Problem
+from peerscope.core.marks import in_brackets
+from peerscope.core.text import count
 
 if TYPE_CHECKING:
     from peerscope.core import workspace as workspaces
+    from peerscope.reports.comparison import ComparisonPage
     from peerscope.studies.acceptance.recipes.comparison import Variant
     from peerscope.studies.acceptance.recipes.recipe import Recipe
+
+_STAGES = {"pretrain": "pre-training", "finetune": "fine-tuning"}
 
 
 def train(
@@ -88,31 +92,36 @@ def train(
 
     from peerscope.corpus.venues import among_held
     from peerscope.models.neural import require_training
-    from peerscope.studies.acceptance.recipes.recipe import PAPER, load_recipe, parse_overrides
+    from peerscope.studies.acceptance.recipes.recipe import (
+        PUBLISHED_PRESETS,
+        load_recipe,
+        parse_overrides,
+    )
 
-    data = {"train": train, "test": test, "phase": phase, "source": source, "balance": balance}
-    data |= {"domain": domain}
-    flags: dict[str, Any] = {f"data.{name}": value for name, value in data.items()}
+    flags: dict[str, Any] = {"data.train": train, "data.test": test, "data.phase": phase}
+    flags |= {"data.source": source, "data.balance": balance, "data.domain": domain}
     flags |= {"data.by_domain": by_domain or None, "seed": seed}
     flags |= {"data.include_private": include_private or None}
     flags |= {"launch.ranks": ranks, "launch.zero": zero}
     changes = parse_overrides(overrides or []) | {k: v for k, v in flags.items() if v is not None}
-    names = [name for asked in recipes for name in (PAPER if asked == "paper" else [asked])]
+    names = [
+        name for word in recipes for name in (PUBLISHED_PRESETS if word == "paper" else [word])
+    ]
     loaded = [load_recipe(name, changes) for name in names]
     require_training("`peerscope train`")
     for recipe in () if demo else loaded:
         among_held([*recipe.data.train, *recipe.data.test], require_data(opened))
     variants = None
     if compare or arms or "paper" in recipes:
-        from peerscope.studies.acceptance.recipes.comparison import variants_of
+        from peerscope.studies.acceptance.recipes.comparison import make_variants
 
         chosen = [arm.strip().replace("-", "_") for arm in (arms or "").split(",") if arm.strip()]
-        variants = variants_of(loaded, chosen)
-    elif loaded[1:]:
+        variants = make_variants(loaded, chosen)
+    elif len(loaded) > 1:
         raise InputError("Name one recipe, or add --compare.")
     if dry:
         labelled = {v.label: v.recipe for v in variants} if variants else {names[0]: loaded[0]}
-        dry_run(opened, labelled, demo, as_json)
+        _dry_run(opened, labelled, demo, as_json)
     elif variants:
         _compare(opened, variants, demo, as_json)
     else:
@@ -137,6 +146,58 @@ def _train(opened: "workspaces.Workspace", recipe: "Recipe", demo: bool, as_json
     fail_on(outcome.unreadable)
 
 
+def _dry_run(
+    opened: "workspaces.Workspace", recipes: "dict[str, Recipe]", demo: bool, as_json: bool
+) -> None:
+    from peerscope.corpus.corpus import Corpus
+    from peerscope.simulator.load import load_demo
+    from peerscope.studies.acceptance.recipes.run import RecipeRun
+
+    corpus = Corpus(opened)
+    venues, plans, problems = load_demo(corpus) if demo else None, [], []
+    for label, recipe in recipes.items():
+        try:
+            plans.append({"name": label} | RecipeRun(corpus, recipe, venues, dry=True).plan())
+        except PeerscopeError as error:
+            if len(recipes) == 1:
+                raise
+            problems.append(Problem(label, str(error)))
+    if as_json:
+        show_json(plans[0] if len(recipes) == 1 else {"plans": plans, "problems": problems})
+    else:
+        for plan in plans:
+            _show_plan(plan)
+        show("\nNothing was trained. Memory is an estimate: leave a fifth to spare.")
+    fail_on(problems)
+
+
+def _show_plan(plan: dict[str, Any]) -> None:
+    recipe, launch = plan["recipe"], plan["recipe"]["launch"]
+    ranks = count(launch["ranks"] * launch["nodes"], "rank")
+    show(f"\n{plan['name']}: {recipe['model']}{' (SYNTHETIC data)' if plan['synthetic'] else ''}")
+    for note in plan["notes"]:
+        show_wrapped(f"Note: {note}", "  ")
+    show_wrapped(
+        f"{plan['n_train']:,} papers to train and {plan['n_test']:,} to test, in the phase "
+        f"'{recipe['data']['phase']}'. {ranks}, ZeRO-{launch['zero']}, {recipe['precision']}.",
+        "  ",
+    )
+    rows = [
+        (
+            _STAGES[stage["work"]],
+            *(stage[name] for name in ("examples", "truncated", "tokens")),
+            f"{stage['epochs']:>6g}",
+            stage["steps"],
+            f"{stage['device_gb']:>10.1f}",
+            f"{stage['offloaded_gb']:>12.1f}",
+        )
+        for stage in plan["stages"]
+    ]
+    head = ("", "examples", "truncated", "tokens", "epochs", "steps", "GB per GPU", "GB offloaded")
+    if rows:
+        show_table([head, *rows], "  ")
+
+
 def _compare(
     opened: "workspaces.Workspace", variants: "list[Variant]", demo: bool, as_json: bool
 ) -> None:
@@ -147,7 +208,41 @@ def _compare(
 
         wait_for_prefect()
         compared = compare_flow(str(opened.root), variants, demo)
-    show_comparison(compared, as_json)
-    if not as_json:
+    page = compared.page
+    if as_json:
+        worst = max((run.result.audit for run in page.results), key=lambda audit: audit.severity)
+        tables = {"comparison": page.table, "image_cases": page.cases.drop(columns="pictures")}
+        show_json(
+            {"run_id": compared.run_id, "metrics": page.metrics(), "audit": worst.as_json()}
+            | {"tables": {name: table.to_dict("records") for name, table in tables.items()}}
+            | {"page": str(page.path), "problems": compared.problems}
+        )
+    else:
+        _show_comparison(page)
+        show(f"\nMLflow run {compared.run_id}\nComparison: {page.path}")
         show_where(opened, compared.report)
     fail_on(compared.problems)
+
+
+def _show_comparison(page: "ComparisonPage") -> None:
+    from peerscope.reports import wording
+
+    show("\nNeural models of acceptance, compared" + in_brackets(page.data_label.upper()))
+    for caveat in page.caveats:
+        show_wrapped(f"Note: {caveat}", "  ")
+    for balance, table in page.overall.groupby("balance", sort=False):
+        rows = [
+            (
+                row["recipe"],
+                wording.ARM_NAMES[row["arm"]]
+                + ("" if row["trained_on"] == "all" else f", {row['trained_on']}"),
+                row["n_test"],
+                "{auc:.3f} ({auc_low:.3f} to {auc_high:.3f})".format_map(row),
+                "{accuracy:.3f} ({accuracy_baseline:.3f})".format_map(row),
+                row["audit"],
+            )
+            for row in table.to_dict("records")
+        ]
+        show(f"\n  {wording.BALANCE_NAMES[str(balance)]}")
+        head = ("recipe", "arm", "papers", "AUC", "accuracy (trivial)", "audit")
+        show_table([head, *rows], "    ")

@@ -1,4 +1,4 @@
-"""A comparison of recipes as a page: its table, a plot for each balance, and the gallery."""
+"""Render a comparison of recipes as a page with tables, AUC plots and a gallery of figures."""
 
 import base64
 import io
@@ -20,7 +20,7 @@ from peerscope.reports.plot import GREY, PALETTE, Plot
 from peerscope.reports.templating import render
 from peerscope.studies.acceptance.recipes.comparison import (
     ALL,
-    Measured,
+    VariantResult,
     comparison_table,
     image_cases,
 )
@@ -32,44 +32,47 @@ _THUMBNAIL = (480, 360)
 
 
 class ComparisonPage:
+    """A `ComparisonPage` holds a comparison's tables, and renders its files."""
+
     def __init__(
-        self, corpus: Corpus, results: Sequence[Measured], failed: Sequence[Problem], run_id: str
+        self,
+        corpus: Corpus,
+        results: Sequence[VariantResult],
+        failed: Sequence[Problem],
+        run_id: str,
     ) -> None:
         self.results, self._failed, self._run_id = results, failed, run_id
         self.table, self.cases = comparison_table(results), image_cases(results)
-        self.synthetic = any(done.result.data.synthetic for done in results)
-        self.private = any(done.result.data.private for done in results)
-        self.mark = mark_of(self.synthetic, self.private)
+        self.synthetic = any(run.result.data.synthetic for run in results)
+        self.private = any(run.result.data.private for run in results)
+        self.data_label = mark_of(self.synthetic, self.private)
         self.path = corpus.workspace.reports / f"comparison-{run_id[:8]}.html"
-        venues = sorted({venue for done in results for venue in done.result.data.venues})
+        venues = sorted({venue for run in results for venue in run.result.data.venues})
         outcomes = corpus.with_private(self.private).view(LATEST, venues).outcomes
-        self._titles = dict(
-            zip(outcomes["paper_id"], outcomes["final_title"].fillna(""), strict=True)
-        )
+        self._titles = outcomes.set_index("paper_id")["final_title"].fillna("").to_dict()
 
     @property
     def overall(self) -> pd.DataFrame:
-        """A row for each variant, on all of its test papers."""
+        """Return a row for each variant, measured on all of its test papers."""
         return self.table[self.table["trained_on"] == self.table["tested_on"]]
 
     @property
     def caveats(self) -> list[str]:
-        """What the audits found, each kind once for each recipe."""
-        results = self.results
-        found = {
-            (done.variant.recipe.name, finding.check): finding.message
-            for done in reversed(results)
-            for finding in done.result.audit.findings
+        """Return the audits' warnings, with each check once for each recipe."""
+        messages = {
+            (run.variant.recipe.name, finding.check): finding.message
+            for run in reversed(self.results)
+            for finding in run.result.audit.findings
             if finding.verdict != Verdict.CLEAN
         }
-        tiny = [TINY] * any(TINY in done.result.notes for done in results)
-        return tiny + sorted(set(found.values()))
+        tiny = [TINY] if any(TINY in run.result.notes for run in self.results) else []
+        return tiny + sorted(set(messages.values()))
 
-    def result_of(self, run_id: str) -> StudyResult:
-        return next(done.result for done in self.results if done.run_id == run_id)
+    def get_result(self, run_id: str) -> StudyResult:
+        return next(run.result for run in self.results if run.run_id == run_id)
 
     def metrics(self) -> dict[str, float]:
-        """Such as `small/pretrained/balanced/auc`."""
+        """Return the metrics for MLflow, under names such as `small/pretrained/balanced/auc`."""
         return {
             "{recipe}/{arm}/{balance}/".format_map(row) + name: row[name]
             for row in self.table[self.table["tested_on"] == ALL].to_dict("records")
@@ -97,28 +100,28 @@ class ComparisonPage:
         }
 
     def _plots(self) -> list[Plot]:
+        overall = self.table[self.table["tested_on"] == ALL]
         return [
             Plot(
                 str(balance),
                 wording.BALANCE_NAMES[str(balance)],
                 "AUC with its 95% interval. The dotted line is chance.",
-                partial(_aucs, rows),
-                self.mark,
+                partial(_plot_aucs, rows),
+                self.data_label,
                 height=1.1 + 0.26 * len(rows),
             )
-            for balance, rows in self.table[self.table["tested_on"] == ALL].groupby(
-                "balance", sort=False
-            )
+            for balance, rows in overall.groupby("balance", sort=False)
         ]
 
 
-def _aucs(rows: pd.DataFrame, axes: Axes) -> None:
+def _plot_aucs(rows: pd.DataFrame, axes: Axes) -> None:
     names, recipes = [], list(rows["recipe"].unique())
-    for at, row in enumerate(rows.to_dict("records")):
+    for y, row in enumerate(rows.to_dict("records")):
         colour = PALETTE[recipes.index(row["recipe"]) % len(PALETTE)]
-        axes.plot([row["auc_low"], row["auc_high"]], [at, at], color=colour)
-        axes.plot(row["auc"], at, "o", color=colour)
-        names.append(f"{row['recipe']}, " * (len(recipes) > 1) + wording.ARM_NAMES[row["arm"]])
+        axes.plot([row["auc_low"], row["auc_high"]], [y, y], color=colour)
+        axes.plot(row["auc"], y, "o", color=colour)
+        arm = wording.ARM_NAMES[row["arm"]]
+        names.append(f"{row['recipe']}, {arm}" if len(recipes) > 1 else arm)
     axes.axvline(0.5, color=GREY, linestyle=":")
     axes.set_yticks(range(len(rows)), names)
     axes.set(xlabel="AUC on the test papers", ylim=(len(rows) - 0.4, -0.6))

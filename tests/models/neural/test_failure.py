@@ -3,8 +3,8 @@
 import pytest
 from torch.distributed.elastic.multiprocessing.errors import ChildFailedError, ProcessFailure
 
-from neural_helpers import course, papers
-from peerscope.models.neural.failure import failure_of, record_error
+from neural_helpers import make_plan, papers
+from peerscope.models.neural.launch import diagnose_failure, record_error
 
 CLOSING = "Sending process {} closing signal SIGTERM"
 FORCING = "Unable to shutdown process {} via 15, forcefully exiting via 9"
@@ -12,7 +12,7 @@ FORCING = "Unable to shutdown process {} via 15, forcefully exiting via 9"
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    job = course(tmp_path_factory.mktemp("failure"), papers(4)).lessons["finetune"].job
+    job = make_plan(tmp_path_factory.mktemp("failure"), papers(4)).stages["finetune"].job
     record_error(job, 0, RuntimeError("gloo: Connection reset by peer"))
     return job
 
@@ -34,4 +34,4 @@ def test_the_cause_is_not_a_rank_that_waited_or_that_the_launcher_ended(job, sta
         rank: ProcessFailure(rank, 100 + rank, status, "") for rank, status in enumerate(statuses)
     }
     job.log.write_text("\n".join([*sent, str(ChildFailedError("rank", failures))]))
-    assert str(failure_of(job, 1)).startswith(f"Fine-tuning failed. {cause}")
+    assert str(diagnose_failure(job, 1)).startswith(f"Fine-tuning failed. {cause}")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from neural_helpers import course, losses, papers
+from neural_helpers import losses, make_plan, papers
 from peerscope.evaluation.metrics import plain_auc
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
@@ -13,12 +13,12 @@ NO_FLASH = pytest.mark.skipif(not find_spec("flash_attn"), reason="flash-attn is
 ONE_GPU = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="fewer than two GPUs")
 
 
-def trained(root, training, *architecture, **changes):
-    own = course(root, training, *architecture, **{"launch__ranks": 1} | changes)
-    for work in own.lessons:
-        own.learn(work)
-    assert json.loads((own.weights.folder / "training.json").read_text())["device"] == "cuda"
-    return own
+def train_plan(root, training, *architecture, **changes):
+    plan = make_plan(root, training, *architecture, **{"launch__ranks": 1} | changes)
+    for stage in plan.stages:
+        plan.train(stage)
+    assert json.loads((plan.weights.folder / "training.json").read_text())["device"] == "cuda"
+    return plan
 
 
 @pytest.mark.parametrize(
@@ -32,18 +32,20 @@ def trained(root, training, *architecture, **changes):
         ("gemma3", {"launch__zero": 3}),
     ],
 )
-def test_a_planted_signal_is_learnt_in_bf16(tmp_path, architecture, changes):
+def test_a_planted_signal_is_learned_in_bf16(tmp_path, architecture, changes):
     folder = None if architecture == "qwen3" else tmp_path
     changes = changes | {"precision": "bf16", "finetune__epochs": 6}
-    own, test = (
-        trained(tmp_path, papers(150, 0, folder), architecture, **changes),
+    plan, test = (
+        train_plan(tmp_path, papers(150, 0, folder), architecture, **changes),
         papers(60, 1, folder),
     )
-    assert plain_auc(test["label"].to_numpy(float), own.predict(own.examples(test))) > 0.9
+    assert plain_auc(test["label"].to_numpy(float), plan.predict(plan.examples(test))) > 0.9
 
 
 @ONE_GPU
 def test_two_gpus_follow_one(tmp_path):
-    one = trained(tmp_path, papers(64))
-    two = trained(tmp_path, papers(64), launch__ranks=2, launch__zero=3)
-    np.testing.assert_allclose(*(losses(o.lessons["finetune"]) for o in (one, two)), atol=2e-3)
+    one_gpu = train_plan(tmp_path, papers(64))
+    two_gpus = train_plan(tmp_path, papers(64), launch__ranks=2, launch__zero=3)
+    np.testing.assert_allclose(
+        *(losses(plan.stages["finetune"]) for plan in (one_gpu, two_gpus)), atol=2e-3
+    )

@@ -3,21 +3,21 @@ from math import exp, log
 import pytest
 import torch
 
-from peerscope.models.neural.loss import class_chances, decoupled_label_loss
+from peerscope.models.neural.network import class_probabilities, decoupled_label_loss
 
 CLASSES = torch.tensor([0, 0, 1, 1])  # no, reject, yes, accept
 
 
 def test_the_loss_equals_the_equations_worked_by_hand():
     logits = torch.tensor([[1.0, -1.0, 2.0, 0.5], [0.0, 3.0, 1.0, 1.0]], requires_grad=True)
-    whole = [exp(1) + exp(-1) + exp(2) + exp(0.5), exp(0) + exp(3) + 2 * exp(1)]
-    accepted, rejected = (exp(2) + exp(0.5)) / whole[0], (exp(0) + exp(3)) / whole[1]
+    totals = [exp(1) + exp(-1) + exp(2) + exp(0.5), exp(0) + exp(3) + 2 * exp(1)]
+    accepted, rejected = (exp(2) + exp(0.5)) / totals[0], (exp(0) + exp(3)) / totals[1]
     loss = decoupled_label_loss(logits, CLASSES, torch.tensor([1, 0]))
     assert loss.item() == pytest.approx(-(log(accepted) + log(rejected)) / 2)
     loss.backward()
-    assert logits.grad[0, 0].item() == pytest.approx(exp(1) / whole[0] / 2)
-    own_share = exp(2) / (exp(2) + exp(0.5))
-    assert logits.grad[0, 2].item() == pytest.approx((exp(2) / whole[0] - own_share) / 2)
+    assert logits.grad[0, 0].item() == pytest.approx(exp(1) / totals[0] / 2)
+    class_share = exp(2) / (exp(2) + exp(0.5))
+    assert logits.grad[0, 2].item() == pytest.approx((exp(2) / totals[0] - class_share) / 2)
 
 
 def test_the_loss_is_finite_when_the_model_is_sure_and_wrong():
@@ -26,6 +26,8 @@ def test_the_loss_is_finite_when_the_model_is_sure_and_wrong():
 
 
 def test_the_largest_logit_decides_and_not_the_sum():
-    [[_, chance]] = class_chances(torch.tensor([[1.0, 1.0, 1.25, -9.0]]), CLASSES).tolist()
+    [[_, probability]] = class_probabilities(
+        torch.tensor([[1.0, 1.0, 1.25, -9.0]]), CLASSES
+    ).tolist()
     assert 2 * exp(1) > exp(1.25) + exp(-9)
-    assert chance == pytest.approx(exp(1.25) / (exp(1.25) + exp(1)))
+    assert probability == pytest.approx(exp(1.25) / (exp(1.25) + exp(1)))

@@ -6,96 +6,97 @@ import torch
 import transformers
 from PIL import Image
 
-from neural_helpers import ARCHITECTURES, course, papers
+from neural_helpers import ARCHITECTURES, make_plan, papers
 from peerscope import load_recipe
 from peerscope.core.errors import InputError
-from peerscope.models.neural.batches import Batcher
-from peerscope.models.neural.examples import examples_of
-from peerscope.models.neural.network import Decider, choose_learners, save_activations
-from peerscope.models.neural.scoring import Scorer
+from peerscope.models.neural.batches import Collator
+from peerscope.models.neural.network import Classifier, enable_gradient_checkpointing, set_trainable
+from peerscope.models.neural.scoring import InferenceEngine
 from peerscope.models.neural.weights import find_weights
 
 
-def logits(network, batcher, examples):
-    inputs = batcher(examples)
+def logits(network, collator, examples):
+    inputs = collator(examples)
     del inputs["labels"]
     with torch.no_grad():
         return network.eval()(**inputs)
 
 
 def test_texts_in_one_row_get_the_logits_of_a_padded_batch_of_the_plain_model(tmp_path):
-    own = course(tmp_path, some := papers(5))
-    examples, prompter = own.examples(some), own.batcher.prompter
-    found = logits(Decider(own.batcher, own.settings, torch.float32), own.batcher, examples)
+    plan = make_plan(tmp_path, rows := papers(5))
+    examples, prompter = plan.examples(rows), plan.collator.prompter
+    actual = logits(
+        Classifier(plan.collator, plan.settings, torch.float32), plan.collator, examples
+    )
     rows = {"input_ids": [example.tokens.tolist() for example in examples]}
     padded = prompter.tokenizer.pad(rows, padding_side="left", return_tensors="pt")
     assert not padded["attention_mask"].all()
-    plain = transformers.AutoModelForCausalLM.from_pretrained(own.base.folder)
-    wanted = plain(**padded).logits[:, -1, prompter.verbalizer()[0]]
-    torch.testing.assert_close(found, wanted, atol=1e-5, rtol=0)
-    assert own.batcher(examples)["input_ids"].numel() == padded["attention_mask"].sum()
+    plain = transformers.AutoModelForCausalLM.from_pretrained(plan.base.folder)
+    expected = plain(**padded).logits[:, -1, prompter.verbalizer()[0]]
+    torch.testing.assert_close(actual, expected, atol=1e-5, rtol=0)
+    assert plan.collator(examples)["input_ids"].numel() == padded["attention_mask"].sum()
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("head", ["verbalizer", "linear"])
 def test_batch_size_order_and_saving_change_no_prediction(tmp_path, architecture, head):
     head = "linear" if architecture == "dinov2" else head
-    some = papers(7, folder=tmp_path)
-    own = course(tmp_path, some, architecture, head=head, lora__rank=4)
-    network, examples = Decider(own.batcher, own.settings, torch.float32), own.examples(some)
-    choose_learners(network.model, own.batcher.architecture.family, own.settings)
+    rows = papers(7, folder=tmp_path)
+    plan = make_plan(tmp_path, rows, architecture, head=head, lora__rank=4)
+    network, examples = Classifier(plan.collator, plan.settings, torch.float32), plan.examples(rows)
+    set_trainable(network.model, plan.collator.architecture.family, plan.settings)
     torch.manual_seed(0)
     for parameter in filter(lambda p: p.requires_grad, network.parameters()):
         parameter.data.normal_(std=0.05)
-    before = torch.cat([logits(network, own.batcher, [one]) for one in examples])
+    before = torch.cat([logits(network, plan.collator, [example]) for example in examples])
     network.save(saved := tmp_path / "saved")
-    own.batcher.save(saved)
-    scorer = Scorer(Batcher(saved, own.settings), own.settings)
+    plan.collator.save(saved)
+    engine = InferenceEngine(Collator(saved, plan.settings), plan.settings)
     margin = before[:, -len(network.classes) // 2 :].amax(1) - before.chunk(2, 1)[0].amax(1)
     assert margin.std() > 1e-3
-    for scorer.batch_size in (1, 3, 7):
-        found = [own[1] for own in scorer.chances(examples[::-1])][::-1]
-        np.testing.assert_allclose(found, margin.sigmoid(), atol=1e-5)
+    for engine.batch_size in (1, 3, 7):
+        actual = [row[1] for row in engine.predict_proba(examples[::-1])][::-1]
+        np.testing.assert_allclose(actual, margin.sigmoid(), atol=1e-5)
 
 
 def test_gemma_gets_the_inputs_that_its_own_processor_gives(tmp_path):
-    own = course(tmp_path, some := papers(2, folder=tmp_path), "gemma3")
-    tokenizer, images = own.batcher.prompter.tokenizer, some["first_figures"][1]
+    plan = make_plan(tmp_path, rows := papers(2, folder=tmp_path), "gemma3")
+    tokenizer, images = plan.collator.prompter.tokenizer, rows["first_figures"][1]
     processor = transformers.Gemma3Processor(
-        transformers.Gemma3ImageProcessorPil.from_pretrained(own.base.folder),
+        transformers.Gemma3ImageProcessorPil.from_pretrained(plan.base.folder),
         tokenizer,
         image_seq_length=4,
     )
-    paper = "<boi><boi>" + some["title_abstract_intro"][1]
-    text = own.settings.prompt.template.format(paper=paper)
-    wanted = processor([[Image.open(path) for path in images]], [text], return_tensors="pt")
-    found = own.batcher(own.examples(some)[1:])
+    paper = "<boi><boi>" + rows["title_abstract_intro"][1]
+    text = plan.settings.prompt.template.format(paper=paper)
+    expected = processor([[Image.open(path) for path in images]], [text], return_tensors="pt")
+    actual = plan.collator(plan.examples(rows)[1:])
     for name in ("input_ids", "token_type_ids", "pixel_values"):
-        torch.testing.assert_close(found[name], wanted[name])
+        torch.testing.assert_close(actual[name], expected[name])
 
 
 def test_smolvlm_gets_the_inputs_that_its_own_processor_gives(tmp_path):
     recipe = load_recipe("small-vl", {"text": "title_abstract_intro"})
-    folder, some = find_weights(recipe.model, described=True).folder, papers(2, folder=tmp_path)
-    batcher, text = Batcher(folder, recipe), some["title_abstract_intro"][1]
-    found = batcher(examples_of(some[1:], recipe, batcher.prompter))
+    folder, rows = find_weights(recipe.model, config_only=True).folder, papers(2, folder=tmp_path)
+    collator, text = Collator(folder, recipe), rows["title_abstract_intro"][1]
+    actual = collator(collator.make_examples(rows[1:]))
     prompt = recipe.prompt.template.replace(" {paper}", f"<image><image> {text}")
-    images = [[Image.open(path) for path in some["first_figures"][1]]]
-    wanted = transformers.AutoProcessor.from_pretrained(folder)(
+    images = [[Image.open(path) for path in rows["first_figures"][1]]]
+    expected = transformers.AutoProcessor.from_pretrained(folder)(
         images=images, text=[prompt], do_image_splitting=False, return_tensors="pt"
     )
     for name in ("input_ids", "pixel_values"):
-        torch.testing.assert_close(found[name], wanted[name])
+        torch.testing.assert_close(actual[name], expected[name])
 
 
 @pytest.mark.parametrize("architecture", ["qwen2.5-vl", "gemma3", "dinov2"])
 def test_a_figure_of_any_shape_and_a_paper_about_image_tokens_are_read(tmp_path, architecture):
-    some = papers(3, folder=tmp_path).assign(title_abstract_intro="We put <image> and <boi> here.")
-    for path, size in zip(some["first_figures"][1], [(3000, 2), (1, 1)], strict=True):
+    rows = papers(3, folder=tmp_path).assign(title_abstract_intro="We put <image> and <boi> here.")
+    for path, size in zip(rows["first_figures"][1], [(3000, 2), (1, 1)], strict=True):
         Image.new("L", size).save(path)
-    own = course(tmp_path, some, architecture)
-    network = Decider(own.batcher, own.settings, torch.float32)
-    assert logits(network, own.batcher, own.examples(some)[1:2]).isfinite().all()
+    plan = make_plan(tmp_path, rows, architecture)
+    network = Classifier(plan.collator, plan.settings, torch.float32)
+    assert logits(network, plan.collator, plan.examples(rows)[1:2]).isfinite().all()
 
 
 @pytest.mark.parametrize(
@@ -112,25 +113,23 @@ def test_a_figure_of_any_shape_and_a_paper_about_image_tokens_are_read(tmp_path,
 )
 def test_a_mistake_is_caught_before_training(tmp_path, architecture, changes, message):
     with pytest.raises(InputError, match=message):
-        course(tmp_path, papers(4, folder=tmp_path), architecture, **changes)
+        make_plan(tmp_path, papers(4, folder=tmp_path), architecture, **changes)
     assert not list(tmp_path.glob("*/job.json"))
 
 
 @pytest.mark.parametrize("zero", [2, 3])
-def test_checkpointing_reaches_every_learner_and_skips_a_frozen_tower(tmp_path, zero):
-    some, passes = papers(2, folder=tmp_path), []
+def test_checkpointing_reaches_every_trained_parameter_and_skips_a_frozen_tower(tmp_path, zero):
+    rows, passes = papers(2, folder=tmp_path), []
     for architecture in ("dinov2", "qwen3", "gemma3"):
-        own = course(tmp_path, some, architecture, lora__rank=2)
-        network, family = (
-            Decider(own.batcher, own.settings, torch.float32),
-            own.batcher.architecture.family,
-        )
-        choose_learners(network.model, family, own.settings)
-        save_activations(network.model, family, own.settings, zero)
+        plan = make_plan(tmp_path, rows, architecture, lora__rank=2)
+        network = Classifier(plan.collator, plan.settings, torch.float32)
+        family = plan.collator.architecture.family
+        set_trainable(network.model, family, plan.settings)
+        enable_gradient_checkpointing(network.model, family, plan.settings, zero)
         if architecture == "gemma3":
             layer = network.model.get_encoder("image").encoder.layers[0]
             layer.mlp.register_forward_pre_hook(lambda *_: passes.append(1))
-        inputs = own.batcher(own.examples(some)[:1])
+        inputs = plan.collator(plan.examples(rows)[:1])
         del inputs["labels"]
         network.train()(**inputs).sum().backward()
         assert all(p.grad is not None for p in network.parameters() if p.requires_grad)
@@ -138,31 +137,33 @@ def test_checkpointing_reaches_every_learner_and_skips_a_frozen_tower(tmp_path, 
 
 
 def test_a_small_update_by_lora_survives_saving_in_bf16(tmp_path):
-    own = course(tmp_path, some := papers(4), lora__rank=4)
-    network = Decider(own.batcher, own.settings, torch.bfloat16)
-    choose_learners(network.model, own.batcher.architecture.family, own.settings)
+    plan = make_plan(tmp_path, rows := papers(4), lora__rank=4)
+    network = Classifier(plan.collator, plan.settings, torch.bfloat16)
+    set_trainable(network.model, plan.collator.architecture.family, plan.settings)
     for parameter in filter(lambda p: p.requires_grad, network.parameters()):
         parameter.data += 1e-3
-    before = logits(network, own.batcher, own.examples(some))
+    before = logits(network, plan.collator, plan.examples(rows))
     network.save(tmp_path / "saved")
-    own.batcher.save(tmp_path / "saved")
-    again = Decider(Batcher(tmp_path / "saved", own.settings), own.settings, torch.bfloat16)
-    assert torch.equal(logits(again, own.batcher, own.examples(some)), before)
+    plan.collator.save(tmp_path / "saved")
+    reloaded = Classifier(
+        Collator(tmp_path / "saved", plan.settings), plan.settings, torch.bfloat16
+    )
+    assert torch.equal(logits(reloaded, plan.collator, plan.examples(rows)), before)
     with pytest.raises(InputError, match=r"has LoRA's matrices. Set lora to rank=4"):
-        course(tmp_path, some, model=str(tmp_path / "saved"))
+        make_plan(tmp_path, rows, model=str(tmp_path / "saved"))
 
 
 def test_weights_that_are_damaged_are_named(tmp_path):
-    own = course(tmp_path, papers(4))
-    (own.base.folder / "model.safetensors").write_bytes(b"cut off")
+    plan = make_plan(tmp_path, papers(4))
+    (plan.base.folder / "model.safetensors").write_bytes(b"cut off")
     with pytest.raises(InputError, match=r"The weights in .* can't be read"):
-        Decider(own.batcher, own.settings, torch.float32)
+        Classifier(plan.collator, plan.settings, torch.float32)
 
 
 @pytest.mark.parametrize("encoder", ["bert", "roberta", "xlnet"])
 def test_an_encoder_predicts_in_bf16_on_any_machine(tmp_path, encoder):
     changes = {"model": f"random:{encoder}", "head": "linear"}
-    own = course(tmp_path, some := papers(3), **changes)
-    network = Decider(own.batcher, own.settings, torch.bfloat16)
+    plan = make_plan(tmp_path, rows := papers(3), **changes)
+    network = Classifier(plan.collator, plan.settings, torch.bfloat16)
     assert {parameter.dtype for parameter in network.parameters()} == {torch.bfloat16}
-    assert logits(network, own.batcher, own.examples(some)).tolist() == [[0, 0]] * 3
+    assert logits(network, plan.collator, plan.examples(rows)).tolist() == [[0, 0]] * 3

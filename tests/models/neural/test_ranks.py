@@ -14,14 +14,13 @@ import torch
 import transformers
 
 from helpers import REPOSITORY, write
-from neural_helpers import course, losses, papers, recipe
+from neural_helpers import losses, make_plan, papers, recipe
 from peerscope import load_predictor
 from peerscope.core.errors import TrainingError
 from peerscope.evaluation.metrics import plain_auc
-from peerscope.models.neural.examples import order_of
+from peerscope.models.neural.examples import shuffled_order
 from peerscope.models.neural.launch import free_port
-from peerscope.models.neural.loss import decoupled_label_loss
-from peerscope.models.neural.network import Decider
+from peerscope.models.neural.network import Classifier, decoupled_label_loss
 from peerscope.models.neural.predictor import NeuralModel
 
 pytestmark = pytest.mark.ranks
@@ -38,33 +37,33 @@ def on_the_cpu():
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory, on_the_cpu):
-    """On one rank, with ZeRO-2."""
-    own = course(tmp_path_factory.mktemp("unbroken"), TRAINING, **BOTH_STAGES)
-    for work in own.lessons:
-        own.learn(work)
-    return own
+    """Train both stages on one rank, with ZeRO-2."""
+    plan = make_plan(tmp_path_factory.mktemp("unbroken"), TRAINING, **BOTH_STAGES)
+    for stage in plan.stages:
+        plan.train(stage)
+    return plan
 
 
-def auc(model, some):
-    return plain_auc(some["label"].to_numpy(float), model.predict(some))
+def auc(model, rows):
+    return plain_auc(rows["label"].to_numpy(float), model.predict(rows))
 
 
-def receipt(own):
-    return json.loads((own.weights.folder / "training.json").read_text())
+def read_metadata(plan):
+    return json.loads((plan.weights.folder / "training.json").read_text())
 
 
-def processes_of(folder):
+def find_processes(folder):
     named = (p for p in psutil.process_iter(["cmdline"]) if p.pid != os.getpid())
     return [p for p in named if str(folder) in " ".join(p.info["cmdline"] or ())]
 
 
-def rank_of(folder, number):
-    [rank] = (p for p in processes_of(folder) if p.environ().get("RANK") == str(number))
+def find_rank(folder, number):
+    [rank] = (p for p in find_processes(folder) if p.environ().get("RANK") == str(number))
     return rank
 
 
-def test_a_signal_in_the_text_is_learnt_and_a_saved_model_predicts_the_same(unbroken, tmp_path):
-    model, test = NeuralModel.taught_by(unbroken, TRAINING), papers(60, seed=1)
+def test_a_signal_in_the_text_is_learned_and_a_saved_model_predicts_the_same(unbroken, tmp_path):
+    model, test = NeuralModel.from_plan(unbroken, TRAINING), papers(60, seed=1)
     assert auc(model, test) > 0.95
     model.save(tmp_path / "saved")
     (tmp_path / "saved").rename(tmp_path / "moved")
@@ -77,53 +76,55 @@ def test_a_signal_in_the_text_is_learnt_and_a_saved_model_predicts_the_same(unbr
 
 
 def test_the_first_losses_are_those_of_the_first_examples(unbroken):
-    blocks, tuning = (unbroken.lessons[work] for work in ("pretrain", "finetune"))
+    blocks, tuning = (unbroken.stages[stage] for stage in ("pretrain", "finetune"))
     plain = transformers.AutoModelForCausalLM.from_pretrained(unbroken.base.folder)
     rows = [
-        torch.tensor(blocks.examples[at].tokens)[None].long()
-        for at in order_of(len(blocks.examples), 1, 4, 0)
+        torch.tensor(blocks.examples[index].tokens)[None].long()
+        for index in shuffled_order(len(blocks.examples), 1, 4, 0)
     ]
-    each = [plain(row, labels=row).loss.item() for row in rows]
-    wanted = np.average(each, weights=[row.numel() - 1 for row in rows])
-    assert losses(blocks)[0] == pytest.approx(wanted, abs=1e-4)
+    block_losses = [plain(row, labels=row).loss.item() for row in rows]
+    expected = np.average(block_losses, weights=[row.numel() - 1 for row in rows])
+    assert losses(blocks)[0] == pytest.approx(expected, abs=1e-4)
     assert losses(blocks)[-1] < losses(blocks)[0] - 0.3
 
-    batcher = type(unbroken.batcher)(blocks.job.output, unbroken.settings)
-    network = Decider(batcher, unbroken.settings, torch.float32)
-    inputs = batcher([tuning.examples[at] for at in order_of(len(TRAINING), 1, 16, 0)])
+    collator = type(unbroken.collator)(blocks.job.output, unbroken.settings)
+    network = Classifier(collator, unbroken.settings, torch.float32)
+    inputs = collator([tuning.examples[index] for index in shuffled_order(len(TRAINING), 1, 16, 0)])
     labels = inputs.pop("labels")
-    wanted = decoupled_label_loss(network(**inputs), torch.tensor(network.classes), labels)
-    assert losses(tuning)[0] == pytest.approx(wanted.item(), abs=1e-4)
+    expected = decoupled_label_loss(network(**inputs), torch.tensor(network.classes), labels)
+    assert losses(tuning)[0] == pytest.approx(expected.item(), abs=1e-4)
 
 
 def test_two_ranks_follow_one_though_a_rank_is_killed_and_the_run_resumed(unbroken, tmp_path):
     changes = {"launch__ranks": 2, "launch__zero": 3, "finetune__batch_size": 2}
-    own = course(tmp_path, TRAINING, **BOTH_STAGES, **changes)
-    own.learn("pretrain")
+    plan = make_plan(tmp_path, TRAINING, **BOTH_STAGES, **changes)
+    plan.train("pretrain")
     killed = []
 
     def kill(steps):
         if steps[-1]["step"] > 12 and not killed:
-            killed.append(rank_of(tmp_path, 1))
+            killed.append(find_rank(tmp_path, 1))
             killed[0].kill()
 
     with pytest.raises(TrainingError, match=r"Rank 1 was ended by SIGKILL.*resumes from step"):
-        own.learn("finetune", kill)
-    assert not processes_of(tmp_path)
-    job = own.lessons["finetune"].job
+        plan.train("finetune", kill)
+    assert not find_processes(tmp_path)
+    job = plan.stages["finetune"].job
     step, checkpoint = job.last_checkpoint()
     kept = job.metrics.read_text().splitlines()[:step]
     write(checkpoint.with_name("checkpoint-999") / "trainer_state.json", "{")  # Half written.
-    heard = []
-    own.learn("finetune", heard.extend)
+    reported = []
+    plan.train("finetune", reported.extend)
     assert step >= 10 and job.metrics.read_text().splitlines()[:step] == kept
-    assert [one["step"] for one in heard] == list(range(1, own.lessons["finetune"].steps + 1))
-    assert (receipt(own)["ranks"], receipt(own)["zero"]) == (2, 3)
-    for work, lesson in own.lessons.items():
-        np.testing.assert_allclose(losses(lesson), losses(unbroken.lessons[work]), atol=2e-3)
+    assert [entry["step"] for entry in reported] == list(
+        range(1, plan.stages["finetune"].steps + 1)
+    )
+    assert (read_metadata(plan)["ranks"], read_metadata(plan)["zero"]) == (2, 3)
+    for stage, stage in plan.stages.items():
+        np.testing.assert_allclose(losses(stage), losses(unbroken.stages[stage]), atol=2e-3)
     test = papers(9, seed=1)
-    wanted = NeuralModel.taught_by(unbroken, TRAINING).predict(test)
-    np.testing.assert_allclose(own.predict(own.examples(test)), wanted, atol=2e-3)
+    expected = NeuralModel.from_plan(unbroken, TRAINING).predict(test)
+    np.testing.assert_allclose(plan.predict(plan.examples(test)), expected, atol=2e-3)
     assert not job.checkpoints.exists() and not job.examples.exists()
 
 
@@ -135,14 +136,14 @@ def test_two_nodes_follow_one_rank_and_reuse_its_pretraining(unbroken, tmp_path)
         "launch__rendezvous": f"127.0.0.1:{free_port()}",
     }
     root = unbroken.base.folder.parent
-    own = course(root, TRAINING, **BOTH_STAGES, **nodes, launch__gradient_checkpointing=False)
-    assert own.lessons["pretrain"].job.output.exists()
+    plan = make_plan(root, TRAINING, **BOTH_STAGES, **nodes, launch__gradient_checkpointing=False)
+    assert plan.stages["pretrain"].job.output.exists()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-        own.learn("finetune")
-    assert (receipt(own)["ranks"], receipt(own)["zero"]) == (2, 2)
-    wanted = losses(unbroken.lessons["finetune"])
-    np.testing.assert_allclose(losses(own.lessons["finetune"]), wanted, atol=2e-3)
+        plan.train("finetune")
+    assert (read_metadata(plan)["ranks"], read_metadata(plan)["zero"]) == (2, 2)
+    expected = losses(unbroken.stages["finetune"])
+    np.testing.assert_allclose(losses(plan.stages["finetune"]), expected, atol=2e-3)
 
 
 @pytest.mark.parametrize(
@@ -154,9 +155,9 @@ def test_two_nodes_follow_one_rank_and_reuse_its_pretraining(unbroken, tmp_path)
     ],
 )
 @pytest.mark.usefixtures("warm_ranks")
-def test_a_signal_planted_only_in_the_figures_is_learnt(tmp_path, architecture, changes):
-    own = recipe(architecture, finetune__epochs=2, finetune__examples_per_step=4, **changes)
-    model = NeuralModel(own, own.launch, tmp_path).fit(papers(40, folder=tmp_path))
+def test_a_signal_planted_only_in_the_figures_is_learned(tmp_path, architecture, changes):
+    settings = recipe(architecture, finetune__epochs=2, finetune__examples_per_step=4, **changes)
+    model = NeuralModel(settings, settings.launch, tmp_path).fit(papers(40, folder=tmp_path))
     test = papers(40, seed=1, folder=tmp_path)
     assert auc(model, test) > 0.95
     swapped = test.assign(first_figures=list(test["first_figures"][::-1]))
@@ -173,27 +174,30 @@ def test_a_signal_planted_only_in_the_figures_is_learnt(tmp_path, architecture, 
 )
 @pytest.mark.usefixtures("warm_ranks")
 def test_other_ways_to_train_learn_the_signal(tmp_path, changes):
-    own = recipe(**{"finetune__epochs": 6} | changes)
-    assert auc(NeuralModel(own, own.launch, tmp_path).fit(TRAINING), papers(60, seed=1)) > 0.9
+    settings = recipe(**{"finetune__epochs": 6} | changes)
+    assert (
+        auc(NeuralModel(settings, settings.launch, tmp_path).fit(TRAINING), papers(60, seed=1))
+        > 0.9
+    )
 
 
 def test_a_rank_fails_the_run_with_its_own_error(tmp_path):
-    some = papers(4, folder=tmp_path)
-    own = course(
-        tmp_path, some, "dinov2", launch__ranks=2, finetune__examples_per_step=2, finetune__epochs=1
+    rows = papers(4, folder=tmp_path)
+    plan = make_plan(
+        tmp_path, rows, "dinov2", launch__ranks=2, finetune__examples_per_step=2, finetune__epochs=1
     )
-    second = order_of(4, 1, 2, 0)[1]
-    write(tmp_path / some["first_figures"][second][0], "no picture")
+    second = shuffled_order(4, 1, 2, 0)[1]
+    write(tmp_path / rows["first_figures"][second][0], "no picture")
     with pytest.raises(TrainingError, match=r"Fine-tuning failed. Rank 1: The picture .* can't be"):
-        own.learn("finetune")
-    assert not processes_of(tmp_path)
+        plan.train("finetune")
+    assert not find_processes(tmp_path)
 
 
 @pytest.mark.usefixtures("warm_ranks")
 def test_out_of_memory_says_what_to_change(tmp_path):
-    own = course(tmp_path, papers(4), lora__rank=10**13, launch__gradient_checkpointing=False)
+    plan = make_plan(tmp_path, papers(4), lora__rank=10**13, launch__gradient_checkpointing=False)
     with pytest.raises(TrainingError) as error:
-        own.learn("finetune")
+        plan.train("finetune")
     assert "It ran out of memory. Try, in this order: --set finetune.batch_size=1; " in str(
         error.value
     )
@@ -202,8 +206,8 @@ def test_out_of_memory_says_what_to_change(tmp_path):
 
 def test_no_rank_outlives_a_killed_parent(tmp_path):
     script = (
-        "import pathlib, sys; from neural_helpers import course, papers; "
-        "course(pathlib.Path(sys.argv[1]), papers(16), finetune__epochs=1e5).learn('finetune')"
+        "import pathlib, sys; from neural_helpers import make_plan, papers; "
+        "make_plan(pathlib.Path(sys.argv[1]), papers(16), finetune__epochs=1e5).train('finetune')"
     )
     with subprocess.Popen(
         [sys.executable, "-c", script, tmp_path], cwd=REPOSITORY / "tests/support"
@@ -211,7 +215,7 @@ def test_no_rank_outlives_a_killed_parent(tmp_path):
         while not any(path.stat().st_size for path in tmp_path.glob("*/metrics.jsonl")):
             assert parent.poll() is None
             time.sleep(0.2)
-        others = [process for process in processes_of(tmp_path) if process.pid != parent.pid]
+        others = [process for process in find_processes(tmp_path) if process.pid != parent.pid]
         parent.send_signal(signal.SIGKILL)
     psutil.wait_procs(others, timeout=60, callback=None)
-    assert len(others) == 2 and not processes_of(tmp_path)
+    assert len(others) == 2 and not find_processes(tmp_path)

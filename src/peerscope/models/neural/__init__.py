@@ -1,4 +1,4 @@
-"""Language, vision-language and image models. What needs torch is imported when it is used."""
+"""Train and run language, vision-language and image models. torch is imported only when used."""
 
 from peerscope.core.environment import switch_off_telemetry
 from peerscope.core.errors import require_extra

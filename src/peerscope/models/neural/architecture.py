@@ -1,4 +1,4 @@
-"""What kind of network a folder of weights holds."""
+"""Identify the architecture in a model's folder, and check the settings against it."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -23,17 +23,21 @@ transformers.logging.disable_progress_bar()
 
 
 class Family(StrEnum):
+    """A `Family` groups the architectures that take the same kinds of input."""
+
     LANGUAGE = "language"
     VISION_LANGUAGE = "vision-language"
     IMAGE = "image"
     ENCODER = "text encoder"
 
     @property
-    def sees(self) -> bool:
+    def reads_images(self) -> bool:
         return self in (Family.VISION_LANGUAGE, Family.IMAGE)
 
 
 class Architecture:
+    """An `Architecture` holds a model's transformers config and family, without its weights."""
+
     def __init__(self, folder: Path, name: str) -> None:
         self.folder, self._name = folder, name
         try:
@@ -44,13 +48,14 @@ class Architecture:
             reason = str(error).splitlines()[0]
             raise InputError(f"transformers can't read the model {name}: {reason}") from None
         self.kind: str = self.config.model_type
+        classes = self.config.architectures or [MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(self.kind)]
         if self.kind in _VISION_LANGUAGE:
             self.family = Family.VISION_LANGUAGE
         elif self.kind == "dinov2":
             self.family = Family.IMAGE
         elif self.kind in _ENCODERS and not getattr(self.config, "is_encoder_decoder", False):
             self.family = Family.ENCODER
-        elif any(str(c).endswith(("CausalLM", "LMHeadModel")) for c in self._classes()):
+        elif any(str(c).endswith(("CausalLM", "LMHeadModel")) for c in classes):
             self.family = Family.LANGUAGE
         else:
             raise InputError(
@@ -59,47 +64,41 @@ class Architecture:
             )
 
     @property
-    def packs(self) -> bool:
-        """Whether texts can share a row: only plain causal attention carries anything along it."""
+    def supports_packing(self) -> bool:
+        """Return whether texts can share a row, which needs plain causal attention throughout."""
         layers = getattr(self.config, "layer_types", None) or ()
         return self.kind in _PLAIN_ATTENTION and set(layers) <= {"full_attention"}
 
     @property
-    def loader(self) -> Any:
-        return {
-            Family.LANGUAGE: transformers.AutoModelForCausalLM,
-            Family.VISION_LANGUAGE: transformers.AutoModelForImageTextToText,
-            Family.IMAGE: transformers.AutoModel,
-            Family.ENCODER: transformers.AutoModel,
-        }[self.family]
+    def auto_class(self) -> Any:
+        if self.family == Family.VISION_LANGUAGE:
+            return transformers.AutoModelForImageTextToText
+        is_causal = self.family == Family.LANGUAGE
+        return transformers.AutoModelForCausalLM if is_causal else transformers.AutoModel
 
-    def skeleton(self) -> Any:
-        """The network without its weights."""
+    def meta_model(self) -> Any:
+        """Return the model on the meta device, where its weights take no memory."""
         with torch.device("meta"):
-            return self.loader.from_config(self.config)
+            return self.auto_class.from_config(self.config)
 
     def check(self, settings: ModelSettings) -> None:
-        named = f"{self._name} is a{'n' * (self.family == Family.IMAGE)} {self.family} model"
-        if not self.family.sees and settings.images != "none":
-            raise InputError(f"{named}, and can't read images. Set images = none.")
+        """Raise `InputError` if the settings ask for something that this model can't do."""
+        article = "an" if self.family == Family.IMAGE else "a"
+        subject = f"{self._name} is {article} {self.family} model"
+        if not self.family.reads_images and settings.images != "none":
+            raise InputError(f"{subject}, and can't read images. Set images = none.")
         if self.family != Family.LANGUAGE and settings.pretrain.epochs:
-            raise InputError(f"{named}; it can't be pre-trained here. Set pretrain.epochs = 0.")
+            raise InputError(f"{subject}; it can't be pre-trained here. Set pretrain.epochs = 0.")
         if self.family == Family.ENCODER and settings.head != "linear":
-            raise InputError(f"{named}. Set head = linear.")
+            raise InputError(f"{subject}. Set head = linear.")
         if self.family == Family.IMAGE:
             if (settings.text, settings.head) != ("none", "linear"):
-                raise InputError(f"{named}. Set text = none and head = linear.")
+                raise InputError(f"{subject}. Set text = none and head = linear.")
             return
         context = getattr(self.config.get_text_config(), "max_position_embeddings", None)
         if self.family == Family.ENCODER and context and context % 8 == 2:
             context -= 2  # RoBERTa's positions start after that of padding.
-        asked = {
-            "max_tokens": settings.max_tokens,
-            "pretrain.block": settings.pretrain.block * bool(settings.pretrain.epochs),
-        }
-        for key, tokens in asked.items():
+        block = settings.pretrain.block if settings.pretrain.epochs else 0
+        for key, tokens in (("max_tokens", settings.max_tokens), ("pretrain.block", block)):
             if context and 0 < context < tokens:
                 raise InputError(f"{self._name} reads {context:,} tokens at most. Lower {key}.")
-
-    def _classes(self) -> list[str | None]:
-        return self.config.architectures or [MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(self.kind)]

@@ -1,86 +1,143 @@
-"""Papers as a network's examples, and the order in which it meets them."""
+"""Tokenise texts into examples, shuffle them, and store them for the ranks."""
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+import transformers
 from numpy.typing import NDArray
 
 from peerscope.core import atomic
+from peerscope.core.chunks import chunks
 from peerscope.core.errors import InputError
-from peerscope.models.neural.settings import ModelSettings
-
-if TYPE_CHECKING:
-    from peerscope.models.neural.prompts import Prompter
+from peerscope.models.neural.settings import PAPER, ModelSettings
 
 _SCHEMA = pa.schema(
     {"tokens": pa.large_list(pa.int32()), "pictures": pa.list_(pa.string()), "label": pa.int64()}
 )
+Tokens = NDArray[np.int32]
+_TOKENIZER_BATCH_SIZE = 64
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    tokens: NDArray[np.int32] = field(default_factory=lambda: np.zeros(0, np.int32))
+    """An `Example` holds the tokens, picture paths and label of one paper, review or block."""
+
+    tokens: Tokens = field(default_factory=lambda: np.zeros(0, np.int32))
     pictures: tuple[str, ...] = ()
     label: int = 0
-    cut: int = 0
-    """Tokens of its text that had no room."""
+    truncated_tokens: int = 0
+    """This many tokens were cut off the end of its text."""
 
     def key(self) -> str:
-        """Of what the network sees, wherever the files lie."""
+        """Return a hash of the tokens and the pictures' bytes, which ignores their paths."""
         digest = hashlib.sha256(self.tokens.tobytes())
         for path in self.pictures:
             digest.update(Path(path).read_bytes())
         return digest.hexdigest()[:24]
 
 
-def examples_of(
-    papers: pd.DataFrame, settings: ModelSettings, prompter: "Prompter | None"
-) -> list[Example]:
-    """An image model has no prompter."""
-    blank = [""] * len(papers)
-    texts = blank if settings.text == "none" else list(papers[settings.text].fillna(""))
-    pictures = list(papers[settings.picture_column]) if settings.picture_column else blank
-    if settings.text == "none" and not all(map(len, pictures)):
-        raise InputError(f"The model reads only {settings.images}, and a paper has none.")
-    prompts = prompter.prompts(texts) if prompter else [(Example().tokens, 0)] * len(papers)
-    labels = papers["label"] if "label" in papers else [0] * len(papers)
-    return [
-        Example(tokens, tuple(map(str, own)), int(label), cut)
-        for (tokens, cut), own, label in zip(prompts, pictures, labels, strict=True)
-    ]
+class Prompter:
+    """A `Prompter` tokenises texts, inside the prompt or as blocks for pre-training."""
+
+    def __init__(self, folder: Path, settings: ModelSettings, *, no_prompt: bool = False) -> None:
+        """With `no_prompt`, as for an encoder, only special tokens are put around a text."""
+        try:
+            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+                folder, trust_remote_code=False
+            )
+        except (OSError, ValueError) as error:
+            reason = str(error).splitlines()[0]
+            raise InputError(f"The tokenizer of {settings.model} can't be read: {reason}") from None
+        self._settings = settings
+        before, _, self._ending = settings.prompt.template.partition(PAPER)
+        # A space belongs to the word that follows it.
+        self._space = " " if before.endswith(" ") else ""
+        first = self.tokenizer.encode("a")[:1]
+        bos = first if first == [self.tokenizer.bos_token_id] else []
+        self.before: list[int] = bos + self._encode(before.removesuffix(" "))
+        self.after: list[int] = self._encode(self._ending)
+        if no_prompt:
+            full, ids = self.tokenizer.encode("a"), self._encode("a")
+            index = full.index(ids[0])
+            self._space, self.before, self.after = "", full[:index], full[index + len(ids) :]
+        prompt_tokens = len(self.before) + len(self.after)
+        self._text_budget = settings.max_tokens - prompt_tokens
+        if self._text_budget < 1:
+            raise InputError(f"The prompt alone has {prompt_tokens} tokens. Raise max_tokens.")
+
+    def prompts(self, texts: Sequence[str]) -> Iterator[tuple[Tokens, int]]:
+        """Yield each text's tokens inside the whole prompt, and how many were cut off its end."""
+        for ids in self._encode_plain([self._space + text if text else "" for text in texts]):
+            full = [*self.before, *ids[: self._text_budget], *self.after]
+            yield np.array(full, np.int32), max(len(ids) - self._text_budget, 0)
+
+    def verbalizer(self) -> tuple[list[int], list[int]]:
+        """Return the answer words' token ids and their classes. Each word must be one token."""
+        prompt, tokens = self._settings.prompt, list[int]()
+        space = "" if self._ending[-1].isspace() else " "
+        for word in (*prompt.reject, *prompt.accept):
+            full = self._encode(self._ending + space + word)
+            ids = full[len(self.after) :]
+            if len(ids) != 1 or full[:-1] != self.after or ids == [self.tokenizer.unk_token_id]:
+                pieces = ", ".join(repr(self.tokenizer.decode([token])) for token in ids)
+                raise InputError(
+                    f"The verbalizer's word '{word}' is not one token for {self._settings.model}, "
+                    f"which reads it as {pieces or 'nothing'}. Choose another."
+                )
+            if ids[0] in tokens:
+                raise InputError(f"The verbalizer's word '{word}' is the same token as another.")
+            tokens += ids
+        return tokens, [0] * len(prompt.reject) + [1] * len(prompt.accept)
+
+    def blocks(self, texts: Sequence[str]) -> list[Tokens]:
+        """Join the texts with EOS and split them into blocks. The last block may be short."""
+        end, size = self.tokenizer.eos_token_id, self._settings.pretrain.block
+        if end is None:
+            raise InputError(f"{self._settings.model} has no EOS token to join texts with.")
+        joined = np.concatenate(
+            [np.array([*ids, end], np.int32) for ids in self._encode_plain(texts)]
+        )
+        return np.split(joined, range(size, len(joined), size))
+
+    def _encode(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
+
+    def _encode_plain(self, texts: Sequence[str]) -> Iterator[list[int]]:
+        """Yield each text's token ids, reading `<image>` or `<|endoftext|>` as plain text."""
+        for batch in chunks(texts, _TOKENIZER_BATCH_SIZE):
+            encoded = self.tokenizer(batch, add_special_tokens=False, split_special_tokens=True)
+            yield from encoded["input_ids"]
 
 
-def order_of(examples: int, steps: int, per_step: int, seed: int) -> NDArray[np.intp]:
-    """One shuffle after another. The last step is filled from the next, so that all are equal."""
-    rng, needed = np.random.default_rng(seed), steps * per_step
+def shuffled_order(examples: int, steps: int, batch_size: int, seed: int) -> NDArray[np.intp]:
+    """Return the examples' indices, shuffled anew for each epoch, so that every step is full."""
+    rng, needed = np.random.default_rng(seed), steps * batch_size
     shuffles = [rng.permutation(examples) for _ in range(math.ceil(needed / examples))]
     return np.concatenate(shuffles)[:needed]
 
 
 class ExampleFile:
-    """Mapped into memory, so that the ranks of a machine share one copy."""
+    """An `ExampleFile` is a memory-mapped Arrow file, so that a machine's ranks share one copy."""
 
     def __init__(self, path: Path, order: NDArray[np.intp] | None = None) -> None:
         self._table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
         self.order = np.arange(len(self._table)) if order is None else order
 
-    @classmethod
-    def write(cls, path: Path, examples: Sequence[Example]) -> Self:
-        columns = {name: [getattr(one, name) for one in examples] for name in _SCHEMA.names}
+    @staticmethod
+    def write(path: Path, examples: Sequence[Example]) -> None:
+        columns = {name: [getattr(example, name) for example in examples] for name in _SCHEMA.names}
         with atomic.replacing(path) as scratch, pa.ipc.new_file(str(scratch), _SCHEMA) as file:
             file.write_table(pa.table(columns, _SCHEMA))
-        return cls(path)
 
     def __len__(self) -> int:
         return len(self.order)
 
-    def __getitem__(self, at: int) -> Example:
-        tokens, pictures, label = (column[int(self.order[at])] for column in self._table.columns)
+    def __getitem__(self, index: int) -> Example:
+        tokens, pictures, label = (column[int(self.order[index])] for column in self._table.columns)
         return Example(tokens.values.to_numpy(), tuple(pictures.as_py()), label.as_py())

@@ -1,28 +1,39 @@
-"""One piece of work for the ranks, and its folder. The folder is all that they share with us."""
+"""Describe a job for the ranks: its settings, its files and its DeepSpeed configuration."""
 
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import orjson
+from pydantic import ConfigDict, Field
+
 from peerscope.core import atomic
-from peerscope.core.config import Config
+from peerscope.core.config import Config, overlaid
 from peerscope.core.digests import fingerprint
-from peerscope.models.neural.settings import Launch, ModelSettings, Stage
+from peerscope.core.errors import InputError
+from peerscope.core.text import decode
+from peerscope.models.neural.settings import LaunchSettings, ModelSettings, StageSettings
 
-Work = Literal["pretrain", "finetune", "predict"]
-RECEIPT = "training.json"
-"""Beside trained weights: an id of their own, and the ranks, ZeRO and device that made them."""
-WHOLE = "whole"
+StageName = Literal["pretrain", "finetune", "predict"]
+TRAINING_METADATA = "training.json"
+"""This file gives trained weights an id, and names the ranks, ZeRO stage and device used."""
+COMPLETE_MARKER = "whole"
 """A checkpoint gets a file of this name once every rank has written its part."""
+BUCKET_SIZE = 50_000_000
+"""Ranks exchange this many elements at once. DeepSpeed's default takes ten times the memory."""
 
 
-class Job(Config):
-    work: Work
+class DistributedJob(Config):
+    """A `DistributedJob` runs one stage from `weights`. The ranks get it through `folder`."""
+
+    model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
+
+    stage: StageName = Field(alias="work")
     folder: Path
     weights: Path
-    """What it starts from."""
     settings: ModelSettings
-    launch: Launch
+    launch: LaunchSettings
     deepspeed: dict[str, Any]
 
     @classmethod
@@ -33,8 +44,12 @@ class Job(Config):
         atomic.write_bytes(self.folder / "job.json", self.model_dump_json(indent=2).encode())
 
     @property
-    def stage(self) -> Stage:
-        return self.settings.pretrain if self.work == "pretrain" else self.settings.finetune
+    def stage_settings(self) -> StageSettings:
+        return self.settings.pretrain if self.stage == "pretrain" else self.settings.finetune
+
+    @property
+    def micro_batch_size(self) -> int:
+        return self.stage_settings.micro_batch_size(self.launch.devices)
 
     @property
     def examples(self) -> Path:
@@ -42,7 +57,7 @@ class Job(Config):
 
     @property
     def metrics(self) -> Path:
-        """A line of JSON for each step."""
+        """Return the file that has a line of JSON for each step."""
         return self.folder / "metrics.jsonl"
 
     @property
@@ -55,21 +70,66 @@ class Job(Config):
 
     @property
     def output(self) -> Path:
-        """Appears whole, when training is over."""
+        """Return the trained model's folder, which appears atomically when training ends."""
         return self.folder / "model"
 
     @property
     def checkpoints(self) -> Path:
-        """ZeRO's shards fit only the layout that wrote them."""
-        devices, launch = self.launch.devices, self.launch
-        layout = [devices, launch.zero, launch.offload, self.stage.at_a_time(devices)]
+        """Return the folder for this layout of ranks, since ZeRO's shards fit no other."""
+        layout = [self.launch.devices, self.launch.zero, self.launch.offload, self.micro_batch_size]
         return self.folder / "checkpoints" / fingerprint(layout)
 
     def last_checkpoint(self) -> tuple[int, Path | None]:
-        whole = (mark.parent for mark in self.checkpoints.glob(f"checkpoint-*/{WHOLE}"))
-        return max(((int(path.name.rpartition("-")[2]), path) for path in whole), default=(0, None))
+        """Return the step and folder of the latest complete checkpoint, or (0, None)."""
+        folders = [file.parent for file in self.checkpoints.glob(f"checkpoint-*/{COMPLETE_MARKER}")]
+        return max(((int(f.name.rpartition("-")[2]), f) for f in folders), default=(0, None))
 
-    def clear_up(self) -> None:
-        """Only the output, the metrics and the log outlast the work."""
+    def clean_up(self) -> None:
+        """Delete the checkpoints and examples. The output, the metrics and the log stay."""
         shutil.rmtree(self.checkpoints.parent, ignore_errors=True)
         self.examples.unlink(missing_ok=True)
+
+
+def deepspeed_config(launch: LaunchSettings, parameters: int) -> dict[str, Any]:
+    """Return the configuration for a model of this size. transformers fills in each `auto`."""
+    bucket = max(min(BUCKET_SIZE, parameters // 8 * 8), 8)
+    zero: dict[str, Any] = {
+        "stage": launch.zero,
+        "reduce_bucket_size": bucket,
+        "allgather_bucket_size": bucket,
+    }
+    if launch.zero == 3:
+        zero |= {
+            "stage3_prefetch_bucket_size": bucket,
+            "stage3_param_persistence_threshold": min(100_000, parameters // 10_000),
+            "stage3_gather_16bit_weights_on_model_save": True,
+        }
+    if launch.offload != "none":
+        zero["offload_optimizer"] = {"device": "cpu"}
+    if launch.offload == "all":
+        zero["offload_param"] = {"device": "cpu"}
+    config = {
+        "train_batch_size": "auto",
+        "train_micro_batch_size_per_gpu": "auto",
+        "gradient_accumulation_steps": "auto",
+        "gradient_clipping": "auto",
+        "bf16": {"enabled": "auto"},
+        "zero_optimization": zero,
+        # torch's fused AdamW runs on the CPU too, and needs no compiler.
+        "zero_force_ds_cpu_optimizer": False,
+    }
+    return overlaid(config, read_deepspeed_overrides(launch))
+
+
+def read_deepspeed_overrides(launch: LaunchSettings) -> Mapping[str, Any]:
+    if launch.deepspeed is None:
+        return {}
+    try:
+        overrides = orjson.loads(decode(launch.deepspeed.read_bytes()))
+    except OSError as error:
+        raise InputError(f"launch.deepspeed: {launch.deepspeed}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{launch.deepspeed} is not valid JSON: {error}") from None
+    if not isinstance(overrides, dict):
+        raise InputError(f"{launch.deepspeed} must hold a JSON object.")
+    return overrides

@@ -1,25 +1,30 @@
-"""What a lesson will cost each device, worked out before it runs."""
+"""Estimate a training stage's tokens, steps and memory for each device, before it runs."""
 
 from dataclasses import dataclass
 
 from peerscope.models.neural.architecture import Family
-from peerscope.models.neural.network import choose_learners
-from peerscope.models.neural.plan import Course, Lesson
-from peerscope.models.neural.zero import BUCKET
+from peerscope.models.neural.hardware import get_dtype
+from peerscope.models.neural.job import BUCKET_SIZE
+from peerscope.models.neural.network import set_trainable
+from peerscope.models.neural.plan import TrainingPlan, TrainingStage
 
 _RUNTIME_GB = 1.0
 _EXAMPLES_MEASURED = 8
 _LOGITS_AT_ONCE = 4096 * 32_768
-"""trl computes the loss of pre-training in pieces of this size."""
+"""trl computes the loss of pre-training in chunks of this many logits."""
 
 
 @dataclass(frozen=True)
-class Cost:
+class StageCost:
+    """A `StageCost` is one row of a dry run, for the stage that `work` names.
+
+    `examples` counts papers, or blocks in pre-training. `tokens` is for one epoch, with those of
+    images estimated from a few papers. `offloaded_gb` is host memory for each rank.
+    """
+
     work: str
     examples: int
-    """Papers, or blocks for pre-training."""
     tokens: int
-    """In one epoch. Those of images are estimated from a few papers."""
     truncated: int
     epochs: float
     examples_per_step: int
@@ -28,64 +33,60 @@ class Cost:
     trained_parameters: int
     device_gb: float
     offloaded_gb: float
-    """In the host's memory, for each rank."""
 
 
-def cost_of(course: Course, lesson: Lesson) -> Cost:
-    job, batcher = lesson.job, course.batcher
-    skeleton = batcher.architecture.skeleton()
-    choose_learners(skeleton, batcher.architecture.family, course.settings)
-    trained = sum(p.numel() for p in skeleton.parameters() if p.requires_grad)
-    seen = [batcher.picture_tokens(one) for one in lesson.examples[:_EXAMPLES_MEASURED]]
-    lengths = [len(one.tokens) for one in lesson.examples]
-    at_a_time = job.stage.at_a_time(job.launch.devices)
-    at_a_time = at_a_time if job.work == "pretrain" else batcher.most(at_a_time)
-    on_device, offloaded = _states(course, trained)
-    on_device += _activations(course, at_a_time * (max(lengths) + max(seen)), job.work)
-    return Cost(
-        job.work,
+def estimate_cost(plan: TrainingPlan, stage: TrainingStage) -> StageCost:
+    job, collator = stage.job, plan.collator
+    meta_model = collator.architecture.meta_model()
+    set_trainable(meta_model, collator.architecture.family, plan.settings)
+    trained = sum(p.numel() for p in meta_model.parameters() if p.requires_grad)
+    image_tokens = [collator.count_image_tokens(e) for e in stage.examples[:_EXAMPLES_MEASURED]]
+    lengths = [len(example.tokens) for example in stage.examples]
+    batch_size = job.micro_batch_size
+    if job.stage != "pretrain":
+        batch_size = collator.max_batch_size(batch_size)
+    on_device, offloaded = _model_state_bytes(plan, trained)
+    on_device += _activation_bytes(plan, batch_size * (max(lengths) + max(image_tokens)), job.stage)
+    return StageCost(
+        job.stage,
         len(lengths),
-        sum(lengths) + len(lengths) * sum(seen) // len(seen),
-        sum(bool(one.cut) for one in lesson.examples),
-        job.stage.epochs,
-        job.stage.per_step(job.launch.devices),
-        lesson.steps,
-        course.parameters,
+        sum(lengths) + len(lengths) * sum(image_tokens) // len(image_tokens),
+        sum(bool(example.truncated_tokens) for example in stage.examples),
+        job.stage_settings.epochs,
+        job.stage_settings.global_batch_size(job.launch.devices),
+        stage.steps,
+        plan.parameters,
         trained,
         round(_RUNTIME_GB + on_device / 1e9, 1),
         round(offloaded / 1e9, 1),
     )
 
 
-def _width(course: Course) -> int:
-    return 2 if course.settings.precision == "bf16" else 4
-
-
-def _states(course: Course, trained: int) -> tuple[float, float]:
-    """Bytes on the device and offloaded. Each stage of ZeRO shards one more of the three."""
-    launch, width = course.launch, _width(course)
-    shared = [launch.devices if launch.zero >= stage else 1 for stage in (1, 2, 3)]
-    # In float32: the weights, Adam's two moments, and the gradient during a step.
-    optimizer = 16 * trained / shared[0]
-    gradients = width * trained / shared[1]
-    weights = width * course.parameters / shared[2]
+def _model_state_bytes(plan: TrainingPlan, trained: int) -> tuple[float, float]:
+    """Return the bytes on a device and offloaded. Each ZeRO stage shards one more state."""
+    launch, width = plan.launch, get_dtype(plan.settings.precision).itemsize
+    shards = [launch.devices if launch.zero >= stage else 1 for stage in (1, 2, 3)]
+    # The optimizer holds, in float32, the weights, Adam's two moments and a step's gradient.
+    optimizer = 16 * trained / shards[0]
+    gradients = width * trained / shards[1]
+    weights = width * plan.parameters / shards[2]
     offloaded = {"none": 0, "optimizer": optimizer, "all": optimizer + gradients + weights}
-    away = offloaded[launch.offload]
-    buckets = 3 * width * min(BUCKET, course.parameters)
-    return optimizer + gradients + weights + buckets - away, away
+    off_device = offloaded[launch.offload]
+    buckets = 3 * width * min(BUCKET_SIZE, plan.parameters)
+    return optimizer + gradients + weights + buckets - off_device, off_device
 
 
-def _activations(course: Course, tokens: int, work: str) -> float:
-    """With checkpointing, each layer keeps its input, and one layer at a time keeps everything."""
-    architecture, width = course.batcher.architecture, _width(course)
+def _activation_bytes(plan: TrainingPlan, tokens: int, stage_name: str) -> float:
+    """Return the activations' bytes. A checkpointed layer keeps only its input until it runs."""
+    architecture, width = plan.collator.architecture, get_dtype(plan.settings.precision).itemsize
     config = architecture.config.get_text_config()
     hidden, layers = config.hidden_size, config.num_hidden_layers
     if architecture.family == Family.IMAGE:
         side = min(config.image_size, 224) // config.patch_size
-        tokens = 2 * course.settings.finetune.batch_size * side**2
+        tokens = 2 * plan.settings.finetune.batch_size * side**2
     inner = getattr(config, "intermediate_size", None) or 4 * hidden
     layer = tokens * width * (12 * hidden + 4 * inner)
-    logits = 8 * min(tokens * config.vocab_size, _LOGITS_AT_ONCE) if work == "pretrain" else 0
-    if course.launch.gradient_checkpointing:
+    logits = 8 * min(tokens * config.vocab_size, _LOGITS_AT_ONCE) if stage_name == "pretrain" else 0
+    if plan.launch.gradient_checkpointing:
         return float(layers * tokens * width * hidden + 2 * layer + logits)
     return float((layers + 1) * layer + logits)

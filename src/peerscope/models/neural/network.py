@@ -1,4 +1,4 @@
-"""A pretrained network that ends in a decision."""
+"""Load a pretrained model as a classifier, and compute its loss and class probabilities."""
 
 from functools import partial
 from itertools import accumulate
@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from peerscope.core.errors import InputError
 from peerscope.documents.readings import PICTURES_A_PAPER
 from peerscope.models.neural.architecture import Architecture, Family
-from peerscope.models.neural.attention import BY_TEXT
-from peerscope.models.neural.batches import Batcher
+from peerscope.models.neural.attention import PACKED_ATTENTION
+from peerscope.models.neural.batches import Collator
 from peerscope.models.neural.lora import add_lora, load_lora, save_with_lora
 from peerscope.models.neural.settings import ModelSettings
 
@@ -22,9 +22,10 @@ HEAD_FILE = "head.safetensors"
 
 
 def load_model(architecture: Architecture, dtype: torch.dtype, attention: str) -> Any:
-    packed = BY_TEXT if architecture.packs else None  # With None, SDPA where the model has it.
+    """Load a transformers model, with the LoRA matrices that were saved beside it."""
+    packed = PACKED_ATTENTION if architecture.supports_packing else None  # None prefers SDPA.
     try:
-        model, found = architecture.loader.from_pretrained(
+        model, info = architecture.auto_class.from_pretrained(
             architecture.folder,
             dtype=dtype,
             attn_implementation=packed if attention == "sdpa" else attention,
@@ -33,12 +34,12 @@ def load_model(architecture: Architecture, dtype: torch.dtype, attention: str) -
         )
     except (OSError, SafetensorError) as error:
         raise InputError(f"The weights in {architecture.folder} can't be read: {error}") from None
-    # transformers would fill them in at random. An encoder's pooler is not used.
-    if missing := sorted(key for key in found["missing_keys"] if not key.startswith("pooler.")):
+    # transformers would initialise missing weights at random. An encoder's pooler is not used.
+    if missing := sorted(key for key in info["missing_keys"] if not key.startswith("pooler.")):
         raise InputError(f"The weights in {architecture.folder} lack {missing[0]}.")
     if getattr(model, "pooler", None):
         model.pooler = None
-    if architecture.kind == "xlnet":  # Its positions and attention are float32, whatever is asked.
+    if architecture.kind == "xlnet":  # It ignores `dtype` for its positions and attention.
         model.to(dtype)
         positions = model.relative_positional_encoding
         model.relative_positional_encoding = lambda *a, **k: positions(*a, **k).to(model.dtype)
@@ -46,9 +47,9 @@ def load_model(architecture: Architecture, dtype: torch.dtype, attention: str) -
     return model
 
 
-def choose_learners(model: Any, family: Family, settings: ModelSettings) -> None:
-    """Freeze what shall not learn, and add LoRA's matrices beside every other linear layer."""
-    if family.sees and (not settings.train_vision or settings.images == "none"):
+def set_trainable(model: Any, family: Family, settings: ModelSettings) -> None:
+    """Freeze the unused and fixed parts, and add any LoRA to the remaining linear layers."""
+    if family.reads_images and (not settings.train_vision or settings.images == "none"):
         (model if family == Family.IMAGE else model.get_encoder("image")).requires_grad_(False)
     if family == Family.VISION_LANGUAGE and settings.images == "none":
         used = {*model.get_decoder().parameters(), *model.get_output_embeddings().parameters()}
@@ -66,44 +67,50 @@ def choose_learners(model: Any, family: Family, settings: ModelSettings) -> None
         add_lora(model, settings.lora, layers)
 
 
-def save_activations(model: Any, family: Family, settings: ModelSettings, zero: int) -> None:
-    """Gradient checkpointing. It needs a gradient for the first input, but not in a frozen part."""
+def enable_gradient_checkpointing(
+    model: Any, family: Family, settings: ModelSettings, zero: int
+) -> None:
+    """Enable checkpointing, and the input gradients that it needs, except in frozen parts."""
     if not model.supports_gradient_checkpointing:
         return
-    # ZeRO-3 has freed a layer's weights by the time that the other kind compares their shapes.
+    # ZeRO-3 has freed a layer's weights by the time that non-reentrant mode compares shapes.
     model.activation_checkpointing_enable({"use_reentrant": zero == 3})
     model.disable_input_require_grads()
-    if family != Family.VISION_LANGUAGE and (family != Family.IMAGE or settings.train_vision):
+    if settings.train_vision or not family.reads_images:
         model.enable_input_require_grads()
     elif family == Family.VISION_LANGUAGE:
-        (model if settings.train_vision else model.get_decoder()).enable_input_require_grads()
+        model.get_decoder().enable_input_require_grads()
 
 
-class Decider(nn.Module):
-    """Gives the logits of the verbalizer's words at each slot, or those of a linear head.
+class Classifier(nn.Module):
+    """A `Classifier` returns each example's logits, of the answer words or of a linear head.
 
     They are in float32: at the size of a language model's logits, bf16 has steps of an eighth.
     """
 
     def __init__(
-        self, batcher: Batcher, settings: ModelSettings, dtype: torch.dtype, attention: str = "sdpa"
+        self,
+        collator: Collator,
+        settings: ModelSettings,
+        dtype: torch.dtype,
+        attention: str = "sdpa",
     ) -> None:
         super().__init__()
-        architecture = batcher.architecture
-        self._by_text = architecture.packs and attention == "sdpa"
+        architecture = collator.architecture
+        self._packed = architecture.supports_packing and attention == "sdpa"
         self.model = load_model(architecture, dtype, attention)
         self.config, self._folder = self.model.config, architecture.folder
         self.head: nn.Linear | None = None
         output = self.model.get_output_embeddings()
-        if settings.head == "verbalizer" and batcher.prompter:
-            words, classes = batcher.prompter.verbalizer()
-            output.forward = partial(_in_float32, output, words)
+        if settings.head == "verbalizer" and collator.prompter:
+            words, classes = collator.prompter.verbalizer()
+            output.forward = partial(_linear_float32, output, words)
         else:
-            pictures = 1 if batcher.prompter else PICTURES_A_PAPER
+            pictures = 1 if collator.prompter else PICTURES_A_PAPER
             width = self.config.get_text_config().hidden_size * pictures
             classes = list(range(settings.classes))
             self.head = nn.Linear(width, len(classes), dtype=dtype)
-            self.head.forward = partial(_in_float32, self.head, classes)  # type: ignore[method-assign]
+            self.head.forward = partial(_linear_float32, self.head, classes)  # type: ignore[method-assign]
             for parameter in self.head.parameters():
                 nn.init.zeros_(parameter)
             if output and output.weight is not self.model.get_input_embeddings().weight:
@@ -113,22 +120,18 @@ class Decider(nn.Module):
     def forward(self, lengths: tuple[int, ...] = (), **inputs: Any) -> Tensor:
         if "pixel_values" in inputs:
             inputs["pixel_values"] = inputs["pixel_values"].to(self.model.dtype)
-        if "attention_mask" in inputs and self.head:  # An encoder: the mean over its tokens.
-            states, real = (
-                self.model(**inputs).last_hidden_state,
-                inputs["attention_mask"][..., None],
-            )
-            return cast(Tensor, self.head((states.float() * real).sum(1) / real.sum(1)))
-        if not lengths and self.head:
-            seen = self.model(**inputs).pooler_output
-            return cast(Tensor, self.head(seen.reshape(-1, self.head.in_features)))
+        if "attention_mask" in inputs and self.head:  # Mean-pool an encoder's tokens.
+            states = self.model(**inputs).last_hidden_state
+            mask = inputs["attention_mask"][..., None]
+            return cast(Tensor, self.head((states.float() * mask).sum(1) / mask.sum(1)))
+        if not lengths and self.head:  # An image model has no text.
+            pooled = self.model(**inputs).pooler_output
+            return cast(Tensor, self.head(pooled.reshape(-1, self.head.in_features)))
         slots = torch.tensor(list(accumulate(lengths)), device=inputs["input_ids"].device) - 1
-        inputs |= {"use_cache": False} | ({"text_lengths": lengths} if self._by_text else {})
-        if self.head:
-            logits = self.head(self.model.base_model(**inputs).last_hidden_state[0, slots])
-        else:
-            logits = self.model(**inputs, logits_to_keep=slots).logits[0]
-        return cast(Tensor, logits)
+        inputs |= {"use_cache": False} | ({"text_lengths": lengths} if self._packed else {})
+        if not self.head:
+            return cast(Tensor, self.model(**inputs, logits_to_keep=slots).logits[0])
+        return cast(Tensor, self.head(self.model.base_model(**inputs).last_hidden_state[0, slots]))
 
     def load_head(self) -> None:
         if self.head:
@@ -142,8 +145,23 @@ class Decider(nn.Module):
             save_file(self.head.state_dict(), folder / HEAD_FILE)
 
 
-def _in_float32(layer: nn.Linear, rows: list[int], hidden: Tensor) -> Tensor:
-    """It stands in for the layer's `forward`, so that ZeRO-3 gathers the weights for it."""
+def decoupled_label_loss(logits: Tensor, classes: Tensor, labels: Tensor) -> Tensor:
+    """Return minus the log of the true class's share in a softmax over (examples, words).
+
+    `classes` gives each word's class. With one word a class, this is the usual cross-entropy.
+    """
+    true_logits = logits.masked_fill(classes != labels[:, None], -torch.inf)
+    return (logits.logsumexp(1) - true_logits.logsumexp(1)).mean()
+
+
+def class_probabilities(logits: Tensor, classes: Tensor) -> Tensor:
+    """Return a softmax over each class's largest logit, so that the top word's class wins."""
+    largest = [logits[:, classes == label].amax(1) for label in range(int(classes.max()) + 1)]
+    return torch.stack(largest, 1).double().softmax(1)
+
+
+def _linear_float32(layer: nn.Linear, rows: list[int], hidden: Tensor) -> Tensor:
+    """Compute some outputs. This replaces `layer.forward`, so that ZeRO-3 gathers its weights."""
     with torch.autocast(hidden.device.type, enabled=False):
         logits = hidden.float() @ layer.weight[rows].float().T
     return logits if layer.bias is None else logits + layer.bias[rows].float()

@@ -1,9 +1,9 @@
-"""The jobs that turn first weights and a training side into a model.
+"""Plan and run the jobs that train a model from base weights on a train set.
 
-A job's folder is named by all that decides its result, so finished work is found again.
+A job's folder is named by a hash of all that decides its result, so finished jobs are reused.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,164 +18,170 @@ from peerscope.core import progress
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError, WorkspaceError
 from peerscope.evaluation.metrics import Floats
-from peerscope.models.neural.batches import Batcher
-from peerscope.models.neural.examples import Example, ExampleFile, examples_of
-from peerscope.models.neural.hardware import check_launch, gpus, precision_here, with_ranks
-from peerscope.models.neural.job import RECEIPT, Job, Work
-from peerscope.models.neural.launch import Follow, launch
+from peerscope.models.neural.batches import Collator
+from peerscope.models.neural.examples import Example, ExampleFile
+from peerscope.models.neural.hardware import check_launch, gpu_count, resolve_precision
+from peerscope.models.neural.job import (
+    TRAINING_METADATA,
+    DistributedJob,
+    StageName,
+    deepspeed_config,
+    read_deepspeed_overrides,
+)
+from peerscope.models.neural.launch import OnSteps, run_ranks
 from peerscope.models.neural.lora import check_lora
-from peerscope.models.neural.scoring import score_share, stored_scores
-from peerscope.models.neural.settings import Launch, ModelSettings
+from peerscope.models.neural.scoring import predict_shard, read_predictions
+from peerscope.models.neural.settings import LaunchSettings, ModelSettings
 from peerscope.models.neural.tiny import random_weights
-from peerscope.models.neural.weights import RANDOM, Weights, find_weights
-from peerscope.models.neural.zero import deepspeed_config, own_keys
+from peerscope.models.neural.weights import RANDOM_PREFIX, Weights, find_weights
 
 VERSION = 1
-"""Raise it when the same job would learn something else."""
+"""Raise this when a change to the code gives the same job a different output."""
 _LABELS = {"pretrain": "Pre-training", "finetune": "Fine-tuning", "predict": "Predicting"}
-_NOT_LEARNT = {"batch_size", "accumulation", "examples_per_step", "checkpoint_steps"}
-_READING = {"max_tokens", "image_size", "head", "classes", "prompt", "precision"}
-_BRIEF = 1e11
-"""Parameters times tokens that one core gets through in a few seconds."""
+_NOT_IN_KEY = {"batch_size", "accumulation", "examples_per_step", "checkpoint_steps"}
+_INFERENCE_FIELDS = {"max_tokens", "image_size", "head", "classes", "prompt", "precision"}
+_IN_PROCESS_LIMIT = 1e11
+"""One core gets through this many parameters times tokens in a few seconds."""
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
-    job: Job
+class TrainingStage:
+    """A `TrainingStage` holds the job and the examples of pre-training or fine-tuning."""
+
+    job: DistributedJob
     examples: Sequence[Example]
 
     @property
     def steps(self) -> int:
-        return self.job.stage.steps(len(self.examples), self.job.launch.devices)
+        return self.job.stage_settings.steps(len(self.examples), self.job.launch.devices)
 
 
-class Course:
-    """Making one checks the settings against the model, and tokenises. Nothing is trained yet."""
+class TrainingPlan:
+    """A `TrainingPlan` checks the settings and tokenises the train set. `train` runs a stage."""
 
     def __init__(
         self,
         settings: ModelSettings,
-        machines: Launch,
+        launch: LaunchSettings,
         training: pd.DataFrame,
         root: Path,
         *,
         dry: bool = False,
     ) -> None:
-        """`dry`: it won't be run, so no weights are fetched and the machine isn't checked."""
-        self.launch, self._root = with_ranks(machines), root
+        """With `dry`, the plan won't run, so no weights are fetched and no hardware is checked."""
+        launch = launch.model_copy(update={"ranks": launch.ranks or gpu_count() or 1})
+        self.launch, self._root = launch, root
         if not dry:
-            check_launch(self.launch, settings.precision)
-        precision = {"precision": precision_here(settings.precision)}
-        own = {key: getattr(settings, key) for key in ModelSettings.model_fields}
-        self.settings = settings = ModelSettings(**own | precision)
-        if settings.model.startswith(RANDOM):
+            check_launch(launch, settings.precision)
+        fields = {key: getattr(settings, key) for key in ModelSettings.model_fields}
+        fields["precision"] = resolve_precision(settings.precision)
+        self.settings = settings = ModelSettings(**fields)
+        if settings.model.startswith(RANDOM_PREFIX):
             texts = () if settings.text == "none" else training[settings.text]
             self.base = random_weights(settings, texts, root)
         else:
-            self.base = find_weights(settings.model, described=dry)
-        self.batcher = Batcher(self.base.folder, settings)
-        prompter = self.batcher.prompter
+            self.base = find_weights(settings.model, config_only=dry)
+        self.collator = Collator(self.base.folder, settings)
+        prompter = self.collator.prompter
         if prompter and settings.head == "verbalizer":
-            prompter.verbalizer()
+            prompter.verbalizer()  # It raises if a word is not one token.
         check_lora(self.base.folder, settings.lora)
-        if not dry and machines.attention != "sdpa" and not self._skeleton._supports_flash_attn:
+        if not dry and launch.attention != "sdpa" and not self._meta_model._supports_flash_attn:
             raise InputError(
                 f"{settings.model} has no FlashAttention. Set launch.attention = sdpa."
             )
-        self._last = self.base
-        self.lessons: dict[Work, Lesson] = {}
+        self._last_weights = self.base
+        self.stages: dict[StageName, TrainingStage] = {}
         self.pretrained_on = training.iloc[:0]
         if prompter and settings.pretrain.epochs:
             shuffled = training.sample(frac=1, random_state=settings.seed)
             self.pretrained_on = shuffled.iloc[: settings.pretrain.papers or None]
             blocks = prompter.blocks(list(self.pretrained_on[settings.pretraining_text]))
-            self._add("pretrain", [Example(block) for block in blocks])
+            self._add_stage("pretrain", [Example(block) for block in blocks])
         if settings.finetune.epochs:
-            self._add("finetune", self.examples(training))
+            self._add_stage("finetune", self.examples(training))
 
     @cached_property
-    def _skeleton(self) -> Any:
-        return self.batcher.architecture.skeleton()
+    def _meta_model(self) -> Any:
+        return self.collator.architecture.meta_model()
 
     @property
     def parameters(self) -> int:
-        return int(self._skeleton.num_parameters())
+        return int(self._meta_model.num_parameters())
 
     @property
     def weights(self) -> Weights:
-        """Those that the last lesson gave, once it is over."""
-        if not self.lessons:
+        """Return the weights from the last training stage, which must have finished."""
+        if not self.stages:
             return self.base
-        receipt = orjson.loads((self._last.folder / RECEIPT).read_bytes())
-        return Weights(self._last.folder, receipt["id"])
+        metadata = orjson.loads((self._last_weights.folder / TRAINING_METADATA).read_bytes())
+        return Weights(self._last_weights.folder, metadata["id"])
 
     def examples(self, papers: pd.DataFrame) -> list[Example]:
-        return examples_of(papers, self.settings, self.batcher.prompter)
+        return self.collator.make_examples(papers)
 
-    def learn(self, work: Work, follow: Follow = lambda steps: None) -> None:
-        """A lesson that is over is not repeated, but `follow` still hears of its steps."""
-        lesson = self.lessons[work]
-        job = lesson.job
-        with _alone(job):
+    def train(self, name: StageName, on_steps: OnSteps = lambda steps: None) -> None:
+        """Run a stage. If it has already finished, only replay its steps to `on_steps`."""
+        stage = self.stages[name]
+        job = stage.job
+        with _lock(job):
             if job.output.exists():
-                progress.say(f"{_LABELS[work]} is done already")
-                follow([orjson.loads(line) for line in job.metrics.read_bytes().splitlines()])
+                progress.say(f"{_LABELS[name]} is done already")
+                on_steps([orjson.loads(line) for line in job.metrics.read_bytes().splitlines()])
             else:
-                _run(job, lesson.examples, lesson.steps, follow)
-            job.clear_up()
+                _run(job, stage.examples, stage.steps, on_steps)
+            job.clean_up()
 
     def predict(self, examples: Sequence[Example]) -> Floats:
-        return self.chances(examples)[:, 1]
+        """Return each example's probability of class 1."""
+        return self.predict_proba(examples)[:, 1]
 
-    def chances(self, examples: Sequence[Example]) -> Floats:
-        """With the weights as they were saved, on all ranks unless the work is brief.
-
-        No example is scored twice.
-        """
-        reading = self.settings.model_dump(mode="json", include=_READING)
-        job = self._job("predict", self.weights, [reading])
+    def predict_proba(self, examples: Sequence[Example]) -> Floats:
+        """Return (examples, classes) probabilities from the saved weights, cached by example."""
+        settings = self.settings.model_dump(mode="json", include=_INFERENCE_FIELDS)
+        job = self._make_job("predict", self.weights, [settings])
         keys = [example.key() for example in examples]
-        with _alone(job):
-            known = stored_scores(job)
-            new = {key: one for key, one in zip(keys, examples, strict=True) if key not in known}
+        with _lock(job):
+            scores = read_predictions(job)
+            new = {key: e for key, e in zip(keys, examples, strict=True) if key not in scores}
             if new:
-                if self._is_brief(len(new)):
+                if self._is_small_job(len(new)):
                     ExampleFile.write(job.examples, list(new.values()))
-                    score_share(job, rank=0)
+                    predict_shard(job, rank=0)
                 else:
                     _run(job, list(new.values()), len(new), lambda steps: None)
-                job.clear_up()
-                known = stored_scores(job)
-        return np.array([known[key] for key in keys])
+                job.clean_up()
+                scores = read_predictions(job)
+        return np.array([scores[key] for key in keys])
 
-    def _is_brief(self, examples: int) -> bool:
-        """Whether this process would score them before a rank on the CPU had even started."""
-        work = self.parameters * examples * self.settings.max_tokens
-        return self.launch.devices == 1 and not gpus() and work <= _BRIEF
+    def _is_small_job(self, examples: int) -> bool:
+        """Return whether this process would finish before a rank on the CPU had even started."""
+        operations = self.parameters * examples * self.settings.max_tokens
+        return self.launch.devices == 1 and not gpu_count() and operations <= _IN_PROCESS_LIMIT
 
-    def _add(self, work: Work, examples: Sequence[Example]) -> None:
+    def _add_stage(self, name: StageName, examples: Sequence[Example]) -> None:
         settings = self.settings
-        stage = settings.pretrain if work == "pretrain" else settings.finetune
-        own = {"seed", "lora", "precision"}
-        own |= _READING | {"train_vision"} if work == "finetune" else set()
+        stage_settings = settings.pretrain if name == "pretrain" else settings.finetune
+        fields = {"seed", "lora", "precision"}
+        if name == "finetune":
+            fields |= _INFERENCE_FIELDS | {"train_vision"}
         identity: list[Any] = [
-            settings.model_dump(mode="json", include=own),
-            stage.model_dump(exclude=_NOT_LEARNT),
-            stage.per_step(self.launch.devices),
-            own_keys(self.launch),
+            settings.model_dump(mode="json", include=fields),
+            stage_settings.model_dump(exclude=_NOT_IN_KEY),
+            stage_settings.global_batch_size(self.launch.devices),
+            read_deepspeed_overrides(self.launch),
             [(example.key(), example.label) for example in examples],
         ]
-        # Asking for other ranks runs a recipe again, but keeps its pre-training.
-        identity += [self.launch.devices, self.launch.zero, self.launch.offload] * (
-            work == "finetune"
-        )
-        self.lessons[work] = Lesson(job := self._job(work, self._last, identity), examples)
-        self._last = Weights(job.output, job.folder.name)
+        if name == "finetune":  # Other ranks repeat the fine-tuning, but reuse the pre-training.
+            identity += [self.launch.devices, self.launch.zero, self.launch.offload]
+        job = self._make_job(name, self._last_weights, identity)
+        self.stages[name] = TrainingStage(job, examples)
+        self._last_weights = Weights(job.output, job.folder.name)
 
-    def _job(self, work: Work, start: Weights, identity: list[Any]) -> Job:
-        return Job(
-            work=work,
-            folder=self._root / f"{work}-{fingerprint([VERSION, start.key, *identity])}",
+    def _make_job(self, name: StageName, start: Weights, identity: list[Any]) -> DistributedJob:
+        return DistributedJob(
+            stage=name,
+            folder=self._root / f"{name}-{fingerprint([VERSION, start.key, *identity])}",
             weights=start.folder,
             settings=self.settings,
             launch=self.launch,
@@ -183,30 +189,24 @@ class Course:
         )
 
 
-def _run(job: Job, examples: Sequence[Example], steps: int, follow: Follow) -> None:
+def _run(job: DistributedJob, examples: Sequence[Example], steps: int, on_steps: OnSteps) -> None:
     ExampleFile.write(job.examples, examples)
-    unit = "papers" if job.work == "predict" else "steps"
-    with progress.bar(f"{_LABELS[job.work]}, in {unit}", steps) as advance:
-        launch(job, _advancing(advance, follow))
+    unit = "papers" if job.stage == "predict" else "steps"
+    last_step = 0
+    with progress.bar(f"{_LABELS[job.stage]}, in {unit}", steps) as advance:
+
+        def report(new_steps: list[dict[str, float]]) -> None:
+            nonlocal last_step
+            on_steps(new_steps)
+            advance(int(new_steps[-1]["step"]) - last_step)
+            last_step = int(new_steps[-1]["step"])
+
+        run_ranks(job, report)
 
 
-def _advancing(advance: Callable[[int], None], follow: Follow) -> Follow:
-    done = 0
-
-    def both(steps: list[dict[str, float]]) -> None:
-        nonlocal done
-        follow(steps)
-        advance(int(steps[-1]["step"]) - done)
-        done = int(steps[-1]["step"])
-
-    return both
-
-
-def _alone(job: Job) -> Any:
+def _lock(job: DistributedJob) -> Any:
     job.folder.mkdir(parents=True, exist_ok=True)
     try:
         return FileLock(job.folder / "lock").acquire(timeout=0)
     except Timeout:
-        raise WorkspaceError(
-            f"Another process is running this very job, in {job.folder}."
-        ) from None
+        raise WorkspaceError(f"Another process is running the same job, in {job.folder}.") from None

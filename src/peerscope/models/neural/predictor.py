@@ -1,4 +1,4 @@
-"""A language, vision-language or image model as a `Predictor`."""
+"""Wrap a language, vision-language or image model in the `Predictor` interface."""
 
 from functools import cached_property
 from pathlib import Path
@@ -13,63 +13,64 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.phases import Phase
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.neural import KIND, require_training
-from peerscope.models.neural.examples import Example, examples_of
-from peerscope.models.neural.settings import Launch, ModelSettings
-from peerscope.models.neural.weights import RANDOM, Weights, find_weights, share_files
+from peerscope.models.neural.settings import LaunchSettings, ModelSettings
+from peerscope.models.neural.weights import RANDOM_PREFIX, Weights, find_weights, link_files
 from peerscope.models.predictor import CARD_FILE, Card, Predictor
 from peerscope.models.training import card_for, latest_phase, require_inputs
 
 if TYPE_CHECKING:
-    from peerscope.models.neural.batches import Batcher
-    from peerscope.models.neural.plan import Course
-    from peerscope.models.neural.scoring import Scorer
+    from peerscope.models.neural.batches import Collator
+    from peerscope.models.neural.plan import TrainingPlan
+    from peerscope.models.neural.scoring import InferenceEngine
 
 
 class NeuralModel(Predictor):
-    """Its folder is also a plain model of transformers."""
+    """A `NeuralModel` is a fine-tuned network. Its saved folder also loads in transformers."""
 
     can_refit = False
 
     def __init__(
-        self, settings: ModelSettings, launch: Launch | None = None, root: Path | None = None
+        self,
+        settings: ModelSettings,
+        launch: LaunchSettings | None = None,
+        root: Path | None = None,
     ) -> None:
         """`root` holds the training jobs; by default it is in the workspace."""
-        self.settings, self._launch, self._root = settings, launch or Launch(), root
+        self.settings, self._launch, self._root = settings, launch or LaunchSettings(), root
         self._weights: Weights
 
     @classmethod
-    def taught_by(cls, course: "Course", training: pd.DataFrame) -> Self:
-        """The model that a course gives once its lessons are over."""
-        model = cls(course.settings, course.launch)
-        model._take(course, training)
-        return model
+    def from_plan(cls, plan: "TrainingPlan", training: pd.DataFrame) -> Self:
+        """Return the model that a plan has trained. All its stages must have finished."""
+        return cls(plan.settings, plan.launch)._adopt_weights(plan, training)
 
     def fit(self, training: pd.DataFrame) -> Self:
         require_training("Training a neural model")
-        from peerscope.models.neural.plan import Course
+        from peerscope.models.neural.plan import TrainingPlan
 
-        course = Course(self.settings, self._launch, training, self._root or Workspace().training)
-        for work in course.lessons:
-            course.learn(work)
-        self._take(course, training)
-        return self
+        root = self._root or Workspace().training
+        plan = TrainingPlan(self.settings, self._launch, training, root)
+        for stage in plan.stages:
+            plan.train(stage)
+        return self._adopt_weights(plan, training)
 
     def predict(self, inputs: pd.DataFrame) -> Floats:
         require_inputs(self.card, inputs)
-        examples, scores = self._examples(inputs), []
-        with progress.bar("Predicting, in papers", len(examples) * (len(examples) > 1)) as advance:
-            for _, score in self._scorer.chances(examples):
+        examples, scores = self._collator.make_examples(inputs), []
+        total = len(examples) if len(examples) > 1 else 0
+        with progress.bar("Predicting, in papers", total) as advance:
+            for _, score in self._engine.predict_proba(examples):
                 scores.append(score)
                 advance(1)
         return np.array(scores)
 
     def truncated(self, inputs: pd.DataFrame) -> list[int]:
-        return [example.cut for example in self._examples(inputs)]
+        return [example.truncated_tokens for example in self._collator.make_examples(inputs)]
 
     def save(self, folder: str | Path) -> None:
-        """A model of Hugging Face that has learnt nothing here is named, not copied."""
+        """Save the model. Untrained weights from Hugging Face are named in the card, not copied."""
         files = () if self._weights.on_hub else self._weights.folder.iterdir()
-        share_files((f for f in files if f.is_file() and f.name != CARD_FILE), Path(folder))
+        link_files((f for f in files if f.is_file() and f.name != CARD_FILE), Path(folder))
         self.card.write(Path(folder))
 
     @classmethod
@@ -87,58 +88,56 @@ class NeuralModel(Predictor):
             model._weights = find_weights(str(Path(folder).resolve()))
         return model
 
-    def _examples(self, inputs: pd.DataFrame) -> list[Example]:
-        return examples_of(inputs, self.settings, self._batcher.prompter)
+    @cached_property
+    def _collator(self) -> "Collator":
+        from peerscope.models.neural.batches import Collator
+
+        return Collator(self._weights.folder, self.settings)
 
     @cached_property
-    def _batcher(self) -> "Batcher":
-        from peerscope.models.neural.batches import Batcher
+    def _engine(self) -> "InferenceEngine":
+        from peerscope.models.neural.scoring import InferenceEngine
 
-        return Batcher(self._weights.folder, self.settings)
+        return InferenceEngine(self._collator, self.settings)
 
-    @cached_property
-    def _scorer(self) -> "Scorer":
-        from peerscope.models.neural.scoring import Scorer
-
-        return Scorer(self._batcher, self.settings)
-
-    def _take(self, course: "Course", training: pd.DataFrame) -> None:
-        self.__dict__.pop("_scorer", None)
-        self.__dict__.pop("_batcher", None)
-        self.settings, self._weights = course.settings, course.weights
+    def _adopt_weights(self, plan: "TrainingPlan", training: pd.DataFrame) -> Self:
+        """Take the plan's trained weights, and make the card that describes them."""
+        self.__dict__.pop("_engine", None)
+        self.__dict__.pop("_collator", None)
+        self.settings, self._weights = plan.settings, plan.weights
         card = card_for(
             KIND,
-            method_of(course.settings),
-            course.settings.inputs,
+            describe_method(plan.settings),
+            plan.settings.inputs,
             training,
-            settings=course.settings.model_dump(mode="json"),
-            weights=course.weights.key,
-            on_hub=course.weights.on_hub,
+            settings=plan.settings.model_dump(mode="json"),
+            weights=plan.weights.key,
+            on_hub=plan.weights.on_hub,
         )
-        read = set(course.pretrained_on["paper_id"])
-        phases = [card.phase if course.lessons else Phase.SUBMISSION]
-        if (course.base.folder / CARD_FILE).exists():  # It goes on from a model trained here.
-            earlier = Card.read(course.base.folder)
-            read |= {*earlier.training_ids, *earlier.pretraining_ids}
-            phases.append(earlier.phase)
-            marks = {"training_keys", "training_sketches", "synthetic", "private"}
-            kept = earlier.model_dump(include=marks)
-            card = card.model_copy(update=kept)
+        pretraining_ids = set(plan.pretrained_on["paper_id"])
+        phases = [card.phase if plan.stages else Phase.SUBMISSION]
+        if (plan.base.folder / CARD_FILE).exists():  # The base model was trained by peerscope.
+            base_card = Card.read(plan.base.folder)
+            pretraining_ids |= {*base_card.training_ids, *base_card.pretraining_ids}
+            phases.append(base_card.phase)
+            inherited = {"training_keys", "training_sketches", "synthetic", "private"}
+            card = card.model_copy(update=base_card.model_dump(include=inherited))
         changes: dict[str, object] = {
-            "pretraining_ids": tuple(sorted(read)),
+            "pretraining_ids": tuple(sorted(pretraining_ids)),
             "phase": latest_phase(phases),
         }
-        if "finetune" not in course.lessons:
+        if "finetune" not in plan.stages:
             changes |= {"training_ids": (), "base_rate": 0.5}
         self.card = card.model_copy(update=changes)
+        return self
 
 
-def method_of(settings: ModelSettings) -> str:
-    """Such as `SmolLM2-135M, pre-trained and fine-tuned`."""
-    name = Path(settings.model).name.replace(RANDOM, "a random ")
+def describe_method(settings: ModelSettings) -> str:
+    """Return a description such as `SmolLM2-135M, pre-trained and fine-tuned`."""
+    name = Path(settings.model).name.replace(RANDOM_PREFIX, "a random ")
     tuned = "fine-tuned" if settings.head == "verbalizer" else "with a classification head"
-    steps = ["pre-trained"] * bool(settings.pretrain.epochs)
-    steps += [tuned if settings.finetune.epochs else "zero-shot"]
-    lora = settings.lora.rank and (settings.pretrain.epochs or settings.finetune.epochs)
-    beside = f", also reading {settings.images}" * (len(settings.inputs) > 1)
-    return f"{name}, {' and '.join(steps)}" + " (LoRA)" * bool(lora) + beside
+    pretrained = "pre-trained and " if settings.pretrain.epochs else ""
+    method = f"{name}, {pretrained}{tuned if settings.finetune.epochs else 'zero-shot'}"
+    if settings.lora.rank and (settings.pretrain.epochs or settings.finetune.epochs):
+        method += " (LoRA)"
+    return f"{method}, also reading {settings.images}" if len(settings.inputs) > 1 else method

@@ -1,4 +1,4 @@
-"""What `torch.distributed.run` starts on each rank: `python -m ...rank JOB_FOLDER`."""
+"""Run one rank of a job. torchrun starts this as `python -m ...rank JOB_FOLDER`."""
 
 import gc
 import os
@@ -8,17 +8,16 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from peerscope.models.neural.failure import record_error
-from peerscope.models.neural.job import Job
-from peerscope.models.neural.launch import LIFELINE
+from peerscope.models.neural.job import DistributedJob
+from peerscope.models.neural.launch import EXIT_WITH_PARENT, record_error
 
 
 def main(folder: Path) -> None:
-    if os.environ.get(LIFELINE):
-        threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    job, status = Job.read(folder), 0
+    if os.environ.get(EXIT_WITH_PARENT):
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+    job, status = DistributedJob.read(folder), 0
     try:
-        _imported(job)(job)
+        _import_entry_point(job)(job)
     except Exception as error:
         record_error(job, int(os.environ["RANK"]), error)
         traceback.print_exc()
@@ -29,21 +28,21 @@ def main(folder: Path) -> None:
 
 
 def hide_unused_libraries() -> None:
-    """DeepSpeed, TRL and transformers import these if they can, though no rank uses them."""
+    """Block MLflow and scikit-learn, which DeepSpeed, trl and transformers import needlessly."""
     for name in ("mlflow", "sklearn"):
         sys.modules[name] = None  # type: ignore[assignment]
 
 
-def _imported(job: Job) -> Callable[[Job], None]:
-    """The imports make a million lasting objects, which the collector need never look at."""
+def _import_entry_point(job: DistributedJob) -> Callable[[DistributedJob], None]:
+    """Return the job's function, hiding its imports' million lasting objects from `gc`."""
     hide_unused_libraries()
     gc.disable()
     try:
-        if job.work == "predict":
-            from peerscope.models.neural.scoring import score_share
+        if job.stage == "predict":
+            from peerscope.models.neural.scoring import predict_shard
 
             rank = int(os.environ["RANK"])
-            return lambda job: score_share(job, rank)
+            return lambda job: predict_shard(job, rank)
         from peerscope.models.neural.trainer import import_deepspeed, train
 
         import_deepspeed()
@@ -53,7 +52,7 @@ def _imported(job: Job) -> Callable[[Job], None]:
         gc.enable()
 
 
-def _end_with_the_parent() -> None:
+def _exit_with_parent() -> None:
     while os.read(0, 1):
         pass
     os._exit(1)

@@ -1,4 +1,4 @@
-"""What a model is, how it learns, and on which machines."""
+"""Define the settings of a neural model, of its training stages and of its launch."""
 
 import datetime as dt
 import math
@@ -15,90 +15,98 @@ Text = Literal["body", "title_abstract_intro", "abstract_intro", "abstract"]
 Precision = Literal["auto", "bf16", "fp32"]
 
 
-class Prompt(Config):
+class PromptSettings(Config):
+    """`PromptSettings` hold the prompt, and the answer words (the verbalizer) of each class."""
+
     template: str = (
         "You are an expert reviewer. Read the paper content and decide if it should be accepted.\n"
         f"Paper content: {PAPER}\nDecision:"
     )
-    """The token that follows it is the decision slot."""
+    """The token that follows the template is the decision slot, where the model answers."""
     accept: tuple[str, ...] = Field(default=("yes", "accept"), min_length=1)
     reject: tuple[str, ...] = Field(default=("no", "reject"), min_length=1)
 
     @model_validator(mode="after")
-    def _has_a_slot(self) -> Self:
+    def _check_template(self) -> Self:
         if self.template.count(PAPER) != 1 or not self.template.partition(PAPER)[2].strip():
             raise ValueError(f"the template needs {PAPER} once, and words after it")
         return self
 
 
-class Stage(Config):
-    """AdamW with a warm-up and a cosine decay."""
+class StageSettings(Config):
+    """`StageSettings` configure a training stage: AdamW with a warm-up and a cosine decay."""
 
     epochs: float = Field(default=3, ge=0, allow_inf_nan=False)
-    """With 0 the stage is left out."""
+    """With 0 epochs, the stage is skipped."""
     batch_size: int = Field(default=2, ge=1)
-    """What one device holds at a time."""
+    """One device holds at most this many examples at a time."""
     accumulation: int = Field(default=8, ge=1)
     examples_per_step: int = Field(default=0, ge=0)
-    """Over all devices, rounded up to share evenly. If set, it replaces `accumulation`."""
+    """If set, this global batch size replaces `accumulation`. It is rounded up to split evenly."""
     learning_rate: float = Field(default=1e-5, gt=0, allow_inf_nan=False)
     warmup_ratio: float = Field(default=0.1, ge=0, lt=1)
     weight_decay: float = Field(default=0.1, ge=0, allow_inf_nan=False)
     max_grad_norm: float = Field(default=1.0, gt=0, allow_inf_nan=False)
     checkpoint_steps: int = Field(default=50, ge=1)
 
-    def per_step(self, devices: int) -> int:
-        share = math.ceil(self.examples_per_step / devices) or self.batch_size * self.accumulation
-        return share * devices
+    def global_batch_size(self, devices: int) -> int:
+        per_device = (
+            math.ceil(self.examples_per_step / devices) or self.batch_size * self.accumulation
+        )
+        return per_device * devices
 
-    def at_a_time(self, devices: int) -> int:
-        """The most examples, up to `batch_size`, that divide a device's share of a step."""
-        share = self.per_step(devices) // devices
-        return max(size for size in range(1, min(self.batch_size, share) + 1) if not share % size)
+    def micro_batch_size(self, devices: int) -> int:
+        """Return the largest size, up to `batch_size`, that divides a device's part of a step."""
+        per_device = self.global_batch_size(devices) // devices
+        return max(
+            size for size in range(1, min(self.batch_size, per_device) + 1) if not per_device % size
+        )
 
     def steps(self, examples: int, devices: int) -> int:
-        return math.ceil(self.epochs * examples / self.per_step(devices))
+        return math.ceil(self.epochs * examples / self.global_batch_size(devices))
 
 
-class Pretraining(Stage):
+class PretrainSettings(StageSettings):
     epochs: float = Field(default=0, ge=0, allow_inf_nan=False)
     block: int = Field(default=2048, ge=8)
     text: Text = "body"
     papers: int = Field(default=0, ge=0)
-    """A sample of the training side; 0 is all of it."""
+    """This many papers are sampled from the train set; 0 takes them all."""
 
 
-class Lora(Config):
+class LoraSettings(Config):
     rank: int = Field(default=0, ge=0)
-    """With 0 the full weights learn."""
+    """With rank 0, the full weights are trained."""
     alpha: int = Field(default=32, gt=0)
     dropout: float = Field(default=0, ge=0, lt=1)
 
 
 class ModelSettings(Config):
+    """`ModelSettings` say which model is trained, what it reads, and how it is trained."""
+
     model: str = Field(min_length=1)
-    """A name on Hugging Face, a folder, or `random:` and an architecture."""
+    """The base model is a name on Hugging Face, a folder, or `random:` and an architecture."""
     released: dt.date | None = None
-    """When its weights were published. It can't know decisions that came later."""
+    """The weights were published on this date, so they can't hold later decisions."""
     text: Text | Literal["none", "review"] = "body"
     images: Literal["none", "figures", "pages"] = "none"
     max_tokens: int = Field(default=8192, ge=1)
-    """Of the prompt with the text. Images come on top."""
+    """This limits the prompt with its text. Image tokens are not counted."""
     image_size: int = Field(default=896, ge=28, le=4096)
-    """The longer side at most, in pixels."""
+    """An image's longer side is scaled down to this many pixels."""
     head: Literal["verbalizer", "linear"] = "verbalizer"
     classes: int = Field(default=2, ge=2)
-    """Of a linear head."""
+    """A linear head has this many outputs."""
     train_vision: bool = False
     precision: Precision = "auto"
     seed: int = Field(default=0, ge=0, lt=2**32)
-    prompt: Prompt = Prompt()
-    lora: Lora = Lora()
-    pretrain: Pretraining = Pretraining()
-    finetune: Stage = Stage()
+    prompt: PromptSettings = PromptSettings()
+    lora: LoraSettings = LoraSettings()
+    pretrain: PretrainSettings = PretrainSettings()
+    finetune: StageSettings = StageSettings()
 
     @model_validator(mode="after")
-    def _can_decide(self) -> Self:
+    def _check_inputs(self) -> Self:
         if not self.inputs:
             raise ValueError("with neither text nor images, the model has nothing to read")
         if self.text == "abstract" and self.images != "none":
@@ -117,29 +125,29 @@ class ModelSettings(Config):
 
     @property
     def pretraining_text(self) -> str:
-        """Where only abstracts are read, papers need not have more."""
+        """Return the column to pre-train on. A model of abstracts needs no other text."""
         return "abstract" if self.text == "abstract" else self.pretrain.text
 
 
-class Launch(Config):
-    """None of this changes what is learnt, but for the ranks' part in the size of a step."""
+class LaunchSettings(Config):
+    """`LaunchSettings` say where a job runs. They affect the result only by the size of a step."""
 
     ranks: int = Field(default=0, ge=0)
-    """On each node. By default one for each GPU, or one on the CPU."""
+    """Each node runs this many processes. 0 means one for each GPU, or one on the CPU."""
     nodes: int = Field(default=1, ge=1)
     starter: tuple[str, ...] = ("srun", "--ntasks-per-node=1", "--kill-on-bad-exit=1")
-    """With several nodes: the command that runs a program once on each."""
+    """With several nodes, this command runs a program once on each."""
     rendezvous: str | None = None
-    """`host:port` at which the nodes meet; by default this machine."""
+    """The nodes meet at this `host:port`, which is on this machine by default."""
     zero: Literal[0, 1, 2, 3] = 2
     offload: Literal["none", "optimizer", "all"] = "none"
     gradient_checkpointing: bool = True
     attention: Literal["sdpa", "flash_attention_2"] = "sdpa"
     deepspeed: Path | None = None
-    """A JSON file whose keys are laid over the DeepSpeed configuration that these settings give."""
+    """The keys of this JSON file override the DeepSpeed configuration of these settings."""
 
     @model_validator(mode="after")
-    def _can_offload(self) -> Self:
+    def _check_offload(self) -> Self:
         if self.offload == "all" and self.zero != 3:
             raise ValueError("only ZeRO-3 can offload the weights: set zero = 3")
         if self.offload == "optimizer" and not self.zero:

@@ -1,4 +1,4 @@
-"""Tiny random models of the real architectures. They prove a code path, and download nothing."""
+"""Build tiny random models of the real architectures, to test the code with no download."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -13,10 +13,10 @@ from peerscope.core import atomic
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError
 from peerscope.models.neural.settings import ModelSettings
-from peerscope.models.neural.weights import RANDOM, Weights
+from peerscope.models.neural.weights import RANDOM_PREFIX, Weights
 
 ARCHITECTURES = ("qwen3", "qwen2.5-vl", "gemma3", "dinov2", "bert", "roberta", "xlnet")
-_WORDS = 2000
+_VOCABULARY_SIZE = 2000
 _SPECIAL = ("<pad>", "<unk>", "<bos>", "<eos>", "<boi>", "<image>", "<eoi>")
 _PAD, _, _BOS, _EOS, _BOI, _IMAGE, _EOI = range(len(_SPECIAL))
 _LAYERS = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2}
@@ -24,44 +24,46 @@ _PICTURE = {"image_size": 56, "patch_size": 14}
 
 
 def random_weights(settings: ModelSettings, texts: Iterable[str], root: Path) -> Weights:
-    """Its vocabulary is the prompt's words and the commonest of `texts`."""
-    architecture = settings.model.removeprefix(RANDOM)
+    """Save a random model below `root`, with the prompt's words and the commonest of `texts`."""
+    architecture = settings.model.removeprefix(RANDOM_PREFIX)
     if architecture not in ARCHITECTURES:
         raise InputError(f"There is no {settings.model}, only {', '.join(ARCHITECTURES)}.")
     prompt = settings.prompt
-    words = _vocabulary([prompt.template, *prompt.accept, *prompt.reject], texts)
+    words = _make_vocabulary([prompt.template, *prompt.accept, *prompt.reject], texts)
     key = fingerprint([architecture, settings.seed, words])
     folder = root / f"random-{key}"
     if not folder.exists():
         transformers.set_seed(settings.seed)
         with atomic.new_folder(folder) as scratch:
-            model, *processors = _network(architecture, len(words))
+            model, *processors = _make_model(architecture, len(words))
             # The model's own `save_pretrained` would import DeepSpeed, which takes seconds.
             save_model(model, str(scratch / "model.safetensors"), {"format": "pt"})
-            for part in (_tokenizer(words), model.config, *processors):
+            for part in (_make_tokenizer(words), model.config, *processors):
                 part.save_pretrained(scratch)
     return Weights(folder, key)
 
 
-def _vocabulary(needed: Sequence[str], texts: Iterable[str]) -> list[str]:
+def _make_vocabulary(needed: Sequence[str], texts: Iterable[str]) -> list[str]:
     split = pre_tokenizers.Whitespace().pre_tokenize_str
     first, rest = (
-        Counter(word for text in some for word, _ in split(text.lower()))
-        for some in (needed, texts)
+        Counter(word for text in group for word, _ in split(text.lower()))
+        for group in (needed, texts)
     )
-    return list(dict.fromkeys([*_SPECIAL, *first, *dict(rest.most_common(_WORDS))]))
+    return list(dict.fromkeys([*_SPECIAL, *first, *dict(rest.most_common(_VOCABULARY_SIZE))]))
 
 
-def _tokenizer(words: Sequence[str]) -> Any:
-    tokenizer = Tokenizer(models.WordLevel({word: at for at, word in enumerate(words)}, "<unk>"))
+def _make_tokenizer(words: Sequence[str]) -> Any:
+    tokenizer = Tokenizer(
+        models.WordLevel({word: index for index, word in enumerate(words)}, "<unk>")
+    )
     tokenizer.normalizer = normalizers.Lowercase()
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    named = {f"{token.strip('<>')}_token": token for token in _SPECIAL}
-    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **named)
+    special_tokens = {f"{token.strip('<>')}_token": token for token in _SPECIAL}
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special_tokens)
 
 
-def _network(architecture: str, words: int) -> list[Any]:
-    """The model, and its image processor if it has one."""
+def _make_model(architecture: str, words: int) -> list[Any]:
+    """Return the model, followed by its image processor if it has one."""
     t: Any = transformers
     text = _LAYERS | {
         "vocab_size": words,
@@ -95,7 +97,7 @@ def _network(architecture: str, words: int) -> list[Any]:
             eoi_token_index=_EOI,
         )
         model = t.Gemma3ForConditionalGeneration(config)
-        # It starts at zero, which would leave the model blind.
+        # The projection starts at zero, which would leave the model blind.
         model.model.multi_modal_projector.mm_input_projection_weight.data.normal_(std=0.02)
         return [model, t.Gemma3ImageProcessorPil(size={"height": 56, "width": 56})]
     rope = {"rope_type": "default", "rope_theta": 10_000.0, "mrope_section": [2, 3, 3]}

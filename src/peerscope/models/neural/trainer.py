@@ -1,6 +1,8 @@
-"""One rank's part in pre-training or fine-tuning, on DeepSpeed."""
+"""Run one rank of pre-training or fine-tuning, with transformers' `Trainer` on DeepSpeed."""
 
+import math
 import os
+import time
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,68 +14,73 @@ import transformers
 from transformers.integrations.deepspeed import unset_hf_deepspeed_config
 
 from peerscope.core import atomic
-from peerscope.models.neural.batches import Batcher
-from peerscope.models.neural.examples import Example, ExampleFile, order_of
-from peerscope.models.neural.hardware import dtype_of, gpus
-from peerscope.models.neural.job import RECEIPT, Job
+from peerscope.core.errors import TrainingError
+from peerscope.models.neural.batches import Collator
+from peerscope.models.neural.examples import Example, ExampleFile, shuffled_order
+from peerscope.models.neural.hardware import get_dtype, gpu_count, peak_memory_gb
+from peerscope.models.neural.job import COMPLETE_MARKER, TRAINING_METADATA, DistributedJob
 from peerscope.models.neural.lora import save_with_lora
-from peerscope.models.neural.loss import decoupled_label_loss
-from peerscope.models.neural.monitor import Monitor
-from peerscope.models.neural.network import Decider, choose_learners, load_model, save_activations
+from peerscope.models.neural.network import (
+    Classifier,
+    decoupled_label_loss,
+    enable_gradient_checkpointing,
+    load_model,
+    set_trainable,
+)
 
-_IGNORED = -100
+_IGNORE_INDEX = -100
 
 
-def train(job: Job) -> None:
-    join_ranks()
-    batcher = Batcher(job.weights, job.settings)
-    monitor = Monitor(job)
-    trainer = (_pretrainer if job.work == "pretrain" else _fine_tuner)(job, batcher, monitor)
-    trainer.add_callback(monitor)
+def train(job: DistributedJob) -> None:
+    init_distributed()
+    collator = Collator(job.weights, job.settings)
+    callback = MetricsCallback(job)
+    make_trainer = _make_pretrainer if job.stage == "pretrain" else _make_fine_tuner
+    trainer = make_trainer(job, collator, callback)
+    trainer.add_callback(callback)
     _, checkpoint = job.last_checkpoint()
     trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
     engine = trainer.model_wrapped
     if engine.zero_optimization_stage() == 3:
-        learnt = engine._zero3_consolidated_16bit_state_dict()
+        state_dict = engine._zero3_consolidated_16bit_state_dict()
     else:
-        learnt = engine.module.state_dict()
+        state_dict = engine.module.state_dict()
     if trainer.is_world_process_zero():
-        ran = {"ranks": engine.world_size, "zero": int(engine.zero_optimization_stage())}
-        _export(
-            job, batcher, learnt, ran | {"device": trainer.args.device.type, "id": uuid.uuid4().hex}
-        )
+        metadata = {"ranks": engine.world_size, "zero": int(engine.zero_optimization_stage())}
+        metadata |= {"device": trainer.args.device.type, "id": uuid.uuid4().hex}
+        _save_model(job, collator, state_dict, metadata)
 
 
 def import_deepspeed() -> Any:
-    if not gpus():
+    if not gpu_count():
         os.environ.setdefault("DS_ACCELERATOR", "cpu")
     import deepspeed
 
-    # It serves inference alone, and would take a compiler and most of a minute to build.
+    # This op serves inference alone, and would take a compiler and most of a minute to build.
     deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
     return deepspeed
 
 
-def join_ranks() -> None:
-    """Before any model is loaded, so that ZeRO-3 can shard it as it loads."""
-    import_deepspeed().init_distributed("nccl" if gpus() else "gloo")
+def init_distributed() -> None:
+    """Join the other ranks. Call this first, so that ZeRO-3 can shard a model as it loads."""
+    import_deepspeed().init_distributed("nccl" if gpu_count() else "gloo")
 
 
-def arguments(job: Job, examples: int, at_a_time: int) -> dict[str, Any]:
-    """The examples come in their final order, so the trainer sees one epoch of whole steps."""
-    stage, devices = job.stage, job.launch.devices
+def training_arguments(job: DistributedJob, examples: int, batch_size: int) -> dict[str, Any]:
+    """Return the trainer's options. The examples come shuffled, as one epoch of full steps."""
+    stage, devices = job.stage_settings, job.launch.devices
     steps = stage.steps(examples, devices)
     return {
         "output_dir": str(job.checkpoints),
         "deepspeed": job.deepspeed,
-        "use_cpu": not gpus(),
+        "use_cpu": not gpu_count(),
         "bf16": job.settings.precision == "bf16",
         "seed": job.settings.seed,
         "max_steps": steps,
         "train_sampling_strategy": "sequential",
-        "per_device_train_batch_size": at_a_time,
-        "gradient_accumulation_steps": stage.per_step(devices) // devices // at_a_time,
-        "activation_checkpointing": False,  # `_network` sees to it.
+        "per_device_train_batch_size": batch_size,
+        "gradient_accumulation_steps": stage.global_batch_size(devices) // devices // batch_size,
+        "activation_checkpointing": False,  # `_load_network` enables it.
         "optim": "adamw_torch_fused",
         "learning_rate": stage.learning_rate,
         "lr_scheduler_type": "cosine",
@@ -85,69 +92,120 @@ def arguments(job: Job, examples: int, at_a_time: int) -> dict[str, Any]:
         "logging_steps": 1,
         "logging_nan_inf_filter": False,
         "remove_unused_columns": False,
-        "dataloader_pin_memory": bool(gpus()),
+        "dataloader_pin_memory": bool(gpu_count()),
         "disable_tqdm": True,
         "report_to": [],
     }
 
 
-class _OnlyShards:
-    """DeepSpeed's own checkpoint holds the weights, so the trainer needn't write them again."""
+class MetricsCallback(transformers.TrainerCallback):
+    """A `MetricsCallback` logs each step and marks each complete checkpoint, on rank 0."""
+
+    def __init__(self, job: DistributedJob) -> None:
+        self._job, self._tokens, self._step_start = job, 0, time.perf_counter()
+
+    def count_tokens(self, tokens: int) -> None:
+        self._tokens += tokens
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self._tokens, self._step_start = 0, time.perf_counter()
+
+    def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        logs = kwargs["logs"]
+        if "loss" not in logs:
+            return
+        # Weights that have overflowed can give a finite loss, that of random guesses.
+        if not math.isfinite(logs["loss"] + (logs.get("grad_norm") or 0)):
+            raise TrainingError(
+                f"The loss or its gradient is not a number at step {state.global_step}. Lower "
+                f"{self._job.stage}.learning_rate."
+            )
+        local = torch.tensor([self._tokens, peak_memory_gb()], device=args.device)
+        ranks = [torch.empty_like(local) for _ in range(args.world_size)]
+        torch.distributed.all_gather(ranks, local)
+        tokens, gigabytes = torch.stack(ranks).T
+        metrics = {
+            "loss": logs["loss"],
+            "learning_rate": logs["learning_rate"],
+            "grad_norm": logs.get("grad_norm") or 0,
+            "tokens": tokens.sum(),
+            "tokens_per_second": tokens.sum() / (seconds := time.perf_counter() - self._step_start),
+            "seconds": seconds,
+            "memory_gb": gigabytes.max(),
+        }
+        if state.is_world_process_zero:
+            finite = {k: float(value) for k, value in metrics.items() if math.isfinite(value)}
+            with self._job.metrics.open("ab") as file:
+                file.write(orjson.dumps({"step": state.global_step, **finite}) + b"\n")
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if state.global_step == state.max_steps:
+            control.should_save = False  # The model itself is saved next.
+
+    def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        torch.distributed.barrier()
+        if state.is_world_process_zero:
+            (Path(args.output_dir) / f"checkpoint-{state.global_step}" / COMPLETE_MARKER).touch()
+
+
+class _SkipModelSave:
+    """This mixin skips the trainer's copy of the weights, which DeepSpeed's checkpoint holds."""
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         Path(str(output_dir)).mkdir(parents=True, exist_ok=True)
 
 
-def _network(job: Job, batcher: Batcher, attention: str) -> Any:
+def _load_network(job: DistributedJob, collator: Collator, attention: str) -> Any:
     transformers.set_seed(job.settings.seed)
-    dtype, architecture = dtype_of(job.settings.precision), batcher.architecture
-    if job.work == "pretrain":
+    dtype, architecture = get_dtype(job.settings.precision), collator.architecture
+    if job.stage == "pretrain":
         network = model = load_model(architecture, dtype, attention)
     else:
-        network = Decider(batcher, job.settings, dtype, attention)
+        network = Classifier(collator, job.settings, dtype, attention)
         model = network.model
-    choose_learners(model, architecture.family, job.settings)
+    set_trainable(model, architecture.family, job.settings)
     if job.launch.gradient_checkpointing:
-        save_activations(model, architecture.family, job.settings, job.launch.zero)
+        enable_gradient_checkpointing(model, architecture.family, job.settings, job.launch.zero)
     return network
 
 
-def _in_order(job: Job) -> tuple[ExampleFile, int]:
-    examples, stage, devices = len(ExampleFile(job.examples)), job.stage, job.launch.devices
-    order = order_of(
-        examples, stage.steps(examples, devices), stage.per_step(devices), job.settings.seed
-    )
+def _read_examples(job: DistributedJob) -> tuple[ExampleFile, int]:
+    """Return the examples in training order for all epochs, and how many one epoch has."""
+    examples = len(ExampleFile(job.examples))
+    stage, devices = job.stage_settings, job.launch.devices
+    steps = stage.steps(examples, devices)
+    order = shuffled_order(examples, steps, stage.global_batch_size(devices), job.settings.seed)
     return ExampleFile(job.examples, order), examples
 
 
-def _pretrainer(job: Job, batcher: Batcher, monitor: Monitor) -> Any:
+def _make_pretrainer(job: DistributedJob, collator: Collator, callback: MetricsCallback) -> Any:
     import datasets
     from trl.trainer.sft_config import SFTConfig
     from trl.trainer.sft_trainer import SFTTrainer
 
-    class Pretrainer(_OnlyShards, SFTTrainer):
-        def training_step(self, model: Any, inputs: dict[str, Any], *more: Any, **_: Any) -> Any:
-            monitor.count(int((inputs["labels"] != _IGNORED).sum()))
+    class Pretrainer(_SkipModelSave, SFTTrainer):
+        def training_step(self, model: Any, inputs: dict[str, Any], *args: Any, **_: Any) -> Any:
+            callback.count_tokens(int((inputs["labels"] != _IGNORE_INDEX).sum()))
             step: Callable[..., Any] = super().training_step
-            return step(model, inputs, *more)
+            return step(model, inputs, *args)
 
-    blocks, examples = _in_order(job)
-    options = arguments(job, examples, job.stage.at_a_time(job.launch.devices))
+    blocks, examples = _read_examples(job)
+    options = training_arguments(job, examples, job.micro_batch_size)
     config = SFTConfig(**options, max_length=None, dataset_kwargs={"skip_prepare_dataset": True})
-    assert batcher.prompter is not None
+    assert collator.prompter is not None
     return Pretrainer(
-        _network(job, batcher, job.launch.attention),
+        _load_network(job, collator, job.launch.attention),
         config,
         data_collator=lambda rows: _next_token_batch([blocks[row["at"]] for row in rows]),
         train_dataset=datasets.Dataset.from_dict({"at": range(len(blocks))}),
-        processing_class=batcher.prompter.tokenizer,
+        processing_class=collator.prompter.tokenizer,
     )
 
 
 def _next_token_batch(blocks: Sequence[Example]) -> dict[str, torch.Tensor]:
-    """Only the corpus's last block is short. What pads it comes after it, and is never a target."""
+    """Return a batch of blocks. A short last block is padded, and padding is never a target."""
     rows = [torch.tensor(block.tokens, dtype=torch.long) for block in blocks]
-    labels = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=_IGNORED)
+    labels = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=_IGNORE_INDEX)
     return {
         "input_ids": labels.clamp(min=0),
         "attention_mask": torch.ones_like(labels),
@@ -155,32 +213,34 @@ def _next_token_batch(blocks: Sequence[Example]) -> dict[str, torch.Tensor]:
     }
 
 
-def _fine_tuner(job: Job, batcher: Batcher, monitor: Monitor) -> Any:
-    class FineTuner(_OnlyShards, transformers.Trainer):
+def _make_fine_tuner(job: DistributedJob, collator: Collator, callback: MetricsCallback) -> Any:
+    class FineTuner(_SkipModelSave, transformers.Trainer):
         def compute_loss(self, model: Any, inputs: dict[str, Any], *_: Any, **__: Any) -> Any:
             labels = inputs.pop("labels")
-            monitor.count(sum(inputs.get("lengths", ())))
+            callback.count_tokens(sum(inputs.get("lengths", ())))
             return decoupled_label_loss(model(**inputs), labels.new_tensor(classes), labels)
 
-    ordered, examples = _in_order(job)
-    at_a_time = batcher.most(job.stage.at_a_time(job.launch.devices))
-    config = transformers.TrainingArguments(**arguments(job, examples, at_a_time))
-    network = _network(job, batcher, job.launch.attention)
+    ordered, examples = _read_examples(job)
+    options = training_arguments(job, examples, collator.max_batch_size(job.micro_batch_size))
+    config = transformers.TrainingArguments(**options)
+    network = _load_network(job, collator, job.launch.attention)
     classes = network.classes
-    trainer = FineTuner(network, config, data_collator=batcher, train_dataset=ordered)
+    trainer = FineTuner(network, config, data_collator=collator, train_dataset=ordered)
     trainer.model_accepts_loss_kwargs = False  # The loss is a mean over the batch.
     return trainer
 
 
-def _export(job: Job, batcher: Batcher, learnt: dict[str, Any], ran: dict[str, Any]) -> None:
-    """Through a second, unsharded copy on the CPU, which is the same for every stage of ZeRO."""
+def _save_model(
+    job: DistributedJob, collator: Collator, state_dict: dict[str, Any], metadata: dict[str, Any]
+) -> None:
+    """Save through a second, unsharded copy on the CPU, which works for every ZeRO stage."""
     unset_hf_deepspeed_config()
-    network = _network(job, batcher, "sdpa")
-    network.load_state_dict(learnt)
+    network = _load_network(job, collator, "sdpa")
+    network.load_state_dict(state_dict)
     with atomic.new_folder(job.output) as folder:
-        if isinstance(network, Decider):
+        if isinstance(network, Classifier):
             network.save(folder)
         else:
             save_with_lora(network, folder)
-        batcher.save(folder)
-        (folder / RECEIPT).write_bytes(orjson.dumps(ran))
+        collator.save(folder)
+        (folder / TRAINING_METADATA).write_bytes(orjson.dumps(metadata))

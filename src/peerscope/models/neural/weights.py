@@ -1,43 +1,48 @@
-"""Where a model's first weights come from: Hugging Face, a folder, or chance."""
+"""Find a model's weights in a folder or on Hugging Face, and link them into other folders."""
 
 import os
 import re
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError
 
-RANDOM = "random:"
+RANDOM_PREFIX = "random:"
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 
 
 @dataclass(frozen=True)
 class Weights:
+    """`Weights` locate a model's files, and identify them by a key."""
+
     folder: Path
     key: str
-    """Changes when the weights do. For a model of Hugging Face it is the revision."""
+    """The key changes when the weights do. For a model on Hugging Face it is the revision."""
     on_hub: bool = False
 
 
-def find_weights(name: str, revision: str | None = None, *, described: bool = False) -> Weights:
-    """`described`: its configuration and tokenizer are enough."""
+def find_weights(name: str, revision: str | None = None, *, config_only: bool = False) -> Weights:
+    """Find or download a model. With `config_only`, its config and tokenizer are enough."""
     folder = Path(name).expanduser()
     if folder.is_dir():
         files = sorted(path for path in folder.iterdir() if path.is_file())
-        if not described and not any(path.suffix == ".safetensors" for path in files):
+        if not config_only and not any(path.suffix == ".safetensors" for path in files):
             raise InputError(f"The model's folder {folder} holds no weights as safetensors.")
-        stamps = [(path.name, path.stat().st_size, str(path.stat().st_mtime_ns)) for path in files]
-        return Weights(folder.resolve(), fingerprint(stamps))
+        file_stats = [
+            (path.name, path.stat().st_size, str(path.stat().st_mtime_ns)) for path in files
+        ]
+        return Weights(folder.resolve(), fingerprint(file_stats))
     if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
         raise InputError(f"The model '{name}' is neither a folder nor a name on Hugging Face.")
     from huggingface_hub import snapshot_download
 
-    patterns = _SMALL_FILES + ["*.safetensors"] * (not described)
+    patterns = _SMALL_FILES if config_only else [*_SMALL_FILES, "*.safetensors"]
     try:
-        found = snapshot_download(
+        snapshot = snapshot_download(
             name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
         )
     except Exception as error:  # The client raises its own errors, and those of its transport.
@@ -45,23 +50,21 @@ def find_weights(name: str, revision: str | None = None, *, described: bool = Fa
             f"The model '{name}' is no folder, and Hugging Face doesn't give it: "
             f"{str(error).strip().splitlines()[0]} A gated model needs HF_TOKEN."
         ) from None
-    if not described and not any(Path(found).glob("*.safetensors")):
+    if not config_only and not any(Path(snapshot).glob("*.safetensors")):
         raise InputError(f"The model {name} has no weights as safetensors.")
-    return Weights(Path(found), Path(found).name, on_hub=True)
+    return Weights(Path(snapshot), Path(snapshot).name, on_hub=True)
 
 
-def share_files(files: Iterable[Path], folder: Path) -> None:
-    """Weights run to many gigabytes and never change, so they are linked where that is possible."""
+def link_files(files: Iterable[Path], folder: Path) -> None:
+    """Copy files into `folder`. Weights are large and never change, so they are hard-linked."""
     folder.mkdir(parents=True, exist_ok=True)
     for source in files:
         target = folder / source.name
         if target.exists() and target.samefile(source):
             continue
         target.unlink(missing_ok=True)
-        try:
-            if source.suffix == ".safetensors":
+        if source.suffix == ".safetensors":
+            with suppress(OSError):
                 os.link(source.resolve(), target)
-                continue
-        except OSError:
-            pass
-        shutil.copyfile(source, target)
+        if not target.exists():
+            shutil.copyfile(source, target)

@@ -1,4 +1,4 @@
-"""Score classes from a pretrained encoder, trained by the language models' launcher."""
+"""Predict a review's score class with a pretrained encoder, fine-tuned by `models.neural`."""
 
 from functools import cached_property
 from pathlib import Path
@@ -9,32 +9,32 @@ import pandas as pd
 
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.neural import require_training
-from peerscope.models.neural.examples import Example, examples_of
-from peerscope.models.neural.settings import Launch, ModelSettings, Stage
-from peerscope.models.neural.weights import RANDOM, find_weights, share_files
+from peerscope.models.neural.settings import LaunchSettings, ModelSettings, StageSettings
+from peerscope.models.neural.weights import RANDOM_PREFIX, find_weights, link_files
 from peerscope.models.reviews.scorer import Scorer
 from peerscope.models.reviews.settings import ENCODERS, ReviewSettings
 
 if TYPE_CHECKING:
-    from peerscope.models.neural.batches import Batcher
-    from peerscope.models.neural.plan import Course
+    from peerscope.models.neural.batches import Collator
+    from peerscope.models.neural.examples import Example
+    from peerscope.models.neural.plan import TrainingPlan
 
 
 class EncoderScorer(Scorer):
-    """It holds a quarter of the papers out, for the decision model to learn from."""
+    """An `EncoderScorer` holds a quarter of the papers out, to train the decision model on."""
 
     def __init__(self, method: str, settings: ReviewSettings, classes: int, root: Path) -> None:
         super().__init__(method, settings, classes)
         model, batch = settings.encoder or ENCODERS[method], 8 if method == "xlnet" else 16
-        rate = settings.learning_rate or (2e-3 if model.startswith(RANDOM) else 3e-5)
-        self._model = ModelSettings(
+        rate = settings.learning_rate or (2e-3 if model.startswith(RANDOM_PREFIX) else 3e-5)
+        self._model_settings = ModelSettings(
             model=model,
             text="review",
             head="linear",
             classes=classes,
             max_tokens=settings.max_tokens or 256,
             seed=settings.seed,
-            finetune=Stage(
+            finetune=StageSettings(
                 epochs=settings.epochs or 3,
                 batch_size=batch,
                 examples_per_step=batch,
@@ -44,46 +44,49 @@ class EncoderScorer(Scorer):
             ),
         )
         self._root = root
-        self._course: Course | None = None
+        self._plan: TrainingPlan | None = None
 
     def fit(self, reviews: pd.DataFrame) -> Floats:
         require_training(f"The model {self.method}")
-        from peerscope.models.neural.plan import Course
+        from peerscope.models.neural.plan import TrainingPlan
 
-        known, held = self.inner_folds(reviews)[0]
-        settings = self.settings
-        launch = Launch(ranks=settings.ranks, zero=settings.zero, gradient_checkpointing=False)
-        self._course = Course(self._model, launch, self._rows(reviews.iloc[known]), self._root)
-        self._course.learn("finetune")
-        self._folder = self._course.weights.folder
-        return self.only_for(held, self.chances(reviews.iloc[held]), len(reviews))
+        train_idx, validation_idx = self.inner_folds(reviews)[0]
+        ranks, zero = self.settings.ranks, self.settings.zero
+        launch = LaunchSettings(ranks=ranks, zero=zero, gradient_checkpointing=False)
+        training = self._rows(reviews.iloc[train_idx])
+        self._plan = TrainingPlan(self._model_settings, launch, training, self._root)
+        self._plan.train("finetune")
+        self._folder = self._plan.weights.folder
+        probabilities = self.chances(reviews.iloc[validation_idx])
+        return self.only_for(validation_idx, probabilities, len(reviews))
 
     def chances(self, reviews: pd.DataFrame) -> Floats:
-        """On the ranks that trained it; a loaded model scores in this process."""
-        if self._course:
-            return self._course.chances(self._examples(reviews))
-        from peerscope.models.neural.scoring import Scorer as Network
+        """Predict on the ranks that trained the encoder, or in this process if it was loaded."""
+        if self._plan:
+            return self._plan.predict_proba(self._examples(reviews))
+        from peerscope.models.neural.scoring import InferenceEngine
 
-        return np.array(list(Network(self._batcher, self._model).chances(self._examples(reviews))))
+        engine = InferenceEngine(self._collator, self._model_settings)
+        return np.array(list(engine.predict_proba(self._examples(reviews))))
 
     def truncated(self, reviews: pd.DataFrame) -> list[int]:
-        return [example.cut for example in self._examples(reviews)]
+        return [example.truncated_tokens for example in self._examples(reviews)]
 
     def save(self, folder: Path) -> None:
-        share_files(self._folder.iterdir(), folder / "encoder")
+        link_files(self._folder.iterdir(), folder / "encoder")
 
     def load(self, folder: Path) -> None:
         require_training(f"The model in {folder}")
         self._folder = find_weights(str((folder / "encoder").resolve())).folder
 
     @cached_property
-    def _batcher(self) -> "Batcher":
-        from peerscope.models.neural.batches import Batcher
+    def _collator(self) -> "Collator":
+        from peerscope.models.neural.batches import Collator
 
-        return Batcher(self._folder, self._model)
+        return Collator(self._folder, self._model_settings)
 
-    def _examples(self, reviews: pd.DataFrame) -> list[Example]:
-        return examples_of(self._rows(reviews).assign(label=0), self._model, self._batcher.prompter)
+    def _examples(self, reviews: pd.DataFrame) -> "list[Example]":
+        return self._collator.make_examples(self._rows(reviews).assign(label=0))
 
     def _rows(self, reviews: pd.DataFrame) -> pd.DataFrame:
         rows = {"review": self.texts(reviews), "label": reviews.get("score_class", 0)}

@@ -1,4 +1,4 @@
-"""A recipe: a neural model, how it learns, on which papers and on which machines."""
+"""Load recipes, which say what neural model to train, how, on which papers and where."""
 
 import shlex
 import tomllib
@@ -13,30 +13,29 @@ from peerscope.core.config import overlaid, read_toml
 from peerscope.core.errors import InputError
 from peerscope.documents.readings import FIGURES, PAGES
 from peerscope.models.neural import KIND
-from peerscope.models.neural.settings import Launch, ModelSettings, Text
+from peerscope.models.neural.settings import LaunchSettings, ModelSettings, Text
 from peerscope.studies.acceptance.config import AcceptanceConfig, AskedPhase, Sides, main_input
 
 _PRESETS = Path(__file__).with_name("presets")
-PAPER = ("qwen3-4b", "qwen3-8b", "qwen2.5-vl-3b", "gemma-3-4b", "dinov2")
-"""The models of the published study."""
+PUBLISHED_PRESETS = ("qwen3-4b", "qwen3-8b", "qwen2.5-vl-3b", "gemma-3-4b", "dinov2")
+"""These presets are the models of the published study."""
 _FLAGS = {
     **{f"data.{name}": f"--{name}" for name in ("train", "test", "phase", "balance", "domain")},
     **{f"launch.{name}": f"--{name}" for name in ("ranks", "zero")},
 }
-_NOT_A_USERS = ("origin", "changes")
 
 
 class RecipeData(Sides):
-    """A recipe trains once. With `train` alone, one of the `folds` is held out."""
+    """`RecipeData` selects the papers. With `train` alone, one of the `folds` is the test set."""
 
     phase: AskedPhase | None = None
     source: str | None = None
     having: tuple[Literal["figures", "pages"], ...] = ()
-    """Keep to papers that have these, to compare with a model that reads them."""
+    """Only papers that have these are kept, to compare with a model that reads them."""
 
 
-class ToTrain(AcceptanceConfig):
-    """A recipe's papers, as the study asks for them."""
+class RecipeDatasetConfig(AcceptanceConfig):
+    """A `RecipeDatasetConfig` asks the acceptance study for the columns that a recipe reads."""
 
     reads: tuple[str, ...]
 
@@ -50,56 +49,68 @@ class ToTrain(AcceptanceConfig):
 
 
 class Recipe(ModelSettings):
+    """A `Recipe` adds a name, a choice of papers and launch settings to a model's settings."""
+
     text: Text | Literal["none"] = "body"
     classes: Literal[2] = 2
     name: str = Field(pattern=r"^\w[\w.-]*$", max_length=100)
-    """Of its model in MLflow's registry; by default that of the preset or the file."""
+    """This names the model in MLflow's registry. It defaults to the preset's or file's name."""
     data: RecipeData = RecipeData()
-    launch: Launch = Launch()
+    launch: LaunchSettings = LaunchSettings()
     origin: str
-    """With `changes`, the preset or file and the overrides that give this recipe."""
+    """The recipe was loaded from this preset or file, with the overrides in `changes`."""
     changes: dict[str, Any] = Field(default_factory=dict)
 
-    def changed(self, changes: Mapping[str, Any]) -> Self:
-        """Keys are dotted, such as `finetune.epochs`."""
+    def with_overrides(self, changes: Mapping[str, Any]) -> Self:
+        """Return a copy with these changes, whose keys are dotted, such as `finetune.epochs`."""
         values = self.model_dump(mode="json") | {"changes": self.changes | dict(changes)}
-        return self.parse(_with(values, changes), f"The recipe {self.origin}")
+        return self.parse(_apply_overrides(values, changes), f"The recipe {self.origin}")
 
     def command(self) -> str:
+        """Return the `peerscope train` command that runs this recipe."""
         words = ["peerscope", "train", self.origin]
         for key, value in sorted(self.changes.items()):
             if key in _FLAGS and value is not None:
                 listed = ",".join(value) if isinstance(value, list | tuple) else str(value)
-                words += [_FLAGS[key], listed] * bool(listed)
+                words += [_FLAGS[key], listed] if listed else []
             else:
                 is_plain = isinstance(value, str) and parse_value(value) == value
                 words += ["--set", f"{key}={value if is_plain else orjson.dumps(value).decode()}"]
         return shlex.join(words)
 
-    def papers(self) -> ToTrain:
-        reads = [*self.inputs, *[self.pretraining_text] * bool(self.pretrain.epochs)]
+    def dataset_config(self) -> RecipeDatasetConfig:
+        reads = [*self.inputs, self.pretraining_text] if self.pretrain.epochs else [*self.inputs]
         reads += [{"figures": FIGURES, "pages": PAGES}[name] for name in self.data.having]
         if self.text == "abstract" and self.data.having:
             raise InputError("data.having needs a text of the file: set text = abstract_intro.")
-        asked = self.data.model_dump(exclude={"having"}) | {"seed": self.seed}
-        own = {"input": main_input(self.inputs), "reads": tuple(dict.fromkeys(reads))}
-        return ToTrain.model_validate(asked | own)
+        options = self.data.model_dump(exclude={"having"}) | {"seed": self.seed}
+        inputs = {"input": main_input(self.inputs), "reads": tuple(dict.fromkeys(reads))}
+        return RecipeDatasetConfig.model_validate(options | inputs)
 
 
-def presets() -> list[str]:
+def list_presets() -> list[str]:
     return sorted(path.stem for path in _PRESETS.glob("*.toml"))
 
 
 def load_recipe(origin: str | Path, changes: Mapping[str, Any] | None = None) -> Recipe:
-    """`origin` is a preset's name or a TOML file. `changes` has dotted keys."""
+    """Load a recipe, for `train_recipe` to run.
+
+    Args:
+        origin: A preset's name, or the path of a TOML file.
+        changes: Overrides with dotted keys, as `--set` takes them.
+
+    Example:
+        >>> load_recipe("tiny", {"lora.rank": 16}).lora.rank
+        16
+    """
     origin, changes = str(origin), dict(changes or {})
-    values = _with(_values(origin, Path(), ()), changes)
-    if taken := [key for key in _NOT_A_USERS if key in values]:
-        raise InputError(f"The recipe {origin}: unknown key '{taken[0]}'")
+    values = _apply_overrides(_read_recipe(origin, Path(), ()), changes)
+    if reserved := [key for key in ("origin", "changes") if key in values]:
+        raise InputError(f"The recipe {origin}: unknown key '{reserved[0]}'")
     stem = Path(origin).stem if Path(origin).is_file() else origin.lower()
     name = "".join(c if (c.isascii() and c.isalnum()) or c in "._" else "-" for c in stem)
-    own = {"name": name.strip("-.")[:100] or "recipe", "origin": origin, "changes": changes}
-    return Recipe.parse(own | values, f"The recipe {origin}")
+    defaults = {"name": name.strip("-.")[:100] or "recipe", "origin": origin, "changes": changes}
+    return Recipe.parse(defaults | values, f"The recipe {origin}")
 
 
 def parse_overrides(overrides: Sequence[str]) -> dict[str, Any]:
@@ -111,21 +122,20 @@ def parse_overrides(overrides: Sequence[str]) -> dict[str, Any]:
 
 
 def parse_value(text: str) -> Any:
-    """As in TOML, but a string needs no quotes, and `null` unsets."""
+    """Parse a value as TOML does, except that a string needs no quotes and `null` is None."""
     try:
-        value = tomllib.loads(f"value = {text}")["value"]
+        return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return None if text == "null" else text
-    return value
 
 
-def _values(origin: str, beside: Path, seen: Sequence[Path]) -> dict[str, Any]:
-    """A file's paths are relative to the file."""
-    is_preset = origin.lower() in presets()
-    path = _PRESETS / f"{origin.lower()}.toml" if is_preset else beside / Path(origin).expanduser()
+def _read_recipe(origin: str, folder: Path, seen: Sequence[Path]) -> dict[str, Any]:
+    """Read a preset or file over the one it extends. Its paths are relative to the file."""
+    is_preset = origin.lower() in list_presets()
+    path = _PRESETS / f"{origin.lower()}.toml" if is_preset else folder / Path(origin).expanduser()
     if not path.is_file():
         raise InputError(
-            f"The recipe '{origin}' is neither a file nor one of {', '.join(presets())}."
+            f"The recipe '{origin}' is neither a file nor one of {', '.join(list_presets())}."
         )
     if path.resolve() in seen:
         raise InputError(f"The recipe {path} extends itself.")
@@ -137,12 +147,12 @@ def _values(origin: str, beside: Path, seen: Sequence[Path]) -> dict[str, Any]:
         launch["deepspeed"] = str(path.parent / launch["deepspeed"])
     if "extends" not in values:
         return values
-    below = _values(str(values.pop("extends")), path.parent, [*seen, path.resolve()])
-    return overlaid(_for_model(below, values), values)
+    base = _read_recipe(str(values.pop("extends")), path.parent, [*seen, path.resolve()])
+    return overlaid(_drop_stale_release(base, values), values)
 
 
-def _with(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = _for_model(values, changes)
+def _apply_overrides(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = _drop_stale_release(values, changes)
     for key, value in changes.items():
         for part in reversed(key.split(".")):
             value = {part: value}
@@ -150,7 +160,7 @@ def _with(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
     return merged
 
 
-def _for_model(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
-    """A date of release belongs to its model, and doesn't pass to another."""
-    is_another = above.get("model", below.get("model")) != below.get("model")
-    return {key: value for key, value in below.items() if not (key == "released" and is_another)}
+def _drop_stale_release(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Return `base`, without its release date if `overrides` name another model."""
+    is_new_model = overrides.get("model", base.get("model")) != base.get("model")
+    return {key: value for key, value in base.items() if not (key == "released" and is_new_model)}

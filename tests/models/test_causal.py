@@ -5,10 +5,9 @@ from scipy import stats
 
 from causal_simulation import recovery
 from peerscope.core.errors import NotEnoughDataError
-from peerscope.models.causal.contingency import levels
 from peerscope.models.causal.discovery import area_diversity
-from peerscope.models.causal.effects import doubly_robust, regressed
-from peerscope.models.causal.independence import TESTS, Independence
+from peerscope.models.causal.effects import doubly_robust_effect, ols_effect
+from peerscope.models.causal.independence import TESTS, IndependenceTester, discretise
 from rebuttal_helpers import confounded, effects_covered, false_positives, reference_kci
 
 
@@ -17,7 +16,7 @@ from rebuttal_helpers import confounded, effects_covered, false_positives, refer
 def test_low_rank_kci_agrees_with_causal_learn(given, rows, seed, strength):
     table = confounded(rows, seed, strength)
     p, statistic = reference_kci(table, given)
-    ours = Independence(table, given).test("kci", "x", "y")
+    ours = IndependenceTester(table, given).test("kci", "x", "y")
     assert ours.statistic == pytest.approx(statistic, rel=0.05)
     assert ours.p == pytest.approx(p, abs=0.05)
 
@@ -26,8 +25,8 @@ def test_low_rank_kci_agrees_with_causal_learn(given, rows, seed, strength):
 def test_without_clusters_the_tables_tests_are_scipys(test, power):
     table = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (600, 2)), columns=["x", "y"])
     expected = stats.chi2_contingency(pd.crosstab(table["x"], table["y"]), lambda_=power)
-    found = Independence(table).test(test, "x", "y")
-    assert (found.statistic, found.p) == pytest.approx((expected.statistic, expected.pvalue))
+    result = IndependenceTester(table).test(test, "x", "y")
+    assert (result.statistic, result.p) == pytest.approx((expected.statistic, expected.pvalue))
 
 
 @pytest.mark.parametrize("given", [False, True])
@@ -45,7 +44,7 @@ def test_each_test_finds_a_dependence_that_has_no_correlation_and_one_on_a_categ
     rng = np.random.default_rng(0)
     x = rng.normal(size=600)
     table = pd.DataFrame({"x": x, "y": x**2 + rng.normal(size=600), "still": 1.0})
-    tester = Independence(table.assign(kind=np.where(abs(x) > 1, "far", "near")))
+    tester = IndependenceTester(table.assign(kind=np.where(abs(x) > 1, "far", "near")))
     for test in TESTS:
         assert tester.test(test, "x", "y").p < 1e-3 and tester.test(test, "kind", "y").p < 1e-3
         assert tester.test(test, "x", "still") is None
@@ -53,7 +52,7 @@ def test_each_test_finds_a_dependence_that_has_no_correlation_and_one_on_a_categ
 
 def test_a_rare_level_joins_its_neighbour():
     values = np.array([-2.0] * 3 + [0] * 700 + [1] * 200 + [2] * 97)
-    assert np.bincount(levels(values, ordered=True)).tolist() == [703, 200, 97]
+    assert np.bincount(discretise(values, ordered=True)).tolist() == [703, 200, 97]
 
 
 @pytest.mark.long
@@ -66,23 +65,23 @@ def test_only_the_comparison_within_papers_escapes_a_hidden_quality():
     rng, papers = np.random.default_rng(0), np.repeat(np.arange(2000), 4)
     quality = rng.random(2000)[papers]
     treated = (rng.random(8000) < quality).astype(float)
-    rose, known = (rng.random(8000) < 0.6 * quality).astype(float), rng.normal(size=(8000, 2))
-    adjusted = doubly_robust(rose, treated, known, papers, 0)
-    within = regressed(rose, treated, known, papers, within=True)
+    rose, covariates = (rng.random(8000) < 0.6 * quality).astype(float), rng.normal(size=(8000, 2))
+    adjusted = doubly_robust_effect(rose, treated, covariates, papers, 0)
+    within = ols_effect(rose, treated, covariates, papers, within=True)
     assert adjusted.effect.low > 0.15 and within.low < 0 < within.high
     assert adjusted.bound[0] < adjusted.effect.value < adjusted.bound[1]
 
 
 def test_without_overlap_there_is_no_estimate():
-    known = np.random.default_rng(0).normal(size=(2000, 1))
-    rose, treated = (np.arange(2000) % 2).astype(float), (known[:, 0] > 0).astype(float)
+    covariates = np.random.default_rng(0).normal(size=(2000, 1))
+    rose, treated = (np.arange(2000) % 2).astype(float), (covariates[:, 0] > 0).astype(float)
     with pytest.raises(NotEnoughDataError, match="no overlap"):
-        doubly_robust(rose, treated, known, np.arange(2000), 0)
+        doubly_robust_effect(rose, treated, covariates, np.arange(2000), 0)
 
 
 @pytest.mark.long
 def test_supervision_recovers_the_concepts_and_the_graph_and_its_lack_does_not():
-    supervised, alone = (recovery(100, supervised=own) for own in (True, False))
+    supervised, alone = (recovery(100, supervised=flag) for flag in (True, False))
     assert supervised.correlation > 0.9 and supervised.f1 >= 0.8
     assert alone.correlation < 0.85 and alone.f1 < 0.6
 

@@ -9,10 +9,10 @@ from peerscope import load_predictor
 from peerscope.core.errors import InputError
 from peerscope.evaluation.metrics import plain_auc
 from peerscope.models.reviews import words
+from peerscope.models.reviews.classifiers import pad_reviews
 from peerscope.models.reviews.model import ReviewModel
-from peerscope.models.reviews.panel import seated
 from peerscope.models.reviews.settings import ENCODERS, METHODS, ReviewSettings
-from peerscope.models.reviews.vectors import learn_vectors, read_vectors
+from peerscope.models.reviews.vectors import read_vectors, train_vectors
 from review_helpers import review_rows
 
 
@@ -23,18 +23,20 @@ from review_helpers import review_rows
 @pytest.mark.usefixtures("warm_ranks")
 def test_each_model_learns_a_planted_signal_and_predicts_the_same_once_saved(tmp_path, method):
     epochs = 9 if method == "xlnet" else 18  # About 300 steps each.
-    own = {"encoder": f"random:{method}", "epochs": epochs} if method in ENCODERS else {}
-    model = ReviewModel(method, ReviewSettings(**own), root=tmp_path).fit(review_rows(150))
+    options = {"encoder": f"random:{method}", "epochs": epochs} if method in ENCODERS else {}
+    model = ReviewModel(method, ReviewSettings(**options), root=tmp_path).fit(review_rows(150))
     model.save(tmp_path / "saved")
     loaded, test = load_predictor(tmp_path / "saved"), review_rows(45, seed=1)
     inputs = test[["paper_id", "text"]]
-    chances, decisions = loaded.score_chances(inputs), loaded.predict(inputs)
-    assert (chances.argmax(axis=1) == test["score_class"]).mean() > 0.9
+    probabilities, decisions = loaded.score_chances(inputs), loaded.predict(inputs)
+    assert (probabilities.argmax(axis=1) == test["score_class"]).mean() > 0.9
     assert plain_auc(test["label"].to_numpy(), decisions) > 0.95
-    np.testing.assert_allclose(model.score_chances(inputs), chances, atol=0.02 if own else 1e-6)
+    np.testing.assert_allclose(
+        model.score_chances(inputs), probabilities, atol=0.02 if options else 1e-6
+    )
     alone = loaded.predict(inputs[inputs["paper_id"] == "p1-4"])
     np.testing.assert_allclose(
-        alone, decisions[test["paper_id"] == "p1-4"], atol=0.02 if own else 1e-5
+        alone, decisions[test["paper_id"] == "p1-4"], atol=0.02 if options else 1e-5
     )
     assert {p.suffix for p in (tmp_path / "saved").rglob("*.*")} <= {
         ".json",
@@ -43,8 +45,8 @@ def test_each_model_learns_a_planted_signal_and_predicts_the_same_once_saved(tmp
     }
 
 
-def test_the_decision_model_learns_from_chances_that_are_out_of_fold():
-    """Texts that tell nothing can be learnt by heart, and true ratings would give the decision."""
+def test_the_decision_model_learns_from_probabilities_that_are_out_of_fold():
+    """Uninformative texts can be memorised, and true ratings would give the decision."""
     training = review_rows(240)
     training["text"] = training["text"].sample(frac=1, random_state=0).to_numpy()
     model = ReviewModel("words", ReviewSettings()).fit(training)
@@ -54,13 +56,13 @@ def test_the_decision_model_learns_from_chances_that_are_out_of_fold():
 def test_the_three_paddings_and_a_seventh_review():
     two = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0]])
     for padding, filler in (("average", [0.5, 0, 0.5, 0]), ("half", [0.5] * 4), ("zero", [0] * 4)):
-        assert seated(two, padding).tolist() == [*two.tolist(), *[filler] * 4]
+        assert pad_reviews(two, padding).tolist() == [*two.tolist(), *[filler] * 4]
     seven = np.vstack([np.full((5, 4), 0.25), two])
-    assert seated(seven, "zero").tolist() == [*[[0.25] * 4] * 5, [0.5, 0, 0.5, 0]]
+    assert pad_reviews(seven, "zero").tolist() == [*[[0.25] * 4] * 5, [0.5, 0, 0.5, 0]]
 
 
 def test_words_that_keep_the_same_company_get_near_vectors():
-    vectors = learn_vectors([[1, 2, 3], [1, 4, 3], [5, 6, 7]] * 20, 8, seed=0)
+    vectors = train_vectors([[1, 2, 3], [1, 4, 3], [5, 6, 7]] * 20, 8, seed=0)
     assert (
         vectors[2] @ vectors[4] > 0.9 * vectors[2] @ vectors[2] > 3 * abs(vectors[2] @ vectors[6])
     )
@@ -133,6 +135,6 @@ def test_a_word_counts_by_the_part_that_it_stands_in(tmp_path):
 def test_a_model_that_was_saved_with_fewer_members_predicts_as_it_did(tmp_path, monkeypatch):
     train, test = review_rows(40), review_rows(10, 1)
     with monkeypatch.context() as patch:
-        patch.setitem(words._OF_EXCERPTS, "words", ())
+        patch.setitem(words._EXCERPT_VIEWS, "words", ())
         (earlier := ReviewModel("words", ReviewSettings()).fit(train)).save(tmp_path)
     assert load_predictor(tmp_path).predict(test) == pytest.approx(earlier.predict(test))

@@ -1,68 +1,140 @@
-"""The small model of `advise`: chances from ratings, and guidance, in JSON."""
+"""The small JSON model of `advise` holds probabilities of a rise and of acceptance, and guidance.
 
-from collections.abc import Sequence
+A rating's meaning moves with the year, so an acceptance curve never reads its value. It reads the
+rank of the panel's mean among the cycle's papers, the ranks of its ratings among the cycle's
+reviews, and the share of the ratings that are in favour. A panel is one paper's ratings.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from statistics import NormalDist, fmean
 from typing import Literal, Self
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from peerscope.core import atomic
 from peerscope.core.config import Config
 from peerscope.core.errors import InputError
 from peerscope.core.formats import require_known_format
 from peerscope.core.workspace import Workspace
-from peerscope.features.ratings import RATINGS, RatingScale, rating_design
-from peerscope.models.acceptance_chances import AcceptanceChances
+from peerscope.features.ratings import RATINGS, RatingScale, mid_ranks, rating_design
 
 SHIPPED = Path(__file__).with_name("advice_model.json")
 FORMAT = 2
 ADVICE = "advice"
-"""Where the card of a candidate of the rebuttal study holds one, from the same threads."""
+"""A rebuttal candidate's card holds, under this key, an advice model of the same threads."""
+RatingStage = Literal["first", "final"]
+FINAL_AMONG_FIRST = "final among first"
+"""This curve is for final ratings in a cycle of which only the first ones were counted."""
 
 
-class Logistic(Config):
+class RatingDistribution(Config):
+    """It counts a cycle's papers by their mean rating, and its reviews by their rating."""
+
+    means: dict[float, int]
+    ratings: dict[float, int]
+
+    @classmethod
+    def from_panels(cls, panels: Iterable[Sequence[float]]) -> Self:
+        panels = list(panels)
+        means = Counter(map(_mean, panels))
+        ratings = Counter(rating for panel in panels for rating in panel)
+        return cls(means=dict(sorted(means.items())), ratings=dict(sorted(ratings.items())))
+
+    @property
+    def papers(self) -> int:
+        return sum(self.means.values())
+
+    def design(self, panel: Sequence[float], accept_from: float) -> list[float]:
+        """Return the three inputs of a curve. None of them falls when a rating rises."""
+        return [
+            _normal_score(_mean(panel), self.means),
+            fmean(_normal_score(rating, self.ratings) for rating in panel),
+            fmean(rating >= accept_from for rating in panel),
+        ]
+
+
+class AcceptanceCurve(Config):
+    """It is a logistic regression of the decisions of `venues` on `RatingDistribution.design`."""
+
+    intercept: float
+    slopes: tuple[float, float, float]
+    venues: tuple[str, ...]
+
+    def predict_proba(self, design: Sequence[float]) -> float:
+        return 1 / (1 + math.exp(-self.intercept - float(np.dot(self.slopes, design))))
+
+
+class CycleRatings(Config):
+    """It holds one venue's ratings, with curves if enough of its decisions are known."""
+
+    scale: tuple[float, ...]
+    accept_from: float
+    distributions: dict[RatingStage, RatingDistribution]
+    curves: dict[RatingStage, AcceptanceCurve] = Field(default_factory=dict)
+
+
+class AcceptanceModel(Config):
+    """It gives the share accepted among all papers of a given rank, withdrawn ones included."""
+
+    cycles: dict[str, CycleRatings]
+    curves: dict[str, AcceptanceCurve]
+    """For each stage, these serve a cycle whose decisions are not known."""
+    n: int
+    auc: tuple[float, float, float]
+    """It is measured on held-out papers, and comes with its 95% interval."""
+    errors: dict[str, dict[str, float]]
+    """By stage and held-out venue, this is the mean error over panels, weighted by papers."""
+
+
+class LogisticModel(Config):
+    """It holds a logistic regression, and its AUC on held-out papers with the 95% interval."""
+
     intercept: float
     slopes: tuple[float, ...]
     n: int
     auc: tuple[float, float, float]
-    """On held-out papers, with its 95% interval."""
 
-    def chances(self, design: NDArray[np.float64]) -> list[float]:
+    def predict_proba(self, design: NDArray[np.float64]) -> list[float]:
         logits = design @ np.array(self.slopes) + self.intercept
-        return [float(chance) for chance in 1 / (1 + np.exp(-logits))]
+        return [float(probability) for probability in 1 / (1 + np.exp(-logits))]
 
 
 class Guidance(Config):
+    """It holds a choice in a rebuttal that passed every check, and its effect with an interval."""
+
     choice: str
     wording: str
     size: float
-    """What it adds to the chance of a rise: the smaller of the two designs' estimates."""
+    """The choice adds this to the probability of a rise, by the smaller of two estimates."""
     low: float
     high: float
 
 
 class AdviceModel(Config):
+    """An `AdviceModel` holds all that `advise` needs. Its `command` refits it."""
+
     format: Literal[1, 2] = 1
-    """A model of format 1 learnt from the ratings' numbers, and one of 2 from their places."""
     command: str
-    """Refits it."""
     venues: tuple[str, ...]
     synthetic: bool
-    rise: Logistic
-    """Of an answered review, from `rating_design`."""
-    acceptance: AcceptanceChances | Logistic
+    rise: LogisticModel
+    """It predicts from `rating_design` whether an answered review's rating rises."""
+    acceptance: AcceptanceModel | LogisticModel
     """Format 1 has a regression on `panel_design`, of the papers that were not withdrawn."""
     guidance: tuple[Guidance, ...]
     not_shown: tuple[str, ...]
-    """The choices that were tried, and did not pass."""
+    """These choices were tested, and did not pass."""
 
     @model_validator(mode="after")
-    def _fits_the_designs(self) -> Self:
+    def _check_slope_counts(self) -> Self:
         fits = len(self.rise.slopes) == rating_design({name: [1] for name in RATINGS}).size
-        if isinstance(self.acceptance, Logistic):
+        if isinstance(self.acceptance, LogisticModel):
             fits &= len(self.acceptance.slopes) == panel_design([[1]]).size
         if not fits:
             raise ValueError("the slopes don't fit the ratings")
@@ -70,11 +142,10 @@ class AdviceModel(Config):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """From its own file, or a candidate's folder."""
+        """Read the model from its JSON file, or from the card in a candidate's folder."""
+        file = path / "card.json" if path.is_dir() else path
         try:
-            values = dict(
-                orjson.loads((path / "card.json" if path.is_dir() else path).read_bytes())
-            )
+            values = dict(orjson.loads(file.read_bytes()))
             values = dict(values["details"][ADVICE]) if path.is_dir() else values
         except (ValueError, TypeError, KeyError, FileNotFoundError):
             values = {}
@@ -86,10 +157,11 @@ class AdviceModel(Config):
 
     @property
     def reads_places(self) -> bool:
+        """Format 2 reads a rating by its place on the scale, and format 1 by its value."""
         return self.format > 1
 
-    def reads(self, ratings: Sequence[float], scale: RatingScale) -> list[float]:
-        """Return the ratings as this model learnt to read them."""
+    def convert_ratings(self, ratings: Sequence[float], scale: RatingScale) -> list[float]:
+        """Return the ratings in the form that this model was trained on."""
         convert = scale.on_reference if self.reads_places else scale.at_face_value
         return [float(rating) for rating in convert(ratings)]
 
@@ -97,16 +169,27 @@ class AdviceModel(Config):
         atomic.write_bytes(path, self.model_dump_json().encode() + b"\n")
 
 
-def shipped_chances() -> AcceptanceChances:
-    chances = AdviceModel.read(SHIPPED).acceptance
-    assert isinstance(chances, AcceptanceChances)
-    return chances
+def shipped_acceptance_model() -> AcceptanceModel:
+    model = AdviceModel.read(SHIPPED).acceptance
+    assert isinstance(model, AcceptanceModel)
+    return model
 
 
-def own_model_path(workspace: Workspace) -> Path:
+def custom_advice_path(workspace: Workspace) -> Path:
     return workspace.root / "models" / "advise.json"
 
 
 def panel_design(panels: Sequence[Sequence[float]]) -> NDArray[np.float64]:
-    """Each paper's mean and median rating, on the reference scale."""
+    """Return each panel's mean and median. The ratings must be on the reference scale."""
     return np.array([[np.mean(panel), np.median(panel)] for panel in panels], float)
+
+
+def _mean(panel: Sequence[float]) -> float:
+    return round(fmean(panel), 2)
+
+
+def _normal_score(value: float, counts: Mapping[float, int]) -> float:
+    """Return the normal quantile of the value's mid-rank."""
+    values = sorted(value for value, count in counts.items() if count)
+    ranks = mid_ranks(np.array([counts[value] for value in values]))
+    return NormalDist().inv_cdf(float(np.interp(value, values, ranks)))

@@ -1,166 +1,205 @@
-"""From a table's columns to a matrix: numbers, words, n-grams or an embedding."""
+"""Encodings turn a table's columns into a matrix of numbers, words, n-grams or embeddings."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils import murmurhash3_32
 
 from peerscope.features.wording import PROSE_TOKENS, real_words, without_formulas
 from peerscope.models import MOST_DEVIATIONS
-from peerscope.models.ngrams import COLUMNS, Bags, vectorizer
 from peerscope.models.training import log_scale
 
-_MOST_WORDS = 50_000
-_MOST_NGRAMS = 200_000
+Params = dict[str, Any]
+WORD_TOKENS = r"\w[\w']*|[?!]"
 _ABSTRACT_TOKENS = r"[a-z]+|\d+|[^\w\s]"
+_HASH_SIZE, _MAX_WORDS, _MAX_NGRAMS = 2**21, 50_000, 200_000
+
+
+class NgramCache:
+    """A study's models share this cache of hashed n-grams, so each text is tokenised once.
+
+    Hashing needs no vocabulary, so nothing leaks between train and test sets.
+    """
+
+    def __init__(self) -> None:
+        self._rows: dict[tuple[object, ...], dict[int, np.ndarray]] = {}
+        self._lock = threading.Lock()
+
+    def __deepcopy__(self, memo: object) -> "NgramCache":
+        return self
+
+    def transform(
+        self,
+        texts: Sequence[str],
+        max_n: int,
+        token_pattern: str = WORD_TOKENS,
+        preprocess: Callable[[str], str] = str,
+    ) -> Any:
+        """Return a sparse binary matrix of which n-grams, up to `max_n` tokens, each text has."""
+        with self._lock:
+            cached = self._rows.setdefault((max_n, token_pattern, preprocess), {})
+            if new := {hash(text): text for text in texts if hash(text) not in cached}:
+                hashed = _vectorizer(max_n, token_pattern).transform(map(preprocess, new.values()))
+                cached |= zip(new, np.split(hashed.indices, hashed.indptr[1:-1]), strict=True)
+            rows = [cached[hash(text)] for text in texts]
+        indices, indptr = np.concatenate(rows), np.cumsum([0, *map(len, rows)], dtype=np.int32)
+        ones = np.ones(len(indices), np.float32)
+        return sparse.csr_array((ones, indices, indptr), (len(rows), _HASH_SIZE))
 
 
 class Encoding(ABC):
+    """An encoding is a transformer whose caller keeps the fitted parameters, to save as JSON."""
+
     penalties: tuple[float, ...]
-    """The strengths of a regression's L2 penalty that suit the matrix."""
+    """A regression on the matrix should try these strengths of its L2 penalty."""
 
     def __init__(self, columns: Sequence[str]) -> None:
         self.columns = list(columns)
 
-    @abstractmethod
-    def learn(self, training: pd.DataFrame) -> dict[str, Any]:
-        """What `matrix` needs to know, with the `names` of its columns."""
+    def fit_params(self, training: pd.DataFrame) -> Params:
+        """Return the parameters that `transform` needs, with the `names` of its output columns."""
+        return {"names": []}
 
     @abstractmethod
-    def matrix(self, frame: pd.DataFrame, learnt: dict[str, Any]) -> Any: ...
-
-    def name_terms(self, training: pd.DataFrame, member: dict[str, Any], shown: int) -> None:
-        """Name the `shown` highest and lowest of a member's slopes, if `learn` gave no names."""
-        return
+    def transform(self, frame: pd.DataFrame, params: Params) -> Any: ...
 
 
-class Numbers(Encoding):
-    """On a log scale, standardised, and capped, so that one odd value can't decide a paper."""
+class NumberEncoding(Encoding):
+    """Numbers are log-scaled, standardised and clipped, so that no outlier can decide a paper."""
 
     penalties = (300.0, 1000.0, 3000.0)
 
-    def learn(self, training: pd.DataFrame) -> dict[str, Any]:
+    def fit_params(self, training: pd.DataFrame) -> Params:
         values = log_scale(training, self.columns)
-        spread = np.nanstd(values, axis=0)
-        return {
-            "names": self.columns,
-            "centres": np.nanmean(values, axis=0).tolist(),
-            "scales": np.where(spread > 1e-9, spread, 1).tolist(),
-        }
+        centres, deviations = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+        scales = np.where(deviations > 1e-9, deviations, 1)
+        return {"names": self.columns, "centres": centres.tolist(), "scales": scales.tolist()}
 
-    def matrix(self, frame: pd.DataFrame, learnt: dict[str, Any]) -> Any:
-        values = (log_scale(frame, self.columns) - learnt["centres"]) / learnt["scales"]
+    def transform(self, frame: pd.DataFrame, params: Params) -> Any:
+        values = (log_scale(frame, self.columns) - params["centres"]) / params["scales"]
         return np.nan_to_num(values).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
 
 
-class Words(Encoding):
-    """TF-IDF with logarithmic counts. Each text is counted once, however often it is asked for."""
+class WordEncoding(Encoding):
+    """Words are weighted by TF-IDF with logarithmic counts. Each text's counts are cached."""
 
     penalties = (3.0, 1.0, 0.3)
 
     def __init__(self, columns: Sequence[str]) -> None:
         super().__init__(columns)
         self._ids: dict[bytes, int] = {}
-        self._counted: dict[int, tuple[Any, Any]] = {}
+        self._cache: dict[int, tuple[Any, Any]] = {}
 
-    def learn(self, training: pd.DataFrame) -> dict[str, Any]:
-        counts = self._counts(training)
-        holders = np.bincount(counts.indices, minlength=counts.shape[1])
-        words = list(self._ids)
-        common = np.flatnonzero(holders >= _least_texts(training))
-        kept = sorted(common, key=lambda at: (-holders[at], words[at]))[:_MOST_WORDS]
-        return {
-            "names": [words[at].decode() for at in kept],
-            "rarity": (np.log((1 + len(training)) / (1 + holders[kept])) + 1).tolist(),
-        }
+    def fit_params(self, training: pd.DataFrame) -> Params:
+        counts = self._count_matrix(training)
+        frequency, words = document_frequency(counts), list(self._ids)
+        common = np.flatnonzero(frequency >= _min_document_frequency(training))
+        kept = sorted(common, key=lambda i: (-frequency[i], words[i]))[:_MAX_WORDS]
+        idf = np.log((1 + len(training)) / (1 + frequency[kept])) + 1
+        return {"names": [words[i].decode() for i in kept], "rarity": idf.tolist()}
 
-    def matrix(self, frame: pd.DataFrame, learnt: dict[str, Any]) -> Any:
-        wanted = [self._ids.setdefault(word.encode(), len(self._ids)) for word in learnt["names"]]
-        weights = self._counts(frame)[:, wanted]
-        weights.data = (1 + np.log(weights.data)) * np.asarray(learnt["rarity"])[weights.indices]
-        lengths = np.sqrt((weights * weights).sum(axis=1))
-        weights.data /= np.repeat(lengths, np.diff(weights.indptr))
-        return weights
+    def transform(self, frame: pd.DataFrame, params: Params) -> Any:
+        ids = [self._ids.setdefault(word.encode(), len(self._ids)) for word in params["names"]]
+        tfidf = self._count_matrix(frame)[:, ids]
+        tfidf.data = (1 + np.log(tfidf.data)) * np.asarray(params["rarity"])[tfidf.indices]
+        norms = np.sqrt((tfidf * tfidf).sum(axis=1))
+        tfidf.data /= np.repeat(norms, np.diff(tfidf.indptr))
+        return tfidf
 
-    def _counts(self, frame: pd.DataFrame) -> Any:
-        rows = [self._count(text) for text in frame[self.columns[0]].fillna("")]
+    def _count_matrix(self, frame: pd.DataFrame) -> Any:
+        rows = [self._count_words(text) for text in frame[self.columns[0]].fillna("")]
         ids, counts = (np.concatenate(part) for part in zip(*rows, strict=True))
-        starts = np.cumsum([0, *(len(own) for own, _ in rows)]).astype(np.int32)
-        return sparse.csr_array((counts.astype(float), ids, starts), (len(rows), len(self._ids)))
+        indptr = np.cumsum([0, *(len(row_ids) for row_ids, _ in rows)]).astype(np.int32)
+        return sparse.csr_array((counts.astype(float), ids, indptr), (len(rows), len(self._ids)))
 
-    def _count(self, text: str) -> tuple[Any, Any]:
-        if (key := hash(text)) not in self._counted:
-            tally = Counter(real_words(without_formulas(text)))
-            ids = [self._ids.setdefault(word, len(self._ids)) for word in tally]
-            self._counted[key] = np.array(ids, np.int32), np.array(list(tally.values()), np.int32)
-        return self._counted[key]
+    def _count_words(self, text: str) -> tuple[Any, Any]:
+        if (key := hash(text)) not in self._cache:
+            counts = Counter(real_words(without_formulas(text)))
+            ids = [self._ids.setdefault(word, len(self._ids)) for word in counts]
+            self._cache[key] = np.array(ids, np.int32), np.array(list(counts.values()), np.int32)
+        return self._cache[key]
 
 
-class Ngrams(Encoding):
-    """Whether a text has each run of words and punctuation marks, scaled to unit length.
+class NgramEncoding(Encoding):
+    """It flags which n-grams of words and punctuation a text has, and scales rows to unit length.
 
-    A body gives pairs, in which the common ones say most: they show how the paper is written. An
-    abstract gives triples too, each weighted by its rarity.
+    A body gives bigrams without IDF weights, since the common ones show how the paper is written.
+    An abstract gives trigrams too, and its n-grams are weighted by their IDF.
     """
 
-    def __init__(self, columns: Sequence[str], bags: Bags) -> None:
+    def __init__(self, columns: Sequence[str], ngrams: NgramCache) -> None:
         super().__init__(columns)
-        self._bags, self._is_abstract = bags, "abstract" in columns
-        self._runs = (3, _ABSTRACT_TOKENS) if self._is_abstract else (2, PROSE_TOKENS)
+        self._ngrams, self._is_abstract = ngrams, "abstract" in columns
+        self._options = (3, _ABSTRACT_TOKENS) if self._is_abstract else (2, PROSE_TOKENS)
         self.penalties = (1.0, 5.0) if self._is_abstract else (1.0,)
 
-    def learn(self, training: pd.DataFrame) -> dict[str, Any]:
-        holders = np.bincount(self._bag(training).indices, minlength=COLUMNS)
-        common = np.flatnonzero(holders >= _least_texts(training))
-        kept = np.sort(common[np.argsort(-holders[common], kind="stable")[:_MOST_NGRAMS]])
-        learnt = {"names": [], "columns": kept.tolist()}
+    def fit_params(self, training: pd.DataFrame) -> Params:
+        frequency = document_frequency(self._ngram_matrix(training))
+        common = np.flatnonzero(frequency >= _min_document_frequency(training))
+        kept = np.sort(common[np.argsort(-frequency[common], kind="stable")[:_MAX_NGRAMS]])
+        params = {"names": [], "columns": kept.tolist()}
         if self._is_abstract:
-            rarity = np.log((1 + len(training)) / (1 + holders[kept])) + 1
-            learnt["rarity"] = rarity.round(3).tolist()
-        return learnt
+            idf = np.log((1 + len(training)) / (1 + frequency[kept])) + 1
+            params["rarity"] = idf.round(3).tolist()
+        return params
 
-    def matrix(self, frame: pd.DataFrame, learnt: dict[str, Any]) -> Any:
-        bag = self._bag(frame)[:, learnt["columns"]]
-        if "rarity" in learnt:
-            bag.data = np.asarray(learnt["rarity"], np.float32)[bag.indices]
-        return normalize(bag, copy=False) if bag.shape[1] else bag
+    def transform(self, frame: pd.DataFrame, params: Params) -> Any:
+        matrix = self._ngram_matrix(frame)[:, params["columns"]]
+        if "rarity" in params:
+            matrix.data = np.asarray(params["rarity"], np.float32)[matrix.indices]
+        return normalize(matrix, copy=False) if matrix.shape[1] else matrix
 
-    def name_terms(self, training: pd.DataFrame, member: dict[str, Any], shown: int) -> None:
-        """The columns are hashes, so each name is looked up in a text that has it."""
-        order, bag = np.argsort(member["slopes"]), self._bag(training)
-        ends = np.unique([*order[:shown], *order[-shown:]])
-        columns = np.asarray(member["columns"])[ends]
-        holders = training.iloc[np.unique(bag[:, columns].toarray().argmax(axis=0))]
-        ngrams_of = vectorizer(*self._runs).build_analyzer()
-        texts = map(without_formulas, self._texts(holders))
-        ngrams = {ngram for text in texts for ngram in ngrams_of(text)}
-        names = {abs(murmurhash3_32(ngram)) % COLUMNS: ngram for ngram in sorted(ngrams)}
-        member["names"] = [names[column] for column in columns]
-        member["named_slopes"] = [member["slopes"][at] for at in ends]
+    def name_top_terms(self, training: pd.DataFrame, params: Params, count: int) -> None:
+        """Add the n-grams with the `count` highest and lowest slopes to `params`."""
+        order, matrix = np.argsort(params["slopes"]), self._ngram_matrix(training)
+        top = np.unique([*order[:count], *order[-count:]])
+        columns = np.asarray(params["columns"])[top]
+        # The columns are hashes, so each n-gram is looked up in a text that has it.
+        examples = training.iloc[np.unique(matrix[:, columns].toarray().argmax(axis=0))]
+        analyzer = _vectorizer(*self._options).build_analyzer()
+        texts = map(without_formulas, examples[self.columns[0]].fillna(""))
+        ngrams = {ngram for text in texts for ngram in analyzer(text)}
+        names = {abs(murmurhash3_32(ngram)) % _HASH_SIZE: ngram for ngram in sorted(ngrams)}
+        params["names"] = [names[column] for column in columns]
+        params["named_slopes"] = [params["slopes"][i] for i in top]
 
-    def _bag(self, frame: pd.DataFrame) -> Any:
-        return self._bags.of(self._texts(frame), *self._runs, without_formulas)
-
-    def _texts(self, frame: pd.DataFrame) -> list[str]:
-        return list(frame[self.columns[0]].fillna(""))
+    def _ngram_matrix(self, frame: pd.DataFrame) -> Any:
+        texts = list(frame[self.columns[0]].fillna(""))
+        return self._ngrams.transform(texts, *self._options, without_formulas)
 
 
-class Embedding(Encoding):
+class EmbeddingEncoding(Encoding):
+    """A column of embedding vectors is stacked into a matrix as it is."""
+
     penalties = (3.0, 30.0)
 
-    def learn(self, training: pd.DataFrame) -> dict[str, Any]:
-        return {"names": []}
-
-    def matrix(self, frame: pd.DataFrame, learnt: dict[str, Any]) -> Any:
+    def transform(self, frame: pd.DataFrame, params: Params) -> Any:
         return np.vstack(list(frame[self.columns[0]]))
 
 
-def _least_texts(training: pd.DataFrame) -> int:
-    """Return how many of these texts must have a word for it to count."""
+def document_frequency(matrix: Any) -> np.ndarray:
+    """Return how many rows of a CSR matrix have each column."""
+    return np.bincount(matrix.indices, minlength=matrix.shape[1])
+
+
+def _min_document_frequency(training: pd.DataFrame) -> int:
     return min(5, 1 + len(training) // 50)
+
+
+def _vectorizer(max_n: int, token_pattern: str) -> HashingVectorizer:
+    return HashingVectorizer(
+        token_pattern=token_pattern,
+        ngram_range=(1, max_n),
+        n_features=_HASH_SIZE,
+        alternate_sign=False,
+        norm=None,
+        dtype=np.float32,
+    )

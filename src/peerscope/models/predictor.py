@@ -1,9 +1,10 @@
-"""The interface of every model, and the card that travels with a fitted one."""
+"""This module defines the interface of every model, and the model card that is saved with it."""
 
 import copy
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, Self
+from zipfile import BadZipFile
 
 import orjson
 import pandas as pd
@@ -19,24 +20,26 @@ CARD_FORMAT = 1
 
 
 class Card(Config):
+    """A model card records what a fitted model reads, and what it was trained on."""
+
     format: int = CARD_FORMAT
     kind: str
-    """Which class loads the model."""
+    """The kind selects the class that loads the model."""
     method: str
     inputs: tuple[str, ...]
     phase: str
-    """The latest phase among its training inputs; `unknown` if any was and none was `decision`."""
+    """It is the train set's latest phase, or `unknown` if any was and none was `decision`."""
     training_ids: tuple[str, ...]
     base_rate: float
-    """The share of class 1 in training."""
+    """It is the share of class 1 in the train set."""
     training_keys: tuple[str, ...] = ()
-    """Hashes of the training papers' titles and files, to know a resubmission when testing."""
+    """These hashes of the training papers' titles and files reveal resubmissions in a test set."""
     training_sketches: tuple[str, ...] = ()
-    """For each training text, some hashes of its runs of words, in hexadecimal."""
+    """Each training text's sketch holds some hashes of its word n-grams, in hexadecimal."""
     pretraining_ids: tuple[str, ...] = ()
     synthetic: bool = False
     private: bool = False
-    """It says whether the model has learnt from notes that the public can't read."""
+    """It says whether the model was trained on notes that the public can't read."""
     details: dict[str, Any] = Field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
@@ -48,48 +51,84 @@ class Card(Config):
         try:
             values = dict(orjson.loads(path.read_bytes()))
         except (OSError, ValueError, TypeError):
-            raise InputError(
-                f"{folder} is not a saved model: it has no valid {CARD_FILE}."
-            ) from None
+            message = f"{folder} is not a saved model: it has no valid {CARD_FILE}."
+            raise InputError(message) from None
         require_known_format(values, CARD_FORMAT, path)
         return cls.parse(values, str(path))
 
 
 class Predictor(ABC):
-    """A model from rows of inputs to probabilities. Nothing that it saves is pickled."""
+    """A predictor is a binary classifier of a table's rows. Nothing that it saves is pickled.
+
+    Example:
+        >>> model = load_predictor("my-model")
+        >>> model.predict(test[list(model.card.inputs)])
+        >>> model.fit(train).save("my-new-model")
+    """
 
     card: Card
-    """Set by `fit` and `load`."""
+    """`fit` and `load` set the card."""
     can_refit = True
-    """Whether fitting is cheap enough for the audit to do it again."""
+    """It says whether fitting is cheap enough for the audit to repeat it."""
 
     @abstractmethod
     def fit(self, training: pd.DataFrame) -> Self:
-        """Learn from the inputs' columns and `label`, with `paper_id` and `phase` for the card.
+        """Fit the model in place, and return it.
 
-        Rows that share a value of `group`, if there is one, are never split in validation.
+        Args:
+            training: The input columns and `label`, with `paper_id` and `phase` for the card.
+                Validation never separates rows that share a value of the optional `group`.
         """
 
     @abstractmethod
     def predict(self, inputs: pd.DataFrame) -> Floats:
-        """For each row, the probability of class 1."""
+        """Return each row's probability of class 1.
 
-    def refitted(self, training: pd.DataFrame) -> Self:
-        """A copy that has learnt from other rows, and may keep the settings that this one chose."""
+        Args:
+            inputs: A table with the columns that `card.inputs` names.
+        """
+
+    def save(self, folder: str | Path) -> None:
+        """Write `card.json` and the model's files.
+
+        Args:
+            folder: The folder to write to. It is created if it is missing.
+        """
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        self._write_params(Path(folder))
+        self.card.write(Path(folder))
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Return a saved model of this class. `load_predictor` opens a model of any class.
+
+        Args:
+            folder: A folder that `save` wrote.
+        """
+        card = Card.read(Path(folder))
+        try:
+            model = cls._read_params(Path(folder), card)
+        except (OSError, ValueError, KeyError, TypeError, BadZipFile) as error:
+            reason = f"{type(error).__name__}: {error}"
+            raise InputError(f"The model in {folder} can't be loaded: {reason}") from None
+        model.card = card
+        return model
+
+    def fit_copy(self, training: pd.DataFrame) -> Self:
+        """Return a copy fitted on other rows. It may reuse this model's tuned hyperparameters."""
         return copy.deepcopy(self).fit(training)
 
-    def truncated(self, inputs: pd.DataFrame) -> list[int]:
-        """For each row, how many tokens of its text the model has no room for."""
+    def count_truncated_tokens(self, inputs: pd.DataFrame) -> list[int]:
+        """Return how many tokens of each row's text lie beyond the model's maximum length."""
         return [0] * len(inputs)
 
     def explanation(self) -> dict[str, pd.DataFrame]:
-        """Tables of what the model has learnt, by name."""
+        """Return named tables that describe the fitted parameters."""
         return {}
 
-    @abstractmethod
-    def save(self, folder: str | Path) -> None:
-        """Write `card.json` and the model's own files."""
+    def _write_params(self, folder: Path) -> None:
+        raise NotImplementedError
 
     @classmethod
-    @abstractmethod
-    def load(cls, folder: str | Path) -> Self: ...
+    def _read_params(cls, folder: Path, card: Card) -> Self:
+        raise NotImplementedError

@@ -1,7 +1,8 @@
-"""Linear models on numbers, on a text and on an embedding, and a weighted sum of their scores."""
+"""A stack fits linear models on numbers, a text and an embedding, and blends their scores."""
 
 import copy
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,31 +12,31 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from peerscope.core.errors import InputError, NotEnoughDataError
+from peerscope.core.errors import NotEnoughDataError
 from peerscope.evaluation.metrics import Floats
-from peerscope.models.encodings import Embedding, Encoding, Ngrams, Numbers, Words
+from peerscope.models import encodings
+from peerscope.models.encodings import Encoding, NgramCache, Params
 from peerscope.models.methods import TEXTS, WORDS, embedding_of
-from peerscope.models.ngrams import Bags
 from peerscope.models.predictor import Card, Predictor
-from peerscope.models.targets import calibration, centred_by_venue, rating_target
+from peerscope.models.targets import centre_by_venue, fit_calibration, rating_target
 from peerscope.models.training import (
-    Folds,
-    card_for,
+    build_card,
     folds_by_year,
     mean_auc,
     one_thread,
+    out_of_fold_scores,
     require_inputs,
 )
 
 KIND = "stack"
 _FILE = "model.json"
-_TERMS_SHOWN = 12
-_LEAST_WEIGHT = 1e-3
+_TOP_TERMS = 12
+_MIN_WEIGHT = 1e-3
 """Even a member that failed validation still ranks the papers, when it is the only one."""
 
 
 class Stack(Predictor):
-    """It has a member for each kind of input that it is given.
+    """A stack is an ensemble with one member for each kind of input that it is given.
 
     A member is a ridge regression on the papers' mean ratings, or for the method `words` a logistic
     regression on their decisions. Cross-validation chooses its penalty. The members' out-of-fold
@@ -43,113 +44,106 @@ class Stack(Predictor):
     """
 
     def __init__(
-        self, method: str, inputs: Sequence[str], seed: int = 0, bags: Bags | None = None
+        self, method: str, inputs: Sequence[str], seed: int = 0, ngrams: NgramCache | None = None
     ) -> None:
         self._method, self._inputs, self._seed = method, tuple(inputs), seed
-        self._bags = bags or Bags()
+        self._ngrams = ngrams or NgramCache()
         self._encodings: dict[str, Encoding] = {}
-        self._members: dict[str, dict[str, Any]] = {}
+        self._members: dict[str, Params] = {}
         self._intercept = 0.0
 
     def fit(self, training: pd.DataFrame) -> Self:
         used = [name for name in self._inputs if training[name].notna().any()]
-        self._encodings = self._encodings_of(used, single_words=self._method == WORDS)
-        labels, folds = training["label"].to_numpy(int), folds_by_year(training, self._seed)
+        self._encodings = self._build_encodings(used, single_words=self._method == WORDS)
+        labels, splits = training["label"].to_numpy(int), folds_by_year(training, self._seed)
         target, self._members = self._target(training), {}
         scores = np.zeros((len(labels), len(self._encodings)))
         with one_thread():
-            for at, (name, encoding) in enumerate(self._encodings.items()):
-                matrix = encoding.matrix(training, learnt := encoding.learn(training))
+            for i, (name, encoding) in enumerate(self._encodings.items()):
+                matrix = encoding.transform(training, params := encoding.fit_params(training))
                 if not matrix.shape[1]:
                     raise NotEnoughDataError("The training texts have no words in common.")
-                tried = {p: self._out_of_fold(matrix, target, p, folds) for p in encoding.penalties}
-                aucs = {p: mean_auc(labels, held_out, folds) for p, held_out in tried.items()}
+                validate = partial(out_of_fold_scores, matrix, target, splits, predict=_score)
+                trials = {p: validate(partial(self._fit_linear, p)) for p in encoding.penalties}
+                aucs = {p: mean_auc(labels, trial, splits) for p, trial in trials.items()}
                 penalty = max(aucs, key=aucs.__getitem__)
-                scores[:, at] = tried[penalty]
-                self._members[name] = learnt | self._regression(matrix, target, penalty)
+                scores[:, i] = trials[penalty]
+                self._members[name] = params | self._fit_linear(penalty, matrix, target)
                 self._members[name] |= {"penalty": penalty, "validation_auc": aucs[penalty]}
-                encoding.name_terms(training, self._members[name], _TERMS_SHOWN)
-        centred = np.column_stack([centred_by_venue(member, training) for member in scores.T])
+                if isinstance(encoding, encodings.NgramEncoding):
+                    encoding.name_top_terms(training, self._members[name], _TOP_TERMS)
+        centred = np.column_stack([centre_by_venue(member, training) for member in scores.T])
         blend = Ridge(1.0, positive=True).fit(centred, rating_target(training))
-        weights = np.maximum(blend.coef_, _LEAST_WEIGHT)
-        self._intercept, slope = calibration(scores @ weights, training)
+        weights = np.maximum(blend.coef_, _MIN_WEIGHT)
+        self._intercept, slope = fit_calibration(scores @ weights, training)
         for member, weight in zip(self._members.values(), slope * weights, strict=True):
             member["weight"] = float(weight)
-        details = {"seed": self._seed, "validation_auc": mean_auc(labels, scores @ weights, folds)}
-        self.card = card_for(KIND, self._method, used, training, **details)
+        details = {"seed": self._seed, "validation_auc": mean_auc(labels, scores @ weights, splits)}
+        self.card = build_card(KIND, self._method, used, training, **details)
         return self
 
-    def refitted(self, training: pd.DataFrame) -> Self:
-        other, target = copy.copy(self), self._target(training)
-        other._members = {}
+    def fit_copy(self, training: pd.DataFrame) -> Self:
+        clone, target = copy.copy(self), self._target(training)
+        clone._members = {}
         with one_thread():
             for name, encoding in self._encodings.items():
-                matrix = encoding.matrix(training, learnt := encoding.learn(training))
-                before = self._members[name]
-                fitted = self._regression(matrix, target, before["penalty"])
-                other._members[name] = before | learnt | fitted
-        return other
+                matrix = encoding.transform(training, params := encoding.fit_params(training))
+                linear = self._fit_linear(self._members[name]["penalty"], matrix, target)
+                clone._members[name] = self._members[name] | params | linear
+        return clone
 
     def predict(self, inputs: pd.DataFrame) -> Floats:
         require_inputs(self.card, inputs)
-        total = np.full(len(inputs), self._intercept)
+        logits = np.full(len(inputs), self._intercept)
         for name, member in self._members.items() if len(inputs) else ():
-            matrix = self._encodings[name].matrix(inputs, member)
-            total += member["weight"] * (matrix @ np.array(member["slopes"]) + member["intercept"])
-        return np.asarray(expit(total))
+            matrix = self._encodings[name].transform(inputs, member)
+            logits += member["weight"] * _score(member, matrix)
+        return np.asarray(expit(logits))
 
     def explanation(self) -> dict[str, pd.DataFrame]:
-        members = [(name, m["validation_auc"], m["weight"]) for name, m in self._members.items()]
-        terms = []
+        members, terms = [], []
         for name, member in self._members.items():
-            slopes = member.get("named_slopes", member["slopes"])
+            members.append((name, member["validation_auc"], member["weight"]))
+            slopes: Any = member.get("named_slopes", member["slopes"])
             ranked = sorted(zip(slopes, member["names"], strict=False), reverse=True)
-            ends = dict.fromkeys([*ranked[:_TERMS_SHOWN], *ranked[-_TERMS_SHOWN:]])
-            terms += [(name, term, slope) for slope, term in ends]
+            top = dict.fromkeys([*ranked[:_TOP_TERMS], *ranked[-_TOP_TERMS:]])
+            terms += [(name, term, slope) for slope, term in top]
         return {
             "members": pd.DataFrame(members, columns=["member", "validation_auc", "weight"]),
             "terms": pd.DataFrame(terms, columns=["member", "term", "slope"]),
         }
 
-    def save(self, folder: str | Path) -> None:
-        Path(folder).mkdir(parents=True, exist_ok=True)
+    def _write_params(self, folder: Path) -> None:
         content = {"intercept": self._intercept, "members": self._members}
-        (Path(folder) / _FILE).write_bytes(orjson.dumps(content))
-        self.card.write(Path(folder))
+        (folder / _FILE).write_bytes(orjson.dumps(content))
 
     @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        card = Card.read(Path(folder))
+    def _read_params(cls, folder: Path, card: Card) -> Self:
         model = cls(card.method, card.inputs, card.details.get("seed", 0))
-        try:
-            content = orjson.loads((Path(folder) / _FILE).read_bytes())
-            model._intercept, members = content["intercept"], content["members"]
-            model._encodings = model._encodings_of(card.inputs, single_words="words" in members)
-            model._members = {name: members[name] for name in model._encodings}
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"The model in {folder} can't be loaded: {error!r}") from None
-        model.card = card
+        content = orjson.loads((folder / _FILE).read_bytes())
+        model._intercept, members = content["intercept"], content["members"]
+        model._encodings = model._build_encodings(card.inputs, single_words="words" in members)
+        model._members = {name: members[name] for name in model._encodings}
         return model
 
-    def _encodings_of(self, inputs: Sequence[str], single_words: bool) -> dict[str, Encoding]:
+    def _build_encodings(self, inputs: Sequence[str], single_words: bool) -> dict[str, Encoding]:
         texts = [name for name in inputs if name in TEXTS]
         vectors = [name for name in inputs if name in map(embedding_of, TEXTS)]
-        found: dict[str, Encoding] = {
-            "numbers": Numbers([name for name in inputs if name not in texts + vectors])
-        }
+        numbers = [name for name in inputs if name not in texts + vectors]
+        by_member: dict[str, Encoding] = {"numbers": encodings.NumberEncoding(numbers)}
         if single_words:
-            found["words"] = Words(texts)
+            by_member["words"] = encodings.WordEncoding(texts)
         else:
-            found["phrases"] = Ngrams(texts, self._bags)
-        found["embedding"] = Embedding(vectors)
-        return {name: encoding for name, encoding in found.items() if encoding.columns}
+            by_member["phrases"] = encodings.NgramEncoding(texts, self._ngrams)
+        by_member["embedding"] = encodings.EmbeddingEncoding(vectors)
+        return {name: encoding for name, encoding in by_member.items() if encoding.columns}
 
     def _target(self, training: pd.DataFrame) -> Floats:
         if self._method == WORDS:
             return training["label"].to_numpy(float)
         return rating_target(training)
 
-    def _regression(self, matrix: Any, target: Floats, penalty: float) -> dict[str, Any]:
+    def _fit_linear(self, penalty: float, matrix: Any, target: Floats) -> Params:
         if self._method == WORDS:
             model = LogisticRegression(C=1 / penalty, max_iter=1000).fit(matrix, target)
         else:
@@ -157,9 +151,6 @@ class Stack(Predictor):
         slopes, intercept = np.ravel(model.coef_).astype(float), np.ravel(model.intercept_)[0]
         return {"slopes": slopes.round(7).tolist(), "intercept": float(intercept)}
 
-    def _out_of_fold(self, matrix: Any, target: Floats, penalty: float, folds: Folds) -> Floats:
-        scores = np.zeros(len(target))
-        for fit, held in folds:
-            fitted = self._regression(matrix[fit], target[fit], penalty)
-            scores[held] = matrix[held] @ np.array(fitted["slopes"]) + fitted["intercept"]
-        return scores
+
+def _score(member: Params, matrix: Any) -> Any:
+    return matrix @ np.array(member["slopes"]) + member["intercept"]

@@ -1,9 +1,9 @@
-"""What every model does with its training rows."""
+"""The models share these steps of fitting: validation splits, out-of-fold scores and the card."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,48 +11,40 @@ from threadpoolctl import ThreadpoolController
 
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.corpus.phases import LATENESS, Phase
-from peerscope.evaluation.cross_validation import Indices, fold_indices
+from peerscope.evaluation.cross_validation import M, Splits, fold_indices
 from peerscope.evaluation.metrics import Floats, plain_auc
 from peerscope.models.predictor import Card
 
-Folds = list[tuple[Indices, Indices]]
-
-_FOLDS = 5
-_LEAST_YEARS = 3
-_LEAST_IN_A_YEAR = 20
-"""A venue needs so many papers of each class to be a fold of its own."""
+_FOLDS, _MIN_YEARS = 5, 3
+_MIN_PER_CLASS = 20
+"""A venue needs this many papers of each class to form a fold."""
+_thread_pools = cache(ThreadpoolController)
+"""Searching the loaded libraries for thread pools takes longer than most predictions do."""
 
 
 def one_thread() -> AbstractContextManager[object]:
-    """For scikit-learn: on data this small, threads only get in each other's way."""
-    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1)
-    return limit
+    """Limit scikit-learn to one thread. On data this small, more threads only slow it down."""
+    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1))
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Searching the loaded libraries for them takes longer than most predictions do."""
-    return ThreadpoolController()
-
-
-def validation_folds(training: pd.DataFrame, seed: int) -> Folds:
-    """Only folds with both classes on both sides."""
+def validation_folds(training: pd.DataFrame, seed: int) -> Splits:
+    """Return stratified, grouped splits, without those whose train or test set lacks a class."""
     labels = training["label"].to_numpy(dtype=int)
     groups = training.get("group", training["paper_id"])
-    rarer = min(pd.Series(groups)[labels == label].nunique() for label in (0, 1))
-    if rarer < 3:
+    minority = min(pd.Series(groups)[labels == label].nunique() for label in (0, 1))
+    if minority < 3:
         raise NotEnoughDataError("Fitting needs three distinct papers of each class.")
-    folds = fold_indices(labels.tolist(), list(groups), min(_FOLDS, rarer), seed)
-    return [(fit, held) for fit, held in folds if len({*labels[fit]}) == len({*labels[held]}) == 2]
+    splits = fold_indices(labels.tolist(), list(groups), min(_FOLDS, minority), seed)
+    return [split for split in splits if all(len(set(labels[rows])) == 2 for rows in split)]
 
 
-def folds_by_year(training: pd.DataFrame, seed: int) -> Folds:
-    """Leave out one venue at a time, as a model meets a new year. Small sets get folds by paper."""
+def folds_by_year(training: pd.DataFrame, seed: int) -> Splits:
+    """Return leave-one-venue-out splits, which mimic a new year. Small sets are split by paper."""
     labels, venues = training["label"].to_numpy(int), training.get("venue")
-    if venues is None or venues.nunique() < _LEAST_YEARS:
+    if venues is None or venues.nunique() < _MIN_YEARS:
         return validation_folds(training, seed)
     sizes = pd.crosstab(venues.to_numpy(), labels).reindex(columns=[0, 1], fill_value=0)
-    if sizes.to_numpy().min() < _LEAST_IN_A_YEAR or sizes.sum(axis=1).max() > len(labels) / 2:
+    if sizes.to_numpy().min() < _MIN_PER_CLASS or sizes.sum(axis=1).max() > len(labels) / 2:
         return validation_folds(training, seed)
     groups = training.get("group", training["paper_id"])
     return [
@@ -61,18 +53,32 @@ def folds_by_year(training: pd.DataFrame, seed: int) -> Folds:
     ]
 
 
-def mean_auc(labels: Any, scores: Floats, folds: Folds) -> float:
-    """Of out-of-fold scores, fold by fold: each fold's model has a scale of its own."""
-    aucs = [plain_auc(labels[held], scores[held]) for _, held in folds]
+def out_of_fold_scores(
+    matrix: Any,
+    target: Any,
+    splits: Splits,
+    fit: Callable[..., M],
+    predict: Callable[[M, Any], Any],
+) -> Floats:
+    """Score each split's test rows by a model of its train rows. An untested row scores 0."""
+    scores = np.zeros(len(target))
+    for train_idx, test_idx in splits:
+        scores[test_idx] = predict(fit(matrix[train_idx], target[train_idx]), matrix[test_idx])
+    return scores
+
+
+def mean_auc(labels: Any, scores: Floats, splits: Splits) -> float:
+    """Return the mean of the folds' AUCs. Their scores differ in scale, so can't be pooled."""
+    aucs = [plain_auc(labels[test_idx], scores[test_idx]) for _, test_idx in splits]
     return float(np.mean(aucs)) if aucs else 0.5
 
 
 def latest_phase(phases: Iterable[str]) -> str:
-    found = set(phases)
-    return Phase.DECISION if Phase.DECISION in found else max(found, key=LATENESS.__getitem__)
+    phases = set(phases)
+    return Phase.DECISION if Phase.DECISION in phases else max(phases, key=LATENESS.__getitem__)
 
 
-def card_for(
+def build_card(
     kind: str, method: str, inputs: Sequence[str], training: pd.DataFrame, **details: Any
 ) -> Card:
     return Card(
@@ -92,5 +98,5 @@ def require_inputs(card: Card, inputs: pd.DataFrame) -> None:
 
 
 def log_scale(frame: pd.DataFrame, names: Sequence[str]) -> Floats:
-    """Counts have long tails. The inverse hyperbolic sine is a logarithm that allows 0 and less."""
+    """Return the columns' arcsinh, which shortens long tails like a log, but allows 0 and less."""
     return np.asarray(np.arcsinh(frame[list(names)].astype(float).to_numpy()))

@@ -1,4 +1,4 @@
-"""Logistic regression, SVM, random forest and gradient boosting on numeric features."""
+"""White-box models fit logistic regression, SVM, random forest or boosting to numeric features."""
 
 import copy
 import zipfile
@@ -16,13 +16,12 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from peerscope.core.errors import InputError
+from peerscope.evaluation.cross_validation import Splits
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.methods import CANDIDATES
 from peerscope.models.predictor import Card, Predictor
 from peerscope.models.training import (
-    Folds,
-    card_for,
+    build_card,
     folds_by_year,
     log_scale,
     mean_auc,
@@ -32,7 +31,7 @@ from peerscope.models.training import (
 
 KIND = "white_box"
 _FILE = "model.skops"
-# The types beyond skops' own list that these methods contain. Any other is refused on loading.
+# These methods contain these types beyond what skops trusts. Loading refuses any other type.
 _TRUSTED = [
     "numpy.dtype",
     "sklearn.calibration._CalibratedClassifier",
@@ -43,10 +42,10 @@ _TRUSTED = [
 
 
 class WhiteBox(Predictor):
-    """One method, with its settings chosen by cross-validation on the training rows.
+    """A `WhiteBox` is a scikit-learn classifier whose hyperparameters cross-validation chooses.
 
     Features are put on a log scale, filled with the training median where null, and
-    standardised. One that is null in all training rows is left out.
+    standardised. A feature that is null in all training rows is left out.
     """
 
     def __init__(self, method: str, features: Sequence[str], seed: int = 0) -> None:
@@ -58,25 +57,24 @@ class WhiteBox(Predictor):
     def fit(self, training: pd.DataFrame) -> Self:
         used = tuple(name for name in self._features if training[name].notna().any())
         inputs, labels = log_scale(training, used), training["label"].to_numpy(dtype=int)
-        folds = folds_by_year(training, self._seed)
+        splits = folds_by_year(training, self._seed)
         with one_thread():
-            scaled = [_scaling().fit(inputs[fit]).transform(inputs) for fit, _ in folds]
-            scored = [
-                (self._validate(s, scaled, labels, folds), s) for s in CANDIDATES[self._method]
-            ]
-            validation_auc, settings = max(scored, key=lambda pair: pair[0])
+            scaled = [_scaler().fit(inputs[train_idx]).transform(inputs) for train_idx, _ in splits]
+            candidates = CANDIDATES[self._method]
+            aucs = [self._validate(settings, scaled, labels, splits) for settings in candidates]
+            validation_auc, settings = max(zip(aucs, candidates, strict=True), key=lambda t: t[0])
             self._pipeline = self._build(settings, calibrated=True).fit(inputs, labels)
         details = {"settings": settings, "seed": self._seed, "validation_auc": validation_auc}
-        self.card = card_for(KIND, self._method, used, training, **details)
+        self.card = build_card(KIND, self._method, used, training, **details)
         return self
 
-    def refitted(self, training: pd.DataFrame) -> Self:
-        other = copy.copy(self)
+    def fit_copy(self, training: pd.DataFrame) -> Self:
+        clone = copy.copy(self)
         with one_thread():
-            other._pipeline = self._build(self.card.details["settings"], calibrated=True).fit(
+            clone._pipeline = self._build(self.card.details["settings"], calibrated=True).fit(
                 log_scale(training, self.card.inputs), training["label"].to_numpy(dtype=int)
             )
-        return other
+        return clone
 
     def predict(self, inputs: pd.DataFrame) -> Floats:
         require_inputs(self.card, inputs)
@@ -85,40 +83,34 @@ class WhiteBox(Predictor):
             return np.asarray(self._pipeline.predict_proba(matrix)[:, 1])
 
     def gini_importance(self) -> dict[str, float]:
-        """A forest's share of impurity removed by each feature; empty for other methods."""
+        """Return each feature's share of the impurity that a forest removed, or else nothing."""
         shares = getattr(self._pipeline[-1], "feature_importances_", ())
         return dict(zip(self.card.inputs, map(float, shares), strict=False))
 
-    def save(self, folder: str | Path) -> None:
+    def _write_params(self, folder: Path) -> None:
         import skops.io
 
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        skops.io.dump(self._pipeline, Path(folder) / _FILE, compression=zipfile.ZIP_DEFLATED)
-        self.card.write(Path(folder))
+        skops.io.dump(self._pipeline, folder / _FILE, compression=zipfile.ZIP_DEFLATED)
 
     @classmethod
-    def load(cls, folder: str | Path) -> Self:
+    def _read_params(cls, folder: Path, card: Card) -> Self:
         import skops.io
 
-        card = Card.read(Path(folder))
         model = cls(card.method, card.inputs, card.details.get("seed", 0))
-        try:
-            model._pipeline = skops.io.load(Path(folder) / _FILE, trusted=_TRUSTED)
-        except (OSError, TypeError, KeyError, zipfile.BadZipFile) as error:
-            raise InputError(f"The model in {folder} can't be loaded: {error}") from None
-        model.card = card
+        model._pipeline = skops.io.load(folder / _FILE, trusted=_TRUSTED)
         return model
 
     def _validate(
-        self, settings: dict[str, Any], scaled: list[Floats], labels: Any, folds: Folds
+        self, settings: dict[str, Any], scaled: list[Floats], labels: Any, splits: Splits
     ) -> float:
-        """`scaled` has the inputs as each fold's training rows would have them scaled."""
+        """Return the mean AUC. `scaled` has all inputs as each split's train rows scale them."""
         scores = np.zeros(len(labels))
-        for (fit, held), inputs in zip(folds, scaled, strict=True):
-            model = self._build(settings, calibrated=False)[-1].fit(inputs[fit], labels[fit])
-            rank = getattr(model, "decision_function", lambda x, m=model: m.predict_proba(x)[:, 1])
-            scores[held] = rank(inputs[held])
-        return mean_auc(labels, scores, folds)
+        for (train_idx, validation_idx), inputs in zip(splits, scaled, strict=True):
+            model = self._build(settings, calibrated=False)[-1]
+            model.fit(inputs[train_idx], labels[train_idx])
+            score = getattr(model, "decision_function", lambda x, m=model: m.predict_proba(x)[:, 1])
+            scores[validation_idx] = score(inputs[validation_idx])
+        return mean_auc(labels, scores, splits)
 
     def _build(self, settings: dict[str, Any], *, calibrated: bool) -> Pipeline:
         estimator = {
@@ -130,9 +122,9 @@ class WhiteBox(Predictor):
         estimator.set_params(**settings, random_state=self._seed)
         if calibrated and self._method == "svm":
             estimator = CalibratedClassifierCV(estimator, cv=3, ensemble=False)
-        return make_pipeline(*_scaling(), estimator)
+        return make_pipeline(*_scaler(), estimator)
 
 
-def _scaling() -> Pipeline:
+def _scaler() -> Pipeline:
     imputer = SimpleImputer(strategy="median", keep_empty_features=True)
     return make_pipeline(imputer, StandardScaler())

@@ -1,1 +1,1 @@
-"""Tests of independence, estimates of effects, and causal representations."""
+"""This package tests independence, estimates effects and learns causal representations."""

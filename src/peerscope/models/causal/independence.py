@@ -1,19 +1,26 @@
-"""Five tests of whether two variables are independent, perhaps given a third.
+"""Five tests say whether two variables are independent, perhaps given a third.
 
 KCI follows Zhang et al. (2011) with the kernel widths of causal-learn, in a low-rank form. RCIT
-follows Strobl et al. (2019), and HSIC Gretton et al. (2005).
+follows Strobl et al. (2019), and HSIC Gretton et al. (2005). Chi-square and G-square use binned
+values within strata, with Rao and Scott's correction.
+
+Each test sums some terms over the rows, and adds up the squares of those sums. Under independence
+that is a weighted sum of chi-squares, whose weights are the eigenvalues of the sums' covariance.
+Rows of one paper are not independent, but papers are, so the covariance is over the papers' totals.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from scipy.linalg import null_space
+from scipy.special import gammaincc, xlogy
 
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.causal import kernels
-from peerscope.models.causal.contingency import Contingency, contingency, levels
-from peerscope.models.causal.null import cluster_adder, weighted_chi_square_p
 
 TESTS = {
     "kci": "KCI",
@@ -23,11 +30,11 @@ TESTS = {
     "g_square": "G-square",
 }
 _PAIRS = 200
-"""Of principal components of the two kernels: the heaviest, which carry the statistic."""
+"""The statistic uses this many of the heaviest pairs of the two kernels' principal components."""
 _KCI_RIDGE, _RCIT_RIDGE = 1e-3, 1e-8
 _RCIT_FEATURES, _RCIT_GIVEN_FEATURES = 5, 100
-_MOST_STRATA = 12
-Principal = tuple[Floats, Floats]
+_MAX_STRATA, _MAX_LEVELS, _BINS, _MIN_EXPECTED = 12, 7, 5, 5
+Codes = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -36,8 +43,20 @@ class TestResult:
     p: float
 
 
-class Independence:
-    """Tests among the columns of one table without nulls. A column of text is a category.
+@dataclass(frozen=True, eq=False)
+class Contingency:
+    """It holds the statistics of two variables' contingency tables, summed over the strata."""
+
+    chi_square: float
+    g_square: float
+    covariance: Floats
+    """It is the identity if rows are independent, and then the tests are the textbook ones."""
+    cramers_v: float
+    """It is corrected for the value that independent variables would give."""
+
+
+class IndependenceTester:
+    """It tests pairs of columns of one table without nulls. A column of text is categorical.
 
     Rows with the same value in `clusters` may depend on each other.
     """
@@ -50,67 +69,69 @@ class Independence:
         seed: int = 0,
     ) -> None:
         self._table, self._given, self._seed = table, given, seed
-        self._adder = None if clusters is None else cluster_adder(clusters)
-        self._made: dict[tuple[str, str, bool], Principal] = {}
-        self._of_given: dict[str, Principal] = {}
+        self._cluster_sum = None if clusters is None else cluster_sum_matrix(clusters)
+        self._cache: dict[tuple[str, str, bool], kernels.Components] = {}
+        self._given_cache: dict[str, kernels.Components] = {}
         self._contingencies: dict[tuple[str, str], Contingency | None] = {}
 
     def test(self, test: str, x: str, y: str) -> TestResult | None:
-        """None where it can't be run: a variable is constant, or HSIC is given a third."""
+        """Run one of `TESTS`. Return None if a variable is constant, or HSIC is given a third."""
         if test in ("chi_square", "g_square"):
-            if (found := self.contingency(x, y)) is None:
+            if (tables := self.contingency(x, y)) is None:
                 return None
-            value = found.chi_square if test == "chi_square" else found.g_square
-            return TestResult(value, weighted_chi_square_p(value, found.covariance))
+            value = tables.chi_square if test == "chi_square" else tables.g_square
+            return TestResult(value, _weighted_chi_square_p(value, tables.covariance))
         if (test == "hsic" and self._given) or min(self._table[[x, y]].nunique()) < 2:
             return None
-        (one, sizes), (two, others) = self._features(test, x, True), self._features(test, y, False)
-        if not (len(sizes) and len(others)):
+        x_features, x_weights = self._get_features(test, x, is_x=True)
+        y_features, y_weights = self._get_features(test, y, is_x=False)
+        if not (len(x_weights) and len(y_weights)):
             return None
-        heaviest = np.argsort(-np.outer(sizes, others), axis=None)[:_PAIRS]
-        first, second = np.unravel_index(heaviest, (len(sizes), len(others)))
-        terms = one.take(first, axis=1) * two.take(second, axis=1)
-        totals = terms if self._adder is None else self._adder @ terms
+        heaviest = np.argsort(-np.outer(x_weights, y_weights), axis=None)[:_PAIRS]
+        x_idx, y_idx = np.unravel_index(heaviest, (len(x_weights), len(y_weights)))
+        terms = x_features.take(x_idx, axis=1) * y_features.take(y_idx, axis=1)
+        totals = terms if self._cluster_sum is None else self._cluster_sum @ terms
         value = float((totals.sum(axis=0) ** 2).sum())
-        return TestResult(value, weighted_chi_square_p(value, totals.T @ totals))
+        return TestResult(value, _weighted_chi_square_p(value, totals.T @ totals))
 
     def contingency(self, x: str, y: str) -> Contingency | None:
+        """Return the tables' statistics, or None if no stratum has two levels of both variables."""
         if (x, y) not in self._contingencies:
-            self._contingencies[x, y] = self._make_contingency(x, y)
+            self._contingencies[x, y] = self._compute_contingency(x, y)
         return self._contingencies[x, y]
 
-    def _features(self, test: str, name: str, is_first: bool) -> Principal:
-        """They are large, so of the first variables only the latest one's are kept."""
-        if (key := (test, name, is_first)) not in self._made:
-            if is_first:
-                self._made = {k: v for k, v in self._made.items() if k[1] == name or not k[2]}
-            self._made[key] = self._make_features(*key)
-        return self._made[key]
+    def _get_features(self, test: str, name: str, is_x: bool) -> kernels.Components:
+        """Return cached features. They are large, so only the latest x variable's are kept."""
+        if (key := (test, name, is_x)) not in self._cache:
+            if is_x:
+                self._cache = {k: v for k, v in self._cache.items() if k[1] == name or not k[2]}
+            self._cache[key] = self._compute_features(*key)
+        return self._cache[key]
 
-    def _make_features(self, test: str, name: str, is_first: bool) -> Principal:
+    def _compute_features(self, test: str, name: str, is_x: bool) -> kernels.Components:
         points, given = self._points(name), self._points(self._given) if self._given else None
-        if given is not None and is_first:
+        if given is not None and is_x:
             points = np.hstack([points, given * (0.5 if test == "kci" else 1)])
         if test == "rcit":
-            rng = np.random.default_rng([self._seed, is_first])
+            rng = np.random.default_rng([self._seed, is_x])
             features = kernels.fourier_features(points, _RCIT_FEATURES, rng)
         else:
             width = self._kci_width(points) if test == "kci" else kernels.median_distance(points)
-            features = kernels.gaussian_features(points, width, most=150, tolerance=1e-3)
+            features = kernels.gaussian_features(points, width, max_rank=150, tolerance=1e-3)
         if given is not None:
             ridge = _KCI_RIDGE if test == "kci" else _RCIT_RIDGE * len(points)
-            if test not in self._of_given:
-                self._of_given[test] = self._make_given_features(test)
-            features = kernels.ridge_residuals(features, self._of_given[test], ridge)
-        return kernels.principal(features)
+            if test not in self._given_cache:
+                given_features = self._compute_given_features(test, given)
+                self._given_cache[test] = kernels.principal_components(given_features)
+            features = kernels.ridge_residuals(features, self._given_cache[test], ridge)
+        return kernels.principal_components(features)
 
-    def _make_given_features(self, test: str) -> Principal:
-        points = self._points(str(self._given))
+    def _compute_given_features(self, test: str, points: Floats) -> Floats:
         if test == "rcit":
             rng = np.random.default_rng([self._seed, 2])
-            return kernels.principal(kernels.fourier_features(points, _RCIT_GIVEN_FEATURES, rng))
+            return kernels.fourier_features(points, _RCIT_GIVEN_FEATURES, rng)
         width, tolerance = self._kci_width(points), _KCI_RIDGE / len(points) / 10
-        return kernels.principal(kernels.gaussian_features(points, width, 300, tolerance))
+        return kernels.gaussian_features(points, width, 300, tolerance)
 
     def _kci_width(self, points: Floats) -> float:
         size = int(np.digitize(len(points), (200, 1200)))
@@ -118,20 +139,51 @@ class Independence:
             return float((1.2, 0.7, 0.4)[size] * np.sqrt(self._points(self._given).shape[1]))
         return float((0.8, 0.5, 0.3)[size] / np.sqrt(points.shape[1]))
 
-    def _make_contingency(self, x: str, y: str) -> Contingency | None:
-        strata = np.zeros(len(self._table), np.intp)
-        if self._given:
-            _, strata = np.unique(self._numbers(self._given), return_inverse=True)
-            if strata.max() >= _MOST_STRATA and self._is_ordered(self._given):
-                strata = levels(self._numbers(self._given), ordered=True)
-        ordered = self._is_ordered(x), self._is_ordered(y)
-        return contingency(self._numbers(x), self._numbers(y), ordered, strata, self._adder)
+    def _compute_contingency(self, x: str, y: str) -> Contingency | None:
+        strata, x_values, y_values = self._strata(), self._numbers(x), self._numbers(y)
+        chi_square = g_square = max_chi_square = 0.0
+        blocks = []
+        for stratum in np.unique(strata):
+            rows = np.flatnonzero(strata == stratum)
+            x_codes = discretise(x_values[rows], ordered=self._is_ordered(x))
+            y_codes = discretise(y_values[rows], ordered=self._is_ordered(y))
+            if not (x_codes.any() and y_codes.any()):
+                continue
+            observed = np.zeros((x_codes.max() + 1, y_codes.max() + 1))
+            np.add.at(observed, (x_codes, y_codes), 1)
+            expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / len(rows)
+            chi_square += ((observed - expected) ** 2 / expected).sum()
+            g_square += 2 * xlogy(observed, observed / expected).sum()
+            max_chi_square += len(rows) * (min(observed.shape) - 1)
+            terms = np.einsum("ni,nj->nij", _contrasts(x_codes), _contrasts(y_codes))
+            blocks.append((rows, terms.reshape(len(rows), -1) / np.sqrt(len(rows))))
+        if not blocks:
+            return None
+        ends = np.cumsum([terms.shape[1] for _, terms in blocks])
+        covariance = np.eye(ends[-1])
+        if self._cluster_sum is not None:
+            # A row's variance is known under independence, so only covariances are estimated.
+            totals = np.hstack([self._cluster_sum[:, rows] @ terms for rows, terms in blocks])
+            covariance += totals.T @ totals
+            for end, (_, terms) in zip(ends, blocks, strict=True):
+                block = slice(end - terms.shape[1], end)
+                covariance[block, block] -= terms.T @ terms
+        cramers_v = float(np.sqrt(max(chi_square - ends[-1], 0) / max_chi_square))
+        return Contingency(float(chi_square), float(g_square), covariance, cramers_v)
+
+    def _strata(self) -> Codes:
+        if not self._given:
+            return np.zeros(len(self._table), np.intp)
+        _, strata = np.unique(self._numbers(self._given), return_inverse=True)
+        if strata.max() >= _MAX_STRATA and self._is_ordered(self._given):
+            return discretise(self._numbers(self._given), ordered=True)
+        return strata
 
     def _points(self, name: str) -> Floats:
-        """Categories are all equally far from each other."""
+        """Return a column standardised, or one-hot so that all categories are equally far apart."""
         numbers = self._numbers(name)
         if self._is_ordered(name):
-            return kernels.standardised(numbers[:, None])
+            return kernels.standardise(numbers[:, None])
         return np.asarray(np.eye(int(numbers.max()) + 1)[numbers.astype(int)], float)
 
     def _numbers(self, name: str) -> Floats:
@@ -140,3 +192,41 @@ class Independence:
 
     def _is_ordered(self, name: str) -> bool:
         return pd.api.types.is_numeric_dtype(self._table[name])
+
+
+def discretise(values: Floats, *, ordered: bool) -> Codes:
+    """Return each value's level. Ordered values with many levels are binned into quintiles."""
+    _, codes = np.unique(values, return_inverse=True)
+    if ordered and codes.max() >= _MAX_LEVELS:
+        mid_ranks = (np.bincount(codes).cumsum() - np.bincount(codes) / 2) / len(codes)
+        _, codes = np.unique((mid_ranks * _BINS).astype(int)[codes], return_inverse=True)
+    # A level that is too rare to expect five rows in a cell is merged with another.
+    while len(counts := np.bincount(codes)) > 1 and counts.min() ** 2 < _MIN_EXPECTED * len(codes):
+        rare = int(counts.argmin())
+        near = [i for i in range(len(counts)) if i != rare and (abs(i - rare) == 1 or not ordered)]
+        merged = np.where(codes == rare, min(near, key=counts.__getitem__), codes)
+        _, codes = np.unique(merged, return_inverse=True)
+    return codes
+
+
+def cluster_sum_matrix(clusters: ArrayLike) -> Any:
+    """Return the sparse matrix that sums rows by cluster."""
+    _, codes = np.unique(np.asarray(clusters), return_inverse=True)
+    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+
+
+def _contrasts(codes: Codes) -> Floats:
+    """Return uncorrelated columns with mean 0 and variance 1 that span the levels."""
+    roots = np.sqrt(np.bincount(codes) / len(codes))
+    return np.asarray((null_space(roots[None]) / roots[:, None])[codes])
+
+
+def _weighted_chi_square_p(statistic: float, covariance: Floats) -> float:
+    """Return the p-value by Hall, Buckley and Eagleson's match of three moments."""
+    trace, trace_2 = float(np.trace(covariance)), float((covariance**2).sum())
+    trace_3 = float((covariance @ covariance * covariance).sum())
+    if min(trace, trace_2) <= 0:
+        return 1.0
+    degrees = trace_2**3 / max(trace_3, trace_2**2 / trace) ** 2
+    shifted = (statistic - trace) * np.sqrt(degrees / trace_2) + degrees
+    return float(gammaincc(degrees / 2, max(shifted, 0) / 2))

@@ -1,6 +1,6 @@
-"""A variational autoencoder of a thread's two texts, whose prior is a linear structural model.
+"""A variational autoencoder, whose prior is a linear structural model, encodes a thread's texts.
 
-The latents follow z = z A + e, where e has a mean and a scale of each area's own. Reviewer latents
+The latents follow z = z A + e, where the research area sets e's mean and scale. Reviewer latents
 come before author latents. Some are pulled toward the concepts' weak labels, and the others are
 free to hold whatever else the texts say, such as their topic.
 """
@@ -14,27 +14,30 @@ from torch import Tensor, nn
 
 from peerscope.evaluation.metrics import Floats
 
-_HIDDEN, _BATCH, _RATE = 96, 256, 4e-3
-_ACYCLIC = 20.0
+_HIDDEN, _BATCH, _LEARNING_RATE = 96, 256, 4e-3
+_CYCLE_PENALTY = 20.0
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class VaeData:
+    """It holds threads as arrays. Each pair has the reviewer's array, and then the authors'."""
+
     texts: tuple[Floats, Floats]
-    """Vectors of the reviewer's text and of the authors', with columns of about unit size."""
+    """The texts are vectors whose columns have about unit variance."""
     areas: NDArray[np.intp]
     concepts: tuple[Floats, Floats]
-    """Standardised weak labels for each side; NaN where there is none."""
+    """The concepts are standardised weak labels, with NaN where there is none."""
 
-    def rows(self, at: NDArray[np.intp]) -> "Sample":
-        (one, two), (first, second) = self.texts, self.concepts
-        return Sample((one[at], two[at]), self.areas[at], (first[at], second[at]))
+    def take(self, rows: NDArray[np.intp]) -> "VaeData":
+        texts, concepts = ((pair[0][rows], pair[1][rows]) for pair in (self.texts, self.concepts))
+        return VaeData(texts, self.areas[rows], concepts)
 
 
 @dataclass(frozen=True)
-class Settings:
+class VaeSettings:
+    """These are the hyperparameters. Each text has `free` latents that belong to no concept."""
+
     free: int = 4
-    """Latents of each side that no concept claims."""
     supervision: float = 10.0
     sparsity: float = 0.05
     steps: int = 600
@@ -42,32 +45,33 @@ class Settings:
 
 
 class _Mapping(nn.Module):
-    """Linear, with a correction from one hidden layer."""
+    """It is a linear map plus a correction from one hidden layer."""
 
     def __init__(self, inputs: int, outputs: int, dropout: float = 0.0) -> None:
         super().__init__()
         self.linear = nn.Linear(inputs, outputs)
-        self.bent = nn.Sequential(
+        self.hidden = nn.Sequential(
             nn.Linear(inputs, _HIDDEN), nn.SiLU(), nn.Dropout(dropout), nn.Linear(_HIDDEN, outputs)
         )
 
     def forward(self, values: Tensor) -> Tensor:
-        mapped: Tensor = self.linear(values) + self.bent(values)
+        mapped: Tensor = self.linear(values) + self.hidden(values)
         return mapped
 
 
 class CausalVae(nn.Module):
-    def __init__(self, sample: Sample, areas: int, settings: Settings) -> None:
+    """It has an encoder and a decoder for each text. `concept_idx` locates the concept latents."""
+
+    def __init__(self, data: VaeData, areas: int, settings: VaeSettings) -> None:
         super().__init__()
-        named = [own.shape[1] for own in sample.concepts]
-        self.sizes, self.settings = [n + settings.free for n in named], settings
-        sides = [(x.shape[1], size) for x, size in zip(sample.texts, self.sizes, strict=True)]
-        self.encoders = nn.ModuleList(_Mapping(x, 2 * z, settings.dropout) for x, z in sides)
-        self.decoders = nn.ModuleList(_Mapping(z, x) for x, z in sides)
-        self.text_noise = nn.ParameterList(torch.zeros(x) for x, _ in sides)
-        total, first = sum(self.sizes), self.sizes[0]
-        self.named = [*range(named[0]), *range(first, first + named[1])]
-        """Where the concepts' latents are, the reviewer's first."""
+        n_concepts = [labels.shape[1] for labels in data.concepts]
+        self.latent_sizes, self.settings = [n + settings.free for n in n_concepts], settings
+        dims = [(x.shape[1], z) for x, z in zip(data.texts, self.latent_sizes, strict=True)]
+        self.encoders = nn.ModuleList(_Mapping(x, 2 * z, settings.dropout) for x, z in dims)
+        self.decoders = nn.ModuleList(_Mapping(z, x) for x, z in dims)
+        self.text_noise = nn.ParameterList(torch.zeros(x) for x, _ in dims)
+        total, first = sum(self.latent_sizes), self.latent_sizes[0]
+        self.concept_idx = [*range(n_concepts[0]), *range(first, first + n_concepts[1])]
         self.allowed = 1 - torch.eye(total)
         self.allowed[first:, :first] = 0
         self.weights = nn.Parameter(torch.zeros(total, total))
@@ -75,30 +79,31 @@ class CausalVae(nn.Module):
         self.area_noise = nn.Parameter(torch.zeros(areas, total))
 
     @classmethod
-    def fit(cls, sample: Sample, areas: int, settings: Settings, seed: int) -> "CausalVae":
-        texts, contexts = list(map(_tensor, sample.texts)), torch.as_tensor(sample.areas)
-        labels = _tensor(np.hstack(sample.concepts))
+    def fit(cls, data: VaeData, areas: int, settings: VaeSettings, seed: int) -> "CausalVae":
+        texts, area_ids = list(map(_tensor, data.texts)), torch.as_tensor(data.areas)
+        labels = _tensor(np.hstack(data.concepts))
         with torch.random.fork_rng([]):
             torch.manual_seed(seed)
-            model = cls(sample, areas, settings)
-            optimiser = torch.optim.Adam(model.parameters(), _RATE, fused=True)
+            model = cls(data, areas, settings)
+            optimiser = torch.optim.Adam(model.parameters(), _LEARNING_RATE, fused=True)
             schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, settings.steps)
             for _ in range(settings.steps):
-                at = torch.randperm(len(labels))[:_BATCH]
+                batch = torch.randperm(len(labels))[:_BATCH]
                 optimiser.zero_grad()
-                model.loss([own[at] for own in texts], contexts[at], labels[at]).backward()
+                model.loss([x[batch] for x in texts], area_ids[batch], labels[batch]).backward()
                 optimiser.step()
                 schedule.step()
         return model.eval()
 
     def loss(self, texts: list[Tensor], areas: Tensor, labels: Tensor) -> Tensor:
-        """The negative evidence lower bound, with the penalties on edges and on missed labels."""
+        """Return the negative ELBO, plus penalties on edges, cycles and errors in the labels."""
         means, log_variances = self._posterior(texts)
-        drawn = means + torch.randn_like(means) * (log_variances / 2).exp()
-        sides = zip(texts, drawn.split(self.sizes, 1), self.decoders, self.text_noise, strict=True)
-        misfit = sum(
+        samples = means + torch.randn_like(means) * (log_variances / 2).exp()
+        codes = samples.split(self.latent_sizes, 1)
+        per_text = zip(texts, codes, self.decoders, self.text_noise, strict=True)
+        reconstruction = sum(
             (((decode(z) - x) ** 2 * (-noise).exp()).mean(0) + noise).sum() / 2
-            for x, z, decode, noise in sides
+            for x, z, decode, noise in per_text
         )
         edges = self.weights * self.allowed
         to_noise, noise = torch.eye(len(edges)) - edges, self.area_noise[areas]
@@ -107,29 +112,29 @@ class CausalVae(nn.Module):
         divergence = (squares * (-noise).exp() + noise - log_variances - 1).sum(1).mean() / 2
         divergence = divergence - torch.slogdet(to_noise)[1]
         cycles = torch.matrix_power(torch.eye(len(edges)) + edges**2 / 4, 4).trace() - len(edges)
-        missed = (means[:, self.named] - labels.nan_to_num()) ** 2 * labels.isfinite()
+        errors = (means[:, self.concept_idx] - labels.nan_to_num()) ** 2 * labels.isfinite()
         total: Tensor = (
-            misfit
+            reconstruction
             + divergence
             + self.settings.sparsity * edges.abs().sum()
-            + _ACYCLIC * cycles
-            + self.settings.supervision * missed.sum(1).mean()
+            + _CYCLE_PENALTY * cycles
+            + self.settings.supervision * errors.sum(1).mean()
         )
         return total
 
-    def latents(self, sample: Sample) -> Floats:
-        """From the texts alone."""
+    def latents(self, data: VaeData) -> Floats:
+        """Return each thread's posterior means, which depend on its texts alone."""
         with torch.no_grad():
-            return self._posterior(list(map(_tensor, sample.texts)))[0].double().numpy()
+            return self._posterior(list(map(_tensor, data.texts)))[0].double().numpy()
 
     def edges(self) -> Floats:
-        """Among the concepts: from the row's to the column's."""
+        """Return the weights of the edges between concepts, from the row's to the column's."""
         edges: Floats = (self.weights * self.allowed).detach().double().numpy()
-        return edges[self.named][:, self.named]
+        return edges[self.concept_idx][:, self.concept_idx]
 
     def _posterior(self, texts: list[Tensor]) -> tuple[Tensor, Tensor]:
         halves = [encode(x).chunk(2, 1) for encode, x in zip(self.encoders, texts, strict=True)]
-        means, log_variances = (torch.cat(own, 1) for own in zip(*halves, strict=True))
+        means, log_variances = (torch.cat(pair, 1) for pair in zip(*halves, strict=True))
         return means, (log_variances - 2).clamp(-10, 4)
 
 

@@ -1,3 +1,3 @@
-"""From a review's text to its score class, and from a paper's reviews to its decision."""
+"""Review models predict a review's score class from its text, and then its paper's decision."""
 
 KIND = "reviews"

@@ -1,4 +1,4 @@
-"""Every method for reviews behind one interface."""
+"""`ReviewModel` puts every method for reviews behind the `Predictor` interface."""
 
 import copy
 from pathlib import Path
@@ -11,26 +11,28 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.phases import Phase
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.score_classes import NAMES
+from peerscope.models.encodings import NgramCache
 from peerscope.models.neural import require_training
-from peerscope.models.ngrams import Bags
 from peerscope.models.predictor import CARD_FILE, Card, Predictor
 from peerscope.models.reviews import KIND
-from peerscope.models.reviews.panel import Form, Panel
-from peerscope.models.reviews.scorer import Scorer
+from peerscope.models.reviews.classifiers import Aggregation, DecisionModel
+from peerscope.models.reviews.scorer import ReviewScorer
 from peerscope.models.reviews.settings import BEST, EMBEDDING, ENCODERS, WORDS, ReviewSettings
 from peerscope.models.reviews.words import WordScorer
-from peerscope.models.training import card_for, latest_phase, require_inputs
+from peerscope.models.training import build_card, latest_phase, require_inputs
 
-_FROM_TEXTS = ("deepsentipeer", "habnet")
-"""They predict the decision straight from the texts."""
+_END_TO_END = ("deepsentipeer", "habnet")
+"""These methods predict the decision straight from the texts."""
+_DECISION_FILE = "panel.json"
 
 
 class ReviewModel(Predictor):
-    """Its rows are reviews, with `paper_id` and `text`, and in training `score_class` and `label`.
+    """A scorer predicts each review's score class, and a decision model combines a paper's scores.
 
-    `predict` gives each review its paper's chance of acceptance, and `score_chances` those of its
-    own classes. The word models also read the columns `summary`, `strengths`, `weaknesses` and
-    `questions` where a review has them. Texts are read as given: masking is the caller's part.
+    Rows are reviews, with `paper_id` and `text`, and in training `score_class` and `label`. The
+    word models also read the columns `summary`, `strengths`, `weaknesses` and `questions` where a
+    review has them. Texts are read as given, so the caller must mask them. `root` holds an
+    encoder's training jobs, and is in the workspace by default.
     """
 
     def __init__(
@@ -38,95 +40,102 @@ class ReviewModel(Predictor):
         method: str,
         settings: ReviewSettings,
         classes: int = len(NAMES),
-        bags: Bags | None = None,
+        ngrams: NgramCache | None = None,
         root: Path | None = None,
     ) -> None:
-        """`root` holds an encoder's training jobs; by default it is in the workspace."""
         self.method, self.settings, self.classes = method, settings, classes
         self.can_refit = method in (WORDS, BEST)
-        self._bags, self._root = bags or Bags(), root
-        self._panel: Panel | None = None
+        self._ngrams, self._root = ngrams or NgramCache(), root
+        self._decision: DecisionModel | None = None
 
-    def fit(self, training: pd.DataFrame, *, decides: bool = True) -> Self:
-        """`label` is null for an undecided paper. Without `decides`, only scores are learnt."""
+    def fit(self, training: pd.DataFrame, *, fit_decisions: bool = True) -> Self:
+        """Fit the scorer, and if asked the decision model. An undecided paper's `label` is null."""
         training = training.assign(group=training.get("group", training["paper_id"]))
-        decided = training.dropna(subset="label").groupby("label")["group"].nunique()
-        if training["group"].nunique() < 4 or (decides and (len(decided) < 2 or decided.min() < 2)):
+        per_class = training.dropna(subset="label").groupby("label")["group"].nunique()
+        lacks_a_class = len(per_class) < 2 or per_class.min() < 2
+        if training["group"].nunique() < 4 or (fit_decisions and lacks_a_class):
             raise NotEnoughDataError(
                 "Fitting needs reviews of two accepted and two rejected papers."
             )
-        embeds = self.method == BEST and EMBEDDING in training
-        self._scorer = self._new_scorer(embeds)
-        self._held_out = self._scorer.fit(training)
-        if decides and self.method in _FROM_TEXTS:
-            self._texts_decide().fit_decisions(training)
-        elif decides:
-            form = "pooled" if self.can_refit else self.settings.padding
-            self._panel = Panel.fit(training, self._held_out, form, self.settings.seed)
-        inputs = ["paper_id", "text", *["title"] * self.settings.titles, *[EMBEDDING] * embeds]
-        papers = training.drop_duplicates("paper_id").assign(
-            phase=latest_phase(training.get("phase", [Phase.UNKNOWN]))
-        )
+        use_embedding = self.method == BEST and EMBEDDING in training
+        self._scorer = self._build_scorer(use_embedding)
+        self._out_of_fold = self._scorer.fit(training)
+        if fit_decisions and self.method in _END_TO_END:
+            self._end_to_end_scorer().fit_decisions(training)
+        elif fit_decisions:
+            self._fit_decision(training, "pooled" if self.can_refit else self.settings.padding)
+        inputs = ["paper_id", "text", "title"] if self.settings.titles else ["paper_id", "text"]
+        inputs += [EMBEDDING] if use_embedding else []
+        phase = latest_phase(training.get("phase", [Phase.UNKNOWN]))
+        papers = training.drop_duplicates("paper_id").assign(phase=phase)
         papers["label"] = papers["label"].fillna(papers["label"].mean()).fillna(0)
         details = {"settings": self.settings.model_dump(), "classes": self.classes}
-        self.card = card_for(KIND, self.method, inputs, papers, **details)
+        self.card = build_card(KIND, self.method, inputs, papers, **details)
         return self
 
     def score_chances(self, inputs: pd.DataFrame) -> Floats:
-        require_inputs(self.card, inputs)
-        return self._scorer.chances(inputs)
+        """Return the probabilities of the score classes, with the shape (reviews, classes).
 
-    def predict(self, inputs: pd.DataFrame, chances: Floats | None = None) -> Floats:
-        """`chances` spares scoring the reviews again."""
+        Args:
+            inputs: Reviews, with the columns that `card.inputs` names.
+
+        Example:
+            >>> load_predictor("my-review-model").score_chances(reviews).argmax(axis=1)
+        """
         require_inputs(self.card, inputs)
-        if self._panel is None:
-            return self._texts_decide().decide(inputs)  # type: ignore[no-any-return]
-        return self._panel.decide(
-            inputs, self.score_chances(inputs) if chances is None else chances
-        )
+        return self._scorer.predict_proba(inputs)
+
+    def predict(self, inputs: pd.DataFrame, probabilities: Floats | None = None) -> Floats:
+        """Return each review's probability that its paper is accepted.
+
+        Pass `probabilities` from `score_chances` to avoid scoring the reviews again.
+        """
+        require_inputs(self.card, inputs)
+        if self._decision is None:
+            return self._end_to_end_scorer().predict_decisions(inputs)  # type: ignore[no-any-return]
+        probabilities = self.score_chances(inputs) if probabilities is None else probabilities
+        return self._decision.predict_decisions(inputs, probabilities)
 
     @property
-    def has_panel(self) -> bool:
-        return self._panel is not None
+    def has_decision_model(self) -> bool:
+        return self._decision is not None
 
-    def with_panel(self, training: pd.DataFrame, form: Form) -> Self:
-        """The same scorer under another decision model. `training` is what it was fitted on."""
-        other = copy.copy(self)
-        other._panel = Panel.fit(training, self._held_out, form, self.settings.seed)
-        return other
+    def with_decision_model(self, training: pd.DataFrame, aggregation: Aggregation) -> Self:
+        """Return a copy with a new decision model. `training` must be the scorer's train set."""
+        clone = copy.copy(self)
+        clone._fit_decision(training, aggregation)
+        return clone
 
-    def truncated(self, inputs: pd.DataFrame) -> list[int]:
-        return self._scorer.truncated(inputs)
+    def count_truncated_tokens(self, inputs: pd.DataFrame) -> list[int]:
+        return self._scorer.count_truncated_tokens(inputs)
 
-    def save(self, folder: str | Path) -> None:
-        (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
+    def _write_params(self, folder: Path) -> None:
         self._scorer.save(folder)
-        if self._panel:
-            (folder / "panel.json").write_text(self._panel.model_dump_json())
-        self.card.write(folder)
+        if self._decision:
+            (folder / _DECISION_FILE).write_text(self._decision.model_dump_json())
 
     @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        card = Card.read(folder := Path(folder))
-        try:
-            settings = ReviewSettings.parse(card.details["settings"], str(folder / CARD_FILE))
-            model = cls(card.method, settings, card.details["classes"])
-            model.card, model._scorer = card, model._new_scorer(EMBEDDING in card.inputs)
-            model._scorer.load(folder)
-            if card.method not in _FROM_TEXTS:
-                model._panel = Panel.model_validate_json((folder / "panel.json").read_bytes())
-        except (OSError, ValueError, KeyError) as error:
-            raise InputError(f"The model in {folder} is damaged: {error}") from None
+    def _read_params(cls, folder: Path, card: Card) -> Self:
+        settings = ReviewSettings.parse(card.details["settings"], str(folder / CARD_FILE))
+        model = cls(card.method, settings, card.details["classes"])
+        model._scorer = model._build_scorer(EMBEDDING in card.inputs)
+        model._scorer.load(folder)
+        if card.method not in _END_TO_END:
+            content = (folder / _DECISION_FILE).read_bytes()
+            model._decision = DecisionModel.model_validate_json(content)
         return model
 
-    def _texts_decide(self) -> Any:
-        if self.method not in _FROM_TEXTS:
-            raise InputError("This model has learnt scores alone, and no decisions.")
+    def _fit_decision(self, training: pd.DataFrame, form: Aggregation) -> None:
+        self._decision = DecisionModel.fit(training, self._out_of_fold, form, self.settings.seed)
+
+    def _end_to_end_scorer(self) -> Any:
+        if self.method not in _END_TO_END:
+            raise InputError("This model was trained on scores alone, and predicts no decisions.")
         return self._scorer
 
-    def _new_scorer(self, embeds: bool) -> Scorer:
+    def _build_scorer(self, use_embedding: bool) -> ReviewScorer:
         if self.can_refit:
-            return WordScorer(self.method, self.settings, self.classes, self._bags, embeds)
+            return WordScorer(self.method, self.settings, self.classes, self._ngrams, use_embedding)
         require_training(f"The model {self.method}")
         if self.method in ENCODERS:
             from peerscope.models.reviews.encoder import EncoderScorer

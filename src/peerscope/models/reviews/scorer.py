@@ -1,4 +1,4 @@
-"""The interface of every model of a review's score."""
+"""This module defines the interface of the models that predict a review's score class."""
 
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -6,29 +6,31 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from peerscope.evaluation.cross_validation import Indices, fold_indices
+from peerscope.evaluation.cross_validation import Indices, Splits, fold_indices
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.reviews.settings import ReviewSettings
 
-INNER_FOLDS = 4
+_INNER_FOLDS = 4
 
 
-class Scorer(ABC):
+class ReviewScorer(ABC):
+    """A `ReviewScorer` is a classifier from a review's text to its `score_class`."""
+
     def __init__(self, method: str, settings: ReviewSettings, classes: int) -> None:
         self.method, self.settings, self.classes = method, settings, classes
 
     @abstractmethod
     def fit(self, reviews: pd.DataFrame) -> Floats:
-        """Learn `score_class`. Returns each row's chances from a model that never saw its `group`.
+        """Fit, and return each row's probabilities from a model that never saw its `group`.
 
-        A model that trains only once holds a part out for that, and gives NaN for the other rows.
+        A model that trains only once returns them for its validation set, and NaN for other rows.
         """
 
     @abstractmethod
-    def chances(self, reviews: pd.DataFrame) -> Floats:
-        """Of each class, as (reviews, classes)."""
+    def predict_proba(self, reviews: pd.DataFrame) -> Floats:
+        """Return the probability of each class, with the shape (reviews, classes)."""
 
-    def truncated(self, reviews: pd.DataFrame) -> list[int]:
+    def count_truncated_tokens(self, reviews: pd.DataFrame) -> list[int]:
         return [0] * len(reviews)
 
     @abstractmethod
@@ -37,17 +39,18 @@ class Scorer(ABC):
     @abstractmethod
     def load(self, folder: Path) -> None: ...
 
-    def inner_folds(self, reviews: pd.DataFrame) -> list[tuple[Indices, Indices]]:
-        """By paper, with the decisions spread evenly."""
+    def inner_folds(self, reviews: pd.DataFrame) -> Splits:
+        """Return validation splits that are grouped by paper and stratified by decision."""
         accepted, groups = (reviews["label"] == 1).astype(int), reviews["group"]
-        count = min(INNER_FOLDS, groups.nunique())
+        count = min(_INNER_FOLDS, groups.nunique())
         return list(fold_indices(list(accepted), list(groups), count, self.settings.seed))
 
     def texts(self, reviews: pd.DataFrame) -> list[str]:
-        titled = reviews["title"] + "\n" + reviews["text"] if self.settings.titles else None
-        return list(reviews["text"] if titled is None else titled)
+        text = reviews["text"]
+        return list(reviews["title"] + "\n" + text if self.settings.titles else text)
 
-    def only_for(self, rows: Indices, chances: Floats, reviews: int) -> Floats:
-        everywhere = np.full((reviews, self.classes), np.nan)
-        everywhere[rows] = chances
-        return everywhere
+    def pad_with_nan(self, rows: Indices, probabilities: Floats, n_reviews: int) -> Floats:
+        """Return `n_reviews` rows, with `probabilities` at `rows` and NaN elsewhere."""
+        padded = np.full((n_reviews, self.classes), np.nan)
+        padded[rows] = probabilities
+        return padded

@@ -1,10 +1,10 @@
-"""Which ratings rise after a rebuttal."""
+"""The rise model predicts whether a rating rises after a rebuttal. This module names its inputs."""
 
 from peerscope.features.ratings import RATINGS
 
 KIND, METHOD = "rise", "logistic_with_words"
 READS_PLACES = "reads_places"
-"""A card without this key in its details is of a model that learnt from the ratings' numbers."""
+"""This key in a card says that the model reads ratings by their place on the scale, not value."""
 _COUNTED = (
     *("words", "thanks", "disputes", "concessions", "revisions", "promises", "new_results"),
     *("pointers", "technical", "reasons", "signposts", "soothing", "points", "quotes", "table"),
@@ -21,5 +21,5 @@ INPUTS = {
     "edited": ("edited",),
     "others_changes": ("others_change",),
 }
-"""Columns of a thread, by the name that `--input` gives them."""
+"""It maps each name that `--input` accepts to columns of a thread."""
 TEXTS = ("rebuttal", "first_text", "stored_text")

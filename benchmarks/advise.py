@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import data
 from peerscope import advise
-from peerscope.models.advice_model import shipped_chances
+from peerscope.models.advice_model import shipped_acceptance_model
 from peerscope.tools.advise.advice import Advice
 
 
@@ -45,6 +45,6 @@ def later_cycles(scratch: Path) -> None:
         f"{roc_auc_score(accepted, probabilities):.3f}; expected {probabilities.mean():.1%}, "
         f"seen {accepted.mean():.1%}"
     )
-    for stage, errors in shipped_chances().errors.items():
+    for stage, errors in shipped_acceptance_model().errors.items():
         shown = ", ".join(f"{venue} {100 * error:.1f}" for venue, error in errors.items())
         print(f"Points of error with each year left out, {stage} ratings: {shown}")

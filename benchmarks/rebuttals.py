@@ -34,7 +34,7 @@ def rebuttal_study(scratch: Path) -> None:
 
 def kernel_test(scratch: Path) -> None:
     """Half of the cases are independent, and the others range up to plain dependence."""
-    from peerscope.models.causal.independence import Independence
+    from peerscope.models.causal.independence import IndependenceTester
     from rebuttal_helpers import confounded, reference_kci
 
     def timed(rows: int, seed: int, strength: float, by_peer: bool) -> tuple[float, bool]:
@@ -42,7 +42,7 @@ def kernel_test(scratch: Path) -> None:
         p = (
             reference_kci(table, "z")[0]
             if by_peer
-            else Independence(table, "z").test("kci", "x", "y").p
+            else IndependenceTester(table, "z").test("kci", "x", "y").p
         )
         return time.process_time() - start, p < 0.05
 

@@ -17,26 +17,28 @@ PEER = Path(__file__).with_name("trl_peer.py")
 def training(scratch: Path) -> None:
     data.require()
     from peerscope import load_recipe
-    from peerscope.models.neural.job import Job
-    from peerscope.models.neural.memory import cost_of
-    from peerscope.models.neural.plan import Course
+    from peerscope.models.neural.job import DistributedJob
+    from peerscope.models.neural.memory import estimate_cost
+    from peerscope.models.neural.plan import TrainingPlan
 
     stage = {"finetune.batch_size": BATCH, "finetune.examples_per_step": BATCH}
     whole = {"max_tokens": 2048, "pretrain.epochs": 0, "launch.ranks": 1}
     recipe, papers = load_recipe("small", stage | whole), _papers()
-    course = Course(recipe, recipe.launch, papers, scratch)
-    lesson, steps = course.lessons["finetune"], []
-    course.learn("finetune", steps.extend)
-    cost = cost_of(course, lesson)
+    training_plan = TrainingPlan(recipe, recipe.launch, papers, scratch)
+    training_stage, steps = training_plan.stages["finetune"], []
+    training_plan.train("finetune", steps.extend)
+    cost = estimate_cost(training_plan, training_stage)
     ours = sum(step["seconds"] for step in steps), steps[-1]["memory_gb"]
-    _compare("Fine-tuning", "SFTTrainer", ours, lesson.job, lesson.examples, cost.tokens)
+    _compare(
+        "Fine-tuning", "SFTTrainer", ours, training_stage.job, training_stage.examples, cost.tokens
+    )
     print(f"The dry run's estimate of that memory: {cost.device_gb} GB")
 
-    course.predict(lesson.examples)
-    [job] = (Job.read(folder) for folder in scratch.glob("predict-*"))
+    training_plan.predict(training_stage.examples)
+    [job] = (DistributedJob.read(folder) for folder in scratch.glob("predict-*"))
     last = json.loads(job.metrics.read_bytes().splitlines()[-1])
     ours = last["seconds"], last["memory_gb"]
-    _compare("Prediction", "transformers", ours, job, lesson.examples, cost.tokens)
+    _compare("Prediction", "transformers", ours, job, training_stage.examples, cost.tokens)
 
 
 def _compare(
@@ -60,13 +62,13 @@ def _compare(
 
 
 def _run_peer(job: Any, batch_size: int) -> list[float]:
-    from peerscope.models.neural.launch import environment
+    from peerscope.models.neural.launch import rank_environment
 
     start = [sys.executable, "-m", "torch.distributed.run", "--rdzv-backend=c10d"]
     start += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "--nproc-per-node=1"]
     done = subprocess.run(
         [*start, PEER, job.folder, str(batch_size)],
-        env=environment(job),
+        env=rank_environment(job),
         capture_output=True,
         text=True,
     )

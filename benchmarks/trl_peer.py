@@ -18,10 +18,10 @@ import transformers
 import trl
 
 from peerscope.core.chunks import chunks
-from peerscope.models.neural.examples import ExampleFile, order_of
-from peerscope.models.neural.hardware import dtype_of, gpus
-from peerscope.models.neural.job import Job
-from peerscope.models.neural.trainer import arguments, join_ranks
+from peerscope.models.neural.examples import ExampleFile, shuffled_order
+from peerscope.models.neural.hardware import get_dtype, gpu_count
+from peerscope.models.neural.job import DistributedJob
+from peerscope.models.neural.trainer import init_distributed, training_arguments
 
 
 class Stopwatch(transformers.TrainerCallback):
@@ -31,18 +31,20 @@ class Stopwatch(transformers.TrainerCallback):
         self._start = time.perf_counter()
 
     def on_step_end(self, *_: object, **__: object) -> None:
-        if gpus():
+        if gpu_count():
             torch.cuda.synchronize()
         self.seconds += time.perf_counter() - self._start
 
 
-def fine_tune(job: Job, batch_size: int) -> float:
+def fine_tune(job: DistributedJob, batch_size: int) -> float:
     """The loss is on the answer alone, so trl too computes logits at one place."""
-    join_ranks()
-    file, stage = ExampleFile(job.examples), job.stage
+    init_distributed()
+    file, stage = ExampleFile(job.examples), job.stage_settings
     tokenizer = transformers.AutoTokenizer.from_pretrained(job.weights)
     answers = [tokenizer.encode(word) for word in (" no", " yes")]
-    order = order_of(len(file), stage.steps(len(file), 1), stage.per_step(1), job.settings.seed)
+    order = shuffled_order(
+        len(file), stage.steps(len(file), 1), stage.global_batch_size(1), job.settings.seed
+    )
     rows = [
         {
             "input_ids": [*file[at].tokens.tolist(), *answers[file[at].label]],
@@ -50,7 +52,7 @@ def fine_tune(job: Job, batch_size: int) -> float:
         }
         for at in order
     ]
-    options = arguments(job, len(file), batch_size) | {"save_strategy": "no"}
+    options = training_arguments(job, len(file), batch_size) | {"save_strategy": "no"}
     options["activation_checkpointing"] = job.launch.gradient_checkpointing
     config = trl.SFTConfig(**options, max_length=None, completion_only_loss=True)
     trainer = trl.SFTTrainer(
@@ -64,9 +66,9 @@ def fine_tune(job: Job, batch_size: int) -> float:
     return watch.seconds
 
 
-def predict(job: Job, batch_size: int) -> float:
+def predict(job: DistributedJob, batch_size: int) -> float:
     """Padded on the left, with logits at the last place only."""
-    file, device = ExampleFile(job.examples), "cuda" if gpus() else "cpu"
+    file, device = ExampleFile(job.examples), "cuda" if gpu_count() else "cpu"
     tokenizer = transformers.AutoTokenizer.from_pretrained(job.weights, padding_side="left")
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     model, start = _model(job).to(device).eval(), time.perf_counter()
@@ -77,14 +79,16 @@ def predict(job: Job, batch_size: int) -> float:
     return time.perf_counter() - start
 
 
-def _model(job: Job) -> transformers.PreTrainedModel:
-    dtype = dtype_of(job.settings.precision)
+def _model(job: DistributedJob) -> transformers.PreTrainedModel:
+    dtype = get_dtype(job.settings.precision)
     return transformers.AutoModelForCausalLM.from_pretrained(job.weights, dtype=dtype)
 
 
 if __name__ == "__main__":
-    given = Job.read(Path(sys.argv[1]))
-    seconds = (predict if given.work == "predict" else fine_tune)(given, int(sys.argv[2]))
+    given = DistributedJob.read(Path(sys.argv[1]))
+    seconds = (predict if given.stage == "predict" else fine_tune)(given, int(sys.argv[2]))
     resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    print(seconds, (torch.cuda.max_memory_reserved() if gpus() else resident) / 1e9, flush=True)
+    print(
+        seconds, (torch.cuda.max_memory_reserved() if gpu_count() else resident) / 1e9, flush=True
+    )
     os._exit(0)

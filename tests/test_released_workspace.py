@@ -215,9 +215,9 @@ def test_a_saved_model_predicts_the_same(released, expected, name):
 def test_a_saved_network_predicts_the_same(released, expected, name, monkeypatch):
     from peerscope.models.neural import hardware
 
-    if hardware.gpus():
+    if hardware.gpu_count():
         pytest.skip("the release predicted on a CPU, and a GPU rounds differently")
-    monkeypatch.setattr(hardware, "precision_here", lambda asked: "fp32")
+    monkeypatch.setattr(hardware, "resolve_precision", lambda asked: "fp32")
     assert_predicts_the_same(released, name, expected["models"][name])
 
 

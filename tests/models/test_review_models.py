@@ -11,9 +11,13 @@ from peerscope.evaluation.metrics import plain_auc
 from peerscope.models.reviews import words
 from peerscope.models.reviews.classifiers import pad_reviews
 from peerscope.models.reviews.model import ReviewModel
-from peerscope.models.reviews.settings import ENCODERS, METHODS, ReviewSettings
+from peerscope.models.reviews.settings import ReviewSettings
 from peerscope.models.reviews.vectors import read_vectors, train_vectors
+from peerscope.models.specs import model_specs
 from review_helpers import review_rows
+
+METHODS = model_specs("reviews")
+ENCODERS = [name for name, spec in METHODS.items() if spec.estimator]
 
 
 @pytest.mark.long

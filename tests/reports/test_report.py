@@ -12,7 +12,8 @@ import pytest
 from helpers import peerscope, submission, write_notes
 from peerscope import Corpus, RebuttalsConfig, study_acceptance, study_rebuttals, study_reviews
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
-from peerscope.reports import published, wording
+from peerscope.reports import wording
+from peerscope.reports.sections import get_section
 from peerscope.reports.write import write_report
 from peerscope.simulator.config import DemoConfig
 from peerscope.simulator.load import load_demo
@@ -55,7 +56,11 @@ def test_each_finding_has_its_interval_and_verdict_before_all_else(studied):
 
 def test_the_published_figures_stand_beside_ours(studied):
     _, results = studied
-    rows = published.beside(results["reviews"]) + published.beside(results["acceptance"])
+    rows = [
+        row
+        for name in ("reviews", "acceptance")
+        for row in get_section(results[name]).published_figures()
+    ]
     assert [row.published for row in rows] == [0.495, 0.769, 0.83, 0.773, 0.61]
     assert rows[2].ours == results["acceptance"].metrics["auc"].value
 

@@ -12,8 +12,8 @@ import pandas as pd
 from helpers import decision, note, review, submission, unique_text, write_notes
 from peerscope.features.ratings import next_above
 from peerscope.features.subscores import SUBSCORES
-from peerscope.models.causal.effects import doubly_robust
-from peerscope.models.causal.independence import TESTS, Independence
+from peerscope.models.causal.effects import doubly_robust_effect
+from peerscope.models.causal.independence import TESTS, IndependenceTester
 from peerscope.simulator.config import Cycle, DemoConfig
 from peerscope.simulator.truth import simulate_paper
 from peerscope.studies.rebuttals.effects import known_before
@@ -93,7 +93,7 @@ def effects_covered(seed, papers=500):
     covered = {}
     for name, (own, truth) in truths.items():
         rose, treated = (own["rating_change"] > 0).to_numpy(float), own[name].to_numpy(float)
-        found = doubly_robust(rose, treated, known_before(own), own["paper_id"], seed).effect
+        found = doubly_robust_effect(rose, treated, known_before(own), own["paper_id"], seed).effect
         covered[name] = found.low <= truth <= found.high
     return covered
 
@@ -109,7 +109,9 @@ def false_positives(runs, papers=250, given=False, clustered=True):
             for _ in range(2)
         )
         table = pd.DataFrame({"x": x, "y": np.digitize(y, (-1, 0.3, 1.2)), "z": z})
-        tester = Independence(table, "z" if given else None, clusters if clustered else None, run)
+        tester = IndependenceTester(
+            table, "z" if given else None, clusters if clustered else None, run
+        )
         results = {test: tester.test(test, "x", "y") for test in TESTS}
         rejected.append({test: found.p < 0.05 for test, found in results.items() if found})
     return pd.DataFrame(rejected).mean()

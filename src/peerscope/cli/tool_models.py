@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 def refit_tool_model(
     tool: str, corpus: "Corpus", train: str | None, output: Path | None, as_json: bool
 ) -> None:
-    from peerscope.models.advice_model import AdviceModel, own_model_path
+    from peerscope.models.advice_model import AdviceModel, custom_advice_path
     from peerscope.tools.advise.refit import refit_advice_model
     from peerscope.tools.assess.draft_model import refit_path
     from peerscope.tools.assess.refit import refit_draft_model
 
     model = (refit_advice_model if tool == "advise" else refit_draft_model)(corpus, train)
-    path = output or (own_model_path if tool == "advise" else refit_path)(corpus.workspace)
+    path = output or (custom_advice_path if tool == "advise" else refit_path)(corpus.workspace)
     model.write(path)
     if as_json:
         summary = model.model_dump(mode="json", exclude={"terms", "wording", "covariance"})

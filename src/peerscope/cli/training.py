@@ -17,8 +17,8 @@ from peerscope.cli.options import (
 )
 from peerscope.cli.printing import fail_on, show, show_json, show_table, show_wrapped
 from peerscope.cli.results import run_as_json, show_run, show_where
+from peerscope.core.data_flags import data_flags_suffix
 from peerscope.core.errors import InputError, PeerscopeError, Problem
-from peerscope.core.marks import in_brackets
 from peerscope.core.text import count
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def train(
     """
     opened = open_workspace(workspace)  # Before Hugging Face's client reads its settings.
 
-    from peerscope.corpus.venues import among_held
+    from peerscope.corpus.venues import require_venues
     from peerscope.models.neural import require_training
     from peerscope.studies.acceptance.recipes.recipe import (
         PUBLISHED_PRESETS,
@@ -110,7 +110,7 @@ def train(
     loaded = [load_recipe(name, changes) for name in names]
     require_training("`peerscope train`")
     for recipe in () if demo else loaded:
-        among_held([*recipe.data.train, *recipe.data.test], require_data(opened))
+        require_venues([*recipe.data.train, *recipe.data.test], require_data(opened))
     variants = None
     if compare or arms or "paper" in recipes:
         from peerscope.studies.acceptance.recipes.comparison import make_variants
@@ -131,10 +131,9 @@ def train(
 def _train(opened: "workspaces.Workspace", recipe: "Recipe", demo: bool, as_json: bool) -> None:
     from peerscope.flows.session import prefect_session
 
-    with prefect_session(opened) as wait_for_prefect:
+    with prefect_session(opened):
         from peerscope.flows.training import train_flow
 
-        wait_for_prefect()
         outcome = train_flow(str(opened.root), recipe, demo)
     [run] = outcome.runs
     if as_json:
@@ -203,10 +202,9 @@ def _compare(
 ) -> None:
     from peerscope.flows.session import prefect_session
 
-    with prefect_session(opened) as wait_for_prefect:
+    with prefect_session(opened):
         from peerscope.flows.training import compare_flow
 
-        wait_for_prefect()
         compared = compare_flow(str(opened.root), variants, demo)
     page = compared.page
     if as_json:
@@ -227,7 +225,7 @@ def _compare(
 def _show_comparison(page: "ComparisonPage") -> None:
     from peerscope.reports import wording
 
-    show("\nNeural models of acceptance, compared" + in_brackets(page.data_label.upper()))
+    show("\nNeural models of acceptance, compared" + data_flags_suffix(page.data_label.upper()))
     for caveat in page.caveats:
         show_wrapped(f"Note: {caveat}", "  ")
     for balance, table in page.overall.groupby("balance", sort=False):

@@ -128,13 +128,14 @@ def _choose_model(
 
 
 def _show_ranking(ranking: "Ranking", *, with_surest: bool) -> None:
+    from peerscope.models.specs import model_label
     from peerscope.reports import wording
 
     config, data, papers = ranking.config, ranking.dataset, ranking.papers
     train, calibration, test = map(", ".join, data.venues_by_split().values())
     for note in ranking.notes:
         show_wrapped(f"Note: {note}", "  ")
-    model = wording.method_name(ranking.method) + (f", trained on {train}" if train else "")
+    model = model_label(ranking.method) + (f", trained on {train}" if train else "")
     show_wrapped(
         f"Model: {model}. Thresholds from {len(data.calibration):,} held-out papers of "
         f"{calibration}, for an error of {config.max_error:.1%} at most, with "

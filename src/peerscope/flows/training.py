@@ -14,7 +14,7 @@ from peerscope.documents.input_names import FIGURES
 from peerscope.flows.main import Outcome
 from peerscope.flows.papers import prepare_papers
 from peerscope.reports.comparison import ComparisonPage
-from peerscope.studies.acceptance.recipes.comparison import Measured, Variant, in_each_domain
+from peerscope.studies.acceptance.recipes.comparison import Variant, VariantResult, domain_variants
 from peerscope.studies.acceptance.recipes.recipe import Recipe
 from peerscope.tasks import training as tasks
 from peerscope.tasks.corpus import simulate_demo
@@ -47,7 +47,7 @@ def compare_flow(workspace: str, variants: list[Variant], demo: bool = False) ->
     tracker = Tracker(Corpus(workspace).workspace, "acceptance")
     among, unreadable = _papers(workspace, [variant.recipe for variant in variants], demo)
     names = ", ".join(dict.fromkeys(variant.recipe.name for variant in variants))
-    results: list[Measured] = []
+    results: list[VariantResult] = []
     failed: list[Problem] = []
     with tracker.running(f"comparison of {names}") as parent:
         waiting = deque(variants)
@@ -64,9 +64,9 @@ def compare_flow(workspace: str, variants: list[Variant], demo: bool = False) ->
                 progress.say(f"Left out: {error}")
                 failed.append(Problem(variant.label, str(error)))
                 continue
-            tracker.log_values(run.stored.run_id, tags=variant.place)
-            results.append(Measured(variant, run.stored.run_id, run.stored.result, pictures))
-            waiting.extend(in_each_domain(results[-1]))
+            tracker.log_values(run.stored.run_id, tags=variant.tags)
+            results.append(VariantResult(variant, run.stored.run_id, run.stored.result, pictures))
+            waiting.extend(domain_variants(results[-1]))
         page = ComparisonPage(Corpus(workspace), results, failed, parent)
         tasks.log_comparison(page, tracker, parent)
     return Compared(parent, page, update_report(workspace, page.private), [*unreadable, *failed])
@@ -97,9 +97,9 @@ def _train(
         tracker.log_values(
             run_id, {"recipe": run.settings()}, tags={"command": run.recipe.command()}
         )
-        if "pretrain" in run.course.lessons:
+        if "pretrain" in run.training_plan.stages:
             tasks.pretrain(run, tracker, run_id)
-        if "finetune" in run.course.lessons:
+        if "finetune" in run.training_plan.stages:
             tasks.fine_tune(run, tracker, run_id)
         tasks.predict(run)
         tasks.evaluate(run)

@@ -19,8 +19,7 @@ from pydantic import Field, model_validator
 
 from peerscope.core import atomic
 from peerscope.core.config import Config
-from peerscope.core.errors import InputError
-from peerscope.core.formats import require_known_format
+from peerscope.core.errors import InputError, require_known_format
 from peerscope.core.workspace import Workspace
 from peerscope.features.ratings import RATINGS, RatingScale, mid_ranks, rating_design
 

@@ -11,8 +11,7 @@ import pandas as pd
 from pydantic import Field
 
 from peerscope.core.config import Config
-from peerscope.core.errors import InputError
-from peerscope.core.formats import require_known_format
+from peerscope.core.errors import InputError, require_known_format
 from peerscope.evaluation.metrics import Floats
 
 CARD_FILE = "card.json"

@@ -1,7 +1,6 @@
 """The list of all models. Reading it imports no machine-learning library."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -36,8 +35,10 @@ class ModelSpec:
     """This is the `kind` on a saved model's card, which picks its `Predictor` class."""
     estimator: str | None = None
     """The predictor wraps this scikit-learn class, as `module:Class`, or this checkpoint."""
-    grid: tuple[Mapping[str, Any], ...] = ({},)
-    """Cross-validation chooses one of these sets of the scikit-learn class's parameters."""
+    params: dict[str, Any] = field(default_factory=dict)
+    """The scikit-learn class always gets these parameters."""
+    grid: tuple[dict[str, Any], ...] = ({},)
+    """Cross-validation chooses one of these sets of further parameters."""
     inputs: tuple[str, ...] = ("features",)
     """An acceptance model can read these values of `--input`."""
     options: tuple[str, ...] = ()
@@ -54,10 +55,6 @@ class ModelSpec:
         return resolve_name(_PREDICTORS[self.kind])
 
 
-def _white_box(name: str, label: str, estimator: str, *grid: Mapping[str, Any]) -> ModelSpec:
-    return ModelSpec("acceptance", name, label, WHITE_BOX, estimator, grid)
-
-
 def _neural(name: str, label: str, *options: str, checkpoint: str | None = None) -> ModelSpec:
     options += (
         *_NEURAL_OPTIONS,
@@ -68,24 +65,25 @@ def _neural(name: str, label: str, *options: str, checkpoint: str | None = None)
 
 MODELS = (
     ModelSpec("acceptance", RIDGE, "ridge regression", "stack", inputs=("features", *TEXTS)),
-    _white_box(
-        "logistic_regression",
-        "logistic regression",
-        "sklearn.linear_model:LogisticRegression",
-        *({"C": c} for c in (0.01, 0.1, 1.0)),
+    ModelSpec(
+        *("acceptance", "logistic_regression", "logistic regression", WHITE_BOX),
+        estimator="sklearn.linear_model:LogisticRegression",
+        params={"max_iter": 1000},
+        grid=({"C": 0.01}, {"C": 0.1}, {"C": 1.0}),
     ),
-    _white_box("svm", "SVM", "sklearn.svm:SVC", {"C": 0.3}, {"C": 1.0}),
-    _white_box(
-        "random_forest",
-        "random forest",
-        "sklearn.ensemble:RandomForestClassifier",
-        {"n_estimators": 200, "min_samples_leaf": 5},
+    ModelSpec(
+        "acceptance", "svm", "SVM", WHITE_BOX, "sklearn.svm:SVC", grid=({"C": 0.3}, {"C": 1.0})
     ),
-    _white_box(
-        "gradient_boosting",
-        "gradient boosting",
-        "sklearn.ensemble:HistGradientBoostingClassifier",
-        {"max_iter": 100, "learning_rate": 0.04, "max_depth": 3},
+    ModelSpec(
+        *("acceptance", "random_forest", "random forest", WHITE_BOX),
+        estimator="sklearn.ensemble:RandomForestClassifier",
+        grid=({"n_estimators": 200, "min_samples_leaf": 5},),
+    ),
+    ModelSpec(
+        *("acceptance", "gradient_boosting", "gradient boosting", WHITE_BOX),
+        estimator="sklearn.ensemble:HistGradientBoostingClassifier",
+        params={"early_stopping": False},
+        grid=({"max_iter": 100, "learning_rate": 0.04, "max_depth": 3},),
     ),
     ModelSpec("acceptance", WORDS, "logistic regression on words", "stack", inputs=TEXTS),
     ModelSpec(

@@ -16,8 +16,8 @@ from peerscope.core.errors import NotEnoughDataError
 from peerscope.evaluation.metrics import Floats
 from peerscope.models import encodings
 from peerscope.models.encodings import Encoding, NgramCache, Params
-from peerscope.models.methods import TEXTS, WORDS, embedding_of
 from peerscope.models.predictor import Card, Predictor
+from peerscope.models.specs import TEXTS, WORDS, embedding_column
 from peerscope.models.targets import centre_by_venue, fit_calibration, rating_target
 from peerscope.models.training import (
     build_card,
@@ -128,7 +128,7 @@ class Stack(Predictor):
 
     def _build_encodings(self, inputs: Sequence[str], single_words: bool) -> dict[str, Encoding]:
         texts = [name for name in inputs if name in TEXTS]
-        vectors = [name for name in inputs if name in map(embedding_of, TEXTS)]
+        vectors = [name for name in inputs if name in map(embedding_column, TEXTS)]
         numbers = [name for name in inputs if name not in texts + vectors]
         by_member: dict[str, Encoding] = {"numbers": encodings.NumberEncoding(numbers)}
         if single_words:

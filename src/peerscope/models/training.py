@@ -10,7 +10,7 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from peerscope.core.errors import InputError, NotEnoughDataError
-from peerscope.corpus.phases import LATENESS, Phase
+from peerscope.corpus.phases import PHASE_RANK, Phase
 from peerscope.evaluation.cross_validation import M, Splits, fold_indices
 from peerscope.evaluation.metrics import Floats, plain_auc
 from peerscope.models.predictor import Card
@@ -75,7 +75,7 @@ def mean_auc(labels: Any, scores: Floats, splits: Splits) -> float:
 
 def latest_phase(phases: Iterable[str]) -> str:
     phases = set(phases)
-    return Phase.DECISION if Phase.DECISION in phases else max(phases, key=LATENESS.__getitem__)
+    return Phase.DECISION if Phase.DECISION in phases else max(phases, key=PHASE_RANK.__getitem__)
 
 
 def build_card(

@@ -4,22 +4,20 @@ import copy
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
 from peerscope.evaluation.cross_validation import Splits
 from peerscope.evaluation.metrics import Floats
-from peerscope.models.methods import CANDIDATES
 from peerscope.models.predictor import Card, Predictor
+from peerscope.models.specs import WHITE_BOX, model_specs
 from peerscope.models.training import (
     build_card,
     folds_by_year,
@@ -29,7 +27,6 @@ from peerscope.models.training import (
     require_inputs,
 )
 
-KIND = "white_box"
 _FILE = "model.skops"
 # These methods contain these types beyond what skops trusts. Loading refuses any other type.
 _TRUSTED = [
@@ -60,12 +57,12 @@ class WhiteBox(Predictor):
         splits = folds_by_year(training, self._seed)
         with one_thread():
             scaled = [_scaler().fit(inputs[train_idx]).transform(inputs) for train_idx, _ in splits]
-            candidates = CANDIDATES[self._method]
+            candidates = model_specs("acceptance")[self._method].grid
             aucs = [self._validate(settings, scaled, labels, splits) for settings in candidates]
             validation_auc, settings = max(zip(aucs, candidates, strict=True), key=lambda t: t[0])
             self._pipeline = self._build(settings, calibrated=True).fit(inputs, labels)
         details = {"settings": settings, "seed": self._seed, "validation_auc": validation_auc}
-        self.card = build_card(KIND, self._method, used, training, **details)
+        self.card = build_card(WHITE_BOX, self._method, used, training, **details)
         return self
 
     def fit_copy(self, training: pd.DataFrame) -> Self:
@@ -113,14 +110,11 @@ class WhiteBox(Predictor):
         return mean_auc(labels, scores, splits)
 
     def _build(self, settings: dict[str, Any], *, calibrated: bool) -> Pipeline:
-        estimator = {
-            "logistic_regression": lambda: LogisticRegression(max_iter=1000),
-            "svm": SVC,
-            "random_forest": RandomForestClassifier,
-            "gradient_boosting": lambda: HistGradientBoostingClassifier(early_stopping=False),
-        }[self._method]()
-        estimator.set_params(**settings, random_state=self._seed)
-        if calibrated and self._method == "svm":
+        spec = model_specs("acceptance")[self._method]
+        estimator = resolve_name(str(spec.estimator))(**spec.params, **settings)
+        if "random_state" in estimator.get_params():
+            estimator.set_params(random_state=self._seed)
+        if calibrated and not hasattr(estimator, "predict_proba"):
             estimator = CalibratedClassifierCV(estimator, cv=3, ensemble=False)
         return make_pipeline(*_scaler(), estimator)
 

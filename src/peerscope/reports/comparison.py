@@ -9,14 +9,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from PIL import Image
 
+from peerscope.core.data_flags import format_data_flags
 from peerscope.core.errors import Problem
-from peerscope.core.marks import mark_of
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
 from peerscope.evaluation.audit.findings import Verdict
 from peerscope.reports import wording
 from peerscope.reports.page import FILTERS
 from peerscope.reports.plot import GREY, PALETTE, Plot
+from peerscope.reports.sections import get_section
 from peerscope.reports.templating import render
 from peerscope.studies.acceptance.recipes.comparison import (
     ALL,
@@ -45,7 +46,7 @@ class ComparisonPage:
         self.table, self.cases = comparison_table(results), image_cases(results)
         self.synthetic = any(run.result.data.synthetic for run in results)
         self.private = any(run.result.data.private for run in results)
-        self.data_label = mark_of(self.synthetic, self.private)
+        self.data_label = format_data_flags(self.synthetic, self.private)
         self.path = corpus.workspace.reports / f"comparison-{run_id[:8]}.html"
         venues = sorted({venue for run in results for venue in run.result.data.venues})
         outcomes = corpus.with_private(self.private).view(LATEST, venues).outcomes
@@ -90,6 +91,7 @@ class ComparisonPage:
             run_id=self._run_id,
             titles=self._titles,
             shown=_CASES_SHOWN,
+            get_section=get_section,
             wording=wording,
         )
         return {

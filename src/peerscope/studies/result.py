@@ -1,6 +1,7 @@
 """What every study returns: `tracking` logs it and `reports` draws it."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -35,7 +36,7 @@ class Provenance:
         cls, fingerprint: str, corpus: Corpus, view: View, card: Card | None = None
     ) -> Self:
         """Describe data that were read from `view`, and scored by the trained model of `card`."""
-        synthetic = bool(corpus.visible("venues", view.venues)["synthetic"].any())
+        synthetic = is_synthetic(corpus, view.venues)
         private = corpus.shows_private or bool(card and card.private)
         return cls(fingerprint, view.batch, view.venues, str(view.phase), synthetic, private)
 
@@ -56,6 +57,11 @@ class Provenance:
         private = card.private or bool(self.private)
         marks = {"synthetic": card.synthetic or self.synthetic, "private": private}
         return card.model_copy(update=marks)
+
+
+def is_synthetic(corpus: Corpus, venues: Sequence[str]) -> bool:
+    """Return whether the simulator made any of these venues."""
+    return bool(corpus.visible("venues", venues)["synthetic"].any())
 
 
 def table_digest(*tables: pd.DataFrame) -> str:

@@ -4,7 +4,7 @@ from peerscope.core import atomic, progress
 from peerscope.core.data_flags import data_flag_tags
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
-from peerscope.models.neural.job import Work
+from peerscope.models.neural.job import StageName
 from peerscope.reports.comparison import ComparisonPage
 from peerscope.reports.sections import get_section
 from peerscope.studies.acceptance.recipes.recipe import Recipe
@@ -29,12 +29,12 @@ def build_data(workspace: str, recipe: Recipe, among: list[str] | None) -> Recip
 
 @plain_task("pre-train")
 def pretrain(run: RecipeRun, tracker: Tracker, run_id: str) -> None:
-    _learn(run, "pretrain", tracker, run_id)
+    _train_stage(run, "pretrain", tracker, run_id)
 
 
 @plain_task("fine-tune")
 def fine_tune(run: RecipeRun, tracker: Tracker, run_id: str) -> None:
-    _learn(run, "finetune", tracker, run_id)
+    _train_stage(run, "finetune", tracker, run_id)
 
 
 @plain_task("predict")
@@ -56,11 +56,16 @@ def audit(run: RecipeRun) -> None:
 def log_and_register(workspace: str, run: RecipeRun, tracker: Tracker, run_id: str) -> StudyRun:
     progress.say("Logging the run to MLflow")
     store, result = ResultStore(Workspace(workspace)), run.result
-    identity = [STUDY.version, result.config, result.data.fingerprint, run.course.weights.key]
+    identity = [
+        STUDY.version,
+        result.config,
+        result.data.fingerprint,
+        run.training_plan.weights.key,
+    ]
     store.write(folder := store.folder("acceptance", identity), result)
     tracker.log_result(run_id, result, get_section(result).figure_files())
     uri = None
-    if run.course.lessons:
+    if run.training_plan.stages:
         name, verdict = f"peerscope-{run.recipe.name}", str(result.audit.verdict)
         uri = register(tracker, run_id, name, folder / "model", verdict)
     return StudyRun(store.mark_logged(folder, run_id), reused=False, model_uri=uri)
@@ -76,6 +81,6 @@ def log_comparison(page: ComparisonPage, tracker: Tracker, run_id: str) -> None:
     tracker.log_files(run_id, files)
 
 
-def _learn(run: RecipeRun, work: Work, tracker: Tracker, run_id: str) -> None:
-    run.course.learn(work, steps := StepLog(tracker, run_id, work))
+def _train_stage(run: RecipeRun, stage: StageName, tracker: Tracker, run_id: str) -> None:
+    run.training_plan.train(stage, steps := StepLog(tracker, run_id, stage))
     steps.flush()

@@ -19,15 +19,15 @@ _SECONDS_BETWEEN_TRIES = 60
 class StepLog:
     """An outage of MLflow must not end hours of training, so steps wait until it is back."""
 
-    def __init__(self, tracker: Tracker, run_id: str, work: str) -> None:
-        self._tracker, self._run_id, self._work = tracker, run_id, work
+    def __init__(self, tracker: Tracker, run_id: str, stage: str) -> None:
+        self._tracker, self._run_id, self._stage = tracker, run_id, stage
         self._waiting: list[Metric] = []
         self._next_try = 0.0
 
     def __call__(self, steps: list[dict[str, float]]) -> None:
         now = round(time.time() * 1000)
         self._waiting += [
-            Metric(f"{self._work}/{name}", value, now, int(step["step"]))
+            Metric(f"{self._stage}/{name}", value, now, int(step["step"]))
             for step in steps
             for name, value in step.items()
             if name != "step"

@@ -5,10 +5,12 @@ import skops.io
 
 from helpers import labelled_folder, markdown, write
 from peerscope import AcceptanceConfig, Corpus, PeerscopeError, load_predictor, study_acceptance
-from peerscope.models.specs import CANDIDATES
+from peerscope.models.specs import MODELS, WHITE_BOX
 from peerscope.models.white_box import WhiteBox
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.studies.store import ResultStore
+
+WHITE_BOX_MODELS = [spec.name for spec in MODELS if spec.kind == WHITE_BOX]
 
 FAST = {"model": "logistic_regression"}
 YEARS = {"train": "iclr2020", "test": "iclr2021"}
@@ -47,7 +49,7 @@ def test_it_learns_a_planted_signal_and_states_everything_about_it(two_years):
         "n_test_accepted": 20,
     }
     methods = result.tables["methods"].set_index("method")
-    assert list(methods.index) == ["ridge", *CANDIDATES] and result.method == "ridge"
+    assert list(methods.index) == ["ridge", *WHITE_BOX_MODELS] and result.method == "ridge"
     assert "rating_spearman" not in result.metrics
     importance = result.tables["importance"].set_index("feature")
     assert set(importance.index[:2]) == {
@@ -166,7 +168,7 @@ def training_rows():
     return rows.assign(label=(rows["a"] > 0).astype(int), a=rows["a"].mask(rows.index < 3))
 
 
-@pytest.mark.parametrize("method", CANDIDATES)
+@pytest.mark.parametrize("method", WHITE_BOX_MODELS)
 def test_a_saved_model_predicts_the_same_and_is_no_pickle(tmp_path, method):
     rows = training_rows()
     model = WhiteBox(method, ["a", "b"]).fit(rows)

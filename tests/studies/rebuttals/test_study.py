@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from peerscope.reports.study_plots import figure_files
 
 from peerscope import Estimate, PeerscopeError, RebuttalsConfig, load_predictor, study_rebuttals
 from peerscope.features.subscores import OPENNESS
 from peerscope.models.rise import INPUTS
+from peerscope.reports.sections import get_section
 from peerscope.simulator.config import DemoConfig
 from peerscope.simulator.load import load_demo
 from peerscope.studies.rebuttals import dataset, effects, evaluate, representation, takeaways
@@ -120,7 +120,7 @@ def test_every_takeaway_gets_a_verdict_and_every_plot_is_drawn(result):
     verdicts = result.tables["takeaways"].set_index("number")["answered"]
     assert verdicts[["iv", "v"]].tolist() == ["can't be tested", "holds"]
     assert len(verdicts) == 10
-    drawn = figure_files(result)
+    drawn = get_section(result).figure_files()
     assert {"grid.png", "test_kci.png", "test_g_square.png", "effects.png", "graph.png"} <= set(
         drawn
     )

@@ -62,4 +62,6 @@ def test_a_withdrawn_paper_counts_as_not_accepted_and_a_rank_carries_over(corpus
     fitted = fit_chances(corpus, corpus.venues(), ["iclr2019"])
     later = fitted.cycles["iclr2021"].distributions["first"]
     assert fitted.curves["first"].venues == ("iclr2019",) and later.papers == 200
-    assert fitted.curves["first"].chance(later.design((5, 5, 5), 6)) == pytest.approx(0.5, abs=0.02)
+    assert fitted.curves["first"].predict_proba(later.design((5, 5, 5), 6)) == pytest.approx(
+        0.5, abs=0.02
+    )

@@ -155,14 +155,14 @@ def _make_splits(inputs: pd.DataFrame, split: Split | None, seed: int) -> Splits
 def _as_fit_predict(model: Any, features: list[str], text: str | None) -> FitPredict:
     if not hasattr(model, "fit") and not callable(model):
         raise InputError("A model is a classifier, a Predictor, or a function of two tables.")
-    if hasattr(model, "fit") and not (hasattr(model, "refitted") or features or text):
+    if hasattr(model, "fit") and not (hasattr(model, "fit_copy") or features or text):
         raise InputError("Name the classifier's inputs with features= or text=.")
     columns = [*features, *filter(None, [text])] if features else text
 
     def run_model(train: pd.DataFrame, test: pd.DataFrame) -> Any:
         if not hasattr(model, "fit"):
             return model(train, test)
-        if hasattr(model, "refitted"):
+        if hasattr(model, "fit_copy"):
             return copy.deepcopy(model).fit(train).predict(test)
         fitted = copy.deepcopy(model).fit(train[columns], train["label"])
         has_proba = hasattr(fitted, "predict_proba")

@@ -12,7 +12,7 @@ import transformers
 from PIL import Image, ImageOps
 
 from peerscope.core.errors import InputError
-from peerscope.documents.readings import PICTURES_A_PAPER
+from peerscope.documents.input_names import PICTURES_PER_PAPER
 from peerscope.models.neural.architecture import Architecture, Family
 from peerscope.models.neural.examples import Example, Prompter
 from peerscope.models.neural.settings import ModelSettings
@@ -119,7 +119,7 @@ class ImagePreprocessor:
         images, config = [self._open_image(path) for path in paths], self._config
         if self._kind == "dinov2":
             side = self.processor.crop_size["height"]
-            images += [Image.new("RGB", (side, side), "white")] * (PICTURES_A_PAPER - len(images))
+            images += [Image.new("RGB", (side, side), "white")] * (PICTURES_PER_PAPER - len(images))
             # Pad with white, since the processor would crop most of a wide figure away.
             squares = [ImageOps.pad(image, (side, side), color="white") for image in images]
             return [], self._process(squares, do_resize=False)

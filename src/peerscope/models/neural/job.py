@@ -9,7 +9,7 @@ import orjson
 from pydantic import ConfigDict, Field
 
 from peerscope.core import atomic
-from peerscope.core.config import Config, overlaid
+from peerscope.core.config import Config, deep_merge
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError
 from peerscope.core.text import decode
@@ -118,7 +118,7 @@ def deepspeed_config(launch: LaunchSettings, parameters: int) -> dict[str, Any]:
         # torch's fused AdamW runs on the CPU too, and needs no compiler.
         "zero_force_ds_cpu_optimizer": False,
     }
-    return overlaid(config, read_deepspeed_overrides(launch))
+    return deep_merge(config, read_deepspeed_overrides(launch))
 
 
 def read_deepspeed_overrides(launch: LaunchSettings) -> Mapping[str, Any]:

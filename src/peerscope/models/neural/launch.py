@@ -17,7 +17,7 @@ import psutil
 
 from peerscope.core import atomic, progress
 from peerscope.core.errors import InputError, PeerscopeError, TrainingError
-from peerscope.core.text import encodable
+from peerscope.core.text import to_encodable
 from peerscope.models.neural.job import COMPLETE_MARKER, DistributedJob
 
 OnSteps = Callable[[list[dict[str, float]]], None]
@@ -153,7 +153,7 @@ def rank_environment(job: DistributedJob) -> dict[str, str]:
 def record_error(job: DistributedJob, rank: int, error: BaseException) -> None:
     """Write a rank's error into the job's folder, for `diagnose_failure` to read."""
     kind = "" if isinstance(error, PeerscopeError) else f"{type(error).__name__}: "
-    message = encodable(f"{kind}{' '.join(str(error).split())[:600]}")
+    message = to_encodable(f"{kind}{' '.join(str(error).split())[:600]}")
     record = {"at": time.time(), "rank": rank, "message": message}
     atomic.write_bytes(job.errors / f"{rank}.json", orjson.dumps(record))
 

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from peerscope.core.errors import InputError
-from peerscope.documents.readings import PICTURES_A_PAPER
+from peerscope.documents.input_names import PICTURES_PER_PAPER
 from peerscope.models.neural.architecture import Architecture, Family
 from peerscope.models.neural.attention import PACKED_ATTENTION
 from peerscope.models.neural.batches import Collator
@@ -106,7 +106,7 @@ class Classifier(nn.Module):
             words, classes = collator.prompter.verbalizer()
             output.forward = partial(_linear_float32, output, words)
         else:
-            pictures = 1 if collator.prompter else PICTURES_A_PAPER
+            pictures = 1 if collator.prompter else PICTURES_PER_PAPER
             width = self.config.get_text_config().hidden_size * pictures
             classes = list(range(settings.classes))
             self.head = nn.Linear(width, len(classes), dtype=dtype)

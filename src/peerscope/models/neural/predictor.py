@@ -16,7 +16,7 @@ from peerscope.models.neural import KIND, require_training
 from peerscope.models.neural.settings import LaunchSettings, ModelSettings
 from peerscope.models.neural.weights import RANDOM_PREFIX, Weights, find_weights, link_files
 from peerscope.models.predictor import CARD_FILE, Card, Predictor
-from peerscope.models.training import card_for, latest_phase, require_inputs
+from peerscope.models.training import build_card, latest_phase, require_inputs
 
 if TYPE_CHECKING:
     from peerscope.models.neural.batches import Collator
@@ -64,7 +64,7 @@ class NeuralModel(Predictor):
                 advance(1)
         return np.array(scores)
 
-    def truncated(self, inputs: pd.DataFrame) -> list[int]:
+    def count_truncated_tokens(self, inputs: pd.DataFrame) -> list[int]:
         return [example.truncated_tokens for example in self._collator.make_examples(inputs)]
 
     def save(self, folder: str | Path) -> None:
@@ -105,7 +105,7 @@ class NeuralModel(Predictor):
         self.__dict__.pop("_engine", None)
         self.__dict__.pop("_collator", None)
         self.settings, self._weights = plan.settings, plan.weights
-        card = card_for(
+        card = build_card(
             KIND,
             describe_method(plan.settings),
             plan.settings.inputs,

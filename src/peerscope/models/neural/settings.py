@@ -8,7 +8,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from peerscope.core.config import Config
-from peerscope.documents.readings import FIGURES, PAGES
+from peerscope.documents.input_names import FIGURES, PAGES
 
 PAPER = "{paper}"
 Text = Literal["body", "title_abstract_intro", "abstract_intro", "abstract"]

@@ -11,8 +11,9 @@ from peerscope.evaluation.metrics import Floats
 from peerscope.models.neural import require_training
 from peerscope.models.neural.settings import LaunchSettings, ModelSettings, StageSettings
 from peerscope.models.neural.weights import RANDOM_PREFIX, find_weights, link_files
-from peerscope.models.reviews.scorer import Scorer
-from peerscope.models.reviews.settings import ENCODERS, ReviewSettings
+from peerscope.models.reviews.scorer import ReviewScorer
+from peerscope.models.reviews.settings import ReviewSettings
+from peerscope.models.specs import model_specs
 
 if TYPE_CHECKING:
     from peerscope.models.neural.batches import Collator
@@ -20,12 +21,13 @@ if TYPE_CHECKING:
     from peerscope.models.neural.plan import TrainingPlan
 
 
-class EncoderScorer(Scorer):
+class EncoderScorer(ReviewScorer):
     """An `EncoderScorer` holds a quarter of the papers out, to train the decision model on."""
 
     def __init__(self, method: str, settings: ReviewSettings, classes: int, root: Path) -> None:
         super().__init__(method, settings, classes)
-        model, batch = settings.encoder or ENCODERS[method], 8 if method == "xlnet" else 16
+        model = settings.encoder or model_specs("reviews")[method].estimator
+        batch = 8 if method == "xlnet" else 16
         rate = settings.learning_rate or (2e-3 if model.startswith(RANDOM_PREFIX) else 3e-5)
         self._model_settings = ModelSettings(
             model=model,
@@ -57,10 +59,10 @@ class EncoderScorer(Scorer):
         self._plan = TrainingPlan(self._model_settings, launch, training, self._root)
         self._plan.train("finetune")
         self._folder = self._plan.weights.folder
-        probabilities = self.chances(reviews.iloc[validation_idx])
-        return self.only_for(validation_idx, probabilities, len(reviews))
+        probabilities = self.predict_proba(reviews.iloc[validation_idx])
+        return self.pad_with_nan(validation_idx, probabilities, len(reviews))
 
-    def chances(self, reviews: pd.DataFrame) -> Floats:
+    def predict_proba(self, reviews: pd.DataFrame) -> Floats:
         """Predict on the ranks that trained the encoder, or in this process if it was loaded."""
         if self._plan:
             return self._plan.predict_proba(self._examples(reviews))
@@ -69,7 +71,7 @@ class EncoderScorer(Scorer):
         engine = InferenceEngine(self._collator, self._model_settings)
         return np.array(list(engine.predict_proba(self._examples(reviews))))
 
-    def truncated(self, reviews: pd.DataFrame) -> list[int]:
+    def count_truncated_tokens(self, reviews: pd.DataFrame) -> list[int]:
         return [example.truncated_tokens for example in self._examples(reviews)]
 
     def save(self, folder: Path) -> None:

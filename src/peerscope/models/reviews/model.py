@@ -17,8 +17,9 @@ from peerscope.models.predictor import CARD_FILE, Card, Predictor
 from peerscope.models.reviews import KIND
 from peerscope.models.reviews.classifiers import Aggregation, DecisionModel
 from peerscope.models.reviews.scorer import ReviewScorer
-from peerscope.models.reviews.settings import BEST, EMBEDDING, ENCODERS, WORDS, ReviewSettings
+from peerscope.models.reviews.settings import EMBEDDING, ReviewSettings
 from peerscope.models.reviews.words import WordScorer
+from peerscope.models.specs import model_specs
 from peerscope.models.training import build_card, latest_phase, require_inputs
 
 _END_TO_END = ("deepsentipeer", "habnet")
@@ -44,7 +45,8 @@ class ReviewModel(Predictor):
         root: Path | None = None,
     ) -> None:
         self.method, self.settings, self.classes = method, settings, classes
-        self.can_refit = method in (WORDS, BEST)
+        self._spec = model_specs("reviews")[method]
+        self.can_refit = self._spec.is_cheap
         self._ngrams, self._root = ngrams or NgramCache(), root
         self._decision: DecisionModel | None = None
 
@@ -57,7 +59,7 @@ class ReviewModel(Predictor):
             raise NotEnoughDataError(
                 "Fitting needs reviews of two accepted and two rejected papers."
             )
-        use_embedding = self.method == BEST and EMBEDDING in training
+        use_embedding = self._spec.uses_embeddings and EMBEDDING in training
         self._scorer = self._build_scorer(use_embedding)
         self._out_of_fold = self._scorer.fit(training)
         if fit_decisions and self.method in _END_TO_END:
@@ -137,7 +139,7 @@ class ReviewModel(Predictor):
         if self.can_refit:
             return WordScorer(self.method, self.settings, self.classes, self._ngrams, use_embedding)
         require_training(f"The model {self.method}")
-        if self.method in ENCODERS:
+        if self._spec.estimator:
             from peerscope.models.reviews.encoder import EncoderScorer
 
             root = self._root or Workspace().training

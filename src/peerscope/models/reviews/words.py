@@ -23,7 +23,8 @@ from peerscope.evaluation.metrics import Floats
 from peerscope.models.encodings import NgramCache, document_frequency
 from peerscope.models.reviews.classifiers import DenseClassifier
 from peerscope.models.reviews.scorer import ReviewScorer
-from peerscope.models.reviews.settings import BEST, EMBEDDING, ENDING, WORDS, ReviewSettings
+from peerscope.models.reviews.settings import EMBEDDING, ENDING, ReviewSettings
+from peerscope.models.specs import BEST, WORDS
 
 _MIN_DOCUMENT_FREQUENCY, _MIN_PAPERS_WITH_PARTS, _LENGTH_FEATURES = 4, 50, 2
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n+")

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import normalize
 
 from peerscope.evaluation.metrics import Floats
-from peerscope.features.ratings import RATINGS, hats, rating_design
+from peerscope.features.ratings import RATINGS, hat_basis, rating_design
 from peerscope.models.encodings import NgramCache, document_frequency
 from peerscope.models.predictor import Card, Predictor
 from peerscope.models.rise import KIND, METHOD, READS_PLACES, TEXTS
@@ -94,7 +94,7 @@ class RiseModel(Predictor):
             if name not in TEXTS:
                 values = threads[name].astype(float).fillna(0).to_numpy()
                 knots = _KNOTS.get(name)
-                columns.append(hats(values, knots) if knots else np.arcsinh(values)[:, None])
+                columns.append(hat_basis(values, knots) if knots else np.arcsinh(values)[:, None])
         return np.hstack(columns)
 
     def _word_matrix(self, threads: pd.DataFrame, name: str) -> Any:

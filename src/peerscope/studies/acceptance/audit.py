@@ -19,7 +19,7 @@ from peerscope.evaluation.audit.run import build_audit, check_inputs, check_mode
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.embeddings import Embedder
 from peerscope.models import neural
-from peerscope.models.neural.weights import RANDOM
+from peerscope.models.neural.weights import RANDOM_PREFIX
 from peerscope.models.predictor import Card, Predictor
 from peerscope.models.specs import embedding_column
 from peerscope.models.targets import MEAN_RATINGS
@@ -61,7 +61,7 @@ def check_saved_model(card: Card) -> list[Finding]:
 def check_base_model(card: Card, tested_venues: Iterable[str]) -> list[Finding]:
     """Weights from elsewhere have read the web, and perhaps the test papers with their fate."""
     if card.kind != neural.KIND or (settings := card.details["settings"])["model"].startswith(
-        RANDOM
+        RANDOM_PREFIX
     ):
         return []
     name, released = settings["model"], settings["released"]
@@ -81,7 +81,7 @@ def _again(
     if (train["label"] != dataset.rows["label"][train.index]).any():
         train = train.drop(columns=list(MEAN_RATINGS))  # The model must learn the shuffled labels.
     train, test = (_with_fresh_embeddings(side, dataset) for side in (train, test))
-    return (model.refitted(train) if learns else model).predict(test)
+    return (model.fit_copy(train) if learns else model).predict(test)
 
 
 def _with_fresh_embeddings(papers: pd.DataFrame, dataset: PaperDataset) -> pd.DataFrame:

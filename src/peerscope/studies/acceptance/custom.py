@@ -16,7 +16,7 @@ from peerscope.features import catalogue
 from peerscope.features.table import FeatureStore
 from peerscope.models.predictor import Predictor
 from peerscope.models.specs import TEXTS
-from peerscope.models.training import card_for
+from peerscope.models.training import build_card
 from peerscope.studies.acceptance.dataset import PaperDataset
 from peerscope.studies.acceptance.folds import fit_functions
 
@@ -38,7 +38,7 @@ class OwnClassifier(Predictor):
             self._imputer = imputer.set_output(transform="pandas")
             self._imputer.fit(training[self._inputs].astype(float))
         self.classifier = clone(self._classifier).fit(self._read(training), training["label"])
-        self.card = card_for("own", type(self._classifier).__name__, self._inputs, training)
+        self.card = build_card("own", type(self._classifier).__name__, self._inputs, training)
         return self
 
     def predict(self, inputs: pd.DataFrame) -> Floats:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from peerscope.evaluation.cross_validation import Fold, Splits, cross_validate
 from peerscope.evaluation.metrics import Floats
-from peerscope.models.ngrams import Bags
+from peerscope.models.encodings import NgramCache
 from peerscope.models.predictor import Predictor
 from peerscope.models.specs import TEXTS, ModelSpec, load_predictor
 from peerscope.studies.acceptance.config import AcceptanceConfig, PaperModelConfig
@@ -22,7 +22,7 @@ _COLUMNS = ["paper_id", "venue", "domain", "phase", "label", "word_count", "mean
 
 def fit_functions(config: PaperModelConfig, custom_columns: Sequence[str] = ()) -> list[Fit]:
     """Return a function for each of the config's models. Together they read each text only once."""
-    ngrams = Bags()
+    ngrams = NgramCache()
 
     def fit_function(spec: ModelSpec) -> Fit:
         columns = (*config.input_columns(spec), *custom_columns)

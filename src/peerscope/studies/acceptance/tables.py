@@ -74,7 +74,7 @@ def _best_on_features(fold: PaperFold) -> Predictor:
 def truncation_table(fold: PaperFold) -> pd.DataFrame:
     papers = pd.concat([fold.train.assign(side="train"), fold.test.assign(side="test")])
     cut = papers[["paper_id", "side", "label"]].assign(
-        tokens_cut=main_model(fold).truncated(papers)
+        tokens_cut=main_model(fold).count_truncated_tokens(papers)
     )
     return cut[cut["tokens_cut"] > 0].reset_index(drop=True)
 

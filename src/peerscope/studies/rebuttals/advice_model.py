@@ -12,7 +12,7 @@ from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.metrics import Floats, auc
 from peerscope.features.ratings import rating_design
-from peerscope.models.advice_model import AdviceModel, Guidance, Logistic
+from peerscope.models.advice_model import AdviceModel, Guidance, LogisticModel
 from peerscope.models.training import validation_folds
 from peerscope.studies.rebuttals.dataset import ThreadDataset
 from peerscope.studies.rebuttals.effects import LENGTH, effect_tables
@@ -54,7 +54,7 @@ def advice_model_of(
     )
 
 
-def _logistic(rows: pd.DataFrame, design: Floats) -> Logistic:
+def _logistic(rows: pd.DataFrame, design: Floats) -> LogisticModel:
     labels, scores = rows["label"].to_numpy(int), np.zeros(len(rows))
     learner = LogisticRegression(solver="newton-cholesky")
     for fit, held in validation_folds(rows, 0):
@@ -62,7 +62,7 @@ def _logistic(rows: pd.DataFrame, design: Floats) -> Logistic:
     said = Predictions(rows.assign(item_id=rows.index, fold=0, score=scores))
     held_out = Bootstrap(said, 0).estimate(auc)
     learner.fit(design, labels)
-    return Logistic(
+    return LogisticModel(
         intercept=round(learner.intercept_[0], 5),
         slopes=learner.coef_[0].round(5).tolist(),
         n=len(rows),

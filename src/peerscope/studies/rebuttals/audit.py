@@ -10,6 +10,7 @@ from peerscope.evaluation.audit.model_checks import check_overlap, check_shuffle
 from peerscope.evaluation.audit.provenance import LATE_SHARE
 from peerscope.evaluation.intervals import Estimate, difference_of_shares
 from peerscope.studies.rebuttals.dataset import ThreadDataset, columns_of, is_complete
+from peerscope.studies.rebuttals.rises import RiseFitter
 from peerscope.studies.rebuttals.threads import EDITED_LATER
 
 GAP = 0.05

@@ -9,7 +9,7 @@ from scipy.stats import false_discovery_control
 
 from peerscope.core import progress
 from peerscope.features.subscores import SUBSCORES
-from peerscope.models.causal.independence import TESTS, Independence
+from peerscope.models.causal.independence import TESTS, IndependenceTester
 from peerscope.studies.rebuttals.dataset import selected
 from peerscope.studies.rebuttals.first_scores import SUBSCORES_OF_FORM
 
@@ -77,7 +77,7 @@ def _test_all(threads: pd.DataFrame, given: str, seed: int) -> list[dict[str, An
         own = threads.loc[np.frombuffer(mask, bool), [*VARIABLES, *OUTCOMES, "group"]]
         if len(own) < _LEAST_ROWS:
             continue
-        tester = Independence(own, None if given == NOTHING else given, own["group"], seed)
+        tester = IndependenceTester(own, None if given == NOTHING else given, own["group"], seed)
         for variable, outcome in pairs:
             binned = tester.contingency(variable, outcome)
             shared = {"variable": variable, "outcome": outcome, "n": len(own)}

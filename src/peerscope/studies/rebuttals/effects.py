@@ -12,7 +12,7 @@ from peerscope.core.errors import NotEnoughDataError
 from peerscope.evaluation.intervals import Z_95, Estimate
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.ratings import first_rating_design, hat_basis, rating_design
-from peerscope.models.causal.effects import doubly_robust, regressed
+from peerscope.models.causal.effects import doubly_robust_effect, ols_effect
 from peerscope.studies.rebuttals.dataset import OF_EVERY_THREAD
 
 ALL = "all"
@@ -117,8 +117,8 @@ def estimates(
         for design in (known_before(threads), _of_the_review(threads))
     )
     try:
-        found["raw"] = regressed(rose, treated, known[:, :0], papers, within=False)
-        adjusted = doubly_robust(rose, treated, known, papers, seed)
+        found["raw"] = ols_effect(rose, treated, known[:, :0], papers, within=False)
+        adjusted = doubly_robust_effect(rose, treated, known, papers, seed)
         found["adjusted"] = adjusted.effect
         row |= dict(zip(("bound_low", "bound_high"), adjusted.bound, strict=True))
         row["robustness"] = adjusted.robustness
@@ -127,7 +127,7 @@ def estimates(
     except NotEnoughDataError as error:
         row["refused"] = str(error)
     try:
-        found["within"] = regressed(rose, treated, of_review, papers, within=True)
+        found["within"] = ols_effect(rose, treated, of_review, papers, within=True)
     except NotEnoughDataError as error:
         row.setdefault("refused", str(error))
     for design, estimate in found.items():
@@ -177,7 +177,7 @@ def _placebo(threads: pd.DataFrame, known: Floats, length: Floats | None) -> Est
     paired, treated = (panel.transform("size") > 1).to_numpy(), threads["treated"].to_numpy(float)
     given = np.column_stack([known, treated, *([] if length is None else [length[following]])])
     rose, papers = threads["label"].to_numpy(float)[paired], threads["group"][paired]
-    return regressed(rose, treated[following][paired], given[paired], papers, within=False)
+    return ols_effect(rose, treated[following][paired], given[paired], papers, within=False)
 
 
 def _control_verdict(found: dict[str, Estimate], controls: int) -> str:

@@ -12,15 +12,15 @@ from peerscope.corpus.phases import LATEST
 from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Predictions, fold_indices
 from peerscope.evaluation.metrics import auc
-from peerscope.models.acceptance_chances import (
+from peerscope.models.advice_model import (
     FINAL_AMONG_FIRST,
-    AcceptanceChances,
-    Curve,
-    Cycle,
-    Distribution,
-    Stage,
+    AcceptanceCurve,
+    AcceptanceModel,
+    CycleRatings,
+    RatingDistribution,
+    RatingStage,
 )
-from peerscope.models.monotone import monotone_logistic
+from peerscope.models.targets import fit_monotone_logistic
 from peerscope.studies.rebuttals.recorded_cycles import cycles_of, rating_sets
 from peerscope.studies.rebuttals.threads import frozen_venues
 from peerscope.studies.splitting import MIN_PER_CLASS
@@ -34,7 +34,7 @@ _INPUTS = ["mean_rank", "rating_rank", "in_favour"]
 
 def fit_chances(
     corpus: Corpus, venues: Sequence[str], train: Collection[str]
-) -> AcceptanceChances | None:
+) -> AcceptanceModel | None:
     """Count the ratings of all `venues`, and learn from the decisions of those in `train`.
 
     It returns None unless some of them have first ratings, final ratings and decisions.
@@ -42,7 +42,7 @@ def fit_chances(
     sets = rating_sets(corpus, venues)
     cycles, frozen = cycles_of(corpus, sets), frozen_venues(corpus)
     sets = sets.merge(_labels(corpus, [venue for venue in cycles if venue in train]))
-    stages: tuple[Stage, ...] = get_args(Stage)
+    stages: tuple[RatingStage, ...] = get_args(RatingStage)
     papers = {stage: _designs(sets, cycles, stage, stage) for stage in stages}
     for stage in stages:
         for venue, of_venue in papers[stage].groupby("venue"):
@@ -58,7 +58,7 @@ def fit_chances(
         return None
     tested = {name: _held_out(rows) for name, rows in pooled.items()}
     found = Bootstrap(Predictions(tested["first"]), 0).estimate(auc)
-    return AcceptanceChances(
+    return AcceptanceModel(
         cycles=cycles,
         curves={name: _curve(rows) for name, rows in pooled.items()},
         n=len(tested["first"]),
@@ -80,10 +80,10 @@ def _labels(corpus: Corpus, venues: Sequence[str]) -> pd.DataFrame:
 
 
 def _designs(
-    sets: pd.DataFrame, cycles: dict[str, Cycle], stage: Stage, among: Stage
+    sets: pd.DataFrame, cycles: dict[str, CycleRatings], stage: RatingStage, among: RatingStage
 ) -> pd.DataFrame:
     """Rank each paper's ratings of one `stage` in its cycle's distribution of the stage `among`."""
-    counted: dict[str, Distribution] = {
+    counted: dict[str, RatingDistribution] = {
         venue: cycle.distributions[among]
         for venue, cycle in cycles.items()
         if among in cycle.distributions
@@ -97,12 +97,12 @@ def _designs(
     return papers.join(pd.DataFrame([designs[panel] for panel in panels], columns=_INPUTS))
 
 
-def _curve(papers: pd.DataFrame) -> Curve:
+def _curve(papers: pd.DataFrame) -> AcceptanceCurve:
     """Every venue weighs alike. No slope is negative, so a higher rating never lowers a chance."""
     inputs, labels = papers[_INPUTS].to_numpy(float), papers["label"].to_numpy(float)
     weights = 1 / papers.groupby("venue")["label"].transform("size").to_numpy(float)
-    intercept, *slopes = monotone_logistic(inputs, labels, weights / weights.mean()).round(4)
-    return Curve(intercept=intercept, slopes=slopes, venues=sorted(set(papers["venue"])))
+    intercept, *slopes = fit_monotone_logistic(inputs, labels, weights / weights.mean()).round(4)
+    return AcceptanceCurve(intercept=intercept, slopes=slopes, venues=sorted(set(papers["venue"])))
 
 
 def _held_out(papers: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
-from peerscope.models.acceptance_chances import Cycle, Distribution, Stage
+from peerscope.models.advice_model import CycleRatings, RatingDistribution, RatingStage
 from peerscope.studies.venue_scales import venue_scales
 
 
@@ -19,7 +19,7 @@ def rating_sets(corpus: Corpus, venues: Sequence[str]) -> pd.DataFrame:
     view = corpus.view(LATEST, venues)
     decided = view.outcomes["venue"][view.outcomes["label"] == "accept"]
     sets = []
-    for stage in get_args(Stage):
+    for stage in get_args(RatingStage):
         column = f"rating_{stage}"
         rated = view.review_ratings.dropna(subset=column).sort_values(column)
         if stage == "final":
@@ -29,14 +29,14 @@ def rating_sets(corpus: Corpus, venues: Sequence[str]) -> pd.DataFrame:
     return pd.concat(sets, ignore_index=True)
 
 
-def cycles_of(corpus: Corpus, sets: pd.DataFrame) -> dict[str, Cycle]:
+def cycles_of(corpus: Corpus, sets: pd.DataFrame) -> dict[str, CycleRatings]:
     """Count the `rating_sets` of each venue that has a scale."""
     return {
-        venue: Cycle(
+        venue: CycleRatings(
             scale=scale.values,
             accept_from=scale.accept_from,
             distributions={
-                stage: Distribution.of(papers["ratings"])
+                stage: RatingDistribution.from_panels(papers["ratings"])
                 for stage, papers in sets[sets["venue"] == venue].groupby("stage")
             },
         )

@@ -16,8 +16,8 @@ from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.embeddings import MODEL, Embedder, can_embed
 from peerscope.features.subscores import AUTHOR_SUBSCORES, REVIEW_SUBSCORES
-from peerscope.models.causal.discovery import area_diversity, discover
-from peerscope.models.causal.vae import CausalVae, Sample, Settings
+from peerscope.models.causal.discovery import area_diversity, discover_graph
+from peerscope.models.causal.vae import CausalVae, VaeData, VaeSettings
 from peerscope.studies.rebuttals.dataset import ThreadDataset
 from peerscope.studies.rebuttals.first_scores import SUBSCORES_OF_FORM
 from peerscope.studies.rebuttals.rises import auc_of
@@ -61,19 +61,19 @@ def learn_representation(dataset: ThreadDataset) -> Representation:
     texts, read_by = _vectors(dataset, threads, fit)
     areas, area_names = threads["area"].factorize()
     one, two = (_standard(threads[own].to_numpy(float), fit) for own in sides)
-    sample, labels = Sample(texts, areas, (one, two)), np.hstack([one, two])
-    settings = Settings(steps=max(_EPOCHS * len(fit) // 256, 100), dropout=_DROPOUT)
+    sample, labels = VaeData(texts, areas, (one, two)), np.hstack([one, two])
+    settings = VaeSettings(steps=max(_EPOCHS * len(fit) // 256, 100), dropout=_DROPOUT)
     alignments, graphs, chances = [], [], []
     with progress.bar("Learning the representation", config.restarts) as advance:
         for restart in range(config.restarts):
             model = CausalVae.fit(
-                sample.rows(fit), len(area_names), settings, config.seed + restart
+                sample.take(fit), len(area_names), settings, config.seed + restart
             )
             latents = model.latents(sample)
-            concepts = latents[:, model.named]
+            concepts = latents[:, model.concept_idx]
             alignments.append(pd.DataFrame(concepts[held]).corrwith(pd.DataFrame(labels[held])))
-            graphs.append(discover(concepts, areas, len(sides[0]), model.edges()))
-            read = (latents[:, model.sizes[0] :], latents)
+            graphs.append(discover_graph(concepts, areas, len(sides[0]), model.edges()))
+            read = (latents[:, model.latent_sizes[0] :], latents)
             chances.append([_chances(own, threads["label"].to_numpy(), fit, held) for own in read])
             advance(1)
     tested = threads.iloc[held].assign(item_id=threads["review_id"], fold=0)

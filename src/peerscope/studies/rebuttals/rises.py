@@ -10,7 +10,7 @@ from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Predictions, Splits, cross_validate
 from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import auc
-from peerscope.models.ngrams import Bags
+from peerscope.models.encodings import NgramCache
 from peerscope.models.rise.model import RiseModel
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.dataset import columns_of
@@ -23,7 +23,7 @@ class RiseFitter:
     """A `RiseFitter` fits the model of rises on any subset of the threads and of the inputs."""
 
     def __init__(self, config: RebuttalsConfig) -> None:
-        self._config, self._ngrams = config, Bags()
+        self._config, self._ngrams = config, NgramCache()
 
     def splits(self, threads: pd.DataFrame) -> Splits:
         """Return the config's splits of these threads, without any empty fold."""

@@ -10,8 +10,8 @@ from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.intervals import Estimate
 from peerscope.features.ratings import are_alike
 from peerscope.features.score_classes import NAMES
+from peerscope.models.reviews.classifiers import DecisionModel
 from peerscope.models.reviews.model import ReviewModel
-from peerscope.models.reviews.panel import Panel
 from peerscope.studies.result import StudyResult
 from peerscope.studies.reviews import profile, versions
 from peerscope.studies.reviews.audit import audit_reviews
@@ -67,7 +67,7 @@ def evaluate(dataset: ReviewDataset) -> StudyResult:
             "inference": versions.inference_table(reviews),
         }
     model = _to_keep(dataset, fitter, main)
-    cut = sum(map(bool, model.truncated(as_read(reviews, own))))
+    cut = sum(map(bool, model.count_truncated_tokens(as_read(reviews, own))))
     notes = [f"The model reads only the start of {cut:,} of the {len(reviews):,} reviews."] * bool(
         cut
     )
@@ -121,8 +121,8 @@ def _from_ratings(fits: list[ReviewFold], seed: int) -> Estimate:
         true = [
             np.eye(len(NAMES))[side["score_class"].to_numpy(int)] for side in (fit.train, fit.test)
         ]
-        panel = Panel.fit(fit.train, true[0], "pooled", seed)
-        said.append(fit.predictions.assign(acceptance=panel.decide(fit.test, true[1])))
+        panel = DecisionModel.fit(fit.train, true[0], "pooled", seed)
+        said.append(fit.predictions.assign(acceptance=panel.predict_decisions(fit.test, true[1])))
     return Answers.of(DECISION, pd.concat(said), seed).accuracy
 
 

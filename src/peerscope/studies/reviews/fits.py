@@ -7,7 +7,7 @@ import pandas as pd
 
 from peerscope.evaluation.cross_validation import Fold, cross_validate
 from peerscope.features.score_classes import NAMES
-from peerscope.models.ngrams import Bags
+from peerscope.models.encodings import NgramCache
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.studies.reviews.dataset import ReviewDataset
 from peerscope.studies.reviews.forms import as_read
@@ -30,7 +30,7 @@ class Fitter:
     """A `Fitter` uses the same splits for all its runs, so that their differences are paired."""
 
     def __init__(self, dataset: ReviewDataset) -> None:
-        self._dataset, self._config, self._ngrams = dataset, dataset.config, Bags()
+        self._dataset, self._config, self._ngrams = dataset, dataset.config, NgramCache()
         smaller_class = dataset.rows.groupby("label")["group"].nunique().min()
         self.splits = dataset.config.splits(dataset.rows, max_folds=smaller_class)
 
@@ -43,7 +43,7 @@ class Fitter:
             return ReviewModel.load(config.model)
         root = self._dataset.corpus.workspace.training
         model = ReviewModel(config.method, config.settings(**settings), classes, self._ngrams, root)
-        return model.fit(train, decides=decides)
+        return model.fit(train, fit_decisions=decides)
 
     def run(
         self,

@@ -80,14 +80,14 @@ class HardInstances:
 
     def _paddings(self) -> list[dict[str, Any]]:
         """The MLP over six vectors, on the chances that the main fits gave."""
-        if not (self._config.method and self._main[0].model.has_panel):
+        if not (self._config.method and self._main[0].model.has_decision_model):
             return []
         rows, seed = [], self._config.seed
         main = Answers.of(DECISION, prediction_table(self._main), seed)
         for padding in get_args(Padding):
             said = [
                 fit.predictions.assign(
-                    acceptance=fit.model.with_panel(fit.train, padding).predict(
+                    acceptance=fit.model.with_decision_model(fit.train, padding).predict(
                         fit.test, fit.predictions.filter(like="chance_").to_numpy(float)
                     )
                 )

@@ -6,17 +6,20 @@ from dataclasses import dataclass
 from peerscope.core.text import format_range
 from peerscope.corpus.venues import get_family, get_year
 from peerscope.features.ratings import RatingScale
-from peerscope.models.acceptance_chances import (
+from peerscope.models.advice_model import (
     FINAL_AMONG_FIRST,
-    AcceptanceChances,
-    Cycle,
-    Distribution,
-    Stage,
+    AcceptanceModel,
+    AdviceModel,
+    CycleRatings,
+    LogisticModel,
+    RatingDistribution,
+    RatingStage,
+    panel_design,
+    shipped_acceptance_model,
 )
-from peerscope.models.advice_model import AdviceModel, Logistic, panel_design, shipped_chances
 from peerscope.tools.advise.forms import Forms
 
-Cycles = Sequence[tuple[str, Cycle]]
+Cycles = Sequence[tuple[str, CycleRatings]]
 """It pairs venues with counts of their ratings. A venue may have several."""
 
 _REFERENCE_VENUE = "iclr2021"
@@ -34,19 +37,21 @@ class Estimator:
 
 
 def choose_estimator(
-    model: AdviceModel, scale: RatingScale, stage: Stage, cycles: Cycles
+    model: AdviceModel, scale: RatingScale, stage: RatingStage, cycles: Cycles
 ) -> Estimator:
     """Rank in the venue's cycle, or else in the latest with the same scale, or else in ICLR's.
 
     `cycles` are those that the venues' descriptions and the record add to the model's.
     """
-    if isinstance(fitted := model.acceptance, Logistic):
+    if isinstance(fitted := model.acceptance, LogisticModel):
         return Estimator(
-            lambda panel: fitted.chances(panel_design([model.reads(panel, scale)]))[0],
+            lambda panel: fitted.predict_proba(panel_design([model.convert_ratings(panel, scale)]))[
+                0
+            ],
             "It is from an earlier model, which reads the ratings as final ones and leaves out "
             "withdrawn papers.",
         )
-    shipped = shipped_chances()
+    shipped = shipped_acceptance_model()
     by_venue = _largest_cycles(fitted, [*cycles, *shipped.cycles.items()], stage)
     same_scale = [
         venue
@@ -65,7 +70,9 @@ def choose_estimator(
     curve = fitted.curves[stage]
     [cutoff] = scale.on_reference([scale.accept_from])
     return Estimator(
-        lambda panel: curve.chance(distribution.design(list(scale.on_reference(panel)), cutoff)),
+        lambda panel: curve.predict_proba(
+            distribution.design(list(scale.on_reference(panel)), cutoff)
+        ),
         f"{preface} this is only a rough guide: the ratings are converted to ICLR's scale, and the "
         f"venue is taken to be as strict as {format_range(curve.venues)}.",
     )
@@ -74,11 +81,13 @@ def choose_estimator(
 def described_cycles(forms: Forms) -> Cycles:
     """Return the cycles whose description counts their first ratings."""
     cycles = {
-        venue: Cycle(
+        venue: CycleRatings(
             scale=scale.values,
             accept_from=scale.accept_from,
             distributions={
-                "first": Distribution(means=facts.mean_rating_counts, ratings=facts.rating_counts)
+                "first": RatingDistribution(
+                    means=facts.mean_rating_counts, ratings=facts.rating_counts
+                )
             },
         )
         for venue, facts in forms.items()
@@ -89,9 +98,11 @@ def described_cycles(forms: Forms) -> Cycles:
     return list(cycles.items())
 
 
-def _largest_cycles(fitted: AcceptanceChances, cycles: Cycles, stage: Stage) -> dict[str, Cycle]:
+def _largest_cycles(
+    fitted: AcceptanceModel, cycles: Cycles, stage: RatingStage
+) -> dict[str, CycleRatings]:
     """Return each venue's cycle with the most papers. Curves come from `fitted` alone."""
-    largest: dict[str, Cycle] = {}
+    largest: dict[str, CycleRatings] = {}
     sizes: dict[str, int] = {}
     for venue, cycle in (*fitted.cycles.items(), *cycles):
         counts = cycle.distributions.get(stage) or cycle.distributions.get("first")
@@ -102,8 +113,10 @@ def _largest_cycles(fitted: AcceptanceChances, cycles: Cycles, stage: Stage) -> 
     return largest
 
 
-def _rank_in_cycle(fitted: AcceptanceChances, venue: str, cycle: Cycle, stage: Stage) -> Estimator:
-    counted_stage: Stage = stage if stage in cycle.distributions else "first"
+def _rank_in_cycle(
+    fitted: AcceptanceModel, venue: str, cycle: CycleRatings, stage: RatingStage
+) -> Estimator:
+    counted_stage: RatingStage = stage if stage in cycle.distributions else "first"
     distribution = cycle.distributions[counted_stage]
     pooled = fitted.curves[stage if counted_stage == stage else FINAL_AMONG_FIRST]
     curve = cycle.curves.get(stage, pooled)
@@ -114,4 +127,6 @@ def _rank_in_cycle(fitted: AcceptanceChances, venue: str, cycle: Cycle, stage: S
             f"fared in {format_range(curve.venues)}"
         )
     cutoff = cycle.accept_from
-    return Estimator(lambda panel: curve.chance(distribution.design(panel, cutoff)), f"{basis}.")
+    return Estimator(
+        lambda panel: curve.predict_proba(distribution.design(panel, cutoff)), f"{basis}."
+    )

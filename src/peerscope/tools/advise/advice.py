@@ -8,8 +8,13 @@ from typing import Any
 from peerscope.core.errors import InputError
 from peerscope.core.workspace import Workspace
 from peerscope.features.ratings import RATINGS, next_above, rating_design
-from peerscope.models.acceptance_chances import Stage
-from peerscope.models.advice_model import SHIPPED, AdviceModel, Guidance, own_model_path
+from peerscope.models.advice_model import (
+    SHIPPED,
+    AdviceModel,
+    Guidance,
+    RatingStage,
+    custom_advice_path,
+)
 from peerscope.tools.advise import scale as scales
 from peerscope.tools.advise.acceptance import choose_estimator, described_cycles
 from peerscope.tools.advise.concerns import addressed_to, find_concerns, match_concerns
@@ -48,7 +53,7 @@ class Advice:
     scale: tuple[float, ...]
     accept_from: float
     """It is the lowest rating that is in favour of acceptance."""
-    ratings: Stage
+    ratings: RatingStage
     """It says whether the ratings are taken as `first` or as `final` ones."""
     acceptance: float
     """It is the share accepted among papers of that rank. A later withdrawal is no acceptance."""
@@ -102,7 +107,7 @@ def advise(
         forum = read_forum(workspace, str(paper), rating_scale, notes, include_private)
         title, reviews, rating_scale = forum.title, forum.reviews, forum.scale
         final, cycles = final or forum.is_final, [*cycles, *forum.cycles]
-    stage: Stage = "final" if final else "first"
+    stage: RatingStage = "final" if final else "first"
     scales.require_on_scale(reviews, rating_scale)
     notes += scales.scale_caveats(rating_scale, fitted.reads_places)
     if fitted.synthetic:
@@ -113,13 +118,15 @@ def advise(
     if draft and Path(draft).resolve() == Path(str(paper)[:255]).resolve():
         raise InputError("--draft names the reviews themselves. Give it your rebuttal.")
     ratings = [review.rating for review in reviews]
-    converted = fitted.reads(ratings, rating_scale)
+    converted = fitted.convert_ratings(ratings, rating_scale)
     estimator, review_advice = choose_estimator(fitted, rating_scale, stage, cycles), []
     for i, review in enumerate(reviews):
         next_rating, rise, acceptance = None, 0.0, None
         if (higher := next_above(review.rating, rating_scale.values)) > review.rating:
             next_rating = higher
-            rise = _predict_rise(fitted, converted, i, fitted.reads([higher], rating_scale)[0])
+            rise = _predict_rise(
+                fitted, converted, i, fitted.convert_ratings([higher], rating_scale)[0]
+            )
             acceptance = estimator.predict([*ratings[:i], higher, *ratings[i + 1 :]])
         concerns = _check_concerns(review, [*reviews[:i], *reviews[i + 1 :]], rebuttal)
         review_advice.append(
@@ -146,7 +153,7 @@ def is_outdated(model: Path) -> bool:
 
 
 def _load_model(workspace: Workspace, name: str | Path | None, notes: list[str]) -> AdviceModel:
-    refitted = own_model_path(workspace)
+    refitted = custom_advice_path(workspace)
     if name == "shipped" or not (name or refitted.exists()):
         return AdviceModel.read(SHIPPED)
     if not (path := Path(name or refitted)).exists():
@@ -168,7 +175,7 @@ def _predict_rise(model: AdviceModel, ratings: list[float], index: int, higher: 
     peers = others or ratings
     row = (rating, higher - rating, sum(peers) / len(peers), min(peers), max(peers), len(others))
     columns = {name: [value] for name, value in zip(RATINGS, row, strict=True)}
-    return model.rise.chances(rating_design(columns, model.reads_places))[0]
+    return model.rise.predict_proba(rating_design(columns, model.reads_places))[0]
 
 
 def _check_concerns(

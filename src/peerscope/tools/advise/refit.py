@@ -22,7 +22,7 @@ def refit_advice_model(corpus: Corpus, train: str | None = None) -> AdviceModel:
         with_threads = [*split.train, *split.test]
     venues = tuple(sorted(with_threads))
     dataset = prepare(corpus, config.model_copy(update={"train": venues, "sample": 0}))
-    if model := advice_model_of(dataset, pd.Series(True, dataset.threads.index), config.train):
+    if model := advice_model_of(dataset, pd.Series(True, dataset.rows.index), config.train):
         return model
     raise NotEnoughDataError(
         f"The model of `advise` needs {MIN_PER_CLASS} accepted and {MIN_PER_CLASS} rejected papers "

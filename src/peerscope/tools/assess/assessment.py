@@ -130,7 +130,7 @@ def _predict_trained(
             figure_places = draft["figure_places"] if name == FIGURES else None
             row[name] = _render_images(path, figure_places, scratch)
         [score] = adjust_to_base_rate(model.predict(pd.DataFrame([row])), card.base_rate, rate)
-    [n_cut] = model.truncated(pd.DataFrame([row]))
+    [n_cut] = model.count_truncated_tokens(pd.DataFrame([row]))
     model_info = {
         "name": str(folder),
         "papers": len(card.training_ids),

@@ -19,15 +19,15 @@ from peerscope.corpus.venues import get_year
 from peerscope.evaluation.audit.findings import Verdict
 from peerscope.evaluation.audit.run import build_audit, check_inputs
 from peerscope.evaluation.bootstrap import Bootstrap
-from peerscope.evaluation.cross_validation import Predictions, cross_validate
+from peerscope.evaluation.cross_validation import Predictions, Splits, cross_validate
 from peerscope.evaluation.metrics import Floats, auc
 from peerscope.features.wording import unigrams_and_bigrams
-from peerscope.models.encodings import Numbers
-from peerscope.models.targets import calibration, centred_by_venue, rating_target
-from peerscope.models.training import Folds, folds_by_year
+from peerscope.models.encodings import NumberEncoding
+from peerscope.models.targets import centre_by_venue, fit_calibration, rating_target
+from peerscope.models.training import folds_by_year
 from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.dataset import prepare
-from peerscope.studies.acceptance.plan import make_plan
+from peerscope.studies.acceptance.plan import resolve_config
 from peerscope.tools.assess.draft import FEATURE_LABELS
 from peerscope.tools.assess.draft_model import DraftModel, Term, Wording
 
@@ -48,9 +48,9 @@ def refit_draft_model(corpus: Corpus, train: str | None = None) -> DraftModel:
     """Fit a model on the venues `train`, by default all that have both classes as submitted."""
     options = {"train": train or (), "phase": Phase.SUBMISSION.value}
     config = AcceptanceConfig.parse(options, "--train")
-    split = make_plan(corpus, config).config
-    dataset = prepare(corpus, config.model_copy(update={"train": (*split.train, *split.test)}))
-    papers, venues = dataset.papers, dataset.config.train
+    split, _ = resolve_config(corpus, config)
+    dataset = prepare(corpus, config.model_copy(update={"train": tuple(split.named_venues)}))
+    papers, venues = dataset.rows, dataset.config.train
     in_both_classes = papers[list(FEATURE_LABELS)].notna().groupby(papers["label"]).any().all()
     names = [name for name in FEATURE_LABELS if in_both_classes[name]]
     audit = build_audit(papers, check_inputs(papers, names))
@@ -96,13 +96,13 @@ def _fit_model(
     """Regress the ratings on the features `names` and on the out-of-fold score of the wording."""
     target, labels, folds = rating_target(papers), papers["label"], folds_by_year(papers, 0)
     wording, wording_scores = _fit_wording(phrases, papers.index, target, folds)
-    std, encoding = wording_scores.std() or 1.0, Numbers(names)
-    numbers = encoding.matrix(papers, params := encoding.learn(papers))
+    std, encoding = wording_scores.std() or 1.0, NumberEncoding(names)
+    numbers = encoding.transform(papers, params := encoding.fit_params(papers))
     matrix = np.column_stack([numbers, (wording_scores - wording_scores.mean()) / std])
     ridge = Ridge(_TERM_PENALTY).fit(matrix, target)
-    residuals = centred_by_venue(target - ridge.predict(matrix), papers)
+    residuals = centre_by_venue(target - ridge.predict(matrix), papers)
     scores = _predict_out_of_fold(matrix, target, _TERM_PENALTY, folds) - ridge.intercept_
-    intercept, steepness = calibration(scores, papers)
+    intercept, steepness = fit_calibration(scores, papers)
     # Papers score higher every year, so the usual paper of the last year gets the base rate.
     years = papers["venue"].map(get_year).to_numpy()
     intercept -= steepness * (scores[years == years.max()].mean() - scores.mean())
@@ -129,7 +129,7 @@ def _fit_model(
 
 
 def _fit_wording(
-    phrases: PhraseMatrix, rows: pd.Index, target: Floats, folds: Folds
+    phrases: PhraseMatrix, rows: pd.Index, target: Floats, folds: Splits
 ) -> tuple[dict[str, Any], Floats]:
     """Return the commonest phrases' weights with their mean score, and out-of-fold scores."""
     matrix = phrases.matrix[rows.to_numpy()]
@@ -144,7 +144,7 @@ def _fit_wording(
     return params, _predict_out_of_fold(matrix, target, _PHRASE_PENALTY, folds)
 
 
-def _predict_out_of_fold(matrix: Any, target: Floats, penalty: float, folds: Folds) -> Floats:
+def _predict_out_of_fold(matrix: Any, target: Floats, penalty: float, folds: Splits) -> Floats:
     scores = np.zeros(len(target))
     for train, test in folds:
         scores[test] = Ridge(penalty).fit(matrix[train], target[train]).predict(matrix[test])

@@ -149,15 +149,15 @@ def _split_papers(
     """
     years, test = past["venue"].map(get_year), decided
     if test["label"].nunique() < 2:
-        years_needed = 2 if config.methods else 1  # A saved model needs no year to train on.
+        years_needed = 2 if config.trains else 1  # A saved model needs no year to train on.
         test = past[(years == years.max()) & (years.nunique() > years_needed)]
         past, years = past.drop(test.index), years.drop(test.index)
     is_calibration = years >= years.min()
-    if config.methods and years.nunique() > 1:
+    if config.trains and years.nunique() > 1:
         starts = sorted(set(years), reverse=True)[:-1]
         large_enough = (year for year in starts if (years >= year).mean() >= _CALIBRATION_SHARE)
         is_calibration = years >= next(large_enough, starts[-1])
-    elif config.methods and len(past):
+    elif config.trains and len(past):
         _, half = next(fold_indices(list(past["label"]), list(past["group"]), 2, config.seed))
         is_calibration = pd.Series(np.isin(np.arange(len(past)), half), past.index)
     calibration = past[is_calibration & ~past["group"].isin(test["group"])]

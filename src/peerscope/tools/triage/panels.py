@@ -14,13 +14,13 @@ from peerscope.corpus.venues import get_year
 from peerscope.corpus.view import View
 from peerscope.evaluation.cross_validation import cross_validate, fold_indices
 from peerscope.features.score_classes import ACCEPT, REJECT, WEAK_ACCEPT, score_classes
-from peerscope.models.acceptance_chances import Distribution
-from peerscope.models.advice_model import shipped_chances
-from peerscope.models.ngrams import Bags
-from peerscope.models.reviews.dense import Dense
+from peerscope.models.advice_model import RatingDistribution, shipped_acceptance_model
+from peerscope.models.encodings import NgramCache
+from peerscope.models.reviews.classifiers import DenseClassifier
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.models.reviews.settings import ReviewSettings
 from peerscope.models.specs import WORDS
+from peerscope.studies.result import is_synthetic
 from peerscope.studies.reviews.forms import MASKED, as_read, with_masks
 from peerscope.studies.reviews.table import review_table
 from peerscope.studies.splitting import CLASSES, MIN_PER_CLASS, class_counts, venue_pool
@@ -78,7 +78,7 @@ def analyse_panels(corpus: Corpus, venue: str, phase: str = LATEST, seed: int = 
     by_paper = ratings[ratings["paper_id"].isin(active.index)].groupby("paper_id")
     if not by_paper.ngroups:
         return None
-    pool, synthetic = venue_pool(corpus, [venue], None)
+    pool, synthetic = venue_pool(corpus, [venue], None), is_synthetic(corpus, [venue])
     earlier, notes = [name for name in pool if get_year(name) < get_year(venue)], list[str]()
     probabilities, training_venues = _predict_from_ratings(corpus, ratings, earlier, notes)
     papers = by_paper.agg(
@@ -131,8 +131,8 @@ def _predict_from_ratings(
         notes.append("No earlier venue has both ratings and decisions to give a chance from.")
         return pd.Series(np.nan, papers["paper_id"]), ()
     labels = (train["label"] == "accept").to_numpy(int)
-    model = Dense.fit(train[["normal_rank"]].to_numpy(float), labels, 2)
-    probabilities = model.chances(papers[["normal_rank"]].to_numpy(float))[:, 1]
+    model = DenseClassifier.fit(train[["normal_rank"]].to_numpy(float), labels, 2)
+    probabilities = model.predict_proba(papers[["normal_rank"]].to_numpy(float))[:, 1]
     return pd.Series(probabilities, papers["paper_id"]), tuple(train["venue"].unique())
 
 
@@ -145,8 +145,13 @@ def _predict_with_shipped_curve(
     if not (scale := venue_scales(corpus, [venue]).get(venue)):
         notes.append(f"{note} to give a chance from.")
         return pd.Series(np.nan, panels.index), ()
-    curve, distribution = shipped_chances().curves["first"], Distribution.of(panels)
-    by_panel = {p: curve.chance(distribution.design(p, scale.accept_from)) for p in set(panels)}
+    curve, distribution = (
+        shipped_acceptance_model().curves["first"],
+        RatingDistribution.from_panels(panels),
+    )
+    by_panel = {
+        p: curve.predict_proba(distribution.design(p, scale.accept_from)) for p in set(panels)
+    }
     note += ", so the chances are those of `advise`, which counts a withdrawal as no acceptance."
     notes.append(note)
     return panels.map(by_panel.__getitem__), curve.venues
@@ -173,7 +178,7 @@ def _find_disagreeing_reviews(corpus: Corpus, reviews: pd.DataFrame, seed: int) 
 
     Each text is scored out of fold. A rating that has since changed its verdict is left out.
     """
-    reviews, ngrams = with_masks(corpus.workspace, reviews.reset_index(drop=True)), Bags()
+    reviews, ngrams = with_masks(corpus.workspace, reviews.reset_index(drop=True)), NgramCache()
     first_class = reviews["class_initial"].fillna(reviews["score_class"])
     rows = as_read(reviews, MASKED).assign(score_class=first_class, label=np.nan)
     splits = list(fold_indices([0] * len(rows), list(rows["paper_id"]), _FOLDS, seed))
@@ -181,7 +186,7 @@ def _find_disagreeing_reviews(corpus: Corpus, reviews: pd.DataFrame, seed: int) 
     for fold in cross_validate(
         rows,
         splits,
-        lambda train: ReviewModel(WORDS, settings, bags=ngrams).fit(train, decides=False),
+        lambda train: ReviewModel(WORDS, settings, ngrams=ngrams).fit(train, fit_decisions=False),
         ReviewModel.score_chances,
         label="Reading the reviews",
     ):

@@ -17,7 +17,7 @@ from peerscope.evaluation.calibration import adjust_to_base_rate, confidence, ra
 from peerscope.evaluation.intervals import wilson
 from peerscope.models.specs import load_predictor
 from peerscope.studies.acceptance.audit import check_base_model, check_saved_model
-from peerscope.studies.acceptance.folds import fitter
+from peerscope.studies.acceptance.folds import fit_functions
 from peerscope.tools.triage.dataset import TriageConfig, TriageDataset, load_dataset
 from peerscope.tools.triage.thresholds import Threshold, choose_thresholds
 
@@ -71,9 +71,9 @@ def rank_papers(corpus: Corpus, config: TriageConfig) -> Ranking:
     config = config.with_models_input()
     corpus = corpus.with_private(config.include_private)
     data = load_dataset(corpus, config)
-    if config.methods:
+    if config.trains:
         progress.say("Fitting the model")
-        model = fitter(config)(config.methods[0], data.train)
+        model = fit_functions(config)[0](data.train)
     else:
         progress.say("Loading the model")
         model = load_predictor(config.model)
@@ -104,7 +104,7 @@ def rank_papers(corpus: Corpus, config: TriageConfig) -> Ranking:
         for call in failed
     ]
     notes += data.notes
-    if truncated := np.count_nonzero(model.truncated(data.to_rank)):
+    if truncated := np.count_nonzero(model.count_truncated_tokens(data.to_rank)):
         notes.append(f"The model reads only the start of {truncated:,} of the ranked papers.")
     papers = _ranking_table(data.to_rank, scores, [t for t in thresholds if t.side not in disabled])
     method, audit = model.card.method, _run_audit(data, config)

@@ -9,7 +9,7 @@ from peerscope.core.data_flags import PRIVATE_NOTE, format_data_flags
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.core.text import count
 from peerscope.corpus.corpus import Corpus
-from peerscope.studies.private import naming_private_notes
+from peerscope.studies.dataset import naming_private_notes
 from peerscope.tools.triage.dataset import TriageConfig
 from peerscope.tools.triage.panels import Panels, analyse_panels
 from peerscope.tools.triage.ranking import Ranking, rank_papers

@@ -9,12 +9,17 @@ from typing import Any, Literal, Self
 import orjson
 from pydantic import Field
 
-from peerscope.core.config import overlaid, read_toml
+from peerscope.core.config import deep_merge, read_toml
 from peerscope.core.errors import InputError
-from peerscope.documents.readings import FIGURES, PAGES
+from peerscope.documents.input_names import FIGURES, PAGES
 from peerscope.models.neural import KIND
 from peerscope.models.neural.settings import LaunchSettings, ModelSettings, Text
-from peerscope.studies.acceptance.config import AcceptanceConfig, AskedPhase, Sides, main_input
+from peerscope.studies.acceptance.config import (
+    AcceptanceConfig,
+    PaperSplitConfig,
+    PhaseName,
+    main_input,
+)
 
 _PRESETS = Path(__file__).with_name("presets")
 PUBLISHED_PRESETS = ("qwen3-4b", "qwen3-8b", "qwen2.5-vl-3b", "gemma-3-4b", "dinov2")
@@ -25,10 +30,10 @@ _FLAGS = {
 }
 
 
-class RecipeData(Sides):
+class RecipeData(PaperSplitConfig):
     """`RecipeData` selects the papers. With `train` alone, one of the `folds` is the test set."""
 
-    phase: AskedPhase | None = None
+    phase: PhaseName | None = None
     source: str | None = None
     having: tuple[Literal["figures", "pages"], ...] = ()
     """Only papers that have these are kept, to compare with a model that reads them."""
@@ -148,7 +153,7 @@ def _read_recipe(origin: str, folder: Path, seen: Sequence[Path]) -> dict[str, A
     if "extends" not in values:
         return values
     base = _read_recipe(str(values.pop("extends")), path.parent, [*seen, path.resolve()])
-    return overlaid(_drop_stale_release(base, values), values)
+    return deep_merge(_drop_stale_release(base, values), values)
 
 
 def _apply_overrides(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -156,7 +161,7 @@ def _apply_overrides(values: Mapping[str, Any], changes: Mapping[str, Any]) -> d
     for key, value in changes.items():
         for part in reversed(key.split(".")):
             value = {part: value}
-        merged = overlaid(merged, value)
+        merged = deep_merge(merged, value)
     return merged
 
 

@@ -10,7 +10,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.cross_validation import Fold
 from peerscope.models.neural import require_training
 from peerscope.models.neural.predictor import NeuralModel
-from peerscope.models.neural.weights import RANDOM
+from peerscope.models.neural.weights import RANDOM_PREFIX
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.studies.acceptance.evaluate import audited, measured
 from peerscope.studies.acceptance.folds import PaperFold, main_model, paper_splits, training_hashes
@@ -23,8 +23,8 @@ TINY = "A tiny random model proves a code path, never a finding."
 def train_recipe(corpus: Corpus, recipe: Recipe) -> StudyResult:
     """Run a recipe without Prefect or MLflow. The ranks are still processes of their own."""
     run = RecipeRun(corpus, recipe)
-    for work in run.course.lessons:
-        run.course.learn(work)
+    for stage in run.training_plan.stages:
+        run.training_plan.train(stage)
     run.predict()
     run.evaluate()
     run.audit()
@@ -41,12 +41,14 @@ class RecipeRun:
         self, corpus: Corpus, recipe: Recipe, among: Sequence[str] | None = None, dry: bool = False
     ) -> None:
         require_training("A recipe")
-        from peerscope.models.neural.plan import Course
+        from peerscope.models.neural.plan import TrainingPlan
 
-        self.dataset = prepare(corpus, recipe.papers(), among)
+        self.dataset = prepare(corpus, recipe.dataset_config(), among)
         config, papers = self.dataset.config, self.dataset.rows
         resolved = config.model_dump(mode="json", include={"train", "test", "phase"})
-        self.recipe = recipe.changed({f"data.{key}": value for key, value in resolved.items()})
+        self.recipe = recipe.with_overrides(
+            {f"data.{key}": value for key, value in resolved.items()}
+        )
         self.train, self.test = (papers.iloc[rows] for rows in paper_splits(papers, config)[0])
         for side, own in (("training", self.train), ("test", self.test)):
             if own["label"].nunique() < 2:
@@ -54,13 +56,15 @@ class RecipeRun:
                     f"The {side} side has {len(own):,} of the {len(papers):,} papers, all of one "
                     "class. Add papers, or change data.sample or data.folds."
                 )
-        self.course = Course(recipe, recipe.launch, self.train, corpus.workspace.training, dry=dry)
+        self.training_plan = TrainingPlan(
+            recipe, recipe.launch, self.train, corpus.workspace.training, dry=dry
+        )
 
     def predict(self) -> None:
-        course = self.course
-        scores = course.predict(course.examples(self.test))
-        model = NeuralModel.taught_by(course, self.train)
-        met = self.train if "finetune" in course.lessons else course.pretrained_on
+        training_plan = self.training_plan
+        scores = training_plan.predict(training_plan.examples(self.test))
+        model = NeuralModel.from_plan(training_plan, self.train)
+        met = self.train if "finetune" in training_plan.stages else training_plan.pretrained_on
         marks = {k: (*getattr(model.card, k), *own) for k, own in training_hashes(met).items()}
         model.card = self.dataset.provenance.marked(model.card).model_copy(update=marks)
         method = model.card.method
@@ -69,11 +73,13 @@ class RecipeRun:
     def evaluate(self) -> None:
         result, recipe = measured(self.dataset, [self._fold], main_model(self._fold)), self.recipe
         steps = {
-            f"{work}_steps": pd.read_json(lesson.job.metrics, lines=True, convert_dates=False)
-            for work, lesson in self.course.lessons.items()
+            f"{stage}_steps": pd.read_json(
+                training_stage.job.metrics, lines=True, convert_dates=False
+            )
+            for stage, training_stage in self.training_plan.stages.items()
         }
-        notes = [TINY] * recipe.model.startswith(RANDOM)
-        if "finetune" not in self.course.lessons:
+        notes = [TINY] * recipe.model.startswith(RANDOM_PREFIX)
+        if "finetune" not in self.training_plan.stages:
             notes.append("The model has seen no decision, not even those of the training side.")
         config = self.dataset.config.model_dump(mode="json", exclude={"reads"})
         self.result = replace(
@@ -89,9 +95,12 @@ class RecipeRun:
 
     def plan(self) -> dict[str, object]:
         """What training will cost."""
-        from peerscope.models.neural.memory import cost_of
+        from peerscope.models.neural.memory import estimate_cost
 
-        costs = [cost_of(self.course, lesson) for lesson in self.course.lessons.values()]
+        costs = [
+            estimate_cost(self.training_plan, training_stage)
+            for training_stage in self.training_plan.stages.values()
+        ]
         return {
             "recipe": self.settings(),
             "synthetic": self.dataset.provenance.synthetic,
@@ -106,6 +115,9 @@ class RecipeRun:
 
     def settings(self) -> dict[str, object]:
         """The recipe with every default resolved."""
-        resolved = {"precision": self.course.settings.precision, "launch": self.course.launch}
+        resolved = {
+            "precision": self.training_plan.settings.precision,
+            "launch": self.training_plan.launch,
+        }
         recipe = self.recipe.model_copy(update=resolved)
         return recipe.model_dump(mode="json", exclude={"origin", "changes", "classes"})

@@ -10,7 +10,7 @@ from measure import PEERSCOPE, report, run
 from peerscope import AcceptanceConfig, Corpus
 from peerscope.studies.acceptance.audit import audit_study
 from peerscope.studies.acceptance.dataset import prepare
-from peerscope.studies.acceptance.folds import run_folds, scored
+from peerscope.studies.acceptance.folds import prediction_table, run_folds
 
 _AUDITED = {
     "features": {},
@@ -33,8 +33,8 @@ def studying(scratch: Path) -> None:
         prepare(Corpus(scratch), config := AcceptanceConfig(**options))  # Fills the caches.
         start = time.perf_counter()
         dataset = prepare(Corpus(scratch), config)
-        folds = run_folds(dataset.papers, dataset.config, "", dataset.fit, dataset.methods)
-        tested = scored(folds)
+        folds = run_folds(dataset.rows, dataset.config, dataset.fits, "")
+        tested = prediction_table(folds)
         middle = time.perf_counter()
         audit_study(dataset, folds, tested)
         fitting, auditing = middle - start, time.perf_counter() - middle

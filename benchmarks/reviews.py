@@ -50,17 +50,17 @@ def review_models(scratch: Path) -> None:
 
     _import(scratch)
     corpus, sides, first = Corpus(scratch), {"train": "iclr2019", "test": "iclr2021"}, None
-    tested = prepare(corpus, ReviewsConfig(**sides, sample=TEST_PAPERS, model="best")).reviews
+    tested = prepare(corpus, ReviewsConfig(**sides, sample=TEST_PAPERS, model="best")).rows
     tested = tested[tested["venue"] == sides["test"]]
     warm_up = prepare(corpus, ReviewsConfig(**sides, sample=50))
-    Fitter(warm_up).model(warm_up.reviews)
+    Fitter(warm_up).fit(warm_up.rows)
     for method, (papers, settings) in SIZES.items():
         dataset = prepare(corpus, ReviewsConfig(**sides, sample=papers, model=method, **settings))
         train, start = (
-            dataset.reviews[dataset.reviews["venue"] == sides["train"]],
+            dataset.rows[dataset.rows["venue"] == sides["train"]],
             time.perf_counter(),
         )
-        model = Fitter(dataset).model(train)
+        model = Fitter(dataset).fit(train)
         seconds, chances = time.perf_counter() - start, model.score_chances(tested)
         first = first or seconds
         said = tested.assign(fold=0, acceptance=model.predict(tested, chances))

@@ -142,15 +142,15 @@ def in_part_1(rows):
 
 def test_the_default_on_the_abstracts_of_2026(everything):
     dataset = prepare_papers(everything, AcceptanceConfig(input="abstract", train="iclr2026"))
-    is_test = in_part_1(papers := dataset.papers)
-    scores = dataset.fit(dataset.methods[0], papers[~is_test]).predict(papers[is_test])
+    is_test = in_part_1(papers := dataset.rows)
+    scores = dataset.fits[0](papers[~is_test]).predict(papers[is_test])
     assert 0.624 < roc_auc_score(papers["label"][is_test], scores) < 0.66
 
 
 def test_the_default_on_the_first_reviews_of_2026(everything):
     dataset = prepare_reviews(everything, ReviewsConfig(train="iclr2026"))
-    is_test = in_part_1(reviews := as_read(dataset.reviews, dataset.form))
-    model, test = Fitter(dataset).model(reviews[~is_test]), reviews[is_test]
+    is_test = in_part_1(reviews := as_read(dataset.rows, dataset.form))
+    model, test = Fitter(dataset).fit(reviews[~is_test]), reviews[is_test]
     papers = test.assign(score=model.predict(test)).dropna(subset="label").groupby("paper_id")
     assert 0.82 < roc_auc_score(papers["label"].first(), papers["score"].first()) < 0.85
 
@@ -175,7 +175,7 @@ def test_the_chances_hold_in_a_year_that_is_left_out(everything):
 
 def test_of_the_choices_in_2024_the_table_is_left_and_the_controls_hold(everything):
     dataset = prepare_threads(everything, RebuttalsConfig(train="iclr2024", representation=False))
-    tables = effect_tables(dataset.threads, dataset.answered, 0)
+    tables = effect_tables(dataset.rows, dataset.answered, 0)
     [passed] = tables["effects"].query("passed").to_dict("records")
     assert (passed["choice"], passed["within"]) == ("table", pytest.approx(0.044, abs=0.005))
     assert tables["controls"]["within"].abs().max() < 0.01 and tables["controls"]["passed"].all()

@@ -125,7 +125,7 @@ def test_a_default_study_leaves_out_a_venue_without_a_scale_and_counts_it(years)
         assert study.dropped.counts()[NO_SCALE].total() == 3 * PAPERS
         assert "[venues.kite2022]" in study.notes[0]
     assert not set(REVIEW_PARTS) & set(chosen.threads)
-    rated_4 = dataset.reviews.query("rating == 4").groupby("venue")["score_class"].first()
+    rated_4 = dataset.rows.query("rating == 4").groupby("venue")["score_class"].first()
     assert rated_4.to_dict() == {"iclr2021": 0, "tide2022": 3}
 
 

@@ -35,6 +35,6 @@ def test_papers_that_a_model_has_learnt_dont_use_the_sample_up(demo, monkeypatch
     venues = "demo2022,demo2023,demo2024"
     model = study_reviews(demo, ReviewsConfig(train=venues, hard_instances=False)).predictor
     model.save(tmp_path)
-    tested = reviews.prepare(demo, ReviewsConfig(model=str(tmp_path), test=venues)).reviews
+    tested = reviews.prepare(demo, ReviewsConfig(model=str(tmp_path), test=venues)).rows
     assert tested["paper_id"].nunique() == len(model.card.training_ids) == 50
     assert not set(tested["paper_id"]) & set(model.card.training_ids)

@@ -123,7 +123,7 @@ def test_recorded_abstracts_go_before_those_in_files(corpus, add_papers, tmp_pat
     ]
     corpus.import_paths(write_notes(tmp_path / "notes.jsonl", *notes))
     dataset = prepare(corpus, AcceptanceConfig(input="abstract"))
-    assert set(dataset.papers["paper_id"]) == {f"f{n}" for n in range(40)}
+    assert set(dataset.rows["paper_id"]) == {f"f{n}" for n in range(40)}
     assert dataset.dropped.total == 30
 
 
@@ -169,7 +169,7 @@ def test_the_best_model_stacks_numbers_words_and_real_embeddings(corpus, add_pap
     assert (members > 0).all().all()
     assert result.metrics["auc"].value > 0.8 and result.audit.verdict == "clean"
     result.predictor.save(tmp_path / "model")
-    tested = prepare(corpus, AcceptanceConfig(model="best")).papers.query("venue == 'iclr2021'")
+    tested = prepare(corpus, AcceptanceConfig(model="best")).rows.query("venue == 'iclr2021'")
     scores = result.predictions.frame["score"].to_numpy()
     assert load_predictor(tmp_path / "model").predict(tested) == pytest.approx(scores)
     draft = tmp_path / f"papers-2021/{tested['paper_id'].iloc[0]}.md"

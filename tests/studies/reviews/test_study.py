@@ -62,7 +62,7 @@ def test_states_are_recorded_and_their_inference_and_the_mask_are_measured(resul
 
 def test_without_first_versions_an_edited_reviews_state_is_unknown(corpus, tmp_path):
     import_cycle(corpus, tmp_path, papers=32, first_texts=False)
-    reviews = prepare(corpus, ReviewsConfig()).reviews
+    reviews = prepare(corpus, ReviewsConfig()).rows
     assert reviews["state"].value_counts().to_dict() == {"S0T0": 50, "unknown": 30}
     assert reviews["first_text"].isna().all()
     with pytest.raises(NotEnoughDataError, match="nobody edited later, which is a selection"):
@@ -108,7 +108,7 @@ def test_the_default_reads_first_versions_with_the_other_forms_beside_them(cycle
 def test_a_first_version_comes_with_its_first_rating_and_a_late_one_is_masked(cycle):
     def read(**options):
         dataset = prepare(cycle, ReviewsConfig(**options))
-        return as_read(dataset.reviews, dataset.form).set_index("review_id").loc["p0-2"]
+        return as_read(dataset.rows, dataset.form).set_index("review_id").loc["p0-2"]
 
     first, latest, stored = read(), read(phase="latest"), read(stored=True)
     assert first["rating"] + 1 == latest["rating"] == stored["rating"]

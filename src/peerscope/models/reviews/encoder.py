@@ -26,7 +26,7 @@ class EncoderScorer(ReviewScorer):
 
     def __init__(self, method: str, settings: ReviewSettings, classes: int, root: Path) -> None:
         super().__init__(method, settings, classes)
-        model = settings.encoder or model_specs("reviews")[method].estimator
+        model = settings.encoder or str(model_specs("reviews")[method].estimator)
         batch = 8 if method == "xlnet" else 16
         rate = settings.learning_rate or (2e-3 if model.startswith(RANDOM_PREFIX) else 3e-5)
         self._model_settings = ModelSettings(

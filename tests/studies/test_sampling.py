@@ -16,13 +16,13 @@ def demo(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("study", "config", "rows"),
-    [(reviews, ReviewsConfig, "reviews"), (rebuttals, RebuttalsConfig, "threads")],
+    ("study", "config"),
+    [(reviews, ReviewsConfig), (rebuttals, RebuttalsConfig)],
 )
-def test_a_large_side_is_sampled_counted_and_repeatable(demo, monkeypatch, study, config, rows):
+def test_a_large_side_is_sampled_counted_and_repeatable(demo, monkeypatch, study, config):
     monkeypatch.setattr(sampling, "MAX_PAPERS", 50)
     some, whole = (study.prepare(demo, config(sample=size)) for size in (None, 0))
-    kept, every = (getattr(own, rows) for own in (some, whole))
+    kept, every = some.rows, whole.rows
     assert kept.groupby(kept["venue"] == "demo2024")["paper_id"].nunique().tolist() == [50, 40]
     assert some.dropped.counts()["not in the sample"].total() == len(every) - len(kept) > 0
     assert "at most 50 a side" in some.notes[0] and "--sample 50" in some.config.command()

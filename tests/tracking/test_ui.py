@@ -22,11 +22,11 @@ PREFECT, MLFLOW = "http://127.0.0.1:4200/api", "http://127.0.0.1:5000"
 CLIENT = """
 import json, os, sys
 from peerscope.cli.options import open_workspace
-from peerscope.flows.session import prefect_session
+from peerscope.flows.session import use_running_server
 
-with prefect_session(open_workspace(sys.argv[1])):
-    names = "PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "MLFLOW_TRACKING_PASSWORD"
-    print(json.dumps([os.environ.get(name) for name in names]))
+assert use_running_server(open_workspace(sys.argv[1]))
+names = "PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "MLFLOW_TRACKING_PASSWORD"
+print(json.dumps([os.environ.get(name) for name in names]))
 """
 
 

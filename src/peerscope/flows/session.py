@@ -44,6 +44,13 @@ def use(server: local_servers.Server) -> None:
         local_servers.bypass_proxies()
 
 
+def use_running_server(workspace: Workspace) -> bool:
+    """Point Prefect's client at a server that needs no starting. Return whether there is one."""
+    if server := own_server(workspace):
+        use(server)
+    return bool(server)
+
+
 @contextmanager
 def prefect_session(workspace: Workspace) -> Iterator[None]:
     """Connect to a Prefect API for the length of the block, and start one if none is running.
@@ -52,8 +59,7 @@ def prefect_session(workspace: Workspace) -> Iterator[None]:
     """
     with workspace.lock("start", "starting a flow"):  # It names a full or a read-only disk.
         workspace.prefect.mkdir(exist_ok=True)
-    if own := own_server(workspace):
-        use(own)
+    if use_running_server(workspace):
         _connect(workspace, None)
         yield
         return

@@ -16,6 +16,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.importers.exports import CARD_FILE, PACKAGE_FILE, PACKAGE_NAME, exported_files
 from peerscope.corpus.view import View
 from peerscope.reports import wording
+from peerscope.reports.sections import get_section
 from peerscope.reports.templating import render
 
 
@@ -57,7 +58,7 @@ def write_card(
         synthetic=corpus.visible("venues", view.venues).query("synthetic")["venue"].tolist(),
         credits=wording.credits(corpus.visible("sources", view.venues)),
         files={path.relative_to(folder).as_posix(): rows for path, rows in files.items()},
-        wording=wording,
+        get_section=get_section,
         **facts,
     )
     atomic.write_bytes(folder / CARD_FILE, card.encode())

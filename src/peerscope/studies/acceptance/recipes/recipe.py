@@ -14,7 +14,9 @@ from peerscope.core.errors import InputError
 from peerscope.documents.input_names import FIGURES, PAGES
 from peerscope.models.neural import KIND
 from peerscope.models.neural.settings import LaunchSettings, ModelSettings, Text
+from peerscope.models.specs import ModelSpec
 from peerscope.studies.acceptance.config import (
+    SPECS,
     AcceptanceConfig,
     PaperSplitConfig,
     PhaseName,
@@ -45,8 +47,8 @@ class RecipeDatasetConfig(AcceptanceConfig):
     reads: tuple[str, ...]
 
     @property
-    def methods(self) -> tuple[str, ...]:
-        return (KIND,)
+    def specs(self) -> tuple[ModelSpec, ...]:
+        return (SPECS[KIND],)
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Stable hashes of values and files, for cache keys and change detection."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import orjson
@@ -14,6 +15,12 @@ def canonical_json(value: object) -> bytes:
 def fingerprint(value: object) -> str:
     """Return a hash of a JSON-like value, as 16 hex digits."""
     return hashlib.sha256(canonical_json(value)).hexdigest()[:16]
+
+
+def stat_fingerprint(paths: Iterable[Path]) -> str:
+    """Return a hash of these files' names, sizes and modification times. It reads no file."""
+    stats = ((path.name, path.stat()) for path in sorted(paths))
+    return fingerprint([(name, stat.st_size, str(stat.st_mtime_ns)) for name, stat in stats])
 
 
 def file_digests(folder: Path) -> dict[str, str]:

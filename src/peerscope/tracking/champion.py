@@ -1,65 +1,85 @@
-"""A study's champion as a folder. MLflow is imported only to fetch one, or to ask a server."""
+"""A local copy of each study's champion, so that `assess` and `advise` seldom import MLflow."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import orjson
 
 from peerscope.core import atomic, progress
-from peerscope.core.digests import fingerprint
+from peerscope.core.digests import stat_fingerprint
 from peerscope.core.errors import ServiceError
 from peerscope.core.workspace import Workspace
 from peerscope.tracking import location
 
 
+@dataclass(frozen=True)
 class Champion:
-    def __init__(self, workspace: Workspace, known: dict[str, str]) -> None:
-        self.folder: Path = workspace.cache / "models" / known["folder"]
-        self.uri, self.run_id = known["uri"], known["run_id"]
-        self.venues = tuple(filter(None, known["venues"].split(",")))
-        self.synthetic = known["synthetic"] == "true"
-        self.note = f"The model is the champion, {self.uri}."
+    """A `Champion` is the model version with that alias, downloaded to `folder`."""
+
+    folder: Path
+    uri: str
+    run_id: str
+    venues: tuple[str, ...]
+    synthetic: bool
+
+    @property
+    def note(self) -> str:
+        return f"The model is the champion, {self.uri}."
 
 
 def champion_of(workspace: Workspace, study: str) -> Champion | None:
-    """While MLflow can't be used, it is the one that was fetched last."""
-    pointer = workspace.cache / "champions" / f"{study}.json"
-    last = _last_fetched(workspace, pointer)
-    try:
-        if not location.server_uri(workspace):
-            run_id = location.champions_run(workspace, f"peerscope-{study}")
-            if run_id is None or (last and last.run_id == run_id):
-                return last if run_id else None
+    """Return a study's champion, or the one that was fetched last if MLflow can't be used.
 
-        from peerscope.tracking.registry import Registry
-
-        registry = Registry(workspace, study)
-        if not (version := registry.champion()):
-            pointer.unlink(missing_ok=True)
-            return None
-        if last and (last.uri, last.run_id) == (version.uri, version.run_id):
-            return last
-        folder = registry.tracker.fetch_model(version.uri)
-    except ServiceError as error:
-        progress.say(
-            f"{error}\nGoing on with {'the last champion known' if last else 'no champion'}."
-        )
-        return last
-    known = {name: version.tags.get(name, "") for name in ("venues", "synthetic")}
-    known |= {"folder": folder.name, "uri": version.uri, "run_id": version.run_id}
-    known["files"] = _stamp(folder)
-    atomic.write_bytes(pointer, orjson.dumps(known))
-    return Champion(workspace, known)
-
-
-def _last_fetched(workspace: Workspace, pointer: Path) -> Champion | None:
-    """Return None if the copy in the cache is absent, or has changed since it was fetched."""
-    try:
-        last = Champion(workspace, known := orjson.loads(pointer.read_bytes()))
-        return last if known["files"] == _stamp(last.folder) else None
-    except (OSError, ValueError, KeyError, TypeError):
+    The workspace's own MLflow is asked only if its database has changed since the last answer.
+    """
+    if not location.has_store(workspace):
         return None
+    path = workspace.cache / "champions" / f"{study}.json"
+    database = stat_fingerprint(workspace.mlflow.glob(f"{location.DATABASE}*"))
+    answer = _read_answer(workspace, path)
+    if location.server_uri(workspace) or answer.get("database") != database:
+        try:
+            answer = _ask_mlflow(workspace, study, answer)
+        except ServiceError as error:
+            fallback = "the last champion known" if "uri" in answer else "no champion"
+            progress.say(f"{error}\nGoing on with {fallback}.")
+        else:
+            # A server's answer must not pass for that of the workspace's database.
+            answer["database"] = "" if location.server_uri(workspace) else database
+            with suppress(OSError):  # The workspace may be read-only.
+                atomic.write_bytes(path, orjson.dumps(answer))
+    if "uri" not in answer:
+        return None
+    folder, venues = _folder(workspace, answer), tuple(filter(None, answer["venues"].split(",")))
+    return Champion(folder, answer["uri"], answer["run_id"], venues, answer["synthetic"] == "true")
 
 
-def _stamp(folder: Path) -> str:
-    files = ((path.name, path.stat()) for path in sorted(folder.rglob("*")))
-    return fingerprint([(name, own.st_size, str(own.st_mtime_ns)) for name, own in files])
+def _ask_mlflow(workspace: Workspace, study: str, last_answer: dict[str, str]) -> dict[str, str]:
+    """Describe the champion, and download it unless it is that of the last answer."""
+    from peerscope.tracking.registry import Registry
+
+    registry = Registry(workspace, study)
+    if not (version := registry.champion()):
+        return {}
+    answer = {name: version.tags.get(name, "") for name in ("venues", "synthetic")}
+    answer |= {"uri": version.uri, "run_id": version.run_id}
+    if answer.items() <= last_answer.items():
+        return last_answer
+    folder = registry.tracker.fetch_model(version.uri)
+    return answer | {"folder": folder.name, "files": stat_fingerprint(folder.rglob("*"))}
+
+
+def _read_answer(workspace: Workspace, path: Path) -> dict[str, str]:
+    """Return MLflow's last answer, or nothing if it is damaged or its model's files changed."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        answer = dict(orjson.loads(path.read_bytes()))
+        if "uri" not in answer or answer["files"] == stat_fingerprint(
+            _folder(workspace, answer).rglob("*")
+        ):
+            return answer
+    return {}
+
+
+def _folder(workspace: Workspace, answer: dict[str, str]) -> Path:
+    return workspace.cache / "models" / answer["folder"]

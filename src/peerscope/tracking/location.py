@@ -1,4 +1,4 @@
-"""Where a workspace's runs are kept. It doesn't import MLflow, so light commands can ask."""
+"""The place of a workspace's MLflow store. This doesn't import MLflow, so it is quick to use."""
 
 import os
 import re
@@ -13,7 +13,6 @@ from peerscope.core.errors import ServiceError, is_damage, why_unwritable
 from peerscope.core.workspace import Workspace
 
 DATABASE, CHAMPION = "mlflow.db", "champion"
-_ALIASES = "registered_model_aliases"
 _ABSOLUTE_COLUMNS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
@@ -24,7 +23,7 @@ _ABSOLUTE_COLUMNS = (
 
 
 def server_uri(workspace: Workspace) -> str | None:
-    """The user's own tracking store, if they have named one."""
+    """Return the URI of the user's tracking store, if they have named one."""
     return os.environ.get("MLFLOW_TRACKING_URI") or workspace.settings.mlflow_tracking_uri
 
 
@@ -39,7 +38,7 @@ def has_store(workspace: Workspace) -> bool:
 
 
 def require_whole(workspace: Workspace) -> None:
-    """Refuse a damaged database of the workspace's own. MLflow would fill an emptied one anew."""
+    """Refuse the workspace's database if it is damaged. MLflow would fill an emptied one anew."""
     if (workspace.mlflow / DATABASE).exists():
         with _database(workspace) as db:
             has_tables = db.execute("SELECT 1 FROM sqlite_master").fetchone()
@@ -69,18 +68,6 @@ def _damaged(workspace: Workspace) -> ServiceError:
     )
 
 
-def champions_run(workspace: Workspace, model: str) -> str | None:
-    """In the workspace's own database."""
-    if not (workspace.mlflow / DATABASE).exists():
-        return None
-    with _database(workspace) as db:
-        if not db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (_ALIASES,)).fetchone():
-            return None
-        query = f"SELECT run_id FROM {_ALIASES} JOIN model_versions USING (name, version)"
-        found = db.execute(f"{query} WHERE name = ? AND alias = ?", (model, CHAMPION)).fetchone()
-    return str(found[0]) if found else None
-
-
 def artifact_root(workspace: Workspace) -> str:
     return (workspace.mlflow / "artifacts").as_uri()
 
@@ -90,7 +77,7 @@ def without_password(uri: str) -> str:
 
 
 def how_to_open(workspace: Workspace) -> str:
-    """An address, or a command that serves MLflow's UI on loopback."""
+    """Return the address of MLflow's UI, or else the command that serves it."""
     uri = without_password(tracking_uri(workspace))
     if uri.startswith("http"):
         return uri
@@ -100,20 +87,20 @@ def how_to_open(workspace: Workspace) -> str:
 
 
 def follow_move(workspace: Workspace) -> None:
-    """MLflow stores absolute paths. If the workspace has moved, point them at where it is now."""
+    """Update MLflow's absolute paths if the workspace has moved. Its client can't change them."""
     if not (workspace.mlflow / DATABASE).exists():
         return
-    here = artifact_root(workspace)
+    new_root = artifact_root(workspace)
     # A command that has no use for MLflow must not fail on it. The others check it themselves.
     with suppress(ServiceError), _database(workspace) as db:
         tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
         if not tables.issuperset(table for table, _ in _ABSOLUTE_COLUMNS):
             return
-        ours = "SELECT artifact_location FROM experiments WHERE name LIKE 'peerscope-%'"
-        for there in {location.rpartition("/")[0] for (location,) in db.execute(ours)} - {here}:
+        query = "SELECT artifact_location FROM experiments WHERE name LIKE 'peerscope-%'"
+        for old_root in {path.rpartition("/")[0] for (path,) in db.execute(query)} - {new_root}:
             for table, column in _ABSOLUTE_COLUMNS:
                 db.execute(
-                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:there) + 1) "
-                    f"WHERE instr({column}, :there || '/') = 1",
-                    {"here": here, "there": there},
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE instr({column}, :old || '/') = 1",
+                    {"new": new_root, "old": old_root},
                 )

@@ -1,4 +1,4 @@
-"""A crawl of 20,000 papers from the tests' stand-in, beside the bare client on the same pages."""
+"""Time a crawl of 20,000 papers from the tests' stand-in, beside the bare OpenReview client."""
 
 import gc
 import os
@@ -53,13 +53,14 @@ def crawling(scratch: Path) -> None:
 
     small = DemoSite(DemoConfig(papers_per_year=500), 2024)
     with StandIn(small) as standin:
-        env, asked = env | standin.environment(), []
+        env, downloads = env | standin.environment(), []
         for _ in range(2):
             standin.log.clear()
             run(PEERSCOPE, "crawl", small.group, "-w", scratch / "small", env=env)
-            asked.append(sum(request.path in FILES for request, _ in standin.log))
+            downloads.append(sum(request.path in FILES for request, _ in standin.log))
     report(
-        f"Requests for 500 PDFs: {asked[0]} on the first crawl, {asked[1]} on an unchanged second",
+        f"Requests for 500 PDFs: {downloads[0]} on the first crawl, "
+        f"{downloads[1]} on an unchanged second",
         "none on the second",
-        asked[1] == 0,
+        downloads[1] == 0,
     )

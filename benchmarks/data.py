@@ -1,4 +1,4 @@
-"""The files of the manifest, which the benchmarks read in place."""
+"""List the files of the manifest, which the benchmarks read in place."""
 
 import os
 import sys
@@ -22,6 +22,7 @@ def pdfs() -> list[Path]:
 
 
 def require() -> None:
+    """Exit with 2, and say where the data comes from, if any of it is missing."""
     missing = [path for path in ORIGINS if not (ROOT / path).exists()]
     if missing:
         print(f"The ICLR data is not in this repository, and {os.path.relpath(ROOT)} lacks:\n")

@@ -1,4 +1,4 @@
-"""How exact the two back ends are, how well they agree, and what the anonymiser loses."""
+"""Measure the accuracy and agreement of the two PDF back ends, and what the anonymiser loses."""
 
 import csv
 import hashlib
@@ -25,12 +25,12 @@ TARGETS |= dict.fromkeys(["numbered_equations", "references"], 0.9)
 
 
 def is_held_out(file: Path) -> bool:
-    """The rules were tuned on the other half's counts."""
+    """Return whether a file is in the test half. The rules were tuned on the other half."""
     return hashlib.sha256(file.stem.encode()).digest()[0] % 2 == 1
 
 
-def truth() -> dict[Path, dict[str, str]]:
-    """Where both tables have a paper, its LaTeX source goes first."""
+def load_truth() -> dict[Path, dict[str, str]]:
+    """Return each paper's true counts. Those from LaTeX override those from the PDF's anchors."""
     rows: dict[Path, dict[str, str]] = {}
     for name in ("anchors", "latex"):
         with (data.PAPERS / f"extraction_truth/truth_from_{name}.csv").open(encoding="utf-8") as f:
@@ -44,11 +44,11 @@ def letters(text: str) -> str:
     return re.sub("[^a-z0-9|]", "", text.lower())
 
 
-def is_right(column: str, found: object, true: str) -> bool:
+def is_correct(column: str, extracted: object, true: str) -> bool:
     if column == "section_titles":
-        return letters("|".join(found)) == letters(true)
+        return letters("|".join(extracted)) == letters(true)
     slack = int(true) / 10 if TARGETS[column] < 0.95 else 0
-    return found is not None and abs(found - int(true)) <= slack
+    return extracted is not None and abs(extracted - int(true)) <= slack
 
 
 def read(files: list[Path], backend: str) -> Documents:
@@ -59,14 +59,16 @@ def read(files: list[Path], backend: str) -> Documents:
     return {f: Document.from_json(r["document"]) for f, r in zip(files, results, strict=True)}
 
 
-def scores(documents: Documents, *, held_out: bool) -> dict[str, tuple[int, int]]:
-    """How many cells of each column are right, and how many are filled."""
+def count_correct(documents: Documents, *, held_out: bool) -> dict[str, tuple[int, int]]:
+    """Return, for each column, the numbers of correct cells and of cells with a true value."""
     right, filled = Counter(), Counter()
-    for file, row in truth().items():
+    for file, row in load_truth().items():
         if is_held_out(file) == held_out:
-            found = count_structure(documents[file])
+            extracted = count_structure(documents[file])
             filled.update(list(row))
-            right.update(column for column in row if is_right(column, found[column], row[column]))
+            right.update(
+                column for column in row if is_correct(column, extracted[column], row[column])
+            )
     return {column: (right[column], filled[column]) for column in TARGETS}
 
 
@@ -84,7 +86,7 @@ def agreement(native: Documents, flash: Documents) -> None:
 
 
 def lost_words(native: Document, flash: Document) -> tuple[int, int]:
-    """Of the words that MinerU takes for the body's prose: those not in our text, and all.
+    """Return how many words of MinerU's body prose our text lacks, and how many there are.
 
     It is an upper bound. It counts the sentences that the anonymiser means to drop, and any text
     of a figure, table or footnote that MinerU takes for a paragraph.
@@ -95,30 +97,31 @@ def lost_words(native: Document, flash: Document) -> tuple[int, int]:
         if section.part not in ("abstract", "body") or is_statement(section.title):
             continue
         sections = [section]
-        for own in sections:
-            sections += own.children
-            for block in own.blocks:
+        for subsection in sections:
+            sections += subsection.children
+            for block in subsection.blocks:
                 prose = block.text if block.kind == "paragraph" else ""
                 for run in re.findall(r"(?:\b[A-Za-z][a-z]+,? ){5}", prose):
                     total += 5
-                    lost += 5 * (re.sub("[^a-z]", "", run.lower()) not in text)
+                    if re.sub("[^a-z]", "", run.lower()) not in text:
+                        lost += 5
     return lost, total
 
 
 def exactness(scratch: Path) -> None:
     data.require()
-    files = sorted({*truth(), *data.pdfs()})
+    files = sorted({*load_truth(), *data.pdfs()})
     native, flash = read(files, "native"), read(files, "mineru")
-    tuned, held = scores(native, held_out=False), scores(native, held_out=True)
-    peer = scores(flash, held_out=True)
+    tuned, test = count_correct(native, held_out=False), count_correct(native, held_out=True)
+    peer = count_correct(flash, held_out=True)
     for column, target in TARGETS.items():
         figures = [
-            f"{right} of {filled}" for right, filled in (held[column], peer[column], tuned[column])
+            f"{right} of {filled}" for right, filled in (test[column], peer[column], tuned[column])
         ]
         report(
             "{}: {} held out (MinerU flash {}); {} in the tuning half".format(column, *figures),
             f"{target:.0%} held out",
-            held[column][0] >= target * held[column][1],
+            test[column][0] >= target * test[column][1],
         )
     lost, total = np.array([lost_words(native[f], flash[f]) for f in data.pdfs()]).T
     report(

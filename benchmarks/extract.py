@@ -1,4 +1,4 @@
-"""How fast `peerscope extract` is, and whether its memory grows. Starting up is included."""
+"""Measure the speed of `peerscope extract`, start-up included, and whether its memory grows."""
 
 import os
 import statistics
@@ -18,8 +18,8 @@ _ROUNDS = 3
 
 
 @contextmanager
-def cores(count: int) -> Iterator[None]:
-    """Whatever starts meanwhile is held to this many."""
+def limit_cores(count: int) -> Iterator[None]:
+    """Limit the processes that start in the block to `count` cores."""
     before = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(before)[:count])
     try:
@@ -28,19 +28,19 @@ def cores(count: int) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def _pages(files: list[Path]) -> int:
+def _count_pages(files: list[Path]) -> int:
     return sum(len(pypdfium2.PdfDocument(file)) for file in files)
 
 
 def extracting(scratch: Path) -> None:
     data.require()
     files = data.pdfs()
-    pages, ours = _pages(files), (PEERSCOPE, "extract", "--json")
+    pages, ours = _count_pages(files), (PEERSCOPE, "extract", "--json")
     rounds = []
     for _ in range(_ROUNDS):
-        with cores(1):
+        with limit_cores(1):
             bare, one = run(sys.executable, _PEERS, "pypdfium2", *files), run(*ours, *files)
-        with cores(2):
+        with limit_cores(2):
             rounds.append((bare.seconds, one.seconds, run(*ours, *files).seconds))
     bare, one, two = (pages / statistics.median(times) for times in zip(*rounds, strict=True))
     report(
@@ -60,15 +60,15 @@ def extracting(scratch: Path) -> None:
 
 
 def extracting_beside_peers(scratch: Path) -> None:
-    """On every fourth PDF. PyMuPDF is AGPL, so it gets an environment of its own."""
+    """Time other readers on every fourth PDF. PyMuPDF is AGPL, so it gets a separate venv."""
     data.require()
     files = data.pdfs()[::4]
     python = scratch / "bin" / "python"
     subprocess.run([sys.executable, "-m", "venv", scratch], check=True)
     subprocess.run([python, "-m", "pip", "install", "-qq", "pymupdf4llm"], check=True)
-    with cores(1):
+    with limit_cores(1):
         ours, flash, mupdf = (
-            _pages(files) / run(*command, *files).seconds
+            _count_pages(files) / run(*command, *files).seconds
             for command in (
                 (PEERSCOPE, "extract", "--json"),
                 (sys.executable, _PEERS, "mineru"),

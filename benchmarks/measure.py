@@ -1,4 +1,4 @@
-"""Timing a command, and printing a figure beside its target."""
+"""Time a command, and print a measurement beside its target."""
 
 import subprocess
 import sys
@@ -21,14 +21,15 @@ print(time.perf_counter() - start, used.ru_utime + used.ru_stime, peak / 1e9)
 
 @dataclass(frozen=True)
 class Cost:
+    """A `Cost` holds a command's wall time, processor time and peak resident memory."""
+
     seconds: float
     cpu_seconds: float
     gigabytes: float
-    """Peak resident memory."""
 
 
-def run(*words: object, env: dict[str, str] | None = None) -> Cost:
-    printed = subprocess.check_output([sys.executable, "-c", _WATCHER, *map(str, words)], env=env)
+def run(*args: object, env: dict[str, str] | None = None) -> Cost:
+    printed = subprocess.check_output([sys.executable, "-c", _WATCHER, *map(str, args)], env=env)
     return Cost(*map(float, printed.split()))
 
 

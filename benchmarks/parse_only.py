@@ -1,4 +1,4 @@
-"""The peer of an import: unpack and parse the manifest's files with the standard library."""
+"""Unpack and parse the manifest's files with the standard library, as the import's baseline."""
 
 import bz2
 import csv

@@ -1,4 +1,4 @@
-"""Other readers of PDFs, each as its own documentation uses it.
+"""Read PDFs with other libraries, each used as its documentation shows.
 
 python benchmarks/pdf_peers.py NAME FILE...
 """

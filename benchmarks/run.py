@@ -1,4 +1,4 @@
-"""Speed and memory, each beside a peer measured in the same run.
+"""Measure speed and memory, each beside a baseline from the same run.
 
 python benchmarks/run.py [NAME...]
 """
@@ -70,10 +70,10 @@ def features(scratch: Path) -> None:
     packed = [path for path in data.files() if path.parent.name.startswith("text_")]
     texts = [json.loads(x)["text"] for p in packed if p.suffix == ".bz2" for x in bz2.open(p)]  # noqa: SIM115
 
-    def per_second(work: Callable[[str], object]) -> float:
+    def per_second(function: Callable[[str], object]) -> float:
         start = time.perf_counter()
         for text in texts:
-            work(text)
+            function(text)
         return len(texts) / (time.perf_counter() - start)
 
     ours = per_second(lambda text: paper_features(parse_markdown(text)))
@@ -137,6 +137,6 @@ BENCHMARKS = {
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:
         if name not in BENCHMARKS:
-            sys.exit(f"Choose among: {', '.join(BENCHMARKS)}")
+            sys.exit(f"Choose from: {', '.join(BENCHMARKS)}")
         with tempfile.TemporaryDirectory() as folder:
             BENCHMARKS[name](Path(folder))

@@ -1,4 +1,4 @@
-"""Ten simulated venues of 20,000 papers, without PDFs, beside ten of 2,000."""
+"""Compare the costs of ten simulated venues of 20,000 papers, without PDFs, and ten of 2,000."""
 
 import random
 import shutil
@@ -21,7 +21,7 @@ _CHARACTERS = {"weaknesses": 2500, "critical_weaknesses": 2500, "comment": 2000}
 
 
 def lengthen(notes: list[Any]) -> None:
-    """The simulator's texts are short. This brings them to the size of real reviews and replies."""
+    """Pad the simulator's short texts, in place, to the size of real reviews and replies."""
     for note in notes:
         for name in _CHARACTERS.keys() & note["content"].keys():
             at = zlib.crc32(note["id"].encode()) % (len(_filler()) - _CHARACTERS[name])
@@ -58,25 +58,28 @@ def costs(folder: Path, papers: int) -> Iterator[tuple[str, Cost]]:
     for study in (("acceptance", "--input", "abstract"), ("reviews",), ("rebuttals",)):
         yield f"study {study[0]}", run(PEERSCOPE, "study", *study, *workspace)
     yield "report", run(PEERSCOPE, "report", "-o", folder / "report.html", *workspace)
-    again = (PEERSCOPE, "import", manifests[-1].with_name("3.jsonl"), "--seen", "2032-06-01")
-    yield "one more snapshot", run(*again, *workspace)
-    yield "that snapshot alone", run(*again, "--workspace", folder / "alone")
-    yield "a day's new reviews", run(PEERSCOPE, "import", _news(manifests[-1]), *workspace)
+    reimport = (PEERSCOPE, "import", manifests[-1].with_name("3.jsonl"), "--seen", "2032-06-01")
+    yield "one more snapshot", run(*reimport, *workspace)
+    yield "that snapshot alone", run(*reimport, "--workspace", folder / "alone")
+    yield (
+        "a day's new reviews",
+        run(PEERSCOPE, "import", _write_new_reviews(manifests[-1]), *workspace),
+    )
     shutil.rmtree(folder)
 
 
-def _news(manifest: Path) -> Path:
-    """As many new reviews whatever the venue's size, each of another paper."""
+def _write_new_reviews(manifest: Path) -> Path:
+    """Write a fixed number of new reviews, each of a different paper, and return their file."""
     with manifest.with_name("3.jsonl").open("rb") as lines:
         reviews = (note for note in map(orjson.loads, lines) if "rating" in note["content"])
-        firsts = (next(own) for _, own in groupby(reviews, itemgetter("forum")))
+        firsts = (next(group) for _, group in groupby(reviews, itemgetter("forum")))
         new = [note | {"id": f"{note['id']}x"} for note in islice(firsts, _NEW_REVIEWS)]
     (file := manifest.with_name("news.jsonl")).write_bytes(b"\n".join(map(orjson.dumps, new)))
     return file
 
 
 def _simulate(folder: Path, year: int, papers: int) -> Path:
-    """The forums as they stood before the rebuttals, and in the end. Returns their manifest."""
+    """Write the forums as of before the rebuttals and as of the end. Return their manifest."""
     from peerscope.corpus.phases import milliseconds
     from peerscope.simulator.conference import Conference
     from peerscope.simulator.config import Cycle, DemoConfig
@@ -88,7 +91,9 @@ def _simulate(folder: Path, year: int, papers: int) -> Path:
         for paper in conference.papers(year):
             lengthen(versions := conference.revisions(paper, times[3]))
             for file, at in ((early, times[1]), (late, times[3])):
-                shown = {own["id"]: own for own in versions if own["tmdate"] <= milliseconds(at)}
+                shown = {
+                    note["id"]: note for note in versions if note["tmdate"] <= milliseconds(at)
+                }
                 file.writelines(orjson.dumps(note) + b"\n" for note in shown.values())
     lines = [
         f"[venues.{cycle.venue}]\nreview = {cycle.reviews:%F}\ndiscussion = {cycle.discussion:%F}",

@@ -1,4 +1,4 @@
-"""What an earlier release stored opens at another path, and says what that release said.
+"""What an earlier release stored opens at another path, and gives that release's answers.
 
 `tests/fixtures/make_workspace.py` made the archive with the release's own code.
 """
@@ -51,7 +51,7 @@ def expected(released):
 
 @pytest.fixture
 def moved(released, tmp_path):
-    """A copy of its own, so that each test is the first to open the workspace."""
+    """Return a fresh copy, so that each test is the first to open the workspace."""
     for name in ("workspace", "inputs"):
         shutil.copytree(released / name, tmp_path / name)
     return tmp_path
@@ -110,8 +110,8 @@ def assert_predicts_the_same(released, name, before):
     model, rows = load_predictor(released / "models" / name), rows_for(released, name)
     assert model.predict(rows) == pytest.approx(before["predict"], abs=ROUNDING)
     if "score_chances" in before:
-        chances = np.array(before["score_chances"])
-        assert model.score_chances(rows) == pytest.approx(chances, abs=ROUNDING)
+        probabilities = np.array(before["score_chances"])
+        assert model.score_chances(rows) == pytest.approx(probabilities, abs=ROUNDING)
 
 
 def test_the_record_is_whole(moved, expected):
@@ -217,7 +217,7 @@ def test_a_saved_network_predicts_the_same(released, expected, name, monkeypatch
 
     if hardware.gpu_count():
         pytest.skip("the release predicted on a CPU, and a GPU rounds differently")
-    monkeypatch.setattr(hardware, "resolve_precision", lambda asked: "fp32")
+    monkeypatch.setattr(hardware, "resolve_precision", lambda requested: "fp32")
     assert_predicts_the_same(released, name, expected["models"][name])
 
 

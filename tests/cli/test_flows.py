@@ -76,21 +76,18 @@ def test_prefect_ran_the_flow_and_its_extraction_with_the_papers_in_batches(demo
 
 
 def test_each_study_is_a_whole_mlflow_run(demo):
-    honest, leaky = runs(demo.workspace)
-    assert (honest.data.tags["audit"], leaky.data.tags["audit"]) == ("clean", "leaks")
+    clean, leaky = runs(demo.workspace)
+    assert (clean.data.tags["audit"], leaky.data.tags["audit"]) == ("clean", "leaks")
     assert (
-        0.5
-        < honest.data.metrics["auc_low"]
-        < honest.data.metrics["auc"]
-        < leaky.data.metrics["auc"]
+        0.5 < clean.data.metrics["auc_low"] < clean.data.metrics["auc"] < leaky.data.metrics["auc"]
     )
-    assert honest.data.params["test"] == "demo2024" and honest.data.params["phase"] == "submission"
-    assert honest.data.tags["synthetic"] == "true" and honest.data.tags["record_batch"] == "1"
-    assert honest.data.tags["data_fingerprint"] != leaky.data.tags["data_fingerprint"]
-    assert honest.data.tags["code_version"].startswith("0.")
-    files = Path(client(demo.workspace).download_artifacts(honest.info.run_id, ""))
+    assert clean.data.params["test"] == "demo2024" and clean.data.params["phase"] == "submission"
+    assert clean.data.tags["synthetic"] == "true" and clean.data.tags["record_batch"] == "1"
+    assert clean.data.tags["data_fingerprint"] != leaky.data.tags["data_fingerprint"]
+    assert clean.data.tags["code_version"].startswith("0.")
+    files = Path(client(demo.workspace).download_artifacts(clean.info.run_id, ""))
     assert (files / "figures/roc.png").read_bytes().startswith(b"\x89PNG")
-    assert len(pd.read_csv(files / "predictions.csv")) == honest.data.metrics["n_test"]
+    assert len(pd.read_csv(files / "predictions.csv")) == clean.data.metrics["n_test"]
     assert not list(demo.workspace.rglob("*.pkl"))
 
 
@@ -106,9 +103,9 @@ def test_the_report_is_one_file_that_needs_no_network(demo):
 def test_after_a_move_a_rerun_redoes_nothing_and_the_models_load(demo, moved):
     done = peerscope("run", "--demo", "--json", "-w", moved)
     assert re.sub("Note: .*\n", "", done.stderr) == "Starting Prefect\n"
-    *again, reviews, rebuttals = json.loads(done.stdout)["runs"]
+    *acceptance, reviews, rebuttals = json.loads(done.stdout)["runs"]
     assert rebuttals["reused"] and reviews["reused"] and reviews["config"]["test"] == ["demo2024"]
-    assert [(run["run_id"], run["reused"]) for run in again] == [
+    assert [(run["run_id"], run["reused"]) for run in acceptance] == [
         (r.info.run_id, True) for r in runs(demo.workspace)
     ]
     run = runs(str(moved).replace("%", "%25"))[0]
@@ -128,8 +125,8 @@ def test_after_a_move_a_rerun_redoes_nothing_and_the_models_load(demo, moved):
 
 def test_a_runs_command_repeats_its_figures_and_so_does_its_model(demo, moved):
     first = runs(demo.workspace)[0]
-    words = shlex.split(first.data.tags["command"])[1:]
-    repeat = json.loads(peerscope(*words, "--rerun", "--json", "-w", moved).stdout)
+    args = shlex.split(first.data.tags["command"])[1:]
+    repeat = json.loads(peerscope(*args, "--rerun", "--json", "-w", moved).stdout)
     assert repeat["run_id"] != first.info.run_id and repeat["metrics"] == first.data.metrics
     assert repeat["audit"]["verdict"] == "clean" and repeat["audit"]["findings"]
     model = f"runs:/{first.info.run_id}/model"
@@ -142,7 +139,7 @@ def test_a_runs_command_repeats_its_figures_and_so_does_its_model(demo, moved):
     assert len(list(moved.glob("exports/all/reviews-*/predictions.csv"))) == 1
 
 
-def test_the_flow_imports_own_papers_redoes_only_the_new_and_reports_the_unreadable(
+def test_the_flow_imports_custom_papers_redoes_only_the_new_and_reports_the_unreadable(
     moved, tmp_path
 ):
     folder = labelled_folder(tmp_path / "iclr2021", 2021)
@@ -182,10 +179,10 @@ def servers_of(workspace):
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="it looks for processes in /proc")
 @pytest.mark.own_prefect
 def test_a_killed_run_leaves_no_server_behind_and_the_next_one_finishes(tmp_path):
-    words = command(
+    args = command(
         "run", "--import", labelled_folder(tmp_path / "iclr2021", 2021), "-w", tmp_path / "w"
     )
-    with subprocess.Popen(words, env=environment(), stderr=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(args, env=environment(), stderr=subprocess.PIPE, text=True) as run:
         assert any(line.startswith("Fitting") for line in run.stderr)
         assert len(servers_of(tmp_path)) == 1
         run.kill()

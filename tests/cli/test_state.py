@@ -16,45 +16,45 @@ from review_helpers import import_cycle
 QUICK = ("--train", "iclr2021", "--folds", 2, "--no-hard-instances")
 
 
-def client_of(root):
+def mlflow_client(root):
     return mlflow.MlflowClient(f"sqlite:///{root}/mlflow/mlflow.db")
 
 
 @pytest.mark.flow
 def test_a_private_result_is_marked_everywhere_and_an_erasure_reaches_it(tmp_path):
     import_cycle(corpus := Corpus(root := tmp_path / "workspace"), tmp_path, papers=30)
-    more = [review(f"Secret{n}x", f"p{n}", 6, number=9, readers=[]) for n in range(30)]
-    corpus.import_paths(write_notes(tmp_path / "more.jsonl", *more))
+    private_reviews = [review(f"Secret{n}x", f"p{n}", 6, number=9, readers=[]) for n in range(30)]
+    corpus.import_paths(write_notes(tmp_path / "private_reviews.jsonl", *private_reviews))
 
-    def printed(*words):
-        return json.loads(peerscope(*words, "--json", "-w", root).stdout)
+    def printed(*args):
+        return json.loads(peerscope(*args, "--json", "-w", root).stdout)
 
-    def holding(needle, *folders):
-        files = {path: own for folder in folders for path, own in files_in(root / folder).items()}
+    def files_with(needle, *folders):
+        files = {path: raw for folder in folders for path, raw in files_in(root / folder).items()}
         return [path for path, content in files.items() if needle.encode() in content]
 
     usual = printed("study", "reviews", *QUICK)
     assert sum(usual["dropped"]["private"].values()) == 30
-    assert holding("Secret", "results", "mlflow", "reports") == []
+    assert files_with("Secret", "results", "mlflow", "reports") == []
 
     run = printed("study", "reviews", *QUICK, "--include-private")["run_id"]
-    logged = client_of(root).get_run(run)
+    logged = mlflow_client(root).get_run(run)
     assert (logged.data.tags["private"], "PRIVATE" in logged.info.run_name) == ("true", True)
     assert "Private data." in (root / "reports" / "report-private.html").read_text()
-    assert holding(run, "reports") == [root / "reports" / "report-private.html"]
+    assert files_with(run, "reports") == [root / "reports" / "report-private.html"]
     assert printed("export")["held_back"] == 30
-    assert holding("Secret", "exports") == holding(run, "exports") == []
+    assert files_with("Secret", "exports") == files_with(run, "exports") == []
     printed("export", "--include-private")
     assert "**Private data.**" in (root / "exports/all-private/README.md").read_text()
-    assert all(holding("Secret7x", folder) for folder in ("exports", "mlflow"))
+    assert all(files_with("Secret7x", folder) for folder in ("exports", "mlflow"))
 
     erased = printed("forget", "p7")
     assert {f"runs:/{run}/model", usual["model"]} <= set(erased["models"])
-    assert holding("Secret7x", ".") == erased["still_in"] == []
+    assert files_with("Secret7x", ".") == erased["still_in"] == []
     for needle in ('"p7"', ",p7,", ",p7\n", "p7-1"):
-        assert holding(needle, "results", "mlflow", "exports") == []
-    assert holding('"p8"', "results")
-    assert holding(",p8,", "mlflow")
+        assert files_with(needle, "results", "mlflow", "exports") == []
+    assert files_with('"p8"', "results")
+    assert files_with(",p8,", "mlflow")
     assert len(load_predictor(usual["model"]).card.training_ids) == 29
     assert printed("report")["report"]
 
@@ -76,7 +76,9 @@ def test_a_killed_run_ends_as_killed_and_a_damaged_database_is_named(tmp_path, m
         done = python("-c", KILLED, root)
         assert done.returncode == -signal.SIGKILL
         Tracker(Workspace(root), "rebuttals")
-        states = [client_of(root).get_run(run).info.status for run in (done.stdout.strip(), living)]
+        states = [
+            mlflow_client(root).get_run(run).info.status for run in (done.stdout.strip(), living)
+        ]
     assert states == ["KILLED", "RUNNING"]
     assert list(root.glob("locks/run-*")) == []
 

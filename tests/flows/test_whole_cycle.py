@@ -1,4 +1,4 @@
-"""A cycle from submission to decisions, against standing servers and the stand-in OpenReview."""
+"""A cycle from submission to decisions, against real servers and the stand-in OpenReview."""
 
 import datetime as dt
 import json
@@ -44,10 +44,13 @@ min_free_gb = 0
 review = 2023-11-10
 discussion = 2023-11-12
 """
-HASTE = {"PREFECT_WORKER_QUERY_SECONDS": "2", "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "5"}
+FAST_POLLING = {
+    "PREFECT_WORKER_QUERY_SECONDS": "2",
+    "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "5",
+}
 
 
-class Lab:
+class Scenario:
     def __init__(self, kind, folder, exits):
         self.workspace, self._clock = folder / "workspace", folder / "clock"
         write(self.workspace / "peerscope.toml", SETTINGS)
@@ -61,7 +64,8 @@ class Lab:
         }
         self.move_to(2)
         self.stack = kind(
-            self.workspace, environment(**HASTE, **clock, **addresses, **self.standin.environment())
+            self.workspace,
+            environment(**FAST_POLLING, **clock, **addresses, **self.standin.environment()),
         )
         exits.callback(self.stack.stop)
         self.stack.start()
@@ -91,59 +95,61 @@ class Lab:
         return {file.stem: json.loads(file.read_text())["state"] for file in files}
 
     def wait_for_jobs(self, kind):
-        until(lambda: (own := self.jobs(kind)) and not {"owed", "running"} & {*own.values()}, kind)
+        until(
+            lambda: (jobs := self.jobs(kind)) and not {"owed", "running"} & {*jobs.values()}, kind
+        )
         assert set(self.jobs(kind).values()) == {"done"}
 
 
 @pytest.mark.parametrize("kind", [Up, Compose])
 def test_a_whole_cycle(kind, tmp_path):
     with ExitStack() as exits:
-        lab = Lab(kind, tmp_path, exits)
-        submissions_are_crawled_on_schedule(lab)
-        guards.mlflow_runs_no_code(lab.stack.mlflow, lab.stack.mlflow_login)
+        scenario = Scenario(kind, tmp_path, exits)
+        submissions_are_crawled_on_schedule(scenario)
+        guards.mlflow_runs_no_code(scenario.stack.mlflow, scenario.stack.mlflow_login)
         if kind is Compose:
-            both_servers_want_a_login_and_a_crawl_needs_no_mlflow(lab)
-            assert lab.tick(41) == "COMPLETED"
+            both_servers_want_a_login_and_a_crawl_needs_no_mlflow(scenario)
+            assert scenario.tick(41) == "COMPLETED"
         else:
-            both_servers_serve_only_their_owner(lab)
-            an_outage_is_loud_and_one_sweep_catches_up(lab)
-        a_lost_event_is_made_up_for_and_a_repeated_one_is_idle(lab)
-        retraining_survives_its_worker_and_its_server(lab)
-        a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(lab)
+            both_servers_serve_only_their_owner(scenario)
+            an_outage_is_loud_and_one_sweep_catches_up(scenario)
+        a_lost_event_is_made_up_for_and_a_repeated_one_is_idle(scenario)
+        retraining_survives_its_worker_and_its_server(scenario)
+        a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(scenario)
         if kind is Up:
-            next_years_venue_is_found(lab)
-            the_password_is_only_in_private_files(lab)
-            family = lab.stack.family()
-            lab.stack.process.send_signal(signal.SIGINT)
-            assert lab.stack.process.wait(120) == 0 and len(family) >= 8
-            assert not still_running(family)
+            next_years_venue_is_found(scenario)
+            the_password_is_only_in_private_files(scenario)
+            descendants = scenario.stack.descendants()
+            scenario.stack.process.send_signal(signal.SIGINT)
+            assert scenario.stack.process.wait(120) == 0 and len(descendants) >= 8
+            assert not still_running(descendants)
         else:
-            assert lab.stack.count_in_postgres("mlflow", "model_versions") == 3
-            assert lab.stack.count_in_postgres("prefect", "deployment") == 5
+            assert scenario.stack.count_in_postgres("mlflow", "model_versions") == 3
+            assert scenario.stack.count_in_postgres("prefect", "deployment") == 5
 
 
-def submissions_are_crawled_on_schedule(lab):
-    stack = lab.stack
-    until(lambda: lab.calls["/alive"], "the first heartbeat")
-    lab.move_to(3)
-    until(lambda: lab.sweeps() == 2, "a scheduled crawl")
+def submissions_are_crawled_on_schedule(scenario):
+    stack = scenario.stack
+    until(lambda: scenario.calls["/alive"], "the first heartbeat")
+    scenario.move_to(3)
+    until(lambda: scenario.sweeps() == 2, "a scheduled crawl")
     crawl = stack.deployment("crawl")
-    stack.ask(
+    stack.request(
         "PATCH",
         f"deployments/{crawl['id']}/schedules/{crawl['schedules'][0]['id']}",
         {"active": False},
     )
     until(lambda: not stack.runs("crawl", "PENDING", "RUNNING"), "the crawl's end")
     assert any(run["auto_scheduled"] for run in stack.runs("crawl", "COMPLETED"))
-    lab.wait_for_jobs("papers")
-    assert len(lab.corpus.view("submission").documents) == 150
+    scenario.wait_for_jobs("papers")
+    assert len(scenario.corpus.view("submission").documents) == 150
     assert stack.deployment("train")["work_pool_name"] != crawl["work_pool_name"]
     form = stack.deployment("retrain")["parameter_openapi_schema"]["properties"]
     assert "reviews" in form["study"]["enum"] and form["model"]["description"]
 
 
-def both_servers_want_a_login_and_a_crawl_needs_no_mlflow(lab):
-    stack = lab.stack
+def both_servers_want_a_login_and_a_crawl_needs_no_mlflow(scenario):
+    stack = scenario.stack
     for address in (
         f"{stack.prefect}/api/flows/filter",
         f"{stack.mlflow}/api/2.0/mlflow/runs/search",
@@ -151,121 +157,137 @@ def both_servers_want_a_login_and_a_crawl_needs_no_mlflow(lab):
         for login in (None, ("admin", "password1234")):
             assert requests.post(address, json={}, auth=login).status_code == 401
     stack.kill("mlflow")
-    before = lab.sweeps()
-    assert lab.tick(4) == "COMPLETED" and lab.sweeps() == before + 1
+    before = scenario.sweeps()
+    assert scenario.tick(4) == "COMPLETED" and scenario.sweeps() == before + 1
     stack.launch("mlflow")
 
 
-def both_servers_serve_only_their_owner(lab):
-    stack = lab.stack
+def both_servers_serve_only_their_owner(scenario):
+    stack = scenario.stack
     guards.only_its_owner_is_served(stack.prefect, *guards.PREFECT_SEARCH, stack.prefect_login)
     guards.only_its_owner_is_served(stack.mlflow, *guards.MLFLOW_SEARCH, stack.mlflow_login)
     guards.prefects_websockets_are_guarded(stack.prefect, stack.prefect_login)
 
 
-def the_password_is_only_in_private_files(lab):
-    password = lab.stack.prefect_login[1]
+def the_password_is_only_in_private_files(scenario):
+    password = scenario.stack.prefect_login[1]
     # `grep` passes over the files that the servers delete while it reads.
-    found = subprocess.run(
+    grep = subprocess.run(
         ["grep", "-rlsFf", "-", "."],
         input=password,
-        cwd=lab.workspace,
+        cwd=scenario.workspace,
         capture_output=True,
         text=True,
     )
-    modes = {file: (lab.workspace / file).stat().st_mode & 0o777 for file in found.stdout.split()}
+    modes = {
+        file: (scenario.workspace / file).stat().st_mode & 0o777 for file in grep.stdout.split()
+    }
     assert modes == {"./login.txt": 0o600, "./prefect/servers.json": 0o600}
-    commands = [own.info["cmdline"] for own in psutil.process_iter(["cmdline"])]
-    assert password not in str([lab.stack.printed, commands])
+    commands = [process.info["cmdline"] for process in psutil.process_iter(["cmdline"])]
+    assert password not in str([scenario.stack.printed, commands])
 
 
-def an_outage_is_loud_and_one_sweep_catches_up(lab):
-    before = lab.sweeps()
-    lab.standin.inject(lambda request: request.path == "/notes", lambda *_: error(500, "Error"), 99)
-    assert lab.tick(41) == "FAILED"
-    assert "demo2024" in until(lambda: lab.calls["/alert"], "an alert")[-1]["text"]
-    assert lab.command("status", "--check", status=1)["health"]["venues"]["demo2024"]["overdue"]
-    lab.standin.heal()
-    beats = len(lab.calls["/alive"])
-    assert lab.tick() == "COMPLETED" and lab.sweeps() == before + 1
-    own = lab.command("status", "--check")["health"]["venues"]["demo2024"]
-    assert (len(own["gaps"]), own["pdfs_owed"], len(lab.calls["/alive"])) == (1, 0, beats + 1)
-
-
-def a_lost_event_is_made_up_for_and_a_repeated_one_is_idle(lab):
-    stack = lab.stack
-    [link] = (
-        a for a in stack.ask("POST", "automations/filter") if a["name"] == "peerscope-rebuttals"
+def an_outage_is_loud_and_one_sweep_catches_up(scenario):
+    before = scenario.sweeps()
+    scenario.standin.inject(
+        lambda request: request.path == "/notes", lambda *_: error(500, "Error"), 99
     )
-    stack.ask("PATCH", f"automations/{link['id']}", {"enabled": False})
-    assert lab.tick(60) == "COMPLETED" and list(lab.jobs("rebuttals").values()) == ["owed"]
-    stack.ask("PATCH", f"automations/{link['id']}", {"enabled": True})
-    before = lab.sweeps()
-    assert lab.tick() == "COMPLETED" and lab.sweeps() == before
-    lab.wait_for_jobs("rebuttals")
-    [venue] = lab.corpus.table("venues").itertuples()
+    assert scenario.tick(41) == "FAILED"
+    assert "demo2024" in until(lambda: scenario.calls["/alert"], "an alert")[-1]["text"]
+    assert scenario.command("status", "--check", status=1)["health"]["venues"]["demo2024"][
+        "overdue"
+    ]
+    scenario.standin.heal()
+    beats = len(scenario.calls["/alive"])
+    assert scenario.tick() == "COMPLETED" and scenario.sweeps() == before + 1
+    health = scenario.command("status", "--check")["health"]["venues"]["demo2024"]
+    assert (len(health["gaps"]), health["pdfs_owed"], len(scenario.calls["/alive"])) == (
+        1,
+        0,
+        beats + 1,
+    )
+
+
+def a_lost_event_is_made_up_for_and_a_repeated_one_is_idle(scenario):
+    stack = scenario.stack
+    [link] = (
+        a for a in stack.request("POST", "automations/filter") if a["name"] == "peerscope-rebuttals"
+    )
+    stack.request("PATCH", f"automations/{link['id']}", {"enabled": False})
+    assert scenario.tick(60) == "COMPLETED" and list(scenario.jobs("rebuttals").values()) == [
+        "owed"
+    ]
+    stack.request("PATCH", f"automations/{link['id']}", {"enabled": True})
+    before = scenario.sweeps()
+    assert scenario.tick() == "COMPLETED" and scenario.sweeps() == before
+    scenario.wait_for_jobs("rebuttals")
+    [venue] = scenario.corpus.table("venues").itertuples()
     assert (venue.scale, venue.accept_from) == ("1, 2, 3, 4", 3)
     until(lambda: not stack.runs("rebuttals", "SCHEDULED", "PENDING", "RUNNING"), "its end")
-    [job], done = lab.jobs("rebuttals"), len(stack.runs("rebuttals", "COMPLETED"))
+    [job], done = scenario.jobs("rebuttals"), len(stack.runs("rebuttals", "COMPLETED"))
     event = {"id": str(uuid.uuid4()), "occurred": dt.datetime.now(dt.UTC).isoformat()}
     event |= {"event": "peerscope.discussion.ended", "payload": {"venue": "demo2024", "job": job}}
     event["resource"] = {
         "prefect.resource.id": "peerscope.rebuttals.demo2024",
         "peerscope.job": job,
     }
-    stack.ask("POST", "events", [event])
+    stack.request("POST", "events", [event])
     until(lambda: len(stack.runs("rebuttals", "COMPLETED")) > done, "the repeated event's run")
     assert stack.study_runs("rebuttals") == ["FINISHED"]
 
 
-def retraining_survives_its_worker_and_its_server(lab):
-    stack = lab.stack
-    assert lab.tick(160) == "COMPLETED" and not lab.jobs("retrain")
-    with lab.corpus.workspace.lock("promotion-acceptance", "holding the candidate up"):
-        assert lab.tick(164) == "COMPLETED"
-        until(lambda: list(lab.workspace.glob("results/acceptance-*/run.json")), "the candidate")
+def retraining_survives_its_worker_and_its_server(scenario):
+    stack = scenario.stack
+    assert scenario.tick(160) == "COMPLETED" and not scenario.jobs("retrain")
+    with scenario.corpus.workspace.lock("promotion-acceptance", "holding the candidate up"):
+        assert scenario.tick(164) == "COMPLETED"
+        until(
+            lambda: list(scenario.workspace.glob("results/acceptance-*/run.json")), "the candidate"
+        )
         stack.kill_worker()
     stack.restart_prefect()
-    assert lab.tick() == "COMPLETED"
-    lab.wait_for_jobs("retrain")
-    lab.wait_for_jobs("papers")
+    assert scenario.tick() == "COMPLETED"
+    scenario.wait_for_jobs("retrain")
+    scenario.wait_for_jobs("papers")
     assert stack.study_runs("acceptance") == ["FINISHED"] and stack.runs("retrain", "CRASHED")
-    assert any("process is gone" in call["text"] for call in lab.calls["/alert"])
-    assert lab.command("verify")["files"] > 150
+    assert any("process is gone" in call["text"] for call in scenario.calls["/alert"])
+    assert scenario.command("verify")["files"] > 150
 
 
-def a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(lab):
-    assert lab.stack.run("retrain", phase="latest") == "COMPLETED"
-    third = lab.command("models", "refit", "acceptance", "--model", "random_forest")["promotion"]
+def a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(scenario):
+    assert scenario.stack.run("retrain", phase="latest") == "COMPLETED"
+    third = scenario.command("models", "refit", "acceptance", "--model", "random_forest")[
+        "promotion"
+    ]
     assert not third["promoted"] and "over version 1" in third["reason"]
-    assert lab.command("models", "promote", "acceptance", 3, "--force")["promoted"]
-    assert lab.command("models", "rollback", "acceptance")["champion"].endswith("/1")
-    versions = lab.command("models", "list")["versions"]
+    assert scenario.command("models", "promote", "acceptance", 3, "--force")["promoted"]
+    assert scenario.command("models", "rollback", "acceptance")["champion"].endswith("/1")
+    versions = scenario.command("models", "list")["versions"]
     assert [(v["champion"], v["tags"]["audit"], v["tags"]["promotion"]) for v in versions] == [
         (True, "clean", "promoted"),
         (False, "leaks", "refused"),
         (False, "clean", "rolled back"),
     ]
-    draft = lab.workspace.parent / "draft.pdf"
-    draft.write_bytes(lab.site.pdf(next(iter(lab.site.papers))))
-    assert "models:/peerscope-acceptance/1" in lab.command("assess", draft)["notes"][0]
+    draft = scenario.workspace.parent / "draft.pdf"
+    draft.write_bytes(scenario.site.pdf(next(iter(scenario.site.papers))))
+    assert "models:/peerscope-acceptance/1" in scenario.command("assess", draft)["notes"][0]
 
 
-def next_years_venue_is_found(lab):
-    lab.standin.sites.append(DemoSite(CONFIG.model_copy(update={"papers_per_year": 5}), 2025))
-    assert lab.tick(350) == "COMPLETED" and lab.sweeps("demo2025") == 0
-    assert lab.tick(368) == "COMPLETED" and lab.sweeps("demo2025") == 1
-    assert len(lab.jobs("retrain")) == 1
+def next_years_venue_is_found(scenario):
+    scenario.standin.sites.append(DemoSite(CONFIG.model_copy(update={"papers_per_year": 5}), 2025))
+    assert scenario.tick(350) == "COMPLETED" and scenario.sweeps("demo2025") == 0
+    assert scenario.tick(368) == "COMPLETED" and scenario.sweeps("demo2025") == 1
+    assert len(scenario.jobs("retrain")) == 1
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_up_leaves_nothing_behind_even_while_it_starts(tmp_path, stop):
     stack = Up(tmp_path, environment())
-    until(lambda: len(stack.family()) >= 4, "both servers")
-    family = stack.family()
+    until(lambda: len(stack.descendants()) >= 4, "both servers")
+    descendants = stack.descendants()
     stack.process.send_signal(stop)
     stack.process.communicate(timeout=120)
-    until(lambda: not still_running(family), "their end", 60)
+    until(lambda: not still_running(descendants), "their end", 60)
     assert stack.process.returncode == (0 if stop == signal.SIGTERM else -stop)
 
 

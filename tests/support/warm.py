@@ -1,4 +1,4 @@
-"""Python processes that start with the numerical libraries imported already.
+"""Run Python processes that start with the numerical libraries imported already.
 
 Importing them is most of what a short command costs. So one interpreter imports them, and forks
 for each command. The fork has its own arguments, environment, folder and exit status, and imports
@@ -27,25 +27,25 @@ _READ_AT_START = ("HOME", "LANG", "LC_", "OMP_", "OPENBLAS_", "PYTHON", "TMPDIR"
 
 
 class Interpreter:
-    """The process that forks. It starts with the first command, and ends with its parent."""
+    """An `Interpreter` forks for each command. It starts lazily, and ends with its parent."""
 
     def __init__(self, env):
         self._env, self._process, self._busy = env, None, threading.Lock()
 
-    def run(self, words, cwd, env):
-        """As `subprocess.run` on `python -m ...` or `python -c ...`, with the output as text.
+    def run(self, args, cwd, env):
+        """Run `python -m ...` or `python -c ...` like `subprocess.run`, with the output as text.
 
         It starts a new interpreter where a fork would differ from one, or be unsafe.
         """
-        words = [sys.executable, *map(str, words)]
-        if sys.platform == "linux" and _at_start(env) == _at_start(self._env):
+        args = [sys.executable, *map(str, args)]
+        if sys.platform == "linux" and _startup_variables(env) == _startup_variables(self._env):
             with self._busy:
-                return self._fork(words, cwd, env)
+                return self._fork(args, cwd, env)
         return subprocess.run(
-            words, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            args, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
         )
 
-    def _fork(self, words, cwd, env):
+    def _fork(self, args, cwd, env):
         if self._process is None:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", __file__],
@@ -57,7 +57,7 @@ class Interpreter:
             atexit.register(self._process.communicate)
         with tempfile.TemporaryDirectory() as folder:
             outputs = [Path(folder, name) for name in ("stdout", "stderr")]
-            request = [words[1:], Path(cwd or ".").absolute(), env, outputs]
+            request = [args[1:], Path(cwd or ".").absolute(), env, outputs]
             try:
                 print(json.dumps(request, default=str), file=self._process.stdin, flush=True)
                 status = int(self._process.stdout.readline())
@@ -65,16 +65,16 @@ class Interpreter:
                 self._process.kill()
                 self._process = None
                 raise
-            return subprocess.CompletedProcess(words, status, *map(Path.read_text, outputs))
+            return subprocess.CompletedProcess(args, status, *map(Path.read_text, outputs))
 
 
-def _at_start(env):
+def _startup_variables(env):
     names = env.keys() - {"PYTHON_EXEC"}  # It is torchrun's, and not Python's.
     return {name: env[name] for name in names if name.startswith(_READ_AT_START)}
 
 
 def _serve():
-    """Returns only in a fork, with its request."""
+    """Fork for each request. Only the fork returns, with its request."""
     with os.fdopen(os.dup(0)) as requests, os.fdopen(os.dup(1), "w") as replies:
         with Path(os.devnull).open("rb") as nothing:
             os.dup2(nothing.fileno(), 0)
@@ -91,14 +91,14 @@ def _serve():
     os._exit(0)
 
 
-def _become(words, cwd, env, outputs):
+def _run_request(args, cwd, env, outputs):
     for number, path in enumerate(outputs, 1):
         with Path(path).open("ab") as file:
             os.dup2(file.fileno(), number)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
-    option, program, *arguments = words
+    option, program, *arguments = args
     sys.argv = [option, *arguments]
     sys.path.insert(0, cwd)
     if option == "-m":
@@ -107,9 +107,9 @@ def _become(words, cwd, env, outputs):
         exec(program, {"__name__": "__main__"})
 
 
-def _status_of(request):
+def _exit_status(request):
     try:
-        _become(*request)
+        _run_request(*request)
     except SystemExit as end:
         if isinstance(end.code, int | None):
             return end.code or 0
@@ -121,8 +121,8 @@ def _status_of(request):
     return 1
 
 
-def _end(status):
-    """As Python ends, but without taking the libraries apart, which takes over half a second."""
+def _exit_quickly(status):
+    """Exit as Python does, but skip tearing down the libraries, which takes over half a second."""
     threading._shutdown()
     atexit._run_exitfuncs()
     sys.stdout.flush()
@@ -131,4 +131,4 @@ def _end(status):
 
 
 if __name__ == "__main__":
-    _end(_status_of(_serve()))
+    _exit_quickly(_exit_status(_serve()))

@@ -1,4 +1,4 @@
-"""The `peerscope` command. Each command imports what it needs when it runs: help stays fast."""
+"""Define the `peerscope` command. Subcommands import lazily, so that `--help` stays fast."""
 
 import gc
 import io
@@ -15,12 +15,10 @@ from peerscope.cli import (
     assess,
     backups,
     crawling,
-    domains,
     forgetting,
     importing,
     outputs,
     papers,
-    refit,
     registry,
     running,
     services,
@@ -29,7 +27,7 @@ from peerscope.cli import (
     training,
     triage,
 )
-from peerscope.cli.options import EXIT_MISTAKE, Workspace
+from peerscope.cli.options import EXIT_USER_ERROR, Workspace
 from peerscope.cli.study import StudyCommands
 from peerscope.core import progress
 from peerscope.core.errors import PeerscopeError, describe_os_error
@@ -45,12 +43,12 @@ app = typer.Typer(
 study = typer.Typer(
     cls=StudyCommands, help="Run one study, and log it to MLflow.", no_args_is_help=True
 )
-sheet = typer.Typer(help="A blind sample for people to score.", no_args_is_help=True)
+sheet = typer.Typer(help="Export or score a blind sample.", no_args_is_help=True)
 sheet.command("export")(sheets.export)
 sheet.command("score")(sheets.score)
-models = typer.Typer(help="Candidates and champions.", no_args_is_help=True)
+models = typer.Typer(help="Manage the candidate and champion models.", no_args_is_help=True)
 models.command("list")(registry.list_)
-models.command("refit")(refit.refit)
+models.command("refit")(registry.refit)
 models.command("promote")(registry.promote)
 models.command("rollback")(registry.rollback)
 
@@ -63,7 +61,7 @@ app.command("extract")(papers.extract)
 app.command("features")(papers.features)
 app.add_typer(study, name="study")
 app.command("train")(training.train)
-app.command("domains")(domains.domains)
+app.command("domains")(status.domains)
 app.command("triage")(triage.triage)
 app.command("assess")(assess.assess)
 app.command("advise")(advise.advise)
@@ -79,8 +77,8 @@ app.command("verify")(backups.verify)
 app.command("forget")(forgetting.forget)
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(requested: bool) -> None:
+    if requested:
         print(f"peerscope {peerscope.__version__}")
         raise typer.Exit
 
@@ -108,7 +106,7 @@ def main() -> None:
         app(prog_name="peerscope")
     except PeerscopeError as error:
         progress.say(f"Error: {error}")
-        sys.exit(EXIT_MISTAKE)
+        sys.exit(EXIT_USER_ERROR)
     except (OSError, sqlite3.Error) as error:
         progress.say(f"Error: {describe_os_error(error)}")
-        sys.exit(EXIT_MISTAKE)
+        sys.exit(EXIT_USER_ERROR)

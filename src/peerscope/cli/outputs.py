@@ -1,11 +1,12 @@
-"""`report` and `export`: the commands that write files for people."""
+"""Define `report` and `export`, the commands that write the HTML report and a data set."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from peerscope.cli.options import IncludePrivate, Json, Workspace, open_corpus, require_html
+from peerscope.cli.loading import open_corpus
+from peerscope.cli.options import IncludePrivate, Json, Workspace, require_html
 from peerscope.cli.printing import show, show_json, show_table
 from peerscope.core.data_flags import PRIVATE_NOTE
 from peerscope.core.text import count
@@ -15,10 +16,7 @@ def report(
     output: Annotated[
         Path | None,
         typer.Option(
-            "--output",
-            "-o",
-            dir_okay=False,
-            help="By default reports/report.html in the workspace.",
+            "--output", "-o", dir_okay=False, help="Default: WORKSPACE/reports/report.html."
         ),
     ] = None,
     plots: Annotated[
@@ -60,16 +58,14 @@ def report(
 def export(
     folder: Annotated[
         Path | None,
-        typer.Argument(
-            file_okay=False, help="By default exports/all or exports/PHASE in the workspace."
-        ),
+        typer.Argument(file_okay=False, help="Default: exports/all or exports/PHASE in WORKSPACE."),
     ] = None,
     file_format: Annotated[Literal["csv", "parquet"], typer.Option("--format")] = "csv",
     venue: Annotated[
-        str | None, typer.Option(help="Only these venues, separated by commas.")
+        str | None, typer.Option(help="Export only these venues, separated by commas.")
     ] = None,
     phase: Annotated[
-        str | None, typer.Option(help="The tables as they stood in this phase, not every version.")
+        str | None, typer.Option(help="Export the tables as of this phase, not every version.")
     ] = None,
     full_texts: Annotated[
         bool, typer.Option("--full-texts", help="Add the papers' texts. Their authors own them.")
@@ -95,22 +91,23 @@ def export(
 
     from peerscope.reports import export as exporting
 
-    folder = folder or corpus.workspace.exports / ((phase or "all") + "-private" * include_private)
+    name = phase or "all"
+    folder = folder or corpus.workspace.exports / (f"{name}-private" if include_private else name)
     venues = venue.split(",") if venue else None
-    wanted = exporting.Wanted(file_format, venues, phase, full_texts, withdrawn)
-    done = exporting.export(corpus, folder, wanted)
+    options = exporting.Wanted(file_format, venues, phase, full_texts, withdrawn)
+    result = exporting.export(corpus, folder, options)
     if as_json:
-        files = {str(path): n for path, n in done.files.items()}
-        left = {"held_back": done.held_back, "withdrawn": done.withdrawn}
-        show_json({"files": files, "card": str(done.card), **left})
+        files = {str(path): n for path, n in result.files.items()}
+        omitted = {"held_back": result.held_back, "withdrawn": result.withdrawn}
+        show_json({"files": files, "card": str(result.card), **omitted})
         return
     show(f"Exported to {folder}\n")
-    show_table([("file", "rows"), *((p.relative_to(folder), n) for p, n in done.files.items())])
-    show(f"\nIts card, with credits and licences: {done.card}")
-    if done.held_back:
-        why = "vanished" if include_private else "private, vanished"
-        show(f"Left out {count(done.held_back, 'note')}: {why}, or below such a one.")
+    show_table([("file", "rows"), *((p.relative_to(folder), n) for p, n in result.files.items())])
+    show(f"\nIts data card, with credits and licences: {result.card}")
+    if result.held_back:
+        reason = "vanished" if include_private else "private, vanished"
+        show(f"Left out {count(result.held_back, 'note')}: {reason}, or replies to such notes.")
     if corpus.shows_private:
         show(PRIVATE_NOTE)
-    if done.withdrawn:
-        show(f"Left out {count(done.withdrawn, 'withdrawn paper')}, which --withdrawn keeps.")
+    if result.withdrawn:
+        show(f"Left out {count(result.withdrawn, 'withdrawn paper')}, which --withdrawn keeps.")

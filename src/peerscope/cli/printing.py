@@ -1,4 +1,4 @@
-"""What the commands print on stdout."""
+"""Print text, tables, JSON and lists of problems for the commands."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from peerscope.core import progress
 from peerscope.core.errors import Problem
 from peerscope.core.text import count, to_printable
 
-_PROBLEMS_SHOWN, _KEPT = 50, "; everything else was kept"
+_PROBLEMS_SHOWN, _DEFAULT_SUFFIX = 50, "; everything else was kept"
 
 
 def show(text: str = "") -> None:
@@ -21,49 +21,41 @@ def show(text: str = "") -> None:
 
 
 def show_wrapped(text: str, indent: str = "", hang: str = "") -> None:
+    """Print a wrapped paragraph. Lines after the first are indented further by `hang`."""
     width = min(shutil.get_terminal_size((100, 24)).columns, 100)
-    show(
-        textwrap.fill(
-            text,
-            width,
-            initial_indent=indent,
-            subsequent_indent=indent + hang,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-    )
+    wrapper = textwrap.TextWrapper(width, indent, indent + hang)
+    wrapper.break_long_words = wrapper.break_on_hyphens = False
+    show(wrapper.fill(text))
 
 
 def show_json(value: object) -> None:
-    """In ASCII, which every locale can print."""
+    """Print a value as JSON in ASCII, which every locale can encode."""
     print(json.dumps(orjson.loads(orjson.dumps(value))), flush=True)
 
 
 def show_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    """The first row is the header. Columns of whole numbers are set flush right."""
+    """Print a table whose first row is the header. Columns of integers are right-aligned."""
     table = list(rows)
     numeric = [any(type(cell) is int for cell in column) for column in zip(*table, strict=True)]
     texts = [[f"{cell:,}" if type(cell) is int else str(cell) for cell in row] for row in table]
     widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
     for row in texts:
         cells = zip(row, widths, numeric, strict=True)
-        show(
-            indent
-            + "  ".join(t.rjust(w) if right else t.ljust(w) for t, w, right in cells).rstrip()
-        )
+        padded = (text.rjust(width) if right else text.ljust(width) for text, width, right in cells)
+        show(indent + "  ".join(padded).rstrip())
 
 
-def fail_on(problems: Sequence[Problem], rest: str = _KEPT) -> None:
-    """List what failed, and exit with 1 if anything did."""
-    list_problems(problems, rest)
+def fail_on(problems: Sequence[Problem], suffix: str = _DEFAULT_SUFFIX) -> None:
+    """List the problems under a heading that ends in `suffix`, and exit with 1 if there are any."""
+    list_problems(problems, suffix)
     if problems:
         raise typer.Exit(EXIT_SOME_FAILED)
 
 
-def list_problems(problems: Sequence[Problem], rest: str = _KEPT) -> None:
+def list_problems(problems: Sequence[Problem], suffix: str = _DEFAULT_SUFFIX) -> None:
     if not problems:
         return
-    progress.say(f"\n{count(len(problems), 'problem')}{rest}:")
+    progress.say(f"\n{count(len(problems), 'problem')}{suffix}:")
     for problem in problems[:_PROBLEMS_SHOWN]:
         progress.say(f"  {problem}")
     if problems[_PROBLEMS_SHOWN:]:

@@ -1,21 +1,24 @@
-"""`models`: the candidates and champions in MLflow's registry."""
+"""Define the `models` commands, which list, train, promote and roll back registered models."""
 
-from typing import Annotated
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
-from peerscope.cli.options import (
-    EXIT_SOME_FAILED,
-    Json,
-    Workspace,
-    open_corpus,
-    open_workspace,
-)
-from peerscope.cli.printing import show, show_json, show_wrapped
-from peerscope.cli.promotion_results import promotion_as_json, show_promotion
+from peerscope.cli.loading import open_corpus, open_workspace, require_data
+from peerscope.cli.options import EXIT_SOME_FAILED, Json, Phase, Workspace
+from peerscope.cli.printing import show, show_json, show_table, show_wrapped
+from peerscope.cli.results import run_as_json, show_run
+from peerscope.cli.tool_models import refit_tool_model
+from peerscope.core.errors import InputError
 from peerscope.core.names import StudyName
 
-Study = Annotated[StudyName, typer.Argument(help="Whose champion it is.")]
+if TYPE_CHECKING:
+    from peerscope.tracking.promotion import Promotion
+
+Study = Annotated[StudyName, typer.Argument(help="The study that the champion belongs to.")]
+_DRIFTED_FEATURES_SHOWN = 8
 
 
 def list_(workspace: Workspace = None, as_json: Json = False) -> None:
@@ -32,33 +35,30 @@ def list_(workspace: Workspace = None, as_json: Json = False) -> None:
 
     versions = Registry(opened, "acceptance").every_version() if has_store(opened) else []
     if as_json:
-        show_json({"versions": [vars(own) | {"uri": own.uri} for own in versions]})
+        show_json({"versions": [vars(version) | {"uri": version.uri} for version in versions]})
         return
-    for own in versions:
-        marks = ["CHAMPION"] * own.champion + [
-            mark.upper() for mark in ("synthetic", "private") if own.tags.get(mark) == "true"
-        ]
-        about = (
-            f"{name} {own.tags[name]}" for name in ("method", "audit", "venues") if name in own.tags
-        )
-        show(" ".join([own.uri, *marks]))
-        show_wrapped("; ".join(about), "  ")
-        if "promotion" in own.tags:
-            show_wrapped(f"{own.tags['promotion']}: {own.tags.get('reason', '')}", "  ")
+    for version in versions:
+        tags, flags = version.tags, ["CHAMPION"] if version.champion else []
+        flags += [name.upper() for name in ("synthetic", "private") if tags.get(name) == "true"]
+        details = (f"{name} {tags[name]}" for name in ("method", "audit", "venues") if name in tags)
+        show(" ".join([version.uri, *flags]))
+        show_wrapped("; ".join(details), "  ")
+        if "promotion" in tags:
+            show_wrapped(f"{tags['promotion']}: {tags.get('reason', '')}", "  ")
     if not versions:
         show("No model is registered. `peerscope models refit acceptance` trains a candidate.")
 
 
 def promote(
     study: Study,
-    version: Annotated[int, typer.Argument(help="As `models list` numbers it.")],
+    version: Annotated[int, typer.Argument(help="The version's number in `models list`.")],
     force: Annotated[
-        bool, typer.Option("--force", help="Even if it doesn't win. Never one that leaks.")
+        bool, typer.Option("--force", help="Promote it even if it loses, but never if it leaks.")
     ] = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Judge a version against today's champion. It exits with 1 if that stays.
+    """Promote a version if it beats the current champion. Otherwise, exit with 1.
 
     \b
     Example:
@@ -70,9 +70,9 @@ def promote(
 
     promotion = put_forward(corpus, study, version, force=force)
     if as_json:
-        show_json(promotion_as_json(promotion))
+        show_json(_promotion_as_json(promotion))
     else:
-        show_promotion(promotion)
+        _show_promotion(promotion)
     raise typer.Exit(0 if promotion.ruling.promoted else EXIT_SOME_FAILED)
 
 
@@ -93,3 +93,97 @@ def rollback(study: Study, workspace: Workspace = None, as_json: Json = False) -
         show_json({"champion": version.uri})
     else:
         show(f"The champion is {version.uri} again.")
+
+
+def refit(
+    which: Annotated[
+        Literal["assess", "advise", StudyName],
+        typer.Argument(help="The study or the command whose model to train."),
+    ] = "assess",
+    train: Annotated[
+        str | None,
+        typer.Option(metavar="VENUES", help="Train on these venues, not on all the usable ones."),
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="The study's method. Default: auto.")] = None,
+    inputs: Annotated[str | None, typer.Option("--input", help="What the model reads.")] = None,
+    phase: Phase = None,
+    recipe: Annotated[str | None, typer.Option(help="A preset or file, for acceptance.")] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the recipe."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", dir_okay=False, help="Save the small model to this file."),
+    ] = None,
+    workspace: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Train a study's candidate and judge it, or refit the small model of `assess` or `advise`.
+
+    \b
+    Examples:
+      peerscope models refit acceptance --model best
+      peerscope models refit acceptance --recipe qwen3-4b --set lora.rank=16
+      peerscope models refit advise
+    """
+    given: dict[str, object] = {"--model": model, "--input": inputs, "--phase": phase}
+    given |= {"--recipe": recipe, "--set": overrides, "--output": output}
+    if which in ("assess", "advise"):
+        allowed, target = {"--output"}, f"the small model of {which}"
+    elif recipe and which == "acceptance":
+        allowed, target = {"--recipe", "--set"}, "a recipe"
+    else:
+        allowed, target = {"--model", "--input", "--phase"}, f"a method of the study {which}"
+    if extra := [flag for flag, value in given.items() if value and flag not in allowed]:
+        raise InputError(f"{extra[0]} does not go with {target}.")
+    if which == "assess" or which == "advise":
+        refit_tool_model(which, open_corpus(workspace, needs_data=True), train, output, as_json)
+        return
+    require_data(opened := open_workspace(workspace))
+    os.environ["PEERSCOPE_WORKSPACE"] = str(opened.root)
+
+    from peerscope.flows.session import prefect_session
+    from peerscope.studies.promotion import candidate_config
+
+    recipe = str(Path(recipe).resolve()) if recipe and Path(recipe).is_file() else recipe
+    model, train = model or "auto", train or ""
+    candidate_config(which, model, inputs, phase, train)  # Fail before Prefect starts.
+    with prefect_session(opened):
+        from peerscope.flows.jobs import recipe_flow, retrain_flow
+
+        if recipe:
+            result = recipe_flow(recipe, overrides, train)
+        else:
+            result = retrain_flow(which, model, inputs or "", cast(Any, phase or "usual"), train)
+    assert result is not None
+    if as_json:
+        show_json(run_as_json(result.run) | {"promotion": _promotion_as_json(result.promotion)})
+    else:
+        show_run(result.run)
+        _show_promotion(result.promotion)
+
+
+def _promotion_as_json(promotion: "Promotion") -> dict[str, object]:
+    decision = promotion.ruling
+    tables = {name: table.to_dict("records") for name, table in decision.tables.items()}
+    return vars(decision) | {"uri": promotion.version.uri, "tables": tables}
+
+
+def _show_promotion(promotion: "Promotion") -> None:
+    decision = promotion.ruling
+    show(f"\n{promotion.version.uri} is {'the champion' if decision.promoted else 'refused'}.")
+    show_wrapped(decision.reason, "  ")
+    if not decision.tables:
+        return
+    show("  Calibration on each cycle's hold-out:")
+    rows = []
+    for row in decision.tables["drift_calibration"].to_dict("records"):
+        observed = "{observed:.1%} ({low:.1%} to {high:.1%})".format_map(row)
+        observed += " off" if row["drifted"] else ""
+        rows.append((row["model"], row["venue"], row["n"], f"{row['predicted']:.1%}", observed))
+    show_table([("model", "venue", "n", "predicted", "observed"), *rows], "    ")
+    shifts = decision.tables["drift_features"].query("drifted").sort_values("shift", key=abs)
+    show(f"  Features that drifted from one cycle to the next: {len(shifts) or 'none'}")
+    for row in shifts.to_dict("records")[::-1][:_DRIFTED_FEATURES_SHOWN]:
+        show("    {feature}: {shift:+.2f} deviations from {since} to {venue}".format_map(row))

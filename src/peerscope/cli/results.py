@@ -1,4 +1,4 @@
-"""A study's result on the terminal."""
+"""Print a study's result, as text or as JSON."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,14 +41,12 @@ def show_run(run: "StudyRun") -> None:
     for note in result.notes:
         show_wrapped(f"Note: {note}", indent)
     show_wrapped(section.design(), indent)
-    rows = [
-        (
-            *(label, f"{e.value:6.3f}", f"{e.low:6.3f} to {e.high:6.3f}"),
-            "" if e.baseline is None else f"{e.baseline:.3f}",
-        )
-        for name, label in section.metric_labels.items()
-        if (e := result.metrics.get(name))
-    ]
+    rows = []
+    for name, label in section.metric_labels.items():
+        if metric := result.metrics.get(name):
+            interval = f"{metric.low:6.3f} to {metric.high:6.3f}"
+            baseline = "" if metric.baseline is None else f"{metric.baseline:.3f}"
+            rows.append((label, f"{metric.value:6.3f}", interval, baseline))
     show_table([("", " value", " 95% interval", "trivial baseline"), *rows], indent * 2)
     for detail in section.terminal_details():
         if not isinstance(detail, str):
@@ -60,23 +58,27 @@ def show_run(run: "StudyRun") -> None:
     for reason, n, classes in wording.drops(result.dropped):
         show_wrapped(f"Dropped {n:,}, {reason}: {classes}.", indent)
     show_audit(result.audit)
-    show(f"{indent}MLflow run {run.stored.run_id}" + " (nothing has changed since it)" * run.reused)
+    reused = " (nothing has changed since it)" if run.reused else ""
+    show(f"{indent}MLflow run {run.stored.run_id}{reused}")
 
 
 def show_audit(audit: "Audit") -> None:
-    """Of the checks that passed, only the phases and the audit's reach are spelled out."""
-    passed = [finding for finding in audit.findings if finding.verdict == "clean"]
-    told = [f.message for f in passed if f.check in ("phase", "sensitivity")]
-    others = [f.check.replace("_", " ") for f in passed if f.check not in ("phase", "sensitivity")]
+    """Print an audit. Passed checks are only named, except those of phase and sensitivity."""
     show(f"  Audit: {audit.verdict}.")
-    remedies: set[str | None] = set()
+    messages, passed, shown_remedies = [], [], set[str | None]()
     for finding in audit.findings:
         if finding.verdict != "clean":
-            examples = f" For example: {', '.join(finding.examples)}." * bool(finding.examples)
-            remedy = "" if finding.remedy in remedies else finding.remedy or ""
-            remedies.add(finding.remedy)
+            examples = f" For example: {', '.join(finding.examples)}." if finding.examples else ""
+            remedy = "" if finding.remedy in shown_remedies else finding.remedy or ""
+            shown_remedies.add(finding.remedy)
             show_wrapped(f"- {finding.message}{examples} {remedy}", "    ", hang="  ")
-    show_wrapped(" ".join([*told, *[f"Passed: {', '.join(others)}."] * bool(others)]), "    ")
+        elif finding.check in ("phase", "sensitivity"):
+            messages.append(finding.message)
+        else:
+            passed.append(finding.check.replace("_", " "))
+    if passed:
+        messages.append(f"Passed: {', '.join(passed)}.")
+    show_wrapped(" ".join(messages), "    ")
 
 
 def show_summary(runs: Sequence["StudyRun"]) -> None:
@@ -88,10 +90,11 @@ def show_summary(runs: Sequence["StudyRun"]) -> None:
         show(f"    {get_section(result).main_metric()}. Audit: {result.audit.verdict}.")
 
 
-def show_where(workspace: "Workspace", report: Path, *, has_runs: bool = True) -> None:
+def show_locations(workspace: "Workspace", report: Path, *, has_runs: bool = True) -> None:
+    """Print where the report is, and how to open the runs in MLflow."""
     from peerscope.tracking.location import how_to_open
 
     show(f"\nReport: {report}")
     if has_runs:
-        how = how_to_open(workspace)
-        show(f"MLflow: {'open' if how.startswith('http') else 'run'} {how}")
+        target = how_to_open(workspace)
+        show(f"MLflow: {'open' if target.startswith('http') else 'run'} {target}")

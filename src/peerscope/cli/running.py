@@ -1,4 +1,4 @@
-"""`run`: the main job."""
+"""Define `run`, the command that takes papers through every study to the report."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,15 +7,10 @@ import typer
 
 from peerscope.cli.crawling import Limit, MaxDownloads, NoPdfs, build_crawl_config, show_crawl
 from peerscope.cli.importing import show_fetch, show_import
-from peerscope.cli.options import (
-    Json,
-    Workspace,
-    open_corpus,
-    open_workspace,
-    require_data,
-)
+from peerscope.cli.loading import open_corpus, open_workspace, require_data
+from peerscope.cli.options import Json, Workspace
 from peerscope.cli.printing import fail_on, list_problems, show, show_json, show_wrapped
-from peerscope.cli.results import run_as_json, show_run, show_summary, show_where
+from peerscope.cli.results import run_as_json, show_locations, show_run, show_summary
 from peerscope.cli.status import notice_lines
 from peerscope.core.errors import InputError, NotEnoughDataError
 
@@ -31,9 +26,7 @@ def run(
     ] = False,
     imports: Annotated[
         list[Path] | None,
-        typer.Option(
-            "--import", exists=True, metavar="PATH", help="Import this first; may be repeated."
-        ),
+        typer.Option("--import", exists=True, metavar="PATH", help="Import it first. Repeatable."),
     ] = None,
     no_pdfs: NoPdfs = False,
     limit: Limit = None,
@@ -67,45 +60,45 @@ def run(
 
         fetched = fetch(open_corpus(workspace))
         if not (fetched.fetched or fetched.held):
-            fail_on(fetched.problems, rest="")
+            fail_on(fetched.problems, suffix="")
     if not (demo or imports or venues):
         require_data(opened)
     with prefect_session(opened):
         from peerscope.flows.main import run_flow
 
         paths = [str(path.resolve()) for path in imports or []]
-        outcome = run_flow(str(opened.root), demo, paths, venues, config)
-    problems = [*(fetched.problems if fetched else []), *outcome.problems]
-    # Until the decisions, a crawl that allows no study is all there is to do. After a failed
-    # fetch, the failure is the cause to name.
-    is_done = bool(outcome.runs or outcome.crawled or (fetched and fetched.failed))
-    lacking = [
-        f"The {study.removesuffix('s')} study did not run. {why}"
-        for study, why in outcome.lacking.items()
+        result = run_flow(str(opened.root), demo, paths, venues, config)
+    problems = [*(fetched.problems if fetched else []), *result.problems]
+    # Running no study is no error after a crawl, since the decisions may not be out yet. After a
+    # failed fetch, that failure is the error to report.
+    has_outcome = bool(result.runs or result.crawled or (fetched and fetched.failed))
+    skipped = [
+        f"The {study.removesuffix('s')} study did not run. {reason}"
+        for study, reason in result.skipped.items()
     ]
     if as_json:
-        runs = [run_as_json(run) for run in outcome.runs]
-        rest = {"report": str(outcome.report), "crawl": outcome.crawled, "lacking": outcome.lacking}
-        show_json({"runs": runs, **rest, "fetch": fetched, "problems": problems})
+        runs = [run_as_json(run) for run in result.runs]
+        summary = {"runs": runs, "report": str(result.report), "crawl": result.crawled}
+        show_json(summary | {"lacking": result.skipped, "fetch": fetched, "problems": problems})
     else:
         if fetched:
             show_fetch(open_corpus(workspace), fetched)
-        if outcome.crawled:
-            show_crawl(outcome.crawled)
-            for line in notice_lines(open_corpus(workspace), list(outcome.crawled.venues)):
+        if result.crawled:
+            show_crawl(result.crawled)
+            for line in notice_lines(open_corpus(workspace), list(result.crawled.venues)):
                 show_wrapped(line)
-        if outcome.imported:
+        if result.imported:
             show()
-            show_import(open_corpus(workspace), outcome.imported)
-        for study in outcome.runs:
-            show_run(study)
-        if len(outcome.runs) > 1:
-            show_summary(outcome.runs)
-        for line in lacking if is_done else ():
+            show_import(open_corpus(workspace), result.imported)
+        for study_run in result.runs:
+            show_run(study_run)
+        if len(result.runs) > 1:
+            show_summary(result.runs)
+        for line in skipped if has_outcome else ():
             show()
             show_wrapped(line)
-        show_where(opened, outcome.report, has_runs=bool(outcome.runs))
-    if not is_done:
+        show_locations(opened, result.report, has_runs=bool(result.runs))
+    if not has_outcome:
         list_problems(problems)
-        raise NotEnoughDataError("\n  ".join(["The data allows no study yet.", *lacking]))
+        raise NotEnoughDataError("\n  ".join(["The data allows no study yet.", *skipped]))
     fail_on(problems)

@@ -1,27 +1,30 @@
-"""`up`, `ui` and `deploy`: the commands that start servers, or set them up."""
+"""Define `up`, `ui` and `deploy`, the commands that start or set up Prefect and MLflow."""
 
 import os
 import signal
 from contextlib import suppress
+from dataclasses import astuple
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from peerscope.cli.options import Json, Workspace, open_workspace
+from peerscope.cli.loading import open_workspace
+from peerscope.cli.options import Json, Workspace
 from peerscope.cli.printing import show, show_json, show_table
 from peerscope.core import progress
 from peerscope.core.errors import InputError
 
 if TYPE_CHECKING:
     from peerscope.core import workspace as workspaces
-    from peerscope.flows.deployments import Deployed
+    from peerscope.flows.deployments import DeploymentInfo
 
 POOL, TRAINING_POOL = "peerscope", "peerscope-training"
+Port = Annotated[int, typer.Option(min=0, max=65535, help="Listen here. 0 takes any free port.")]
 
 
 def up(
-    prefect_port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any.")] = 4200,
-    mlflow_port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any.")] = 5000,
+    prefect_port: Port = 4200,
+    mlflow_port: Port = 5000,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
@@ -39,39 +42,43 @@ def up(
     opened = open_workspace(workspace)
 
     from peerscope.corpus.crawl.config import Credentials
-    from peerscope.flows.services import services
+    from peerscope.flows.services import supervise_services
 
     _check_settings(opened)
     try:
         Credentials.from_environment()
     except InputError as error:
         progress.say(f"Warning: every crawl will fail. {error}")
-    has_own_login = bool(os.environ.get("PREFECT_API_AUTH_STRING"))
+    has_custom_login = bool(os.environ.get("PREFECT_API_AUTH_STRING"))
     _stop_on_signals()
-    with suppress(KeyboardInterrupt), services(opened) as running:
+    with suppress(KeyboardInterrupt), supervise_services(opened) as services:
         progress.say("Starting the servers")
-        servers = running.start_servers(prefect_port, mlflow_port)
+        servers = services.start_servers(prefect_port, mlflow_port)
         prefect, mlflow = servers["prefect"], servers["mlflow"]
         addresses = {"prefect": prefect.url.rstrip("/").removesuffix("/api"), "mlflow": mlflow.url}
-        login = _login(opened) if mlflow.login or (prefect.login and not has_own_login) else {}
-        made = _deployed(opened, POOL, TRAINING_POOL, str(opened.root))
+        login = (
+            _login_details(opened)
+            if mlflow.login or (prefect.login and not has_custom_login)
+            else {}
+        )
+        deployments = _deploy(opened, POOL, TRAINING_POOL, str(opened.root))
         for pool in (POOL, TRAINING_POOL):
-            running.start_worker(pool)
+            services.start_worker(pool)
         if as_json:
-            show_json(addresses | login | {"deployments": made})
+            show_json(addresses | login | {"deployments": deployments})
         else:
-            _show(made)
+            _show_deployments(deployments)
             show(f"\nPrefect: {addresses['prefect']}\nMLflow:  {addresses['mlflow']}")
             _show_login(login)
             if prefect.login:
-                asked = "PREFECT_API_AUTH_STRING" if has_own_login else "that whole line"
-                show(f"Prefect's one field takes {asked}.")
+                expected = "PREFECT_API_AUTH_STRING" if has_custom_login else "that whole line"
+                show(f"Prefect's one field takes {expected}.")
             show("`peerscope status` shows how the cycle stands. Ctrl-C stops everything.")
-        running.keep_alive()
+        services.keep_alive()
 
 
 def ui(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any.")] = 5000,
+    port: Port = 5000,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
@@ -88,21 +95,21 @@ def ui(
     opened = open_workspace(workspace)
 
     from peerscope.core import local_servers
-    from peerscope.flows.services import address, listen
+    from peerscope.flows.services import listen, listener_url
     from peerscope.tracking import location
 
-    def tell(url: str, login: dict[str, str]) -> None:
+    def show_address(url: str, login: dict[str, str]) -> None:
         if as_json:
             show_json({"mlflow": url} | login)
         else:
             show(f"MLflow:  {url}")
             _show_login(login)
 
-    named, running = location.server_uri(opened), local_servers.find(opened, "mlflow")
-    if running and running.login and (not named or running.is_at(named)):
-        tell(running.url, _login(opened))
-    elif named and named.startswith("http"):
-        tell(location.without_password(named), {})
+    uri, running = location.server_uri(opened), local_servers.find(opened, "mlflow")
+    if running and running.login and (not uri or running.is_at(uri)):
+        show_address(running.url, _login_details(opened))
+    elif uri and uri.startswith("http"):
+        show_address(location.without_password(uri), {})
     elif not location.has_store(opened):
         raise InputError(f"The workspace {opened.root} has no runs. Try `peerscope run --demo`.")
     else:
@@ -112,13 +119,13 @@ def ui(
             from peerscope.tracking.server import on_workspace, serve
 
             app = on_workspace(opened)
-            tell(address(listener), _login(opened))
+            show_address(listener_url(listener), _login_details(opened))
             serve(app, listener)
 
 
 def deploy(
-    pool: Annotated[str, typer.Option(help="For crawls and studies. Made if it is absent.")] = POOL,
-    training_pool: Annotated[str, typer.Option(help="For recipes.")] = TRAINING_POOL,
+    pool: Annotated[str, typer.Option(help="Run crawls and studies in this pool.")] = POOL,
+    training_pool: Annotated[str, typer.Option(help="Train recipes in this pool.")] = TRAINING_POOL,
     worker_workspace: Annotated[
         str | None,
         typer.Option(metavar="FOLDER", help="The workspace's path on the workers, if it differs."),
@@ -128,7 +135,8 @@ def deploy(
 ) -> None:
     """Register the deployments on your own Prefect server.
 
-    Name it in PREFECT_API_URL or peerscope.toml. Its workers need peerscope and the workspace.
+    Name it in PREFECT_API_URL or peerscope.toml. Missing work pools are created. Their workers need
+    peerscope and the workspace.
 
     \b
     Example:
@@ -136,23 +144,23 @@ def deploy(
     """
     opened = open_workspace(workspace)
 
-    from peerscope.flows.session import own_server
+    from peerscope.flows.session import find_server
 
     _check_settings(opened)
-    if not own_server(opened):
+    if not find_server(opened):
         raise InputError(
             "No Prefect server is named. Set PREFECT_API_URL, or let `peerscope up` start one."
         )
-    made = _deployed(opened, pool, training_pool, worker_workspace or str(opened.root))
+    deployments = _deploy(opened, pool, training_pool, worker_workspace or str(opened.root))
     if as_json:
-        show_json({"deployments": made})
+        show_json({"deployments": deployments})
     else:
-        _show(made)
+        _show_deployments(deployments)
         show(f"\nEach pool needs a worker: prefect worker start --pool {pool} --limit 8")
 
 
-def _login(opened: "workspaces.Workspace") -> dict[str, str]:
-    """The password is left out, since a terminal's output often ends up in a log."""
+def _login_details(opened: "workspaces.Workspace") -> dict[str, str]:
+    """Return the user and the login file, but not the password: output often ends up in a log."""
     from peerscope.core.local_servers import login_file, workspace_login
 
     user = workspace_login(opened).partition(":")[0]
@@ -166,20 +174,20 @@ def _show_login(login: dict[str, str]) -> None:
 
 
 def _stop_on_signals() -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, _stop)
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, _stop)
 
 
 def _stop(number: int, frame: object) -> None:
-    """A second signal must not cut the clearing up short."""
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_IGN)
+    """Raise `KeyboardInterrupt`, and ignore later signals so that the clean-up can finish."""
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, signal.SIG_IGN)
     os.write(2, b"Stopping\n")
     raise KeyboardInterrupt
 
 
 def _check_settings(opened: "workspaces.Workspace") -> None:
-    """Now, and not in January."""
+    """Validate the cycle's settings at once, not months later when a job first needs them."""
     from peerscope.corpus.families import group_id
 
     group_id(opened.settings.cycle.group(2026), opened.settings)
@@ -189,16 +197,16 @@ def _check_settings(opened: "workspaces.Workspace") -> None:
         candidate_recipe(opened, recipe, (), "")
 
 
-def _deployed(
-    opened: "workspaces.Workspace", pool: str, training_pool: str, seen_as: str
-) -> "list[Deployed]":
+def _deploy(
+    opened: "workspaces.Workspace", pool: str, training_pool: str, worker_workspace: str
+) -> "list[DeploymentInfo]":
     from peerscope.flows.session import prefect_session
 
     with prefect_session(opened):
-        from peerscope.flows import deployments
+        from peerscope.flows.deployments import register_deployments
 
-        return deployments.deploy(opened, pool, training_pool, seen_as)
+        return register_deployments(opened, pool, training_pool, worker_workspace)
 
 
-def _show(made: "list[Deployed]") -> None:
-    show_table([("deployment", "pool", "starts"), *((d.name, d.pool, d.starts) for d in made)])
+def _show_deployments(deployments: "list[DeploymentInfo]") -> None:
+    show_table([("deployment", "pool", "starts"), *map(astuple, deployments)])

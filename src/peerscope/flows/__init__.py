@@ -1,4 +1,4 @@
-"""Prefect flows, and the Prefect server that they run against."""
+"""Define the Prefect flows, and start the servers that they run against."""
 
 from peerscope.core.environment import switch_off_telemetry
 

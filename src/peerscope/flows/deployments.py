@@ -1,4 +1,4 @@
-"""The deployments, on any Prefect server."""
+"""Register peerscope's work pools, deployments and event triggers on a Prefect server."""
 
 import datetime as dt
 from contextlib import suppress
@@ -20,24 +20,34 @@ from peerscope.flows.watch import EVENTS, watch_flow
 
 
 @dataclass(frozen=True)
-class Deployed:
+class DeploymentInfo:
+    """A `DeploymentInfo` gives a deployment's name, its work pool, and what starts it."""
+
     name: str
     pool: str
     starts: str
 
 
-def deploy(workspace: Workspace, pool: str, training_pool: str, seen_as: str) -> list[Deployed]:
-    """Workers import the flows by module path, and find the workspace at `seen_as`."""
+def register_deployments(
+    workspace: Workspace, pool: str, training_pool: str, worker_workspace: str
+) -> list[DeploymentInfo]:
+    """Deploy the flows by module path, for workers that see the workspace at `worker_workspace`."""
     minutes = workspace.settings.cycle.tick_minutes
+    triggered: list[tuple[Flow[..., Any], str, str, dict[str, str]]] = [
+        (jobs.prepare_flow, "papers", pool, {"venue": "venue"}),
+        (jobs.discussion_flow, "rebuttals", pool, {"venue": "venue"}),
+        (jobs.retrain_flow, "retrain", pool, {"study": "target"}),
+        (jobs.recipe_flow, "train", training_pool, {"recipe": "target"}),
+    ]
 
-    def applied(flow: Flow[..., Any], name: str, on: str, **when: Any) -> Any:
+    def deploy(flow: Flow[..., Any], name: str, work_pool: str, **options: Any) -> Any:
         deployment: Any = flow.to_deployment(
             name,
-            work_pool_name=on,
-            job_variables={"env": {"PEERSCOPE_WORKSPACE": seen_as}},
+            work_pool_name=work_pool,
+            job_variables={"env": {"PEERSCOPE_WORKSPACE": worker_workspace}},
             entrypoint_type=EntrypointType.MODULE_PATH,
             tags=["peerscope"],
-            **when,
+            **options,
         )
         return deployment.apply()
 
@@ -49,24 +59,20 @@ def deploy(workspace: Workspace, pool: str, training_pool: str, seen_as: str) ->
                     client.create_work_pool(
                         WorkPoolCreate(name=name, type="process", base_job_template=template)
                     )
-            made = [Deployed(f"{watch_flow.name}/crawl", pool, f"every {minutes:g} minutes")]
-            chained: list[tuple[Flow[..., Any], str, str, dict[str, str]]] = [
-                (jobs.prepare_flow, "papers", pool, {"venue": "venue"}),
-                (jobs.discussion_flow, "rebuttals", pool, {"venue": "venue"}),
-                (jobs.retrain_flow, "retrain", pool, {"study": "target"}),
-                (jobs.recipe_flow, "train", training_pool, {"recipe": "target"}),
-            ]
-            for flow, kind, on, parameters in chained:
-                applied(flow, kind, on, triggers=[_trigger(kind, parameters | {"job": "job"})])
-                made.append(Deployed(f"{flow.name}/{kind}", on, f"on {EVENTS[kind]}"))
-            watch = applied(watch_flow, "crawl", pool, interval=dt.timedelta(minutes=minutes))
+            infos = [DeploymentInfo(f"{watch_flow.name}/crawl", pool, f"every {minutes:g} minutes")]
+            for flow, kind, work_pool, parameters in triggered:
+                deploy(flow, kind, work_pool, triggers=[_trigger(kind, parameters)])
+                infos.append(DeploymentInfo(f"{flow.name}/{kind}", work_pool, f"on {EVENTS[kind]}"))
+            watch = deploy(watch_flow, "crawl", pool, interval=dt.timedelta(minutes=minutes))
             client.create_flow_run_from_deployment(watch)
     except (HTTPError, ValueError) as error:
         raise ServiceError(f"Prefect refused the deployments: {error}") from None
-    return made
+    return infos
 
 
 def _trigger(kind: str, parameters: dict[str, str]) -> DeploymentEventTrigger:
+    """Return a job's trigger. `parameters` maps flow parameters to keys of the event's payload."""
+    parameters = parameters | {"job": "job"}
     return DeploymentEventTrigger(
         name=f"peerscope-{kind}",
         expect={EVENTS[kind]},

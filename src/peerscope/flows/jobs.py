@@ -1,4 +1,4 @@
-"""The flows that events start. Their docstrings are what Prefect's forms show."""
+"""Define the flows that events trigger. Prefect's UI shows their docstrings in its forms."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,7 +10,7 @@ from peerscope.corpus.cycle.watch import STUDIES, TRAINING
 from peerscope.corpus.venues import require_venues
 from peerscope.flows.main import study_flow
 from peerscope.flows.papers import prepare_papers
-from peerscope.flows.unattended import deployed_flow, once, own_corpus
+from peerscope.flows.unattended import deployed_flow, open_flow_corpus, run_once
 from peerscope.studies.promotion import candidate_config, candidate_recipe
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.study import PredictionStudy, get_study
@@ -19,7 +19,9 @@ from peerscope.tracking.promotion import Promotion
 
 
 @dataclass(frozen=True)
-class Retrained:
+class RetrainResult:
+    """A `RetrainResult` holds a candidate's run, and the decision on its promotion."""
+
     run: StudyRun
     promotion: Promotion
 
@@ -29,12 +31,12 @@ def prepare_flow(venue: str, job: str = "") -> None:
     """Extract a venue's new papers, and compute their features.
 
     Args:
-        venue: Such as iclr2026.
+        venue: The venue, such as iclr2026.
         job: Leave it empty. An event sets it, so that its work is done once.
     """
-    corpus = own_corpus()
+    corpus = open_flow_corpus()
     venues = require_venues([venue], corpus.venues())
-    for problem in once(corpus, job, STUDIES, lambda: prepare_papers(corpus, venues)) or ():
+    for problem in run_once(corpus, job, STUDIES, lambda: prepare_papers(corpus, venues)) or ():
         progress.say(str(problem))
 
 
@@ -43,11 +45,11 @@ def discussion_flow(venue: str, job: str = "") -> None:
     """Run the rebuttal study on one venue.
 
     Args:
-        venue: Such as iclr2025.
+        venue: The venue, such as iclr2025.
         job: Leave it empty. An event sets it, so that its work is done once.
     """
-    corpus, config = own_corpus(), RebuttalsConfig.parse({"train": venue}, "The venue")
-    once(corpus, job, STUDIES, lambda: study_flow(str(corpus.workspace.root), config))
+    corpus, config = open_flow_corpus(), RebuttalsConfig.parse({"train": venue}, "The venue")
+    run_once(corpus, job, STUDIES, lambda: study_flow(str(corpus.workspace.root), config))
 
 
 @deployed_flow("peerscope-retrain", "retrain {study}")
@@ -58,55 +60,55 @@ def retrain_flow(
     phase: Literal["usual", "submission", "review", "discussion", "decision", "latest"] = "usual",
     venues: str = "",
     job: str = "",
-) -> Retrained | None:
+) -> RetrainResult | None:
     """Train a candidate, and make it the champion if it wins on the hold-out without a leak.
 
     Args:
-        study: Whose model to train.
-        model: auto, best, or another of the study's methods.
-        inputs: What the model reads, as the study's --input. Empty is the usual.
-        phase: The versions that it reads. Those from after the decisions leak.
-        venues: Separated by commas. Empty is all that have both outcomes.
+        study: The study whose model to train.
+        model: The method: auto, best, or another of the study's methods.
+        inputs: What the model reads, as with the study's --input. Leave it empty for the default.
+        phase: The phase whose versions it reads. Versions from after the decisions leak.
+        venues: The venues, separated by commas. If empty, all that have both outcomes are used.
         job: Leave it empty. An event sets it, so that its work is done once.
     """
-    corpus = own_corpus()
+    corpus = open_flow_corpus()
     if not isinstance(definition := get_study(study), PredictionStudy):  # It has no model to judge.
         workspace = str(corpus.workspace.root)
-        once(corpus, job, STUDIES, lambda: study_flow(workspace, definition.config()))
+        run_once(corpus, job, STUDIES, lambda: study_flow(workspace, definition.config()))
         return None
     config = candidate_config(study, model, inputs, phase.replace("usual", ""), venues)
 
-    def retrain() -> Retrained:
-        return _judged(corpus, study_flow(str(corpus.workspace.root), config).runs[0])
+    def retrain() -> RetrainResult:
+        return _judge_candidate(corpus, study_flow(str(corpus.workspace.root), config).runs[0])
 
-    return once(corpus, job, STUDIES, retrain)
+    return run_once(corpus, job, STUDIES, retrain)
 
 
 @deployed_flow("peerscope-retrain-recipe", "retrain {recipe}")
 def recipe_flow(
     recipe: str, overrides: list[str] | None = None, venues: str = "", job: str = ""
-) -> Retrained | None:
+) -> RetrainResult | None:
     """Train a language or vision model as a candidate for the acceptance study's champion.
 
     Args:
         recipe: A preset such as small or qwen3-4b, or a TOML file in the workspace.
-        overrides: Each like lora.rank=16.
-        venues: Separated by commas. Empty is all that have both outcomes.
+        overrides: Changes to the recipe, each like lora.rank=16.
+        venues: The venues, separated by commas. If empty, all that have both outcomes are used.
         job: Leave it empty. An event sets it, so that its work is done once.
     """
-    corpus = own_corpus()
+    corpus = open_flow_corpus()
 
-    def retrain() -> Retrained:
+    def retrain() -> RetrainResult:
         from peerscope.flows.training import train_flow
 
         loaded = candidate_recipe(corpus.workspace, recipe, overrides or (), venues)
-        return _judged(corpus, train_flow(str(corpus.workspace.root), loaded).runs[0])
+        return _judge_candidate(corpus, train_flow(str(corpus.workspace.root), loaded).runs[0])
 
-    return once(corpus, job, TRAINING, retrain)
+    return run_once(corpus, job, TRAINING, retrain)
 
 
-def _judged(corpus: Corpus, run: StudyRun) -> Retrained:
+def _judge_candidate(corpus: Corpus, run: StudyRun) -> RetrainResult:
     promotion = register_and_judge(str(corpus.workspace.root), run)
     outcome = "promoted" if promotion.ruling.promoted else "refused"
     progress.say(f"{promotion.version.uri} is {outcome}. {promotion.ruling.reason}")
-    return Retrained(run, promotion)
+    return RetrainResult(run, promotion)

@@ -1,4 +1,4 @@
-"""The flows: the main job, and one study on its own."""
+"""Define the flow of `peerscope run`, and the flow that runs a single study."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,21 +22,21 @@ from peerscope.tasks.studies import StudyRun, run_study, update_report
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FlowResult:
+    """A `FlowResult` holds a flow's study runs, its report, and the files that it couldn't read."""
+
     runs: list[StudyRun]
     report: Path
     unreadable: list[Problem]
     imported: ImportResult | None = None
     crawled: CrawlResult | None = None
-    lacking: dict[str, str] = field(default_factory=dict)
-    """For each study that could not run, why."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """It gives the reason for each study that could not run."""
 
     @property
     def problems(self) -> list[Problem]:
-        crawled, imported = (
-            step.problems if step else [] for step in (self.crawled, self.imported)
-        )
-        return [*crawled, *imported, *self.unreadable]
+        steps = [step for step in (self.crawled, self.imported) if step]
+        return [problem for step in steps for problem in step.problems] + self.unreadable
 
 
 @flow(name="peerscope-run", persist_result=False)
@@ -46,24 +46,24 @@ def run_flow(
     imports: list[str] | None = None,
     crawl: list[str] | None = None,
     crawl_config: CrawlConfig | None = None,
-) -> Outcome:
+) -> FlowResult:
     """Crawl and import, parse, compute features, run the studies that the data allows, report."""
     crawled = crawl_venues(workspace, crawl, crawl_config or CrawlConfig()) if crawl else None
     imported = import_files(workspace, imports) if imports else None
     corpus = Corpus(workspace)
     venues = simulate_demo(workspace) if demo else corpus.venues()
     unreadable = prepare_papers(corpus, venues)
-    runs, lacking = list[StudyRun](), dict[str, str]()
+    runs, skipped = list[StudyRun](), dict[str, str]()
     for name in STUDY_NAMES:
         study = get_study(name)
         if not (state := study.readiness(corpus, venues)).ready:
-            lacking[name] = state.message[0].upper() + state.message[1:]
+            skipped[name] = state.message[0].upper() + state.message[1:]
             continue
         try:
             runs.extend(_default_runs(study, corpus, venues))
         except NotEnoughDataError as error:
-            lacking[name] = str(error)
-    return Outcome(runs, update_report(workspace), unreadable, imported, crawled, lacking)
+            skipped[name] = str(error)
+    return FlowResult(runs, update_report(workspace), unreadable, imported, crawled, skipped)
 
 
 def _default_runs(study: Study[Any, Any], corpus: Corpus, venues: list[str]) -> Iterator[StudyRun]:
@@ -76,17 +76,17 @@ def _default_runs(study: Study[Any, Any], corpus: Corpus, venues: list[str]) -> 
             yield run_study(workspace, comparison)
 
 
-def study_flow(workspace: str, config: StudyConfig, rerun: bool = False) -> Outcome:
+def study_flow(workspace: str, config: StudyConfig, rerun: bool = False) -> FlowResult:
     """Run the config's study as the flow `peerscope-STUDY`, after any parsing that it needs."""
     study = get_study(config.study)
 
     @flow(name=f"peerscope-{config.study}", persist_result=False)
-    def run(workspace: str, config: StudyConfig, rerun: bool) -> Outcome:
+    def run(workspace: str, config: StudyConfig, rerun: bool) -> FlowResult:
         """Parse new papers, run one study, log it to MLflow and write the report."""
         venues = study.venues_to_parse(corpus := Corpus(workspace), config)
         unreadable = prepare_papers(corpus, venues) if venues else []
         study_run = run_study(workspace, config, rerun=rerun)
         report = update_report(workspace, study_run.stored.result.data.private)
-        return Outcome([study_run], report, unreadable)
+        return FlowResult([study_run], report, unreadable)
 
     return run(workspace, config, rerun)

@@ -1,10 +1,11 @@
-"""The steps from files to features, for any flow that needs them."""
+"""Parse papers and compute their features, in threads or on Dask, for any flow that needs them."""
 
 from collections import deque
 from dataclasses import replace
 from typing import Any
 
 from prefect import flow
+from prefect.context import FlowRunContext
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
@@ -20,7 +21,7 @@ _SECONDS_TO_CONNECT = 15
 
 
 def prepare_papers(corpus: Corpus, venues: list[str]) -> list[Problem]:
-    """Parse and measure the files that are new, a task for each batch. Returns the unreadable."""
+    """Parse new files and compute their features, a task per batch. Return the unreadable files."""
     workspace, features = str(corpus.workspace.root), FeatureStore(corpus)
     if corpus.unparsed_files(venues):
         runner = _task_runner(corpus.extraction.settings)
@@ -37,17 +38,17 @@ def prepare_papers(corpus: Corpus, venues: list[str]) -> list[Problem]:
 
 @flow(name="peerscope-extract", persist_result=False)
 def extract_flow(workspace: str, venues: list[str]) -> None:
-    """Parse the files that are new. Tasks only read the record's files; the flow stores."""
+    """Parse the new files. Tasks only read the record's files, and the flow stores the results."""
     corpus = Corpus(workspace)
     extraction = corpus.extraction
-    settings, most_pending = extraction.settings, 2
+    settings, max_pending = extraction.settings, 2
     if settings.dask:  # Dask runs a task on each thread of its workers.
-        settings, most_pending = replace(settings, workers=1), 2 * _dask_threads()
+        settings, max_pending = replace(settings, workers=1), 2 * _dask_threads()
     batches = corpus.unparsed_files(venues)
     pending: deque[PrefectFuture[ParseResults]] = deque()
     with progress.bar("Parsing papers", sum(map(len, batches))) as advance:
         while batches or pending:
-            while batches and len(pending) < most_pending:
+            while batches and len(pending) < max_pending:
                 pending.append(parse_papers.submit(extraction.folder, batches.pop(0), settings))
             extraction.store(parsed := pending.popleft().result())
             advance(len(parsed))
@@ -74,8 +75,7 @@ def _task_runner(settings: ExtractionSettings) -> TaskRunner[Any]:
 
 
 def _dask_threads() -> int:
-    from prefect.context import FlowRunContext
-
+    """Return the number of threads of all the workers in the current flow's Dask cluster."""
     context = FlowRunContext.get()
     runner: Any = context and context.task_runner
     return max(sum(runner.client.nthreads().values()), 1)

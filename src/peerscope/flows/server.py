@@ -1,4 +1,4 @@
-"""Prefect's API as a child process: `python -m peerscope.flows.server`.
+"""Serve Prefect's API for the length of one command: `python -m peerscope.flows.server`.
 
 It prints the loopback port that it was given, and stops when its standard input closes. The
 system closes that even if the parent is killed, so no server is ever left behind.

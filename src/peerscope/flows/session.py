@@ -1,4 +1,4 @@
-"""A Prefect API for the length of one command: the user's own, or one started here.
+"""Connect one command to a Prefect API: the user's server, or a temporary one started here.
 
 Prefect can start a temporary server by itself, but only after the client's imports, with its
 tracebacks on the user's terminal, and it outlives a killed parent.
@@ -27,17 +27,17 @@ _SERVER_SETTINGS = {
 }
 
 
-def own_server(workspace: Workspace) -> local_servers.Server | None:
-    """The one that the user names, or else the one that `peerscope up` is running."""
-    named = os.environ.get("PREFECT_API_URL") or workspace.settings.prefect_api_url
+def find_server(workspace: Workspace) -> local_servers.Server | None:
+    """Return the Prefect server that the user names, or else that of a running `peerscope up`."""
+    url = os.environ.get("PREFECT_API_URL") or workspace.settings.prefect_api_url
     running = local_servers.find(workspace, "prefect")
-    if named and not (running and running.is_at(named)):
-        return local_servers.Server(named)
+    if url and not (running and running.is_at(url)):
+        return local_servers.Server(url)
     return running
 
 
-def use(server: local_servers.Server) -> None:
-    """Point Prefect's client at it, in this process and in those that it starts."""
+def use_server(server: local_servers.Server) -> None:
+    """Point Prefect's client at a server, in this process and in those that it starts."""
     os.environ["PREFECT_API_URL"] = server.url
     if server.login:
         os.environ["PREFECT_API_AUTH_STRING"] = server.login
@@ -46,8 +46,8 @@ def use(server: local_servers.Server) -> None:
 
 def use_running_server(workspace: Workspace) -> bool:
     """Point Prefect's client at a server that needs no starting. Return whether there is one."""
-    if server := own_server(workspace):
-        use(server)
+    if server := find_server(workspace):
+        use_server(server)
     return bool(server)
 
 
@@ -57,7 +57,7 @@ def prefect_session(workspace: Workspace) -> Iterator[None]:
 
     Enter this before anything imports Prefect, which reads its settings once.
     """
-    with workspace.lock("start", "starting a flow"):  # It names a full or a read-only disk.
+    with workspace.lock("start", "starting a flow"):  # This reports a full or read-only disk.
         workspace.prefect.mkdir(exist_ok=True)
     if use_running_server(workspace):
         _connect(workspace, None)
@@ -79,15 +79,16 @@ def prefect_session(workspace: Workspace) -> Iterator[None]:
         progress.say("Starting Prefect")
         assert server.stdout is not None
         port = server.stdout.readline().decode().strip()
-        use(local_servers.Server(f"http://127.0.0.1:{port}/api", login))
+        use_server(local_servers.Server(f"http://127.0.0.1:{port}/api", login))
         try:
             _connect(workspace, server)
             yield
         finally:
-            _send_history()
+            _flush_history()
 
 
 def _connect(workspace: Workspace, server: "subprocess.Popen[bytes] | None") -> None:
+    """Import the flows, and wait until the API answers. `server` is the one started here."""
     import_module("peerscope.flows.main")  # It takes seconds, in which the server starts.
     _log_to_file(workspace)
     url = os.environ["PREFECT_API_URL"]
@@ -112,21 +113,21 @@ def _connect(workspace: Workspace, server: "subprocess.Popen[bytes] | None") -> 
 
 
 def _log_to_file(workspace: Workspace) -> None:
-    """Prefect's own messages go to `prefect/flows.log`, and not to the terminal."""
+    """Send Prefect's log messages to `prefect/flows.log` instead of the terminal."""
     from prefect.logging.configuration import setup_logging
 
     setup_logging()
-    to_file = logging.FileHandler(workspace.prefect / "flows.log", encoding="utf-8")
-    to_file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s %(message)s"))
+    file_handler = logging.FileHandler(workspace.prefect / "flows.log", encoding="utf-8")
+    file_handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s %(message)s"))
     logging.captureWarnings(True)
     names = [name for name in logging.root.manager.loggerDict if name.startswith("prefect")]
     for logger in map(logging.getLogger, ["", *names]):
         logger.handlers = [h for h in logger.handlers if not isinstance(h, logging.StreamHandler)]
-    logging.getLogger().addHandler(to_file)
+    logging.getLogger().addHandler(file_handler)
 
 
-def _send_history() -> None:
-    """Prefect sends task states and logs in the background. Let it finish while it can."""
+def _flush_history() -> None:
+    """Let Prefect finish sending task states and logs in the background before its server stops."""
     if "prefect" in sys.modules:
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogWorker

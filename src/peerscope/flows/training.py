@@ -1,4 +1,4 @@
-"""A recipe as a flow, and a comparison as a flow of recipes."""
+"""Define the flows that train one recipe, and that compare the variants of recipes."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from peerscope.core.errors import PeerscopeError, Problem, ServiceError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.venues import require_venues
 from peerscope.documents.input_names import FIGURES
-from peerscope.flows.main import Outcome
+from peerscope.flows.main import FlowResult
 from peerscope.flows.papers import prepare_papers
 from peerscope.reports.comparison import ComparisonPage
 from peerscope.studies.acceptance.recipes.comparison import Variant, VariantResult, domain_variants
@@ -23,80 +23,83 @@ from peerscope.tracking.runs import Tracker
 
 
 @dataclass(frozen=True)
-class Compared:
+class ComparisonResult:
+    """A `ComparisonResult` holds a comparison's parent run in MLflow, its page and the report."""
+
     run_id: str
     page: ComparisonPage
     report: Path
     problems: list[Problem]
-    """Unreadable files, and variants that failed or lack data."""
+    """These are the unreadable files, and the variants that failed or lack data."""
 
 
 @flow(name="peerscope-train", persist_result=False)
-def train_flow(workspace: str, recipe: Recipe, demo: bool = False) -> Outcome:
+def train_flow(workspace: str, recipe: Recipe, demo: bool = False) -> FlowResult:
     """Build the data, pre-train, fine-tune, predict, evaluate, audit and register."""
     tracker = Tracker(Corpus(workspace).workspace, "acceptance")
-    among, unreadable = _papers(workspace, [recipe], demo)
-    trained, _ = _train(workspace, recipe, among, tracker, recipe.name)
+    venues, unreadable = _parse(workspace, [recipe], demo)
+    trained, _ = _train(workspace, recipe, venues, tracker, recipe.name)
     report = update_report(workspace, trained.stored.result.data.private)
-    return Outcome([trained], report, unreadable)
+    return FlowResult([trained], report, unreadable)
 
 
 @flow(name="peerscope-compare", persist_result=False)
-def compare_flow(workspace: str, variants: list[Variant], demo: bool = False) -> Compared:
-    """Each variant as a run under one parent. One that fails doesn't stop the others."""
+def compare_flow(workspace: str, variants: list[Variant], demo: bool = False) -> ComparisonResult:
+    """Train each variant as a child of one MLflow run. One that fails doesn't stop the others."""
     tracker = Tracker(Corpus(workspace).workspace, "acceptance")
-    among, unreadable = _papers(workspace, [variant.recipe for variant in variants], demo)
+    venues, unreadable = _parse(workspace, [variant.recipe for variant in variants], demo)
     names = ", ".join(dict.fromkeys(variant.recipe.name for variant in variants))
     results: list[VariantResult] = []
     failed: list[Problem] = []
     with tracker.running(f"comparison of {names}") as parent:
-        waiting = deque(variants)
-        while waiting:
-            variant = waiting.popleft()
-            progress.say(f"\n{variant.label} ({len(waiting)} more to come)")
+        queue = deque(variants)
+        while queue:
+            variant = queue.popleft()
+            progress.say(f"\n{variant.label} ({len(queue)} more to come)")
             try:
-                run, pictures = _train(
-                    workspace, variant.recipe, among, tracker, variant.label, parent
+                run, images = _train(
+                    workspace, variant.recipe, venues, tracker, variant.label, parent
                 )
             except PeerscopeError as error:
-                if isinstance(error, ServiceError) or not (results or waiting):
+                if isinstance(error, ServiceError) or not (results or queue):
                     raise
                 progress.say(f"Left out: {error}")
                 failed.append(Problem(variant.label, str(error)))
                 continue
             tracker.log_values(run.stored.run_id, tags=variant.tags)
-            results.append(VariantResult(variant, run.stored.run_id, run.stored.result, pictures))
-            waiting.extend(domain_variants(results[-1]))
+            results.append(VariantResult(variant, run.stored.run_id, run.stored.result, images))
+            queue.extend(domain_variants(results[-1]))
         page = ComparisonPage(Corpus(workspace), results, failed, parent)
         tasks.log_comparison(page, tracker, parent)
-    return Compared(parent, page, update_report(workspace, page.private), [*unreadable, *failed])
+    return ComparisonResult(
+        parent, page, update_report(workspace, page.private), [*unreadable, *failed]
+    )
 
 
-def _papers(workspace: str, recipes: list[Recipe], demo: bool) -> tuple[list[str], list[Problem]]:
-    """The venues that may be chosen, with those parsed that the recipes may read."""
+def _parse(workspace: str, recipes: list[Recipe], demo: bool) -> tuple[list[str], list[Problem]]:
+    """Parse the papers that the recipes may read. Return the venues and the unreadable files."""
     corpus = Corpus(workspace)
-    among = simulate_demo(workspace) if demo else corpus.venues()
-    sides = [recipe.data for recipe in recipes if recipe.text != "abstract"]
-    read = {v for data in sides for v in ((*data.train, *data.test) if data.train else among)}
-    return among, prepare_papers(
-        corpus, require_venues(sorted(read), corpus.venues())
-    ) if read else []
+    venues = simulate_demo(workspace) if demo else corpus.venues()
+    splits = [recipe.data for recipe in recipes if recipe.text != "abstract"]
+    needed = {v for data in splits for v in ((*data.train, *data.test) if data.train else venues)}
+    if not needed:
+        return venues, []
+    return venues, prepare_papers(corpus, require_venues(sorted(needed), corpus.venues()))
 
 
 def _train(
     workspace: str,
     recipe: Recipe,
-    among: list[str],
+    venues: list[str],
     tracker: Tracker,
     name: str,
     parent: str | None = None,
 ) -> tuple[StudyRun, dict[str, tuple[str, ...]]]:
-    """Also gives the test papers' figures, if they were read."""
-    run = tasks.build_data(workspace, recipe, among)
+    """Run a recipe's tasks. Return the run, and each test paper's figures if they were read."""
+    run = tasks.build_data(workspace, recipe, venues)
     with tracker.running(name, parent) as run_id:
-        tracker.log_values(
-            run_id, {"recipe": run.settings()}, tags={"command": run.recipe.command()}
-        )
+        params = {"recipe": run.settings()}
+        tracker.log_values(run_id, params, tags={"command": run.recipe.command()})
         if "pretrain" in run.training_plan.stages:
             tasks.pretrain(run, tracker, run_id)
         if "finetune" in run.training_plan.stages:

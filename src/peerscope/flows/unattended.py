@@ -1,4 +1,4 @@
-"""What the deployed flows share: their workspace, their log, alerts, and doing a job once."""
+"""Give the deployed flows their workspace, their log and alerts, and run each job only once."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -18,23 +18,24 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def _alert(flow: Any, flow_run: Any, state: Any) -> None:
-    if flow_run.deployment_id:  # Whoever runs a command reads its error.
+def _alert_on_failure(flow: Any, flow_run: Any, state: Any) -> None:
+    if flow_run.deployment_id:  # A flow that a command started shows its error on the terminal.
         alerts.alert(f"{flow.name} ({flow_run.name})", state.message or state.name)
 
 
 def deployed_flow(name: str, run_name: str | None = None) -> Callable[[Callable[P, R]], Flow[P, R]]:
+    """Return a flow decorator that sends an alert when a deployed run fails or crashes."""
     return flow(
         name=name,
         flow_run_name=run_name,
         persist_result=False,
-        on_failure=[_alert],
-        on_crashed=[_alert],
+        on_failure=[_alert_on_failure],
+        on_crashed=[_alert_on_failure],
     )
 
 
-def own_corpus() -> Corpus:
-    """That of $PEERSCOPE_WORKSPACE, which a deployment sets. Progress goes to the run's log."""
+def open_flow_corpus() -> Corpus:
+    """Open the corpus at $PEERSCOPE_WORKSPACE, which deployments set. Log progress to the run."""
     environment.confine_to(workspace := Workspace())
     if flow_run.parent_flow_run_id is None and not progress.is_enabled():
         progress.enable(get_run_logger().info)
@@ -46,26 +47,26 @@ def own_corpus() -> Corpus:
     return Corpus(workspace)
 
 
-def once(corpus: Corpus, job: str, queue: str, work: Callable[[], R]) -> R | None:
-    """Do a job in its turn, unless it is done or under way. By hand, `job` is empty."""
+def run_once(corpus: Corpus, job: str, queue: str, action: Callable[[], R]) -> R | None:
+    """Call `action` under the lock `queue`, unless the named `job`, if any, is over or running."""
     workspace, journal = corpus.workspace, Journal(corpus.workspace)
     if not job:
         with workspace.wait_for_lock(queue):
-            return work()
+            return action()
     if not re.fullmatch(r"\w[\w.-]{0,150}", job):
         raise InputError(f"'{job[:40]}' names no job. Leave `job` empty.")
-    with workspace.try_lock(job) as is_ours:
-        if not is_ours or ((noted := journal.job(job)) and noted.is_over):
+    with workspace.try_lock(job) as acquired:
+        if not acquired or ((entry := journal.job(job)) and entry.is_over):
             progress.say("This job is done, under way, or has just failed.")
             return None
-        with _noted(journal, job), workspace.wait_for_lock(queue):
-            return work()
+        with _track_job(journal, job), workspace.wait_for_lock(queue):
+            return action()
     return None
 
 
 @contextmanager
-def _noted(journal: Journal, job: str) -> Iterator[None]:
-    """A job that is killed stays `running` without its lock, and the next watch finds it so."""
+def _track_job(journal: Journal, job: str) -> Iterator[None]:
+    """Journal a job's state. A killed job stays `running` with no lock, which the watch detects."""
     journal.update_job(job, "running", str(flow_run.id))
     try:
         yield

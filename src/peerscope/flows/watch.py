@@ -1,4 +1,4 @@
-"""The scheduled flow: crawl what is due, and announce whatever work the record calls for."""
+"""Define the scheduled flow, which crawls the venues that are due and emits events for jobs."""
 
 from contextlib import suppress
 from uuid import UUID
@@ -17,7 +17,7 @@ from peerscope.corpus.crawl.site import NotPublicError
 from peerscope.corpus.cycle.health import check_health
 from peerscope.corpus.cycle.watch import DAY, STUDIES, CycleJob, Watch, WatchedVenue
 from peerscope.corpus.journal import UNFINISHED, Journal
-from peerscope.flows.unattended import deployed_flow, own_corpus
+from peerscope.flows.unattended import deployed_flow, open_flow_corpus
 from peerscope.tasks.corpus import crawl_venues
 
 EVENTS = {
@@ -26,7 +26,7 @@ EVENTS = {
     "retrain": "peerscope.decisions.settled",
     "train": "peerscope.decisions.settled",
 }
-_GONE = "Its process is gone, perhaps for want of memory."
+_KILLED_MESSAGE = "Its process is gone, perhaps for want of memory."
 
 
 @deployed_flow("peerscope-watch")
@@ -36,21 +36,21 @@ def watch_flow(crawl_now: bool = False) -> None:
     Args:
         crawl_now: Crawl every watched venue, due or not.
     """
-    corpus = own_corpus()
-    with corpus.workspace.try_lock("watch") as is_ours:
-        if not is_ours:
+    corpus = open_flow_corpus()
+    with corpus.workspace.try_lock("watch") as acquired:
+        if not acquired:
             progress.say("An earlier run is still crawling.")
             return
         watch, errors = Watch(corpus), list[str]()
-        for own in watch.venues:
-            if crawl_now or (due := watch.next_crawl(own)) <= watch.now:
-                errors += filter(None, [_crawl(corpus, own)])
+        for watched in watch.venues:
+            if crawl_now or (due := watch.next_crawl(watched)) <= watch.now:
+                errors += filter(None, [_crawl(corpus, watched)])
             else:
-                progress.say(f"{own.venue} is next due on {clock.format_time(due)}.")
+                progress.say(f"{watched.venue} is next due on {clock.format_time(due)}.")
         (watch := Watch(corpus)).update_decisions()
         for job in watch.jobs():
-            if _is_owed(corpus, watch, job):
-                _announce(job)
+            if _should_start(corpus, watch, job):
+                _emit_job_event(job)
         EventsWorker.drain_all(timeout=30)
         faults = check_health(corpus).faults
     if errors:
@@ -61,51 +61,56 @@ def watch_flow(crawl_now: bool = False) -> None:
         alerts.heartbeat()
 
 
-def _crawl(corpus: Corpus, own: WatchedVenue) -> str | None:
-    """Returns why it failed. One venue's failure doesn't keep the other from its crawl."""
+def _crawl(corpus: Corpus, watched: WatchedVenue) -> str | None:
+    """Crawl a venue. Return any error as text, so that the other venues are still crawled."""
     settings, journal = corpus.workspace.settings.cycle, Journal(corpus.workspace)
     config = CrawlConfig(pdfs=settings.pdfs, max_downloads=settings.downloads_per_tick)
-    journal.update_venue(own.venue, error=UNFINISHED)
+    journal.update_venue(watched.venue, error=UNFINISHED)
     try:
-        result = crawl_venues(str(corpus.workspace.root), [own.group], config)
+        result = crawl_venues(str(corpus.workspace.root), [watched.group], config)
     except Exception as error:
-        if isinstance(error, NotPublicError) and not own.sweeps:
-            progress.say(f"{own.venue} is not public yet.")
-            journal.update_venue(own.venue, looked_at=clock.now(), error=None)
+        if isinstance(error, NotPublicError) and not watched.sweeps:
+            progress.say(f"{watched.venue} is not public yet.")
+            journal.update_venue(watched.venue, looked_at=clock.now(), error=None)
             return None
         reason: str | None = str(error) or type(error).__name__
     else:
         for problem in result.problems:
             progress.say(str(problem))
         reason = result.stopped
-    journal.update_venue(own.venue, error=reason)
-    return reason and f"{own.venue}: {reason}"
+    journal.update_venue(watched.venue, error=reason)
+    return reason and f"{watched.venue}: {reason}"
 
 
-def _is_owed(corpus: Corpus, watch: Watch, job: CycleJob) -> bool:
-    """New PDFs make a new job each tick, so those don't queue: they would fill the worker."""
+def _should_start(corpus: Corpus, watch: Watch, job: CycleJob) -> bool:
+    """Return whether a job should start, and record a crash if its last run was killed.
+
+    New PDFs make a new job on each tick. Those jobs don't queue, or they would fill the worker.
+    """
     workspace, journal = corpus.workspace, watch.journal
     if workspace.is_locked(job.key) or (job.kind == "papers" and workspace.is_locked(STUDIES)):
         return False
-    with workspace.try_lock(job.key) as is_ours:
-        if not is_ours:
+    with workspace.try_lock(job.key) as acquired:
+        if not acquired:
             return False
-        if not (noted := journal.job(job.key)):
+        if not (entry := journal.job(job.key)):
             journal.update_job(job.key, "owed")
-        elif noted.state == "running":
-            alerts.alert(str(job), _GONE)
-            _mark_crashed(UUID(noted.note))
-            journal.update_job(job.key, "failed" if noted.kills else "owed", _GONE, killed=True)
-        return not ((noted := journal.job(job.key)) and noted.is_over)
+        elif entry.state == "running":
+            alerts.alert(str(job), _KILLED_MESSAGE)
+            _mark_crashed(UUID(entry.note))
+            journal.update_job(
+                job.key, "failed" if entry.kills else "owed", _KILLED_MESSAGE, killed=True
+            )
+        return not ((entry := journal.job(job.key)) and entry.is_over)
 
 
 def _mark_crashed(run: UUID) -> None:
     with suppress(ObjectNotFound), get_client(sync_client=True) as client:
         if (state := client.read_flow_run(run).state) and not state.is_final():
-            client.set_flow_run_state(run, Crashed(message=_GONE), force=True)
+            client.set_flow_run_state(run, Crashed(message=_KILLED_MESSAGE), force=True)
 
 
-def _announce(job: CycleJob) -> None:
+def _emit_job_event(job: CycleJob) -> None:
     progress.say(f"Starting {job}.")
     emit_event(
         EVENTS[job.kind],
@@ -115,6 +120,7 @@ def _announce(job: CycleJob) -> None:
 
 
 def _alert_daily(watch: Watch, faults: str) -> None:
+    """Send an alert, unless the same one was sent within the last day."""
     progress.say(faults)
     last = watch.journal.job("alert")
     if not last or last.note != faults or watch.now >= last.at + DAY:

@@ -1,4 +1,4 @@
-"""Prefect tasks: batching and retries around plain functions."""
+"""Wrap plain functions as Prefect tasks, which add batching and retries."""
 
 from peerscope.core.environment import switch_off_telemetry
 

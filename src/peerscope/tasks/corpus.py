@@ -1,4 +1,4 @@
-"""Tasks that add to the record, and that turn a batch of its files into documents and features."""
+"""Define the tasks that add to the record, parse its files and compute their features."""
 
 from pathlib import Path
 
@@ -11,34 +11,34 @@ from peerscope.corpus.extraction import ParseResults, parse_stored
 from peerscope.corpus.importers.run import ImportResult
 from peerscope.features.table import FeatureStore
 from peerscope.simulator.load import load_demo
-from peerscope.tasks.options import plain_task
+from peerscope.tasks.retries import retrying_task
 
 
-@plain_task("crawl")
+@retrying_task("crawl")
 def crawl_venues(workspace: str, venues: list[str], config: CrawlConfig) -> CrawlResult:
-    """The account comes from the environment, so it never becomes a parameter in Prefect."""
+    """Crawl the venues. Credentials come from the environment, so Prefect never stores them."""
     from peerscope.corpus.crawl.run import crawl
 
     return crawl(Workspace(workspace), venues, config)
 
 
-@plain_task("import")
+@retrying_task("import")
 def import_files(workspace: str, paths: list[str]) -> ImportResult:
     return Corpus(workspace).import_paths(*paths)
 
 
-@plain_task("simulate-demo")
+@retrying_task("simulate-demo")
 def simulate_demo(workspace: str) -> list[str]:
     return load_demo(Corpus(workspace))
 
 
-@plain_task("parse-papers")
+@retrying_task("parse-papers")
 def parse_papers(
     folder: Path, formats: dict[str, str], settings: ExtractionSettings
 ) -> ParseResults:
     return parse_stored(folder, formats, settings)
 
 
-@plain_task("compute-features")
+@retrying_task("compute-features")
 def compute_features(workspace: str, hashes: list[str]) -> None:
     FeatureStore(Corpus(workspace)).compute(hashes)

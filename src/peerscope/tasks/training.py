@@ -1,4 +1,4 @@
-"""The stages of a recipe. Each finds its finished work in the workspace, and skips it."""
+"""Define a task for each stage of a recipe. Each skips work that the workspace already holds."""
 
 from peerscope.core import atomic, progress
 from peerscope.core.data_flags import data_flag_tags
@@ -12,57 +12,53 @@ from peerscope.studies.acceptance.recipes.run import RecipeRun
 from peerscope.studies.acceptance.study import STUDY
 from peerscope.studies.dataset import naming_private_notes
 from peerscope.studies.store import ResultStore
-from peerscope.tasks.options import plain_task
+from peerscope.tasks.retries import retrying_task
 from peerscope.tasks.studies import StudyRun
 from peerscope.tracking.runs import Tracker
 from peerscope.tracking.training import StepLog, register
 
 
-@plain_task("build-data")
-def build_data(workspace: str, recipe: Recipe, among: list[str] | None) -> RecipeRun:
+@retrying_task("build-data")
+def build_data(workspace: str, recipe: Recipe, venues: list[str] | None) -> RecipeRun:
     with naming_private_notes(corpus := Corpus(workspace), recipe.data.include_private):
-        run = RecipeRun(corpus, recipe, among)
+        run = RecipeRun(corpus, recipe, venues)
     for note in run.dataset.notes:
         progress.say(f"Note: {note}")
     return run
 
 
-@plain_task("pre-train")
+@retrying_task("pre-train")
 def pretrain(run: RecipeRun, tracker: Tracker, run_id: str) -> None:
     _train_stage(run, "pretrain", tracker, run_id)
 
 
-@plain_task("fine-tune")
+@retrying_task("fine-tune")
 def fine_tune(run: RecipeRun, tracker: Tracker, run_id: str) -> None:
     _train_stage(run, "finetune", tracker, run_id)
 
 
-@plain_task("predict")
+@retrying_task("predict")
 def predict(run: RecipeRun) -> None:
     run.predict()
 
 
-@plain_task("evaluate")
+@retrying_task("evaluate")
 def evaluate(run: RecipeRun) -> None:
     run.evaluate()
 
 
-@plain_task("audit")
+@retrying_task("audit")
 def audit(run: RecipeRun) -> None:
     run.audit()
 
 
-@plain_task("register")
+@retrying_task("register")
 def log_and_register(workspace: str, run: RecipeRun, tracker: Tracker, run_id: str) -> StudyRun:
+    """Store and log a recipe's result, and register its model if any stage trained it."""
     progress.say("Logging the run to MLflow")
     store, result = ResultStore(Workspace(workspace)), run.result
-    identity = [
-        STUDY.version,
-        result.config,
-        result.data.fingerprint,
-        run.training_plan.weights.key,
-    ]
-    store.write(folder := store.folder("acceptance", identity), result)
+    key = [STUDY.version, result.config, result.data.fingerprint, run.training_plan.weights.key]
+    store.write(folder := store.folder("acceptance", key), result)
     tracker.log_result(run_id, result, get_section(result).figure_files())
     uri = None
     if run.training_plan.stages:
@@ -71,7 +67,7 @@ def log_and_register(workspace: str, run: RecipeRun, tracker: Tracker, run_id: s
     return StudyRun(store.mark_logged(folder, run_id), reused=False, model_uri=uri)
 
 
-@plain_task("compare")
+@retrying_task("compare")
 def log_comparison(page: ComparisonPage, tracker: Tracker, run_id: str) -> None:
     progress.say("Writing the comparison")
     files = page.files()

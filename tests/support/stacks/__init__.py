@@ -1,1 +1,1 @@
-"""Standing servers for the tests of a whole cycle: those of `up`, and those of the compose file."""
+"""Run the servers of `up`, or those of the compose file, for the tests of a whole cycle."""

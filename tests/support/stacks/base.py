@@ -1,4 +1,4 @@
-"""What both stacks share."""
+"""Provide the API client and the process helpers that both stacks share."""
 
 import json
 import socket
@@ -11,11 +11,11 @@ import psutil
 import requests
 
 
-def until(found, what, seconds=600):
+def until(condition, what, seconds=600):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(requests.ConnectionError, requests.Timeout):
-            if value := found():
+            if value := condition():
                 return value
         time.sleep(0.5)
     raise AssertionError(f"Waited {seconds} s in vain for {what}")
@@ -28,7 +28,7 @@ def free_port():
 
 def still_running(processes):
     alive = psutil.wait_procs(processes, 10)[1]
-    return [own for own in alive if own.status() != psutil.STATUS_ZOMBIE]
+    return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
 
 
 def kill_family(process):
@@ -39,7 +39,7 @@ def kill_family(process):
 
 @contextmanager
 def listener():
-    """Yields the environment of a webhook and a heartbeat, and the calls that they get."""
+    """Yield the environment of a webhook and a heartbeat, and the calls that they get."""
     calls = {"/alert": [], "/alive": []}
 
     class Handler(BaseHTTPRequestHandler):
@@ -51,7 +51,7 @@ def listener():
 
         do_POST = do_GET
 
-        def log_message(self, *words):
+        def log_message(self, *args):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -67,51 +67,51 @@ def listener():
 
 
 class Stack:
-    """`prefect` and `mlflow` are addresses, and `client` is the environment of a command."""
+    """A `Stack` has the addresses `prefect` and `mlflow`, and a command's environment, `client`."""
 
     prefect_login = mlflow_login = None
 
-    def ask(self, method, path, body=None):
+    def request(self, method, path, body=None):
         def answer():
             """On SQLite, Prefect answers 503 while its database is busy."""
-            address = f"{self.prefect}/api/{path}"
-            own = requests.request(method, address, json=body, auth=self.prefect_login, timeout=60)
-            return [own] * (own.status_code != 503)
+            url = f"{self.prefect}/api/{path}"
+            reply = requests.request(method, url, json=body, auth=self.prefect_login, timeout=60)
+            return [] if reply.status_code == 503 else [reply]
 
         [reply] = until(answer, path)
         assert reply.ok, reply.text
         return reply.json() if reply.content else None
 
     def deployment(self, name):
-        [found] = self.ask(
+        [deployment] = self.request(
             "POST", "deployments/filter", {"deployments": {"name": {"any_": [name]}}}
         )
-        return found
+        return deployment
 
     def runs(self, name, *states):
-        own = {"deployments": {"name": {"any_": [name]}}}
-        runs = self.ask("POST", "flow_runs/filter", own)
+        query = {"deployments": {"name": {"any_": [name]}}}
+        runs = self.request("POST", "flow_runs/filter", query)
         return [run for run in runs if run["state_type"] in states]
 
     def run(self, name, **parameters):
-        """As the UI's button does. Returns how the run ended."""
+        """Run a deployment as the UI's button does, and return the run's final state."""
         path = f"deployments/{self.deployment(name)['id']}/create_flow_run"
-        started = self.ask("POST", path, {"parameters": parameters})
+        started = self.request("POST", path, {"parameters": parameters})
 
         def ended():
-            state = self.ask("GET", f"flow_runs/{started['id']}")["state_type"]
+            state = self.request("GET", f"flow_runs/{started['id']}")["state_type"]
             return state in ("COMPLETED", "FAILED", "CRASHED") and state
 
         return until(ended, f"the run of {name}")
 
-    def ask_mlflow(self, path, **body):
+    def request_mlflow(self, path, **body):
         address = f"{self.mlflow}/api/2.0/mlflow/{path}"
         reply = requests.post(address, json=body, auth=self.mlflow_login, timeout=60)
         assert reply.ok, reply.text
         return reply.json()
 
     def study_runs(self, study):
-        experiments = self.ask_mlflow("experiments/search", max_results=10)["experiments"]
-        ids = [own["experiment_id"] for own in experiments if own["name"] == f"peerscope-{study}"]
-        runs = self.ask_mlflow("runs/search", experiment_ids=ids).get("runs", []) if ids else []
+        experiments = self.request_mlflow("experiments/search", max_results=10)["experiments"]
+        ids = [row["experiment_id"] for row in experiments if row["name"] == f"peerscope-{study}"]
+        runs = self.request_mlflow("runs/search", experiment_ids=ids).get("runs", []) if ids else []
         return [run["info"]["status"] for run in runs]

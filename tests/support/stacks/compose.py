@@ -1,4 +1,4 @@
-"""The services of docker-compose.yml as processes: its own commands, environments and checks.
+"""Run the services of docker-compose.yml as processes, with their commands and health checks.
 
 Only hosts, ports and the volumes' paths are replaced. PostgreSQL is the machine's.
 """
@@ -22,14 +22,12 @@ SECRETS = ("POSTGRES_PASSWORD", "PREFECT_PASSWORD", "MLFLOW_PASSWORD", "MLFLOW_S
 
 
 def compose_config(variables):
-    """Without any .env of the person who runs the tests."""
-    own = REPOSITORY / ".tools" / "bin" / "docker-compose"
-    words = [own] if own.exists() else ["docker", "compose"]
-    words += ["--env-file", os.devnull, "--profile", "gpu", "config", "--format", "json"]
+    """Run `docker compose config`, ignoring any .env of the person who runs the tests."""
+    binary = REPOSITORY / ".tools" / "bin" / "docker-compose"
+    args = [binary] if binary.exists() else ["docker", "compose"]
+    args += ["--env-file", os.devnull, "--profile", "gpu", "config", "--format", "json"]
     env = {name: value for name, value in environment().items() if name not in SECRETS}
-    return subprocess.run(
-        words, cwd=REPOSITORY, env=env | variables, capture_output=True, text=True
-    )
+    return subprocess.run(args, cwd=REPOSITORY, env=env | variables, capture_output=True, text=True)
 
 
 class Compose(Stack):
@@ -119,23 +117,23 @@ class Compose(Stack):
         )
         options = f"--options=-h 127.0.0.1 -p {self._ports['5432']} -k {self._database} -F"
         self._postgres("pg_ctl", "start", "--pgdata=data", "--log=log", options)
-        [script] = (own["source"] for own in service["volumes"] if own["type"] == "bind")
+        [script] = (volume["source"] for volume in service["volumes"] if volume["type"] == "bind")
         self._sql("postgres", script=Path(script).read_text())
         self._postgres(*service["healthcheck"]["test"][1:])
 
-    def _sql(self, database, *words, script=None):
+    def _sql(self, database, *args, script=None):
         quiet = ("--no-psqlrc", "--tuples-only", "--set=ON_ERROR_STOP=1")
         return self._postgres(
             "psql",
             "--host=127.0.0.1",
             "--username=peerscope",
             *quiet,
-            *words,
+            *args,
             database,
             script=script,
         )
 
-    def _postgres(self, program, *words, script=None):
+    def _postgres(self, program, *args, script=None):
         folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         env = {"PATH": os.pathsep.join([*map(str, folders), os.environ["PATH"]])}
         env |= {
@@ -143,7 +141,7 @@ class Compose(Stack):
             "PGPASSWORD": self._secrets["POSTGRES_PASSWORD"],
         }
         done = subprocess.run(
-            [program, *words],
+            [program, *args],
             cwd=self._database,
             env=env,
             user="nobody" if os.geteuid() == 0 else None,

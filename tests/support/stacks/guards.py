@@ -1,4 +1,4 @@
-"""What the servers must refuse. Every request goes to the test's own server on loopback."""
+"""Check what the servers must refuse. Every request goes to the test's server on loopback."""
 
 import json
 

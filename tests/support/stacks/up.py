@@ -1,4 +1,4 @@
-"""`peerscope up` as a child of the test."""
+"""Run `peerscope up` as a child process of the test."""
 
 import json
 import socket
@@ -28,28 +28,28 @@ class Up(Stack):
         login = Path(printed["login_file"]).read_text().strip()
         self.prefect_login = self.mlflow_login = tuple(login.split(":"))
 
-    def family(self):
+    def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def kill_worker(self):
-        """`up` ends its runs too, and starts it again."""
+        """Kill the worker. `up` then ends its runs too, and restarts it."""
         runs = (worker := self._service("worker start --pool peerscope ")).children(recursive=True)
         worker.kill()
         until(lambda: not still_running(runs), "the end of its runs")
 
     def restart_prefect(self):
-        """Meanwhile, its port is never free for another user to take."""
-        kill_family(server := self._service("flows.standing_server"))
+        """Kill Prefect, and check that its port is never free for another user until it is back."""
+        kill_family(server := self._service("flows.persistent_server"))
         assert not still_running([server])
         with pytest.raises(OSError, match="in use"):
             socket.create_server(("127.0.0.1", int(self.prefect.rpartition(":")[2])))
-        until(lambda: self.ask("GET", "health"), "Prefect's return")
+        until(lambda: self.request("GET", "health"), "Prefect's return")
 
     def stop(self):
         self.process.terminate()
         self.process.communicate(timeout=120)
 
-    def _service(self, words):
-        tethers = psutil.Process(self.process.pid).children()
-        [tether] = (own for own in tethers if words in " ".join(own.cmdline()))
-        return tether.children()[0]
+    def _service(self, command_line):
+        supervisors = psutil.Process(self.process.pid).children()
+        [supervisor] = (child for child in supervisors if command_line in " ".join(child.cmdline()))
+        return supervisor.children()[0]

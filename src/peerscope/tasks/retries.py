@@ -1,4 +1,4 @@
-"""What all tasks share."""
+"""Define the task decorator that retries after transient errors."""
 
 import sqlite3
 from collections.abc import Callable
@@ -13,22 +13,19 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
-    """Only a busy disk or database is worth another try. A user's mistake would fail again."""
+def _is_transient(task: Any, task_run: Any, state: Any) -> bool:
+    """Return whether a busy disk or database failed the task. A user's mistake would recur."""
     error = state.data
     return isinstance(error, (OSError, sqlite3.OperationalError)) and not why_unwritable(error)
 
 
-def plain_task(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
-    """A Prefect task that stores no result: Prefect would pickle it.
-
-    What has been done already is known from the workspace's own caches.
-    """
+def retrying_task(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
+    """Return a task decorator. Results stay in the workspace's caches, not in Prefect's pickles."""
     return task(
         name=name,
         cache_policy=NO_CACHE,
         persist_result=False,
         retries=2,
         retry_delay_seconds=1,
-        retry_condition_fn=_may_pass,
+        retry_condition_fn=_is_transient,
     )

@@ -1,4 +1,4 @@
-"""Prefect's API and UI for `peerscope up`: `python -m peerscope.flows.standing_server --fd=N`.
+"""Serve Prefect's API and UI for `peerscope up`, on the socket that `--fd=N` passes in.
 
 This is `prefect server start` with checks of Host and Origin, which Prefect lacks. Prefect itself
 asks for the login in PREFECT_SERVER_API_AUTH_STRING, on its WebSockets too.

@@ -1,4 +1,4 @@
-"""What the acceptance study, its audit and `assess` cost."""
+"""Time the acceptance study, its audit and `assess`."""
 
 import statistics
 import sys
@@ -12,7 +12,7 @@ from peerscope.studies.acceptance.audit import audit_study
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.studies.acceptance.folds import prediction_table, run_folds
 
-_AUDITED = {
+_AUDIT_OPTIONS = {
     "features": {},
     "abstracts of 2024 and 2025": {"input": "abstract", "train": "iclr2024", "test": "iclr2025"},
     "bodies": {"input": "body"},
@@ -23,21 +23,21 @@ def studying(scratch: Path) -> None:
     data.require()
     study = (PEERSCOPE, "study", "acceptance", "--workspace", scratch)
     run(PEERSCOPE, "import", data.MANIFEST, "--workspace", scratch)
-    first, again = run(*study), run(*study, "--rerun")
+    first, rerun = run(*study), run(*study, "--rerun")
     report(
-        f"The default study: {again.seconds:.0f} s; with parsing and so on {first.seconds:.0f} s",
+        f"The default study: {rerun.seconds:.0f} s; with parsing and so on {first.seconds:.0f} s",
         "under two minutes once features exist",
-        again.seconds < 120,
+        rerun.seconds < 120,
     )
-    for name, options in _AUDITED.items():
+    for name, options in _AUDIT_OPTIONS.items():
         prepare(Corpus(scratch), config := AcceptanceConfig(**options))  # Fills the caches.
         start = time.perf_counter()
         dataset = prepare(Corpus(scratch), config)
         folds = run_folds(dataset.rows, dataset.config, dataset.fits, "")
-        tested = prediction_table(folds)
-        middle = time.perf_counter()
-        audit_study(dataset, folds, tested)
-        fitting, auditing = middle - start, time.perf_counter() - middle
+        predictions = prediction_table(folds)
+        fitted_at = time.perf_counter()
+        audit_study(dataset, folds, predictions)
+        fitting, auditing = fitted_at - start, time.perf_counter() - fitted_at
         report(
             f"The audit on {name}: {auditing:.1f} s; loading, fitting and scoring {fitting:.1f} s; "
             f"ratio {auditing / fitting:.2f}",
@@ -51,11 +51,12 @@ def assessing(scratch: Path) -> None:
     peer = (sys.executable, Path(__file__).with_name("pdf_peers.py"), "pypdfium2")
     files = data.pdfs()[::4]
     ours = [run(PEERSCOPE, "assess", file, "--workspace", scratch).seconds for file in files]
-    bare = statistics.median(run(*peer, file).seconds for file in files)
-    middle = statistics.median(ours)
+    baseline = statistics.median(run(*peer, file).seconds for file in files)
+    median = statistics.median(ours)
     report(
-        f"assess on {len(files)} PDFs: {middle:.2f} s at the median, {max(ours):.2f} s at most; "
-        f"a program that reads their text with pypdfium2 {bare:.2f} s; ratio {middle / bare:.1f}",
+        f"assess on {len(files)} PDFs: {median:.2f} s at the median, {max(ours):.2f} s at most; "
+        f"a program that reads their text with pypdfium2 {baseline:.2f} s; "
+        f"ratio {median / baseline:.1f}",
         "under 3 s",
         max(ours) < 3,
     )

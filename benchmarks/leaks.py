@@ -1,4 +1,4 @@
-"""What the audit finds in each public set of papers, when nobody tells it their phase."""
+"""Audit each public set of papers without stating its phase, and check the verdict."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ _SETS: dict[str, tuple[tuple[str, ...], dict[str, str], str]] = {
     "PDFs of 2025, saved before the reviews": (("papers/iclr2025_as_submitted",), {}, "unverified"),
     "Full texts of 2018 to 2023": (_TEXTS, _EARLY, "unverified"),
 }
-"""Each with its paths, the study's options, and the verdict that its origin calls for."""
+"""Each set has its paths, the study's options, and the verdict that its origin calls for."""
 
 
 def leaks(scratch: Path) -> None:
@@ -35,9 +35,9 @@ def leaks(scratch: Path) -> None:
         corpus = Corpus(scratch / Path(paths[0]).name)
         corpus.import_paths(*(data.ROOT / path for path in paths))
         audit = study_acceptance(corpus, AcceptanceConfig.parse(options, name)).audit
-        found = [
+        messages = [
             f"\n    {finding.message}"
             for finding in audit.findings
             if finding.verdict == "leaks" and finding.check in ("version_cues", "cues_removed")
         ]
-        report(f"{name}: {audit.verdict}{''.join(found)}", expected, audit.verdict == expected)
+        report(f"{name}: {audit.verdict}{''.join(messages)}", expected, audit.verdict == expected)

@@ -1,4 +1,4 @@
-"""How well the plain-text reader agrees with other readings of the same papers, and its speed."""
+"""Measure the plain-text reader's speed, and its agreement with other readings of the papers."""
 
 import bz2
 import hashlib
@@ -33,14 +33,14 @@ MARKDOWN = data.PAPERS / "text_mineru_2017_2025/2018.jsonl.bz2"
 COMPARED = ("section_count", "main_figures", "main_tables", "numbered_equations", "references")
 
 
-def files_of_2018() -> dict[str, bytes]:
+def read_2018_files() -> dict[str, bytes]:
     with tarfile.open(TEXTS) as archive:
         members = (member for member in archive if member.isfile())
         return {m.name.partition("id=")[2]: archive.extractfile(m).read() for m in members}
 
 
 def is_held_out(forum: str) -> bool:
-    """The rules were tuned on the other half."""
+    """Return whether the paper is in the test half. The rules were tuned on the other half."""
     return hashlib.sha256(forum.encode()).digest()[0] % 2 == 1
 
 
@@ -48,8 +48,8 @@ def letters(text: str | None) -> str:
     return re.sub("[^a-z0-9]", "", (text or "").lower())
 
 
-def measures(document: Document) -> dict[str, object]:
-    """The appendix is left out, since the Markdown stops after the references."""
+def measure_document(document: Document) -> dict[str, object]:
+    """Return counts and features without the appendix, which the Markdown lacks."""
     main = replace(document, blocks=tuple(b for b in document.blocks if b.part != "appendix"))
     return (
         count_structure(main)
@@ -58,27 +58,27 @@ def measures(document: Document) -> dict[str, object]:
     )
 
 
-def beside_notes(documents: dict[str, Document]) -> None:
+def compare_with_notes(documents: dict[str, Document]) -> None:
     with bz2.open(NOTES) as file:
         notes = {note["id"]: note["content"] for note in json.load(file)["notes"]}
     held_out = [forum for forum in documents if forum in notes and is_held_out(forum)]
     titles = sum(letters(documents[f].title) == letters(notes[f]["title"]) for f in held_out)
-    found = [len((documents[forum].abstract or "").split()) for forum in held_out]
+    parsed = [len((documents[forum].abstract or "").split()) for forum in held_out]
     listed = [len(notes[forum]["abstract"].split()) for forum in held_out]
     report(
         f"Of {len(held_out)} held-out texts, {titles} have OpenReview's title letter for letter, "
-        f"and {np.isclose(found, listed, rtol=0.1).sum()} its abstract's length within a tenth",
+        f"and {np.isclose(parsed, listed, rtol=0.1).sum()} its abstract's length within a tenth",
         "90% of titles",
         titles >= 0.9 * len(held_out),
     )
 
 
-def beside_markdown(documents: dict[str, Document]) -> None:
+def compare_with_markdown(documents: dict[str, Document]) -> None:
     with bz2.open(MARKDOWN) as file:
         texts = {row["forum_id"]: row["text"] for row in map(json.loads, file)}
     forums = [forum for forum in texts if forum in documents and is_held_out(forum)]
-    ours = pd.DataFrame([measures(documents[forum]) for forum in forums])
-    theirs = pd.DataFrame([measures(parse_markdown(texts[forum])) for forum in forums])
+    ours = pd.DataFrame([measure_document(documents[forum]) for forum in forums])
+    theirs = pd.DataFrame([measure_document(parse_markdown(texts[forum])) for forum in forums])
     same_titles = sum(
         letters("".join(a)) == letters("".join(b))
         for a, b in zip(ours["section_titles"], theirs["section_titles"], strict=True)
@@ -94,8 +94,8 @@ def beside_markdown(documents: dict[str, Document]) -> None:
         print(f"    {name}, {(text == markdown).sum()}, {close}, {rank:.2f}, {means}")
 
 
-def from_poppler(scratch: Path) -> None:
-    """Scores what `pdftotext` makes of the PDFs against their true counts and their own cues."""
+def score_pdftotext(scratch: Path) -> None:
+    """Score the output of `pdftotext` against the PDFs' true counts and their cues."""
     files = sorted({*exactness.truth(), *data.pdfs()})
     cues = {file: set(read_document(file).cues) - {NO_LINE_NUMBERS} for file in files}
     for flags in ([], ["-layout"]):
@@ -111,16 +111,16 @@ def from_poppler(scratch: Path) -> None:
 
 def plain_text(scratch: Path) -> None:
     data.require()
-    files = files_of_2018()
+    files = read_2018_files()
     texts = {forum: text for forum, text in files.items() if detect_format(text) == Format.TEXT}
     print(f"{len(texts):,} of {len(files):,} files are papers; not {files.keys() - texts.keys()}.")
     start = time.process_time()
     documents = {forum: parse_plain_text(decode(text)) for forum, text in texts.items()}
     print(f"One core parses {len(texts) / (time.process_time() - start):.0f} a second.")
     print("Cues:", {forum: document.cues for forum, document in documents.items() if document.cues})
-    beside_notes(documents)
-    beside_markdown(documents)
+    compare_with_notes(documents)
+    compare_with_markdown(documents)
     if shutil.which("pdftotext"):
-        from_poppler(scratch)
+        score_pdftotext(scratch)
     else:
         print("Poppler's pdftotext is not installed, so its output is not measured.")

@@ -1,4 +1,4 @@
-"""Fine-tuning and prediction beside trl and plain transformers. It uses a GPU if there is one."""
+"""Compare fine-tuning and prediction with trl and plain transformers, on a GPU if there is one."""
 
 import bz2
 import json
@@ -22,8 +22,8 @@ def training(scratch: Path) -> None:
     from peerscope.models.neural.plan import TrainingPlan
 
     stage = {"finetune.batch_size": BATCH, "finetune.examples_per_step": BATCH}
-    whole = {"max_tokens": 2048, "pretrain.epochs": 0, "launch.ranks": 1}
-    recipe, papers = load_recipe("small", stage | whole), _papers()
+    overrides = {"max_tokens": 2048, "pretrain.epochs": 0, "launch.ranks": 1}
+    recipe, papers = load_recipe("small", stage | overrides), _load_papers()
     training_plan = TrainingPlan(recipe, recipe.launch, papers, scratch)
     training_stage, steps = training_plan.stages["finetune"], []
     training_plan.train("finetune", steps.extend)
@@ -42,7 +42,7 @@ def training(scratch: Path) -> None:
 
 
 def _compare(
-    what: str, peer: str, ours: tuple[float, float], job: Any, examples: Any, tokens: int
+    task: str, peer: str, ours: tuple[float, float], job: Any, examples: Any, tokens: int
 ) -> None:
     from peerscope.models.neural.examples import ExampleFile
 
@@ -50,13 +50,13 @@ def _compare(
     for size in (BATCH, 1):
         seconds, gigabytes = _run_peer(job, size)
         figure = (
-            f"{what} of {len(examples)} papers, {tokens:,} tokens, in batches of {BATCH}: "
+            f"{task} of {len(examples)} papers, {tokens:,} tokens, in batches of {BATCH}: "
             f"{tokens / ours[0]:,.0f} tokens/s, {ours[1]:.2f} GB; {peer} in batches of {size}: "
             f"{tokens / seconds:,.0f} tokens/s, {gigabytes:.2f} GB; ratio {seconds / ours[0]:.2f}"
         )
         if size == BATCH:
-            met = seconds / ours[0] >= 1.25 and ours[1] < gigabytes
-            report(figure, "a ratio of 1.25 or more, with less memory", met)
+            meets_target = seconds / ours[0] >= 1.25 and ours[1] < gigabytes
+            report(figure, "a ratio of 1.25 or more, with less memory", meets_target)
         else:
             print(figure, flush=True)
 
@@ -66,19 +66,19 @@ def _run_peer(job: Any, batch_size: int) -> list[float]:
 
     start = [sys.executable, "-m", "torch.distributed.run", "--rdzv-backend=c10d"]
     start += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "--nproc-per-node=1"]
-    done = subprocess.run(
+    process = subprocess.run(
         [*start, PEER, job.folder, str(batch_size)],
         env=rank_environment(job),
         capture_output=True,
         text=True,
     )
-    if done.returncode:
-        sys.exit(done.stderr)
-    return [float(figure) for figure in done.stdout.splitlines()[-1].split()]
+    if process.returncode:
+        sys.exit(process.stderr)
+    return [float(figure) for figure in process.stdout.splitlines()[-1].split()]
 
 
-def _papers() -> Any:
-    """The first of 2021, with their title, abstract and whole introduction."""
+def _load_papers() -> Any:
+    """Return the first papers of 2021, with their title, abstract and whole introduction."""
     import pandas as pd
 
     from peerscope.documents.anonymise import anonymised_blocks

@@ -1,4 +1,4 @@
-"""The peer of `training`: a job's examples through a plain trl `SFTTrainer`, or a plain model.
+"""Run a job's examples through plain trl or transformers, as the `training` benchmark's baseline.
 
 It is started like a rank, with the job's DeepSpeed configuration, order and settings, and prints
 the seconds that the work took after loading, and the peak memory.
@@ -37,7 +37,7 @@ class Stopwatch(transformers.TrainerCallback):
 
 
 def fine_tune(job: DistributedJob, batch_size: int) -> float:
-    """The loss is on the answer alone, so trl too computes logits at one place."""
+    """Return the seconds of training. As in peerscope, only the answer has logits and a loss."""
     init_distributed()
     file, stage = ExampleFile(job.examples), job.stage_settings
     tokenizer = transformers.AutoTokenizer.from_pretrained(job.weights)
@@ -56,7 +56,7 @@ def fine_tune(job: DistributedJob, batch_size: int) -> float:
     options["activation_checkpointing"] = job.launch.gradient_checkpointing
     config = trl.SFTConfig(**options, max_length=None, completion_only_loss=True)
     trainer = trl.SFTTrainer(
-        _model(job),
+        _load_model(job),
         config,
         train_dataset=datasets.Dataset.from_list(rows),
         processing_class=tokenizer,
@@ -67,11 +67,11 @@ def fine_tune(job: DistributedJob, batch_size: int) -> float:
 
 
 def predict(job: DistributedJob, batch_size: int) -> float:
-    """Padded on the left, with logits at the last place only."""
+    """Return the seconds of prediction, with left padding and logits for the last token only."""
     file, device = ExampleFile(job.examples), "cuda" if gpu_count() else "cpu"
     tokenizer = transformers.AutoTokenizer.from_pretrained(job.weights, padding_side="left")
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    model, start = _model(job).to(device).eval(), time.perf_counter()
+    model, start = _load_model(job).to(device).eval(), time.perf_counter()
     for rows in chunks([file[at].tokens.tolist() for at in range(len(file))], batch_size):
         inputs = tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(device)
         with torch.inference_mode():
@@ -79,14 +79,14 @@ def predict(job: DistributedJob, batch_size: int) -> float:
     return time.perf_counter() - start
 
 
-def _model(job: DistributedJob) -> transformers.PreTrainedModel:
+def _load_model(job: DistributedJob) -> transformers.PreTrainedModel:
     dtype = get_dtype(job.settings.precision)
     return transformers.AutoModelForCausalLM.from_pretrained(job.weights, dtype=dtype)
 
 
 if __name__ == "__main__":
-    given = DistributedJob.read(Path(sys.argv[1]))
-    seconds = (predict if given.stage == "predict" else fine_tune)(given, int(sys.argv[2]))
+    job = DistributedJob.read(Path(sys.argv[1]))
+    seconds = (predict if job.stage == "predict" else fine_tune)(job, int(sys.argv[2]))
     resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print(
         seconds, (torch.cuda.max_memory_reserved() if gpu_count() else resident) / 1e9, flush=True

@@ -1,4 +1,4 @@
-"""Figures that the public ICLR data's own documentation gives, or that were joined apart."""
+"""Tests on the public ICLR data, against its documentation's figures and independent joins."""
 
 import re
 from hashlib import sha256
@@ -124,8 +124,8 @@ def test_the_manifests_sources_in_reverse_give_the_same_tables(everything, corpu
 
 
 def test_the_study_on_first_versions(everything):
-    sides = {"train": "iclr2018,iclr2019,iclr2020,iclr2021", "test": "iclr2022,iclr2023"}
-    config = AcceptanceConfig(**sides, source="texts-2017-2023")
+    venues = {"train": "iclr2018,iclr2019,iclr2020,iclr2021", "test": "iclr2022,iclr2023"}
+    config = AcceptanceConfig(**venues, source="texts-2017-2023")
     result = study_acceptance(everything, config)
     assert (result.counts["n_train"], result.counts["n_test"]) == (1165, 599)
     assert result.dropped.total == len(everything.table("papers", result.data.venues)) - 1764
@@ -136,7 +136,7 @@ def test_the_study_on_first_versions(everything):
 
 
 def in_part_1(rows):
-    """The data's own split of 2026."""
+    """Flag the rows in part 1 of the split that comes with the data of 2026."""
     return rows["paper_id"].map(lambda paper: int(sha256(paper.encode()).hexdigest(), 16) % 5 == 1)
 
 
@@ -165,7 +165,7 @@ def test_each_first_rating_of_2024_counts_once(everything):
     assert everything.view("review").only_unedited == [f"iclr20{y}" for y in (19, 21, 23, 24)]
 
 
-def test_the_chances_hold_in_a_year_that_is_left_out(everything):
+def test_the_probabilities_hold_in_a_year_that_is_left_out(everything):
     venues, shipped = everything.venues(), AdviceModel.read(advice_model.SHIPPED).acceptance
     fitted = fit_chances(everything, venues, venues)
     assert max(errors["all"] for errors in fitted.errors.values()) < 0.04
@@ -182,7 +182,7 @@ def test_of_the_choices_in_2024_the_table_is_left_and_the_controls_hold(everythi
     assert dataset.unthreaded["venue"].value_counts()["iclr2023"] == 14154
 
 
-def leaking(audit):
+def leaking_cues(audit):
     return {finding.cue for finding in audit.findings if finding.verdict == "leaks"}
 
 
@@ -190,14 +190,16 @@ def leaking(audit):
 def test_the_forums_abstracts_leak_even_without_a_hint_of_their_phase(everything, venues):
     view = everything.view("latest", venues.split())
     papers = view.papers.merge(view.outcomes).query("label in ['accept', 'reject']")
-    assert "code_link" in leaking(audit(papers[["paper_id", "label", "abstract"]], text="abstract"))
+    assert "code_link" in leaking_cues(
+        audit(papers[["paper_id", "label", "abstract"]], text="abstract")
+    )
 
 
 def test_a_word_model_on_late_abstracts_loses_much_without_the_code_links(everything):
     config = AcceptanceConfig(train="iclr2024", test="iclr2025", input="abstract")
     result = study_acceptance(everything, config)
-    [fall] = [finding for finding in result.audit.findings if finding.check == "cues_removed"]
-    assert result.audit.verdict == fall.verdict == "leaks" and fall.low > 0.05
+    [auc_drop] = [finding for finding in result.audit.findings if finding.check == "cues_removed"]
+    assert result.audit.verdict == auc_drop.verdict == "leaks" and auc_drop.low > 0.05
     # The source counts 74 titles that are in both years.
     assert result.dropped.counts()["same paper as one on the test side"].total() > 74
 
@@ -213,7 +215,7 @@ def test_pdfs_without_a_hint_of_their_phase(corpus, folder, verdict):
 
 def test_the_full_texts_of_2024_and_2025_leak_by_their_cues_too(everything):
     config = AcceptanceConfig(train="iclr2024", test="iclr2025", model="logistic_regression")
-    assert "named_authors" in leaking(study_acceptance(everything, config).audit)
+    assert "named_authors" in leaking_cues(study_acceptance(everything, config).audit)
 
 
 def test_the_shipped_model_is_what_its_command_gives(everything):
@@ -234,8 +236,8 @@ def test_the_shipped_models_features_agree_between_a_pdf_and_its_markdown():
         drafts = [read_draft(read_document(file), file) for file in files]
         model, (pdf, text) = DraftModel.read(SHIPPED), (draft["values"] for draft in drafts)
         gap = {n: (asinh(pdf[n]) - asinh(text[n])) / term.scale for n, term in model.terms.items()}
-        of_pdf, of_text = (model.wording.z_score(draft["body"]) for draft in drafts)
-        gaps.append(gap | {"wording": of_pdf - of_text})
+        pdf_score, text_score = (model.wording.z_score(draft["body"]) for draft in drafts)
+        gaps.append(gap | {"wording": pdf_score - text_score})
     assert pd.DataFrame(gaps).abs().median().max() < 0.25
 
 
@@ -249,7 +251,7 @@ def test_camera_ready_pdfs_are_seen_to_be_late_whatever_the_importer_says(corpus
 @pytest.mark.parametrize(
     "folder", sorted(DATA.glob("papers/mineru_outputs/v*")), ids=lambda p: p.name
 )
-def test_each_file_of_each_mineru_version_tells_the_same_paper(folder):
+def test_each_file_of_each_mineru_version_gives_the_same_paper(folder):
     expected = paper_features(read_document(folder / "paper.md"))
     pages = read_document(folder / "paper.pdf").pages
     for path in [folder, *folder.glob("*.json*")]:

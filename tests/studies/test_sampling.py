@@ -19,22 +19,22 @@ def demo(tmp_path_factory):
     ("study", "config"),
     [(reviews, ReviewsConfig), (rebuttals, RebuttalsConfig)],
 )
-def test_a_large_side_is_sampled_counted_and_repeatable(demo, monkeypatch, study, config):
+def test_a_large_split_is_sampled_counted_and_repeatable(demo, monkeypatch, study, config):
     monkeypatch.setattr(sampling, "MAX_PAPERS", 50)
-    some, whole = (study.prepare(demo, config(sample=size)) for size in (None, 0))
-    kept, every = some.rows, whole.rows
+    sampled, whole = (study.prepare(demo, config(sample=size)) for size in (None, 0))
+    kept, all_rows = sampled.rows, whole.rows
     assert kept.groupby(kept["venue"] == "demo2024")["paper_id"].nunique().tolist() == [50, 40]
-    assert some.dropped.counts()["not in the sample"].total() == len(every) - len(kept) > 0
-    assert "at most 50 a side" in some.notes[0] and "--sample 50" in some.config.command()
-    assert study.prepare(demo, some.config).provenance == some.provenance
-    assert every["paper_id"].nunique() == len(demo.table("papers")) == 120
+    assert sampled.dropped.counts()["not in the sample"].total() == len(all_rows) - len(kept) > 0
+    assert "at most 50 a side" in sampled.notes[0] and "--sample 50" in sampled.config.command()
+    assert study.prepare(demo, sampled.config).provenance == sampled.provenance
+    assert all_rows["paper_id"].nunique() == len(demo.table("papers")) == 120
 
 
-def test_papers_that_a_model_has_learnt_dont_use_the_sample_up(demo, monkeypatch, tmp_path):
+def test_papers_that_a_model_was_trained_on_dont_use_the_sample_up(demo, monkeypatch, tmp_path):
     monkeypatch.setattr(sampling, "MAX_PAPERS", 50)
     venues = "demo2022,demo2023,demo2024"
     model = study_reviews(demo, ReviewsConfig(train=venues, hard_instances=False)).predictor
     model.save(tmp_path)
-    tested = reviews.prepare(demo, ReviewsConfig(model=str(tmp_path), test=venues)).rows
-    assert tested["paper_id"].nunique() == len(model.card.training_ids) == 50
-    assert not set(tested["paper_id"]) & set(model.card.training_ids)
+    test = reviews.prepare(demo, ReviewsConfig(model=str(tmp_path), test=venues)).rows
+    assert test["paper_id"].nunique() == len(model.card.training_ids) == 50
+    assert not set(test["paper_id"]) & set(model.card.training_ids)

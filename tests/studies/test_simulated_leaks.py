@@ -1,4 +1,4 @@
-"""The audit against the simulator's truth."""
+"""Tests that the audit finds the leaks that the simulator plants, and no others."""
 
 import pytest
 
@@ -15,12 +15,12 @@ def config(*leaks, seed=0, papers=60):
     return DemoConfig(seed=seed, years=(2024,), papers_per_year=papers, leaks=leaks)
 
 
-def audited(corpus, **options):
+def run_audit(corpus, **options):
     return study_acceptance(corpus, AcceptanceConfig(model="logistic_regression", **options)).audit
 
 
-def downloaded_late(folder, demo):
-    """The last PDFs as a folder with labels, and no hint of their date."""
+def import_late_pdfs(folder, demo):
+    """Return a corpus of the last PDFs, imported with labels but no hint of their date."""
     conference, lines = Conference(demo), ["file,forum_id,label"]
     for paper in conference.papers(2024):
         lines.append(f"{paper.id}.pdf,{paper.id},{'accept' if paper.accepted else 'reject'}")
@@ -36,8 +36,8 @@ def downloaded_late(folder, demo):
 @pytest.mark.parametrize("leak", IN_PAPERS)
 def test_each_leak_is_found_in_the_last_versions_and_not_in_the_first(corpus, leak):
     load_demo(corpus, config(leak))
-    assert audited(corpus, phase="latest").verdict == "leaks"
-    assert audited(corpus).verdict == "clean"
+    assert run_audit(corpus, phase="latest").verdict == "leaks"
+    assert run_audit(corpus).verdict == "clean"
 
 
 @pytest.mark.long
@@ -50,8 +50,8 @@ def test_each_leak_is_found_in_the_last_versions_and_not_in_the_first(corpus, le
         (Leak.LONGER_CAMERA_READY, None),
     ],
 )
-def test_without_dates_a_leak_is_found_by_its_mark_or_left_unverified(tmp_path, leak, cue):
-    result = audited(downloaded_late(tmp_path / "pdfs", config(leak)))
+def test_without_dates_a_leak_is_found_by_its_cue_or_left_unverified(tmp_path, leak, cue):
+    result = run_audit(import_late_pdfs(tmp_path / "pdfs", config(leak)))
     assert result.verdict == ("leaks" if cue else "unverified")
     assert cue in {finding.cue for finding in result.findings}
 
@@ -71,5 +71,5 @@ def test_at_most_one_in_twenty_clean_conferences_is_called_leaky(tmp_path):
     verdicts = []
     for seed in range(20):
         load_demo(corpus := Corpus(tmp_path / str(seed)), config(seed=seed, papers=40))
-        verdicts.append(audited(corpus, phase="latest", folds=2).verdict)
+        verdicts.append(run_audit(corpus, phase="latest", folds=2).verdict)
     assert verdicts.count("clean") >= 19

@@ -1,4 +1,4 @@
-"""Made-up papers whose acceptance can be learnt."""
+"""Made-up papers whose acceptance a model can predict."""
 
 import random
 
@@ -8,7 +8,7 @@ TITLES = ("Language Models", "Image Segmentation", "Things")
 
 
 def import_year(corpus, tmp_path, year, papers=90, decided=True, phase="submission", signal=0.9):
-    """A third is accepted; those are longer, and mostly say "splendid"."""
+    """Import a year of papers. The accepted third are longer, and mostly say "splendid"."""
     rng, folder = random.Random(year), tmp_path / f"papers-{year}"
     lines = ["file,forum_id,label"]
     for n in range(papers):

@@ -1,16 +1,20 @@
-"""Assigns a paper to a research domain, such as vision or theory, by keywords in its title."""
+"""Assigns papers to research domains, such as vision, by their titles, and counts them."""
 
 import re
 from pathlib import Path
 from typing import NoReturn
 
+import pandas as pd
+
 from peerscope.core.errors import InputError
 from peerscope.core.workspace import Workspace
+from peerscope.corpus.corpus import Corpus
 from peerscope.readers.streams import UnreadableError
 from peerscope.readers.table import read_table
 
 OTHER, UNTITLED = "other", "untitled"
 DEFAULT_TABLE = Path(__file__).with_name("domains.csv")
+_PAPER = ["venue", "paper_id"]
 
 
 class Domains:
@@ -37,6 +41,26 @@ class Domains:
             return None
         words = _normalise(title)
         return next((name for name, regex in self._patterns.items() if regex.search(words)), OTHER)
+
+
+def domain_growth(corpus: Corpus) -> pd.DataFrame:
+    """Return the `papers`, their `share`, `decided` and `accepted` for each venue and domain.
+
+    A paper that has no listed title goes by the one in its file.
+    """
+    papers = corpus.visible("papers", columns=[*_PAPER, "title", "accepted"])
+    files = papers[papers["title"].isna()].merge(corpus.visible("files", columns=_PAPER))
+    printed = corpus.visible("documents", files["venue"].unique(), [*_PAPER, "title"]).dropna()
+    papers = papers.merge(printed.drop_duplicates(_PAPER), "left", _PAPER, suffixes=("", "_file"))
+    papers["title"] = papers["title"].fillna(papers["title_file"])
+    papers, domains = papers.dropna(subset="title"), Domains.for_workspace(corpus.workspace)
+    names = list(dict.fromkeys([*domains.keywords, OTHER]))
+    domain = pd.Categorical(papers["title"].map(domains.assign), names)
+    groups = papers["accepted"].astype(float).groupby([papers["venue"], domain], observed=False)
+    counts = groups.agg(papers="size", decided="count", accepted="sum").astype(int)
+    table = counts.rename_axis(["venue", "domain"]).reset_index().astype({"domain": str})
+    table.insert(3, "share", table["papers"] / table.groupby("venue")["papers"].transform("sum"))
+    return table
 
 
 def _normalise(text: str) -> str:

@@ -1,4 +1,4 @@
-"""What every study returns: `tracking` logs it and `reports` draws it."""
+"""The result that every study returns, and the provenance of the data behind it."""
 
 import hashlib
 from collections.abc import Sequence
@@ -19,12 +19,12 @@ from peerscope.models.predictor import Card, Predictor
 
 @dataclass(frozen=True)
 class Provenance:
-    """The data behind a result."""
+    """A `Provenance` identifies the data that a result was computed from."""
 
     fingerprint: str
-    """Changes if any input, label or dropped item does."""
+    """It changes if any input, label or dropped item does."""
     batch: int | None
-    """The last batch of the record that was read."""
+    """This is the last batch of the record that was read."""
     venues: tuple[str, ...]
     phase: str
     synthetic: bool
@@ -41,22 +41,21 @@ class Provenance:
         return cls(fingerprint, view.batch, view.venues, str(view.phase), synthetic, private)
 
     @property
-    def mark(self) -> str:
+    def data_flags(self) -> str:
         return format_data_flags(self.synthetic, bool(self.private))
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (PRIVATE_NOTE,) * bool(self.private)
+        return (PRIVATE_NOTE,) if self.private else ()
 
     @property
     def tags(self) -> dict[str, str]:
         return data_flag_tags(self.synthetic, bool(self.private))
 
-    def marked(self, card: Card) -> Card:
-        """Return the card of a model that has learnt from these data, and perhaps from others."""
-        private = card.private or bool(self.private)
-        marks = {"synthetic": card.synthetic or self.synthetic, "private": private}
-        return card.model_copy(update=marks)
+    def flag_card(self, card: Card) -> Card:
+        """Return a copy of a model's card that is also synthetic or private if these data are."""
+        synthetic, private = card.synthetic or self.synthetic, card.private or bool(self.private)
+        return card.model_copy(update={"synthetic": synthetic, "private": private})
 
 
 def is_synthetic(corpus: Corpus, venues: Sequence[str]) -> bool:
@@ -65,7 +64,7 @@ def is_synthetic(corpus: Corpus, venues: Sequence[str]) -> bool:
 
 
 def table_digest(*tables: pd.DataFrame) -> str:
-    """Of every cell, for a `Provenance.fingerprint`."""
+    """Return a hash of every cell of the tables, for a `Provenance.fingerprint`."""
     digest = hashlib.sha256()
     for table in tables:
         digest.update(pd.util.hash_pandas_object(table, categorize=False).to_numpy().tobytes())
@@ -74,34 +73,43 @@ def table_digest(*tables: pd.DataFrame) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult:
+    """A `StudyResult` holds all that a study measured. `tracking` logs it and `reports` draws it.
+
+    Args:
+        config: The study's options, with every default resolved.
+        command: The command line that repeats the study.
+        method: The method of `predictor`, which is the trained or tested model.
+        counts: The sizes of the train set, the test set and their classes.
+        notes: What a reader must know before the figures.
+
+    Example:
+        >>> result = study_acceptance(corpus)
+        >>> result.metrics["auc"].value, result.audit.verdict, result.tables["venues"]
+    """
+
     study: str
     config: dict[str, Any]
-    """With every default resolved."""
     command: str
-    """Repeats the study."""
     data: Provenance
     method: str
-    """The method of the model that comes with the result."""
     metrics: dict[str, Estimate]
     counts: dict[str, int]
-    """The sizes of the sides and their classes."""
     tables: dict[str, pd.DataFrame]
     predictions: Predictions
     splits: tuple[Split, ...]
     dropped: Dropped
     audit: Audit
     notes: tuple[str, ...] = ()
-    """What a reader must know before the figures."""
     predictor: Predictor | None = None
 
     def __repr__(self) -> str:
-        """Short enough for a notebook."""
+        """Return a summary that is short enough for a notebook."""
         metrics = (f"  {name}: {estimate}" for name, estimate in self.metrics.items())
         opening = f"StudyResult of `{self.command}`; audit: {self.audit.verdict}"
         return "\n".join([opening, *metrics, f"  tables: {', '.join(self.tables)}"])
 
     def flat_metrics(self) -> dict[str, float]:
-        """Plain numbers: `auc`, `auc_low`, `auc_high`, `auc_baseline`, and the counts."""
+        """Return the counts, and each metric as `auc`, `auc_low`, `auc_high` and `auc_baseline`."""
         flat: dict[str, float] = {}
         for name, estimate in self.metrics.items():
             flat |= estimate.columns(name)
@@ -110,11 +118,11 @@ class StudyResult:
         return flat | self.counts | {"n_dropped": self.dropped.total}
 
     def fold_table(self) -> pd.DataFrame:
-        """Each paper's side in each fold."""
+        """Return a row for each fold and paper, whose `side` is `train` or `test`."""
         rows = [
-            (fold, side, paper)
+            (fold, name, paper)
             for fold, split in enumerate(self.splits)
-            for side, papers in (("train", split.train), ("test", split.test))
+            for name, papers in (("train", split.train), ("test", split.test))
             for paper in papers
         ]
         return pd.DataFrame(rows, columns=["fold", "side", "paper_id"])

@@ -1,4 +1,4 @@
-"""Finished studies in the workspace, as JSON and Parquet. The report is drawn from them."""
+"""Saving and loading study results in the workspace, as JSON and Parquet, for the report."""
 
 import shutil
 import time
@@ -22,29 +22,31 @@ from peerscope.studies.result import Provenance, StudyResult
 
 FORMAT = 1
 _RESULT, _RUN = "result.json", "run.json"
-_NOT_JSON = ("tables", "predictions", "predictor")
+_NOT_IN_JSON = ("tables", "predictions", "predictor")
 
 
 @dataclass(frozen=True)
 class StoredResult:
-    """A result that has been logged. Its `result` comes without the model, which is in `model/`."""
+    """A `StoredResult` is logged to MLflow. Its `result` lacks the model, which is in `model/`."""
 
     folder: Path
     run_id: str
-    asked_at: float
+    requested_at: float
     result: StudyResult
 
 
 class ResultStore:
+    """The store has a folder for each result, which is complete once `run.json` names its run."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.results
 
     def folder(self, study: str, identity: object) -> Path:
-        """Where the result of this config, data and code belongs."""
+        """Return the folder for a result, given the `identity` of its config, data and code."""
         return self._root / f"{study}-{fingerprint(identity)}"
 
     def write(self, folder: Path, result: StudyResult) -> None:
-        """Write everything but the mark of completion, which `mark_logged` adds."""
+        """Write everything but `run.json`, which `set_run` adds."""
         (folder / _RUN).unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
         (folder / "tables").mkdir(parents=True)
@@ -53,34 +55,36 @@ class ResultStore:
             table.to_parquet(folder / "tables" / f"{name}.parquet", index=False)
         if result.predictor:
             result.predictor.save(folder / "model")
-        plain = {f.name: getattr(result, f.name) for f in fields(result) if f.name not in _NOT_JSON}
-        atomic.write_bytes(folder / _RESULT, orjson.dumps({"format": FORMAT, **plain}))
+        names = [field.name for field in fields(result) if field.name not in _NOT_IN_JSON]
+        values = {"format": FORMAT} | {name: getattr(result, name) for name in names}
+        atomic.write_bytes(folder / _RESULT, orjson.dumps(values))
 
-    def mark_logged(self, folder: Path, run_id: str) -> StoredResult:
-        """Name the result's MLflow run, and note that it has just been asked for."""
+    def set_run(self, folder: Path, run_id: str) -> StoredResult:
+        """Record the result's MLflow run, and that the result was requested just now."""
         atomic.write_bytes(folder / _RUN, orjson.dumps({"run_id": run_id, "asked_at": time.time()}))
         return self._read(folder)
 
     def find(self, folder: Path) -> StoredResult | None:
         return self._read(folder) if (folder / _RUN).exists() else None
 
-    def unlogged(self, folder: Path) -> StudyResult | None:
-        """One that was finished while MLflow could not be reached."""
+    def find_unlogged(self, folder: Path) -> StudyResult | None:
+        """Return the result in `folder` if it was finished while MLflow could not be reached."""
         is_waiting = (folder / _RESULT).exists() and not (folder / _RUN).exists()
         return _read_result(folder) if is_waiting else None
 
     def current(self) -> list[StoredResult]:
-        """For each command that was run, its last result; the most recent first."""
-        stored = [self._read(mark.parent) for mark in self._root.glob(f"*/{_RUN}")]
-        stored.sort(key=lambda s: s.asked_at)
-        last = {frozenset(s.result.command.split(" --")): s for s in stored}  # Flags in any order.
-        return sorted(last.values(), key=lambda s: -s.asked_at)
+        """Return the last result of each command that was run, the most recent first."""
+        results = [self._read(path.parent) for path in self._root.glob(f"*/{_RUN}")]
+        results.sort(key=lambda stored: stored.requested_at)
+        # The same flags in another order are the same command.
+        latest = {frozenset(stored.result.command.split(" --")): stored for stored in results}
+        return sorted(latest.values(), key=lambda stored: -stored.requested_at)
 
     def last(self, study: str, run_id: str | None = None) -> StoredResult:
-        """`run_id` may be the start of one."""
-        results = (s for s in self.current() if s.result.study == study)
-        if found := next((s for s in results if s.run_id.startswith(run_id or "")), None):
-            return found
+        """Return the study's most recent result, or the one whose run id starts with `run_id`."""
+        for stored in self.current():
+            if stored.result.study == study and stored.run_id.startswith(run_id or ""):
+                return stored
         which = f" with the run {run_id}" if run_id else ""
         raise NotEnoughDataError(
             f"There is no result{which} to draw from. Run `peerscope study {study}`."
@@ -113,28 +117,26 @@ def visible_results(corpus: Corpus) -> list[StoredResult]:
 
 
 def _read_result(folder: Path) -> StudyResult:
-    plain = orjson.loads((folder / _RESULT).read_bytes())
-    if plain.pop("format") > FORMAT:
+    values = orjson.loads((folder / _RESULT).read_bytes())
+    if values.pop("format") > FORMAT:
         raise WorkspaceError(f"The result in {folder} is of a newer format. Upgrade peerscope.")
-    findings = [_tupled(finding) for finding in plain["audit"]["findings"]]
+    findings = [_with_tuples(finding) for finding in values["audit"]["findings"]]
     for finding in findings:
         finding["verdict"] = Verdict(finding["verdict"])
-    plain.update(
-        data=Provenance(**_tupled(plain["data"])),
-        metrics={name: Estimate(**value) for name, value in plain["metrics"].items()},
-        splits=[Split(**_tupled(split)) for split in plain["splits"]],
-        dropped=Dropped(tuple(Drop(**_tupled(drop)) for drop in plain["dropped"]["drops"])),
+    values.update(
+        data=Provenance(**_with_tuples(values["data"])),
+        metrics={name: Estimate(**value) for name, value in values["metrics"].items()},
+        splits=[Split(**_with_tuples(split)) for split in values["splits"]],
+        dropped=Dropped(tuple(Drop(**_with_tuples(drop)) for drop in values["dropped"]["drops"])),
         audit=Audit(
             tuple(Finding(**finding) for finding in findings),
-            tuple(PhaseCount(**origin) for origin in plain["audit"].get("provenance", ())),
+            tuple(PhaseCount(**count) for count in values["audit"].get("provenance", ())),
         ),
         tables={path.stem: pd.read_parquet(path) for path in sorted(folder.glob("tables/*"))},
         predictions=Predictions(pd.read_parquet(folder / "predictions.parquet")),
     )
-    return StudyResult(**_tupled(plain))
+    return StudyResult(**_with_tuples(values))
 
 
-def _tupled(values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: tuple(value) if isinstance(value, list) else value for key, value in values.items()
-    }
+def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in values.items()}

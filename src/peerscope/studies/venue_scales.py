@@ -1,4 +1,4 @@
-"""The scales of the venues in a workspace, and what a study does about a venue without one."""
+"""Finding each venue's rating scale, and explaining to the user where one is unknown."""
 
 from collections.abc import Sequence
 
@@ -14,15 +14,19 @@ from peerscope.features.ratings import RatingScale, parse_scale
 
 NO_SCALE = "its venue's rating scale is not stated"
 OFF_THE_SCALE = "a rating beyond its venue's scale"
-_REFERENCE_TOPS = {"confidence": 5, "soundness": 4, "presentation": 4, "contribution": 4}
-"""Where these scores ended on ICLR's forms up to 2026. All of them started at 1."""
-_SCORES_THAT_SHOW_A_TOP = 300
+_REFERENCE_MAXIMA = {"confidence": 5, "soundness": 4, "presentation": 4, "contribution": 4}
+"""These are the highest scores on ICLR's forms up to 2026. The lowest was always 1."""
+_MIN_SCORES_TO_INFER_RANGE = 300
+_SCALE_HINT = (
+    "State it in the workspace's peerscope.toml under [venues.{}], like "
+    "scale = [1, 2, 3, 4] and accept_from = 3 for the lowest rating in favour."
+)
 
 
 def venue_scales(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, RatingScale]:
     """Return the scale of each venue that states one, or whose ratings show it beyond doubt."""
     scales = {}
-    for venue, facts in _descriptions(corpus, venues).items():
+    for venue, facts in _venue_facts(corpus, venues).items():
         scale = RatingScale.from_facts(facts) or RatingScale.from_ratings(
             _distinct_ratings(corpus, venue), facts.accept_from
         )
@@ -33,32 +37,23 @@ def venue_scales(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, Rati
 
 def unscaled_venues(corpus: Corpus, venues: Sequence[str] | None) -> list[str]:
     """Return the venues that have ratings but no scale to read them on."""
-    others = set(corpus.visible("venues", venues)["venue"]) - set(venue_scales(corpus, venues))
-    return sorted(venue for venue in others if _distinct_ratings(corpus, venue))
+    unscaled = set(corpus.visible("venues", venues)["venue"]) - set(venue_scales(corpus, venues))
+    return sorted(venue for venue in unscaled if _distinct_ratings(corpus, venue))
 
 
-def why_unscaled(venue: str) -> str:
-    return (
-        f"The rating scale of {venue} is not stated, and its ratings don't show it. "
-        f"{how_to_state_a_scale(venue)}"
-    )
+def unknown_scale_message(venue: str) -> str:
+    hint = _SCALE_HINT.format(venue)
+    return f"The rating scale of {venue} is not stated, and its ratings don't show it. {hint}"
 
 
-def how_to_state_a_scale(venue: str) -> str:
-    return (
-        f"State it in the workspace's peerscope.toml under [venues.{venue}], like "
-        "scale = [1, 2, 3, 4] and accept_from = 3 for the lowest rating in favour."
-    )
-
-
-def require_scales(corpus: Corpus, named: Sequence[str]) -> None:
-    """Refuse a venue that was asked for by name and has no scale."""
-    if named and (unscaled := unscaled_venues(corpus, named)):
-        raise InputError(why_unscaled(unscaled[0]))
+def require_scales(corpus: Corpus, venues: Sequence[str]) -> None:
+    """Raise an `InputError` if one of the venues, which the user has named, has no scale."""
+    if venues and (unscaled := unscaled_venues(corpus, venues)):
+        raise InputError(unknown_scale_message(unscaled[0]))
 
 
 def unscaled_reviews(corpus: Corpus, unscaled: Sequence[str]) -> Dropped:
-    """Count the reviews of venues that a study leaves out for want of a scale."""
+    """Return the reviews of the `unscaled` venues as dropped, counted by their outcome."""
     if not unscaled:
         return Dropped()
     reviews = corpus.visible("reviews", unscaled, ["venue", "paper_id", "review_id"])
@@ -67,13 +62,13 @@ def unscaled_reviews(corpus: Corpus, unscaled: Sequence[str]) -> Dropped:
 
 
 def scale_notes(corpus: Corpus, venues: Sequence[str]) -> tuple[str, ...]:
-    """Say what had to be assumed about the scale of each of these venues."""
-    notes, descriptions = [], _descriptions(corpus, venues)
+    """Return a note for each venue whose scale or acceptance threshold had to be assumed."""
+    notes, facts_by_venue = [], _venue_facts(corpus, venues)
     for venue, scale in venue_scales(corpus, venues).items():
-        if not descriptions[venue].scale:
+        if not facts_by_venue[venue].scale:
             notes.append(
                 f"The scale of {venue} is taken from its own ratings: {scale}, in favour from "
-                f"{scale.accept_from:g}. {how_to_state_a_scale(venue)}"
+                f"{scale.accept_from:g}. {_SCALE_HINT.format(venue)}"
             )
         elif scale.stated_line is None and not scale.is_ten_point:
             notes.append(
@@ -83,45 +78,41 @@ def scale_notes(corpus: Corpus, venues: Sequence[str]) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def on_reference_ranges(corpus: Corpus, reviews: pd.DataFrame) -> pd.DataFrame:
-    """Stretch each confidence to 1 to 5 and each sub-score to 1 to 4, so that years can be pooled.
+def rescale_scores(corpus: Corpus, reviews: pd.DataFrame) -> pd.DataFrame:
+    """Rescale each confidence to 1 to 5 and each sub-score to 1 to 4, so that years can be pooled.
 
     A column such as `confidence_initial` counts as its score. Where a venue's form doesn't
     describe a score, hundreds of its values show its range, and fewer are left as they are.
     """
     if reviews.empty:
         return reviews
-    stretched: dict[str, pd.Series[float]] = {}
-    descriptions = _descriptions(corpus, list(reviews["venue"].unique()))
-    for score, top in _REFERENCE_TOPS.items():
+    rescaled: dict[str, pd.Series[float]] = {}
+    facts_by_venue = _venue_facts(corpus, list(reviews["venue"].unique()))
+    for score, maximum in _REFERENCE_MAXIMA.items():
         columns = [name for name in reviews if str(name).partition("_")[0] == score]
         values = reviews[columns].astype(float)
-        for venue, facts in descriptions.items():
+        for venue, facts in facts_by_venue.items():
             rows = reviews["venue"] == venue
-            given = values[rows].max(axis=1).dropna()
+            observed = values[rows].max(axis=1).dropna()
             scale = facts.form.review_scores.get(score, ())
-            if not scale and len(given) >= _SCORES_THAT_SHOW_A_TOP:
-                scale = (min(1, given.min()), given.max())
+            if not scale and len(observed) >= _MIN_SCORES_TO_INFER_RANGE:
+                scale = (min(1, observed.min()), observed.max())
             if scale and scale[0] < scale[-1]:
-                stretch = (top - 1) / (scale[-1] - scale[0])
-                values[rows] = (1 + (values[rows] - scale[0]) * stretch).round(2)
-        stretched |= {str(name): values[name] for name in columns}
-    return reviews.assign(**stretched)
+                factor = (maximum - 1) / (scale[-1] - scale[0])
+                values[rows] = (1 + (values[rows] - scale[0]) * factor).round(2)
+        rescaled |= {str(name): values[name] for name in columns}
+    return reviews.assign(**rescaled)
 
 
-def _descriptions(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, VenueYear]:
-    """Describe each venue, with the scale and the line that the table `venues` has for it."""
-    descriptions = {}
+def _venue_facts(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, VenueYear]:
+    """Describe each venue, with the `scale` and `accept_from` of the table `venues`."""
+    facts_by_venue, settings = {}, corpus.workspace.settings
     for row in corpus.visible("venues", venues).to_dict("records"):
-        recorded: dict[str, object] = {}
-        if pd.notna(row["scale"]):
-            recorded["scale"] = parse_scale(row["scale"])
-        if pd.notna(row["accept_from"]):
-            recorded["accept_from"] = row["accept_from"]
-        descriptions[row["venue"]] = describe_venue(
-            row["venue"], corpus.workspace.settings, [recorded]
-        )
-    return descriptions
+        recorded = {name: row[name] for name in ("scale", "accept_from") if pd.notna(row[name])}
+        if "scale" in recorded:
+            recorded["scale"] = parse_scale(recorded["scale"])
+        facts_by_venue[row["venue"]] = describe_venue(row["venue"], settings, [recorded])
+    return facts_by_venue
 
 
 def _distinct_ratings(corpus: Corpus, venue: str) -> list[float]:

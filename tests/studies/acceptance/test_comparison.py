@@ -1,4 +1,4 @@
-"""The table and the gallery, from made-up scores."""
+"""Tests of the comparison's table and image cases, on made-up scores."""
 
 from types import SimpleNamespace
 

@@ -1,4 +1,4 @@
-"""A user's own feature or model in the acceptance study."""
+"""Tests of a custom feature or model in the acceptance study."""
 
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
@@ -13,27 +13,27 @@ CONFIG = AcceptanceConfig(train="iclr2020", test="iclr2021", model="logistic_reg
 PRAISE = {"praise": lambda text: text.count("Splendid")}
 
 
-def test_an_own_feature_and_model_get_the_studys_splits_and_audit(corpus, add_papers):
+def test_a_custom_feature_and_model_get_the_studys_splits_and_audit(corpus, add_papers):
     add_papers(2020, signal=0.6)
     add_papers(2021, signal=0.6)
     plain = study_acceptance(corpus, CONFIG)
     joined = study_acceptance(corpus, CONFIG, features=PRAISE)
-    own = study_acceptance(corpus, CONFIG, features=PRAISE, model=GaussianNB())
+    custom = study_acceptance(corpus, CONFIG, features=PRAISE, model=GaussianNB())
     words = study_acceptance(
         corpus,
         CONFIG.model_copy(update={"input": "body"}),
         model=make_pipeline(CountVectorizer(min_df=5), LogisticRegression()),
     )
-    assert (joined.method, own.method) == ("logistic_regression", "GaussianNB")
+    assert (joined.method, custom.method) == ("logistic_regression", "GaussianNB")
     assert "praise" in joined.predictor.card.inputs and "praise" not in plain.predictor.card.inputs
-    assert own.tables["importance"].set_index("feature")["group"]["praise"] == "own"
-    for result in (joined, own, words):
+    assert custom.tables["importance"].set_index("feature")["group"]["praise"] == "own"
+    for result in (joined, custom, words):
         assert result.splits == plain.splits and result.metrics["auc"].low > 0.5
         assert result.audit.verdict == "clean" and "your own" in result.notes[0]
         assert "shuffled_labels" in {finding.check for finding in result.audit.findings}
 
 
-def test_an_own_feature_that_knows_the_decision_leaks(corpus, add_papers):
+def test_a_custom_feature_that_knows_the_decision_leaks(corpus, add_papers):
     add_papers(2020, signal=1)
     add_papers(2021, signal=1)
     worst = study_acceptance(corpus, CONFIG, features=PRAISE).audit.findings[0]
@@ -42,12 +42,12 @@ def test_an_own_feature_that_knows_the_decision_leaks(corpus, add_papers):
 
 def test_mistakes_are_named(corpus, add_papers):
     add_papers(2020, papers=30)
-    for options, own, message in (
-        ({}, {"features": {"label": len}}, "its own use for the name 'label'"),
+    for options, custom, message in (
+        ({}, {"features": {"label": len}}, "already uses the name 'label'"),
         ({}, {"features": {"loud": str.upper}}, "must give a number"),
         ({}, {"features": {"none": lambda text: None}}, "no number for any paper"),
         ({}, {"model": LinearSVC()}, "with predict_proba"),
         ({"input": "body"}, {"features": PRAISE}, "go with the input 'features'"),
     ):
         with pytest.raises(PeerscopeError, match=message):
-            study_acceptance(corpus, AcceptanceConfig(**options), **own)
+            study_acceptance(corpus, AcceptanceConfig(**options), **custom)

@@ -26,7 +26,7 @@ def two_years(corpus, tmp_path, two_measured_years):
 
 
 @pytest.mark.parametrize(
-    ("sides", "balance", "counts"),
+    ("venues", "balance", "counts"),
     [
         (YEARS, "natural", (90, 30, 90, 30)),
         (YEARS, "balanced", (60, 30, 60, 30)),
@@ -35,18 +35,18 @@ def two_years(corpus, tmp_path, two_measured_years):
         ({"train": "iclr2020"}, "balanced_test", (90, 30, 60, 30)),
     ],
 )
-def test_natural_and_balanced_sets(two_years, sides, balance, counts):
-    result = study(two_years, balance=balance, **sides)
+def test_natural_and_balanced_sets(two_years, venues, balance, counts):
+    result = study(two_years, balance=balance, **venues)
     assert tuple(result.counts.values()) == (*counts, 0)
-    held = len(two_years.table("papers", result.data.venues))
+    n_papers = len(two_years.table("papers", result.data.venues))
     used = {paper for split in result.splits for paper in split.train + split.test}
-    assert len(used) + result.dropped.total == held
+    assert len(used) + result.dropped.total == n_papers
     frame = result.predictions.frame
     assert np.average(frame["label"], weights=frame["weight"]) == pytest.approx(1 / 3)
     assert (frame["probability"] < frame["score"] - 1e-9).all() == (balance == "balanced")
 
 
-def test_each_domain_gets_its_own_model_or_a_sentence(corpus, add_papers):
+def test_each_domain_gets_a_model_or_a_sentence(corpus, add_papers):
     add_papers(2020, papers=150)
     result = study(corpus, train="iclr2020", by_domain=True)
     table = result.tables["domains"].set_index("domain")
@@ -60,7 +60,7 @@ def test_each_domain_gets_its_own_model_or_a_sentence(corpus, add_papers):
         study(corpus, domain="biology")
     store = ResultStore(corpus.workspace)
     store.write(folder := store.folder("acceptance", 0), result)
-    store.mark_logged(folder, "run")
+    store.set_run(folder, "run")
     page = write_report(corpus).read_text()
     assert "Too small to measure" in page and f"{table['auc']['CV']:.3f}" in page
 
@@ -90,14 +90,14 @@ def test_a_word_model_reads_the_text_and_is_saved_as_json(two_years, tmp_path, m
     assert all(plot.render("svg") for plot in acceptance_plots(result))
     result.predictor.save(tmp_path / "model")
     assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json"}
-    again = study(two_years, model=str(tmp_path / "model"), test="iclr2021")
-    assert again.config["input"] == text
-    assert again.predictions.frame["score"].tolist() == pytest.approx(
+    reloaded = study(two_years, model=str(tmp_path / "model"), test="iclr2021")
+    assert reloaded.config["input"] == text
+    assert reloaded.predictions.frame["score"].tolist() == pytest.approx(
         result.predictions.frame["score"].tolist()
     )
 
 
-def test_the_words_come_from_the_training_side_alone(two_years, add_papers, tmp_path):
+def test_the_words_come_from_the_train_set_alone(two_years, add_papers, tmp_path):
     before = study(two_years, input="body", **YEARS)
     for path in add_papers(2021).glob("*.md"):
         write(path, path.read_text() + " Only the test says this.")
@@ -127,7 +127,7 @@ def test_recorded_abstracts_go_before_those_in_files(corpus, add_papers, tmp_pat
     assert dataset.dropped.total == 30
 
 
-def test_a_resubmission_under_a_new_title_leaves_the_training_side(two_years, tmp_path):
+def test_a_resubmission_under_a_new_title_leaves_the_train_set(two_years, tmp_path):
     old = (tmp_path / "papers-2020/p2020-7.md").read_text().split("\n", 1)[1]
     write(tmp_path / "new/again.md", f"# Quite another name for it\n{old}\n{unique_text(0, 200)}")
     write(tmp_path / "new/labels.csv", "file,forum_id,label\nagain.md,again,accept")
@@ -169,13 +169,13 @@ def test_the_best_model_stacks_numbers_words_and_real_embeddings(corpus, add_pap
     assert (members > 0).all().all()
     assert result.metrics["auc"].value > 0.8 and result.audit.verdict == "clean"
     result.predictor.save(tmp_path / "model")
-    tested = prepare(corpus, AcceptanceConfig(model="best")).rows.query("venue == 'iclr2021'")
+    test = prepare(corpus, AcceptanceConfig(model="best")).rows.query("venue == 'iclr2021'")
     scores = result.predictions.frame["score"].to_numpy()
-    assert load_predictor(tmp_path / "model").predict(tested) == pytest.approx(scores)
-    draft = tmp_path / f"papers-2021/{tested['paper_id'].iloc[0]}.md"
+    assert load_predictor(tmp_path / "model").predict(test) == pytest.approx(scores)
+    draft = tmp_path / f"papers-2021/{test['paper_id'].iloc[0]}.md"
     flags = ("--model", tmp_path / "model", "--json", "-w", corpus.workspace.root)
-    chance = json.loads(peerscope("assess", draft, *flags).stdout)["probability"]
-    assert chance == pytest.approx(scores[0], abs=0.04)
+    probability = json.loads(peerscope("assess", draft, *flags).stdout)["probability"]
+    assert probability == pytest.approx(scores[0], abs=0.04)
 
 
 def test_without_the_extra_the_stack_runs_and_says_what_it_lacks(two_years, monkeypatch):

@@ -37,7 +37,7 @@ def test_ratings_teach_more_than_decisions_and_are_no_input():
         test.assign(item_id=0, fold=0, score=Stack("ridge", inputs).fit(rows).predict(test))
         for rows in (train, train.drop(columns="mean_rating_final"))
     )
-    aucs = [Bootstrap(Predictions(one), 0).value(auc) for one in (from_ratings, from_decisions)]
+    aucs = [Bootstrap(Predictions(rows), 0).value(auc) for rows in (from_ratings, from_decisions)]
     assert aucs[0] > aucs[1] + 0.04
     assert from_ratings["score"].mean() == pytest.approx(test["label"].mean(), abs=0.06)
 
@@ -52,25 +52,25 @@ def test_the_target_compares_papers_within_their_year():
 
 def test_validation_leaves_out_a_year_with_its_resubmissions():
     rows = papers(300, 0).assign(group=[0, 0, *range(2, 300)])
-    (fit, held), *_ = folds = folds_by_year(rows, 0)
-    assert len(folds) == 3 and set(rows["venue"][held]) == {"iclr2019"}
-    assert len(fit) == 199 and 1 not in fit
+    (train, validation), *_ = folds = folds_by_year(rows, 0)
+    assert len(folds) == 3 and set(rows["venue"][validation]) == {"iclr2019"}
+    assert len(train) == 199 and 1 not in train
 
 
 def test_a_model_that_is_constant_in_each_fold_has_an_auc_of_a_half():
     rows = pd.DataFrame({"paper_id": range(23), "fold": np.arange(23) % 5, "item_id": 0})
     rows["label"] = (rows["paper_id"] < 8).astype(int)
     rows["score"] = [rows["label"][rows["fold"] != fold].mean() for fold in rows["fold"]]
-    found = Bootstrap(Predictions(rows), 0).estimate(auc)
-    assert (found.low, found.value, found.high) == (0.5, 0.5, 0.5)
+    estimate = Bootstrap(Predictions(rows), 0).estimate(auc)
+    assert (estimate.low, estimate.value, estimate.high) == (0.5, 0.5, 0.5)
     assert Bootstrap(Predictions(rows.assign(fold=0)), 0).value(auc) < 0.43
 
 
 def test_the_rank_correlation_is_spearmans():
     rows = papers(200, 0).assign(venue="a", fold=0, item_id=0, score=lambda frame: frame["x0"])
     expected = rows["score"].corr(rows["mean_rating_final"], "spearman")
-    found = rank_correlation(rows, "mean_rating_final", 0)
-    assert found.value == pytest.approx(expected) and found.low < expected < found.high
+    estimate = rank_correlation(rows, "mean_rating_final", 0)
+    assert estimate.value == pytest.approx(expected) and estimate.low < expected < estimate.high
 
 
 def test_the_study_takes_its_ratings_from_the_record(corpus, add_papers, tmp_path):
@@ -85,8 +85,8 @@ def test_the_study_takes_its_ratings_from_the_record(corpus, add_papers, tmp_pat
 
 
 def test_a_saved_stack_of_single_words_still_predicts(tmp_path):
-    about = {"kind": "stack", "method": "stack", "inputs": ("x", "body"), "phase": "submission"}
-    Card(**about, training_ids=(), base_rate=0.5).write(tmp_path)
+    card = {"kind": "stack", "method": "stack", "inputs": ("x", "body"), "phase": "submission"}
+    Card(**card, training_ids=(), base_rate=0.5).write(tmp_path)
     shared = {"slopes": [1.0], "intercept": 0.0, "weight": 1.0, "c": 1.0, "validation_auc": 0.6}
     members = {
         "numbers": {"names": ["x"], "centres": [0.0], "scales": [1.0], **shared},

@@ -60,7 +60,7 @@ def test_it_learns_a_planted_signal_and_states_everything_about_it(two_years):
     assert result.predictor.card.training_ids == tuple(sorted(result.splits[0].train))
 
 
-def test_without_a_signal_folds_give_chance(corpus):
+def test_without_a_signal_the_auc_is_a_half(corpus):
     add_year(corpus, 2020, papers=200, signal=0)
     result = study(corpus, **FAST)
     assert result.metrics["auc"].low < 0.5 < result.metrics["auc"].high
@@ -68,7 +68,7 @@ def test_without_a_signal_folds_give_chance(corpus):
     assert len(result.predictions) == len(result.predictor.card.training_ids) == 200
 
 
-def test_the_test_sides_labels_have_no_say_in_the_model(two_years, tmp_path):
+def test_the_test_sets_labels_do_not_affect_the_model(two_years, tmp_path):
     before = study(two_years, **YEARS)
     flipped = "".join(f"p2021-{n},{'reject' if n % 2 else 'accept'}\n" for n in range(40))
     two_years.import_paths(
@@ -121,7 +121,7 @@ def test_venues_that_lack_first_versions_are_studied_on_their_last_and_it_says_s
         study(corpus, **YEARS, phase="submission")
 
 
-def test_the_default_test_side_grows_until_it_holds_a_fifth(two_years):
+def test_the_default_test_set_grows_until_it_holds_a_fifth(two_years):
     add_year(two_years, 2022, papers=4)
     assert prepare(two_years, AcceptanceConfig()).config.test == ("iclr2021", "iclr2022")
     assert prepare(two_years, AcceptanceConfig(test="iclr2021")).config.train == ("iclr2020",)
@@ -154,10 +154,10 @@ def test_a_stored_result_comes_back_whole(two_years):
     folder = store.folder("acceptance", "identity")
     store.write(folder, result)
     assert store.current() == []
-    back = store.mark_logged(folder, "run").result
+    loaded = store.set_run(folder, "run").result
     for name in ("config", "data", "metrics", "counts", "splits", "dropped", "audit", "notes"):
-        assert getattr(back, name) == getattr(result, name)
-    assert back.predictions.frame.equals(result.predictions.frame)
+        assert getattr(loaded, name) == getattr(result, name)
+    assert loaded.predictions.frame.equals(result.predictions.frame)
 
 
 def training_rows():

@@ -1,4 +1,4 @@
-"""Acceptance from the paper: its features, its abstract or its anonymised body."""
+"""Running the acceptance study: fit its models, then compute the result's metrics and tables."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,150 +9,252 @@ import pandas as pd
 
 from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
+from peerscope.evaluation import calibration
 from peerscope.evaluation.audit.findings import Audit, Verdict
 from peerscope.evaluation.audit.model_checks import check_too_good
 from peerscope.evaluation.bootstrap import Bootstrap, rank_correlation
-from peerscope.evaluation.calibration import (
-    adjust_to_base_rate,
-    confidence_bins,
-    rate_weights,
-    reliability,
-    top_k,
-)
 from peerscope.evaluation.cross_validation import Predictions
-from peerscope.evaluation.intervals import Estimate
+from peerscope.evaluation.importance import permutation_importance
 from peerscope.evaluation.metrics import METRICS, auc
+from peerscope.features.catalogue import FEATURES
 from peerscope.models.predictor import Predictor
 from peerscope.models.white_box import WhiteBox
-from peerscope.studies.acceptance import tables
 from peerscope.studies.acceptance.audit import audit_study
 from peerscope.studies.acceptance.config import AcceptanceConfig
-from peerscope.studies.acceptance.custom import Measure, OwnClassifier, with_own
+from peerscope.studies.acceptance.custom import CustomClassifier, FeatureFunction, with_custom
 from peerscope.studies.acceptance.dataset import PaperDataset, prepare
 from peerscope.studies.acceptance.folds import PaperFold, main_model, prediction_table, run_folds
 from peerscope.studies.result import StudyResult
+
+_ALL_DOMAINS = "all together"
+MIN_PER_CLASS_IN_DOMAIN = 20
+"""It holds for the train and the test set. With fewer, an AUC's interval is wider than 0.3."""
 
 
 def study_acceptance(
     corpus: Corpus,
     config: AcceptanceConfig | None = None,
     *,
-    features: Mapping[str, Measure] | None = None,
+    features: Mapping[str, FeatureFunction] | None = None,
     model: Any = None,
 ) -> StudyResult:
-    """Run the study in this process, without Prefect or MLflow.
+    """Run the acceptance study in this process, without Prefect or MLflow, and return its result.
 
-    `features` are your own, each a function from a paper's anonymised text to a number. `model` is
-    your own scikit-learn classifier. Papers, splits, metrics and audit stay the same.
+    Args:
+        corpus: The workspace whose papers are studied.
+        config: The study's options; by default `AcceptanceConfig()`.
+        features: Custom features by name, each a function from an anonymised text to a number.
+        model: A custom scikit-learn classifier. Papers, splits, metrics and audit stay the same.
+
+    Example:
+        >>> study_acceptance(corpus, AcceptanceConfig(model="svm"), features={"length": len})
     """
     dataset = prepare(corpus, config or AcceptanceConfig())
     if features or model is not None:
-        dataset = with_own(dataset, features or {}, model)
+        dataset = with_custom(dataset, features or {}, model)
     return evaluate(dataset)
 
 
 def evaluate(dataset: PaperDataset) -> StudyResult:
+    """Fit and test the dataset's models, and return the audited result."""
     config, papers = dataset.config, dataset.rows
     folds = run_folds(papers, config, dataset.fits, "Fitting models")
-    final = main_model(folds[0])
-    if not config.has_test_set:  # Folds measure the method. The model to keep learns from all.
-        final = dataset.fits[0](papers)
+    # Cross-validation only measures the method, so the model to keep is then fitted on all papers.
+    final_model = main_model(folds[0]) if config.has_test_set else dataset.fits[0](papers)
     if config.trains:
-        final.card = dataset.provenance.marked(final.card)
-    return audited(measured(dataset, folds, final), dataset, folds)
+        final_model.card = dataset.provenance.flag_card(final_model.card)
+    return add_audit(build_result(dataset, folds, final_model), dataset, folds)
 
 
-def audited(result: StudyResult, dataset: PaperDataset, folds: list[PaperFold]) -> StudyResult:
+def add_audit(result: StudyResult, dataset: PaperDataset, folds: list[PaperFold]) -> StudyResult:
     progress.say("Auditing the result")
     return replace(result, audit=audit_study(dataset, folds, result.predictions.frame))
 
 
-def measured(dataset: PaperDataset, folds: list[PaperFold], final: Predictor) -> StudyResult:
-    """The result before its audit."""
-    config, is_one_split = dataset.config, len(folds) == 1
-    tested = _at_venues_rates(prediction_table(folds), dataset.rates)
-    bootstrap = Bootstrap(Predictions(tested), config.seed)
+def build_result(
+    dataset: PaperDataset, folds: list[PaperFold], final_model: Predictor
+) -> StudyResult:
+    """Return the metrics and tables of the folds as a result whose audit is still empty."""
+    config = dataset.config
+    predictions = _adjust_to_venue_rates(prediction_table(folds), dataset.rates)
+    bootstrap = Bootstrap(Predictions(predictions), config.seed)
     metrics = {
         name: bootstrap.estimate(metric, baseline="constant" if metric is auc else "majority")
         for name, metric in METRICS.items()
     }
     metrics["word_count_auc"] = bootstrap.estimate(auc, "word_count", baseline="constant")
     metrics["auc_over_word_count"] = bootstrap.difference(auc, "score", "word_count")
-    if agreement := rank_correlation(tested, "mean_rating_final", config.seed):
-        metrics["rating_spearman"] = agreement
-    trained = folds[0].train if is_one_split else dataset.rows
-    made = _tables(dataset, folds, tested, bootstrap) | final.explanation()
-    cut = tables.truncation_table(folds[0])
-    made |= {"truncated": cut} if len(cut) else {}
+    if correlation := rank_correlation(predictions, "mean_rating_final", config.seed):
+        metrics["rating_spearman"] = correlation
+    train = folds[0].train if len(folds) == 1 else dataset.rows
+    tables = _result_tables(dataset, folds, predictions, bootstrap) | final_model.explanation()
+    truncated, notes = _truncation_table(folds[0]), []
+    if len(truncated):
+        tables["truncated"] = truncated
+        n_texts = len(folds[0].train) + len(folds[0].test)
+        notes.append(
+            f"The model reads only the start of {len(truncated):,} of the {n_texts:,} texts "
+            f"({truncated['label'].sum():,} accepted), which lose a median of "
+            f"{truncated['tokens_cut'].median():,.0f} tokens."
+        )
+    if check_too_good(predictions).verdict == Verdict.LEAKS:
+        notes.append(
+            f"An AUC of {metrics['auc'].value:.3f} is far beyond anything measured on real "
+            "submissions. Suspect a leak, whatever the audit could find."
+        )
     return dataset.result(
         metrics,
         Audit(()),
         counts={
-            "n_train": len(trained),
-            "n_train_accepted": int(trained["label"].sum()),
-            "n_test": len(tested),
-            "n_test_accepted": int(tested["label"].sum()),
-            "n_truncated": len(cut),
+            "n_train": len(train),
+            "n_train_accepted": int(train["label"].sum()),
+            "n_test": len(predictions),
+            "n_test_accepted": int(predictions["label"].sum()),
+            "n_truncated": len(truncated),
         },
-        tables=made,
-        predictions=Predictions(tested.drop(columns=["constant", "base_rate"])),
+        tables=tables,
+        predictions=Predictions(predictions.drop(columns=["constant", "base_rate"])),
         splits=[fold.paper_split(config.describe_splits(len(folds))) for fold in folds],
-        notes=_truncation(cut, folds[0]) + _suspicion(metrics["auc"], tested),
-        predictor=final,
+        notes=notes,
+        predictor=final_model,
     )
 
 
-def _truncation(cut: pd.DataFrame, fold: PaperFold) -> tuple[str, ...]:
-    if cut.empty:
-        return ()
-    return (
-        f"The model reads only the start of {len(cut):,} of the "
-        f"{len(fold.train) + len(fold.test):,} texts ({cut['label'].sum():,} accepted), which "
-        f"lose a median of {cut['tokens_cut'].median():,.0f} tokens.",
-    )
-
-
-def _suspicion(found: Estimate, tested: pd.DataFrame) -> tuple[str, ...]:
-    if check_too_good(tested).verdict != Verdict.LEAKS:
-        return ()
-    return (
-        f"An AUC of {found.value:.3f} is far beyond anything measured on real submissions. "
-        "Suspect a leak, whatever the audit could find.",
-    )
-
-
-def _at_venues_rates(tested: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:
-    """Adds `probability` and `weight`: score and sample, moved to the venue's acceptance rate."""
-    actual = tested["venue"].map(rates["acceptance_rate"]).clip(0.01, 0.99).to_numpy(float)
-    labels, weights = tested["label"].to_numpy(float), np.ones(len(tested))
-    for rows in tested.groupby("venue").indices.values():
+def _adjust_to_venue_rates(predictions: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:
+    """Add `probability` and `weight`, which move scores and classes to the venue's true rate."""
+    true_rates = predictions["venue"].map(rates["acceptance_rate"]).clip(0.01, 0.99).to_numpy(float)
+    labels, weights = predictions["label"].to_numpy(float), np.ones(len(predictions))
+    for rows in predictions.groupby("venue").indices.values():
         if len(set(labels[rows])) == 2:
-            weights[rows] = rate_weights(labels[rows], actual[rows][0])
-    learnt = tested["base_rate"].to_numpy(float)
-    return tested.assign(
-        probability=adjust_to_base_rate(tested["score"].to_numpy(float), learnt, actual),
-        weight=weights,
-    )
+            weights[rows] = calibration.rate_weights(labels[rows], true_rates[rows][0])
+    scores, base_rates = (predictions[name].to_numpy(float) for name in ("score", "base_rate"))
+    probabilities = calibration.adjust_to_base_rate(scores, base_rates, true_rates)
+    return predictions.assign(probability=probabilities, weight=weights)
 
 
-def _tables(
-    dataset: PaperDataset, folds: list[PaperFold], tested: pd.DataFrame, bootstrap: Bootstrap
+def _result_tables(
+    dataset: PaperDataset, folds: list[PaperFold], predictions: pd.DataFrame, bootstrap: Bootstrap
 ) -> dict[str, pd.DataFrame]:
     seed = dataset.config.seed
-    labels, scores, moved, weights = (
-        tested[name].to_numpy(float) for name in ("label", "score", "probability", "weight")
+    labels, scores, probabilities, weights = (
+        predictions[name].to_numpy(float) for name in ("label", "score", "probability", "weight")
     )
-    made = {
-        "methods": tables.method_table(folds, bootstrap),
-        "venues": tables.venue_table(tested, dataset.rates, seed),
-        "confidence": confidence_bins(labels, scores),
-        "top_k": top_k(labels, scores),
-        "reliability": reliability(labels, moved, weights),
-        "reliability_uncorrected": reliability(labels, scores, weights),
+    tables = {
+        "methods": _method_table(folds, bootstrap),
+        "venues": _venue_table(predictions, dataset.rates, seed),
+        "confidence": calibration.confidence_bins(labels, scores),
+        "top_k": calibration.top_k(labels, scores),
+        "reliability": calibration.reliability(labels, probabilities, weights),
+        "reliability_uncorrected": calibration.reliability(labels, scores, weights),
     }
-    on_features = any(isinstance(m, WhiteBox | OwnClassifier) for m in folds[0].model.values())
-    if on_features and dataset.config.input == "features":
-        made |= tables.importance_tables(folds, seed)
+    is_tabular = any(isinstance(m, WhiteBox | CustomClassifier) for m in folds[0].model.values())
+    if is_tabular and dataset.config.input == "features":
+        tables |= _importance_tables(folds, seed)
     if dataset.config.by_domain:
-        made["domains"] = tables.domain_table(dataset, folds, tested)
-    return made
+        tables["domains"] = _domain_table(dataset, folds, predictions)
+    return tables
+
+
+def _method_table(folds: list[PaperFold], bootstrap: Bootstrap) -> pd.DataFrame:
+    rows = []
+    for method in folds[0].model:
+        aucs = [fold.model[method].card.details.get("validation_auc", np.nan) for fold in folds]
+        row: dict[str, Any] = {
+            "method": method,
+            "validation_auc": float(np.mean(aucs)),
+            "chosen_in_folds": sum(main_model(fold).card.method == method for fold in folds),
+        }
+        for name, metric in METRICS.items():
+            row |= bootstrap.estimate(metric, f"score_{method}").columns(name)
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _importance_tables(folds: list[PaperFold], seed: int) -> dict[str, pd.DataFrame]:
+    """Return the importance of each feature and group to the best validated model of features.
+
+    The figures are means over the folds, and null where no training paper had the feature.
+    """
+    models = [_best_feature_model(fold) for fold in folds]
+    feature_groups: dict[str, str] = {feature.name: feature.group for feature in FEATURES}
+    feature_groups |= {name: "own" for name in models[0].card.inputs if name not in feature_groups}
+    features = pd.DataFrame(feature_groups.items(), columns=["feature", "group"])
+    by_group = {str(g): list(names) for g, names in features.groupby("group")["feature"]}
+    feature_sets = {name: [name] for name in features["feature"]} | by_group
+    permutation = pd.DataFrame(
+        permutation_importance(model.predict, fold.test, model.card.inputs, feature_sets, seed)
+        for model, fold in zip(models, folds, strict=True)
+    ).mean()
+    forests = (fold.model.get("random_forest") for fold in folds)
+    gini = pd.DataFrame(f.gini_importance() for f in forests if isinstance(f, WhiteBox)).mean()
+    features["permutation"] = features["feature"].map(permutation).astype(float)
+    features["gini"] = features["feature"].map(gini).astype(float)
+    groups = features.groupby("group")["gini"].sum(min_count=1).reset_index()
+    groups.insert(1, "permutation", groups["group"].map(permutation).astype(float))
+    return {
+        name: table.sort_values("permutation", ascending=False, kind="stable", ignore_index=True)
+        for name, table in (("importance", features), ("groups", groups))
+    }
+
+
+def _best_feature_model(fold: PaperFold) -> Predictor:
+    models = [model for model in fold.model.values() if isinstance(model, WhiteBox)]
+    return max(models, key=lambda m: m.card.details["validation_auc"], default=main_model(fold))
+
+
+def _truncation_table(fold: PaperFold) -> pd.DataFrame:
+    papers = pd.concat([fold.train.assign(side="train"), fold.test.assign(side="test")])
+    papers["tokens_cut"] = main_model(fold).count_truncated_tokens(papers)
+    truncated = papers[papers["tokens_cut"] > 0].reset_index(drop=True)
+    return truncated[["paper_id", "side", "label", "tokens_cut"]]
+
+
+def _venue_table(predictions: pd.DataFrame, rates: pd.DataFrame, seed: int) -> pd.DataFrame:
+    rows = []
+    for venue, frame in predictions.groupby("venue"):
+        row = {"venue": venue, "n": len(frame), "accepted": int(frame["label"].sum())}
+        if frame["label"].nunique() == 2:
+            row |= Bootstrap(Predictions(frame), seed).estimate(auc).columns("auc")
+        rows.append(row)
+    table = pd.DataFrame(rows, columns=["venue", "n", "accepted", "auc", "auc_low", "auc_high"])
+    return table.join(rates, on="venue")
+
+
+def _domain_table(
+    dataset: PaperDataset, folds: list[PaperFold], predictions: pd.DataFrame
+) -> pd.DataFrame:
+    """Return the metrics of a model fitted in each domain, beside the pooled model's AUC there."""
+    config, rows = dataset.config, []
+    can_refit = config.trains and main_model(folds[0]).can_refit
+    for domain, papers in dataset.rows.groupby("domain"):
+        train, test = papers[~config.is_test(papers)], predictions[predictions["domain"] == domain]
+        row = {"domain": domain, "n_train": len(train), "n_test": len(test)}
+        splits = [test, train] if can_refit else [test]
+        fewest = min(int((split["label"] == label).sum()) for split in splits for label in (0, 1))
+        if fewest < MIN_PER_CLASS_IN_DOMAIN:
+            row["note"] = (
+                f"Too small to measure: it has {fewest} of one class on one side, and needs "
+                f"{MIN_PER_CLASS_IN_DOMAIN}."
+            )
+        elif can_refit:
+            refits = run_folds(papers, config, dataset.fits[:1], f"Fitting models for {domain}")
+            row |= _domain_metrics(refits, prediction_table(refits), test, config.seed)
+        else:
+            row |= _domain_metrics(folds, test, test, config.seed)
+        rows.append(row)
+    total = {"domain": _ALL_DOMAINS, "n_train": int((~config.is_test(dataset.rows)).sum())}
+    total |= _domain_metrics(folds, predictions, predictions, config.seed)
+    return pd.DataFrame([*rows, total], columns=[*total, "note"])
+
+
+def _domain_metrics(
+    folds: list[PaperFold], predictions: pd.DataFrame, pooled: pd.DataFrame, seed: int
+) -> dict[str, Any]:
+    method = pd.Series([main_model(fold).card.method for fold in folds]).mode()[0]
+    row = {"n_test": len(predictions), "method": method}
+    bootstrap = Bootstrap(Predictions(predictions), seed)
+    for name in ("accuracy", "f1", "auc"):
+        estimate = bootstrap.estimate(METRICS[name], baseline="majority")
+        row |= estimate.columns(name)
+        row |= {"accuracy_baseline": estimate.baseline} if name == "accuracy" else {}
+    return row | Bootstrap(Predictions(pooled), seed).estimate(auc).columns("pooled_auc")

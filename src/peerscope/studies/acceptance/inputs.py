@@ -1,4 +1,4 @@
-"""Each paper's input as of a phase, whatever its outcome, and the papers that have none."""
+"""Loading what a model reads of each paper (features, text or pictures) as of a phase."""
 
 from collections.abc import Collection, Sequence
 
@@ -16,137 +16,127 @@ from peerscope.features.sketches import sketch
 from peerscope.features.table import FeatureStore, mixes_cut_and_whole, without_appendix
 from peerscope.features.text_cues import find_cues
 from peerscope.models.specs import TEXTS, embedding_column
-from peerscope.studies.dataset import drop_papers
+from peerscope.studies.dataset import Remaining, drop_papers
 
-LACKING = {
+MISSING_INPUT_REASONS = {
     FIGURES: "no PDF, or no figure found in it",
     PAGES: "no PDF, or no abstract on its first page",
     **dict.fromkeys(EXCERPTS, "no text"),
 }
 _PAPER = ["venue", "paper_id"]
-_TELLING_TITLE = 20
+_MIN_IDENTIFYING_TITLE = 20
 """A shorter heading at the top of a file, such as "Highlights", names no particular paper."""
 
 
 class Inputs:
-    """An abstract is the recorded one, in a venue that has at least as many of those as files.
+    """`Inputs` loads the model inputs of some venues' papers, whatever their outcome.
 
-    Elsewhere it is read from the file, like the features and the body.
+    Abstracts come from the record if it has one for at least as many of a venue's papers as have a
+    file. Otherwise they are read from the files, like the features and the body.
     """
 
     def __init__(
-        self, corpus: Corpus, kind: str, venues: Sequence[str], source: str | None
+        self, corpus: Corpus, name: str, venues: Sequence[str], source: str | None
     ) -> None:
-        self._corpus, self._kind, self._source = corpus, kind, source
+        self._corpus, self._input_name, self._source = corpus, name, source
         self.venues = corpus.view(LATEST, venues, source).venues
-        self._versions = pd.DataFrame(columns=[*_PAPER, "abstract", "source"])
-        self._recorded: list[str] = []
+        self._record_venues: list[str] = []
         self.ignores_appendices = False
-        """It says whether `load` measured whole papers as if they too were cut."""
-        if kind == "abstract":
-            self._versions, files = (
-                self._of_source(corpus.visible(name, venues, [*_PAPER, "source", *more]).dropna())
-                for name, more in (("paper_versions", ["abstract"]), ("files", []))
-            )
-            abstracts, filed = (
-                t.groupby("venue")["paper_id"].nunique() for t in (self._versions, files)
-            )
-            self._recorded = [str(v) for v, n in abstracts.items() if n >= filed.get(v, 0)]
-        self._filed = [venue for venue in self.venues if venue not in self._recorded]
+        """It says whether `load` left out all appendices, because some papers lack theirs."""
+        if name == "abstract":
+            self._versions = self._source_rows("paper_versions", venues, "abstract")
+            n_abstracts = self._versions.groupby("venue")["paper_id"].nunique()
+            n_files = self._source_rows("files", venues).groupby("venue")["paper_id"].nunique()
+            self._record_venues = [str(v) for v, n in n_abstracts.items() if n >= n_files.get(v, 0)]
+        self._file_venues = [venue for venue in self.venues if venue not in self._record_venues]
 
-    def having(self, phase: str) -> pd.DataFrame:
-        """The venue, id and outcome of each paper that has the input by then."""
-        recorded, filed = (
-            self._corpus.view(phase, v, self._source) for v in (self._recorded, self._filed)
-        )
-        having = [recorded.papers.dropna(subset="abstract")[_PAPER], filed.documents[_PAPER]]
-        return pd.concat(having).merge(self._corpus.view(phase, self.venues).outcomes)
+    def available(self, phase: str) -> pd.DataFrame:
+        """Return the venue, id and outcome of each paper that has the input by this phase."""
+        recorded = self._corpus.view(phase, self._record_venues, self._source).papers
+        documents = self._corpus.view(phase, self._file_venues, self._source).documents
+        papers = pd.concat([recorded.dropna(subset="abstract")[_PAPER], documents[_PAPER]])
+        return papers.merge(self._corpus.view(phase, self.venues).outcomes)
 
-    def load(self, phase: str, columns: Collection[str]) -> tuple[pd.DataFrame, Dropped]:
-        """A row for each paper, with the outcome, `keys`, `sketch`, `cues`, and these columns."""
-        frames: list[pd.DataFrame] = []
-        dropped = Dropped()
-        for venues, read in ((self._recorded, self._abstracts), (self._filed, self._documents)):
-            if venues:
-                frame, left = read(phase, columns)
-                frames, dropped = [*frames, frame], dropped + left
-        papers = pd.concat(frames, ignore_index=True).sort_values(_PAPER, ignore_index=True)
-        if self._kind == "abstract":
+    def load(self, phase: str, columns: Collection[str]) -> Remaining:
+        """Return a row for each paper, with its outcome, `keys`, `sketch`, `cues` and `columns`."""
+        parts = [self._load_abstracts(phase)] if self._record_venues else []
+        if self._file_venues:
+            parts.append(self._load_documents(phase, columns))
+        papers = pd.concat([rows for rows, _ in parts]).sort_values(_PAPER, ignore_index=True)
+        dropped = sum((dropped for _, dropped in parts), Dropped())
+        if self._input_name == "abstract":
             papers, dropped = drop_papers(papers, papers["abstract"].isna(), "no abstract", dropped)
             papers["word_count"] = [len(text.split()) for text in papers["abstract"]]
             papers["sketch"] = papers["abstract"].map(sketch)
-            own = papers["abstract"].map(find_cues)
-            papers["cues"] = [a | b for a, b in zip(papers["cues"], own, strict=True)]
+            text_cues = papers["abstract"].map(find_cues)
+            papers["cues"] = [a | b for a, b in zip(papers["cues"], text_cues, strict=True)]
         else:
             papers["word_count"] = papers["total_words"]
-        papers = papers.merge(self._mean_ratings(), how="left")
-        papers["keys"] = [_keys(paper) for paper in papers.to_dict("records")]
+        ratings = self._corpus.view(LATEST, self.venues).review_ratings
+        means = ratings.groupby(_PAPER)[["rating_first", "rating_final"]].mean()
+        papers = papers.merge(means.add_prefix("mean_").reset_index(), how="left")
+        papers["keys"] = [_identity_keys(paper) for paper in papers.to_dict("records")]
         return papers, dropped
 
-    def read(
+    def add_excerpts(
         self, papers: pd.DataFrame, columns: Collection[str], dropped: Dropped
-    ) -> tuple[pd.DataFrame, Dropped]:
-        """Add the excerpts and pictures among `columns`, and leave out papers that have none."""
+    ) -> Remaining:
+        """Add the excerpts and pictures that `columns` names, and drop papers that lack one."""
         store = ExcerptStore(self._corpus)
         for name in (name for name in (*PICTURES, *EXCERPTS) if name in columns):
             papers = papers.reset_index(drop=True)
             if name in PICTURES:
-                found = pd.Series(store.pictures(papers, name), dtype=object)
+                papers[name] = pd.Series(store.pictures(papers, name), dtype=object)
             else:
-                found = pd.Series(store.excerpts(papers["sha256"], name), dtype=object)
-            papers = papers.assign(**{name: found})
-            papers, dropped = drop_papers(papers, found.map(len) == 0, LACKING[name], dropped)
+                papers[name] = pd.Series(store.excerpts(papers["sha256"], name), dtype=object)
+            is_missing = papers[name].map(len) == 0
+            papers, dropped = drop_papers(papers, is_missing, MISSING_INPUT_REASONS[name], dropped)
         return papers, dropped
 
-    def embed(self, papers: pd.DataFrame, columns: Collection[str]) -> pd.DataFrame:
-        """Add the embeddings among `columns`. They are slow, so this comes after any drops."""
+    def add_embeddings(self, papers: pd.DataFrame, columns: Collection[str]) -> pd.DataFrame:
+        """Add the embeddings that `columns` names. They are slow, so call this after any drops."""
         for text in TEXTS:
             if embedding_column(text) in columns:
                 vectors = Embedder(self._corpus.workspace).embed(list(papers[text]))
                 papers = papers.assign(**{embedding_column(text): pd.Series(vectors, papers.index)})
         return papers
 
-    def _mean_ratings(self) -> pd.DataFrame:
-        ratings = self._corpus.view(LATEST, self.venues).review_ratings
-        means = ratings.groupby(_PAPER)[["rating_first", "rating_final"]].mean()
-        return means.add_prefix("mean_").reset_index()
-
-    def _abstracts(self, phase: str, columns: Collection[str]) -> tuple[pd.DataFrame, Dropped]:
-        view = self._corpus.view(phase, self._recorded, self._source)
+    def _load_abstracts(self, phase: str) -> Remaining:
+        view = self._corpus.view(phase, self._record_venues, self._source)
         papers = view.papers[[*_PAPER, "title", "abstract", "phase", "phase_basis"]]
         sources = self._versions.drop_duplicates([*_PAPER, "abstract"])
         papers = papers.merge(sources, how="left").merge(view.outcomes)
-        domains = (
-            papers["title"].fillna("").map(Domains.for_workspace(self._corpus.workspace).assign)
-        )
+        assign_domain = Domains.for_workspace(self._corpus.workspace).assign
+        domains = papers["title"].fillna("").map(assign_domain)
         no_cues = pd.Series([frozenset()] * len(papers), dtype=object)
         return papers.assign(domain=domains, format="record", cues=no_cues), view.dropped("papers")
 
-    def _documents(self, phase: str, columns: Collection[str]) -> tuple[pd.DataFrame, Dropped]:
-        view, store = (
-            self._corpus.view(phase, self._filed, self._source),
-            FeatureStore(self._corpus),
-        )
+    def _load_documents(self, phase: str, columns: Collection[str]) -> Remaining:
+        view = self._corpus.view(phase, self._file_venues, self._source)
+        store = FeatureStore(self._corpus)
         papers = store.features(view.documents)
         papers = papers.merge(view.documents[[*_PAPER, "title", "cut_after_references"]])
         self.ignores_appendices = mixes_cut_and_whole(papers)
         if self.ignores_appendices:
             papers = without_appendix(papers)
         papers = papers.join(store.extra_features(papers["sha256"]))
-        if wanted := [text for text in TEXTS if text in columns or text == self._kind]:
-            papers = papers.join(store.texts(papers["sha256"])[wanted])
+        if texts := [text for text in TEXTS if text in columns or text == self._input_name]:
+            papers = papers.join(store.texts(papers["sha256"])[texts])
         return papers.drop(columns="version").merge(view.outcomes), view.dropped("documents")
 
-    def _of_source(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table[table["source"] == self._source] if self._source else table
+    def _source_rows(self, table: str, venues: Sequence[str], *columns: str) -> pd.DataFrame:
+        rows = self._corpus.visible(table, venues, [*_PAPER, "source", *columns]).dropna()
+        return rows[rows["source"] == self._source] if self._source else rows
 
 
-def _keys(paper: dict[object, object]) -> tuple[str, ...]:
-    """What two submissions of one work may share: the id, the very file, or the title."""
-    listed, printed, file = (
+def _identity_keys(paper: dict[object, object]) -> tuple[str, ...]:
+    """Return what two submissions of one work may share: the id, the file's hash and the titles."""
+    listed, printed, sha256 = (
         value if isinstance(value := paper.get(name), str) else ""
         for name in ("final_title", "title", "sha256")
     )
-    titles = [listed] * bool(normalise_title(listed))
-    titles += [printed] * (len(normalise_title(printed)) >= _TELLING_TITLE)
-    return (str(paper["paper_id"]), *filter(None, [file]), *sorted(set(map(title_key, titles))))
+    titles = [listed] if normalise_title(listed) else []
+    if len(normalise_title(printed)) >= _MIN_IDENTIFYING_TITLE:
+        titles.append(printed)
+    title_keys = sorted(set(map(title_key, titles)))
+    return (str(paper["paper_id"]), *([sha256] if sha256 else []), *title_keys)

@@ -1,4 +1,4 @@
-"""The acceptance study with a neural model, stage by stage."""
+"""Running a recipe stage by stage: train a neural model, then predict, evaluate and audit."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -12,16 +12,24 @@ from peerscope.models.neural import require_training
 from peerscope.models.neural.predictor import NeuralModel
 from peerscope.models.neural.weights import RANDOM_PREFIX
 from peerscope.studies.acceptance.dataset import prepare
-from peerscope.studies.acceptance.evaluate import audited, measured
+from peerscope.studies.acceptance.evaluate import add_audit, build_result
 from peerscope.studies.acceptance.folds import PaperFold, main_model, paper_splits, training_hashes
 from peerscope.studies.acceptance.recipes.recipe import Recipe
 from peerscope.studies.result import StudyResult
 
-TINY = "A tiny random model proves a code path, never a finding."
+TINY_MODEL_NOTE = "A tiny random model proves a code path, never a finding."
 
 
 def train_recipe(corpus: Corpus, recipe: Recipe) -> StudyResult:
-    """Run a recipe without Prefect or MLflow. The ranks are still processes of their own."""
+    """Run a recipe without Prefect or MLflow, and return its result. Ranks are still subprocesses.
+
+    Args:
+        corpus: The workspace whose papers the model is trained and tested on.
+        recipe: The model and its training settings, from `load_recipe`.
+
+    Example:
+        >>> train_recipe(corpus, load_recipe("tiny")).metrics["auc"]
+    """
     run = RecipeRun(corpus, recipe)
     for stage in run.training_plan.stages:
         run.training_plan.train(stage)
@@ -32,28 +40,27 @@ def train_recipe(corpus: Corpus, recipe: Recipe) -> StudyResult:
 
 
 class RecipeRun:
-    """Making one builds the data. The test side reaches the model only in `predict`."""
+    """A `RecipeRun` builds its data when it is created. Only `predict` reads the test set."""
 
     result: StudyResult
-    """Set by `evaluate`, which follows `predict`, and completed by `audit`."""
+    """It is set by `evaluate`, which follows `predict`, and completed by `audit`."""
 
     def __init__(
-        self, corpus: Corpus, recipe: Recipe, among: Sequence[str] | None = None, dry: bool = False
+        self, corpus: Corpus, recipe: Recipe, venues: Sequence[str] | None = None, dry: bool = False
     ) -> None:
         require_training("A recipe")
         from peerscope.models.neural.plan import TrainingPlan
 
-        self.dataset = prepare(corpus, recipe.dataset_config(), among)
+        self.dataset = prepare(corpus, recipe.dataset_config(), venues)
         config, papers = self.dataset.config, self.dataset.rows
         resolved = config.model_dump(mode="json", include={"train", "test", "phase"})
-        self.recipe = recipe.with_overrides(
-            {f"data.{key}": value for key, value in resolved.items()}
-        )
+        overrides = {f"data.{key}": value for key, value in resolved.items()}
+        self.recipe = recipe.with_overrides(overrides)
         self.train, self.test = (papers.iloc[rows] for rows in paper_splits(papers, config)[0])
-        for side, own in (("training", self.train), ("test", self.test)):
-            if own["label"].nunique() < 2:
+        for name, split in (("train", self.train), ("test", self.test)):
+            if split["label"].nunique() < 2:
                 raise NotEnoughDataError(
-                    f"The {side} side has {len(own):,} of the {len(papers):,} papers, all of one "
+                    f"The {name} set has {len(split):,} of the {len(papers):,} papers, all of one "
                     "class. Add papers, or change data.sample or data.folds."
                 )
         self.training_plan = TrainingPlan(
@@ -61,46 +68,43 @@ class RecipeRun:
         )
 
     def predict(self) -> None:
-        training_plan = self.training_plan
-        scores = training_plan.predict(training_plan.examples(self.test))
-        model = NeuralModel.from_plan(training_plan, self.train)
-        met = self.train if "finetune" in training_plan.stages else training_plan.pretrained_on
-        marks = {k: (*getattr(model.card, k), *own) for k, own in training_hashes(met).items()}
-        model.card = self.dataset.provenance.marked(model.card).model_copy(update=marks)
+        """Score the test set, and record on the model's card which papers it was trained on."""
+        plan = self.training_plan
+        scores = plan.predict(plan.examples(self.test))
+        model = NeuralModel.from_plan(plan, self.train)
+        hashes = training_hashes(self.train if "finetune" in plan.stages else plan.pretrained_on)
+        update = {field: (*getattr(model.card, field), *new) for field, new in hashes.items()}
+        model.card = self.dataset.provenance.flag_card(model.card).model_copy(update=update)
         method = model.card.method
         self._fold: PaperFold = Fold(0, self.train, self.test, {method: model}, {method: scores})
 
     def evaluate(self) -> None:
-        result, recipe = measured(self.dataset, [self._fold], main_model(self._fold)), self.recipe
+        result = build_result(self.dataset, [self._fold], main_model(self._fold))
         steps = {
-            f"{stage}_steps": pd.read_json(
-                training_stage.job.metrics, lines=True, convert_dates=False
-            )
-            for stage, training_stage in self.training_plan.stages.items()
+            f"{name}_steps": pd.read_json(stage.job.metrics, lines=True, convert_dates=False)
+            for name, stage in self.training_plan.stages.items()
         }
-        notes = [TINY] * recipe.model.startswith(RANDOM_PREFIX)
+        notes = [TINY_MODEL_NOTE] if self.recipe.model.startswith(RANDOM_PREFIX) else []
         if "finetune" not in self.training_plan.stages:
             notes.append("The model has seen no decision, not even those of the training side.")
         config = self.dataset.config.model_dump(mode="json", exclude={"reads"})
         self.result = replace(
             result,
-            config=config | {"model": recipe.model, "recipe": self.settings()},
-            command=recipe.command(),
+            config=config | {"model": self.recipe.model, "recipe": self.settings()},
+            command=self.recipe.command(),
             tables=result.tables | steps,
             notes=(*notes, *result.notes),
         )
 
     def audit(self) -> None:
-        self.result = audited(self.result, self.dataset, [self._fold])
+        self.result = add_audit(self.result, self.dataset, [self._fold])
 
     def plan(self) -> dict[str, object]:
-        """What training will cost."""
+        """Return an estimate of the tokens, steps and memory that training will take."""
         from peerscope.models.neural.memory import estimate_cost
 
-        costs = [
-            estimate_cost(self.training_plan, training_stage)
-            for training_stage in self.training_plan.stages.values()
-        ]
+        plan = self.training_plan
+        costs = [estimate_cost(plan, stage) for stage in plan.stages.values()]
         return {
             "recipe": self.settings(),
             "synthetic": self.dataset.provenance.synthetic,
@@ -114,10 +118,8 @@ class RecipeRun:
         }
 
     def settings(self) -> dict[str, object]:
-        """The recipe with every default resolved."""
-        resolved = {
-            "precision": self.training_plan.settings.precision,
-            "launch": self.training_plan.launch,
-        }
+        """Return the recipe as JSON values, with every default resolved."""
+        plan = self.training_plan
+        resolved = {"precision": plan.settings.precision, "launch": plan.launch}
         recipe = self.recipe.model_copy(update=resolved)
         return recipe.model_dump(mode="json", exclude={"origin", "changes", "classes"})

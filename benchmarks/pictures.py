@@ -1,4 +1,4 @@
-"""The docs' pictures: a report's findings, and both UIs on a new demo.
+"""Take the docs' screenshots: a report's findings, and both UIs on a new demo.
 
 python benchmarks/pictures.py REPORT.html FOLDER
 """
@@ -22,39 +22,39 @@ from measure import PEERSCOPE
 
 _WIDTH, _MARGIN = 1000, 14
 _MODELS = ("logistic_regression", "random_forest")
-_PATIENCE_MS = 120_000
+_TIMEOUT_MS = 120_000
 _ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 _NO_ASSISTANT = "localStorage['mlflow.assistant.fab.autoOpenedOnFirstLoad_v1'] = true"
 
 
-def findings(browser: Browser, report: Path) -> Image.Image:
+def capture_findings(browser: Browser, report: Path) -> Image.Image:
     page = browser.new_page(viewport={"width": _WIDTH, "height": 800})
     page.goto(report.resolve().as_uri())
-    top, bottom = page.locator("h2").evaluate_all("all => all.map(own => own.offsetTop)")[:2]
+    top, bottom = page.locator("h2").evaluate_all("all => all.map(h => h.offsetTop)")[:2]
     shot = Image.open(io.BytesIO(page.screenshot(full_page=True)))
     return shot.crop((0, top - _MARGIN, _WIDTH, bottom - _MARGIN))
 
 
-def retraining_form(browser: Browser, prefect: str, login: str) -> Image.Image:
+def capture_retraining(browser: Browser, prefect: str, login: str) -> Image.Image:
     page = browser.new_page(viewport={"width": 1200, "height": 845})
-    page.set_default_timeout(_PATIENCE_MS)
+    page.set_default_timeout(_TIMEOUT_MS)
     page.goto(prefect)
     page.locator("input[type=password]").fill(login)
     page.keyboard.press("Enter")
     page.get_by_text("Deployments").first.wait_for()
     address = f"{prefect}/api/deployments/name/peerscope-retrain/retrain"
-    found = requests.get(address, auth=tuple(login.split(":")), timeout=60).json()
-    page.goto(f"{prefect}/deployments/deployment/{found['id']}/run")
+    deployment = requests.get(address, auth=tuple(login.split(":")), timeout=60).json()
+    page.goto(f"{prefect}/deployments/deployment/{deployment['id']}/run")
     page.get_by_text("Whose model to train.").wait_for()
     for banner in page.get_by_role("button", name="Dismiss").all():
         banner.click()
     return Image.open(io.BytesIO(page.screenshot()))
 
 
-def comparison(browser: Browser, mlflow: str, login: str, runs: list[str]) -> Image.Image:
+def capture_comparison(browser: Browser, mlflow: str, login: str, runs: list[str]) -> Image.Image:
     account = dict(zip(("username", "password"), login.split(":"), strict=True))
     page = browser.new_page(viewport={"width": 1200, "height": 790}, http_credentials=account)
-    page.set_default_timeout(_PATIENCE_MS)
+    page.set_default_timeout(_TIMEOUT_MS)
     page.add_init_script(_NO_ASSISTANT)
     run = page.request.get(f"{mlflow}/api/2.0/mlflow/runs/get?run_id={runs[0]}").json()["run"]
     experiments = json.dumps([run["info"]["experiment_id"]])
@@ -70,16 +70,16 @@ def comparison(browser: Browser, mlflow: str, login: str, runs: list[str]) -> Im
 
 @contextmanager
 def demo_with_candidates() -> Iterator[tuple[dict[str, str], list[str]]]:
-    """Yields the addresses of `up`, and the runs. It has no account, so it crawls nothing."""
-    own = ("OPENREVIEW_", "PREFECT_", "MLFLOW_", "PEERSCOPE_")
-    env = {name: value for name, value in os.environ.items() if not name.startswith(own)}
+    """Yield the addresses of `up` and two run ids. It has no account, so it crawls nothing."""
+    prefixes = ("OPENREVIEW_", "PREFECT_", "MLFLOW_", "PEERSCOPE_")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
     with tempfile.TemporaryDirectory() as folder:
         env["PEERSCOPE_WORKSPACE"] = folder
         subprocess.run([PEERSCOPE, "run", "--demo"], env=env, check=True)
         refit = [PEERSCOPE, "models", "refit", "acceptance", "--json", "--model"]
         printed = [subprocess.check_output([*refit, model], env=env) for model in _MODELS]
-        words = [PEERSCOPE, "up", "--prefect-port", "0", "--mlflow-port", "0", "--json"]
-        with subprocess.Popen(words, env=env, stdout=subprocess.PIPE) as up:
+        command = [PEERSCOPE, "up", "--prefect-port", "0", "--mlflow-port", "0", "--json"]
+        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as up:
             try:
                 yield json.loads(up.stdout.readline()), [json.loads(p)["run_id"] for p in printed]
             finally:
@@ -96,8 +96,10 @@ if __name__ == "__main__":
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=[_ONLY_LOOPBACK]
         )
-        save(findings(browser, report), folder / "report.png")
+        save(capture_findings(browser, report), folder / "report.png")
         with demo_with_candidates() as (servers, runs):
             login = Path(servers["login_file"]).read_text().strip()
-            save(retraining_form(browser, servers["prefect"], login), folder / "retrain.png")
-            save(comparison(browser, servers["mlflow"], login, runs), folder / "compare.png")
+            save(capture_retraining(browser, servers["prefect"], login), folder / "retrain.png")
+            save(
+                capture_comparison(browser, servers["mlflow"], login, runs), folder / "compare.png"
+            )

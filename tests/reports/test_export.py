@@ -27,8 +27,8 @@ def export(corpus, tmp_path):
         *(submission("gone"), review("r2", "gone", 2, text="Hopeless.")),
         note("w", "gone", "Withdraw", DISCUSSED, {"withdrawal confirmation": "Yes"}),
     ]
-    said = {"name": "<b>ours</b>", "origin": "a | lab", "licence": "CC BY 4.0"}
-    corpus.import_paths(write_notes(tmp_path / "n.jsonl", *notes), **said)
+    source = {"name": "<b>ours</b>", "origin": "a | lab", "licence": "CC BY 4.0"}
+    corpus.import_paths(write_notes(tmp_path / "n.jsonl", *notes), **source)
     for paper in ("kept", "gone"):
         corpus.import_paths(write(tmp_path / f"{paper}.md", markdown(paper)), venue="iclr2021")
 
@@ -45,9 +45,9 @@ def test_full_texts_and_withdrawn_papers_come_only_when_asked(export, tmp_path):
     texts = pd.read_parquet(out / "texts.parquet")
     assert sorted(texts["paper_id"]) == ["gone", "kept"] and "The method works" in texts["text"][0]
     assert "belong to their authors" in (out / "README.md").read_text()
-    own = write(out / "notes.txt", "Mine.")
+    user_file = write(out / "notes.txt", "Mine.")
     assert json.loads(export().stdout)["withdrawn"] == 1
-    assert not list(out.glob("*.parquet")) and own.exists()
+    assert not list(out.glob("*.parquet")) and user_file.exists()
     everything = "".join(path.read_text() for path in out.glob("*.csv"))
     assert "kept" in everything
     assert not any(word in everything for word in ("gone", "Hopeless", "The method works"))
@@ -59,14 +59,14 @@ def test_the_card_credits_each_source_and_counts_each_file(export, tmp_path):
     assert r"| \<b\>ours\</b\> | iclr2021 | a \| lab | CC BY 4.0 |" in card
     assert "| `reviews.csv` | 1 |" in card and "end of the phase `review`" in card
     listed = json.loads((tmp_path / "out/datapackage.json").read_text())["resources"]
-    assert {str(tmp_path / "out" / own["path"]): own["rows"] for own in listed} == files
+    assert {str(tmp_path / "out" / file["path"]): file["rows"] for file in listed} == files
 
 
 @pytest.mark.parametrize("name", ["README.md", "reviews.csv"])
 def test_an_export_overwrites_nobodys_file(export, tmp_path, name):
-    own = write(tmp_path / "out" / name, "Mine.")
-    assert f"a {name} of its own" in export(status=2).stderr and own.read_text() == "Mine."
-    assert list(own.parent.iterdir()) == [own]
+    user_file = write(tmp_path / "out" / name, "Mine.")
+    assert f"a {name} of its own" in export(status=2).stderr and user_file.read_text() == "Mine."
+    assert list(user_file.parent.iterdir()) == [user_file]
 
 
 @pytest.mark.parametrize("flags", [(), ("--phase", "review"), ("--phase", "latest")])
@@ -82,16 +82,16 @@ def test_nothing_tells_of_what_was_never_public(corpus, tmp_path, flags):
     ]
     tables = []
     for name, notes in (("anyone", public), ("chair", public + private)):
-        own = Corpus(tmp_path / name)
-        own.import_paths(write_notes(tmp_path / "n.jsonl", *notes))
-        peerscope("export", "--withdrawn", *flags, "-w", own.workspace.root)
-        tables.append({f.name: f.read_text() for f in own.workspace.exports.glob("*/*.csv")})
+        imported = Corpus(tmp_path / name)
+        imported.import_paths(write_notes(tmp_path / "n.jsonl", *notes))
+        peerscope("export", "--withdrawn", *flags, "-w", imported.workspace.root)
+        tables.append({f.name: f.read_text() for f in imported.workspace.exports.glob("*/*.csv")})
     assert tables[0] == tables[1] and "The paper a" in tables[1]["papers.csv"]
-    assert own.table("earlier_reviews")["visibility"].tolist() == ["private"]
-    assert own.table("reviews")["visibility"].tolist() == ["public"]
+    assert imported.table("earlier_reviews")["visibility"].tolist() == ["private"]
+    assert imported.table("reviews")["visibility"].tolist() == ["public"]
 
 
-def test_no_text_comes_alive_in_any_format(tmp_path):
+def test_no_text_is_executable_in_any_format(tmp_path):
     table = pd.DataFrame(
         {
             "paper_id": ["-a1", "=1+1"],

@@ -18,7 +18,7 @@ from helpers import (
     write_notes,
 )
 from peerscope import Corpus
-from peerscope.reports.export import Wanted, export
+from peerscope.reports.export import ExportOptions, export
 
 FIELDS = {
     "summary": "- It lists, and a spreadsheet would run that.",
@@ -80,40 +80,40 @@ def public_tables(corpus):
 
 @pytest.mark.parametrize("file_format", ["csv", "parquet"])
 def test_an_export_gives_the_same_tables_again(filled, tmp_path, file_format):
-    export(filled, tmp_path / "out", Wanted(file_format, withdrawn=True))
-    result = (again := Corpus(tmp_path / "again")).import_paths(tmp_path / "out")
+    export(filled, tmp_path / "out", ExportOptions(file_format, withdrawn=True))
+    result = (reimported := Corpus(tmp_path / "again")).import_paths(tmp_path / "out")
     assert result.problems == result.remarks == []
-    assert_same_tables(public_tables(filled), public_tables(again))
-    assert len(again.table("reviews")) == 2
+    assert_same_tables(public_tables(filled), public_tables(reimported))
+    assert len(reimported.table("reviews")) == 2
 
 
 def test_an_export_of_one_phase_gives_that_phase(filled, tmp_path):
-    export(filled, tmp_path / "out", Wanted("csv", phase="review"))
-    again = Corpus(tmp_path / "again")
-    assert again.import_paths(tmp_path / "out").problems == []
-    view = again.view("review", "iclr2021")
+    export(filled, tmp_path / "out", ExportOptions("csv", phase="review"))
+    reimported = Corpus(tmp_path / "again")
+    assert reimported.import_paths(tmp_path / "out").problems == []
+    view = reimported.view("review", "iclr2021")
     assert column(view.reviews, "review_id", "rating") == {"r1": 4, "r2": 6}
     assert column(view.papers, "paper_id", "title")["-a"] == "The paper -a"
-    assert column(again.table("papers"), "paper_id", "tier")["-a"] == "oral"
+    assert column(reimported.table("papers"), "paper_id", "tier")["-a"] == "oral"
 
 
 @pytest.mark.parametrize("part", ["", "reviews.csv"])
 def test_private_notes_come_back_private(filled, tmp_path, part):
     peerscope("export", tmp_path / "out", "--include-private", "-w", filled.workspace.root)
-    (again := Corpus(tmp_path / "again")).import_paths(tmp_path / "out" / part)
+    (reimported := Corpus(tmp_path / "again")).import_paths(tmp_path / "out" / part)
     for name in ("visibility", "rating", "summary"):
-        assert column(again.table("reviews"), "review_id", name) == column(
+        assert column(reimported.table("reviews"), "review_id", name) == column(
             filled.table("reviews"), "review_id", name
         )
-    assert column(again.table("reviews"), "review_id", "visibility")["shut"] == "private"
+    assert column(reimported.table("reviews"), "review_id", "visibility")["shut"] == "private"
 
 
 def test_what_an_export_cannot_give_back_is_named(filled, tmp_path):
     filled.import_paths(write(tmp_path / "b.md", markdown()), venue="iclr2021")
-    export(filled, out := tmp_path / "out", Wanted("csv"))
+    export(filled, out := tmp_path / "out", ExportOptions("csv"))
     write(out / "comments.csv", "venue;paper_id\niclr2021;b")
     (problem,) = Corpus(tmp_path / "again").import_paths(out).problems
     assert "comments.csv is not as `peerscope export` wrote it" in problem.message
-    export(filled, out, Wanted("csv"))
+    export(filled, out, ExportOptions("csv"))
     (remark,) = Corpus(tmp_path / "third").import_paths(out).remarks
     assert "no papers' files" in remark

@@ -46,12 +46,12 @@ def test_each_finding_has_its_interval_and_verdict_before_all_else(studied):
     page = write_report(corpus).read_text()
     opening = page[page.index("<h2>Findings") : page.index("<h2>The corpus")]
     for study, metric in zip(results, ("auc", "score_accuracy", "rise_auc"), strict=True):
-        own = results[study].metrics[metric]
-        assert f"{own.value:.1%} ({own.low:.1%} to {own.high:.1%})" in opening
+        estimate = results[study].metrics[metric]
+        assert f"{estimate.value:.1%} ({estimate.low:.1%} to {estimate.high:.1%})" in opening
         assert f"audit: {results[study].audit.verdict}" in opening
     leaking = replace(results["reviews"], audit=Audit((Finding("phase", Verdict.LEAKS, "Late."),)))
-    assert wording.verdict(leaking).startswith("The inputs give the outcome away")
-    assert "found nothing" in wording.verdict(results["acceptance"])
+    assert wording.describe_verdict(leaking).startswith("The inputs give the outcome away")
+    assert "found nothing" in wording.describe_verdict(results["acceptance"])
 
 
 def test_the_published_figures_stand_beside_ours(studied):
@@ -99,8 +99,8 @@ def test_in_a_browser_it_fits_the_screen_asks_for_nothing_and_runs_nothing(studi
         for kind in ("dialog", "console", "pageerror"):
             page.on(kind, lambda event: events.append(str(event)))
         page.goto(address)
-        page.evaluate("document.querySelectorAll('details').forEach(own => own.open = true)")
-        widths = page.evaluate("[...document.images].map(own => own.naturalWidth)")
+        page.evaluate("document.querySelectorAll('details').forEach(e => e.open = true)")
+        widths = page.evaluate("[...document.images].map(e => e.naturalWidth)")
         assert len(widths) > 20 and min(widths) > 0
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert MARKUP in page.inner_text("body") and page.locator("script").count() == 0

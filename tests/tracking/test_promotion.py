@@ -27,8 +27,7 @@ from peerscope.studies.acceptance import evaluate as acceptance
 from peerscope.studies.promotion import Candidate, candidate_config, judge, needed_gain
 from peerscope.studies.splitting import in_holdout
 from peerscope.tasks.studies import run_study
-from peerscope.tracking.promotion import tries_so_far
-from peerscope.tracking.registry import Version
+from peerscope.tracking.registry import ModelVersion, count_tries
 from peerscope.tracking.runs import Tracker
 from rebuttal_helpers import import_threads
 from stacks.base import free_port, kill_family, until
@@ -42,7 +41,7 @@ def with_papers(folder, years=(2021, 2022)):
     return corpus
 
 
-def entrant(result, folder, version):
+def save_candidate(result, folder, version):
     result.predictor.save(folder := folder / f"model{version}")
     return Candidate(version, folder, "clean", result.data.venues, result.data.phase, False)
 
@@ -58,9 +57,9 @@ def test_only_a_clear_gain_without_a_leak_promotes(tmp_path):
     assert not any(map(in_holdout, result.predictor.card.training_ids))
     assert all(map(in_holdout, result.predictions.frame["paper_id"]))
     assert result.command.count("--holdout") == 1 and len(result.data.venues) == 2
-    good = entrant(result, tmp_path, 1)
+    good = save_candidate(result, tmp_path, 1)
     blind = study_acceptance(corpus, candidate_config("acceptance", "auto", "abstract", None, ""))
-    blind = entrant(blind, tmp_path, 2)
+    blind = save_candidate(blind, tmp_path, 2)
     for candidate, champion, promoted, words in (
         (good, None, True, "over chance"),
         (good, blind, True, "over version 2"),
@@ -70,8 +69,8 @@ def test_only_a_clear_gain_without_a_leak_promotes(tmp_path):
         (replace(good, audit="leaks"), blind, False, "leaks"),
         (replace(good, synthetic=True), blind, False, "synthetic"),
     ):
-        ruling = judge(corpus, "acceptance", candidate, champion)
-        assert ruling.promoted == promoted and words in ruling.reason
+        decision = judge(corpus, "acceptance", candidate, champion)
+        assert decision.promoted == promoted and words in decision.reason
 
 
 def test_of_100_equal_candidates_hardly_ever_is_one_promoted():
@@ -91,46 +90,50 @@ def test_100_equal_candidates_are_judged_on_one_holdout(monkeypatch):
     papers = pd.DataFrame({"venue": "iclr2021", "paper_id": range(400), "label": labels})
     papers = papers.assign(item_id=papers["paper_id"], length=1.0)
     scored = [papers.assign(score=expit(labels + rng.normal(size=400))) for _ in range(100)]
-    monkeypatch.setattr(promotion, "score_holdout", lambda _, study, folder, *more: scored[folder])
+    monkeypatch.setattr(promotion, "score_holdout", lambda _, study, folder, *args: scored[folder])
     corpus = SimpleNamespace(venues=lambda: ["iclr2021"])
-    unlucky = int(np.argsort([plain_auc(labels, one["score"].to_numpy()) for one in scored])[10])
-    entrants = [Candidate(n, n, "clean", ("iclr2021",), "submission", False) for n in range(100)]
-    rulings = [
-        judge(corpus, "acceptance", candidate, entrants[unlucky], number)
-        for number, candidate in enumerate(entrants, 1)
+    weak = int(np.argsort([plain_auc(labels, frame["score"].to_numpy()) for frame in scored])[10])
+    candidates = [Candidate(n, n, "clean", ("iclr2021",), "submission", False) for n in range(100)]
+    decisions = [
+        judge(corpus, "acceptance", candidate, candidates[weak], number)
+        for number, candidate in enumerate(candidates, 1)
     ]
-    assert sum(ruling.metrics["holdout_gain"].low > 0 for ruling in rulings) >= 3
-    assert not any(ruling.promoted for ruling in rulings)
+    assert sum(decision.metrics["holdout_gain"].low > 0 for decision in decisions) >= 3
+    assert not any(decision.promoted for decision in decisions)
 
 
 def test_tries_count_from_the_last_new_cycle_and_survive_a_deletion():
     def version(number, venues, audit="clean"):
-        return Version("m", number, "", False, {"venues": venues, "audit": audit})
+        return ModelVersion("m", number, "", False, {"venues": venues, "audit": audit})
 
     versions = [version(1, "iclr2021"), version(2, "iclr2021"), version(3, "iclr2021,iclr2022")]
-    assert [tries_so_far(versions[:n], [versions[n - 1]]) for n in (1, 2, 3)] == [1, 2, 1]
+    assert [count_tries(versions[:n], [versions[n - 1]]) for n in (1, 2, 3)] == [1, 2, 1]
     versions += [version(4, "iclr2022", "leaks"), version(7, "iclr2021")]
-    assert tries_so_far(versions, [versions[-1], versions[2]]) == 4
+    assert count_tries(versions, [versions[-1], versions[2]]) == 4
 
 
 def test_a_candidate_of_the_review_study_is_masked_and_judged_on_decisions(corpus, tmp_path):
     load_demo(corpus, DemoConfig(years=(2023,), papers_per_year=150))
     result = study_reviews(corpus, candidate_config("reviews", "auto", None, None, ""))
     assert result.audit.verdict != "leaks" and not any(map(in_holdout, result.splits[0].train))
-    found = judge(corpus, "reviews", entrant(result, tmp_path, 1), None).metrics["holdout_auc"]
-    assert found.value == pytest.approx(result.metrics["decision_auc"].value)
+    holdout_auc = judge(corpus, "reviews", save_candidate(result, tmp_path, 1), None).metrics[
+        "holdout_auc"
+    ]
+    assert holdout_auc.value == pytest.approx(result.metrics["decision_auc"].value)
 
 
 def test_drift_is_found_where_it_was_planted():
     rng, venues = np.random.default_rng(0), np.repeat(["iclr2021", "iclr2022"], 1000)
     later = venues == "iclr2022"
-    said = pd.DataFrame({"venue": venues, "paper_id": 0, "item_id": 0, "score": 0.3})
-    said["label"] = (rng.random(2000) < 0.3 + 0.2 * later).astype(int)
-    said = said.assign(moved=rng.normal(size=2000) + later, steady=rng.normal(size=2000), flat=1)
-    shifts = feature_drift(said).set_index("feature")
+    scores = pd.DataFrame({"venue": venues, "paper_id": 0, "item_id": 0, "score": 0.3})
+    scores["label"] = (rng.random(2000) < 0.3 + 0.2 * later).astype(int)
+    scores = scores.assign(
+        moved=rng.normal(size=2000) + later, steady=rng.normal(size=2000), flat=1
+    )
+    shifts = feature_drift(scores).set_index("feature")
     assert shifts["drifted"].to_dict() == {"moved": True, "steady": False}
     assert shifts["shift"]["moved"] == pytest.approx(1, abs=0.15)
-    assert calibration_drift({"champion": said})["drifted"].tolist() == [False, True]
+    assert calibration_drift({"champion": scores})["drifted"].tolist() == [False, True]
 
 
 def test_a_result_that_mlflow_missed_is_logged_later_without_fitting_again(tmp_path, monkeypatch):
@@ -138,7 +141,7 @@ def test_a_result_that_mlflow_missed_is_logged_later_without_fitting_again(tmp_p
     workspace = str(with_papers(tmp_path, [2021]).workspace.root)
     config = candidate_config("acceptance", "svm", None, None, "")
 
-    def down(*given):
+    def down(*args):
         raise ServiceError("MLflow is down.")
 
     with monkeypatch.context() as patch, pytest.raises(PeerscopeError, match="result is kept"):
@@ -152,20 +155,22 @@ def test_a_result_that_mlflow_missed_is_logged_later_without_fitting_again(tmp_p
 def test_assess_triage_and_mlflows_server_use_the_champion(tmp_path):
     corpus = with_papers(tmp_path)
 
-    def said(*words, status=0):
+    def output(*words, status=0):
         done = peerscope(*words, "-w", corpus.workspace.root, status=status)
         return " ".join((done.stdout + done.stderr).split())
 
     draft = write(tmp_path / "draft.md", markdown(sentences=70))
-    assert "no champion yet" in said("assess", draft, "--model", "champion", status=2)
-    shown = said("models", "refit", "acceptance", "--model", "svm", "--train", "iclr2021")
+    assert "no champion yet" in output("assess", draft, "--model", "champion", status=2)
+    shown = output("models", "refit", "acceptance", "--model", "svm", "--train", "iclr2021")
     assert "acceptance/1 is the champion" in shown and "Calibration" in shown
-    assert "champion, models:/peerscope-acceptance/1" in said("assess", draft)
-    assert "champion, models:/peerscope-acceptance/1" in said("triage", "iclr2022")
-    assert "has learnt from iclr2021" in said("triage", "iclr2021", "--model", "champion", status=2)
-    assert "no earlier champion" in said("models", "rollback", "acceptance", status=2)
-    assert "has no version 9" in said("models", "promote", "acceptance", 9, status=2)
-    assert "does not go with" in said("models", "refit", "advise", "--model", "svm", status=2)
+    assert "champion, models:/peerscope-acceptance/1" in output("assess", draft)
+    assert "champion, models:/peerscope-acceptance/1" in output("triage", "iclr2022")
+    assert "has learnt from iclr2021" in output(
+        "triage", "iclr2021", "--model", "champion", status=2
+    )
+    assert "no earlier champion" in output("models", "rollback", "acceptance", status=2)
+    assert "has no version 9" in output("models", "promote", "acceptance", 9, status=2)
+    assert "does not go with" in output("models", "refit", "advise", "--model", "svm", status=2)
 
     port, store = free_port(), f"sqlite:///{corpus.workspace.mlflow}/mlflow.db"
     words = ["models", "serve", "-m", "models:/peerscope-acceptance@champion", "--port", str(port)]
@@ -173,7 +178,9 @@ def test_assess_triage_and_mlflows_server_use_the_champion(tmp_path):
     env["PATH"] = f"{sys.executable.rpartition('/')[0]}:{env['PATH']}"
     server = subprocess.Popen(["mlflow", *words, "--env-manager", "local"], env=env, cwd=tmp_path)
     try:
-        rows = [json.loads(said("features", draft, "--json").partition("}}")[0] + "}}")["features"]]
+        rows = [
+            json.loads(output("features", draft, "--json").partition("}}")[0] + "}}")["features"]
+        ]
         assert set(rows[0]) == set(NAMES)
         address = f"http://127.0.0.1:{port}/invocations"
         reply = until(lambda: [requests.post(address, json={"dataframe_records": rows})], "it", 180)
@@ -186,11 +193,11 @@ def test_assess_triage_and_mlflows_server_use_the_champion(tmp_path):
 @pytest.mark.flow
 def test_advise_uses_the_champion_of_the_rebuttal_study(corpus, tmp_path):
     import_threads(corpus, tmp_path)
-    own = ("-w", corpus.workspace.root, "--json")
-    refit = peerscope("models", "refit", "rebuttals", "--input", "rebuttal", *own)
+    flags = ("-w", corpus.workspace.root, "--json")
+    refit = peerscope("models", "refit", "rebuttals", "--input", "rebuttal", *flags)
     printed = json.loads(refit.stdout)
     assert printed["promotion"]["promoted"]
-    advice = json.loads(peerscope("advise", "p3", *own).stdout)
+    advice = json.loads(peerscope("advise", "p3", *flags).stdout)
     assert "champion" in advice["notes"][0]
     assert advice["model"]["rise"]["n"] == printed["metrics"]["n_train"] < 450
 

@@ -31,15 +31,15 @@ print(json.dumps([os.environ.get(name) for name in names]))
 
 
 def test_the_login_is_private_stable_and_the_workspaces_own(tmp_path):
-    one, other = Workspace(tmp_path / "one"), Workspace(tmp_path / "other")
-    login, file = workspace_login(one), login_file(one)
-    assert len(login.removeprefix("peerscope:")) == 32 and login != workspace_login(other)
+    first, second = Workspace(tmp_path / "one"), Workspace(tmp_path / "other")
+    login, file = workspace_login(first), login_file(first)
+    assert len(login.removeprefix("peerscope:")) == 32 and login != workspace_login(second)
     file.chmod(0o644)
-    assert workspace_login(one) == login and stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert workspace_login(first) == login and stat.S_IMODE(file.stat().st_mode) == 0o600
     for text in ("", "peerscope:", "no colon", "peerscope:é"):
         write(file, text)
         with pytest.raises(WorkspaceError, match="must hold one line"):
-            workspace_login(one)
+            workspace_login(first)
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def beside_up(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("named", "given"),
+    ("variables", "expected"),
     [
         ({}, [PREFECT, "me:for-prefect", None]),
         ({"PREFECT_API_AUTH_STRING": "old:one"}, [PREFECT, "me:for-prefect", None]),
@@ -70,8 +70,8 @@ def beside_up(tmp_path):
         ),
     ],
 )
-def test_the_login_goes_only_to_the_servers_of_up(beside_up, named, given):
-    assert json.loads(python("-c", CLIENT, beside_up, **named).stdout) == given
+def test_the_login_goes_only_to_the_servers_of_up(beside_up, variables, expected):
+    assert json.loads(python("-c", CLIENT, beside_up, **variables).stdout) == expected
 
 
 def test_ui_only_gives_the_address_of_a_server_that_runs_already(beside_up):
@@ -119,15 +119,17 @@ def test_up_gives_prefect_the_users_own_login_and_says_where_mlflows_is(tmp_path
         try:
             printed = "".join(takewhile(lambda line: "Ctrl-C" not in line, up.stdout))
             prefect, mlflow = re.findall(r"http://\S+", printed)
-            own = "me", "my-own-secret"
-            made = tuple(workspace_login(Workspace(tmp_path)).split(":"))
+            custom = "me", "my-own-secret"
+            generated = tuple(workspace_login(Workspace(tmp_path)).split(":"))
             for server, (path, body), statuses in (
                 (prefect, guards.PREFECT_SEARCH, [200, 401]),
                 (mlflow, guards.MLFLOW_SEARCH, [401, 200]),
             ):
-                replies = [requests.post(server + path, json=body, auth=a) for a in (own, made)]
+                replies = [
+                    requests.post(server + path, json=body, auth=a) for a in (custom, generated)
+                ]
                 assert [reply.status_code for reply in replies] == statuses
         finally:
             up.terminate()
     assert str(tmp_path / "login.txt") in printed and "PREFECT_API_AUTH_STRING" in printed
-    assert own[1] not in printed and made[1] not in printed
+    assert custom[1] not in printed and generated[1] not in printed

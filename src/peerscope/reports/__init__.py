@@ -1,1 +1,1 @@
-"""Figures and the HTML report."""
+"""The HTML report, its plots, and the files that peerscope exports."""

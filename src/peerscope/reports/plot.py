@@ -1,4 +1,4 @@
-"""One style for every plot, in colours that colour-blind readers can tell apart (Okabe and Ito)."""
+"""Draw every plot in one style, with the colour-blind-safe palette of Okabe and Ito."""
 
 import io
 from collections.abc import Callable
@@ -28,21 +28,22 @@ _STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Plot:
+    """A `Plot` is drawn when rendered. `mark` holds its data flags, and `height` is in inches."""
+
     name: str
     title: str
     caption: str
     draw: Callable[[Axes], None]
     mark: str = ""
     height: float = 3.6
-    """In inches."""
 
-    def render(self, file_format: str) -> bytes:
+    def render(self, file_format: str = "svg") -> bytes:
         with matplotlib.rc_context(_STYLE):
             figure = Figure(figsize=(4.8, self.height), layout="constrained")
             self.draw(figure.add_subplot())
             title = self.title + data_flags_suffix(self.mark)
             figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
             file = io.BytesIO()
-            undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
-            figure.savefig(file, format=file_format, dpi=150, metadata=undated)
+            no_date = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
+            figure.savefig(file, format=file_format, dpi=150, metadata=no_date)
         return file.getvalue()

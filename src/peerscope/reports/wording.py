@@ -1,6 +1,6 @@
-"""Phrases about results that the terminal, the report and all its sections share."""
+"""Put results into the words that the terminal, the report and all its sections share."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any
 
 import pandas as pd
@@ -26,39 +26,34 @@ BALANCE_NAMES = {
     "natural": "Classes as they are",
     "balanced_test": "Trained as they are, tested balanced",
 }
-_THRESHOLDS = {
+_GAP_CHECKS = ("version_cues", "update_cues", "source", "missing", "left_out")
+_THRESHOLD_FORMATS = {
     "phase": "{:.0%} of a class",
-    **dict.fromkeys(
-        ("version_cues", "update_cues", "source", "missing", "left_out"), "a gap of {:.0%}"
-    ),
+    **dict.fromkeys(_GAP_CHECKS, "a gap of {:.0%}"),
     **dict.fromkeys(("overlap", "pretraining"), "{:.0%} of the test papers"),
     "cues_removed": "a fall of {:g}",
 }
-_VERSIONS = {Phase.SUBMISSION.value: "as submitted", LATEST: "in their last version"}
+_PHASE_PHRASES = {Phase.SUBMISSION.value: "as submitted", LATEST: "in their last version"}
 
 
-def as_of(phase: str) -> str:
-    return _VERSIONS.get(phase, f"as of the {phase} phase")
+def describe_phase(phase: str) -> str:
+    return _PHASE_PHRASES.get(phase, f"as of the {phase} phase")
 
 
-def papers(counts: Mapping[str, int], side: str) -> str:
-    size = counts[f"n_{side}"]
-    return f"{size:,} papers ({counts[f'n_{side}_accepted'] / size:.0%} accepted)"
-
-
-def share(estimate: Estimate) -> str:
+def format_percent(estimate: Estimate) -> str:
     return f"{estimate.value:.1%} ({estimate.low:.1%} to {estimate.high:.1%})"
 
 
-def beside_chance(auc: Estimate) -> str:
+def compare_with_chance(auc: Estimate) -> str:
     return ", where a coin gets 50%" if auc.low > 0.5 else ", which is no clear gain over a coin"
 
 
-def verdict(result: StudyResult) -> str:
+def describe_verdict(result: StudyResult) -> str:
+    """Return the audit's verdict in words, with the first finding that led to it."""
     audit = result.audit
     if audit.verdict == Verdict.CLEAN:
         return "The audit found nothing in the inputs that came after the outcome."
-    cause = next(own for own in audit.findings if own.verdict == audit.verdict)
+    cause = next(finding for finding in audit.findings if finding.verdict == audit.verdict)
     opening = {
         Verdict.LEAKS: "The inputs give the outcome away, so this is no prediction.",
         Verdict.UNVERIFIED: "The audit can't rule out a leak.",
@@ -66,25 +61,23 @@ def verdict(result: StudyResult) -> str:
     return " ".join(filter(None, [opening[audit.verdict], cause.message, cause.remedy]))
 
 
-def credits(sources: pd.DataFrame) -> list[dict[Hashable, Any]]:
-    """Each source once, with its venues."""
+def source_credits(sources: pd.DataFrame) -> list[dict[Hashable, Any]]:
+    """Return a row for each source, with its origin, its licence and its venues."""
     venues = sources.fillna("").groupby(["source", "origin", "licence"])["venue"].agg(", ".join)
     return venues.reset_index().to_dict("records")
 
 
-def threshold(finding: Finding) -> str:
-    if finding.threshold is None or finding.check == "shuffled_labels":  # Its message has it.
+def describe_threshold(finding: Finding) -> str:
+    if finding.threshold is None or finding.check == "shuffled_labels":  # The message states it.
         return ""
-    return (
-        "Threshold: "
-        + _THRESHOLDS.get(finding.check, "an AUC of {:g}").format(finding.threshold)
-        + "."
-    )
+    template = _THRESHOLD_FORMATS.get(finding.check, "an AUC of {:g}")
+    return f"Threshold: {template.format(finding.threshold)}."
 
 
-def drops(dropped: Dropped) -> list[tuple[str, int, str]]:
-    """For each reason: the papers left out, and their classes."""
-    return [
-        (reason, by.total(), ", ".join(f"{n:,} {k.replace('_', ' ')}" for k, n in by.most_common()))
-        for reason, by in dropped.counts().items()
-    ]
+def summarise_dropped(dropped: Dropped) -> list[tuple[str, int, str]]:
+    """Return each drop reason with its number of items, and their numbers by class in words."""
+    rows = []
+    for reason, counts in dropped.counts().items():
+        classes = (f"{n:,} {label.replace('_', ' ')}" for label, n in counts.most_common())
+        rows.append((reason, counts.total(), ", ".join(classes)))
+    return rows

@@ -1,4 +1,4 @@
-"""Writing the report, when anything in it has changed."""
+"""Write the HTML report if it is out of date. Only then is matplotlib imported."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from peerscope.core.digests import fingerprint
 from peerscope.core.names import STUDY_NAMES
 from peerscope.corpus.corpus import Corpus
 from peerscope.features.domains import Domains
+from peerscope.studies.result import StudyResult
 from peerscope.studies.store import visible_results
 
 VERSION = 10
@@ -16,24 +17,22 @@ VERSION = 10
 
 
 def write_report(corpus: Corpus, path: Path | None = None) -> Path:
-    """Write the report. Only a corpus that includes private notes shows the results on those."""
-    path = path or corpus.workspace.reports / f"report{'-private' * corpus.includes_private}.html"
-    results = visible_results(corpus)
-    results.sort(
-        key=lambda s: (
-            s.result.data.synthetic,
-            STUDY_NAMES.index(s.result.study),
-            s.result.audit.severity,
-            s.result.command,
-        )
-    )
+    """Return the up-to-date report's path. Private results need a corpus with private notes."""
+    name = "report-private.html" if corpus.includes_private else "report.html"
+    path = path or corpus.workspace.reports / name
+    results = sorted(visible_results(corpus), key=lambda stored: _sort_key(stored.result))
     domains = list(Domains.for_workspace(corpus.workspace).keywords.items())
-    shown = [corpus.refresh(), corpus.includes_private, domains, [s.run_id for s in results]]
-    stamp = fingerprint([VERSION, peerscope.__version__, *shown])
-    if not path.exists() or stamp.encode() not in path.read_bytes()[:1000]:
+    inputs = [corpus.refresh(), corpus.includes_private, domains, [s.run_id for s in results]]
+    page_fingerprint = fingerprint([VERSION, peerscope.__version__, *inputs])
+    if not path.exists() or page_fingerprint.encode() not in path.read_bytes()[:1000]:
         from peerscope.reports.page import render_page
 
         progress.say("Writing the report")
         cache = StageCache(corpus.workspace, "report", f"{VERSION}-{peerscope.__version__}")
-        atomic.write_bytes(path, render_page(corpus, results, stamp, cache).encode())
+        atomic.write_bytes(path, render_page(corpus, results, page_fingerprint, cache).encode())
     return path
+
+
+def _sort_key(result: StudyResult) -> tuple[bool, int, int, str]:
+    study = STUDY_NAMES.index(result.study)
+    return result.data.synthetic, study, result.audit.severity, result.command

@@ -1,4 +1,4 @@
-"""MLflow: runs, artifacts and saved models."""
+"""Log runs, artifacts and models to MLflow, and keep each study's champion in its registry."""
 
 from peerscope.core.environment import switch_off_telemetry
 

@@ -1,4 +1,4 @@
-"""Lets MLflow load and serve a saved `Predictor`, with no pickle. Saved models name this module."""
+"""Let MLflow load and serve a saved `Predictor` without pickle. Saved models name this module."""
 
 import pandas as pd
 
@@ -7,6 +7,8 @@ from peerscope.models.specs import load_predictor
 
 
 class ServedPredictor:
+    """A `ServedPredictor` gives a saved model the interface of an MLflow pyfunc."""
+
     def __init__(self, folder: str) -> None:
         self._predictor = load_predictor(folder)
 

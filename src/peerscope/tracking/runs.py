@@ -1,11 +1,13 @@
-"""Each study as an MLflow run."""
+"""Log studies and training steps as MLflow runs, and store and fetch their models."""
 
 import hashlib
 import logging
 import os
+import re
 import shutil
 import tempfile
 import time
+import uuid
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -21,6 +23,7 @@ from mlflow.exceptions import MlflowException
 from requests import RequestException
 
 import peerscope
+from peerscope.core import progress
 from peerscope.core.config import flatten_dict
 from peerscope.core.digests import file_digests, fingerprint
 from peerscope.core.errors import InputError, ServiceError, why_unwritable
@@ -30,16 +33,18 @@ from peerscope.models.predictor import CARD_FILE
 from peerscope.studies.result import StudyResult
 from peerscope.studies.study import get_study
 from peerscope.tracking import location
-from peerscope.tracking.killed_runs import alive, end_killed_runs
 
 # peerscope itself is left out: it is installed from its repository, not by name.
 MODEL_REQUIREMENTS = ("numpy", "pandas", "scikit-learn", "skops")
-_KIND = {"mlflow.experimentKind": "custom_model_development"}
-"""MLflow's UI then opens on the runs, and not on traces of language models."""
+_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
+"""With this tag, MLflow's UI opens on the runs, and not on traces of language models."""
+_LOCK_TAG = "peerscope.lock"
+"""This tag names the lock that a run's process holds for as long as the run lasts."""
+_RETRY_SECONDS = 60
 
 
 def code_version() -> str:
-    """The release and a hash of the source, which a wheel has as well as a checkout."""
+    """Return the release and a hash of the source, which a wheel has as well as a checkout."""
     digest = hashlib.sha256()
     for path in sorted(Path(peerscope.__file__).parent.rglob("*.py")):
         digest.update(path.read_bytes())
@@ -47,73 +52,92 @@ def code_version() -> str:
 
 
 class Tracker:
-    """Connects when it is made, so that a study fails before its work and not after."""
+    """A `Tracker` logs a study's runs. It connects at once, so that a study fails early."""
 
     def __init__(self, workspace: Workspace, study: str) -> None:
-        self._workspace = workspace
+        self._workspace, self._study = workspace, study
         self._uri = location.tracking_uri(workspace)
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
         logging.getLogger("alembic").setLevel(logging.ERROR)
-        own = location.server_uri(workspace) is None
-        self._study = study
-        with self.talking(), workspace.lock("mlflow", "setting MLflow up", only_reads=True):
-            if own:
+        is_local = location.server_uri(workspace) is None
+        with self.service_errors(), workspace.lock("mlflow", "setting MLflow up", only_reads=True):
+            if is_local:
                 workspace.mlflow.mkdir(parents=True, exist_ok=True)
                 location.require_whole(workspace)
                 location.follow_move(workspace)
             mlflow.set_tracking_uri(self._uri)
-            if own:  # MLflow has exported it, and it would pass for a server that the user named.
+            if is_local:  # MLflow has exported it, and it would pass for the user's server.
                 os.environ.pop("MLFLOW_TRACKING_URI", None)
             self.client = mlflow.MlflowClient(self._uri, self._uri)
-            end_killed_runs(self.client, workspace, is_own_store=own)
+            self._end_killed_runs(is_local=is_local)
+
+    def _end_killed_runs(self, *, is_local: bool) -> None:
+        """End the runs of killed processes. On a shared server, end only this workspace's."""
+        client, workspace = self.client, self._workspace
+        experiments = client.search_experiments(filter_string="name LIKE 'peerscope-%'")
+        query = "attributes.status = 'RUNNING' and tags.`mlflow.source.name` = 'peerscope'"
+        ids = [experiment.experiment_id for experiment in experiments]
+        for run in client.search_runs(ids, query) if ids else ():
+            run_id, name = run.info.run_id, run.data.tags.get(_LOCK_TAG, "")
+            has_lock = bool(re.fullmatch(r"run-\w+", name)) and workspace.lock_file(name).exists()
+            if workspace.is_locked_by_anyone(name) if has_lock else not is_local:
+                continue
+            with suppress(MlflowException, OSError):  # The store may be read-only.
+                if client.get_run(run_id).info.status == "RUNNING":  # It may just have ended.
+                    client.set_tag(run_id, "error", "Its process was killed.")
+                    client.set_terminated(run_id, "KILLED")
+                if has_lock:
+                    workspace.lock_file(name).unlink()
 
     @cached_property
-    def _experiment(self) -> str:
+    def _experiment_id(self) -> str:
         name, workspace = f"peerscope-{self._study}", self._workspace
-        with self.talking(), workspace.lock("mlflow", "setting MLflow up"):
-            if found := self.client.get_experiment_by_name(name):
-                if found.lifecycle_stage != "active":
-                    self.client.restore_experiment(found.experiment_id)
-                return str(found.experiment_id)
-            served = self._uri.startswith(("http", "databricks"))
-            artifacts = None if served else f"{location.artifact_root(workspace)}/{self._study}"
-            return str(self.client.create_experiment(name, artifacts, _KIND))
+        with self.service_errors(), workspace.lock("mlflow", "setting MLflow up"):
+            if experiment := self.client.get_experiment_by_name(name):
+                if experiment.lifecycle_stage != "active":
+                    self.client.restore_experiment(experiment.experiment_id)
+                return str(experiment.experiment_id)
+            is_remote = self._uri.startswith(("http", "databricks"))
+            artifacts = None if is_remote else f"{location.artifact_root(workspace)}/{self._study}"
+            return str(self.client.create_experiment(name, artifacts, _EXPERIMENT_TAGS))
 
     def has_run(self, run_id: str) -> bool:
-        """False if it was deleted, or belongs to another tracking store."""
-        with self.talking():
+        """Return whether a finished run is in this tracking store, and has not been deleted."""
+        with self.service_errors():
             query = f"attributes.run_id = '{run_id}' and attributes.status = 'FINISHED'"
-            return bool(self.client.search_runs([self._experiment], query))
+            return bool(self.client.search_runs([self._experiment_id], query))
 
     def log(self, result: StudyResult, model: Path, figures: Mapping[str, bytes]) -> str:
-        """Log a result with its saved `model` and its `figures` by file name. Returns the run."""
-        with self.running(_run_name(result)) as run_id:
+        """Log a result, its saved `model` and its `figures` by file name. Return the run's id."""
+        with self.start_run(_run_name(result)) as run_id:
             self.log_result(run_id, result, figures)
             if model.exists():
-                with self.talking():
+                with self.service_errors():
                     self.client.log_artifacts(run_id, str(model), "model")
                 self.log_model(run_id, result.study, model, MODEL_REQUIREMENTS)
         return run_id
 
     @contextmanager
-    def running(self, name: str, parent: str | None = None) -> Iterator[str]:
-        """Yield a new run's id. The run ends with the block, and says why if that fails."""
-        tags = {"code_version": code_version(), "mlflow.source.name": "peerscope"}
+    def start_run(self, name: str, parent: str | None = None) -> Iterator[str]:
+        """Yield a new run's id. The run ends with the block, and is tagged with any error."""
+        lock = f"run-{uuid.uuid4().hex}"
+        tags = {"code_version": code_version(), "mlflow.source.name": "peerscope", _LOCK_TAG: lock}
         tags |= {"mlflow.parentRunId": parent} if parent else {}
-        with alive(self._workspace) as sign_of_life:
-            with self.talking():
-                run = self.client.create_run(self._experiment, None, tags | sign_of_life, name)
+        with self._workspace.lock(lock, "logging a run"):
+            with self.service_errors():
+                run = self.client.create_run(self._experiment_id, None, tags, name)
             try:
                 yield (run_id := run.info.run_id)
             except BaseException as error:
                 with suppress(MlflowException):
-                    why = str(error) or type(error).__name__
-                    self.client.set_tag(run_id, "error", why[:5000])
+                    reason = str(error) or type(error).__name__
+                    self.client.set_tag(run_id, "error", reason[:5000])
                     status = "FAILED" if isinstance(error, Exception) else "KILLED"
                     self.client.set_terminated(run_id, status)
                 raise
-            with self.talking():
+            with self.service_errors():
                 self.client.set_terminated(run_id)
+        self._workspace.lock_file(lock).unlink(missing_ok=True)
 
     def log_values(
         self,
@@ -122,9 +146,9 @@ class Tracker:
         metrics: Mapping[str, float] | None = None,
         tags: Mapping[str, str] | None = None,
     ) -> None:
-        """Nested parameters get dotted names."""
+        """Log parameters, metrics and tags in one batch. Nested parameters get dotted names."""
         flat, now = flatten_dict(params or {}), round(time.time() * 1000)
-        with self.talking():
+        with self.service_errors():
             self.client.log_batch(
                 run_id,
                 [Metric(name, value, now, 0) for name, value in (metrics or {}).items()],
@@ -133,11 +157,11 @@ class Tracker:
             )
 
     def log_files(self, run_id: str, files: Mapping[str, bytes]) -> None:
-        with self.talking(), self._scratch() as scratch:
+        with self.service_errors(), self._temporary_folder() as temporary:
             for name, content in files.items():
-                (scratch / name).parent.mkdir(exist_ok=True)
-                (scratch / name).write_bytes(content)
-            self.client.log_artifacts(run_id, str(scratch))
+                (temporary / name).parent.mkdir(exist_ok=True)
+                (temporary / name).write_bytes(content)
+            self.client.log_artifacts(run_id, str(temporary))
 
     def log_result(self, run_id: str, result: StudyResult, figures: Mapping[str, bytes]) -> None:
         data = result.data
@@ -153,43 +177,33 @@ class Tracker:
             "mlflow.note.content": "\n\n".join([*result.notes, f"Repeat with `{result.command}`"]),
         }
         self.log_values(run_id, result.config, result.flat_metrics(), tags)
-        self.log_files(run_id, _artifacts(result, figures))
+        self.log_files(run_id, _artifact_files(result, figures))
 
     def log_model(self, run_id: str, name: str, folder: Path, requirements: Iterable[str]) -> str:
-        """As a model that MLflow can load and serve. Returns its URI."""
-        with self.talking(), self._scratch() as scratch:
+        """Log a saved model as a pyfunc that MLflow can load and serve, and return its URI."""
+        with self.service_errors(), self._temporary_folder() as temporary:
             mlflow.pyfunc.save_model(
-                str(scratch / "model"),
+                str(temporary / "model"),
                 loader_module="peerscope.tracking.pyfunc",
                 data_path=str(folder),
                 pip_requirements=[f"{p}=={metadata.version(p)}" for p in requirements],
             )
-            logged = self.client.create_logged_model(self._experiment, name, source_run_id=run_id)
-            self.client.log_model_artifacts(logged.model_id, str(scratch / "model"))
+            logged = self.client.create_logged_model(
+                self._experiment_id, name, source_run_id=run_id
+            )
+            self.client.log_model_artifacts(logged.model_id, str(temporary / "model"))
             self.client.finalize_logged_model(logged.model_id, "READY")
             self.client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
         return str(logged.model_uri)
 
-    def add_version(self, name: str, logged: str, run_id: str, tags: dict[str, str]) -> int:
-        """Of the registered model `name`, made if it is absent. `logged` is from `log_model`."""
-        with self.talking():
-            try:
-                self.client.create_registered_model(name)
-            except MlflowException as error:
-                if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                    raise
-            model_id = logged.rpartition("/")[2]
-            made = self.client.create_model_version(name, logged, run_id, tags, model_id=model_id)
-        return int(made.version)
-
     def fetch_model(self, uri: str) -> Path:
         """Download `runs:/ID/model` or `models:/...` into the workspace; return its folder."""
-        with self._scratch() as scratch:
+        with self._temporary_folder() as temporary:
             try:
-                mlflow.artifacts.download_artifacts(uri, dst_path=str(scratch / "fetched"))
+                mlflow.artifacts.download_artifacts(uri, dst_path=str(temporary / "fetched"))
             except (MlflowException, OSError) as error:
                 raise InputError(f"The model {uri} can't be fetched: {error}") from None
-            card = next(scratch.rglob(CARD_FILE), None)
+            card = next(temporary.rglob(CARD_FILE), None)
             if card is None:
                 raise InputError(f"{uri} holds no model that peerscope saved.")
             folder = self._workspace.cache / "models" / fingerprint(card.read_text("utf-8"))
@@ -200,13 +214,14 @@ class Tracker:
         return folder
 
     @contextmanager
-    def _scratch(self) -> Iterator[Path]:
+    def _temporary_folder(self) -> Iterator[Path]:
         self._workspace.cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._workspace.cache) as folder:
             yield Path(folder)
 
     @contextmanager
-    def talking(self) -> Iterator[None]:
+    def service_errors(self) -> Iterator[None]:
+        """Raise MLflow's errors as a `ServiceError` without passwords, and hide its warnings."""
         try:
             with warnings.catch_warnings(action="ignore"):
                 yield
@@ -214,8 +229,37 @@ class Tracker:
             reason = location.without_password(str(error).splitlines()[0])[:300]
             if self._uri.startswith("sqlite"):
                 reason = why_unwritable(error) or reason
-            where = location.without_password(self._uri)
-            raise ServiceError(f"MLflow at {where} can't be used: {reason}") from None
+            uri = location.without_password(self._uri)
+            raise ServiceError(f"MLflow at {uri} can't be used: {reason}") from None
+
+
+class StepLogger:
+    """A `StepLogger` logs training steps. In an outage it buffers them, so training goes on."""
+
+    def __init__(self, tracker: Tracker, run_id: str, stage: str) -> None:
+        self._tracker, self._run_id, self._stage = tracker, run_id, stage
+        self._buffer: list[Metric] = []
+        self._next_try = 0.0
+
+    def __call__(self, steps: list[dict[str, float]]) -> None:
+        now = round(time.time() * 1000)
+        self._buffer += [
+            Metric(f"{self._stage}/{name}", value, now, int(step["step"]))
+            for step in steps
+            for name, value in step.items()
+            if name != "step"
+        ]
+        if time.monotonic() >= self._next_try:
+            try:
+                self.flush()
+            except ServiceError as error:
+                progress.say(f"{error} Training goes on.")
+                self._next_try = time.monotonic() + _RETRY_SECONDS
+
+    def flush(self) -> None:
+        with self._tracker.service_errors():
+            self._tracker.client.log_batch(self._run_id, self._buffer)
+        self._buffer = []
 
 
 def _run_name(result: StudyResult) -> str:
@@ -226,17 +270,16 @@ def _run_name(result: StudyResult) -> str:
             parts.append(option if value is True else value)
     if result.data.private:
         parts.append("PRIVATE")
-    splits = [config[name] for name in ("train", "test") if config.get(name)] or [
-        result.data.venues
-    ]
-    return ", ".join(filter(None, [*parts, result.data.phase, " > ".join(map(_span, splits))]))
+    splits = [config[name] for name in ("train", "test") if config.get(name)]
+    venues = " > ".join(map(_format_venues, splits or [result.data.venues]))
+    return ", ".join(filter(None, [*parts, result.data.phase, venues]))
 
 
-def _span(venues: Sequence[str]) -> str:
+def _format_venues(venues: Sequence[str]) -> str:
     return f"{venues[0]}..{venues[-1]}" if len(venues) > 2 else ",".join(venues)
 
 
-def _artifacts(result: StudyResult, figures: Mapping[str, bytes]) -> dict[str, bytes]:
+def _artifact_files(result: StudyResult, figures: Mapping[str, bytes]) -> dict[str, bytes]:
     files = {f"figures/{name}": content for name, content in figures.items()}
     for name, value in (("config", result.config), ("audit", result.audit.as_json())):
         files[f"{name}.json"] = orjson.dumps(value, option=orjson.OPT_INDENT_2)

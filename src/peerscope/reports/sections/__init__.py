@@ -5,7 +5,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from peerscope.models.specs import model_label
-from peerscope.reports import wording
 from peerscope.studies.result import StudyResult
 
 if TYPE_CHECKING:
@@ -16,7 +15,7 @@ Table = Sequence[Sequence[object]]
 
 
 class PublishedFigure(NamedTuple):
-    """A figure of a published study, beside ours with its interval."""
+    """A `PublishedFigure` holds a published study's metric, beside ours with its interval."""
 
     metric: str
     published_model: str
@@ -66,7 +65,8 @@ class Section:
 
     def size(self, split: str) -> str:
         """Return the size and the class balance of the `train` or the `test` set."""
-        return wording.papers(self.result.counts, split)
+        size, accepted = (self.result.counts[f"n_{split}{end}"] for end in ("", "_accepted"))
+        return f"{size:,} papers ({accepted / size:.0%} accepted)"
 
     def main_metric(self) -> str:
         """Return the main metric with its label and its interval."""

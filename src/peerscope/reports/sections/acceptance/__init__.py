@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from peerscope.models.specs import model_label
 from peerscope.reports.sections import Section, Table
-from peerscope.reports.wording import as_of, beside_chance, share
+from peerscope.reports.wording import compare_with_chance, describe_phase, format_percent
 
 if TYPE_CHECKING:
     from peerscope.reports.plot import Plot
@@ -49,9 +49,9 @@ class AcceptanceSection(Section):
     )
 
     def headline(self) -> str:
-        config = self.result.config
+        config, phase = self.result.config, self.result.data.phase
         parts = [
-            f"{self.title} from {_INPUTS[config['input']]} {as_of(self.result.data.phase)}",
+            f"{self.title} from {_INPUTS[config['input']]} {describe_phase(phase)}",
             config.get("domain") and f"in {config['domain']}",
             _BALANCES.get(config.get("balance", "")),
             config.get("by_domain") and "by domain",
@@ -60,14 +60,14 @@ class AcceptanceSection(Section):
 
     def findings(self) -> list[str]:
         metrics = self.result.metrics
-        auc, gain = metrics["auc"], metrics["auc_over_word_count"]
+        auc, baseline, gain = (metrics[n] for n in ("auc", "word_count_auc", "auc_over_word_count"))
         verb = (
             "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "can't be told from"
         )
         return [
             f"Given an accepted and a rejected paper, the model picks the accepted one in "
-            f"{share(auc)} of cases{beside_chance(auc)}. That is AUC {auc.value:.3f}. It {verb} "
-            f"word count alone, which has AUC {metrics['word_count_auc']}."
+            f"{format_percent(auc)} of cases{compare_with_chance(auc)}. That is AUC "
+            f"{auc.value:.3f}. It {verb} word count alone, which has AUC {baseline}."
         ]
 
     def plots(self) -> "list[Plot]":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from peerscope.corpus.phases import LATEST
 from peerscope.reports.sections import Section, Table
-from peerscope.reports.wording import as_of, beside_chance, share
+from peerscope.reports.wording import compare_with_chance, describe_phase, format_percent
 
 if TYPE_CHECKING:
     from peerscope.reports.plot import Plot
@@ -30,7 +30,7 @@ class RebuttalSection(Section):
         parts = [
             f"{config['threads']} threads" if config["threads"] != "answered" else "",
             config["input"] and f"from {config['input'].replace('_', ' ').replace(',', ', ')}",
-            as_of(phase) if phase != LATEST else "",
+            describe_phase(phase) if phase != LATEST else "",
         ]
         return ", ".join(filter(None, [self.title, *parts]))
 
@@ -44,10 +44,10 @@ class RebuttalSection(Section):
         auc = self.result.metrics["rise_auc"]
         sentences = [
             f"Given a rating that rose and one that didn't, the model picks the first in "
-            f"{share(auc)} of cases{beside_chance(auc)}."
+            f"{format_percent(auc)} of cases{compare_with_chance(auc)}."
         ]
         if ratings_auc := self.result.metrics.get("ratings_rise_auc"):
-            sentences[0] += f" The first ratings alone get {share(ratings_auc)}."
+            sentences[0] += f" The first ratings alone get {format_percent(ratings_auc)}."
         passed = self.result.tables["effects"].query("venue == 'all' and passed").to_dict("records")
         for row in passed:
             size, low, high = (100 * row[name] for name in ("size", "size_low", "size_high"))

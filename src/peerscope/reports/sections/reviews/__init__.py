@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.features.score_classes import NAMES
 from peerscope.reports.sections import Section, Table
-from peerscope.reports.wording import as_of, share
+from peerscope.reports.wording import describe_phase, format_percent
 
 if TYPE_CHECKING:
     from peerscope.reports.plot import Plot
@@ -37,7 +37,11 @@ class ReviewSection(Section):
 
     def headline(self) -> str:
         config, phase = self.result.config, self.result.data.phase
-        parts = [self.title if phase in (LATEST, Phase.REVIEW) else f"{self.title} {as_of(phase)}"]
+        parts = [
+            self.title
+            if phase in (LATEST, Phase.REVIEW)
+            else f"{self.title} {describe_phase(phase)}"
+        ]
         if config["titles"]:
             parts.append("with titles")
         if phase == Phase.REVIEW and not config["masked"]:
@@ -63,8 +67,8 @@ class ReviewSection(Section):
         ):
             accuracy, other = metrics[f"{task}_accuracy"], metrics[f"{other_form}_{task}_accuracy"]
             sentences.append(
-                f"{claim} {share(accuracy)} of {items}, and for {share(other)} {how}. Always "
-                f"naming the commonest class gets {accuracy.baseline:.1%}."
+                f"{claim} {format_percent(accuracy)} of {items}, and for {format_percent(other)} "
+                f"{how}. Always naming the commonest class gets {accuracy.baseline:.1%}."
             )
         return sentences
 

@@ -1,6 +1,6 @@
 """Proxies, concerns and their coverage against DISAPERE's labels (Kennard et al., 2022).
 
-The rules were written with its training and development parts in view, and this uses the third.
+The rules were written with its train and development sets in view, so this uses its test set.
 """
 
 import bz2
@@ -22,45 +22,47 @@ COUNTED = {
     "review_quality": ("review", "review_action", {"request"}),
     "concern_severity": ("review", "polarity", {"negative"}),
 }
-"""A proxy, and the sentences whose number it should follow."""
+"""Each proxy should correlate with the number of sentences that have these labels."""
 
 
-def disapere(scratch: Path, parts: tuple[str, ...] = ("test",)) -> None:
+def disapere(scratch: Path, splits: tuple[str, ...] = ("test",)) -> None:
     if not FILE.exists():
         sys.exit(
             f"{FILE} is missing: it is DISAPERE/final_dataset of github.com/nnkennard/DISAPERE"
         )
     with bz2.open(FILE) as lines:
-        pairs = [pair for pair in map(json.loads, lines) if pair["split"] in parts]
-    _proxies(scratch, pairs)
-    _coverage(pairs)
+        pairs = [pair for pair in map(json.loads, lines) if pair["split"] in splits]
+    _measure_proxies(scratch, pairs)
+    _measure_coverage(pairs)
 
 
-def _proxies(scratch: Path, pairs: list[Any]) -> None:
+def _measure_proxies(scratch: Path, pairs: list[Any]) -> None:
+    """Print each proxy's rank correlation with the labels, beside that of the text's length."""
     import pandas as pd
 
     from peerscope.core.workspace import Workspace
     from peerscope.features.subscores.proxies import proxies
 
-    def counted(side: str, field: str, labels: set[str]) -> Any:
-        sentences = (pair[f"{side}_sentences"] for pair in pairs)
-        return pd.Series(sum(s[field].split("_")[-1] in labels for s in own) for own in sentences)
+    def count_labelled(part: str, field: str, labels: set[str]) -> Any:
+        texts = (pair[f"{part}_sentences"] for pair in pairs)
+        return pd.Series(sum(s[field].split("_")[-1] in labels for s in text) for text in texts)
 
-    texts = {side: [_text(pair, side) for pair in pairs] for side in ("review", "rebuttal")}
+    texts = {part: [_text(pair, part) for pair in pairs] for part in ("review", "rebuttal")}
     scores = proxies(Workspace(scratch), pd.DataFrame(texts | {"reply": None}))
-    labelled = {name: counted(*how) for name, how in COUNTED.items()}
-    friendly = counted("rebuttal", "rebuttal_action", {"social", "concede-criticism"})
-    balance = friendly - counted("rebuttal", "rebuttal_stance", {"dispute"})
+    labelled = {name: count_labelled(*spec) for name, spec in COUNTED.items()}
+    friendly = count_labelled("rebuttal", "rebuttal_action", {"social", "concede-criticism"})
+    balance = friendly - count_labelled("rebuttal", "rebuttal_stance", {"dispute"})
     labelled["attitude"] = balance / [len(pair["rebuttal_sentences"]) for pair in pairs]
     labelled["de_escalation"] = balance
     for name, labels in labelled.items():
-        side = COUNTED.get(name, ("rebuttal",))[0]
-        lengths = pd.Series(texts[side]).str.len()
-        own, by_length = (x.corr(labels, "spearman") for x in (scores[name], lengths))
-        print(f"{name}, on {len(pairs)} pairs: Spearman {own:.2f}; length alone {by_length:.2f}")
+        part = COUNTED.get(name, ("rebuttal",))[0]
+        lengths = pd.Series(texts[part]).str.len()
+        rho, by_length = (x.corr(labels, "spearman") for x in (scores[name], lengths))
+        print(f"{name}, on {len(pairs)} pairs: Spearman {rho:.2f}; length alone {by_length:.2f}")
 
 
-def _coverage(pairs: list[Any]) -> None:
+def _measure_coverage(pairs: list[Any]) -> None:
+    """Report how well concerns are found, and how well answered ones are told from the rest."""
     import pandas as pd
 
     from peerscope.evaluation.bootstrap import Bootstrap
@@ -70,30 +72,33 @@ def _coverage(pairs: list[Any]) -> None:
 
     rows, critical, listed = [], [], []
     for pair in pairs:
-        review, draft, own = (
-            _text(pair, "review"),
-            _text(pair, "rebuttal"),
-            pair["review_sentences"],
-        )
-        ends = accumulate(len(_joined(sentence)) for sentence in own)
+        review, draft = _text(pair, "review"), _text(pair, "rebuttal")
+        sentences = pair["review_sentences"]
+        ends = accumulate(len(_with_suffix(sentence)) for sentence in sentences)
         middles = [
-            end - len(_joined(s)) + len(s["text"]) / 2 for end, s in zip(ends, own, strict=True)
+            end - len(_with_suffix(s)) + len(s["text"]) / 2
+            for end, s in zip(ends, sentences, strict=True)
         ]
         links = [s["alignment"] for s in pair["rebuttal_sentences"]]
-        aligned = {at for kind, some in links if kind == "context_sentences" for at in some}
-        said = [_words(sentence["text"]) for sentence in pair["rebuttal_sentences"]]
+        aligned = {i for kind, indices in links if kind == "context_sentences" for i in indices}
+        rebuttal_words = [_words(sentence["text"]) for sentence in pair["rebuttal_sentences"]]
         concerns, inside = find_concerns(review), set()
         for concern, match in zip(concerns, match_concerns(concerns, review, draft), strict=True):
-            held = {
-                at for at, middle in enumerate(middles) if concern.start <= middle < concern.end
+            covered = {
+                i for i, middle in enumerate(middles) if concern.start <= middle < concern.end
             }
-            words, inside = _words(concern.text), inside | held
-            overlap = max(len(words & other) / max(len(words | other), 1) for other in said)
-            rows.append((pair["metadata"]["forum_id"], bool(held & aligned), match.score, overlap))
+            words, inside = _words(concern.text), inside | covered
+            overlap = max(
+                len(words & reply) / max(len(words | reply), 1) for reply in rebuttal_words
+            )
+            rows.append(
+                (pair["metadata"]["forum_id"], bool(covered & aligned), match.score, overlap)
+            )
         critical += [
-            s["polarity"] == "pol_negative" or s["review_action"] == "arg_request" for s in own
+            s["polarity"] == "pol_negative" or s["review_action"] == "arg_request"
+            for s in sentences
         ]
-        listed += [at in inside for at in range(len(own))]
+        listed += [i in inside for i in range(len(sentences))]
     both = sum(map(all, zip(critical, listed, strict=True)))
     print(
         f"Concerns hold {both / sum(critical):.0%} of the critical sentences and requests, and "
@@ -113,12 +118,12 @@ def _coverage(pairs: list[Any]) -> None:
     )
 
 
-def _joined(sentence: dict[str, str]) -> str:
+def _with_suffix(sentence: dict[str, str]) -> str:
     return sentence["text"] + (sentence["suffix"] or " ")
 
 
-def _text(pair: Any, side: str) -> str:
-    return "".join(map(_joined, pair[f"{side}_sentences"]))
+def _text(pair: Any, part: str) -> str:
+    return "".join(map(_with_suffix, pair[f"{part}_sentences"]))
 
 
 def _words(text: str) -> set[str]:

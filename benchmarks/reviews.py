@@ -22,16 +22,15 @@ SIZES: dict[str, tuple[int, dict[str, Any]]] = {
     "bert": (80, {"epochs": 1, "max_tokens": 96}),
     "roberta": (80, {"epochs": 1, "max_tokens": 96}),
 }
-"""Training papers and settings that two cores allow. XLNet is tiny, and starts at random."""
+"""Two cores allow these numbers of papers and settings. XLNet is tiny, with random weights."""
 
 
 def review_study(scratch: Path) -> None:
-    _import(scratch)
-    words = (PEERSCOPE, "study", "reviews", "--train", YEARS, "--workspace", scratch)
-    cost = run(*words)
-    metrics = json.loads(subprocess.check_output([*words, "--json"], stderr=subprocess.DEVNULL))[
-        "metrics"
-    ]
+    _import_data(scratch)
+    command = (PEERSCOPE, "study", "reviews", "--train", YEARS, "--workspace", scratch)
+    cost = run(*command)
+    output = subprocess.check_output([*command, "--json"], stderr=subprocess.DEVNULL)
+    metrics = json.loads(output)["metrics"]
     score, decision = metrics["score_accuracy"], metrics["decision_accuracy"]
     report(
         f"The whole review study on {YEARS}: {cost.seconds:.0f} s, {cost.gigabytes:.2f} GB; "
@@ -42,40 +41,38 @@ def review_study(scratch: Path) -> None:
 
 
 def review_models(scratch: Path) -> None:
-    """Trained on a sample of 2019, and tested on one of 2021."""
+    """Train each model on a sample of 2019, and test it on a sample of 2021."""
     from peerscope import Corpus, ReviewsConfig
-    from peerscope.studies.reviews.cells import TASKS, Answers
     from peerscope.studies.reviews.dataset import prepare
     from peerscope.studies.reviews.fits import Fitter
+    from peerscope.studies.reviews.metrics import TASKS, TaskPredictions
 
-    _import(scratch)
-    corpus, sides, first = Corpus(scratch), {"train": "iclr2019", "test": "iclr2021"}, None
-    tested = prepare(corpus, ReviewsConfig(**sides, sample=TEST_PAPERS, model="best")).rows
-    tested = tested[tested["venue"] == sides["test"]]
-    warm_up = prepare(corpus, ReviewsConfig(**sides, sample=50))
+    _import_data(scratch)
+    corpus, venues, baseline = Corpus(scratch), {"train": "iclr2019", "test": "iclr2021"}, None
+    test = prepare(corpus, ReviewsConfig(**venues, sample=TEST_PAPERS, model="best")).rows
+    test = test[test["venue"] == venues["test"]]
+    warm_up = prepare(corpus, ReviewsConfig(**venues, sample=50))
     Fitter(warm_up).fit(warm_up.rows)
     for method, (papers, settings) in SIZES.items():
-        dataset = prepare(corpus, ReviewsConfig(**sides, sample=papers, model=method, **settings))
-        train, start = (
-            dataset.rows[dataset.rows["venue"] == sides["train"]],
-            time.perf_counter(),
-        )
+        dataset = prepare(corpus, ReviewsConfig(**venues, sample=papers, model=method, **settings))
+        train = dataset.rows[dataset.rows["venue"] == venues["train"]]
+        start = time.perf_counter()
         model = Fitter(dataset).fit(train)
-        seconds, chances = time.perf_counter() - start, model.score_chances(tested)
-        first = first or seconds
-        said = tested.assign(fold=0, acceptance=model.predict(tested, chances))
-        said = said.assign(**{f"chance_{at}": own for at, own in enumerate(chances.T)})
-        answers = {task: Answers.of(task, said, 0) for task in TASKS}
+        seconds, probabilities = time.perf_counter() - start, model.score_chances(test)
+        baseline = baseline or seconds
+        table = test.assign(fold=0, acceptance=model.predict(test, probabilities))
+        table = table.assign(**{f"chance_{k}": column for k, column in enumerate(probabilities.T)})
+        by_task = {task: TaskPredictions.from_table(task, table, 0) for task in TASKS}
         figures = "; ".join(
-            f"{task} {own.accuracy}, AUC {own.auc.value:.3f}, commonest of {len(own)} "
-            f"{own.accuracy.baseline:.3f}"
-            for task, own in answers.items()
+            f"{task} {predictions.accuracy}, AUC {predictions.auc.value:.3f}, "
+            f"commonest of {len(predictions)} {predictions.accuracy.baseline:.3f}"
+            for task, predictions in by_task.items()
         )
-        cost = f"{len(train):,} reviews in {seconds:.1f} s ({seconds / first:.0f} times words)"
+        cost = f"{len(train):,} reviews in {seconds:.1f} s ({seconds / baseline:.0f} times words)"
         print(f"{method}: {cost}; {figures}", flush=True)
 
 
-def _import(scratch: Path) -> None:
+def _import_data(scratch: Path) -> None:
     data.require()
     if not (scratch / "record").exists():
         run(PEERSCOPE, "import", data.MANIFEST, "--workspace", scratch)

@@ -16,16 +16,16 @@ pytestmark = pytest.mark.flow
 def test_from_the_study_to_a_scored_sheet_and_a_chairs_list(tmp_path):
     import_cycle(Corpus(workspace := tmp_path / "workspace"), tmp_path)
 
-    def printed(*words):
-        return json.loads(peerscope(*words, "--json", "-w", workspace).stdout)
+    def run_json(*args):
+        return json.loads(peerscope(*args, "--json", "-w", workspace).stdout)
 
-    ready = printed("status")["studies"]
+    ready = run_json("status")["studies"]
     assert (ready["acceptance"]["ready"], ready["reviews"]["ready"]) == (False, True)
     assert (
         "Run `peerscope study reviews`"
         in peerscope("sheet", "export", "-w", workspace, status=2).stderr
     )
-    run = printed("study", "reviews", "--train", "iclr2021", "--folds", 3, "--no-hard-instances")
+    run = run_json("study", "reviews", "--train", "iclr2021", "--folds", 3, "--no-hard-instances")
     assert run["metrics"]["score_accuracy_low"] > run["metrics"]["score_accuracy_baseline"] + 0.1
     assert run["audit"]["verdict"] == "clean"
     logged = mlflow.MlflowClient(f"sqlite:///{workspace}/mlflow/mlflow.db").get_run(run["run_id"])
@@ -35,19 +35,19 @@ def test_from_the_study_to_a_scored_sheet_and_a_chairs_list(tmp_path):
     )
     assert logged.data.tags["command"].endswith("--train iclr2021 --folds 3 --no-hard-instances")
 
-    sheet = printed("sheet", "export", "-o", tmp_path / "sheet.csv")
+    sheet = run_json("sheet", "export", "-o", tmp_path / "sheet.csv")
     pd.read_csv(sheet["sheet"]).assign(score=3).to_csv(sheet["sheet"], index=False)
     assert (
         "may hold someone's scores"
         in peerscope("sheet", "export", "-o", sheet["sheet"], "-w", workspace, status=2).stderr
     )
-    assert printed("sheet", "score", sheet["sheet"])["groups"]["all"]["n"] == sheet["reviews"]
+    assert run_json("sheet", "score", sheet["sheet"])["groups"]["all"]["n"] == sheet["reviews"]
     assert (
         "Discrepant (sure, and wrong)"
         in peerscope("sheet", "score", sheet["sheet"], "-w", workspace).stdout
     )
 
-    triage = printed("triage", "iclr2021")
+    triage = run_json("triage", "iclr2021")
     assert (
         triage["reviews"]["papers"]
         == len(triage["papers"])

@@ -13,11 +13,11 @@ from peerscope.reports.write import write_report
 from peerscope.simulator.config import DemoConfig
 from peerscope.simulator.load import load_demo
 from peerscope.studies.reviews.dataset import prepare
-from peerscope.studies.reviews.forms import as_read, with_masks
-from peerscope.studies.reviews.sheet import MISTAKES, draw_sheet, score_sheet
+from peerscope.studies.reviews.sheet import MISTAKES, draw_review_sheet, score_sheet
+from peerscope.studies.reviews.table import select_form, with_masks
 from peerscope.studies.store import ResultStore
 from peerscope.tools.triage.panels import analyse_panels
-from review_helpers import import_cycle, text_of
+from review_helpers import import_cycle, review_text
 
 QUICK = {"hard_instances": False, "folds": 2}
 
@@ -31,13 +31,13 @@ def cycle(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def result(cycle):
-    found, store = study_reviews(cycle, ReviewsConfig(folds=3)), ResultStore(cycle.workspace)
-    store.write(folder := store.folder("reviews", 0), found)
+    result, store = study_reviews(cycle, ReviewsConfig(folds=3)), ResultStore(cycle.workspace)
+    store.write(folder := store.folder("reviews", 0), result)
     store.mark_logged(folder, "abc123")
-    return found
+    return result
 
 
-def test_both_tasks_are_learnt_on_folds_by_paper(result):
+def test_both_tasks_are_fitted_on_folds_by_paper(result):
     score, decision = result.metrics["score_accuracy"], result.metrics["decision_accuracy"]
     assert score.low > 0.6 > score.baseline and decision.low > 0.8
     assert (score.n, decision.n, decision.baseline) == (600, 240, pytest.approx(2 / 3))
@@ -72,23 +72,25 @@ def test_without_first_versions_an_edited_reviews_state_is_unknown(corpus, tmp_p
     assert default.metrics["score_auc"] == default.metrics["masked_score_auc"]
 
 
-def test_every_cell_has_its_n_baseline_and_auc(result):
-    cells = result.tables["scenarios"].set_index(["task", "trained_on", "tested_on"]).sort_index()
-    assert len(cells.loc["score"]) == 3 * 4 and len(cells.loc["decision"]) == 4 * 4
-    assert cells.loc["score", "easy"]["n"].to_dict() == {
+def test_every_scenario_has_its_n_baseline_and_auc(result):
+    scenarios = (
+        result.tables["scenarios"].set_index(["task", "trained_on", "tested_on"]).sort_index()
+    )
+    assert len(scenarios.loc["score"]) == 3 * 4 and len(scenarios.loc["decision"]) == 4 * 4
+    assert scenarios.loc["score", "easy"]["n"].to_dict() == {
         "easy": 375,
         "hard": 150,
         "hard + hardest": 225,
         "hardest": 75,
     }
-    assert cells[["baseline", "accuracy", "auc", "fold_sd"]].notna().all(axis=None)
+    assert scenarios[["baseline", "accuracy", "auc", "fold_sd"]].notna().all(axis=None)
     assert len(result.tables["pairs"]) == 6 and len(result.tables["paddings"]) == 3
     errors = result.tables["errors"].query("task == 'score' and tested_on == 'all'")
     right = errors["n"][errors["true"] == errors["predicted"]].sum()
     assert right / 600 == pytest.approx(result.metrics["score_accuracy"].value)
-    said = result.predictions.frame.query("task == 'score' and label == 0 and guess == 3")
+    predictions = result.predictions.frame.query("task == 'score' and label == 0 and guess == 3")
     [size] = errors.query("true == 0 and predicted == 3")["error"]
-    assert size == pytest.approx((said["chance_3"] - said["chance_0"]).mean())
+    assert size == pytest.approx((predictions["chance_3"] - predictions["chance_0"]).mean())
 
 
 def test_the_default_reads_first_versions_with_the_other_forms_beside_them(cycle, result):
@@ -96,7 +98,7 @@ def test_the_default_reads_first_versions_with_the_other_forms_beside_them(cycle
         study_reviews(cycle, ReviewsConfig(**{flag: True}, hard_instances=False, folds=3))
         for flag in ("masked", "stored")
     )
-    verdicts = [one.audit.verdict for one in (result, masked, stored)]
+    verdicts = [run.audit.verdict for run in (result, masked, stored)]
     assert verdicts == ["clean", "unverified", "leaks"]
     assert (result.data.phase, result.counts["n_first_versions"]) == ("review", 600)
     assert result.tables["counts"].equals(stored.tables["counts"])
@@ -108,7 +110,7 @@ def test_the_default_reads_first_versions_with_the_other_forms_beside_them(cycle
 def test_a_first_version_comes_with_its_first_rating_and_a_late_one_is_masked(cycle):
     def read(**options):
         dataset = prepare(cycle, ReviewsConfig(**options))
-        return as_read(dataset.rows, dataset.form).set_index("review_id").loc["p0-2"]
+        return select_form(dataset.rows, dataset.form).set_index("review_id").loc["p0-2"]
 
     first, latest, stored = read(), read(phase="latest"), read(stored=True)
     assert first["rating"] + 1 == latest["rating"] == stored["rating"]
@@ -119,7 +121,7 @@ def test_the_mask_takes_an_addition_out_of_a_part_too(corpus):
     parts = {"summary": "It prunes.", "strengths": "Neat. I give it 8/10.", "weaknesses": "Small."}
     parts["questions"] = "Why does it work on so few of the tasks?\n\nUpdate: I raise my score."
     reviews = pd.DataFrame([parts | {"title": "", "text": "\n\n".join(parts.values())}])
-    [masked] = as_read(with_masks(corpus.workspace, reviews), "masked")[list(parts)].to_numpy()
+    [masked] = select_form(with_masks(corpus.workspace, reviews), "masked")[list(parts)].to_numpy()
     assert list(masked) == ["It prunes.", "Neat.", "Small.", parts["questions"].split("\n")[0]]
 
 
@@ -128,9 +130,9 @@ def test_a_later_year_and_a_saved_model(tmp_path):
     trained = study_reviews(corpus, ReviewsConfig(hard_instances=False, titles=True))
     assert (trained.config["train"], trained.config["test"]) == (["demo2023"], ["demo2024"])
     trained.predictor.save(folder := tmp_path / "saved")
-    again = study_reviews(corpus, ReviewsConfig(model=str(folder)))
-    assert again.metrics["score_auc"] == trained.metrics["score_auc"]
-    assert "ratings_decision_accuracy" not in again.metrics
+    reloaded = study_reviews(corpus, ReviewsConfig(model=str(folder)))
+    assert reloaded.metrics["score_auc"] == trained.metrics["score_auc"]
+    assert "ratings_decision_accuracy" not in reloaded.metrics
     with pytest.raises(NotEnoughDataError, match="the model was trained on it"):
         prepare(corpus, ReviewsConfig(model=str(folder), test="demo2023"))
 
@@ -163,7 +165,9 @@ def test_the_report_shows_the_result(cycle, result):
 
 @pytest.fixture
 def sheet(cycle, result, tmp_path):
-    drawn = draw_sheet(cycle, ResultStore(cycle.workspace).last("reviews", "abc"), each=2, seed=0)
+    drawn = draw_review_sheet(
+        cycle, ResultStore(cycle.workspace).last("reviews", "abc"), each=2, seed=0
+    )
     write_sheet(drawn, tmp_path / "sheet.xlsx")
     return drawn
 
@@ -183,15 +187,17 @@ def test_a_sheet_is_blind_and_its_scores_give_the_tables(cycle, result, sheet, t
         tables["all"]["right"] == (answers["true"] == 3).sum() == tables["all"]["confusion"][3][3]
     )
     assert list(answers["kind"] == "discrepant") == list(~answers["doubt"] & (answers["true"] != 3))
-    said = result.predictions.frame.merge(answers, left_on="item_id", right_on="review_id")
-    lead = said.apply(lambda r: r[f"chance_{r['predicted']}"] - r[f"chance_{r['true']}"], axis=1)
-    means = lead.groupby([said["true"], said["error"]]).mean().unstack()
+    predictions = result.predictions.frame.merge(answers, left_on="item_id", right_on="review_id")
+    margin = predictions.apply(
+        lambda r: r[f"chance_{r['predicted']}"] - r[f"chance_{r['true']}"], axis=1
+    )
+    means = margin.groupby([predictions["true"], predictions["error"]]).mean().unstack()
     assert (means["highest"] > means["lowest"]).all()
 
 
 def test_scores_and_doubts_are_read_as_people_write_them(cycle, sheet, tmp_path):
     cells = ["6?,", "6/10,\u2610", "6.00,?", "6: Marginally above,\u2714", "1\u20134,no"]
-    rows = [f"{code},{own}" for code, own in zip(sheet["code"], cells, strict=False)]
+    rows = [f"{code},{cell}" for code, cell in zip(sheet["code"], cells, strict=False)]
     scored = score_sheet(
         cycle.workspace, write(tmp_path / "s.csv", "\n".join(["code,score,doubt", *rows]))
     )
@@ -200,7 +206,7 @@ def test_scores_and_doubts_are_read_as_people_write_them(cycle, sheet, tmp_path)
 
 
 def test_a_private_review_is_in_no_export(cycle, result, tmp_path):
-    corpus = Corpus(shutil.copytree(cycle.workspace.root, tmp_path / "own"))
+    corpus = Corpus(shutil.copytree(cycle.workspace.root, tmp_path / "copy"))
     hidden = review("p7-1", "p7", 5, "2020-12-01", readers=["Program_Chairs"])
     corpus.import_paths(write_notes(tmp_path / "hidden.jsonl", hidden))
     peerscope("export", "-w", corpus.workspace.root)
@@ -230,7 +236,7 @@ def test_a_chair_is_shown_split_panels_odd_texts_and_unanswered_rebuttals(corpus
     import_cycle(corpus, tmp_path, signal=1)
     notes = [submission(forum) for forum in ("split", "odd", "unanswered", "answered")]
     notes += [review(f"s{n}", "split", r, number=n, text="Fair.") for n, r in ((1, 3), (2, 8))]
-    notes += [review("o1", "odd", 8, text=text_of(0, random.Random(1)))]
+    notes += [review("o1", "odd", 8, text=review_text(0, random.Random(1)))]
     for forum in ("unanswered", "answered"):
         notes += [
             review(forum + "1", forum, 5, text="The work is doubtful."),
@@ -240,32 +246,33 @@ def test_a_chair_is_shown_split_panels_odd_texts_and_unanswered_rebuttals(corpus
     notes.append(comment("to-all", "split", "split"))
     notes.append(comment("thanks", "answered", "answered-a", "2020-11-22", "AnonReviewer1"))
     corpus.import_paths(write_notes(tmp_path / "more.jsonl", *notes))
-    found = analyse_panels(corpus, "iclr2021")
-    papers = found.papers.set_index("paper_id")
+    panels = analyse_panels(corpus, "iclr2021")
+    papers = panels.papers.set_index("paper_id")
     assert list(papers.index[papers["split_panel"]]) == ["split"]
     assert list(papers.index[papers["unanswered_rebuttal"]]) == ["split", "unanswered"]
-    assert papers["text_disagrees"]["odd"] == "o1" and found.summary()["texts_disagreeing"] <= 5
-    assert papers["chance_from_ratings"].isna().all() and "No earlier venue" in found.notes[0]
-    flags = found.flagged_papers().set_index("paper_id")["flags"]
+    assert papers["text_disagrees"]["odd"] == "o1" and panels.summary()["texts_disagreeing"] <= 5
+    assert papers["chance_from_ratings"].isna().all() and "No earlier venue" in panels.notes[0]
+    flags = panels.flagged_papers().set_index("paper_id")["flags"]
     assert (flags.index[0], flags["odd"]) == ("split", "text")
     assert list(flags.index[flags.str.contains("rebuttal")]) == ["split", "unanswered"]
 
 
 @pytest.mark.parametrize("first_texts", [True, False])
-def test_the_chance_from_ratings_is_learnt_on_another_scale(corpus, tmp_path, first_texts):
+def test_the_probability_from_ratings_is_fitted_on_another_scale(corpus, tmp_path, first_texts):
     import_cycle(corpus, tmp_path, papers=30, first_texts=first_texts)
     lists = pd.DataFrame(
         {"forum": list("abcdef"), "ratings": ["0;2", "2;2", "2;4", "2;4;4", "6;8", "8;10"]}
     )
     lists.to_csv(tmp_path / "scores.csv", index=False)
     corpus.import_paths(tmp_path / "scores.csv", venue="iclr2026", seen="2025-11-12")
-    found = analyse_panels(corpus, "iclr2026")
-    assert ("those of `advise`" in found.notes[0]) != first_texts
-    assert found.summary()["texts_disagreeing"] is found.summary()["unanswered_rebuttals"] is None
-    chances = found.papers["chance_from_ratings"]
+    panels = analyse_panels(corpus, "iclr2026")
+    assert ("those of `advise`" in panels.notes[0]) != first_texts
+    assert panels.summary()["texts_disagreeing"] is panels.summary()["unanswered_rebuttals"] is None
+    probabilities = panels.papers["chance_from_ratings"]
     assert (
-        found.training_venues == ("iclr2021",)
-    ) == first_texts and chances.is_monotonic_increasing
+        panels.training_venues == ("iclr2021",)
+    ) == first_texts and probabilities.is_monotonic_increasing
     assert (
-        chances.iloc[0] < 0.1 < 0.8 < chances.iloc[-1] and found.papers["ratings"][3] == "2, 4, 4"
+        probabilities.iloc[0] < 0.1 < 0.8 < probabilities.iloc[-1]
+        and panels.papers["ratings"][3] == "2, 4, 4"
     )

@@ -1,4 +1,6 @@
-"""The audit of a review result: could a model have read the rebuttal's outcome?"""
+"""The review study's leakage audit: could the model have read the rebuttal's outcome?"""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,128 +16,121 @@ from peerscope.evaluation.metrics import plain_auc
 from peerscope.features.text_cues import find_cues
 from peerscope.studies.reviews.dataset import ReviewDataset
 from peerscope.studies.reviews.fits import Fitter, ReviewFold
-from peerscope.studies.reviews.forms import NO_FIRST_VERSION, STORED, as_read
+from peerscope.studies.reviews.table import NO_FIRST_VERSION, STORED, select_form
 
-_UPDATES = {"review_update", "score_raised", "score_lowered"}
-_MASK = "Leave --stored out."
+_UPDATE_CUES = {"review_update", "score_raised", "score_lowered"}
 _Z_999 = 3.29
 
 
 def audit_reviews(
-    dataset: ReviewDataset, fitter: Fitter, main: list[ReviewFold], loss: Estimate
+    dataset: ReviewDataset, fitter: Fitter, folds: list[ReviewFold], masking_loss: Estimate
 ) -> Audit:
-    """`loss` is the accuracy for scores as stored, less that when masked."""
+    """Run all checks. `masking_loss` is the score accuracy on stored minus on masked reviews."""
     config, reviews = dataset.config, dataset.rows
-    read, masked = as_read(reviews, dataset.form), dataset.form != STORED
-    findings = [_phases(read, masked), _updates(read.assign(rating=reviews["rating"]))]
-    findings += [*_left_out(dataset), _masking(loss, reviews, masked)]
+    inputs, is_masked = select_form(reviews, dataset.form), dataset.form != STORED
+    findings = [
+        _check_phases(inputs, is_masked),
+        _check_update_cues(inputs.assign(rating=reviews["rating"])),
+        *_check_dropped(dataset),
+        _check_masking(masking_loss, reviews, is_masked),
+    ]
     if config.method:
         findings.append(check_overlap(reviews, fitter.splits))
     if config.is_cheap:
-        findings.append(_shuffled(fitter, main[0], config.seed))
-    return Audit(worst_first(findings), count_phases(read.dropna(subset="label")))
+        findings.append(_check_shuffled_labels(fitter, folds[0], config.seed))
+    return Audit(worst_first(findings), count_phases(inputs.dropna(subset="label")))
 
 
-def _phases(reviews: pd.DataFrame, masked: bool) -> Finding:
-    late, decided = (
-        (reviews["phase"] != Phase.REVIEW).sum(),
-        (reviews["phase"] == Phase.DECISION).sum(),
-    )
+def _check_phases(reviews: pd.DataFrame, is_masked: bool) -> Finding:
+    """Check that the reviews were written before the rebuttals."""
+    total, late = len(reviews), (reviews["phase"] != Phase.REVIEW).sum()
     if not late:
-        return Finding(
-            "phase", Verdict.CLEAN, f"All {len(reviews):,} reviews are from before the rebuttals."
-        )
-    message = f"Of {len(reviews):,} reviews, {late:,} are not known to be from before the rebuttals"
+        message = f"All {total:,} reviews are from before the rebuttals."
+        return Finding("phase", Verdict.CLEAN, message)
+    decided = (reviews["phase"] == Phase.DECISION).sum()
+    message = f"Of {total:,} reviews, {late:,} are not known to be from before the rebuttals"
     message += f", and {decided:,} are from after the decisions." if decided else "."
-    message += " The mask goes by wording, and misses a silent rewrite." * masked
-    verdict = Verdict.LEAKS if decided / len(reviews) >= LATE_SHARE else Verdict.UNVERIFIED
+    if is_masked:
+        message += " The mask goes by wording, and misses a silent rewrite."
+    verdict = Verdict.LEAKS if decided / total >= LATE_SHARE else Verdict.UNVERIFIED
     remedy = "Only a crawl before the rebuttals gives first versions."
-    return Finding("phase", verdict, message, remedy=remedy, size=int(late) / len(reviews))
+    return Finding("phase", verdict, message, remedy=remedy, size=int(late) / total)
 
 
-def _updates(read: pd.DataFrame) -> Finding:
-    """By the audit's own patterns, not the mask's, so that it can find what the mask missed."""
-    known = read[read["rating_initial"].notna()]
-    changed = known["rating_initial"] != known["rating"]
+def _check_update_cues(reviews: pd.DataFrame) -> Finding:
+    """Look for update wording with the audit's patterns, which can find what the mask's missed."""
+    rated = reviews[reviews["rating_initial"].notna()]
+    changed = rated["rating_initial"] != rated["rating"]
     if changed.nunique() < 2:
-        marked = read["text"].map(_tells_of_an_update)
-        verdict = (
-            Verdict.LEAKS
-            if marked.mean() > CUE_GAP and (read["phase"] != Phase.REVIEW).any()
-            else Verdict.CLEAN
-        )
-        message = f"Wording of an update is in {marked.mean():.1%} of the reviews."
-        return Finding(
-            "update_cues", verdict, message, remedy=_MASK if verdict == Verdict.LEAKS else None
-        )
-    marked = (known["title"] + "\n" + known["text"]).map(_tells_of_an_update)
-    shares = [(float(marked[own].mean()), int(own.sum())) for own in (changed, ~changed)]
-    low, high = difference_of_shares(*shares[0], *shares[1])
+        share = reviews["text"].map(_has_update_cue).mean()
+        leaks = bool(share > CUE_GAP and (reviews["phase"] != Phase.REVIEW).any())
+        message = f"Wording of an update is in {share:.1%} of the reviews."
+        return _leak_finding("update_cues", leaks, message)
+    has_cue = (rated["title"] + "\n" + rated["text"]).map(_has_update_cue)
+    if_changed, if_same = float(has_cue[changed].mean()), float(has_cue[~changed].mean())
+    low, high = difference_of_shares(if_changed, int(changed.sum()), if_same, int((~changed).sum()))
     leaks = bool(low > CUE_GAP)
-    return Finding(
-        "update_cues",
-        Verdict.LEAKS if leaks else Verdict.CLEAN,
-        f'Wording such as "Update:" or "I raise my score" is in {shares[0][0]:.1%} of the reviews '
-        f"whose rating changed, and in {shares[1][0]:.1%} of the others.",
-        tuple(known["review_id"][marked & changed][:3]) * leaks,
-        _MASK if leaks else None,
-        *("review_update", shares[0][0] - shares[1][0], low, high, CUE_GAP),
+    message = (
+        f'Wording such as "Update:" or "I raise my score" is in {if_changed:.1%} of the reviews '
+        f"whose rating changed, and in {if_same:.1%} of the others."
+    )
+    examples = tuple(rated["review_id"][has_cue & changed][:3]) if leaks else ()
+    gap = {"size": if_changed - if_same, "low": low, "high": high, "threshold": CUE_GAP}
+    return _leak_finding(
+        "update_cues", leaks, message, examples=examples, cue="review_update", **gap
     )
 
 
-def _tells_of_an_update(text: str) -> bool:
-    return bool(find_cues(text) & _UPDATES)
+def _has_update_cue(text: str) -> bool:
+    return bool(find_cues(text) & _UPDATE_CUES)
 
 
-def _masking(loss: Estimate, reviews: pd.DataFrame, masked: bool) -> Finding:
-    """In a first version, a stated score is part of the review and no leak."""
-    leaks = (
-        loss.low > 0
-        and not masked
-        and bool(reviews["has_addition"][reviews["phase"] != Phase.REVIEW].any())
-    )
-    return Finding(
-        "masking",
-        Verdict.LEAKS if leaks else Verdict.CLEAN,
+def _check_masking(loss: Estimate, reviews: pd.DataFrame, is_masked: bool) -> Finding:
+    """Check whether the accuracy rests on text that the mask would remove."""
+    # In a first version, a stated score is part of the review and no leak.
+    has_late_addition = bool(reviews["has_addition"][reviews["phase"] != Phase.REVIEW].any())
+    leaks = loss.low > 0 and not is_masked and has_late_addition
+    message = (
         f"Additions and stated scores are worth {100 * loss.value:.1f} points of accuracy for the "
         f"score (95% interval {100 * loss.low:.1f} to {100 * loss.high:.1f})."
-        + (" These figures are without the additions." if masked else ""),
-        remedy=_MASK if leaks else None,
-        size=loss.value,
-        low=loss.low,
-        high=loss.high,
     )
+    if is_masked:
+        message += " These figures are without the additions."
+    return _leak_finding("masking", leaks, message, size=loss.value, low=loss.low, high=loss.high)
 
 
-def _left_out(dataset: ReviewDataset) -> list[Finding]:
+def _leak_finding(check: str, leaks: bool, message: str, **details: Any) -> Finding:
+    """Return a clean finding, or a leak whose remedy is to use the mask."""
+    if leaks:
+        return Finding(check, Verdict.LEAKS, message, remedy="Leave --stored out.", **details)
+    return Finding(check, Verdict.CLEAN, message, **details)
+
+
+def _check_dropped(dataset: ReviewDataset) -> list[Finding]:
+    """Report the share of reviews that were dropped for having no early version, if any were."""
     reasons = [*unusable_reasons(dataset.config.phase or LATEST), NO_FIRST_VERSION]
     counts = dataset.dropped.counts()
-    left = sum(counts[reason].total() for reason in reasons if reason in counts)
-    share = left / (left + len(dataset.rows))
-    message = f"{left:,} reviews ({share:.1%}) are left out for want of an early enough version."
+    dropped = sum(counts[reason].total() for reason in reasons if reason in counts)
+    share = dropped / (dropped + len(dataset.rows))
+    message = f"{dropped:,} reviews ({share:.1%}) are left out for want of an early enough version."
     verdict = Verdict.UNVERIFIED if share >= LATE_SHARE else Verdict.CLEAN
-    return [Finding("left_out", verdict, message, size=share)] * bool(left)
+    return [Finding("left_out", verdict, message, size=share)] if dropped else []
 
 
-def _shuffled(fitter: Fitter, fit: ReviewFold, seed: int) -> Finding:
-    """Classes are dealt anew to both sides at once."""
-    both = pd.concat([fit.train, fit.test])
-    dealt = np.random.default_rng(seed).permutation(both["score_class"].to_numpy())
-    train, high = (
-        fit.train.assign(score_class=dealt[: len(fit.train)]),
-        dealt[len(fit.train) :] >= 2,
-    )
-    if len(set(high)) < 2:
-        return Finding(
-            "shuffled_labels", Verdict.CLEAN, "Too few reviews to shuffle their classes."
-        )
-    chances = fitter.fit(train, decides=False).score_chances(fit.test)
-    found = plain_auc(high.astype(float), chances[:, 2:].sum(axis=1))
-    bound = 0.5 + _Z_999 * float(np.sqrt((len(high) + 1) / (12 * high.sum() * (~high).sum())))
-    return Finding(
-        "shuffled_labels",
-        Verdict.LEAKS if found > bound else Verdict.CLEAN,
-        f"With shuffled classes the AUC is {found:.3f}, where chance stays under "
-        f"{min(bound, 1):.3f}.",
-        size=found,
-    )
+def _check_shuffled_labels(fitter: Fitter, fold: ReviewFold, seed: int) -> Finding:
+    """Shuffle the classes across the train and test sets, refit, and expect an AUC near 0.5."""
+    classes = pd.concat([fold.train, fold.test])["score_class"].to_numpy()
+    shuffled = np.random.default_rng(seed).permutation(classes)
+    train = fold.train.assign(score_class=shuffled[: len(fold.train)])
+    is_accept = shuffled[len(fold.train) :] >= 2
+    if len(set(is_accept)) < 2:
+        message = "Too few reviews to shuffle their classes."
+        return Finding("shuffled_labels", Verdict.CLEAN, message)
+    probabilities = fitter.fit(train, decides=False).score_chances(fold.test)
+    auc = plain_auc(is_accept.astype(float), probabilities[:, 2:].sum(axis=1))
+    null_variance = (len(is_accept) + 1) / (12 * is_accept.sum() * (~is_accept).sum())
+    bound = 0.5 + _Z_999 * float(np.sqrt(null_variance))
+    message = f"With shuffled classes the AUC is {auc:.3f}, "
+    message += f"where chance stays under {min(bound, 1):.3f}."
+    verdict = Verdict.LEAKS if auc > bound else Verdict.CLEAN
+    return Finding("shuffled_labels", verdict, message, size=auc)

@@ -1,4 +1,4 @@
-"""The reviews of one study, and those left out."""
+"""Preparing the review study's dataset: choose the venues, sample the reviews and mask them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,31 +18,25 @@ from peerscope.models.reviews.settings import EMBEDDING, ENDING
 from peerscope.studies.dataset import Dataset
 from peerscope.studies.result import Provenance, table_digest
 from peerscope.studies.reviews.config import ReviewsConfig
-from peerscope.studies.reviews.forms import (
+from peerscope.studies.reviews.readiness import count_reviewed_papers
+from peerscope.studies.reviews.table import (
     EARLY,
     MASKED,
     STORED,
-    first_versions,
+    find_first_versions,
+    review_table,
     with_early_form,
     with_masks,
+    with_states,
 )
-from peerscope.studies.reviews.readiness import reviewed_papers
-from peerscope.studies.reviews.table import review_table, with_states
 from peerscope.studies.sampling import (
     choose_scaled_venues,
     narrow_to_sample,
     review_ids,
     sample_reviews,
 )
-from peerscope.studies.splitting import (
-    MIN_PER_CLASS,
-    class_counts,
-    venue_pool,
-)
-from peerscope.studies.venue_scales import (
-    require_scales,
-    why_unscaled,
-)
+from peerscope.studies.splitting import MIN_PER_CLASS, class_counts, venue_pool
+from peerscope.studies.venue_scales import require_scales, why_unscaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,26 +61,23 @@ def prepare(
     first = reviews[:0]
     wants_first = config.phase in (None, Phase.REVIEW) and not (config.masked or config.stored)
     if wants_first and len(reviews):
-        reviews, first, dropped = first_versions(corpus, reviews, config.source, dropped)
+        reviews, first, dropped = find_first_versions(corpus, reviews, config.source, dropped)
     form = STORED if config.stored else EARLY if len(first) else MASKED
     _require_enough(reviews, config, dropped)
     reviews = reviews.assign(label=reviews["outcome"].map({"accept": 1.0, "reject": 0.0}))
-    reviews = with_states(
-        corpus,
-        with_masks(corpus.workspace, reviews.reset_index(drop=True)),
-        phase == LATEST and not config.source,
-    )
+    reviews = with_masks(corpus.workspace, reviews.reset_index(drop=True))
+    reviews = with_states(corpus, reviews, are_last=phase == LATEST and not config.source)
     reviews = with_early_form(reviews, first)
     embeds = EMBEDDING in card.inputs if card else config.specs[0].uses_embeddings and can_embed()
     content = table_digest(reviews.drop(columns="keys"))
-    stamp = fingerprint([content, dropped, embeds, _stamp(config)])
+    data_fingerprint = fingerprint([content, dropped, embeds, _model_file_stats(config)])
     if embeds:
         embedder = Embedder(corpus.workspace, quick=True)
         for prefix in ("", "masked_", "early_"):
             endings = list(reviews[f"{prefix}text"].str[-ENDING:])
             reviews[prefix + EMBEDDING] = pd.Series(embedder.embed(endings))
     view = corpus.view(Phase.REVIEW if reviews["reads_first"].all() else phase, config.named_venues)
-    provenance = Provenance.from_view(stamp, corpus, view, card)
+    provenance = Provenance.from_view(data_fingerprint, corpus, view, card)
     notes = (*provenance.notes, *notes, *_caveats(reviews, config, embeds))
     return ReviewDataset(config, corpus, reviews, dropped, provenance, notes, form)
 
@@ -98,13 +89,13 @@ def _resolve_config(
     named, phase = config.named_venues, config.phase or LATEST
     pool = venue_pool(corpus, named, venues)
     require_scales(corpus, named)
-    _refuse_selections(corpus.view(phase, named, config.source))
-    counts = reviewed_papers(corpus, [*pool, *named], phase, config.source)
+    _refuse_only_unedited(corpus.view(phase, named, config.source))
+    counts = count_reviewed_papers(corpus, [*pool, *named], phase, config.source)
     config, unscaled = choose_scaled_venues(corpus, config, counts)
     if not (config.train if config.trains else config.test):
         if unscaled:
             raise NotEnoughDataError(why_unscaled(unscaled[0]))
-        _refuse_selections(corpus.view(phase, pool, config.source))
+        _refuse_only_unedited(corpus.view(phase, pool, config.source))
         before = f" before {', '.join(config.test)}" if config.test else ""
         raise NotEnoughDataError(
             "The review study needs the reviews of accepted and of rejected papers, and no venue"
@@ -119,34 +110,34 @@ def _resolve_config(
     return config, unscaled
 
 
-def _refuse_selections(view: View) -> None:
-    if lost := view.only_unedited:
-        raise NotEnoughDataError(f"{why_only_unedited(lost, view.phase)} Leave --phase out.")
+def _refuse_only_unedited(view: View) -> None:
+    """Refuse venues that have only their unedited reviews as of the phase: a biased sample."""
+    if venues := view.only_unedited:
+        raise NotEnoughDataError(f"{why_only_unedited(venues, view.phase)} Leave --phase out.")
 
 
-def _stamp(config: ReviewsConfig) -> list[object]:
-    """Of the user's own files that a model starts from, which may change under the same name."""
-    named = (Path(name) for name in (config.word_vectors, config.encoder) if name)
-    files = (file for path in named for file in (path, *sorted(path.glob("*"))) if file.is_file())
+def _model_file_stats(config: ReviewsConfig) -> list[object]:
+    """Return the size and time of each file that the model starts from, since it may change."""
+    paths = (Path(name) for name in (config.word_vectors, config.encoder) if name)
+    files = (file for path in paths for file in (path, *sorted(path.glob("*"))) if file.is_file())
     return [(file.stat().st_size, str(file.stat().st_mtime_ns)) for file in files]
 
 
 def _require_enough(reviews: pd.DataFrame, config: ReviewsConfig, dropped: Dropped) -> None:
-    sides = (("training", config.train, MIN_PER_CLASS), ("test", config.test, 1))
+    """Refuse a train or test set that has too few accepted or rejected papers."""
     papers = reviews.drop_duplicates("paper_id").rename(columns={"outcome": "label"})
-    for side, venues, least in sides:
+    for split, venues, needed in (("train", config.train, MIN_PER_CLASS), ("test", config.test, 1)):
         accepted, rejected = class_counts(papers, venues).sum()
-        if venues and min(accepted, rejected) < least:
-            reasons = str(dropped)
+        if venues and min(accepted, rejected) < needed:
+            reasons = f" Reviews left out: {dropped}." if str(dropped) else ""
             raise NotEnoughDataError(
-                f"The {side} side ({', '.join(venues)}) has reviews of {accepted} accepted and "
-                f"{rejected} rejected papers, and needs {least} of each."
-                + f" Reviews left out: {reasons}."
-                * bool(reasons)
+                f"The {split} set ({', '.join(venues)}) has reviews of {accepted} accepted and "
+                f"{rejected} rejected papers, and needs {needed} of each.{reasons}"
             )
 
 
-def _caveats(reviews: pd.DataFrame, config: ReviewsConfig, embeds: bool) -> tuple[str, ...]:
+def _caveats(reviews: pd.DataFrame, config: ReviewsConfig, embeds: bool) -> list[str]:
+    """Return the notes that a reader must know before the figures."""
     notes = []
     if 0 < reviews["reads_first"].mean() < 1:
         venues = reviews["venue"].groupby(reviews["reads_first"]).unique().map(", ".join)
@@ -158,12 +149,11 @@ def _caveats(reviews: pd.DataFrame, config: ReviewsConfig, embeds: bool) -> tupl
         notes.append(
             f"{undecided:,} reviews are of papers without a decision, and count for scores alone."
         )
-    if len(used := reviews.groupby("venue")["score_class"].nunique()) > 1 and used.nunique() > 1:
-        notes.append(
-            f"Not all four score classes occur in {', '.join(used.index[used < used.max()])}."
-        )
+    n_classes = reviews.groupby("venue")["score_class"].nunique()
+    if incomplete := ", ".join(n_classes.index[n_classes < n_classes.max()]):
+        notes.append(f"Not all four score classes occur in {incomplete}.")
     if emptied := int((reviews["masked_text"] == "").sum()):
         notes.append(f"The mask leaves nothing of {count(emptied, 'review')}, scored all the same.")
     if any(spec.uses_embeddings for spec in config.specs) and not embeds:
         notes.append(missing_extra_message("embeddings", "One member of the stack is left out: it"))
-    return tuple(notes)
+    return notes

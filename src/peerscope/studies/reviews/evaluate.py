@@ -1,4 +1,4 @@
-"""A review's score class from its text, and a paper's decision from its reviews' texts."""
+"""Running the review study: predict scores and decisions from reviews, and build the result."""
 
 import numpy as np
 import pandas as pd
@@ -8,149 +8,142 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.bootstrap import rank_correlation
 from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.intervals import Estimate
-from peerscope.features.ratings import are_alike
 from peerscope.features.score_classes import NAMES
 from peerscope.models.reviews.classifiers import DecisionModel
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.studies.result import StudyResult
-from peerscope.studies.reviews import profile, versions
 from peerscope.studies.reviews.audit import audit_reviews
-from peerscope.studies.reviews.cells import DECISION, SCORE, TASKS, Answers
 from peerscope.studies.reviews.config import ReviewsConfig
 from peerscope.studies.reviews.dataset import ReviewDataset, prepare
 from peerscope.studies.reviews.fits import Fitter, ReviewFold, prediction_table
-from peerscope.studies.reviews.forms import MASKED, STORED, as_read
 from peerscope.studies.reviews.hard_instances import HardInstances
+from peerscope.studies.reviews.metrics import DECISION, SCORE, TASKS, TaskPredictions
+from peerscope.studies.reviews.profile import profile_tables
+from peerscope.studies.reviews.table import MASKED, STORED, select_form
 from peerscope.studies.sampling import with_training_keys
-from peerscope.studies.venue_scales import on_reference_ranges, venue_scales
 
-_SHOWN = ["task", "item_id", "paper_id", "venue", "fold", "label", "guess", "score", "difficulty"]
+_SAVED = ["task", "item_id", "paper_id", "venue", "fold", "label", "guess", "score", "difficulty"]
+_ByTaskAndForm = dict[tuple[str, str], TaskPredictions]
 
 
 def study_reviews(corpus: Corpus, config: ReviewsConfig | None = None) -> StudyResult:
-    """Run the study in this process, without Prefect or MLflow."""
+    """Run the review study in this process, without Prefect or MLflow, and return its result.
+
+    Args:
+        corpus: The corpus whose reviews are read.
+        config: The study's options. By default, it chooses the venues itself.
+
+    Example:
+        >>> result = study_reviews(corpus, ReviewsConfig(train="iclr2021", test="iclr2024"))
+        >>> print(result.metrics["score_accuracy"])
+    """
     return evaluate(prepare(corpus, config or ReviewsConfig()))
 
 
 def evaluate(dataset: ReviewDataset) -> StudyResult:
-    config, reviews, fitter = dataset.config, dataset.rows, Fitter(dataset)
-    own = dataset.form
-    main = fitter.run(f"Fitting on {own} reviews")
-    said = {own: prediction_table(main)}
-    for other in (form for form in (MASKED, STORED) if form != own):
-        fits = main
-        if not _read_alike(reviews, own, other):
-            fits = fitter.run(f"Fitting on {other} reviews", form=other)
-        said[other] = prediction_table(fits)
-    if config.retrains and not config.titles and reviews["title"].nunique() > 1:
-        said[f"{own}, with titles"] = prediction_table(
-            fitter.run("Fitting with titles", titles=True)
-        )
-    answers = {
-        (task, form): Answers.of(task, one, config.seed)
-        for task in TASKS
-        for form, one in said.items()
-    }
-    metrics = _metrics(answers, own, config.seed)
+    """Cross-validate on each form of the reviews, analyse hard instances, and audit the result."""
+    config, reviews, main_form, fitter = dataset.config, dataset.rows, dataset.form, Fitter(dataset)
+    folds = fitter.run(f"Fitting on {main_form} reviews")
+    predictions = _predict_each_form(dataset, fitter, folds)
+    metrics = _compute_metrics(predictions, main_form, config.seed)
     if config.method:
-        metrics["ratings_decision_accuracy"] = _from_ratings(main, config.seed)
-    forms = [
-        {"task": task, "text": form} | one.cell(answers[task, own])
-        for (task, form), one in answers.items()
-    ]
-    hard, changes = HardInstances(dataset, fitter, main), versions.word_changes(reviews)
-    tables = {"texts": pd.DataFrame(forms)} | hard.tables()
-    tables |= _profile(dataset, changes)
-    if len(changes):
-        tables |= {
-            "mask": versions.mask_table(changes),
-            "inference": versions.inference_table(reviews),
-        }
-    model = _to_keep(dataset, fitter, main)
-    cut = sum(map(bool, model.count_truncated_tokens(as_read(reviews, own))))
-    notes = [f"The model reads only the start of {cut:,} of the {len(reviews):,} reviews."] * bool(
-        cut
+        metrics["ratings_decision_accuracy"] = _oracle_decision_accuracy(folds, config.seed)
+    texts = pd.DataFrame(
+        {"task": task, "text": form} | predictions[task, form].summary(predictions[task, main_form])
+        for task, form in predictions
     )
-    notes += [f"Too few reviews to fit: {'; '.join(hard.skipped)}."] * bool(hard.skipped)
+    hard_instances = HardInstances(dataset, fitter, folds)
+    tables = {"texts": texts} | hard_instances.tables() | profile_tables(dataset.corpus, reviews)
+    model, notes = _final_model(dataset, fitter, folds[0]), []
+    n_cut = sum(map(bool, model.count_truncated_tokens(select_form(reviews, main_form))))
+    if n_cut:
+        notes += [f"The model reads only the start of {n_cut:,} of the {len(reviews):,} reviews."]
+    if hard_instances.skipped:
+        notes += [f"Too few reviews to fit: {'; '.join(hard_instances.skipped)}."]
+    train = folds[0].train if config.has_test_set else reviews
+    counts = _count_split("train", train) | _count_split("test", prediction_table(folds))
+    counts |= {"n_truncated": n_cut, "n_first_versions": int(reviews["reads_first"].sum())}
     progress.say("Auditing the result")
     return dataset.result(
         metrics,
-        audit_reviews(dataset, fitter, main, metrics["score_masking_loss"]),
-        counts=_counts(main[0].train if config.has_test_set else reviews, said[own])
-        | {"n_truncated": cut, "n_first_versions": int(reviews["reads_first"].sum())},
+        audit_reviews(dataset, fitter, folds, metrics["score_masking_loss"]),
+        counts=counts,
         tables=tables,
-        predictions=_predictions(answers[SCORE, own], answers[DECISION, own]),
-        splits=[fold.paper_split(config.describe_splits(len(main))) for fold in main],
+        predictions=_join_tasks(predictions[SCORE, main_form], predictions[DECISION, main_form]),
+        splits=[fold.paper_split(config.describe_splits(len(folds))) for fold in folds],
         notes=notes,
         predictor=model,
     )
 
 
-def _read_alike(reviews: pd.DataFrame, form: str, other: str) -> bool:
-    one, two = (as_read(reviews, name)[["title", "text", "score_class"]] for name in (form, other))
-    return one.equals(two)
-
-
-def _profile(dataset: ReviewDataset, changes: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    reviews, corpus = dataset.rows, dataset.corpus
-    scales = venue_scales(corpus, list(reviews["venue"].unique()))
-    pooled = on_reference_ranges(corpus, reviews) if len(scales) > 1 else reviews
+def _predict_each_form(
+    dataset: ReviewDataset, fitter: Fitter, main_folds: list[ReviewFold]
+) -> _ByTaskAndForm:
+    """Cross-validate on the other forms too. One that equals the main form reuses its folds."""
+    config, reviews, folds = dataset.config, dataset.rows, {dataset.form: main_folds}
+    inputs = ["title", "text", "score_class"]
+    for form in (MASKED, STORED):
+        if select_form(reviews, dataset.form)[inputs].equals(select_form(reviews, form)[inputs]):
+            folds[form] = main_folds
+        else:
+            folds[form] = fitter.run(f"Fitting on {form} reviews", form=form)
+    if config.retrains and not config.titles and reviews["title"].nunique() > 1:
+        folds[f"{dataset.form}, with titles"] = fitter.run("Fitting with titles", titles=True)
     return {
-        "counts": profile.count_table(reviews, pooled, are_alike(scales.values())),
-        "lengths": profile.length_table(pooled, changes),
+        (task, form): TaskPredictions.from_table(task, prediction_table(folds[form]), config.seed)
+        for task in TASKS
+        for form in folds
     }
 
 
-def _metrics(answers: dict[tuple[str, str], Answers], own: str, seed: int) -> dict[str, Estimate]:
-    """Those without a prefix are of the text that the study was asked for."""
+def _compute_metrics(predictions: _ByTaskAndForm, main_form: str, seed: int) -> dict[str, Estimate]:
+    """Return the metrics by name. Those without a prefix are measured on `main_form`."""
     metrics = {}
-    for prefix, form in (("", own), ("stored_", STORED), ("masked_", MASKED)):
+    for prefix, form in (("", main_form), ("stored_", STORED), ("masked_", MASKED)):
         for task in TASKS:
-            metrics[f"{prefix}{task}_accuracy"] = answers[task, form].accuracy
-            metrics[f"{prefix}{task}_auc"] = answers[task, form].auc
-    if agreement := rank_correlation(answers[SCORE, own].frame, "rating", seed):
-        metrics["rating_spearman"] = agreement
-    losses = {f"{t}_masking_loss": answers[t, STORED].gain_over(answers[t, MASKED]) for t in TASKS}
-    return metrics | losses
+            metrics[f"{prefix}{task}_accuracy"] = predictions[task, form].accuracy
+            metrics[f"{prefix}{task}_auc"] = predictions[task, form].auc
+    if spearman := rank_correlation(predictions[SCORE, main_form].frame, "rating", seed):
+        metrics["rating_spearman"] = spearman
+    for task in TASKS:
+        stored, masked = predictions[task, STORED], predictions[task, MASKED]
+        metrics[f"{task}_masking_loss"] = stored.accuracy_gain(masked)
+    return metrics
 
 
-def _from_ratings(fits: list[ReviewFold], seed: int) -> Estimate:
-    """The ceiling for comparison: the same decision model on true classes. No other sees them."""
-    said = []
-    for fit in fits:
-        true = [
-            np.eye(len(NAMES))[side["score_class"].to_numpy(int)] for side in (fit.train, fit.test)
-        ]
-        panel = DecisionModel.fit(fit.train, true[0], "pooled", seed)
-        said.append(fit.predictions.assign(acceptance=panel.predict_decisions(fit.test, true[1])))
-    return Answers.of(DECISION, pd.concat(said), seed).accuracy
+def _oracle_decision_accuracy(folds: list[ReviewFold], seed: int) -> Estimate:
+    """Return a ceiling: the decision model's accuracy on true classes, which only it may see."""
+    tables, one_hot = [], np.eye(len(NAMES))
+    for fold in folds:
+        train_classes = one_hot[fold.train["score_class"].to_numpy(int)]
+        test_classes = one_hot[fold.test["score_class"].to_numpy(int)]
+        model = DecisionModel.fit(fold.train, train_classes, "pooled", seed)
+        acceptance = model.predict_decisions(fold.test, test_classes)
+        tables.append(fold.predictions.assign(acceptance=acceptance))
+    return TaskPredictions.from_table(DECISION, pd.concat(tables), seed).accuracy
 
 
-def _to_keep(dataset: ReviewDataset, fitter: Fitter, main: list[ReviewFold]) -> ReviewModel:
-    """After folds, a cheap model learns from all reviews. A costly one is the first fold's."""
-    config, model, train = dataset.config, main[0].model, main[0].train
+def _final_model(dataset: ReviewDataset, fitter: Fitter, first_fold: ReviewFold) -> ReviewModel:
+    """Return the first fold's model. After k folds, a cheap one is refitted on all reviews."""
+    config, model, train = dataset.config, first_fold.model, first_fold.train
     if not config.method:
         return model
     if config.is_cheap and not config.has_test_set:
-        model = fitter.fit(train := as_read(dataset.rows, dataset.form))
+        model = fitter.fit(train := select_form(dataset.rows, dataset.form))
     model.card = with_training_keys(model.card, train, dataset.provenance)
     return model
 
 
-def _counts(train: pd.DataFrame, test: pd.DataFrame) -> dict[str, int]:
-    """Papers count if they have a decision."""
-    counts: dict[str, int] = {}
-    for side, reviews in (("train", train), ("test", test)):
-        labels = reviews.drop_duplicates("paper_id")["label"]
-        counts |= {f"n_{side}": int(labels.count()), f"n_{side}_accepted": int(labels.sum())}
-        counts[f"n_{side}_reviews"] = len(reviews)
-    return counts
+def _count_split(split: str, reviews: pd.DataFrame) -> dict[str, int]:
+    """Count the decided papers, the accepted papers and the reviews of the train or test set."""
+    labels = reviews.drop_duplicates("paper_id")["label"]
+    papers = {f"n_{split}": int(labels.count()), f"n_{split}_accepted": int(labels.sum())}
+    return papers | {f"n_{split}_reviews": len(reviews)}
 
 
-def _predictions(scores: Answers, decisions: Answers) -> Predictions:
-    chances = [name for name in scores.frame if str(name).startswith("chance_")]
-    frames = [
-        scores.frame.assign(task=SCORE)[[*_SHOWN, *chances]],
-        decisions.frame.assign(task=DECISION)[_SHOWN],
-    ]
-    return Predictions(pd.concat(frames, ignore_index=True))
+def _join_tasks(scores: TaskPredictions, decisions: TaskPredictions) -> Predictions:
+    """Return the predictions of both tasks as the one table that the result stores."""
+    probabilities = scores.frame.filter(like="chance_").columns
+    score_rows = scores.frame.assign(task=SCORE)[[*_SAVED, *probabilities]]
+    decision_rows = decisions.frame.assign(task=DECISION)[_SAVED]
+    return Predictions(pd.concat([score_rows, decision_rows], ignore_index=True))

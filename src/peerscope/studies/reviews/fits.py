@@ -10,7 +10,7 @@ from peerscope.features.score_classes import NAMES
 from peerscope.models.encodings import NgramCache
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.studies.reviews.dataset import ReviewDataset
-from peerscope.studies.reviews.forms import as_read
+from peerscope.studies.reviews.table import select_form
 
 ReviewFold = Fold[ReviewModel, pd.DataFrame]
 """Its predictions have a row for each test review, with the probability of each score class in
@@ -60,7 +60,7 @@ class Fitter:
         Only the reviews in the mask `trains` may train. `form` and `settings` replace the study's.
         """
         dataset = self._dataset
-        rows = as_read(dataset.rows, form or dataset.form) if reviews is None else reviews
+        rows = select_form(dataset.rows, form or dataset.form) if reviews is None else reviews
         may_train = True if trains is None else trains[rows.index].to_numpy()
         splits = [
             (

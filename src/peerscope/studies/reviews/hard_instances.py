@@ -1,7 +1,5 @@
-"""Where the models fail: by state, by class, and with the borderline merged."""
+"""Error analysis: where the model fails, by difficulty, by class and by padding."""
 
-from collections.abc import Callable
-from functools import partial
 from itertools import combinations
 from typing import Any, get_args
 
@@ -11,96 +9,99 @@ from peerscope.core.errors import NotEnoughDataError
 from peerscope.features.review_states import EASY, HARD, HARDEST
 from peerscope.features.score_classes import NAMES
 from peerscope.models.reviews.settings import Padding
-from peerscope.studies.reviews.cells import DECISION, SCORE, Answers
 from peerscope.studies.reviews.dataset import ReviewDataset
 from peerscope.studies.reviews.fits import Fitter, ReviewFold, prediction_table
-from peerscope.studies.reviews.forms import as_read
+from peerscope.studies.reviews.metrics import DECISION, SCORE, TASKS, TaskPredictions
+from peerscope.studies.reviews.table import select_form
 
 ALL, MERGED = "all", "easy, borderline merged"
-GROUPS = {EASY: (EASY,), HARD: (HARD,), HARDEST: (HARDEST,), "hard + hardest": (HARD, HARDEST)}
-_SCENARIOS = {EASY: (EASY,), "easy + hard": (EASY, HARD)}
+_TRAIN_SETS = {EASY: (EASY,), "easy + hard": (EASY, HARD)}
+_TEST_SETS = {EASY: (EASY,), HARD: (HARD,), HARDEST: (HARDEST,), "hard + hardest": (HARD, HARDEST)}
 
 
 class HardInstances:
-    def __init__(self, dataset: ReviewDataset, fitter: Fitter, main: list[ReviewFold]) -> None:
-        self._reviews, self._config = as_read(dataset.rows, dataset.form), dataset.config
-        self._fitter, self._main = fitter, main
+    """`HardInstances` trains and tests on subsets of the reviews, to compare with `folds`."""
+
+    def __init__(self, dataset: ReviewDataset, fitter: Fitter, folds: list[ReviewFold]) -> None:
+        self._reviews, self._config = select_form(dataset.rows, dataset.form), dataset.config
+        self._fitter, self._folds = fitter, folds
         self.skipped: list[str] = []
-        """Experiments for which some fold has too few papers."""
+        """These experiments could not run, because a fold had too few papers."""
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        cells, errors = [], []
-        for task in (SCORE, DECISION):
-            answers = self._scenarios(task)
-            for scenario, own in answers.items():
-                reference = answers.get(EASY if scenario == MERGED else ALL)
-                for group, members in GROUPS.items():
-                    place = {"task": task, "trained_on": scenario, "tested_on": group}
-                    some = own.among(members)
-                    row = place | some.cell(reference and reference.among(members))
-                    cells.append(row | {"p_easy": some.p_against(own.among((EASY,)))})
-                    errors.append(some.errors().assign(**place))
-            errors.append(answers[ALL].errors().assign(task=task, trained_on=ALL, tested_on=ALL))
-        tables = {"scenarios": pd.DataFrame(cells), "errors": pd.concat(errors, ignore_index=True)}
-        more = {"pairs": self._pairs(), "paddings": self._paddings()}
-        return tables | {name: pd.DataFrame(rows) for name, rows in more.items() if rows}
+        """Return the tables `scenarios` and `errors`, and `pairs` and `paddings` if they ran."""
+        scenarios, errors = [], []
+        for task in TASKS:
+            runs = self._run_scenarios(task)
+            for scenario, predictions in runs.items():
+                reference = runs.get(EASY if scenario == MERGED else ALL)
+                for test_set, difficulties in _TEST_SETS.items():
+                    keys = {"task": task, "trained_on": scenario, "tested_on": test_set}
+                    subset = predictions.subset(difficulties)
+                    row = subset.summary(reference.subset(difficulties) if reference else None)
+                    row["p_easy"] = subset.p_value(predictions.subset((EASY,)))
+                    scenarios.append(keys | row)
+                    errors.append(subset.confusion_table().assign(**keys))
+            overall = runs[ALL].confusion_table()
+            errors.append(overall.assign(task=task, trained_on=ALL, tested_on=ALL))
+        tables = {"scenarios": pd.DataFrame(scenarios)}
+        tables["errors"] = pd.concat(errors, ignore_index=True)
+        optional = {"pairs": self._compare_class_pairs(), "paddings": self._compare_paddings()}
+        return tables | {name: pd.DataFrame(rows) for name, rows in optional.items() if rows}
 
-    def _scenarios(self, task: str) -> dict[str, Answers]:
-        """For scores, reviews are chosen by their own state; for decisions, by their paper's."""
-        reviews, run = self._reviews, partial(self._fitter.run, decides=task == DECISION)
-        state = reviews["difficulty" if task == SCORE else "paper_difficulty"]
-        runs = {name: partial(run, trains=state.isin(own)) for name, own in _SCENARIOS.items()}
-        if task == DECISION:
-            merged = reviews.assign(
-                score_class=reviews["score_class"].map({0: 0, 1: 1, 2: 1, 3: 2})
-            )
-            runs[MERGED] = partial(run, reviews=merged, trains=state == EASY, classes=3)
-        fits = {name: self._tried(f"the {task} from {name}", own) for name, own in runs.items()}
-        return {
-            name: Answers.of(task, prediction_table(own), self._config.seed)
-            for name, own in (fits | {ALL: self._main}).items()
-            if own
+    def _run_scenarios(self, task: str) -> dict[str, TaskPredictions]:
+        """Train on each subset, by the review's difficulty for scores and otherwise the paper's."""
+        difficulty = self._reviews["difficulty" if task == SCORE else "paper_difficulty"]
+        scenarios: dict[str, dict[str, Any]] = {
+            name: {"trains": difficulty.isin(allowed)} for name, allowed in _TRAIN_SETS.items()
         }
+        if task == DECISION:
+            three_classes = self._reviews["score_class"].map({0: 0, 1: 1, 2: 1, 3: 2})
+            merged = self._reviews.assign(score_class=three_classes)
+            scenarios[MERGED] = {"reviews": merged, "trains": difficulty == EASY, "classes": 3}
+        return {
+            name: self._task_predictions(task, prediction_table(folds))
+            for name, options in scenarios.items()
+            if (folds := self._retrain(f"the {task} from {name}", task, **options))
+        } | {ALL: self._task_predictions(task, prediction_table(self._folds))}
 
-    def _pairs(self) -> list[dict[str, Any]]:
-        """On easy reviews alone, so that no change of state is mixed in."""
+    def _compare_class_pairs(self) -> list[dict[str, Any]]:
+        """Fit each pair of classes on easy reviews, so that no later change is mixed in."""
         easy, rows = self._reviews[self._reviews["difficulty"] == EASY], []
         for low, high in combinations(sorted(map(int, easy["score_class"].unique())), 2):
-            own = easy[easy["score_class"].isin([low, high])]
-            two = own.assign(score_class=(own["score_class"] == high).astype(int))
+            pair = easy[easy["score_class"].isin([low, high])]
+            binary = pair.assign(score_class=(pair["score_class"] == high).astype(int))
             name = f"{NAMES[low]} against {NAMES[high]}"
-            if fits := self._tried(
-                name, partial(self._fitter.run, reviews=two, classes=2, decides=False)
-            ):
-                rows.append(
-                    {"pair": name}
-                    | Answers.of(SCORE, prediction_table(fits), self._config.seed).cell()
-                )
+            if folds := self._retrain(name, SCORE, reviews=binary, classes=2):
+                predictions = self._task_predictions(SCORE, prediction_table(folds))
+                rows.append({"pair": name} | predictions.summary())
         return rows
 
-    def _paddings(self) -> list[dict[str, Any]]:
-        """The MLP over six vectors, on the chances that the main fits gave."""
-        if not (self._config.method and self._main[0].model.has_decision_model):
+    def _compare_paddings(self) -> list[dict[str, Any]]:
+        """Fit the decision MLP with each padding, on the probabilities from the main folds."""
+        if not (self._config.method and self._folds[0].model.has_decision_model):
             return []
-        rows, seed = [], self._config.seed
-        main = Answers.of(DECISION, prediction_table(self._main), seed)
+        rows, reference = [], self._task_predictions(DECISION, prediction_table(self._folds))
         for padding in get_args(Padding):
-            said = [
-                fit.predictions.assign(
-                    acceptance=fit.model.with_decision_model(fit.train, padding).predict(
-                        fit.test, fit.predictions.filter(like="chance_").to_numpy(float)
-                    )
-                )
-                for fit in self._main
-            ]
-            rows.append(
-                {"padding": padding} | Answers.of(DECISION, pd.concat(said), seed).cell(main)
-            )
+            tables = []
+            for fold in self._folds:
+                model = fold.model.with_decision_model(fold.train, padding)
+                probabilities = fold.predictions.filter(like="chance_").to_numpy(float)
+                acceptance = model.predict(fold.test, probabilities)
+                tables.append(fold.predictions.assign(acceptance=acceptance))
+            predictions = self._task_predictions(DECISION, pd.concat(tables))
+            rows.append({"padding": padding} | predictions.summary(reference))
         return rows
 
-    def _tried(self, name: str, run: Callable[[str], list[ReviewFold]]) -> list[ReviewFold]:
+    def _retrain(self, name: str, task: str, **options: Any) -> list[ReviewFold]:
+        """Call `Fitter.run`. Return no folds if retraining is off or there is too little data."""
+        if not self._config.retrains:
+            return []
         try:
-            return run(f"Fitting {name}") if self._config.retrains else []
+            return self._fitter.run(f"Fitting {name}", decides=task == DECISION, **options)
         except NotEnoughDataError:
             self.skipped.append(name)
             return []
+
+    def _task_predictions(self, task: str, table: pd.DataFrame) -> TaskPredictions:
+        return TaskPredictions.from_table(task, table, self._config.seed)

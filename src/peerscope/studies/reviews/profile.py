@@ -1,61 +1,112 @@
-"""The reviews themselves, in the aggregates that the report draws."""
+"""Descriptive tables of the reviews: counts, lengths, and the accuracy of the mask and states."""
 
+import numpy as np
 import pandas as pd
 
-_CROSSED = {
-    "rating_by_venue": ("rating", "venue"),
-    "class_by_venue": ("score_class", "venue"),
-    "rating_change": ("rating_initial", "rating"),
-    "class_change": ("class_initial", "score_class"),
-    "confidence_by_venue": ("confidence", "venue"),
-    "confidence_change": ("confidence_initial", "confidence"),
-    "confidence_by_class": ("score_class", "confidence"),
-    "state_by_venue": ("state", "venue"),
+from peerscope.corpus.corpus import Corpus
+from peerscope.features.ratings import are_alike
+from peerscope.features.review_mask import added_words, without_additions
+from peerscope.features.review_states import UNKNOWN
+from peerscope.studies.venue_scales import on_reference_ranges, venue_scales
+
+_CROSSTABS = {
+    "rating_by_venue": ["rating", "venue"],
+    "class_by_venue": ["score_class", "venue"],
+    "rating_change": ["rating_initial", "rating"],
+    "class_change": ["class_initial", "score_class"],
+    "confidence_by_venue": ["confidence", "venue"],
+    "confidence_change": ["confidence_initial", "confidence"],
+    "confidence_by_class": ["score_class", "confidence"],
+    "state_by_venue": ["state", "venue"],
 }
 _QUANTILES = {"p05": 0.05, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p95": 0.95}
+_MIN_ADDED_WORDS = 5  # Fewer are a corrected typo.
 
 
-def count_table(reviews: pd.DataFrame, pooled: pd.DataFrame, share_a_scale: bool) -> pd.DataFrame:
-    """Count each `what` by `row` and `column`. Reviews that lack either aren't counted.
+def profile_tables(corpus: Corpus, reviews: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Return `counts` and `lengths`, and `mask` and `inference` if any review has both versions."""
+    scales = venue_scales(corpus, list(reviews["venue"].unique()))
+    # Counts across venues need the confidences on one range.
+    rescaled = on_reference_ranges(corpus, reviews) if len(scales) > 1 else reviews
+    changes = _count_word_changes(reviews)
+    tables = {"counts": _count_table(reviews, rescaled, are_alike(scales.values()))}
+    tables["lengths"] = _length_table(rescaled, changes)
+    if len(changes):
+        tables |= {"mask": _mask_table(changes), "inference": _inference_table(reviews)}
+    return tables
 
-    `pooled` has the same reviews with their confidences on one range, for counts across venues.
-    Ratings are counted across venues only if those share a scale.
-    """
-    papers = (
-        reviews.groupby(["venue", "paper_id", "paper_difficulty"])
-        .size()
-        .rename("size")
-        .reset_index()
-    )
-    crossed = {
-        what: (reviews if "venue" in names else pooled)[list(names)]
-        for what, names in _CROSSED.items()
-        if share_a_scale or what != "rating_change"
+
+def _count_table(reviews: pd.DataFrame, rescaled: pd.DataFrame, same_scale: bool) -> pd.DataFrame:
+    """Count each crosstab `what` by `row` and `column`, without the reviews that lack either."""
+    crosstabs = {
+        what: (reviews if "venue" in columns else rescaled)[columns]
+        for what, columns in _CROSSTABS.items()
+        if same_scale or what != "rating_change"  # Ratings are pooled only on a shared scale.
     }
-    crossed |= {
-        "reviews_by_venue": papers[["size", "venue"]],
-        "difficulty_by_venue": papers[["paper_difficulty", "venue"]],
-    }
+    papers = reviews.groupby(["venue", "paper_id", "paper_difficulty"], as_index=False).size()
+    crosstabs["reviews_by_venue"] = papers[["size", "venue"]]
+    crosstabs["difficulty_by_venue"] = papers[["paper_difficulty", "venue"]]
     rows = [
-        (what, *(f"{own:g}" if not isinstance(own, str) else own for own in (row, column)), n)
-        for what, pairs in crossed.items()
-        for row, column, n in pairs.value_counts(sort=False)
-        .sort_index()
-        .reset_index()
-        .to_numpy(object)
+        (what, *(value if isinstance(value, str) else f"{value:g}" for value in values), n)
+        for what, pairs in crosstabs.items()
+        for *values, n in pairs.value_counts(sort=False).sort_index().reset_index().to_numpy(object)
     ]
     return pd.DataFrame(rows, columns=["what", "row", "column", "n"])
 
 
-def length_table(reviews: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
-    """Words of the first text, and of any additions: by diff, or else by the mask."""
-    whole, kept = (reviews[name].str.count(r"\S+") for name in ("text", "masked_text"))
-    added = changes["added"].reindex(reviews.index).fillna((whole - kept) * reviews["has_addition"])
-    rows = [
-        {"part": part, "by": by, "value": float(str(value)), "n": len(own)}
-        | {name: own.quantile(share) for name, share in _QUANTILES.items()}
-        for part, words in (("first", whole - added), ("added", added[added > 0]))
+def _length_table(reviews: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
+    """Return quantiles of the words first written and added, by diff or else by the mask."""
+    total, kept = (reviews[name].str.count(r"\S+") for name in ("text", "masked_text"))
+    added = changes["added"].reindex(reviews.index).fillna((total - kept) * reviews["has_addition"])
+    return pd.DataFrame(
+        {"part": part, "by": by, "value": float(str(value)), "n": len(group)}
+        | {name: group.quantile(share) for name, share in _QUANTILES.items()}
+        for part, words in (("first", total - added), ("added", added[added > 0]))
         for by in ("score_class", "confidence")
-        for value, own in words.groupby(reviews[by])
-    ]
+        for value, group in words.groupby(reviews[by])
+    )
+
+
+def _count_word_changes(reviews: pd.DataFrame) -> pd.DataFrame:
+    """Count the words of each review with both versions: all, added, and removed by the mask.
+
+    This uses the mask for additions alone, since a stated score may be from the first version.
+    """
+    paired, rows = reviews.dropna(subset="first_text"), []
+    for first, text, is_masked in paired[["first_text", "text", "has_addition"]].to_numpy():
+        added = removed = np.zeros(n_words := len(text.split()), bool)
+        if first != text:
+            added = np.array(added_words(first, text), bool)
+        if is_masked:
+            removed = np.array(added_words(without_additions(text), text), bool)
+        rows.append((n_words, added.sum(), removed.sum(), (added & removed).sum(), added[:3].all()))
+    columns = ["words", "added", "removed", "added_removed", "comes_first"]
+    return pd.DataFrame(rows, paired.index, columns).join(paired[["venue", "has_addition"]])
+
+
+def _mask_table(changes: pd.DataFrame) -> pd.DataFrame:
+    """Return, for each venue, how many true additions the mask finds and what else it removes."""
+    rows = []
+    for venue, reviews in changes.groupby("venue"):
+        grew = reviews["added"] >= _MIN_ADDED_WORDS
+        total = reviews[["words", "added", "removed", "added_removed"]].sum()
+        wrongly_removed = total["removed"] - total["added_removed"]
+        rows.append(
+            {
+                "venue": venue,
+                "n": len(reviews),
+                "with_addition": int(grew.sum()),
+                "added_first": reviews["comes_first"][grew].mean(),
+                "found": reviews["has_addition"][grew].mean(),
+                "false_alarms": reviews["has_addition"][reviews["added"] == 0].mean(),
+                "added_words_removed": total["added_removed"] / max(total["added"], 1),
+                "first_words_lost": wrongly_removed / max(total["words"] - total["added"], 1),
+            }
+        )
     return pd.DataFrame(rows)
+
+
+def _inference_table(reviews: pd.DataFrame) -> pd.DataFrame:
+    """Count each recorded state against the state that is inferred without the first text."""
+    paired = reviews[reviews["first_text"].notna() & (reviews["state"] != UNKNOWN)]
+    return paired.groupby(["venue", "state", "inferred_state"]).size().rename("n").reset_index()

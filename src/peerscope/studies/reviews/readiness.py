@@ -12,23 +12,22 @@ from peerscope.studies.study import Readiness
 from peerscope.studies.venue_scales import why_unscaled
 
 
-def reviewed_papers(
+def count_reviewed_papers(
     corpus: Corpus,
     venues: Sequence[str] | None = None,
     phase: str = LATEST,
     source: str | None = None,
 ) -> pd.DataFrame:
-    """Each venue's accepted and rejected papers that have a review's note."""
-    view, paper = corpus.view(phase, venues, source), ["venue", "paper_id"]
+    """Count each venue's accepted and rejected papers that have at least one review."""
+    view, keys = corpus.view(phase, venues, source), ["venue", "paper_id"]
     is_whole = phase == LATEST and not source
-    reviewed = (
-        corpus.visible("reviews", venues, paper) if is_whole else view.review_columns([])[paper]
-    ).drop_duplicates()
-    return class_counts(reviewed.merge(view.outcomes), view.venues)
+    reviews = corpus.visible("reviews", venues, keys) if is_whole else view.review_columns([])[keys]
+    return class_counts(reviews.drop_duplicates().merge(view.outcomes), view.venues)
 
 
 def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:
-    counts, unscaled = usable_class_counts(corpus, reviewed_papers(corpus, venues))
+    """Say on which venues the study can run, or what it still needs."""
+    counts, unscaled = usable_class_counts(corpus, count_reviewed_papers(corpus, venues))
     if counts.sum().min() >= MIN_PER_CLASS:
         return Readiness(True, f"ready, on the reviews of {', '.join(counts.index)}.")
     needs = (

@@ -29,18 +29,16 @@ from peerscope.features.score_classes import (
     classify_ratings,
 )
 from peerscope.studies.filled_sheet import FilledSheet, read_keys
-from peerscope.studies.reviews.cells import SCORE
+from peerscope.studies.reviews.metrics import SCORE
 from peerscope.studies.store import StoredResult
 
 FORMAT = 1
 MISTAKES = ((REJECT, ACCEPT), (WEAK_REJECT, ACCEPT), (WEAK_ACCEPT, REJECT), (ACCEPT, REJECT))
-"""True and predicted classes that lie furthest apart."""
+"""These pairs of a true and a predicted class lie furthest apart."""
 _COLUMNS = ("code", "score", "doubt")
-_YES, _NO = (
-    {"x", "y", "yes", "true", "1", "doubt", "unsure", *"?\u2713\u2714\u2611\u2612"},
-    {"", "n", "no", "false", "0", "-", "\u2610"},
-)
-_LONGEST_CELL = 32_000
+_YES = {"x", "y", "yes", "true", "1", "doubt", "unsure", *"?\u2713\u2714\u2611\u2612"}
+_NO = {"", "n", "no", "false", "0", "-", "\u2610"}
+_MAX_CELL_CHARS = 32_000
 _READERS_SCALE = RatingScale(tuple(range(1, 11)), stated_line=6)
 """A sheet hides each review's venue, so its reader scores all of them on this one scale."""
 _CLASS_BY_NAME = {"1-4": REJECT, "7-10": ACCEPT} | {
@@ -50,25 +48,27 @@ _CLASS_BY_NAME = {"1-4": REJECT, "7-10": ACCEPT} | {
 
 @dataclass(frozen=True, eq=False)
 class SheetScore:
+    """A `SheetScore` holds a reader's answers, the number of blank rows, and the bad rows."""
+
     answers: pd.DataFrame
-    """A row for each scored review: `true`, `predicted`, `given`, `doubt`, `error` and `kind`."""
+    """Each scored review has `true`, `predicted`, `given`, `doubt`, `error` and `kind`."""
     blank: int
     problems: list[Problem]
 
     def tables(self) -> dict[str, dict[str, Any]]:
-        """For each group that has reviews: accuracy with its 95% interval, and true by given."""
-        own, tables = self.answers, {}
+        """Return each non-empty group's accuracy, its 95% interval and its confusion matrix."""
+        answers, tables = self.answers, {}
         groups = {
-            "all": own,
-            "highest error": own[own["error"] == "highest"],
-            "lowest error": own[own["error"] == "lowest"],
-            "without doubt": own[~own["doubt"]],
-            "with doubt": own[own["doubt"]],
+            "all": answers,
+            "highest error": answers[answers["error"] == "highest"],
+            "lowest error": answers[answers["error"] == "lowest"],
+            "without doubt": answers[~answers["doubt"]],
+            "with doubt": answers[answers["doubt"]],
         }
-        for name, some in groups.items():
+        for name, group in groups.items():
             confusion = np.zeros((len(NAMES), len(NAMES)), int)
-            np.add.at(confusion, (some["true"], some["given"]), 1)
-            if n := len(some):
+            np.add.at(confusion, (group["true"], group["given"]), 1)
+            if n := len(group):
                 right = int(confusion.trace())
                 low, high = wilson(right / n, n)
                 figures = {"n": n, "right": right, "accuracy": right / n, "low": low, "high": high}
@@ -76,44 +76,40 @@ class SheetScore:
         return tables
 
 
-def draw_sheet(corpus: Corpus, stored: StoredResult, each: int, seed: int) -> pd.DataFrame:
-    """For each kind of mistake: `each` with the highest error, and `each` with the lowest."""
+def draw_review_sheet(corpus: Corpus, stored: StoredResult, each: int, seed: int) -> pd.DataFrame:
+    """Sample the `each` largest and smallest errors of each of the `MISTAKES`, and save the key."""
     result = stored.result
-    said = result.predictions.frame[result.predictions.frame["task"] == SCORE]
     view = corpus.view(result.data.phase, result.data.venues, result.config["source"])
     public = view.review_columns(["text", "visibility"]).query("visibility == 'public'")
-    said = said.merge(public[["review_id", "text"]].rename(columns={"review_id": "item_id"}))
-    said = said[(said["label"] - said["guess"]).abs() > 1]
-    said = said.assign(text=said["text"].map(mask_review))
-    said, chosen = said[said["text"] != ""], []
+    rows = result.predictions.frame[result.predictions.frame["task"] == SCORE]
+    rows = rows.rename(columns={"item_id": "review_id", "label": "true", "guess": "predicted"})
+    rows = rows[(rows["true"] - rows["predicted"]).abs() > 1].merge(public[["review_id", "text"]])
+    rows = rows.assign(text=rows["text"].map(mask_review))
+    rows, chosen = rows[rows["text"] != ""], []
     for true, predicted in MISTAKES:
-        own = said[(said["label"] == true) & (said["guess"] == predicted)]
-        own = own.iloc[
-            np.argsort(own[f"chance_{true}"] - own[f"chance_{predicted}"], kind="stable")
-        ]
-        highest = own.head(min(each, (len(own) + 1) // 2))
-        chosen += [
-            highest.assign(error="highest"),
-            own.drop(highest.index).tail(each).assign(error="lowest"),
-        ]
+        errors = rows[(rows["true"] == true) & (rows["predicted"] == predicted)]
+        margin = errors[f"chance_{true}"] - errors[f"chance_{predicted}"]
+        errors = errors.iloc[np.argsort(margin, kind="stable")]
+        highest = errors.head(min(each, (len(errors) + 1) // 2))
+        lowest = errors.drop(highest.index).tail(each)
+        chosen += [highest.assign(error="highest"), lowest.assign(error="lowest")]
     sample = pd.concat(chosen).sample(frac=1, random_state=seed)
     if sample.empty:
         raise NotEnoughDataError("The model made none of the mistakes that a sheet samples.")
     name = secrets.token_hex(3)
-    codes = [f"r{name}-{at:03}" for at in range(1, len(sample) + 1)]
-    known = sample.rename(columns={"item_id": "review_id", "label": "true", "guess": "predicted"})
-    key = known.set_axis(codes)[["review_id", "true", "predicted", "error"]].to_dict("index")
+    codes = [f"r{name}-{number:03}" for number in range(1, len(sample) + 1)]
+    key = sample.set_axis(codes)[["review_id", "true", "predicted", "error"]].to_dict("index")
     content = orjson.dumps({"format": FORMAT, "run_id": stored.run_id, "codes": key})
     atomic.write_bytes(corpus.workspace.sheets / f"{name}.json", content, durable=True)
-    texts = [text[:_LONGEST_CELL] for text in sample["text"]]
+    texts = [text[:_MAX_CELL_CHARS] for text in sample["text"]]
     return pd.DataFrame({"code": codes, "score": "", "doubt": "", "text": texts})
 
 
 def score_sheet(workspace: Workspace, path: Path) -> SheetScore:
-    """A review is `neutral` if its reader is in doubt, and `discrepant` if sure and wrong."""
+    """Score a filled sheet. A review is `neutral` if in doubt, `discrepant` if sure and wrong."""
     key: dict[str, dict[str, object]] = {}
-    for handed_out in read_keys(workspace.sheets, FORMAT):
-        key |= handed_out["codes"]
+    for sheet_key in read_keys(workspace.sheets, FORMAT):
+        key |= sheet_key["codes"]
     answers: dict[str, dict[str, object]] = {}
     sheet, blank = FilledSheet(path, _COLUMNS), 0
     for code, row in sheet.rows(key):
@@ -124,10 +120,9 @@ def score_sheet(workspace: Workspace, path: Path) -> SheetScore:
             blank += 1
         elif not score:
             sheet.complain(row.place, "it has a doubt but no score; give a best guess beside it")
-        elif (given := _class_of(score)) is None:
-            sheet.complain(
-                row.place, f"the score '{score[:40]}' is not a whole number from 1 to 10"
-            )
+        elif (given := _parse_score_class(score)) is None:
+            problem = f"the score '{score[:40]}' is not a whole number from 1 to 10"
+            sheet.complain(row.place, problem)
         elif doubt not in _YES | _NO:
             sheet.complain(row.place, f"the doubt '{doubt[:40]}' is neither x nor empty")
         else:
@@ -136,14 +131,13 @@ def score_sheet(workspace: Workspace, path: Path) -> SheetScore:
     if not answers:
         raise sheet.nothing_scored("review")
     table = pd.DataFrame(answers.values())
-    wrong = np.where(table["given"] != table["true"], "discrepant", "regular")
-    return SheetScore(
-        table.assign(kind=np.where(table["doubt"], "neutral", wrong)), blank, sheet.problems
-    )
+    kind_if_sure = np.where(table["given"] != table["true"], "discrepant", "regular")
+    table["kind"] = np.where(table["doubt"], "neutral", kind_if_sure)
+    return SheetScore(table, blank, sheet.problems)
 
 
-def _class_of(score: str) -> int | None:
-    """A rating, or a class by its name."""
+def _parse_score_class(score: str) -> int | None:
+    """Return the score class of a cell that holds a rating or a class's name, or else None."""
     name = re.sub(r"[ ?]", "", score.replace("\u2013", "-"))
     if name in _CLASS_BY_NAME:
         return _CLASS_BY_NAME[name]

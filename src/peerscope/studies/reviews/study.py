@@ -58,9 +58,9 @@ class ReviewStudy(PredictionStudy[ReviewsConfig, "ReviewDataset"]):
 
     def score_holdout(self, dataset: "ReviewDataset", model: Predictor) -> pd.DataFrame:
         """Predict each paper's decision from its masked reviews."""
-        from peerscope.studies.reviews.forms import MASKED, as_read
+        from peerscope.studies.reviews.table import MASKED, select_form
 
-        rows = as_read(dataset.rows, MASKED)
+        rows = select_form(dataset.rows, MASKED)
         words = rows["text"].str.count(r"\S+")
         rows = rows.assign(score=model.predict(rows), words=words, reviews=1)
         per_paper = dict.fromkeys(("score", "words", "score_class"), "mean") | {"reviews": "sum"}

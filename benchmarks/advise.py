@@ -1,4 +1,4 @@
-"""The shipped model of `advise` on the two latest cycles, and on years that it leaves out."""
+"""Evaluate the shipped model of `advise` on the two latest cycles, and on held-out years."""
 
 from pathlib import Path
 
@@ -22,8 +22,8 @@ def later_cycles(scratch: Path) -> None:
 
     groups = pd.read_csv(next(data.ROOT.glob("more/iclr2027/rises_by_other_ratings*")))
     panels = [
-        (own, *map(int, others.split(";")))
-        for own, others in zip(groups["own"], groups["others"], strict=True)
+        (rating, *map(int, others.split(";")))
+        for rating, others in zip(groups["own"], groups["others"], strict=True)
     ]
     expected = np.array([advice_on(p, "iclr2027").reviews[0].chance_to_rise for p in panels])
     seen, weights = groups["percent_up"] / 100, groups["reviews"]

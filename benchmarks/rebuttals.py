@@ -1,4 +1,4 @@
-"""The rebuttal study: its cost, its kernel test beside causal-learn's, and its methods' truth."""
+"""Benchmark the rebuttal study's cost, its kernel test, and its methods on simulated data."""
 
 import json
 import subprocess
@@ -14,30 +14,30 @@ CASES, ROWS = 40, 2400
 
 
 def rebuttal_study(scratch: Path) -> None:
-    """The first run fills the caches; of those, the timed one keeps only the embeddings."""
+    """Time the whole study, with only the embeddings cached from a first run."""
     data.require()
     if not (scratch / "record").exists():
         run(PEERSCOPE, "import", data.MANIFEST, "--workspace", scratch)
-    words = (PEERSCOPE, "study", "rebuttals", "--train", "iclr2024", "--workspace", scratch)
-    printed = json.loads(subprocess.check_output([*words, "--json"], stderr=subprocess.DEVNULL))
+    command = (PEERSCOPE, "study", "rebuttals", "--train", "iclr2024", "--workspace", scratch)
+    printed = json.loads(subprocess.check_output([*command, "--json"], stderr=subprocess.DEVNULL))
     for stage in (scratch / "cache" / "stages").iterdir():
         if not stage.name.startswith("embeddings"):
             stage.unlink()
-    cost, found = run(*words, "--rerun"), printed["metrics"]["rise_auc"]
+    cost, auc = run(*command, "--rerun"), printed["metrics"]["rise_auc"]
     report(
         f"The whole rebuttal study on iclr2024: {cost.seconds:.0f} s, {cost.gigabytes:.2f} GB; "
-        f"rise AUC {found:.3f}",
+        f"rise AUC {auc:.3f}",
         "under 10 minutes and 4 GB; 0.78 to 0.80",
-        cost.seconds < 600 and cost.gigabytes < 4 and 0.78 <= found <= 0.8,
+        cost.seconds < 600 and cost.gigabytes < 4 and 0.78 <= auc <= 0.8,
     )
 
 
 def kernel_test(scratch: Path) -> None:
-    """Half of the cases are independent, and the others range up to plain dependence."""
+    """Compare KCI with causal-learn's. Half of the cases are null, and the rest ever stronger."""
     from peerscope.models.causal.independence import IndependenceTester
     from rebuttal_helpers import confounded, reference_kci
 
-    def timed(rows: int, seed: int, strength: float, by_peer: bool) -> tuple[float, bool]:
+    def time_test(rows: int, seed: int, strength: float, by_peer: bool) -> tuple[float, bool]:
         table, start = confounded(rows, seed, strength), time.process_time()
         p = (
             reference_kci(table, "z")[0]
@@ -46,20 +46,20 @@ def kernel_test(scratch: Path) -> None:
         )
         return time.process_time() - start, p < 0.05
 
-    timed(100, 0, 0, by_peer=True)
-    cases = [(ROWS, 1000 + at, max(at - CASES / 2 + 1, 0) * 0.4 / CASES) for at in range(CASES)]
-    ours, peer = ([timed(*case, by_peer) for case in cases] for by_peer in (False, True))
-    (own, others) = (sum(seconds for seconds, _ in one) / CASES for one in (ours, peer))
-    same = sum(one[1] == other[1] for one, other in zip(ours, peer, strict=True))
+    time_test(100, 0, 0, by_peer=True)
+    cases = [(ROWS, 1000 + i, max(i - CASES / 2 + 1, 0) * 0.4 / CASES) for i in range(CASES)]
+    ours, peer = ([time_test(*case, by_peer) for case in cases] for by_peer in (False, True))
+    our_time, peer_time = (sum(seconds for seconds, _ in runs) / CASES for runs in (ours, peer))
+    same = sum(a == b for (_, a), (_, b) in zip(ours, peer, strict=True))
     report(
-        f"Conditional KCI on {ROWS:,} rows: {own:.3f} s of processor time; causal-learn "
-        f"{others:.1f} s, which rejects {sum(found for _, found in peer)}; ratio "
-        f"{others / own:.0f}; the same verdict in {same} of {CASES}",
+        f"Conditional KCI on {ROWS:,} rows: {our_time:.3f} s of processor time; causal-learn "
+        f"{peer_time:.1f} s, which rejects {sum(rejected for _, rejected in peer)}; ratio "
+        f"{peer_time / our_time:.0f}; the same verdict in {same} of {CASES}",
         "20 times as fast, the same verdict in 95%",
-        others / own >= 20 and same >= 0.95 * CASES,
+        peer_time / our_time >= 20 and same >= 0.95 * CASES,
     )
     sizes = {
-        n: sum(timed(n, seed, 0, False)[0] for seed in range(6)) / 6
+        n: sum(time_test(n, seed, 0, False)[0] for seed in range(6)) / 6
         for n in (ROWS, 6000, 12_000, 24_000)
     }
     growth = sizes[24_000] / sizes[ROWS]
@@ -72,6 +72,7 @@ def kernel_test(scratch: Path) -> None:
 
 
 def simulations(scratch: Path) -> None:
+    """Measure false positives, interval coverage and the recovery of simulated concepts."""
     import pandas as pd
 
     from causal_simulation import recovery
@@ -83,7 +84,7 @@ def simulations(scratch: Path) -> None:
             false_positives(200, given=given, clustered=False),
         )
         report(
-            f"False positives in 1,000 nulls{', given a rating' * given}: "
+            f"False positives in 1,000 nulls{', given a rating' if given else ''}: "
             f"{shares.round(3).to_dict()}; ignoring the papers "
             f"{naive.min():.0%} to {naive.max():.0%}",
             "3% to 7%",
@@ -94,14 +95,14 @@ def simulations(scratch: Path) -> None:
         f"Of 100 intervals, these cover the truth: {covered.to_dict()}", "90", covered.min() >= 90
     )
     for supervised in (True, False):
-        found = pd.DataFrame(recovery(seed, supervised=supervised) for seed in range(10, 15))
+        scores = pd.DataFrame(recovery(seed, supervised=supervised) for seed in range(10, 15))
         figure = (
             f"Recovery in five simulations, {'with' if supervised else 'without'} supervision: "
         )
         figure += "; ".join(
-            f"{k} {v.mean():.2f} ({v.min():.2f} to {v.max():.2f})" for k, v in found.items()
+            f"{k} {v.mean():.2f} ({v.min():.2f} to {v.max():.2f})" for k, v in scores.items()
         )
         if supervised:
-            report(figure, "0.9 and 0.8", (found.mean() >= (0.9, 0.8)).all())
+            report(figure, "0.9 and 0.8", (scores.mean() >= (0.9, 0.8)).all())
         else:
             print(figure)

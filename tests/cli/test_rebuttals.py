@@ -1,4 +1,4 @@
-"""`study rebuttals` with a labeller, and its sheet."""
+"""Test `study rebuttals` with a labeller, and its sheet."""
 
 import json
 
@@ -13,7 +13,7 @@ from rebuttal_helpers import endpoint, import_threads
 pytestmark = pytest.mark.flow
 
 
-def test_from_the_bill_to_the_study_and_a_scored_sheet(tmp_path):
+def test_from_the_cost_estimate_to_the_study_and_a_scored_sheet(tmp_path):
     import_threads(Corpus(workspace := tmp_path / "workspace"), tmp_path, papers=50)
 
     def printed(*words):
@@ -24,10 +24,10 @@ def test_from_the_bill_to_the_study_and_a_scored_sheet(tmp_path):
     assert "were frozen" in refused.stderr
     with endpoint() as (name, requests):
         study = ("study", "rebuttals", "--labeller", name, "--share", 0.5, "--no-representation")
-        bill = printed(*study, "--dry-run")
-        assert bill["threads"] == 75 and not requests
+        cost = printed(*study, "--dry-run")
+        assert cost["threads"] == 75 and not requests
         run = printed(*study, "--input", "edited")
-        assert len(requests) == bill["requests"]
+        assert len(requests) == cost["requests"]
         sheet = printed("sheet", "export", "--study", "rebuttals", "--threads", 4)
         pd.read_excel(sheet["sheet"], dtype=object).fillna(2).to_excel(sheet["sheet"], index=False)
         shown = peerscope("sheet", "score", sheet["sheet"], "--labeller", name, "-w", workspace)

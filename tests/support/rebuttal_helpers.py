@@ -1,4 +1,4 @@
-"""Threads with known effects, nulls with known truth, and a labeller's endpoint on loopback."""
+"""Build threads with known effects, simulate known nulls, and serve a labeller on loopback."""
 
 import json
 import random
@@ -16,19 +16,19 @@ from peerscope.models.causal.effects import doubly_robust_effect
 from peerscope.models.causal.independence import TESTS, IndependenceTester
 from peerscope.simulator.config import Cycle, DemoConfig
 from peerscope.simulator.truth import simulate_paper
-from peerscope.studies.rebuttals.effects import known_before
-from peerscope.studies.rebuttals.threads import with_others
+from peerscope.studies.rebuttals.effects import pretreatment_covariates
+from peerscope.studies.rebuttals.threads import with_other_ratings
 
 TABLE = "\n\nWe ran new experiments:\n\n| method | accuracy |\n|---|---|\n| ours | 71.5 |"
 
 
-def said(note_id, forum, parent, at, text, signer="Authors", **more):
+def comment_note(note_id, forum, parent, at, text, signer="Authors", **fields):
     content = {"comment": text}
-    return note(note_id, forum, "Official_Comment", at, content, signer, replyto=parent, **more)
+    return note(note_id, forum, "Official_Comment", at, content, signer, replyto=parent, **fields)
 
 
 def import_threads(corpus, folder, papers=150, first_versions=False):
-    """A table adds 0.4 to the chance of a rise. Only a score list has the first ratings."""
+    """Import threads where a table adds 0.4 to P(rise). A score list has the first ratings."""
     rng, first, last, lists = random.Random(0), [], [], ["forum,ratings"]
     for n in range(papers):
         forum, ratings = f"p{n}", [rng.choice((3, 4, 5, 6, 7)) for _ in range(3)]
@@ -44,12 +44,15 @@ def import_threads(corpus, folder, papers=150, first_versions=False):
                 rng.randrange(40), rng.randint(40, 200)
             )
             answer += ", the" * rng.randrange(9) + " zzz" * rng.randrange(3)
+            answer += TABLE if has_table else ""
             day = f"2020-11-{rng.randint(12, 19)}"
-            last.append(said(f"a-{name}", forum, name, day, answer + TABLE * has_table))
+            last.append(comment_note(f"a-{name}", forum, name, day, answer))
             if rng.random() < (0.9 if rose else 0.3):
                 reply = "REPLY: I raise my score." if rose else "REPLY: I keep my score."
                 signer = f"AnonReviewer{number}"
-                last.append(said(f"r-{name}", forum, f"a-{name}", "2020-11-22", reply, signer))
+                last.append(
+                    comment_note(f"r-{name}", forum, f"a-{name}", "2020-11-22", reply, signer)
+                )
             first.append(review(name, forum, rating, number=number, text=text))
             text += "\n\nUpdate: I raise my score."
             last.append(
@@ -70,36 +73,42 @@ def import_threads(corpus, folder, papers=150, first_versions=False):
 
 
 def effects_covered(seed, papers=500):
-    """For each choice in the simulator, whether its 95% interval holds the true effect."""
+    """Return, for each simulated treatment, whether its 95% interval covers the true effect."""
     config = DemoConfig(seed=seed)
     rows = [
-        vars(own) | {"paper_id": paper.id, "area": paper.domain}
+        vars(simulated) | {"paper_id": paper.id, "area": paper.domain}
         for paper in (simulate_paper(config, 2024, n) for n in range(papers))
-        for own in paper.reviews
+        for simulated in paper.reviews
     ]
     table = pd.DataFrame(rows).eval("rating_change = rating_final - rating_initial")
     scale = Cycle(2024).form.scale
     table["step"] = table["rating_initial"].map(lambda rating: next_above(rating, scale) - rating)
     table = table.assign(venue="demo", review_id=table["id"], first_text=np.nan)
-    table = with_others(table.assign(confidence_initial=table["confidence"]))
+    table = with_other_ratings(table.assign(confidence_initial=table["confidence"]))
     table["answers"] = table.groupby("paper_id")["answered"].transform("sum") - table["answered"]
-    answered, asked = table.query("answered and step > 0"), table.query("answers > 0 and step > 0")
-    gain = (asked["rise_probability"] - asked["rise_probability_unanswered"])[asked["answered"]]
+    answered, eligible = (
+        table.query("answered and step > 0"),
+        table.query("answers > 0 and step > 0"),
+    )
+    gain = (eligible["rise_probability"] - eligible["rise_probability_unanswered"])[
+        eligible["answered"]
+    ]
     truths = {
-        "answered": (asked, gain.mean()),
+        "answered": (eligible, gain.mean()),
         "new_results": (answered, config.effects.new_results),
         "long_reply": (answered, config.effects.long_reply),
     }
     covered = {}
-    for name, (own, truth) in truths.items():
-        rose, treated = (own["rating_change"] > 0).to_numpy(float), own[name].to_numpy(float)
-        found = doubly_robust_effect(rose, treated, known_before(own), own["paper_id"], seed).effect
-        covered[name] = found.low <= truth <= found.high
+    for name, (threads, truth) in truths.items():
+        rose = (threads["rating_change"] > 0).to_numpy(float)
+        treated, covariates = threads[name].to_numpy(float), pretreatment_covariates(threads)
+        effect = doubly_robust_effect(rose, treated, covariates, threads["paper_id"], seed).effect
+        covered[name] = effect.low <= truth <= effect.high
     return covered
 
 
 def false_positives(runs, papers=250, given=False, clustered=True):
-    """Each test's share. Both variables are alike within a paper; `given` drives them both."""
+    """Return each test's false positive rate on clustered data, confounded by z if `given`."""
     rejected, clusters = [], np.repeat(np.arange(papers), 4)
     for run in range(runs):
         rng = np.random.default_rng(run)
@@ -113,12 +122,12 @@ def false_positives(runs, papers=250, given=False, clustered=True):
             table, "z" if given else None, clusters if clustered else None, run
         )
         results = {test: tester.test(test, "x", "y") for test in TESTS}
-        rejected.append({test: found.p < 0.05 for test, found in results.items() if found})
+        rejected.append({test: result.p < 0.05 for test, result in results.items() if result})
     return pd.DataFrame(rejected).mean()
 
 
 def confounded(rows, seed, strength):
-    """x and y depend on z, and on each other by `strength`. In odd cases z is a rating."""
+    """Simulate x and y that depend on z, and on each other by `strength`. z may be a rating."""
     rng = np.random.default_rng(seed)
     z = rng.integers(1, 7, rows) / 2 if seed % 2 else rng.normal(size=rows)
     x = np.sin(z) + rng.normal(size=rows)
@@ -140,7 +149,7 @@ def fair_answer(body):
 
 @contextmanager
 def endpoint(answer=fair_answer):
-    """Yields the labeller's name and requests.
+    """Serve a mock labeller, and yield its name and the list of its requests.
 
     `answer` gives a text, a whole completion, or a status with headers and perhaps a message.
     """

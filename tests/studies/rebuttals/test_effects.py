@@ -7,8 +7,8 @@ import pytest
 from peerscope.studies.rebuttals.effects import effect_tables
 
 
-def threads_of(rise_chance, papers=2500, first_texts=False):
-    """Every trait of an answer grows with its length, and that with the review's length."""
+def simulate_threads(rise_probability, papers=2500, first_texts=False):
+    """Simulate answers: each feature grows with their length, and that with the review's length."""
     rng, n = np.random.default_rng(0), 3 * papers
     review_length = rng.normal(size=n)
     length = 0.7 * review_length + 0.7 * rng.normal(size=n)
@@ -23,20 +23,22 @@ def threads_of(rise_chance, papers=2500, first_texts=False):
         | {"first_text": pd.Series(["x" * int(x) for x in np.exp(4 + review_length / 2)])}
     ).assign(venue="tide2030", area="tides", answered=True, step=1.0, confidence_initial=np.nan)
     threads = threads.assign(others_mean=5.0, others_min=4.0, others_max=6.0, n_others=2)
-    chance = rise_chance(threads.assign(length=length, review_length=review_length))
-    threads["label"] = (rng.random(n) < chance).astype(int)
+    probabilities = rise_probability(threads.assign(length=length, review_length=review_length))
+    threads["label"] = (rng.random(n) < probabilities).astype(int)
     threads["first_text"] = threads["first_text"].where(pd.Series(first_texts, threads.index))
     return threads
 
 
-def tables_of(threads):
-    found = effect_tables(threads, threads, 0)
-    return (found[name].set_index("choice") for name in ("effects", "controls"))
+def estimate_tables(threads):
+    tables = effect_tables(threads, threads, 0)
+    return (tables[name].set_index("choice") for name in ("effects", "controls"))
 
 
 def test_what_only_measures_length_is_no_guidance_and_a_table_is():
-    threads = threads_of(lambda t: 0.3 + 0.1 * t["length"].clip(-2, 2) + 0.15 * (t["n_table"] > 0))
-    effects, controls = tables_of(threads)
+    threads = simulate_threads(
+        lambda t: 0.3 + 0.1 * t["length"].clip(-2, 2) + 0.15 * (t["n_table"] > 0)
+    )
+    effects, controls = estimate_tables(threads)
     assert controls["raw_low"].min() > 0.05 and set(controls["verdict"]) == {"holds"}
     assert list(effects.index[effects["passed"]]) == ["table"]
     assert effects["size"]["table"] == pytest.approx(0.15, abs=0.03)
@@ -44,29 +46,31 @@ def test_what_only_measures_length_is_no_guidance_and_a_table_is():
 
 
 def test_a_control_that_fails_stops_all_guidance():
-    threads = threads_of(lambda t: 0.2 + 0.15 * (t["n_table"] > 0) + 0.1 * (t["n_letters_z"] >= 5))
-    effects, controls = tables_of(threads)
+    threads = simulate_threads(
+        lambda t: 0.2 + 0.15 * (t["n_table"] > 0) + 0.1 * (t["n_letters_z"] >= 5)
+    )
+    effects, controls = estimate_tables(threads)
     assert controls["verdict"]["letters_z"] == "fails" and not effects["passed"].any()
     assert effects["verdict"]["table"] == "a negative control fails"
 
 
 def test_the_reviews_length_is_adjusted_for_in_a_venue_that_has_first_texts():
-    def chance(threads):
+    def probability(threads):
         return 0.3 + 0.14 * threads["review_length"].clip(-2, 2)
 
-    known, lost = threads_of(chance, first_texts=True), threads_of(chance)
-    assert next(tables_of(lost))["within_low"]["conceding"] > 0
-    other = lost[:300].assign(venue="kite2030", paper_id=lambda t: -1 - t["paper_id"])
-    both = pd.concat([known, other.assign(group=other["paper_id"])], ignore_index=True)
+    known, lost = simulate_threads(probability, first_texts=True), simulate_threads(probability)
+    assert next(estimate_tables(lost))["within_low"]["conceding"] > 0
+    second = lost[:300].assign(venue="kite2030", paper_id=lambda t: -1 - t["paper_id"])
+    both = pd.concat([known, second.assign(group=second["paper_id"])], ignore_index=True)
     effects = effect_tables(both, both, 0, by_venue=False)["effects"].set_index("choice")
     assert effects["within_low"]["conceding"] < 0 < effects["within_high"]["conceding"]
 
 
 def test_where_every_control_fails_the_verdict_says_so():
-    def chance(threads):
+    def probability(threads):
         many = [threads[name] > threads[name].median() for name in ("n_commas", "n_the")]
         return 0.05 + 0.2 * sum([*many, threads["n_letters_z"] >= 5, threads["n_table"] > 0])
 
-    effects, controls = tables_of(threads_of(chance))
+    effects, controls = estimate_tables(simulate_threads(probability))
     assert set(controls["verdict"]) == {"fails"}
     assert effects["verdict"]["table"] == "a negative control fails"

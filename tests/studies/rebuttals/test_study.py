@@ -8,7 +8,7 @@ from peerscope.models.rise import INPUTS
 from peerscope.reports.sections import get_section
 from peerscope.simulator.config import DemoConfig
 from peerscope.simulator.load import load_demo
-from peerscope.studies.rebuttals import dataset, effects, evaluate, representation, takeaways
+from peerscope.studies.rebuttals import dataset, dependence, effects, evaluate, representation
 from peerscope.studies.rebuttals.audit import audit_rises
 from peerscope.studies.rebuttals.dataset import prepare
 from peerscope.studies.rebuttals.rises import RiseFitter
@@ -26,7 +26,7 @@ def result(cycle):
         return study_rebuttals(cycle, config())
 
 
-def test_the_planted_table_is_learnt_with_papers_kept_apart(result):
+def test_the_planted_table_is_learned_with_papers_kept_apart(result):
     assert result.metrics["rise_auc"].low > 0.6 > result.metrics["ratings_rise_auc"].value
     assert {f.verdict for f in result.audit.findings if f.check != "too_good"} == {"clean"}
     assert result.predictions.frame.groupby("paper_id")["fold"].nunique().max() == 1
@@ -37,12 +37,12 @@ def test_the_planted_table_is_learnt_with_papers_kept_apart(result):
 
 
 def test_the_table_passes_as_guidance_and_what_has_no_effect_or_no_overlap_does_not(result):
-    found = result.tables["effects"].set_index("choice")
-    table = found.loc["table"]
+    by_choice = result.tables["effects"].set_index("choice")
+    table = by_choice.loc["table"]
     assert table["passed"] and table["adjusted_low"] < 0.4 < table["adjusted_high"]
     assert table["size"] == min(table["adjusted"], table["within"])
-    assert not found["passed"][["conceding", "soon"]].any()
-    assert found["verdict"]["answering"].startswith("refused: no overlap")
+    assert not by_choice["passed"][["conceding", "soon"]].any()
+    assert by_choice["verdict"]["answering"].startswith("refused: no overlap")
     assert "effect_answering" not in result.metrics
 
 
@@ -59,8 +59,8 @@ def test_the_table_passes_as_guidance_and_what_has_no_effect_or_no_overlap_does_
 )
 def test_guidance_needs_both_designs_and_the_placebo(adjusted, within, placebo, objection):
     values = {"adjusted": adjusted, "within": within, "placebo": placebo}
-    found = {name: Estimate(v, v - 0.02, v + 0.02, 1000) for name, v in values.items()}
-    assert effects._objection(found) == objection
+    estimates = {name: Estimate(v, v - 0.02, v + 0.02, 1000) for name, v in values.items()}
+    assert effects._find_objection(estimates) == objection
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,9 @@ def test_nothing_that_the_reviewer_did_later_reaches_a_prediction_or_an_adjustme
     late += [name for group in list(INPUTS)[4:] for name in INPUTS[group]]
     blind = answered.assign(**dict.fromkeys(late, np.nan))
     assert np.array_equal(result.predictor.predict(answered), result.predictor.predict(blind))
-    assert np.array_equal(effects.known_before(answered), effects.known_before(blind))
+    assert np.array_equal(
+        effects.pretreatment_covariates(answered), effects.pretreatment_covariates(blind)
+    )
     assert OPENNESS not in set(result.tables["concepts"]["concept"])
 
 
@@ -140,15 +142,15 @@ def test_every_takeaway_gets_a_verdict_and_every_plot_is_drawn(result):
 )
 def test_a_verdict_needs_every_variable_and_enough_threads(rule, size, n, tested, verdict):
     pairs = pd.DataFrame({"variable": list(tested), "cramers_v": size, "n": n})
-    assert takeaways._verdict(pairs.assign(dependent=size > 0.1), rule, ["a", "b"]) == verdict
+    assert dependence._judge_claim(pairs.assign(dependent=size > 0.1), rule, ["a", "b"]) == verdict
 
 
 def test_a_choice_of_threads_that_leaves_none_is_not_tried(cycle):
-    found = prepare(cycle, config(sample=40))
-    found.answered["reviewer_replied"] = False
+    prepared = prepare(cycle, config(sample=40))
+    prepared.answered["reviewer_replied"] = False
     aucs = dict.fromkeys(("rise_auc", "ratings_rise_auc"))
     assert "replied threads" not in set(
-        evaluate._leaks(found, RiseFitter(found.config), aucs)["change"]
+        evaluate._leak_table(prepared, RiseFitter(prepared.config), aucs)["change"]
     )
 
 
@@ -165,7 +167,7 @@ def test_the_representation_aligns_with_its_concepts_and_never_points_back_at_th
 
 def test_without_torch_the_rest_runs_and_says_so(cycle, monkeypatch):
     for module in (dataset, evaluate):
-        monkeypatch.setattr(module, "can_learn", lambda: False)
+        monkeypatch.setattr(module, "has_train_extra", lambda: False)
     result = study_rebuttals(cycle, config(sample=40, input="ratings"))
     assert "needs the `train` extra" in result.notes[-1] and "edges" not in result.tables
     assert result.tables["takeaways"]["answered"].iloc[-1] == "can't be tested"

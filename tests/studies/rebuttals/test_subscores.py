@@ -12,9 +12,8 @@ from peerscope.features.subscores import endpoint as endpoints
 from peerscope.features.subscores.labelling import Labelling
 from peerscope.features.subscores.proxies import proxies
 from peerscope.features.subscores.rubric import QUESTIONS
-from peerscope.studies.rebuttals.dataset import prepare
+from peerscope.studies.rebuttals.dataset import prepare, sample_by_area
 from peerscope.studies.rebuttals.sheet import compare_labellers, draw_sheet, read_sheet
-from peerscope.studies.rebuttals.subscoring import sample_by_area
 from peerscope.studies.store import StoredResult
 from rebuttal_helpers import TABLE, endpoint, fair_answer
 
@@ -46,8 +45,8 @@ def test_proxies_follow_the_texts_and_only_openness_reads_the_reply(corpus):
     for name in ("attitude", "author_openness", "evidence", "de_escalation", "concern_severity"):
         assert scores[name][0] > scores[name][1], name
     assert scores[OPENNESS][0] == 5 and pd.isna(scores[OPENNESS][1])
-    other = proxies(corpus.workspace, THREADS.assign(reply="However, I keep my score."))
-    assert list(other.columns[(other != scores).any()]) == [OPENNESS]
+    rescored = proxies(corpus.workspace, THREADS.assign(reply="However, I keep my score."))
+    assert list(rescored.columns[(rescored != scores).any()]) == [OPENNESS]
 
 
 def test_thread_text_is_data_and_the_reply_reaches_only_the_question_on_openness(
@@ -56,17 +55,18 @@ def test_thread_text_is_data_and_the_reply_reaches_only_the_question_on_openness
     monkeypatch.setenv(endpoints.KEY, "secret")
     monkeypatch.setenv("OPENAI_API_KEY", "another")
     with endpoint() as (name, requests):
-        found = labels(corpus, name)
-    assert found.scores.count().to_dict() == dict.fromkeys(SUBSCORES, 2) | {OPENNESS: 1}
+        result = labels(corpus, name)
+    assert result.scores.count().to_dict() == dict.fromkeys(SUBSCORES, 2) | {OPENNESS: 1}
     assert {(r["path"], r["model"], r["key"]) for r in requests} == {
         ("/v1/chat/completions", "judge", "Bearer secret")
     }
-    asked = [[message["content"] for message in request["messages"]] for request in requests]
-    assert all(("REPLY" in texts) == (OPENNESS in rubric) for rubric, texts in asked)
+    prompts = [[message["content"] for message in request["messages"]] for request in requests]
+    assert all(("REPLY" in texts) == (OPENNESS in rubric) for rubric, texts in prompts)
     assert (
-        sum(json.loads(texts).get("rebuttal") == THREADS["rebuttal"][1] for _, texts in asked) == 1
+        sum(json.loads(texts).get("rebuttal") == THREADS["rebuttal"][1] for _, texts in prompts)
+        == 1
     )
-    assert not any("Ignore" in rubric for rubric, _ in asked)
+    assert not any("Ignore" in rubric for rubric, _ in prompts)
 
 
 def test_faults_and_invalid_replies_are_retried_and_nothing_is_asked_twice(corpus):
@@ -103,8 +103,8 @@ def test_one_question_without_an_answer_leaves_blanks_and_is_counted(corpus):
         name,
         _,
     ):
-        found = labels(corpus, name)
-    assert len(found.failures) == 1 and found.scores[list(AUTHOR_SUBSCORES)].count().eq(1).all()
+        result = labels(corpus, name)
+    assert len(result.failures) == 1 and result.scores[list(AUTHOR_SUBSCORES)].count().eq(1).all()
 
 
 @pytest.mark.parametrize(
@@ -131,8 +131,8 @@ def test_nothing_goes_to_another_machine_unasked(corpus, monkeypatch):
     with endpoint() as (name, requests):
         with pytest.raises(PeerscopeError, match=r"2 threads will be sent to http.*\$.*Add --yes"):
             labels(corpus, name)
-        bill = Labelling(corpus.workspace, name, THREADS).estimate_cost((1000, 0))
-        assert not requests and bill.dollars == round(bill.tokens_in / 1000, 2)
+        cost = Labelling(corpus.workspace, name, THREADS).estimate_cost((1000, 0))
+        assert not requests and cost.dollars == round(cost.tokens_in / 1000, 2)
 
 
 @pytest.mark.parametrize(
@@ -161,8 +161,8 @@ def test_a_labeller_that_stops_answering_is_not_asked_to_the_end(corpus):
 
 @pytest.mark.long
 def test_a_local_model_gives_every_score(corpus):
-    found = labels(corpus, "HuggingFaceTB/SmolLM2-135M")
-    assert found.scores.stack().dropna().between(1, 5).sum() == 19 and not found.failures
+    result = labels(corpus, "HuggingFaceTB/SmolLM2-135M")
+    assert result.scores.stack().dropna().between(1, 5).sum() == 19 and not result.failures
 
 
 def test_a_tenth_of_each_area_is_sampled_and_only_public_threads():

@@ -4,13 +4,13 @@ import pytest
 from helpers import column, decision, ms, review, submission, write, write_notes
 from peerscope import PeerscopeError, RebuttalsConfig, study_rebuttals
 from peerscope.studies.rebuttals.threads import thread_rows
-from rebuttal_helpers import said
+from rebuttal_helpers import comment_note
 
 FIRST = [review(f"r{n}", "p", rating, number=n) for n, rating in ((1, 3), (2, 5), (3, 10))]
 RAISED = review("r1", "p", 5, "2020-11-21", text="Update: better.")
 
 
-def threads_of(corpus, folder, *notes, first=FIRST):
+def import_and_read(corpus, folder, *notes, first=FIRST):
     if first:
         corpus.import_paths(write_notes(folder / "first.jsonl", *first), seen="2020-11-10")
     last = [submission("p"), decision("p", "Reject"), RAISED, *FIRST[1:], *notes]
@@ -19,8 +19,10 @@ def threads_of(corpus, folder, *notes, first=FIRST):
     return threads.set_index("review_id"), dropped
 
 
-def test_a_thread_has_both_ratings_and_its_company(corpus, tmp_path):
-    threads, _ = threads_of(corpus, tmp_path, said("a", "p", "r1", "2020-11-15", "Answer."))
+def test_a_thread_has_both_ratings_and_its_papers_other_ratings(corpus, tmp_path):
+    threads, _ = import_and_read(
+        corpus, tmp_path, comment_note("a", "p", "r1", "2020-11-15", "Answer.")
+    )
     names = ["rating_initial", "rating_final", "label", "step", "others_mean", "others_change"]
     assert threads.loc["r1", names].tolist() == [3, 5, 1, 1, 7.5, 0]
     assert threads.loc["r3", names].tolist() == [10, 10, 0, 0, 4, 1]
@@ -32,17 +34,17 @@ def test_a_thread_has_both_ratings_and_its_company(corpus, tmp_path):
 
 
 def test_the_rebuttal_is_the_first_round_and_ends_where_the_reviewer_reacts(corpus, tmp_path):
-    threads, _ = threads_of(
+    threads, _ = import_and_read(
         corpus,
         tmp_path,
-        said("more", "p", "r1", "2020-11-11", "My references.", "AnonReviewer1"),
-        said("a1", "p", "r1", "2020-11-15T10:00", "Part one."),
-        said("a2", "p", "a1", "2020-11-15T11:00", "Part two."),
-        said("a3", "p", "r1", "2020-11-19", "A reminder."),
-        said("b1", "p", "r2", "2020-11-15T10:00", "Answer."),
-        said("b2", "p", "p", "2020-11-15T12:00", "Convinced.", "AnonReviewer2"),
-        said("b3", "p", "r2", "2020-11-15T13:00", "Thanks for raising the score."),
-        said("other", "p", "a1", "2020-11-16", "I agree with them.", "AnonReviewer3"),
+        comment_note("more", "p", "r1", "2020-11-11", "My references.", "AnonReviewer1"),
+        comment_note("a1", "p", "r1", "2020-11-15T10:00", "Part one."),
+        comment_note("a2", "p", "a1", "2020-11-15T11:00", "Part two."),
+        comment_note("a3", "p", "r1", "2020-11-19", "A reminder."),
+        comment_note("b1", "p", "r2", "2020-11-15T10:00", "Answer."),
+        comment_note("b2", "p", "p", "2020-11-15T12:00", "Convinced.", "AnonReviewer2"),
+        comment_note("b3", "p", "r2", "2020-11-15T13:00", "Thanks for raising the score."),
+        comment_note("other", "p", "a1", "2020-11-16", "I agree with them.", "AnonReviewer3"),
     )
     rows = threads.reset_index()
     rebuttals = {"r1": "Part one.\n\nPart two.", "r2": "Answer.", "r3": None}
@@ -52,12 +54,12 @@ def test_the_rebuttal_is_the_first_round_and_ends_where_the_reviewer_reacts(corp
 
 
 def test_a_rebuttal_is_read_as_first_recorded(corpus, tmp_path):
-    early = said("a", "p", "r1", "2020-11-15", "As written.")
+    early = comment_note("a", "p", "r1", "2020-11-15", "As written.")
     corpus.import_paths(write_notes(tmp_path / "early.jsonl", early), seen="2020-11-16")
-    late = said("a", "p", "r1", "2020-11-25", "Thanks!", tcdate=ms("2020-11-15"))
-    edited_unseen = said("b", "p", "r2", "2020-11-25", "Late.", tcdate=ms("2020-11-15"))
-    reply = said("c", "p", "b", "2020-11-20", "Fine.", "AnonReviewer2")
-    threads, _ = threads_of(corpus, tmp_path, late, edited_unseen, reply)
+    late = comment_note("a", "p", "r1", "2020-11-25", "Thanks!", tcdate=ms("2020-11-15"))
+    edited_unseen = comment_note("b", "p", "r2", "2020-11-25", "Late.", tcdate=ms("2020-11-15"))
+    reply = comment_note("c", "p", "b", "2020-11-20", "Fine.", "AnonReviewer2")
+    threads, _ = import_and_read(corpus, tmp_path, late, edited_unseen, reply)
     assert threads["rebuttal"]["r1"] == "As written."
     assert threads["rebuttal_edited_late"].tolist() == [False, True, False]
 
@@ -65,20 +67,24 @@ def test_a_rebuttal_is_read_as_first_recorded(corpus, tmp_path):
 def test_a_rating_that_rose_before_the_answer_counts_as_edited_and_its_answer_as_late(
     corpus, tmp_path
 ):
-    threads, _ = threads_of(corpus, tmp_path, said("a", "p", "r1", "2020-11-23", "Thank you!"))
+    threads, _ = import_and_read(
+        corpus, tmp_path, comment_note("a", "p", "r1", "2020-11-23", "Thank you!")
+    )
     assert threads.loc["r1", ["edited", "rebuttal_edited_late"]].all()
 
 
 def test_undated_notes_give_only_the_first_and_it_is_in_doubt(corpus, tmp_path):
-    notes = [said(name, "p", "r2", "2020-11-15", name) for name in ("a", "b")]
-    undated = [{k: v for k, v in own.items() if not k.endswith("date")} for own in notes]
-    threads, _ = threads_of(corpus, tmp_path, *undated)
+    notes = [comment_note(name, "p", "r2", "2020-11-15", name) for name in ("a", "b")]
+    undated = [{k: v for k, v in note.items() if not k.endswith("date")} for note in notes]
+    threads, _ = import_and_read(corpus, tmp_path, *undated)
     assert threads.loc["r2", ["rebuttal", "rebuttal_edited_late"]].tolist() == ["a", True]
 
 
 def test_a_review_posted_late_takes_no_first_version_from_the_others(corpus, tmp_path):
     late = review("r4", "p", 6, "2020-11-20", number=4) | {"tcdate": ms("2020-11-20")}
-    threads, dropped = threads_of(corpus, tmp_path, late, said("a", "p", "r1", "2020-11-15", "So."))
+    threads, dropped = import_and_read(
+        corpus, tmp_path, late, comment_note("a", "p", "r1", "2020-11-15", "So.")
+    )
     assert threads["first_text"].count() == 3 and dropped.total == 1
 
 
@@ -88,7 +94,7 @@ def test_a_phase_may_lose_a_few_edited_reviews_and_no_more(corpus, tmp_path):
     source += 'seen = 2020-11-10\nscores = [{ order = "ascending" }]'
     corpus.import_paths(write(tmp_path / "lists.toml", source))
     notes = [submission("p"), review("r1", "p", 5, "2021-02-01"), *FIRST[1:]]
-    notes.append(said("a", "p", "r2", "2020-11-15", "So."))
+    notes.append(comment_note("a", "p", "r2", "2020-11-15", "So."))
     corpus.import_paths(write_notes(tmp_path / "last.jsonl", *notes), seen="2021-03-01")
     with pytest.raises(PeerscopeError, match="a selection on the outcome"):
         thread_rows(corpus, ["iclr2021"], "discussion")
@@ -100,8 +106,8 @@ def test_a_phase_may_lose_a_few_edited_reviews_and_no_more(corpus, tmp_path):
 
 
 def test_a_first_rating_that_is_known_only_for_being_unedited_does_not_count(corpus, tmp_path):
-    answer = said("a", "p", "r2", "2020-11-15", "Answer.")
-    threads, dropped = threads_of(corpus, tmp_path, answer, first=[])
+    answer = comment_note("a", "p", "r2", "2020-11-15", "Answer.")
+    threads, dropped = import_and_read(corpus, tmp_path, answer, first=[])
     assert threads.empty and dropped.total == 3
     with pytest.raises(PeerscopeError, match="rating from before the rebuttal"):
         study_rebuttals(corpus)
@@ -118,7 +124,9 @@ def test_an_edited_reviews_first_confidence_comes_from_a_sorted_list(corpus, tmp
         for name, order in (("named", "ascending"), ("sorted", "unknown"))
     )
     corpus.import_paths(write(tmp_path / "lists.toml", "".join(sources)))
-    threads, _ = threads_of(corpus, tmp_path, said("a", "p", "r1", "2020-11-15", "So."), first=[])
+    threads, _ = import_and_read(
+        corpus, tmp_path, comment_note("a", "p", "r1", "2020-11-15", "So."), first=[]
+    )
     assert threads["confidence_change"].tolist() == [2, 0, 0]
     assert pd.isna(threads["first_text"]).all()
 
@@ -128,4 +136,4 @@ def test_a_cycle_with_frozen_scores_is_refused_with_the_reason(corpus, tmp_path)
         study_rebuttals(corpus, RebuttalsConfig(train="iclr2026"))
     write(corpus.workspace.root / "peerscope.toml", "[venues.iclr2021]\nscores_frozen = true")
     with pytest.raises(PeerscopeError, match="iclr2021 were frozen"):
-        threads_of(type(corpus)(corpus.workspace.root), tmp_path)
+        import_and_read(type(corpus)(corpus.workspace.root), tmp_path)

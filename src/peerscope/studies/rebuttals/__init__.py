@@ -1,1 +1,1 @@
-"""The rebuttal study: what in a rebuttal moves a rating."""
+"""The rebuttal study finds which ratings rise after a rebuttal, and what makes them rise."""

@@ -1,4 +1,4 @@
-"""The audit of a model of rises: could it have known what the reviewer did?"""
+"""Audit the model of rises for leakage: could it have known what the reviewer did afterwards?"""
 
 import re
 from collections.abc import Sequence
@@ -9,15 +9,16 @@ from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_f
 from peerscope.evaluation.audit.model_checks import check_overlap, check_shuffled_labels
 from peerscope.evaluation.audit.provenance import LATE_SHARE
 from peerscope.evaluation.intervals import Estimate, difference_of_shares
-from peerscope.studies.rebuttals.dataset import ThreadDataset, columns_of, is_complete
+from peerscope.evaluation.metrics import Floats
+from peerscope.studies.rebuttals.dataset import ThreadDataset, input_columns, is_complete
 from peerscope.studies.rebuttals.rises import RiseFitter
 from peerscope.studies.rebuttals.threads import EDITED_LATER
 
-GAP = 0.05
-"""Between two groups' shares of rises."""
-TOO_GOOD = 0.1
-"""AUC over the ratings alone. On ICLR, all that is known beforehand adds under half of this."""
-_AFTER_THE_FACT = {
+MAX_GAP = 0.05
+"""A larger gap between two groups' shares of rises counts as a leak."""
+MAX_AUC_GAIN = 0.1
+"""A larger gain over the ratings alone is suspect. On ICLR, early inputs add under half of it."""
+_POST_DISCUSSION = {
     "reviewer_replied": "Whether the reviewer replied",
     "edited": "Whether the review was edited",
     "others_changes": "How the other reviewers' ratings changed",
@@ -30,137 +31,117 @@ _THANKS_FOR_A_RISE = re.compile(
 )
 
 
-def audit_rises(dataset: ThreadDataset, rises: RiseFitter, gain: Estimate | None) -> Audit:
-    """`gain` is the AUC over that of the ratings alone."""
-    studied, sides = dataset.studied, rises.splits(dataset.studied)
+def audit_rises(dataset: ThreadDataset, fitter: RiseFitter, gain: Estimate | None) -> Audit:
+    """Run every check. `gain` is the model's AUC minus that of the ratings alone."""
+    studied, splits = dataset.studied, fitter.splits(dataset.studied)
     findings = check_design(dataset.answered, studied, dataset.inputs)
-    if lost := dataset.dropped.counts().get(EDITED_LATER):
-        findings.append(_edited_later(lost.total(), len(dataset.rows)))
+    if dropped := dataset.dropped.counts().get(EDITED_LATER):
+        n_dropped = dropped.total()
+        leaks = n_dropped >= LATE_SHARE * (n_dropped + len(dataset.rows))
+        verdict = Verdict.LEAKS if leaks else Verdict.UNVERIFIED
+        reason = "because their reviewer edited them after this phase"
+        message = f"{n_dropped:,} reviews are left out {reason}."
+        findings.append(Finding("selection", verdict, message, remedy="Leave --phase out."))
     if gain:
-        findings.append(_too_good(gain))
+        findings.append(_check_gain(gain))
     if dataset.config.trains:
-        findings += [check_overlap(studied, sides), _shuffled(dataset, rises)]
+        findings += [check_overlap(studied, splits), _check_shuffled(dataset, fitter)]
     return Audit(worst_first(findings))
 
 
 def check_design(
     answered: pd.DataFrame, studied: pd.DataFrame, inputs: Sequence[str]
 ) -> list[Finding]:
-    """The checks that need no model."""
-    late = [_late(studied, group) for group in inputs if group in _AFTER_THE_FACT | _STORED]
-    blank = [_blank(studied, group) for group in inputs if not is_complete(studied, group)]
-    early = "Every input was known before its reviewer reacted to the rebuttal."
-    whole = "Every input is known of all threads, whatever became of their review."
+    """Run the checks that need no model: late inputs, missing values and selection bias."""
+    late = [_check_late(studied, group) for group in inputs if group in _POST_DISCUSSION | _STORED]
+    gaps = [_check_missing(studied, group) for group in inputs if not is_complete(studied, group)]
+    all_early = "Every input was known before its reviewer reacted to the rebuttal."
+    all_complete = "Every input is known of all threads, whatever became of their review."
     return [
-        *(late or [Finding("phase", Verdict.CLEAN, early)]),
-        *(blank or [Finding("missing", Verdict.CLEAN, whole)]),
-        _selection(answered, studied),
-        *([_edited_rebuttals(studied)] if "rebuttal" in inputs else []),
+        *(late or [Finding("phase", Verdict.CLEAN, all_early)]),
+        *(gaps or [Finding("missing", Verdict.CLEAN, all_complete)]),
+        _check_selection(answered, studied),
+        *([_check_late_rebuttals(studied)] if "rebuttal" in inputs else []),
     ]
 
 
-def _late(threads: pd.DataFrame, group: str) -> Finding:
+def _check_late(threads: pd.DataFrame, group: str) -> Finding:
+    """Check a group of inputs that does, or may, date from after the rebuttal."""
     remedy = f"Leave {group} out of --input."
-    if group in _AFTER_THE_FACT:
-        message = f"{_AFTER_THE_FACT[group]} is known only once the discussion is over."
+    if group in _POST_DISCUSSION:
+        message = f"{_POST_DISCUSSION[group]} is known only once the discussion is over."
         return Finding("phase", Verdict.LEAKS, message, remedy=remedy, cue=group)
     late = threads["edited"] | threads["written_at"].isna()
-    contrast, *gap = _contrast(threads["label"], late)
+    contrast, size, low, high = _compare_shares(threads["label"], late)
     message = f"In {late.mean():.0%} of the reviews, the stored {_STORED[group]} may be from "
-    message += "after the rebuttal."
-    leaks = gap[1] > GAP or late.mean() >= LATE_SHARE
+    message += f"after the rebuttal. {contrast}"
+    leaks = low > MAX_GAP or late.mean() >= LATE_SHARE
     verdict = Verdict.LEAKS if leaks else Verdict.UNVERIFIED if late.any() else Verdict.CLEAN
-    return Finding("phase", verdict, f"{message} {contrast}", (), remedy, group, *gap)
+    return Finding("phase", verdict, message, (), remedy, group, size, low, high)
 
 
-def _blank(threads: pd.DataFrame, group: str) -> Finding:
-    """By the outcome, and by the later edit, which tells it even where few ratings are known."""
-    cells = threads[columns_of([group])].isna()
+def _check_missing(threads: pd.DataFrame, group: str) -> Finding:
+    """Check if blanks predict a rise, or an edit, which betrays one even if few are known."""
+    cells = threads[input_columns([group])].isna()
     blank, columns = cells.any(axis=1), ", ".join(cells.columns[cells.any()])
-    contrast, size, low, high = _contrast(threads["label"], blank)
-    leaks = max(low, -high, _contrast(threads["edited"], blank)[2]) > GAP
-    return Finding(
-        "missing",
-        Verdict.LEAKS if leaks else Verdict.CLEAN,
-        f"The input {columns} is blank in {blank.sum():,} threads. {contrast}",
-        tuple(threads["review_id"][blank][:3]) * leaks,
-        f"Leave {group} out of --input: its being blank tells of a later edit." if leaks else None,
-        *(group, size, low, high, GAP),
-    )
+    contrast, size, low, high = _compare_shares(threads["label"], blank)
+    _, _, edited_low, _ = _compare_shares(threads["edited"], blank)
+    message = f"The input {columns} is blank in {blank.sum():,} threads. {contrast}"
+    verdict, examples, remedy = Verdict.CLEAN, (), None
+    if max(low, -high, edited_low) > MAX_GAP:
+        verdict, examples = Verdict.LEAKS, tuple(threads["review_id"][blank][:3])
+        remedy = f"Leave {group} out of --input: its being blank tells of a later edit."
+    return Finding("missing", verdict, message, examples, remedy, group, size, low, high, MAX_GAP)
 
 
-def _selection(answered: pd.DataFrame, studied: pd.DataFrame) -> Finding:
-    left = pd.Series(~answered.index.isin(studied.index), answered.index)
-    if not left.any():
+def _check_selection(answered: pd.DataFrame, studied: pd.DataFrame) -> Finding:
+    omitted = pd.Series(~answered.index.isin(studied.index), answered.index)
+    if not omitted.any():
         return Finding("selection", Verdict.CLEAN, "Every answered review is studied.")
-    contrast, *gap = _contrast(answered["label"], left)
-    return Finding(
-        "selection",
-        Verdict.LEAKS,
-        f"{left.sum():,} answered reviews are left out for what their reviewer did. {contrast}",
-        (),
-        "Leave --threads out.",
-        None,
-        *gap,
-    )
+    contrast, size, low, high = _compare_shares(answered["label"], omitted)
+    message = f"{omitted.sum():,} answered reviews are left out for what their reviewer did. "
+    message, remedy = message + contrast, "Leave --threads out."
+    return Finding("selection", Verdict.LEAKS, message, (), remedy, size=size, low=low, high=high)
 
 
-def _edited_later(lost: int, kept: int) -> Finding:
-    return Finding(
-        "selection",
-        Verdict.LEAKS if lost >= LATE_SHARE * (lost + kept) else Verdict.UNVERIFIED,
-        f"{lost:,} reviews are left out because their reviewer edited them after this phase.",
-        remedy="Leave --phase out.",
-    )
-
-
-def _edited_rebuttals(threads: pd.DataFrame) -> Finding:
+def _check_late_rebuttals(threads: pd.DataFrame) -> Finding:
+    """Check for rebuttals that were edited after the reviewer reacted, or thank for a rise."""
     hinted = threads["rebuttal"][threads["rebuttal"].str.contains("ing (?:the|your) (?:score|rat)")]
-    thankful = [text for text in hinted if _THANKS_FOR_A_RISE.search(text)]
-    late, cued = threads["rebuttal_edited_late"].mean(), len(thankful) / len(threads)
-    verdict = Verdict.UNVERIFIED if late >= LATE_SHARE else Verdict.CLEAN
-    verdict = Verdict.LEAKS if cued >= LATE_SHARE / 5 else verdict
-    return Finding(
-        "late_rebuttals",
-        verdict,
-        f"{late:.1%} of the rebuttals are undated, or known only from after their reviewer "
-        f"reacted, and {len(thankful):,} thank for a higher score.",
-        remedy=None if verdict == Verdict.CLEAN else "Only daily crawls give their first versions.",
-        size=float(late),
-    )
+    n_thanks = sum(1 for text in hinted if _THANKS_FOR_A_RISE.search(text))
+    late_share = threads["rebuttal_edited_late"].mean()
+    verdict = Verdict.UNVERIFIED if late_share >= LATE_SHARE else Verdict.CLEAN
+    verdict = Verdict.LEAKS if n_thanks / len(threads) >= LATE_SHARE / 5 else verdict
+    message = f"{late_share:.1%} of the rebuttals are undated, or known only from after their "
+    message += f"reviewer reacted, and {n_thanks:,} thank for a higher score."
+    remedy = None if verdict == Verdict.CLEAN else "Only daily crawls give their first versions."
+    return Finding("late_rebuttals", verdict, message, remedy=remedy, size=float(late_share))
 
 
-def _too_good(gain: Estimate) -> Finding:
-    suspect = gain.low > TOO_GOOD
-    return Finding(
-        "too_good",
-        Verdict.UNVERIFIED if suspect else Verdict.CLEAN,
-        f"The other inputs add {gain} to the AUC of the ratings.",
-        remedy="So much is a leak until shown otherwise." if suspect else None,
-        size=gain.value,
-        low=gain.low,
-        high=gain.high,
-    )
+def _check_gain(gain: Estimate) -> Finding:
+    verdict, remedy = Verdict.CLEAN, None
+    if gain.low > MAX_AUC_GAIN:
+        verdict, remedy = Verdict.UNVERIFIED, "So much is a leak until shown otherwise."
+    message = f"The other inputs add {gain} to the AUC of the ratings."
+    return Finding("too_good", verdict, message, (), remedy, None, gain.value, gain.low, gain.high)
 
 
-def _shuffled(dataset: ThreadDataset, rises: RiseFitter) -> Finding:
-    """Labels are dealt thread by thread, and so each stands as a work of its own."""
+def _check_shuffled(dataset: ThreadDataset, fitter: RiseFitter) -> Finding:
+    """Refit on shuffled labels. They are shuffled by thread, so each thread is its own group."""
     threads = dataset.studied.assign(group=dataset.studied["review_id"])
-    train, test = (threads.iloc[rows] for rows in rises.splits(dataset.studied)[0])
-    return check_shuffled_labels(
-        train,
-        test,
-        lambda known, hidden: rises.fit(known, dataset.inputs).predict(hidden),
-        dataset.config.seed,
-    )
+    train, test = (threads.iloc[rows] for rows in fitter.splits(dataset.studied)[0])
+
+    def fit_predict(train: pd.DataFrame, test: pd.DataFrame) -> Floats:
+        return fitter.fit(train, dataset.inputs).predict(test)
+
+    return check_shuffled_labels(train, test, fit_predict, dataset.config.seed)
 
 
-def _contrast(
-    events: "pd.Series[int]", these: "pd.Series[bool]"
+def _compare_shares(
+    events: "pd.Series[int]", mask: "pd.Series[bool]"
 ) -> tuple[str, float, float, float]:
-    """In words, and the gap between these threads and the others with its 99% interval."""
-    if these.nunique() < 2:
+    """Compare `events` in and outside `mask`. Return a sentence, the gap and its 99% interval."""
+    if mask.nunique() < 2:
         return "", 0.0, 0.0, 0.0
-    one, other = ((float(events[own].mean()), int(own.sum())) for own in (these, ~these))
-    words = f"Of those, {one[0]:.0%} rose, and of the others {other[0]:.0%}."
-    return words, one[0] - other[0], *difference_of_shares(*one, *other)
+    inside, outside = ((float(events[rows].mean()), int(rows.sum())) for rows in (mask, ~mask))
+    sentence = f"Of those, {inside[0]:.0%} rose, and of the others {outside[0]:.0%}."
+    return sentence, inside[0] - outside[0], *difference_of_shares(*inside, *outside)

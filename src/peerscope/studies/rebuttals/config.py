@@ -78,7 +78,7 @@ class RebuttalsConfig(PredictionConfig):
     @field_validator("labeller")
     @classmethod
     def _no_secret(cls, labeller: str) -> str:
-        """Here, before a flow's parameters are stored."""
+        """Refuse an address that holds a secret, before a flow's parameters are stored."""
         parse_endpoint(labeller)
         return labeller
 

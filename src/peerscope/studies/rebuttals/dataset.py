@@ -1,5 +1,6 @@
-"""The threads of one study, and those left out."""
+"""Prepare the rebuttal study's dataset: select the threads, and add their counts and subscores."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -10,18 +11,23 @@ import pandas as pd
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError, NotEnoughDataError, missing_extra_message
+from peerscope.core.text import count
+from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.families import require_changeable_scores
 from peerscope.corpus.phases import LATEST
 from peerscope.features.embeddings import can_embed
 from peerscope.features.rebuttal_counts import count_rebuttal, text_count_table
+from peerscope.features.review_mask import mask_reviews
+from peerscope.features.subscores import PROXIES
+from peerscope.features.subscores.labelling import Labelling
+from peerscope.features.subscores.proxies import proxies
+from peerscope.features.subscores.rubric import MAX_CHARACTERS
 from peerscope.models.rise import INPUTS, READS_PLACES
 from peerscope.studies.dataset import Dataset
 from peerscope.studies.rebuttals.config import RebuttalsConfig
-from peerscope.studies.rebuttals.readiness import LEAST, NEEDS, readiness, rises
-from peerscope.studies.rebuttals.replication import rated_without_threads
-from peerscope.studies.rebuttals.subscoring import subscores, with_reviews
-from peerscope.studies.rebuttals.threads import thread_rows
+from peerscope.studies.rebuttals.readiness import MIN_REVIEWS, REQUIREMENT, readiness, rise_counts
+from peerscope.studies.rebuttals.threads import rated_without_threads, thread_rows
 from peerscope.studies.result import Provenance, table_digest
 from peerscope.studies.sampling import (
     choose_scaled_venues,
@@ -30,56 +36,57 @@ from peerscope.studies.sampling import (
     sample_reviews,
 )
 from peerscope.studies.splitting import venue_pool
-from peerscope.studies.venue_scales import (
-    require_scales,
-)
+from peerscope.studies.venue_scales import require_scales
 
-OF_EVERY_THREAD = 0.998
-"""An input that is known of fewer is blank for a reason, and the reason is a later edit."""
+MIN_KNOWN_SHARE = 0.998
+"""An input that fewer threads have is not missing at random: a later edit overwrote it."""
 
 
 @dataclass(frozen=True, eq=False)
 class ThreadDataset(Dataset[RebuttalsConfig]):
-    """Its rows are all threads, answered or not. `label` is 1 where the rating rose."""
+    """A `ThreadDataset` has a row for each thread, answered or not. `label` is 1 for a rise."""
 
     answered: pd.DataFrame
-    """With the rebuttal's traits and the subscores."""
+    """These are the answered threads, with the rebuttal's counts and the subscores."""
     unthreaded: pd.DataFrame
     """These reviews of other venues have both ratings, and no recorded discussion."""
     inputs: tuple[str, ...]
-    """The groups that the model of rises reads."""
+    """The model of rises reads these groups of `INPUTS`."""
 
     @property
     def studied(self) -> pd.DataFrame:
-        return selected(self.answered, self.config.threads)
+        return thread_subset(self.answered, self.config.threads)
 
 
-def selected(answered: pd.DataFrame, threads: str) -> pd.DataFrame:
-    if threads == "answered":
+def thread_subset(answered: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Return all `answered` threads, or only the `replied` or the `unedited` ones."""
+    if name == "answered":
         return answered
-    return answered[answered["reviewer_replied"] if threads == "replied" else ~answered["edited"]]
+    return answered[answered["reviewer_replied"] if name == "replied" else ~answered["edited"]]
 
 
-class Chosen(NamedTuple):
+class ThreadSelection(NamedTuple):
+    """A `ThreadSelection` holds the sampled threads, and the config with its venues filled in."""
+
     config: RebuttalsConfig
-    """With its sides."""
     threads: pd.DataFrame
     dropped: Dropped
     notes: tuple[str, ...]
 
 
-def chosen_threads(
-    corpus: Corpus, config: RebuttalsConfig, among: Sequence[str] | None = None
-) -> Chosen:
+def select_threads(
+    corpus: Corpus, config: RebuttalsConfig, venues: Sequence[str] | None = None
+) -> ThreadSelection:
+    """Choose the train and test venues, from `venues` if given, and sample their threads."""
     require_changeable_scores([*config.train, *config.test], corpus.workspace.settings)
     corpus, card = corpus.with_private(config.include_private), config.card
-    pool = venue_pool(corpus, config.named_venues, among)
+    pool = venue_pool(corpus, config.named_venues, venues)
     require_scales(corpus, config.named_venues)
-    config, unscaled = choose_scaled_venues(corpus, config, rises(corpus, pool))
+    config, unscaled = choose_scaled_venues(corpus, config, rise_counts(corpus, pool))
     if not (config.train if config.trains else config.test):
         before = f" on a venue before {', '.join(config.test)}" if config.test else ""
-        why = NEEDS if config.test else readiness(corpus, pool).message
-        raise NotEnoughDataError(f"The rebuttal study can't train{before}: {why}")
+        reason = REQUIREMENT if config.test else readiness(corpus, pool).message
+        raise NotEnoughDataError(f"The rebuttal study can't train{before}: {reason}")
     rated = corpus.visible("threads", config.named_venues).dropna(subset="rating_initial")
     usable = rated.merge(review_ids(corpus, config.named_venues, LATEST, config.source))
     corpus, config, unsampled, notes = narrow_to_sample(corpus, config, usable, unscaled)
@@ -88,77 +95,116 @@ def chosen_threads(
         corpus, config.named_venues, config.phase, config.source, by_place=by_place
     )
     threads, dropped = sample_reviews(threads, config, unsampled + dropped)
-    _require_enough(selected(threads[threads["answered"]], config.threads), config, dropped)
-    return Chosen(config, threads.reset_index(drop=True), dropped, notes)
+    _require_enough(thread_subset(threads[threads["answered"]], config.threads), config, dropped)
+    return ThreadSelection(config, threads.reset_index(drop=True), dropped, notes)
+
+
+def _require_enough(studied: pd.DataFrame, config: RebuttalsConfig, dropped: Dropped) -> None:
+    for split, venues, needed in (("train", config.train, MIN_REVIEWS), ("test", config.test, 1)):
+        labels = studied["label"][studied["venue"].isin(venues)]
+        if venues and min(rose := int(labels.sum()), len(labels) - rose) < needed:
+            left_out = f" Reviews left out: {dropped}." if str(dropped) else ""
+            raise NotEnoughDataError(
+                f"The {split} set ({', '.join(venues)}) has {rose:,} {config.threads} reviews that "
+                f"rose and {len(labels) - rose:,} that didn't, and needs {needed} of each."
+                f"{left_out} That takes the discussion, and a crawl or a score list from before it."
+            )
 
 
 def prepare(
-    corpus: Corpus, config: RebuttalsConfig, among: Sequence[str] | None = None
+    corpus: Corpus, config: RebuttalsConfig, venues: Sequence[str] | None = None
 ) -> ThreadDataset:
+    """Select the threads, count the features of each rebuttal, and get the subscores."""
     corpus = corpus.with_private(config.include_private)
-    config, threads, dropped, sampled = chosen_threads(corpus, config, among)
-    answered = with_reviews(corpus.workspace, threads[threads["answered"]])
-    inputs = _inputs(answered, config)
-    traits = text_count_table(corpus.workspace, answered["rebuttal"], count_rebuttal).add_prefix(
-        "n_"
-    )
-    scores, notes = subscores(corpus.workspace, answered, config)
-    answered = answered.join([traits, scores])
+    config, threads, dropped, sample_notes = select_threads(corpus, config, venues)
+    answered = with_masked_reviews(corpus.workspace, threads[threads["answered"]])
+    inputs = _choose_inputs(answered, config)
+    counts = text_count_table(corpus.workspace, answered["rebuttal"], count_rebuttal)
+    counts = counts.add_prefix("n_")
+    scores, notes = _get_subscores(corpus.workspace, answered, config)
+    answered = answered.join([counts, scores])
     if unfinished := sorted(set(threads["venue"]) - set(threads.dropna(subset="status")["venue"])):
         notes.append(f"{', '.join(unfinished)} has no decisions, so its ratings may still change.")
-    known = answered["confidence_initial"].notna().groupby(answered["venue"]).mean()
-    if hidden := list(known.index[(known > 0) & (known < OF_EVERY_THREAD)]):
-        answered.loc[answered["venue"].isin(hidden), "confidence_change"] = float("nan")
+    known_share = answered["confidence_initial"].notna().groupby(answered["venue"]).mean()
+    if incomplete := list(known_share.index[(known_share > 0) & (known_share < MIN_KNOWN_SHARE)]):
+        answered.loc[answered["venue"].isin(incomplete), "confidence_change"] = float("nan")
         notes.append(
-            f"In {', '.join(hidden)} an edit hides a review's first confidence, so changes of "
+            f"In {', '.join(incomplete)} an edit hides a review's first confidence, so changes of "
             "confidence are left out of the tests."
         )
-    if config.representation and not can_learn():
+    if config.representation and not has_train_extra():
         notes.append(missing_extra_message("train", "The causal representation is left out: it"))
-    pool = venue_pool(corpus, [*config.train, *config.test], among)
-    unthreaded = rated_without_threads(corpus, pool)
-    content = threads.drop(columns="keys"), answered[["review", *traits, *scores]], unthreaded
-    stamp = fingerprint([table_digest(*content), dropped, can_embed()])
+    pool = venue_pool(corpus, [*config.train, *config.test], venues)
+    unthreaded = rated_without_threads(corpus, pool, MIN_REVIEWS)
+    tables = threads.drop(columns="keys"), answered[["review", *counts, *scores]], unthreaded
+    digest = fingerprint([table_digest(*tables), dropped, can_embed()])
     view = corpus.view(config.phase, [*config.train, *config.test])
-    provenance = Provenance.from_view(stamp, corpus, view, config.card)
-    all_notes = (*provenance.notes, *sampled, *notes)
+    provenance = Provenance.from_view(digest, corpus, view, config.card)
+    all_notes = (*provenance.notes, *sample_notes, *notes)
     return ThreadDataset(
         config, corpus, threads, dropped, provenance, all_notes, answered, unthreaded, inputs
     )
 
 
-def can_learn() -> bool:
+def has_train_extra() -> bool:
     return all(map(find_spec, ("torch", "causallearn")))
 
 
-def columns_of(groups: Sequence[str]) -> list[str]:
+def input_columns(groups: Sequence[str]) -> list[str]:
     return [name for group in groups for name in INPUTS[group]]
 
 
 def is_complete(threads: pd.DataFrame, group: str) -> bool:
-    return bool(threads[columns_of([group])].notna().mean().min() >= OF_EVERY_THREAD)
+    return bool(threads[input_columns([group])].notna().mean().min() >= MIN_KNOWN_SHARE)
 
 
-def _inputs(answered: pd.DataFrame, config: RebuttalsConfig) -> tuple[str, ...]:
+def _choose_inputs(answered: pd.DataFrame, config: RebuttalsConfig) -> tuple[str, ...]:
+    """Return a trained model's input groups, or those named, or the complete early ones."""
     if card := config.card:
-        return tuple(group for group, own in INPUTS.items() if own[0] in card.inputs)
+        return tuple(group for group, columns in INPUTS.items() if columns[0] in card.inputs)
     if not config.input:
-        early = (own for own in ("first_text", "initial_confidence") if is_complete(answered, own))
-        return ("ratings", "rebuttal", *early)
+        early = ("first_text", "initial_confidence")
+        return ("ratings", "rebuttal", *(group for group in early if is_complete(answered, group)))
     for group in (groups := tuple(config.input.split(","))):
-        if group != "rebuttal" and answered[columns_of([group])].isna().to_numpy().all():
+        if group != "rebuttal" and answered[input_columns([group])].isna().to_numpy().all():
             raise InputError(f"No thread of these venues has the input {group}. Leave it out.")
     return groups
 
 
-def _require_enough(studied: pd.DataFrame, config: RebuttalsConfig, dropped: Dropped) -> None:
-    for side, venues, least in (("training", config.train, LEAST), ("test", config.test, 1)):
-        labels = studied["label"][studied["venue"].isin(venues)]
-        if venues and min(rose := int(labels.sum()), len(labels) - rose) < least:
-            reasons = str(dropped)
-            raise NotEnoughDataError(
-                f"The {side} side ({', '.join(venues)}) has {rose:,} {config.threads} reviews that "
-                f"rose and {len(labels) - rose:,} that didn't, and needs {least} of each."
-                + f" Reviews left out: {reasons}." * bool(reasons)
-                + " That takes the discussion, and a crawl or a score list from before it."
-            )
+def with_masked_reviews(workspace: Workspace, threads: pd.DataFrame) -> pd.DataFrame:
+    """Add `review`, which is the masked first text where known, or else the masked stored one."""
+    masked = mask_reviews(workspace, threads["first_text"].fillna(threads["stored_text"]))
+    return threads.assign(review=pd.Series([text for text, _ in masked], threads.index, "str"))
+
+
+def shuffle_by_hash(threads: pd.DataFrame, seed: int, key: str = "review_id") -> pd.DataFrame:
+    """Shuffle into an order that new threads don't disturb, so that cached labels stay of use."""
+    hashes = [hashlib.sha256(f"{seed}/{name}".encode()).digest() for name in threads[key]]
+    return threads.iloc[sorted(range(len(hashes)), key=hashes.__getitem__)]
+
+
+def sample_by_area(answered: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
+    """Sample this share of each area's wholly public threads, for a labeller to read."""
+    public = shuffle_by_hash(answered[answered["is_public"]], seed)
+    areas = public.groupby("area")["area"]
+    return public[areas.cumcount() < (share * areas.transform("size")).round(6)]
+
+
+def _get_subscores(
+    workspace: Workspace, answered: pd.DataFrame, config: RebuttalsConfig
+) -> tuple[pd.DataFrame, list[str]]:
+    """Return each thread's subscores from the config's labeller, and a note on their origin."""
+    if config.labeller == PROXIES:
+        note = "The subscores are proxies, counted from the texts."
+        return proxies(workspace, answered), [f"{note} --labeller has a model judge them."]
+    sample = sample_by_area(answered, config.share, config.seed)
+    labelling = Labelling(workspace, config.labeller, sample)
+    labels = labelling.run(agreed=config.yes, prices=config.price)
+    labelled = count(len(labels.scores), "thread")
+    note = f"The subscores of {labelled} are model-labelled, by {config.labeller}."
+    if labels.cut:
+        note += f" In {labels.cut:,}, a text was cut to {MAX_CHARACTERS:,} characters."
+    if labels.failures:
+        failed = count(len(labels.failures), "question")
+        note += f" {failed} got no valid answer, and will be asked again next time."
+    return labels.scores.reindex(answered.index), [note]

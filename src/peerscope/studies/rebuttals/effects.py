@@ -1,4 +1,4 @@
-"""What an author's choices do to the chance that a rating rises."""
+"""Estimate the causal effects of authors' choices (the treatments) on a rise (the outcome)."""
 
 from contextlib import suppress
 from statistics import NormalDist
@@ -13,64 +13,22 @@ from peerscope.evaluation.intervals import Z_95, Estimate
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.ratings import first_rating_design, hat_basis, rating_design
 from peerscope.models.causal.effects import doubly_robust_effect, ols_effect
-from peerscope.studies.rebuttals.dataset import OF_EVERY_THREAD
+from peerscope.studies.rebuttals.dataset import MIN_KNOWN_SHARE
 
 ALL = "all"
 DESIGNS = ("raw", "adjusted", "within", "placebo")
 LENGTH = "long"
-"""This choice is measured but never advised, and every other trait is adjusted for it."""
+"""This treatment is never advised. The rebuttal's other features are adjusted for it."""
 HOLDS, FAILS, UNTESTED = "holds", "fails", "can't be tested"
-_POINTS, _LETTERS_Z = 3, 5
+_MIN_POINTS, _MIN_LETTERS_Z = 3, 5
 _KNOTS = [0, 0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95, 1]
 _FIGURES = [
     *(f"{design}{end}" for design in DESIGNS for end in ("", "_low", "_high")),
     *("bound_low", "bound_high", "robustness", "size", "size_low", "size_high"),
 ]
 
-Choices = dict[str, tuple[str, pd.DataFrame]]
-
-
-def choices(threads: pd.DataFrame, answered: pd.DataFrame) -> Choices:
-    """For each: its wording, and the threads that could have had it, with `treated`.
-
-    Answering is compared only in papers that answered another review: one that answers none has
-    mostly given up. A rating at the top of its scale can't rise.
-    """
-    threads, answered = (_without_texts(own) for own in (threads, answered))
-    answers = threads.groupby("group")["answered"].transform("sum") - threads["answered"]
-    words, days = answered["n_words"], answered["days_to_answer"]
-    usual_day = days.groupby(answered["venue"]).transform("median")
-    traits = {
-        "soon": ("Answering sooner than half of all authors", (days < usual_day)[days.notna()]),
-        LENGTH: (f"Writing more than {words.median():,.0f} words", words > words.median()),
-        "table": ("Showing a table", answered["n_table"] > 0),
-        "new_results": ("Reporting new experiments", answered["n_new_results"] > 0),
-        "conceding": ("Conceding a point", answered["n_concessions"] > 0),
-        "each_point": ("Answering point by point", answered["n_points"] >= _POINTS),
-    }
-    could_answer = threads[answers > 0].assign(treated=lambda own: own["answered"])
-    found = {"answering": ("Answering the review", could_answer)}
-    for name, (wording, treated) in traits.items():
-        found[name] = wording, answered.loc[treated.index].assign(treated=treated)
-    return {name: (words, own[own["step"] > 0]) for name, (words, own) in found.items()}
-
-
-def _without_texts(threads: pd.DataFrame) -> pd.DataFrame:
-    """Each choice has its own copy of the rows, and texts would make those gigabytes."""
-    lean = threads.drop(columns=["stored_text", "review", "rebuttal", "reply"], errors="ignore")
-    return lean.assign(first_text=lean["first_text"].str.len())
-
-
-def negative_controls(answered: pd.DataFrame) -> Choices:
-    """Return traits of an answer that can't move a reviewer, though they go with its length."""
-    answered = _without_texts(answered[answered["step"] > 0])
-    commas, articles = answered["n_commas"], answered["n_the"]
-    traits = {
-        "letters_z": ("Five or more letters z", answered["n_letters_z"] >= _LETTERS_Z),
-        "commas": ("More commas than most", commas > commas.median()),
-        "the": ('Saying "the" more often than most', articles > articles.median()),
-    }
-    return {name: (words, answered.assign(treated=has)) for name, (words, has) in traits.items()}
+Treatments = dict[str, tuple[str, pd.DataFrame]]
+"""Each treatment has its wording, and its eligible threads with the column `treated`."""
 
 
 def effect_tables(
@@ -78,87 +36,126 @@ def effect_tables(
 ) -> dict[str, pd.DataFrame]:
     """Estimate `effects` and their negative `controls`: over all venues, and then in each.
 
-    A choice that passes as guidance has a `size`, the smaller of the two designs' estimates.
+    A treatment that passes as guidance has a `size`, the smaller of the two designs' estimates.
     """
     venues = sorted(set(threads["venue"]))
     scopes = [ALL, *venues] if by_venue and len(venues) > 1 else [ALL]
-    effects, controls = choices(threads, answered), negative_controls(answered)
+    treatments, controls = _treatments(threads, answered), _negative_controls(answered)
     rows: dict[str, list[dict[str, Any]]] = {"effects": [], "controls": []}
-    objections: dict[str, list[str]] = {venue: [] for venue in scopes}
-    with progress.bar("Estimating effects", len(effects) + len(controls)) as advance:
-        for name, (wording, rated) in (controls | effects).items():
+    control_verdicts: dict[str, list[str]] = {venue: [] for venue in scopes}
+    with progress.bar("Estimating effects", len(treatments) + len(controls)) as advance:
+        for name, (wording, eligible) in (controls | treatments).items():
             for venue in scopes:
-                some = rated if venue == ALL else rated[rated["venue"] == venue]
-                row, found = estimates(some, name, seed)
+                subset = eligible if venue == ALL else eligible[eligible["venue"] == venue]
+                row, estimates = _estimate_effect(subset, name, seed)
                 row = {"venue": venue, "choice": name, "wording": wording} | row
                 if name in controls:
-                    objections[venue].append(verdict := _control_verdict(found, len(controls)))
+                    verdict = _judge_control(estimates, len(controls))
+                    control_verdicts[venue].append(verdict)
                     rows["controls"].append(row | {"passed": verdict == HOLDS, "verdict": verdict})
                 else:
-                    rows["effects"].append(row | _ruling(name, row, found, objections[venue]))
+                    rows["effects"].append(row | _judge(row, estimates, control_verdicts[venue]))
             advance(1)
     columns = ["venue", "choice", "wording", "n", "n_treated", *_FIGURES, "passed", "verdict"]
     return {
-        name: pd.DataFrame(listed).reindex(columns=columns).astype(dict.fromkeys(_FIGURES, float))
-        for name, listed in rows.items()
+        name: pd.DataFrame(table).reindex(columns=columns).astype(dict.fromkeys(_FIGURES, float))
+        for name, table in rows.items()
     }
 
 
-def estimates(
-    threads: pd.DataFrame, choice: str, seed: int
+def _treatments(threads: pd.DataFrame, answered: pd.DataFrame) -> Treatments:
+    """Return the authors' choices, on the threads whose rating is below the top of its scale.
+
+    Answering is compared only in papers that answered another review, since one that answers none
+    has mostly given up.
+    """
+    threads, answered = _without_texts(threads), _without_texts(answered)
+    other_answers = threads.groupby("group")["answered"].transform("sum") - threads["answered"]
+    words, days = answered["n_words"], answered["days_to_answer"]
+    median_days = days.groupby(answered["venue"]).transform("median")
+    choices = {
+        "soon": ("Answering sooner than half of all authors", (days < median_days)[days.notna()]),
+        LENGTH: (f"Writing more than {words.median():,.0f} words", words > words.median()),
+        "table": ("Showing a table", answered["n_table"] > 0),
+        "new_results": ("Reporting new experiments", answered["n_new_results"] > 0),
+        "conceding": ("Conceding a point", answered["n_concessions"] > 0),
+        "each_point": ("Answering point by point", answered["n_points"] >= _MIN_POINTS),
+    }
+    could_answer = threads[other_answers > 0].assign(treated=lambda rows: rows["answered"])
+    treatments = {"answering": ("Answering the review", could_answer)}
+    for name, (wording, treated) in choices.items():
+        treatments[name] = wording, answered.loc[treated.index].assign(treated=treated)
+    return {name: (text, rows[rows["step"] > 0]) for name, (text, rows) in treatments.items()}
+
+
+def _negative_controls(answered: pd.DataFrame) -> Treatments:
+    """Return features of a rebuttal that can't move a reviewer, though they go with its length."""
+    answered = _without_texts(answered[answered["step"] > 0])
+    commas, articles = answered["n_commas"], answered["n_the"]
+    controls = {
+        "letters_z": ("Five or more letters z", answered["n_letters_z"] >= _MIN_LETTERS_Z),
+        "commas": ("More commas than most", commas > commas.median()),
+        "the": ('Saying "the" more often than most', articles > articles.median()),
+    }
+    return {name: (text, answered.assign(treated=mask)) for name, (text, mask) in controls.items()}
+
+
+def _without_texts(threads: pd.DataFrame) -> pd.DataFrame:
+    """Drop the texts, as each treatment's copy would take gigabytes. Keep `first_text`'s length."""
+    lean = threads.drop(columns=["stored_text", "review", "rebuttal", "reply"], errors="ignore")
+    return lean.assign(first_text=lean["first_text"].str.len())
+
+
+def _estimate_effect(
+    threads: pd.DataFrame, treatment: str, seed: int
 ) -> tuple[dict[str, Any], dict[str, Estimate]]:
     """Return a table's row and the estimate of each design. The row says if one was `refused`."""
-    treated, rose = (threads[name].to_numpy(float) for name in ("treated", "label"))
+    treated, outcome = (threads[name].to_numpy(float) for name in ("treated", "label"))
     row: dict[str, Any] = {"n": len(threads), "n_treated": int(treated.sum())}
-    papers, found = threads["group"].to_numpy(), dict[str, Estimate]()
-    length = _spline(threads["n_words"]) if choice not in ("answering", LENGTH) else None
-    known, of_review = (
-        design if length is None else np.hstack([design, length])
-        for design in (known_before(threads), _of_the_review(threads))
-    )
+    papers, estimates = threads["group"].to_numpy(), dict[str, Estimate]()
+    length = None if treatment in ("answering", LENGTH) else _log_spline(threads["n_words"])
+    covariates = pretreatment_covariates(threads)
+    within_covariates = np.hstack([first_rating_design(threads), _review_covariates(threads)])
+    if length is not None:
+        covariates = np.hstack([covariates, length])
+        within_covariates = np.hstack([within_covariates, length])
     try:
-        found["raw"] = ols_effect(rose, treated, known[:, :0], papers, within=False)
-        adjusted = doubly_robust_effect(rose, treated, known, papers, seed)
-        found["adjusted"] = adjusted.effect
-        row |= dict(zip(("bound_low", "bound_high"), adjusted.bound, strict=True))
-        row["robustness"] = adjusted.robustness
+        estimates["raw"] = ols_effect(outcome, treated, covariates[:, :0], papers, within=False)
+        adjusted = doubly_robust_effect(outcome, treated, covariates, papers, seed)
+        estimates["adjusted"], row["robustness"] = adjusted.effect, adjusted.robustness
+        row["bound_low"], row["bound_high"] = adjusted.bound
         with suppress(NotEnoughDataError):
-            found["placebo"] = _placebo(threads, known, length)
+            estimates["placebo"] = _placebo_effect(threads, covariates, length)
     except NotEnoughDataError as error:
         row["refused"] = str(error)
     try:
-        found["within"] = ols_effect(rose, treated, of_review, papers, within=True)
+        estimates["within"] = ols_effect(outcome, treated, within_covariates, papers, within=True)
     except NotEnoughDataError as error:
         row.setdefault("refused", str(error))
-    for design, estimate in found.items():
+    for design, estimate in estimates.items():
         row |= estimate.columns(design)
-    return row, found
+    return row, estimates
 
 
-def known_before(threads: pd.DataFrame) -> Floats:
-    """Only what stood before the rebuttal, and is known of every thread."""
+def pretreatment_covariates(threads: pd.DataFrame) -> Floats:
+    """Return the covariates that date from before the rebuttal, and are known for every thread."""
     contexts = pd.get_dummies(threads[["venue", "area"]]).to_numpy(float)
-    return np.hstack([rating_design(threads), contexts, _first_marks(threads)])
+    return np.hstack([rating_design(threads), contexts, _review_covariates(threads)])
 
 
-def _of_the_review(threads: pd.DataFrame) -> Floats:
-    return np.hstack([first_rating_design(threads), _first_marks(threads)])
+def _review_covariates(threads: pd.DataFrame) -> Floats:
+    """Return the first confidence and the review's length, in venues where all reviews have them.
 
-
-def _first_marks(threads: pd.DataFrame) -> Floats:
-    """Return the first confidence and the review's length, in the venues that know them of all.
-
-    Elsewhere they are known only of unedited reviews, which would tell the outcome.
+    Elsewhere only unedited reviews have them, which would reveal the outcome.
     """
-    marks = threads[["confidence_initial", "first_text"]].astype(float)
-    by_venue = marks.groupby(threads["venue"])
-    is_known = marks.notna().groupby(threads["venue"]).transform("mean") >= OF_EVERY_THREAD
-    marks = marks.fillna(by_venue.transform("median")).where(is_known)
-    confidence = marks["confidence_initial"].fillna(0).to_numpy(float)
-    return np.column_stack([confidence, _spline(marks["first_text"])])
+    values, venues = threads[["confidence_initial", "first_text"]].astype(float), threads["venue"]
+    is_known = values.notna().groupby(venues).transform("mean") >= MIN_KNOWN_SHARE
+    values = values.fillna(values.groupby(venues).transform("median")).where(is_known)
+    confidence = values["confidence_initial"].fillna(0).to_numpy(float)
+    return np.column_stack([confidence, _log_spline(values["first_text"])])
 
 
-def _spline(lengths: "pd.Series[float]") -> Floats:
+def _log_spline(lengths: "pd.Series[float]") -> Floats:
     """Return a linear spline of the logarithm, which is 0 where the length is not known."""
     logs = pd.Series(np.log1p(lengths.to_numpy(float)))
     if logs.isna().all():
@@ -166,63 +163,62 @@ def _spline(lengths: "pd.Series[float]") -> Floats:
     return np.nan_to_num(hat_basis(logs, list(logs.quantile(_KNOTS).unique())))
 
 
-def _placebo(threads: pd.DataFrame, known: Floats, length: Floats | None) -> Estimate:
-    """The same choice in the answer to the paper's next review, given the choice in this one.
+def _placebo_effect(threads: pd.DataFrame, covariates: Floats, length: Floats | None) -> Estimate:
+    """Estimate the effect of the treatment of the paper's next review, given that of this one.
 
     It is aimed at another reviewer, but shares the paper's quality and the authors' effort. One
     answer so nearly gives the other that weighting would find no overlap, so this is a regression.
     """
     panel = pd.Series(np.arange(len(threads))).groupby(threads["paper_id"].to_numpy())
-    following = panel.shift(-1).fillna(panel.transform("first")).to_numpy(int)
+    next_idx = panel.shift(-1).fillna(panel.transform("first")).to_numpy(int)
     paired, treated = (panel.transform("size") > 1).to_numpy(), threads["treated"].to_numpy(float)
-    given = np.column_stack([known, treated, *([] if length is None else [length[following]])])
-    rose, papers = threads["label"].to_numpy(float)[paired], threads["group"][paired]
-    return ols_effect(rose, treated[following][paired], given[paired], papers, within=False)
+    given = np.column_stack([covariates, treated, *([] if length is None else [length[next_idx]])])
+    outcome, papers = threads["label"].to_numpy(float)[paired], threads["group"][paired]
+    return ols_effect(outcome, treated[next_idx][paired], given[paired], papers, within=False)
 
 
-def _control_verdict(found: dict[str, Estimate], controls: int) -> str:
-    """A control fails if each design that is possible finds an effect, and they agree in sign.
-
-    The controls share one error rate of 5%.
-    """
-    level = NormalDist().inv_cdf(1 - 0.025 / controls) / Z_95
-    designs = [found[name] for name in ("adjusted", "within") if name in found]
-    if "within" not in found:
+def _judge_control(estimates: dict[str, Estimate], n_controls: int) -> str:
+    """Fail a negative control if every possible design finds an effect, all of the same sign."""
+    if "within" not in estimates:
         return UNTESTED
-    signs = {np.sign(e.value) * (abs(e.value) > level * (e.high - e.value)) for e in designs}
+    # The intervals are widened so that the controls share one error rate of 5%.
+    widening = NormalDist().inv_cdf(1 - 0.025 / n_controls) / Z_95
+    effects = [estimates[name] for name in ("adjusted", "within") if name in estimates]
+    signs = {np.sign(e.value) * (abs(e.value) > widening * (e.high - e.value)) for e in effects}
     return FAILS if signs in ({1}, {-1}) else HOLDS
 
 
-def _ruling(
-    choice: str, row: dict[str, Any], found: dict[str, Estimate], controls: list[str]
+def _judge(
+    row: dict[str, Any], estimates: dict[str, Estimate], control_verdicts: list[str]
 ) -> dict[str, Any]:
+    """Return the columns that say whether a treatment passes as guidance, or why it does not."""
     if "refused" in row:
         return {"passed": False, "verdict": f"refused: {row['refused']}"}
-    objection = _objection(found)
-    if choice == LENGTH:
+    objection = _find_objection(estimates)
+    if row["choice"] == LENGTH:
         objection = "no guidance: long reviews draw long answers"
-    elif not objection and FAILS in controls:
+    elif not objection and FAILS in control_verdicts:
         objection = "a negative control fails"
-    elif not objection and HOLDS not in controls:
+    elif not objection and HOLDS not in control_verdicts:
         objection = "no negative control is possible"
     if objection:
         return {"passed": False, "verdict": objection}
-    return {"passed": True, "verdict": "passed", **_smaller(found).columns("size")}
+    return {"passed": True, "verdict": "passed", **_smaller_effect(estimates).columns("size")}
 
 
-def _smaller(found: dict[str, Estimate]) -> Estimate:
-    return min(found["adjusted"], found["within"], key=lambda estimate: abs(estimate.value))
+def _smaller_effect(estimates: dict[str, Estimate]) -> Estimate:
+    return min(estimates["adjusted"], estimates["within"], key=lambda effect: abs(effect.value))
 
 
-def _objection(found: dict[str, Estimate]) -> str | None:
-    adjusted, within, placebo = found["adjusted"], found["within"], found.get("placebo")
-    signs = [(one.low > 0) - (one.high < 0) for one in (adjusted, within)]
+def _find_objection(estimates: dict[str, Estimate]) -> str | None:
+    """Return why the two designs and the placebo don't establish an effect, or None if they do."""
+    effects = estimates["adjusted"], estimates["within"]
+    signs = [(effect.low > 0) - (effect.high < 0) for effect in effects]
     if not any(signs):
         return "no effect shown"
     if signs[0] != signs[1]:
         return "the designs disagree"
-    if placebo is None:
+    if (placebo := estimates.get("placebo")) is None:
         return "no placebo is possible"
-    if placebo.low * placebo.high > 0 and abs(placebo.value) >= abs(_smaller(found).value) / 2:
-        return "the placebo fails"
-    return None
+    is_large = abs(placebo.value) >= abs(_smaller_effect(estimates).value) / 2
+    return "the placebo fails" if is_large and placebo.low * placebo.high > 0 else None

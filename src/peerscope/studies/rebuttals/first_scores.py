@@ -1,63 +1,91 @@
-"""What each review said before the rebuttal, as far as that is known whatever happened later.
+"""Read each review's scores from before the rebuttal, without selecting on the outcome.
 
 An unedited note shows its first rating, and an edited one doesn't. Where edited reviews' first
 versions were not saved, a first rating therefore counts only if a score list gives it.
 """
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
+from peerscope.corpus.corpus import Corpus
+from peerscope.corpus.derive.review_tables import phase_starts
 from peerscope.corpus.phases import Phase
 from peerscope.corpus.view import View
+from peerscope.features.ratings import RatingScale
+from peerscope.studies.venue_scales import venue_scales
 
 KEYS = ["venue", "paper_id", "review_id"]
-SUBSCORES_OF_FORM = ("soundness", "presentation", "contribution")
-_NEARLY_ALL = 0.95
+FORM_SUBSCORES = ("soundness", "presentation", "contribution")
+_MIN_SAVED_SHARE = 0.95
+_MIN_FIRST_RATINGS = 500
+"""With this many first ratings, a rating's mid-rank is known to about two percentiles."""
+_MIN_SHARE_OF_YEAR = 0.1
+"""A record with less of a year than this may be a selection, such as the accepted papers alone."""
 
 
 def first_scores(view: View, early: View, posted_late: "pd.Series[str]") -> pd.DataFrame:
-    """For each review with a first rating: that, `confidence_initial`, and `first_text`.
+    """Return `rating_initial`, `confidence_initial` and `first_text` for each rated review.
 
-    The text is null throughout a venue whose edited reviews lack theirs. Those `posted_late`, in
-    the discussion, had none to lose.
+    The text is null throughout a venue whose edited reviews lack theirs. The reviews in
+    `posted_late` date from the discussion, so they had none to lose.
     """
     ratings = view.rating_history.dropna(subset="rating").sort_values("step")
-    first, lossy = first_ratings(ratings, posted_late)
+    first, lossy_venues = _first_ratings(ratings, posted_late)
     first = first.merge(view.threads[[*KEYS, "confidence_initial"]], how="left")
-    texts = early.review_columns(["text"])
-    texts = texts[~texts["venue"].isin(lossy)]
-    first = first.merge(texts.rename(columns={"text": "first_text"}), how="left")
+    texts = early.review_columns(["text"]).rename(columns={"text": "first_text"})
+    first = first.merge(texts[~texts["venue"].isin(lossy_venues)], how="left")
     unnamed = ratings[ratings["review_id"].isna() & (ratings["phase"] == Phase.REVIEW)]
-    found = _listed_confidences(first, unnamed.dropna(subset="confidence"))
-    return first.assign(confidence_initial=first["confidence_initial"].fillna(found))
+    listed = _match_listed_confidences(first, unnamed.dropna(subset="confidence"))
+    return first.assign(confidence_initial=first["confidence_initial"].fillna(listed))
 
 
-def first_ratings(
+def counted_scales(corpus: Corpus, venues: Sequence[str]) -> dict[str, RatingScale]:
+    """Return the venues' scales, with the record's counts of first ratings where it has enough.
+
+    The counts give each rating its percentile. No final rating shapes them, or a model's inputs.
+    """
+    scales = venue_scales(corpus, venues)
+    reviews = corpus.visible("reviews", venues, ["venue", "review_id", "created_at"])
+    discussion_start = phase_starts(reviews, corpus.visible("venues", venues), "discussion")
+    posted_late = reviews["review_id"][reviews["created_at"] >= discussion_start]
+    first, _ = _first_ratings(corpus.visible("ratings", venues), posted_late)
+    for venue, scale in scales.items():
+        ratings = first["rating_initial"][first["venue"] == venue]
+        counts = {value: int((ratings == value).sum()) for value in scale.values}
+        year_total = sum(scale.first_counts.values())
+        if sum(counts.values()) >= max(_MIN_FIRST_RATINGS, _MIN_SHARE_OF_YEAR * year_total):
+            scales[venue] = replace(scale, first_counts=counts)
+    return scales
+
+
+def _first_ratings(
     ratings: pd.DataFrame, posted_late: "pd.Series[str]"
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return each review's `rating_initial`, and the venues whose edited reviews lost theirs."""
     named = ratings.dropna(subset=["review_id", "rating"]).sort_values("step")
     is_note, is_early = named["kind"] == "note", named["phase"] == Phase.REVIEW
-    edited = named[is_note & ~is_early & ~named["review_id"].isin(posted_late)].drop_duplicates(
-        KEYS
-    )
-    kept = edited["review_id"].isin(named["review_id"][is_note & is_early])
-    shares = kept.groupby(edited["venue"]).mean()
-    lossy = shares.index[shares < _NEARLY_ALL]
-    first = named[is_early & ~(is_note & named["venue"].isin(lossy))]
+    is_edit = is_note & ~is_early & ~named["review_id"].isin(posted_late)
+    edited = named[is_edit].drop_duplicates(KEYS)
+    is_saved = edited["review_id"].isin(named["review_id"][is_note & is_early])
+    saved_shares = is_saved.groupby(edited["venue"]).mean()
+    lossy_venues = saved_shares.index[saved_shares < _MIN_SAVED_SHARE]
+    first = named[is_early & ~(is_note & named["venue"].isin(lossy_venues))]
     first = first.drop_duplicates(KEYS, keep="last")[[*KEYS, "rating", "phase", "phase_basis"]]
-    return first.rename(columns={"rating": "rating_initial"}), list(lossy)
+    return first.rename(columns={"rating": "rating_initial"}), list(lossy_venues)
 
 
-def _listed_confidences(first: pd.DataFrame, lists: pd.DataFrame) -> "pd.Series[float]":
-    """From lists that name no reviewer, where only one entry is left for a review's rating."""
+def _match_listed_confidences(first: pd.DataFrame, lists: pd.DataFrame) -> "pd.Series[float]":
+    """Take confidences from lists that name no reviewer, where only one fits a review's rating."""
     lists = lists.drop_duplicates(["venue", "paper_id", "position"], keep="last")
-    left: dict[tuple[object, ...], Counter[float]] = {}
+    unmatched: dict[tuple[object, ...], Counter[float]] = {}
     for *key, confidence in lists[["venue", "paper_id", "rating", "confidence"]].to_numpy():
-        left.setdefault(tuple(key), Counter())[confidence] += 1
+        unmatched.setdefault(tuple(key), Counter())[confidence] += 1
     rows = first[["venue", "paper_id", "rating_initial", "confidence_initial"]].to_numpy()
     for *key, confidence in rows:
-        left.get(tuple(key), Counter())[confidence] -= 1
-    fitting = (+left.get(tuple(key), Counter()) for *key, _ in rows)
-    return pd.Series([min(own) if len(own) == 1 else None for own in fitting], first.index, float)
+        unmatched.get(tuple(key), Counter())[confidence] -= 1
+    # The unary plus keeps only the positive counts.
+    candidates = (+unmatched.get(tuple(key), Counter()) for *key, _ in rows)
+    return pd.Series([min(c) if len(c) == 1 else None for c in candidates], first.index, float)

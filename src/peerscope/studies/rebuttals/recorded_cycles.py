@@ -1,4 +1,4 @@
-"""The distribution of each cycle's first and final ratings, counted in the record."""
+"""Count the distribution of each cycle's first and final ratings in the record."""
 
 from collections.abc import Sequence
 from typing import get_args
@@ -29,7 +29,7 @@ def rating_sets(corpus: Corpus, venues: Sequence[str]) -> pd.DataFrame:
     return pd.concat(sets, ignore_index=True)
 
 
-def cycles_of(corpus: Corpus, sets: pd.DataFrame) -> dict[str, CycleRatings]:
+def count_cycle_ratings(corpus: Corpus, sets: pd.DataFrame) -> dict[str, CycleRatings]:
     """Count the `rating_sets` of each venue that has a scale."""
     return {
         venue: CycleRatings(

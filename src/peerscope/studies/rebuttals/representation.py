@@ -1,6 +1,7 @@
-"""Concepts learnt from the texts of a sample of threads, and the graph among them."""
+"""Learn latent concepts from the threads' texts with a causal VAE, and discover their graph."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,19 +19,20 @@ from peerscope.features.embeddings import MODEL, Embedder, can_embed
 from peerscope.features.subscores import AUTHOR_SUBSCORES, REVIEW_SUBSCORES
 from peerscope.models.causal.discovery import area_diversity, discover_graph
 from peerscope.models.causal.vae import CausalVae, VaeData, VaeSettings
-from peerscope.studies.rebuttals.dataset import ThreadDataset
-from peerscope.studies.rebuttals.first_scores import SUBSCORES_OF_FORM
-from peerscope.studies.rebuttals.rises import auc_of
-from peerscope.studies.rebuttals.subscoring import by_luck
+from peerscope.studies.rebuttals.dataset import ThreadDataset, shuffle_by_hash
+from peerscope.studies.rebuttals.first_scores import FORM_SUBSCORES
+from peerscope.studies.rebuttals.rises import estimate_auc
 
-MOST_THREADS, LEAST_THREADS = 3000, 200
-_SIZE, _EPOCHS, _DROPOUT = 64, 40, 0.5
+MAX_THREADS, MIN_THREADS = 3000, 200
+_DIMENSIONS, _EPOCHS, _DROPOUT = 64, 40, 0.5
 _REVIEW_ENDING = 2400
-"""Characters. A review's concerns come last, and the encoder reads about so many."""
+"""The encoder reads about this many characters. A review's concerns come at its end."""
 
 
 @dataclass(frozen=True, eq=False)
 class Representation:
+    """A `Representation` holds what this analysis adds to the study's result."""
+
     note: str
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     metrics: dict[str, Estimate | None] = field(default_factory=dict)
@@ -38,47 +40,42 @@ class Representation:
 
 
 def learn_representation(dataset: ThreadDataset) -> Representation:
-    """A fifth of the papers is held out for the alignment and the prediction."""
-    config = dataset.config
-    asked = (
-        (REVIEW_SUBSCORES, AUTHOR_SUBSCORES)
-        if config.concepts == "subscores"
-        else (SUBSCORES_OF_FORM, ())
-    )
-    sides = [[name for name in own if dataset.answered[name].nunique() > 1] for own in asked]
-    names = [*sides[0], *sides[1]]
-    labelled = dataset.answered.dropna(subset=names)
-    threads = by_luck(labelled, config.seed, "paper_id").head(MOST_THREADS)
-    if len(threads) < LEAST_THREADS or len(names) < 2:
+    """Fit several restarts, and test their alignment and predictions on a fifth of the papers."""
+    config, seed, answered = dataset.config, dataset.config.seed, dataset.answered
+    by_subscores = config.concepts == "subscores"
+    wanted = (REVIEW_SUBSCORES, AUTHOR_SUBSCORES) if by_subscores else (FORM_SUBSCORES, ())
+    review_names, author_names = ([n for n in ns if answered[n].nunique() > 1] for ns in wanted)
+    names = [*review_names, *author_names]
+    labelled = answered.dropna(subset=names)
+    threads = shuffle_by_hash(labelled, seed, "paper_id").head(MAX_THREADS)
+    if (n_usable := len(threads) if len(names) > 1 else 0) < MIN_THREADS:
         return Representation(
-            f"The causal representation is left out: it needs {LEAST_THREADS} threads with "
-            f"concepts that vary, and --concepts {config.concepts} gives "
-            f"{len(threads) * (len(names) > 1)}."
+            f"The causal representation is left out: it needs {MIN_THREADS} threads with "
+            f"concepts that vary, and --concepts {config.concepts} gives {n_usable}."
         )
-    fit, held = next(
-        fold_indices(threads["label"].tolist(), list(threads["group"]), 5, config.seed)
-    )
-    texts, read_by = _vectors(dataset, threads, fit)
+    rose = threads["label"].to_numpy()
+    train_idx, test_idx = next(fold_indices(rose.tolist(), list(threads["group"]), 5, seed))
+    vectors, encoder = _encode_texts(dataset, threads, train_idx)
     areas, area_names = threads["area"].factorize()
-    one, two = (_standard(threads[own].to_numpy(float), fit) for own in sides)
-    sample, labels = VaeData(texts, areas, (one, two)), np.hstack([one, two])
-    settings = VaeSettings(steps=max(_EPOCHS * len(fit) // 256, 100), dropout=_DROPOUT)
-    alignments, graphs, chances = [], [], []
+    review_labels = _standardise(threads[review_names].to_numpy(float), train_idx)
+    author_labels = _standardise(threads[author_names].to_numpy(float), train_idx)
+    data = VaeData(vectors, areas, (review_labels, author_labels))
+    test_labels = pd.DataFrame(np.hstack([review_labels, author_labels])[test_idx])
+    settings = VaeSettings(steps=max(_EPOCHS * len(train_idx) // 256, 100), dropout=_DROPOUT)
+    alignments, graphs, probabilities = [], [], []
     with progress.bar("Learning the representation", config.restarts) as advance:
         for restart in range(config.restarts):
-            model = CausalVae.fit(
-                sample.take(fit), len(area_names), settings, config.seed + restart
-            )
-            latents = model.latents(sample)
+            model = CausalVae.fit(data.take(train_idx), len(area_names), settings, seed + restart)
+            latents = model.latents(data)
             concepts = latents[:, model.concept_idx]
-            alignments.append(pd.DataFrame(concepts[held]).corrwith(pd.DataFrame(labels[held])))
-            graphs.append(discover_graph(concepts, areas, len(sides[0]), model.edges()))
-            read = (latents[:, model.latent_sizes[0] :], latents)
-            chances.append([_chances(own, threads["label"].to_numpy(), fit, held) for own in read])
+            alignments.append(pd.DataFrame(concepts[test_idx]).corrwith(test_labels))
+            graphs.append(discover_graph(concepts, areas, len(review_names), model.edges()))
+            feature_sets = (latents[:, model.latent_sizes[0] :], latents)
+            probabilities.append([_probe(x, rose, train_idx, test_idx) for x in feature_sets])
             advance(1)
-    tested = threads.iloc[held].assign(item_id=threads["review_id"], fold=0)
-    of_authors, of_both = (
-        auc_of(tested.assign(score=own), config.seed) for own in np.mean(chances, axis=0)
+    test = threads.iloc[test_idx].assign(item_id=threads["review_id"], fold=0)
+    author_auc, all_auc = (
+        estimate_auc(test.assign(score=scores), seed) for scores in np.mean(probabilities, axis=0)
     )
     papers = labelled.groupby(["area", "group"])[names].mean().reset_index()
     shifts, rank = area_diversity(papers[names], papers["area"])
@@ -86,55 +83,57 @@ def learn_representation(dataset: ThreadDataset) -> Representation:
         alignment=np.mean(alignments, axis=0), alignment_sd=np.std(alignments, axis=0, ddof=1)
     )
     return Representation(
-        f"The causal representation is of {len(threads):,} threads, read by {read_by}.",
-        {"concepts": concept_table, "edges": _edges(np.array(graphs), names)},
-        {"author_latents_rise_auc": of_authors, "all_latents_rise_auc": of_both},
+        f"The causal representation is of {len(threads):,} threads, read by {encoder}.",
+        {"concepts": concept_table, "edges": _edge_table(np.array(graphs), names)},
+        {"author_latents_rise_auc": author_auc, "all_latents_rise_auc": all_auc},
         {"n_represented": len(threads), "n_areas": papers["area"].nunique(), "area_rank": rank},
     )
 
 
-def _vectors(
-    dataset: ThreadDataset, threads: pd.DataFrame, fit: Indices
+def _encode_texts(
+    dataset: ThreadDataset, threads: pd.DataFrame, train_idx: Indices
 ) -> tuple[tuple[Floats, Floats], str]:
-    """Synthetic texts are not worth a download."""
+    """Return vectors of the reviews and of the rebuttals, and the name of their encoder."""
     texts = list(threads["review"].str[-_REVIEW_ENDING:]), list(threads["rebuttal"])
-    seed, lacking = dataset.config.seed, ""
+    reduce, reason = partial(_reduce_by_svd, train_idx=train_idx, seed=dataset.config.seed), ""
+    # Synthetic texts are not worth a download.
     if can_embed() and not dataset.provenance.synthetic:
         try:
             embedder = Embedder(dataset.corpus.workspace, quick=True)
-            one, two = (_reduced(np.array(embedder.embed(own)), fit, seed) for own in texts)
-            return (one, two), MODEL
+            reviews, rebuttals = (reduce(np.array(embedder.embed(part))) for part in texts)
+            return (reviews, rebuttals), MODEL
         except ServiceError:
-            lacking = f", since {MODEL} can't be fetched"
+            reason = f", since {MODEL} can't be fetched"
     elif not dataset.provenance.synthetic:
-        lacking = ", for want of the `embeddings` extra"
-    words = TfidfVectorizer(sublinear_tf=True, max_features=20_000, token_pattern=r"\w+|^|$|\?")
-    one, two = (
-        _reduced(words.fit([own[at] for at in fit]).transform(own), fit, seed) for own in texts
-    )
-    return (one, two), f"latent semantic analysis{lacking}"
+        reason = ", for want of the `embeddings` extra"
+    tfidf = TfidfVectorizer(sublinear_tf=True, max_features=20_000, token_pattern=r"\w+|^|$|\?")
+    matrices = (tfidf.fit([part[i] for i in train_idx]).transform(part) for part in texts)
+    reviews, rebuttals = map(reduce, matrices)
+    return (reviews, rebuttals), f"latent semantic analysis{reason}"
 
 
-def _reduced(vectors: Any, fit: Indices, seed: int) -> Floats:
+def _reduce_by_svd(vectors: Any, train_idx: Indices, seed: int) -> Floats:
     if vectors.shape[1] < 2:
         return np.zeros((vectors.shape[0], 1))
-    axes = TruncatedSVD(min(_SIZE, vectors.shape[1]), random_state=seed).fit(vectors[fit])
-    return _standard(axes.transform(vectors), fit)
+    svd = TruncatedSVD(min(_DIMENSIONS, vectors.shape[1]), random_state=seed)
+    return _standardise(svd.fit(vectors[train_idx]).transform(vectors), train_idx)
 
 
-def _standard(values: Floats, fit: Indices) -> Floats:
-    return np.asarray((values - values[fit].mean(axis=0)) / (values[fit].std(axis=0) + 1e-3))
+def _standardise(values: Floats, train_idx: Indices) -> Floats:
+    train = values[train_idx]
+    return np.asarray((values - train.mean(axis=0)) / (train.std(axis=0) + 1e-3))
 
 
-def _chances(latents: Floats, rose: Any, fit: Indices, held: Indices) -> Floats:
-    if len(set(rose[fit])) < 2:
-        return np.zeros(len(held))
-    model = LogisticRegression(C=0.1).fit(latents[fit], rose[fit])
-    return np.asarray(model.predict_proba(latents[held])[:, 1])
+def _probe(latents: Floats, rose: Any, train_idx: Indices, test_idx: Indices) -> Floats:
+    """Return a linear probe's probability of a rise for each test row."""
+    if len(set(rose[train_idx])) < 2:
+        return np.zeros(len(test_idx))
+    model = LogisticRegression(C=0.1).fit(latents[train_idx], rose[train_idx])
+    return np.asarray(model.predict_proba(latents[test_idx])[:, 1])
 
 
-def _edges(graphs: Floats, names: list[str]) -> pd.DataFrame:
-    """`stability` is the share of restarts with the edge, and `linked` with either direction."""
+def _edge_table(graphs: Floats, names: list[str]) -> pd.DataFrame:
+    """List each edge with its share of restarts: `stability`, and `linked` in either direction."""
     present = graphs != 0
     stability, linked = present.mean(axis=0), (present | present.transpose(0, 2, 1)).mean(axis=0)
     causes, effects = np.nonzero(stability)
@@ -145,6 +144,5 @@ def _edges(graphs: Floats, names: list[str]) -> pd.DataFrame:
         "stability": stability[causes, effects],
         "linked": linked[causes, effects],
     }
-    return pd.DataFrame(table).sort_values(
-        ["stability", "linked"], ascending=False, ignore_index=True
-    )
+    order = ["stability", "linked"]
+    return pd.DataFrame(table).sort_values(order, ascending=False, ignore_index=True)

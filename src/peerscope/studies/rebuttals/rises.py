@@ -1,4 +1,4 @@
-"""Which ratings rise: held-out chances from some inputs, and their AUC."""
+"""Fit and cross-validate the model that predicts whether a rating rises, and measure its AUC."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -13,7 +13,7 @@ from peerscope.evaluation.metrics import auc
 from peerscope.models.encodings import NgramCache
 from peerscope.models.rise.model import RiseModel
 from peerscope.studies.rebuttals.config import RebuttalsConfig
-from peerscope.studies.rebuttals.dataset import columns_of
+from peerscope.studies.rebuttals.dataset import input_columns
 
 _COLUMNS = ["item_id", "paper_id", "venue", "fold", "label", "score"]
 _COLUMNS += ["rating_initial", "given_initial"]
@@ -44,7 +44,7 @@ class RiseFitter:
         """Fit a model on these groups of inputs, or load the config's trained model."""
         if not self._config.trains:
             return RiseModel.load(self._config.model)
-        return RiseModel(columns_of(inputs), self._ngrams).fit(train)
+        return RiseModel(input_columns(inputs), self._ngrams).fit(train)
 
     def predict_out_of_fold(self, threads: pd.DataFrame, inputs: Sequence[str]) -> pd.DataFrame:
         """Return the out-of-fold prediction for each test thread, indexed like `threads`."""
@@ -54,12 +54,31 @@ class RiseFitter:
         return predictions.assign(item_id=predictions["review_id"])[_COLUMNS].sort_index()
 
 
-def auc_of(said: pd.DataFrame, seed: int, over: pd.DataFrame | None = None) -> Estimate | None:
-    """With `over`, the paired gain on it. None without both classes."""
-    if said["label"].nunique() < 2:
+def estimate_auc(
+    predictions: pd.DataFrame, seed: int, baseline: pd.DataFrame | None = None
+) -> Estimate | None:
+    """Return the AUC, or its paired gain over `baseline`. Return None if a class is missing."""
+    if predictions["label"].nunique() < 2:
         return None
-    other = 0.0 if over is None else over["score"]
-    bootstrap = Bootstrap(Predictions(said.assign(other=other)), seed)
-    if over is None:
-        return bootstrap.estimate(auc, baseline="other")
-    return bootstrap.difference(auc, "score", "other")
+    baseline_scores = 0.0 if baseline is None else baseline["score"]
+    bootstrap = Bootstrap(Predictions(predictions.assign(baseline=baseline_scores)), seed)
+    if baseline is None:
+        return bootstrap.estimate(auc, baseline="baseline")
+    return bootstrap.difference(auc, "score", "baseline")
+
+
+def replication_table(rated: pd.DataFrame, model: RiseModel, seed: int) -> pd.DataFrame:
+    """Test the model of first ratings on each venue that has no recorded discussion.
+
+    `with_others` is the correlation of a rating's change with that of the paper's other ratings.
+    """
+    rows = []
+    for venue, reviews in rated.groupby("venue"):
+        change = reviews["rating_change"]
+        scored = reviews.assign(item_id=reviews["review_id"], fold=0, score=model.predict(reviews))
+        rows.append(
+            {"venue": venue, "n": len(reviews), "rose": reviews["label"].mean()}
+            | {"fell": (change < 0).mean(), "with_others": change.corr(reviews["others_change"])}
+            | Bootstrap(Predictions(scored), seed).estimate(auc).columns("auc")
+        )
+    return pd.DataFrame(rows)

@@ -1,4 +1,4 @@
-"""Threads for people to give subscores, and labellers held against what they gave."""
+"""Export a sheet of threads for people to score, and measure labellers against their scores."""
 
 import re
 import secrets
@@ -21,46 +21,48 @@ from peerscope.readers.streams import UnreadableError
 from peerscope.readers.table import read_table
 from peerscope.studies.filled_sheet import FilledSheet, read_keys
 from peerscope.studies.rebuttals.config import RebuttalsConfig
-from peerscope.studies.rebuttals.subscoring import by_luck, with_reviews
+from peerscope.studies.rebuttals.dataset import shuffle_by_hash, with_masked_reviews
 from peerscope.studies.rebuttals.threads import thread_rows
 from peerscope.studies.store import StoredResult
 
 FORMAT = 1
-_NOT_ASKED = "x"
-_BLANK = {"", _NOT_ASKED, "-", "n/a", "na"}
+_KEYS = "threads"
+"""This subfolder of a workspace's sheets holds the keys, which map codes to reviews."""
+_SKIP = "x"
+_BLANK = {"", _SKIP, "-", "n/a", "na"}
 _COLUMNS = ("code", *SUBSCORES)
-_LONGEST_TEXT = 10_000
-"""Three of them fit a spreadsheet's cell."""
+_MAX_TEXT = 10_000
+"""Three texts of this many characters fit in a spreadsheet's cell."""
 
 
 def draw_sheet(
     corpus: Corpus, stored: StoredResult, size: int, seed: int
 ) -> tuple[pd.DataFrame, int]:
-    """The sheet and its number of threads. Those with a reply come first, as they have all ten."""
+    """Return a sheet and its number of threads. Those with a reply, so all ten scores, go first."""
     data = stored.result.data
-    where = {"venues": data.venues, "phase": data.phase, "source": stored.result.config["source"]}
-    threads = by_luck(_public_threads(corpus, where), seed)
+    origin = {"venues": data.venues, "phase": data.phase, "source": stored.result.config["source"]}
+    threads = shuffle_by_hash(_public_threads(corpus, origin), seed)
     threads = threads.sort_values("reviewer_replied", ascending=False, kind="stable").head(size)
     if threads.empty:
         raise NotEnoughDataError("No answered thread of that study is public.")
-    name, rows, key = f"t{secrets.token_hex(3)}", list[dict[str, str]](), {}
-    shown = with_reviews(corpus.workspace, threads).to_dict("records")
-    for texts, asked in (
+    name, rows, codes = f"t{secrets.token_hex(3)}", list[dict[str, str]](), {}
+    records = with_masked_reviews(corpus.workspace, threads).to_dict("records")
+    for parts, to_score in (
         (("review", "rebuttal"), set(SUBSCORES) - {OPENNESS}),
         (("review", "rebuttal", "reply"), {OPENNESS}),
     ):
-        for thread in (own for own in shown if isinstance(own[texts[-1]], str)):
-            key[code := f"{name}-{len(rows) + 1:03}"] = thread["review_id"]
-            cells = {score: "" if score in asked else _NOT_ASKED for score in SUBSCORES}
-            text = "\n\n".join(f"{own.upper()}\n{thread[own][:_LONGEST_TEXT]}" for own in texts)
+        for thread in (record for record in records if isinstance(record[parts[-1]], str)):
+            codes[code := f"{name}-{len(rows) + 1:03}"] = thread["review_id"]
+            cells = {score: "" if score in to_score else _SKIP for score in SUBSCORES}
+            text = "\n\n".join(f"{part.upper()}\n{thread[part][:_MAX_TEXT]}" for part in parts)
             rows.append({"code": code, **cells, "text": text})
     with_reply = [row["code"] for row in rows if not row[OPENNESS]]
-    content = orjson.dumps({"format": FORMAT, **where, "codes": key, "with_reply": with_reply})
-    atomic.write_bytes(_keys(corpus.workspace) / f"{name}.json", content, durable=True)
+    content = orjson.dumps({"format": FORMAT, **origin, "codes": codes, "with_reply": with_reply})
+    atomic.write_bytes(corpus.workspace.sheets / _KEYS / f"{name}.json", content, durable=True)
     return pd.DataFrame(rows), len(threads)
 
 
-def is_of_threads(path: Path) -> bool:
+def is_thread_sheet(path: Path) -> bool:
     try:
         first = next(read_table(path, _COLUMNS, lambda place, message: None), None)
     except UnreadableError:
@@ -69,70 +71,63 @@ def is_of_threads(path: Path) -> bool:
 
 
 def read_sheet(corpus: Corpus, path: Path) -> tuple[pd.DataFrame, list[Problem]]:
-    """The threads that have a score, with their texts and the reader's subscores."""
-    keys = read_keys(_keys(corpus.workspace), FORMAT)
-    key_of = {code: key for key in keys for code in key["codes"]}
-    given: dict[str, dict[str, float]] = {}
-    used: dict[str, dict[str, Any]] = {}
+    """Return a filled sheet's scored threads, with their texts and subscores, and its problems."""
+    keys = read_keys(corpus.workspace.sheets / _KEYS, FORMAT)
+    key_by_code = {code: key for key in keys for code in key["codes"]}
+    by_review: dict[str, dict[str, float]] = {}
+    used_keys: dict[str, dict[str, Any]] = {}
     sheet = FilledSheet(path, _COLUMNS)
-    for code, row in sheet.rows(key_of):
-        used[code.partition("-")[0]] = key_of[code]
-        own = given.setdefault(key_of[code]["codes"][code], {})
+    for code, row in sheet.rows(key_by_code):
+        key = used_keys[code.partition("-")[0]] = key_by_code[code]
+        thread_scores = by_review.setdefault(key["codes"][code], {})
         for name in (name for name in SUBSCORES if row.cells[name].casefold() not in _BLANK):
-            if (code in key_of[code]["with_reply"]) != (name == OPENNESS):
-                sheet.complain(row.place, f"{name} is not asked in this row, and is left out")
+            if (code in key["with_reply"]) != (name == OPENNESS):
+                problem = "is not asked in this row, and is left out"
             elif not (number := re.fullmatch(r"([1-5])(?:[.,]0+|\s*/\s*5)?", row.cells[name])):
-                sheet.complain(row.place, f"{name} '{row.cells[name][:40]}' is not one of 1 to 5")
-            elif own.setdefault(name, float(number[1])) != float(number[1]):
-                sheet.complain(
-                    row.place, f"{name} of this thread is given twice; the first is kept"
-                )
-    scores = pd.DataFrame(given.values(), pd.Index(given), list(SUBSCORES), float).dropna(how="all")
+                problem = f"'{row.cells[name][:40]}' is not one of 1 to 5"
+            elif thread_scores.setdefault(name, float(number[1])) != float(number[1]):
+                problem = "of this thread is given twice; the first is kept"
+            else:
+                continue
+            sheet.complain(row.place, f"{name} {problem}")
+    scores = pd.DataFrame(by_review.values(), pd.Index(by_review), list(SUBSCORES), float)
+    scores = scores.dropna(how="all")
     if scores.empty:
         raise sheet.nothing_scored("thread")
-    threads = pd.concat(_public_threads(corpus, key) for key in used.values())
+    threads = pd.concat(_public_threads(corpus, key) for key in used_keys.values())
     threads = threads.drop_duplicates("review_id").join(scores, on="review_id", how="inner")
     if threads.empty:
         raise InputError(f"{path}: none of its threads is in the record any more, or public.")
     if gone := len(scores) - len(threads):
-        sheet.problems.append(
-            Problem(str(path), f"{gone} of its threads are gone, or no longer public")
-        )
-    return with_reviews(corpus.workspace, threads.reset_index(drop=True)), sheet.problems
+        message = f"{gone} of its threads are gone, or no longer public"
+        sheet.problems.append(Problem(str(path), message))
+    return with_masked_reviews(corpus.workspace, threads.reset_index(drop=True)), sheet.problems
 
 
 def compare_labellers(
-    workspace: Workspace, people: pd.DataFrame, labellers: Sequence[str], terms: RebuttalsConfig
+    workspace: Workspace, threads: pd.DataFrame, labellers: Sequence[str], config: RebuttalsConfig
 ) -> pd.DataFrame:
-    """Mean squared errors, the best labeller first, with always answering 3 as the baseline.
+    """Rank labellers by mean squared error against the subscores that people gave `threads`.
 
-    All are held to the same cells, so a score that a labeller failed to give counts as 3.
+    The baseline always answers 3. All are measured on the same cells, so a failure counts as 3.
     """
-    truth = people[list(SUBSCORES)]
-    said: dict[str, tuple[pd.DataFrame, float | None]] = {"always 3": (truth * 0 + 3, None)}
+    truth = threads[list(SUBSCORES)]
+    results: dict[str, tuple[pd.DataFrame, float | None]] = {"always 3": (truth * 0 + 3, None)}
     for name in labellers:
         if name == PROXIES:
-            start, scores = time.perf_counter(), proxies(workspace, people)
-            said[name] = scores, (time.perf_counter() - start) / len(people)
+            start, scores = time.perf_counter(), proxies(workspace, threads)
+            results[name] = scores, (time.perf_counter() - start) / len(threads)
         else:
-            labels = Labelling(workspace, name, people).run(agreed=terms.yes, prices=terms.price)
-            said[name] = labels.scores, labels.seconds
-    rows = []
-    for name, (scores, seconds) in said.items():
+            labels = Labelling(workspace, name, threads).run(agreed=config.yes, prices=config.price)
+            results[name] = labels.scores, labels.seconds
+    rows: list[dict[Any, Any]] = []
+    for name, (scores, seconds) in results.items():
         squares, failed = (scores.fillna(3) - truth) ** 2, scores.isna() & truth.notna()
-        figures: dict[Any, Any] = {
-            "n": int(squares.count().sum()),
-            "failed": int(failed.sum().sum()),
-        }
-        figures |= {"seconds": seconds, **squares.mean()}
-        rows.append({"labeller": name, **figures, "average": squares.mean().mean()})
+        row = {"labeller": name, "n": int(squares.count().sum()), "failed": int(failed.sum().sum())}
+        rows.append({**row, "seconds": seconds, **squares.mean(), "average": squares.mean().mean()})
     return pd.DataFrame(rows).sort_values("average", ignore_index=True)
 
 
-def _keys(workspace: Workspace) -> Path:
-    return workspace.sheets / "threads"
-
-
-def _public_threads(corpus: Corpus, where: dict[str, Any]) -> pd.DataFrame:
-    threads, _ = thread_rows(corpus, where["venues"], where["phase"], where["source"])
+def _public_threads(corpus: Corpus, origin: dict[str, Any]) -> pd.DataFrame:
+    threads, _ = thread_rows(corpus, origin["venues"], origin["phase"], origin["source"])
     return threads[threads["answered"] & threads["is_public"]]

@@ -58,17 +58,18 @@ class RebuttalStudy(PredictionStudy[RebuttalsConfig, "ThreadDataset"]):
         return evaluate(dataset)
 
     def dry_run(self, corpus: Corpus, config: RebuttalsConfig) -> DryRun:
-        from peerscope.studies.rebuttals.dataset import chosen_threads
-        from peerscope.studies.rebuttals.subscoring import labelling_of, with_reviews
+        from peerscope.features.subscores.labelling import Labelling
+        from peerscope.studies.rebuttals import dataset
 
         if config.labeller == PROXIES or is_model_uri(config.model):
             raise InputError(
                 "--dry-run tells what a language model would be sent. Give --labeller, and no URI "
                 "as --model. Proxies send nothing and cost nothing."
             )
-        threads = chosen_threads(corpus, config).threads
-        answered = with_reviews(corpus.workspace, threads[threads["answered"]])
-        return labelling_of(corpus.workspace, answered, config).estimate_cost(config.price)
+        threads = dataset.select_threads(corpus, config).threads
+        answered = dataset.with_masked_reviews(corpus.workspace, threads[threads["answered"]])
+        sample = dataset.sample_by_area(answered, config.share, config.seed)
+        return Labelling(corpus.workspace, config.labeller, sample).estimate_cost(config.price)
 
     def score_holdout(self, dataset: "ThreadDataset", model: Predictor) -> pd.DataFrame:
         """Predict whether each answered review's rating rose."""

@@ -1,4 +1,4 @@
-"""Threads: each review with its ratings before and after, its discussion and its paper."""
+"""Build the table of threads: each review with its two ratings, its discussion and its paper."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,24 +9,28 @@ from peerscope.core.errors import InputError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.derive.review_tables import phase_starts
 from peerscope.corpus.families import why_frozen
+from peerscope.corpus.notes import NoteKind, Role
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View, why_only_unedited
 from peerscope.features.domains import Domains
 from peerscope.features.ratings import RatingScale, next_above
 from peerscope.studies.dataset import drop_reviews
-from peerscope.studies.rebuttals.counted_scales import counted_scales
-from peerscope.studies.rebuttals.discussion import discussions
-from peerscope.studies.rebuttals.first_scores import KEYS, SUBSCORES_OF_FORM, first_scores
-from peerscope.studies.venue_scales import (
-    OFF_THE_SCALE,
-    on_reference_ranges,
-    require_scales,
+from peerscope.studies.rebuttals.first_scores import (
+    FORM_SUBSCORES,
+    KEYS,
+    counted_scales,
+    first_scores,
 )
+from peerscope.studies.splitting import CLASSES
+from peerscope.studies.venue_scales import OFF_THE_SCALE, on_reference_ranges, require_scales
 
 PAPER = ["venue", "paper_id"]
 EDITED_LATER = "known only as edited after that phase"
-_NOTE = ["number", "reviewer", "created_at", "text", "written_at", *SUBSCORES_OF_FORM]
-_OF_NO_USE = ["n_hidden", "n_author_replies", "visibility", "posted_late", "in_source", "revised"]
+_NOTE_COLUMNS = ["number", "reviewer", "created_at", "text", "written_at", *FORM_SUBSCORES]
+_SCRATCH = ["n_hidden", "n_author_replies", "visibility", "posted_late", "in_source", "revised"]
+_FIRST_ROUND = pd.Timedelta(hours=24)
+"""The rebuttal is what the authors post within this time of their first note. Later notes are
+reminders to a silent reviewer or thanks to a persuaded one, and both reveal the outcome."""
 
 
 def frozen_venues(corpus: Corpus) -> list[str]:
@@ -44,10 +48,9 @@ def thread_rows(
 ) -> tuple[pd.DataFrame, Dropped]:
     """Return all threads, answered or not. The final rating is the last one by `phase`.
 
-    Ratings are on the reference scale, or without `by_place` at face value. `given_initial` and
-    `given_final` keep them as the reviewer gave them.
-
-    `source` chooses among the reviews' notes alone: first ratings mostly come from another.
+    Ratings are mapped to the reference scale by percentile, or without `by_place` at face value.
+    `given_initial` and `given_final` keep them as the reviewer gave them. `source` filters only
+    the reviews' notes, since first ratings mostly come from another source.
     """
     if frozen := sorted(set(venues) & set(frozen_venues(corpus))):
         raise InputError(why_frozen(frozen[0], corpus.workspace.settings))
@@ -55,24 +58,22 @@ def thread_rows(
     view, early = corpus.view(phase, venues), corpus.view(Phase.REVIEW, venues)
     if view.only_unedited:
         raise InputError(f"{why_only_unedited(view.only_unedited, phase)} Leave --phase out.")
-    notes, versions = _notes(corpus, view, source)
+    notes, versions = _review_notes(corpus, view, source)
     last = view.threads.rename(columns=lambda name: name.replace("_latest", "_final"))
     threads = notes.merge(last[[*KEYS, "rating_final", "confidence_final", "n_author_replies"]])
     first = first_scores(view, early, notes["review_id"][notes["posted_late"]])
-    threads = threads.merge(first, how="left").merge(_papers(corpus, view, early))
+    threads = threads.merge(first, how="left").merge(_paper_table(corpus, view, early))
     scales = counted_scales(corpus, venues)
-    threads = on_reference_scale(threads, scales, by_place)
+    threads = _to_reference_scale(threads, scales, by_place)
     if by_place:
         threads = on_reference_ranges(corpus, threads)
     threads = threads.sort_values([*PAPER, "number", "review_id"], ignore_index=True)
-    threads = with_others(threads)
+    threads = with_other_ratings(threads)
     later = view.rating_history.query("phase != 'review'")
     seen_again = {*view.comments["paper_id"], *later["paper_id"]}
-    is_rated = threads["review_id"].isin(
-        {*view.review_columns([])["review_id"], *later["review_id"]}
-    )
+    rated_by_phase = {*view.review_columns([])["review_id"], *later["review_id"]}
     dropped = view.private("reviews")
-    for reason, left in (
+    for reason, mask in (
         ("no discussion of its venue is recorded", threads["n_author_replies"].isna()),
         ("no first rating, or one only for being unedited", threads["given_initial"].isna()),
         (OFF_THE_SCALE, threads["rating_change"].isna() & threads["given_final"].notna()),
@@ -81,56 +82,59 @@ def thread_rows(
             ~threads["paper_id"].isin(seen_again) & (threads["outcome"] == "undecided"),
         ),
         (f"not in the source '{source}'", ~threads["in_source"]),
-        (EDITED_LATER, ~is_rated),
+        (EDITED_LATER, ~threads["review_id"].isin(rated_by_phase)),
     ):
-        threads, dropped = drop_reviews(threads, left, reason, dropped)
-    said = discussions(threads, versions, view.comments, corpus.visible("earlier_comments", venues))
-    threads = threads.merge(said, how="left").rename(columns={"text": "stored_text"})
+        threads, dropped = drop_reviews(threads, mask, reason, dropped)
+    earlier_comments = corpus.visible("earlier_comments", venues)
+    discussions = _discussion_table(threads, versions, view.comments, earlier_comments)
+    threads = threads.merge(discussions, how="left").rename(columns={"text": "stored_text"})
     days = (threads["answered_at"] - threads["answered_at"].min()) / pd.Timedelta(days=1)
     for flag in ("edited", "rebuttal_edited_late", "reviewer_replied"):
         threads[flag] = threads[flag].fillna(False).astype(bool)
-    moved_first = threads["revised"] & ~threads["edited"] & (threads["rating_change"] != 0)
+    moved_early = threads["revised"] & ~threads["edited"] & (threads["rating_change"] != 0)
     is_open = ~threads["review_id"].isin(corpus.with_private(False).withheld(venues)["item"])
     return threads.assign(
         edited=threads["edited"] | threads["revised"],
-        rebuttal_edited_late=threads["rebuttal_edited_late"] | moved_first,
+        rebuttal_edited_late=threads["rebuttal_edited_late"] | moved_early,
         stored_text=threads["stored_text"].fillna(""),
         answered=threads["rebuttal"].notna(),
         label=(threads["rating_change"] > 0).astype(int),
         confidence_change=threads["confidence_final"] - threads["confidence_initial"],
         days_to_answer=days - days.groupby(threads["venue"]).transform("quantile", 0.01),
         is_public=is_open & (threads["visibility"] == "public") & threads["n_hidden"].isna(),
-    ).drop(columns=_OF_NO_USE), dropped
+    ).drop(columns=_SCRATCH), dropped
 
 
-def _notes(corpus: Corpus, view: View, source: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Every review, as of the phase and source where it can be; and when each was written.
+def _review_notes(
+    corpus: Corpus, view: View, source: str | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return every review, as of the phase and source if possible, and its versions' dates.
 
-    Edits are read from all versions, so that no choice of those hides one.
+    Edits are read from all versions, so that no choice of phase or source hides one.
     """
-    wanted = [*_NOTE, "source", "visibility"]
-    latest = chosen = corpus.view(LATEST, view.venues).review_columns(wanted)
+    note_columns = [*_NOTE_COLUMNS, "source", "visibility"]
+    latest = chosen = corpus.view(LATEST, view.venues).review_columns(note_columns)
     if source or view.phase != LATEST:
-        chosen = corpus.view(view.phase, view.venues, source).review_columns(wanted)
+        chosen = corpus.view(view.phase, view.venues, source).review_columns(note_columns)
     columns = [*KEYS, "written_at", "source"]
     versions = pd.concat([corpus.visible("earlier_reviews", view.venues, columns), latest[columns]])
-    notes = pd.concat([chosen, latest]).drop_duplicates(KEYS)[[*KEYS, *_NOTE]]
+    notes = pd.concat([chosen, latest]).drop_duplicates(KEYS)[[*KEYS, *_NOTE_COLUMNS]]
     notes = notes.merge(latest[[*KEYS, "visibility"]])
     earlier = corpus.visible("earlier_reviews", view.venues, ["review_id", "visibility"])
     once_private = notes["review_id"].isin(earlier.query("visibility != 'public'")["review_id"])
     notes["visibility"] = notes["visibility"].mask(once_private, "private")
-    opens = phase_starts(notes, corpus.visible("venues"), "discussion")
+    discussion_start = phase_starts(notes, corpus.visible("venues"), "discussion")
     last_written = notes[KEYS].merge(latest[columns])["written_at"]
     sourced = versions["review_id"][versions["source"] == source] if source else notes["review_id"]
     return notes.assign(
-        posted_late=notes["created_at"] >= opens,
-        revised=(last_written >= opens) & (last_written != notes["created_at"]),
+        posted_late=notes["created_at"] >= discussion_start,
+        revised=(last_written >= discussion_start) & (last_written != notes["created_at"]),
         in_source=notes["review_id"].isin(sourced),
     ), versions.drop(columns="source")
 
 
-def _papers(corpus: Corpus, view: View, early: View) -> pd.DataFrame:
-    """Title and abstract are the first ones only where nearly all of a venue's are known."""
+def _paper_table(corpus: Corpus, view: View, early: View) -> pd.DataFrame:
+    """Describe each paper. Use first titles and abstracts only if a venue has nearly all."""
     papers = view.outcomes.merge(view.papers, how="left").set_index(PAPER)
     first = early.papers.set_index(PAPER).reindex(papers.index)
     for name in ("title", "abstract"):
@@ -151,7 +155,7 @@ def _papers(corpus: Corpus, view: View, early: View) -> pd.DataFrame:
     ).reset_index()
 
 
-def on_reference_scale(
+def _to_reference_scale(
     threads: pd.DataFrame, scales: Mapping[str, RatingScale], by_place: bool
 ) -> pd.DataFrame:
     """Convert both ratings, and add `step`: how far it is to the next rating above the first.
@@ -162,10 +166,11 @@ def on_reference_scale(
     given = pd.DataFrame({"first": first, "final": final, "next": first})
     converted = pd.DataFrame(float("nan"), given.index, given.columns)
     for venue, scale in scales.items():
-        own = given[threads["venue"] == venue]
-        own = own.assign(next=own["first"].apply(next_above, args=(scale.values,)))
-        own = own.where((own >= scale.values[0]) & (own <= scale.values[-1]))
-        converted.loc[own.index] = scale.on_reference(own) if by_place else scale.at_face_value(own)
+        rows = given[threads["venue"] == venue]
+        rows = rows.assign(next=rows["first"].apply(next_above, args=(scale.values,)))
+        rows = rows.where((rows >= scale.values[0]) & (rows <= scale.values[-1]))
+        convert = scale.on_reference if by_place else scale.at_face_value
+        converted.loc[rows.index] = convert(rows)
     return threads.assign(
         given_initial=first,
         given_final=final,
@@ -176,26 +181,102 @@ def on_reference_scale(
     )
 
 
-def in_readers_numbers(threads: pd.DataFrame) -> pd.DataFrame:
-    """Put the ratings back on their own scale for a table, if all threads are of one venue."""
-    if threads["venue"].nunique() > 1:
-        return threads
-    first, final = threads["given_initial"], threads["given_final"]
-    return threads.assign(rating_initial=first, rating_final=final, rating_change=final - first)
-
-
-def with_others(threads: pd.DataFrame) -> pd.DataFrame:
-    """The paper's other reviewers. One who is alone counts as their own company."""
+def with_other_ratings(threads: pd.DataFrame) -> pd.DataFrame:
+    """Add statistics of the paper's other ratings. A sole reviewer's rating stands in for them."""
     rated = threads.dropna(subset="rating_initial")[[*KEYS, "rating_initial", "rating_change"]]
     pairs = rated[KEYS].merge(rated, on=PAPER, suffixes=("", "_other"))
     others = pairs[pairs["review_id"] != pairs["review_id_other"]].groupby(KEYS)
-    found = others.agg(
+    statistics = others.agg(
         others_mean=("rating_initial", "mean"),
         others_min=("rating_initial", "min"),
         others_max=("rating_initial", "max"),
         n_others=("rating_initial", "size"),
         others_change=("rating_change", "mean"),
     )
-    threads = threads.join(found, on=KEYS)
+    threads = threads.join(statistics, on=KEYS)
     alone = dict.fromkeys(("others_mean", "others_min", "others_max"), threads["rating_initial"])
     return threads.fillna(alone | {"n_others": 0})
+
+
+def rated_without_threads(corpus: Corpus, venues: Sequence[str], min_rises: int) -> pd.DataFrame:
+    """Return the decided papers' reviews that have both ratings, where no thread is recorded."""
+    threads = corpus.visible("threads", venues, ["venue", "n_author_replies"]).dropna()
+    unsuited = {*threads["venue"], *frozen_venues(corpus)}
+    view = corpus.view(LATEST, [venue for venue in venues if venue not in unsuited])
+    decided = view.outcomes[view.outcomes["label"].isin(CLASSES)][["venue", "paper_id"]]
+    rated = view.review_ratings.query("paired_by == 'review_id'").merge(decided)
+    if rated.empty:
+        return rated
+    rated = rated.rename(columns={"rating_first": "rating_initial"})
+    scales = counted_scales(corpus, list(rated["venue"].unique()))
+    rated = with_other_ratings(_to_reference_scale(rated, scales, True)).dropna(
+        subset="rating_change"
+    )
+    rated = rated.assign(label=(rated["rating_change"] > 0).astype(int))
+    return rated[rated.groupby("venue")["label"].transform("sum") >= min_rises]
+
+
+def _discussion_table(
+    reviews: pd.DataFrame, versions: pd.DataFrame, comments: pd.DataFrame, earlier: pd.DataFrame
+) -> pd.DataFrame:
+    """Return each answered review's rebuttal, which is the authors' first round, and its reply.
+
+    The rebuttal also ends where the reviewer first reacts, by a reply or by an edit. Of undated
+    notes it has only the first. `versions` are the reviews', and `earlier` the comments'.
+    """
+    comments = comments[comments["kind"] == NoteKind.COMMENT]
+    comments = comments.sort_values("created_at", kind="stable")
+    notes = comments[comments["role"] == Role.AUTHOR].dropna(subset=["review_id", "text"])
+    started = notes.groupby(KEYS)["created_at"].min().rename("answered_at").reset_index()
+    threads = reviews[[*KEYS, "reviewer"]].merge(started).set_index(KEYS)
+
+    replies = _match_replies(comments[comments["role"] == Role.REVIEWER], threads.reset_index())
+    replies = replies[~(replies["created_at"] <= replies["answered_at"])]
+    by_reviewer = replies.groupby(KEYS)
+    edits = versions.merge(started).query("written_at > answered_at")
+    edited_at = edits.groupby(KEYS)["written_at"].min().reindex(threads.index)
+    replied_at = by_reviewer["created_at"].min().reindex(threads.index)
+    threads["reacted_at"] = replied_at.where(~(edited_at < replied_at)).fillna(edited_at)
+
+    first = earlier.dropna(subset="text").sort_values("version").drop_duplicates("comment_id")
+    first = first.set_index("comment_id").reindex(notes["comment_id"]).set_axis(notes.index)
+    versioned = ("text", "written_at", "visibility")
+    notes = notes.assign(**{name: first[name].fillna(notes[name]) for name in versioned})
+    notes = notes.join(threads[["answered_at", "reacted_at"]], on=KEYS, how="inner")
+    is_late = notes["created_at"] > notes["answered_at"] + _FIRST_ROUND
+    is_late |= notes["created_at"].isna() & notes.duplicated(KEYS)
+    opening = notes[~is_late & ~(notes["created_at"] > notes["reacted_at"])]
+    in_doubt = (opening["written_at"] > opening["reacted_at"]) | opening["created_at"].isna()
+    by_authors = opening.assign(late=in_doubt).groupby(KEYS)
+    n_replies = by_reviewer.size().reindex(threads.index, fill_value=0)
+    hidden = pd.concat([opening, replies]).query("visibility != 'public'").groupby(KEYS).size()
+    return pd.DataFrame(
+        {
+            "answered_at": threads["answered_at"],
+            "edited": edited_at.notna(),
+            "rebuttal": _join_texts(opening),
+            "rebuttal_notes": by_authors.size(),
+            "rebuttal_edited_late": by_authors["late"].any(),
+            "reply": _join_texts(replies),
+            "reviewer_replied": n_replies > 0,
+            "n_interactions": notes.groupby(KEYS).size() + n_replies,
+            "n_hidden": hidden,
+        },
+        threads.index,
+    ).reset_index()
+
+
+def _match_replies(replies: pd.DataFrame, threads: pd.DataFrame) -> pd.DataFrame:
+    """Match each reply to a thread by its signature, or if unsigned by the review above it."""
+    is_signed, threads = replies["reviewer"].notna(), threads[[*KEYS, "reviewer", "answered_at"]]
+    signed = replies[is_signed].drop(columns="review_id").merge(threads)
+    unsigned = replies[~is_signed].merge(threads.drop(columns="reviewer"))
+    return pd.concat([signed, unsigned]).sort_values("created_at")
+
+
+def _join_texts(notes: pd.DataFrame) -> "pd.Series[str]":
+    texts: dict[tuple[str, ...], list[str]] = {}
+    for *key, text in notes[[*KEYS, "text"]].dropna().to_numpy():
+        texts.setdefault(tuple(key), []).append(text)
+    index = pd.MultiIndex.from_tuples(list(texts), names=KEYS)
+    return pd.Series(["\n\n".join(parts) for parts in texts.values()], index, "str")

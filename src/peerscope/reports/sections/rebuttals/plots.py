@@ -1,4 +1,4 @@
-"""The plots of a rebuttal result: effects, leaks, grids of tests, and the graph of concepts."""
+"""Draw the rebuttal study's plots: effects, leaks, grids of tests and the graph of concepts."""
 
 from collections.abc import Callable
 from functools import partial
@@ -21,8 +21,10 @@ from peerscope.studies.rebuttals.dependence import (
 )
 from peerscope.studies.result import StudyResult
 
-_TALL = 5.6
-_SIDES = "Left, threads whose reviewer replied; right, all answered ones. Blank: can't be tested."
+_GRID_HEIGHT = 5.6
+_GRID_KEY = (
+    "Left, threads whose reviewer replied; right, all answered ones. Blank: can't be tested."
+)
 _DESIGNS = {
     "raw": ("unadjusted", GREY),
     "adjusted": ("doubly robust", BLUE),
@@ -36,99 +38,92 @@ def headline_plots(result: StudyResult) -> list[Plot]:
     plots = []
     if effects["raw"].notna().any():
         caption = "With 95% intervals. The placebo is the same choice made for another reviewer."
-        title, draw = "What an author's choices do", partial(_effects, effects)
+        title, draw = "What an author's choices do", partial(_draw_effects, effects)
         plots.append(Plot("effects", title, caption, draw, mark, 4.2))
     if "leaks" in result.tables:
         caption = "With 95% intervals. Orange: the audit calls it a leak."
-        draw = partial(_leaks, result.tables["leaks"].dropna(subset="auc"))
+        draw = partial(_draw_leaks, result.tables["leaks"].dropna(subset="auc"))
         plots.append(Plot("leaks", "Which ratings rise, by input", caption, draw, mark, 4.2))
     return plots
 
 
 def dependence_plots(result: StudyResult) -> list[Plot]:
     pairs = result.tables["dependence"]
-    plain, given = (pairs[pairs["given"] == own] for own in (NOTHING, FIRST_RATING))
-    counted = (
-        "Tests that keep independence at 5%, of up to {}: 0 is strong evidence of dependence. "
-    )
-    sized = "Cramér's V, times 100. Under 10 is less than a small effect. "
+    marginal, given = (pairs[pairs["given"] == name] for name in (NOTHING, FIRST_RATING))
+    kept = "Tests that keep independence at 5%, of up to {}: 0 is strong evidence of dependence. "
+    of_five, of_four = kept.format("five"), kept.format("four")
+    strength = "Cramér's V, times 100. Under 10 is less than a small effect. "
     grids = [
-        ("grid", "Tests that find no dependence", counted.format("five"), plain, "not_rejected"),
-        ("sizes", "How strong each dependence is", sized, plain, "cramers_v"),
-        (
-            "grid_given",
-            "The tests, given the first rating",
-            counted.format("four"),
-            given,
-            "not_rejected",
-        ),
-        ("sizes_given", "Strength, given the first rating", sized, given, "cramers_v"),
+        ("grid", "Tests that find no dependence", of_five, marginal, "not_rejected"),
+        ("sizes", "How strong each dependence is", strength, marginal, "cramers_v"),
+        ("grid_given", "The tests, given the first rating", of_four, given, "not_rejected"),
+        ("sizes_given", "Strength, given the first rating", strength, given, "cramers_v"),
     ]
     return [
-        Plot(name, title, caption + _SIDES, partial(_grid, own, value), result.data.mark, _TALL)
-        for name, title, caption, own, value in grids
-        if own[value].notna().any()
+        _grid_plot(result, name, title, caption, rows, value)
+        for name, title, caption, rows, value in grids
+        if rows[value].notna().any()
     ]
 
 
 def plots_by_test(result: StudyResult) -> list[Plot]:
     tests = result.tables["tests"].query("given == @NOTHING")
-    caption = (
-        f"p, in hundredths. A star: dependent even after control of false discoveries. {_SIDES}"
-    )
+    caption = "p, in hundredths. A star: dependent even after control of false discoveries. "
     return [
-        Plot(
-            f"test_{test}",
-            TESTS[str(test)],
-            caption,
-            partial(_grid, own, "p"),
-            result.data.mark,
-            _TALL,
-        )
-        for test, own in tests.groupby("test", sort=False)
+        _grid_plot(result, f"test_{test}", TESTS[str(test)], caption, rows, "p")
+        for test, rows in tests.groupby("test", sort=False)
     ]
+
+
+def _grid_plot(
+    result: StudyResult, name: str, title: str, caption: str, pairs: pd.DataFrame, value: str
+) -> Plot:
+    draw = partial(_draw_grid, pairs, value)
+    return Plot(name, title, caption + _GRID_KEY, draw, result.data.mark, _GRID_HEIGHT)
 
 
 def concept_plots(result: StudyResult) -> list[Plot]:
     counts = result.tables["distributions"].query("sample == 'answered'")
     caption = "Of answered threads; the reviewer's openness, of those with a reply."
-    draw = partial(_shares, counts[counts["variable"].isin(SUBSCORES)])
+    draw = partial(_draw_subscores, counts[counts["variable"].isin(SUBSCORES)])
     plots = [Plot("subscores", "The subscores", caption, draw, result.data.mark)]
     if "edges" in result.tables:
         caption = "Edges in at least half of the restarts. Blue raises and orange lowers; dashed "
         caption += "ones are missing in some restarts. Squares are the reviewer's."
-        draw = partial(_graph, result.tables["edges"], list(result.tables["concepts"]["concept"]))
+        draw = partial(
+            _draw_graph, result.tables["edges"], list(result.tables["concepts"]["concept"])
+        )
         plots.append(Plot("graph", "The graph of learnt concepts", caption, draw, result.data.mark))
     return plots
 
 
-def _spaced(names: object) -> list[str]:
+def _tick_labels(names: object) -> list[str]:
     return [name.replace("_", " ") for name in np.asarray(names)]
 
 
-def _effects(effects: pd.DataFrame, axes: Axes) -> None:
-    for at, (design, (label, colour)) in enumerate(_DESIGNS.items()):
-        places = np.arange(len(effects)) + 0.18 * (at - 1.5)
-        axes.hlines(places, 100 * effects[f"{design}_low"], 100 * effects[f"{design}_high"], colour)
-        axes.plot(100 * effects[design], places, "oDsx"[at], color=colour, ms=4, label=label)
+def _draw_effects(effects: pd.DataFrame, axes: Axes) -> None:
+    for i, (design, (label, colour)) in enumerate(_DESIGNS.items()):
+        y = np.arange(len(effects)) + 0.18 * (i - 1.5)
+        axes.hlines(y, 100 * effects[f"{design}_low"], 100 * effects[f"{design}_high"], colour)
+        axes.plot(100 * effects[design], y, "oDsx"[i], color=colour, ms=4, label=label)
     axes.axvline(0, color="black", linewidth=0.8)
-    axes.set_yticks(range(len(effects)), _spaced(effects["choice"]))
+    axes.set_yticks(range(len(effects)), _tick_labels(effects["choice"]))
     axes.set(xlabel="points more rises", ylim=(len(effects) - 0.5, -0.5))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     axes.grid(axis="x")
 
 
-def _leaks(leaks: pd.DataFrame, axes: Axes) -> None:
+def _draw_leaks(leaks: pd.DataFrame, axes: Axes) -> None:
     colours = [ORANGE if verdict == "leaks" else BLUE for verdict in leaks["audit"]]
     axes.hlines(range(len(leaks)), leaks["auc_low"], leaks["auc_high"], colours)
     axes.scatter(leaks["auc"], range(len(leaks)), 20, colours, zorder=2)
-    axes.set_yticks(range(len(leaks)), _spaced(leaks["change"]))
+    axes.set_yticks(range(len(leaks)), _tick_labels(leaks["change"]))
     axes.set(xlabel="AUC", ylim=(len(leaks) - 0.5, -0.5))
     axes.grid(axis="x")
 
 
-def _grid(pairs: pd.DataFrame, value: str, axes: Axes) -> None:
-    """Darker is more dependent."""
+def _draw_grid(pairs: pd.DataFrame, value: str, axes: Axes) -> None:
+    """Draw the column `value` by variable and outcome. A darker cell is more dependent."""
     outcomes = [name for name in OUTCOMES if name in set(pairs["outcome"])]
     columns = [(sample, outcome) for sample in SAMPLES for outcome in outcomes]
     cells: dict[str, Callable[[pd.Series], tuple[float, str]]] = {
@@ -138,35 +133,37 @@ def _grid(pairs: pd.DataFrame, value: str, axes: Axes) -> None:
     }
     shades = np.full((len(VARIABLES), len(columns)), np.nan)
     for _, row in pairs.dropna(subset=value).iterrows():
-        place = VARIABLES.index(row["variable"]), columns.index((row["sample"], row["outcome"]))
-        shades[place], text = cells[value](row)
-        ink = "white" if shades[place] > 0.65 else "black"
-        axes.text(*place[::-1], text, ha="center", va="center", color=ink, fontsize=7.5)
+        cell = VARIABLES.index(row["variable"]), columns.index((row["sample"], row["outcome"]))
+        shades[cell], text = cells[value](row)
+        colour = "white" if shades[cell] > 0.65 else "black"
+        axes.text(*cell[::-1], text, ha="center", va="center", color=colour, fontsize=7.5)
     axes.imshow(shades, cmap="Blues", vmin=-0.1, vmax=1.15, aspect="auto")
     axes.axvline(len(outcomes) - 0.5, color="black", linewidth=1)
     axes.axhline(len(METADATA) - 0.5, color="black", linewidth=0.5)
-    axes.set_yticks(range(len(VARIABLES)), _spaced(VARIABLES))
-    axes.set_xticks(range(len(columns)), _spaced(outcomes * 2), rotation=90)
+    axes.set_yticks(range(len(VARIABLES)), _tick_labels(VARIABLES))
+    axes.set_xticks(range(len(columns)), _tick_labels(outcomes * 2), rotation=90)
     above = axes.secondary_xaxis("top")
     above.set_xticks([len(outcomes) * middle - 0.5 for middle in (0.5, 1.5)], SAMPLES)
     above.tick_params(length=0)
 
 
-def _shares(counts: pd.DataFrame, axes: Axes) -> None:
+def _draw_subscores(counts: pd.DataFrame, axes: Axes) -> None:
     table = counts.pivot(index="variable", columns="value", values="n")
     table = table.reindex(index=SUBSCORES, columns=range(1, 6)).fillna(0)
     shares = 100 * table.div(table.sum(axis=1).clip(lower=1), axis=0)
     starts = shares.cumsum(axis=1) - shares
     for level in range(1, 6):
         tone = (BLUE, level / 5)
-        axes.barh(_spaced(SUBSCORES), shares[level], 0.8, starts[level], color=tone, label=level)
+        axes.barh(
+            _tick_labels(SUBSCORES), shares[level], 0.8, starts[level], color=tone, label=level
+        )
     axes.set(xlabel="% of threads", xlim=(0, 100), ylim=(len(SUBSCORES) - 0.5, -0.5))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, columnspacing=1, handlelength=1)
 
 
-def _graph(edges: pd.DataFrame, concepts: list[str], axes: Axes) -> None:
+def _draw_graph(edges: pd.DataFrame, concepts: list[str], axes: Axes) -> None:
     angles = np.pi / 2 - np.linspace(0, 2 * np.pi, len(concepts), endpoint=False)
-    places = {name: (np.cos(a), np.sin(a)) for name, a in zip(concepts, angles, strict=True)}
+    positions = {name: (np.cos(a), np.sin(a)) for name, a in zip(concepts, angles, strict=True)}
     for edge in edges[edges["stability"] >= 0.5].to_dict("records"):
         arrow = {
             "arrowstyle": "-|>",
@@ -176,10 +173,10 @@ def _graph(edges: pd.DataFrame, concepts: list[str], axes: Axes) -> None:
             "shrinkA": 7,
             "shrinkB": 7,
         }
-        axes.annotate("", places[edge["effect"]], places[edge["cause"]], arrowprops=arrow)
-    for name, (x, y) in places.items():
+        axes.annotate("", positions[edge["effect"]], positions[edge["cause"]], arrowprops=arrow)
+    for name, (x, y) in positions.items():
         axes.plot(x, y, "o" if name in AUTHOR_SUBSCORES else "s", color=GREY, markersize=9)
-        side = "center" if abs(x) < 0.2 else "left" if x > 0 else "right"
-        axes.text(1.14 * x, 1.16 * y, name.replace("_", " "), ha=side, va="center")
+        align = "center" if abs(x) < 0.2 else "left" if x > 0 else "right"
+        axes.text(1.14 * x, 1.16 * y, name.replace("_", " "), ha=align, va="center")
     axes.set(xlim=(-2.1, 2.1), ylim=(-1.3, 1.3))
     axes.axis("off")

@@ -96,7 +96,7 @@ def compare_with_markdown(documents: dict[str, Document]) -> None:
 
 def score_pdftotext(scratch: Path) -> None:
     """Score the output of `pdftotext` against the PDFs' true counts and their cues."""
-    files = sorted({*exactness.truth(), *data.pdfs()})
+    files = sorted({*exactness.load_truth(), *data.pdfs()})
     cues = {file: set(read_document(file).cues) - {NO_LINE_NUMBERS} for file in files}
     for flags in ([], ["-layout"]):
         documents = {}
@@ -105,7 +105,7 @@ def score_pdftotext(scratch: Path) -> None:
             documents[file] = read_document(scratch / "paper.txt")
         same = sum(set(documents[file].cues) == cues[file] for file in files)
         print(f"{' '.join(['pdftotext', *flags])}: the PDF's cues in {same} of {len(files)}")
-        for column, (right, filled) in exactness.scores(documents, held_out=True).items():
+        for column, (right, filled) in exactness.count_correct(documents, held_out=True).items():
             print(f"    {column}: {right} of {filled} held out")
 
 

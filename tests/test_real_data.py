@@ -23,12 +23,12 @@ from peerscope.corpus.status import venue_statuses
 from peerscope.models import advice_model
 from peerscope.models.advice_model import AdviceModel
 from peerscope.studies.acceptance.dataset import prepare as prepare_papers
+from peerscope.studies.rebuttals.advice_model import fit_acceptance_model
 from peerscope.studies.rebuttals.dataset import prepare as prepare_threads
 from peerscope.studies.rebuttals.effects import effect_tables
-from peerscope.studies.rebuttals.fit_chances import fit_chances
 from peerscope.studies.reviews.dataset import prepare as prepare_reviews
 from peerscope.studies.reviews.fits import Fitter
-from peerscope.studies.reviews.forms import as_read
+from peerscope.studies.reviews.table import select_form
 from peerscope.tools.assess.draft import read_draft
 from peerscope.tools.assess.draft_model import SHIPPED, DraftModel
 from peerscope.tools.assess.refit import refit_draft_model
@@ -149,7 +149,7 @@ def test_the_default_on_the_abstracts_of_2026(everything):
 
 def test_the_default_on_the_first_reviews_of_2026(everything):
     dataset = prepare_reviews(everything, ReviewsConfig(train="iclr2026"))
-    is_test = in_part_1(reviews := as_read(dataset.rows, dataset.form))
+    is_test = in_part_1(reviews := select_form(dataset.rows, dataset.form))
     model, test = Fitter(dataset).fit(reviews[~is_test]), reviews[is_test]
     papers = test.assign(score=model.predict(test)).dropna(subset="label").groupby("paper_id")
     assert 0.82 < roc_auc_score(papers["label"].first(), papers["score"].first()) < 0.85
@@ -167,7 +167,7 @@ def test_each_first_rating_of_2024_counts_once(everything):
 
 def test_the_probabilities_hold_in_a_year_that_is_left_out(everything):
     venues, shipped = everything.venues(), AdviceModel.read(advice_model.SHIPPED).acceptance
-    fitted = fit_chances(everything, venues, venues)
+    fitted = fit_acceptance_model(everything, venues, venues)
     assert max(errors["all"] for errors in fitted.errors.values()) < 0.04
     assert fitted.cycles["iclr2026"].distributions == shipped.cycles["iclr2026"].distributions
     assert fitted.curves["first"].slopes == pytest.approx(shipped.curves["first"].slopes, abs=0.01)

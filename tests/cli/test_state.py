@@ -63,7 +63,7 @@ KILLED = """
 import os, signal, sys
 from peerscope.core.workspace import Workspace
 from peerscope.tracking.runs import Tracker
-with Tracker(Workspace(sys.argv[1]), "reviews").running("killed") as run:
+with Tracker(Workspace(sys.argv[1]), "reviews").start_run("killed") as run:
     print(run, flush=True)
     os.kill(os.getpid(), signal.SIGKILL)
 """
@@ -72,7 +72,7 @@ with Tracker(Workspace(sys.argv[1]), "reviews").running("killed") as run:
 def test_a_killed_run_ends_as_killed_and_a_damaged_database_is_named(tmp_path, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     import_cycle(Corpus(root := tmp_path / "workspace"), tmp_path, papers=3)
-    with Tracker(Workspace(root), "acceptance").running("still at work") as living:
+    with Tracker(Workspace(root), "acceptance").start_run("still at work") as living:
         done = python("-c", KILLED, root)
         assert done.returncode == -signal.SIGKILL
         Tracker(Workspace(root), "rebuttals")

@@ -12,7 +12,7 @@ from peerscope.corpus.fetch import git
 from peerscope.corpus.fetch.catalogue import fetched_names, public_sources, read_catalogue
 from peerscope.corpus.fetch.run import fetch
 from peerscope.corpus.status import venue_statuses
-from peerscope.reports import rating_plots
+from peerscope.reports import corpus_plots
 from public_sources import PAPERS, all_files, forum
 
 FILES = all_files()
@@ -113,9 +113,9 @@ def test_the_accepted_lists_decide_the_other_papers(everything):
 
 
 def test_the_report_shows_no_rebuttal_in_the_frozen_year(everything, monkeypatch):
-    monkeypatch.setattr(rating_plots, "_LEAST", 1)
+    monkeypatch.setattr(corpus_plots, "_MIN_POINT_PAPERS", 1)
     names = {venue: venue for venue in everything.venues()}
-    shifts, decisions = rating_plots.rating_plots(everything, names, mark="")
+    shifts, decisions = corpus_plots.rating_plots(everything, names, flags="")
     assert b"iclr2024" in shifts.render("svg") and b"iclr2026" not in shifts.render("svg")
     assert b"iclr2026" in decisions.render("svg")
 

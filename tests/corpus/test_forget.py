@@ -25,7 +25,7 @@ from helpers import (
 from peerscope import Corpus, PeerscopeError
 from peerscope.corpus.forgetting.run import forget
 from peerscope.corpus.record.backup import verify
-from peerscope.reports.export import Wanted, export
+from peerscope.reports.export import ExportOptions, export
 from peerscope.reports.spreadsheets import write_sheet
 
 PAPER, REVIEW, OTHER = "aB3dE5gH7j", "Qw9ertZ1x", "aB3dE5gH7jk"
@@ -50,8 +50,8 @@ def filled(corpus, tmp_path):
     notes += [submission(OTHER), review("kept", OTHER, 6)]
     papers = [write(tmp_path / f"{id_}.md", markdown(f"On {id_}")) for id_ in (PAPER, OTHER)]
     corpus.import_paths(write_notes(tmp_path / "notes.jsonl", *notes), *papers, venue="iclr2021")
-    export(corpus, corpus.workspace.exports / "all", Wanted("csv", full_texts=True))
-    export(corpus, corpus.workspace.root / "mine", Wanted("parquet"))
+    export(corpus, corpus.workspace.exports / "all", ExportOptions("csv", full_texts=True))
+    export(corpus, corpus.workspace.root / "mine", ExportOptions("parquet"))
     return corpus
 
 

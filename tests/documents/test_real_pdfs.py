@@ -28,7 +28,9 @@ def test_the_counts_are_those_of_the_latex_source_and_its_anchors(documents, mon
     monkeypatch.syspath_prepend(REPOSITORY / "benchmarks")
     import exactness
 
-    shares = {n: a / b for n, (a, b) in exactness.scores(documents, held_out=held_out).items()}
+    shares = {
+        n: a / b for n, (a, b) in exactness.count_correct(documents, held_out=held_out).items()
+    }
     assert {name for name, least in exactness.TARGETS.items() if shares[name] < least} == set()
 
 

@@ -13,14 +13,14 @@ from peerscope.features.ratings import RATINGS, RatingScale
 from peerscope.features.score_classes import classify_ratings
 from peerscope.models.rise import READS_PLACES
 from peerscope.models.rise.model import RiseModel
-from peerscope.reports.rating_plots import rating_plots
-from peerscope.studies.rebuttals import counted_scales
-from peerscope.studies.rebuttals.dataset import chosen_threads
+from peerscope.reports.corpus_plots import rating_plots
+from peerscope.studies.rebuttals import first_scores
+from peerscope.studies.rebuttals.dataset import select_threads
 from peerscope.studies.rebuttals.threads import thread_rows
 from peerscope.studies.reviews.dataset import prepare
-from peerscope.studies.venue_scales import NO_SCALE, on_reference_ranges
+from peerscope.studies.venue_scales import NO_SCALE, rescale_scores
 from peerscope.tools.advise.forum import read_forum
-from rebuttal_helpers import said
+from rebuttal_helpers import comment_note
 
 PAPERS = 20
 FOUR_POINTS = (
@@ -41,7 +41,7 @@ def import_year(corpus, folder, venue, ratings, raised_to=None):
         for number, rating in enumerate(ratings, 1):
             name = f"{paper}-{number}"
             first.append(review(name, paper, rating, number=number))
-            last.append(said(f"answer-{name}", paper, name, "2020-11-15", "Our answer."))
+            last.append(comment_note(f"answer-{name}", paper, name, "2020-11-15", "Our answer."))
             raises = number == 1 and raised_to
             last.append(review(name, paper, raised_to, "2020-11-21") if raises else first[-1])
     group = f"{venue[:-4].upper()}.cc/{venue[-4:]}"
@@ -119,7 +119,7 @@ def test_ratings_show_a_scale_only_beyond_doubt(ratings, accept_from):
 
 
 def test_a_default_study_leaves_out_a_venue_without_a_scale_and_counts_it(years):
-    dataset, chosen = prepare(years, ReviewsConfig()), chosen_threads(years, RebuttalsConfig())
+    dataset, chosen = prepare(years, ReviewsConfig()), select_threads(years, RebuttalsConfig())
     for study in (dataset, chosen):
         assert (study.config.train, study.config.test) == (("iclr2021",), ("tide2022",))
         assert study.dropped.counts()[NO_SCALE].total() == 3 * PAPERS
@@ -132,7 +132,7 @@ def test_a_default_study_leaves_out_a_venue_without_a_scale_and_counts_it(years)
 def test_a_venue_without_a_scale_that_is_asked_for_says_how_to_state_one(years):
     for ask in (
         lambda: prepare(years, ReviewsConfig(train="kite2022")),
-        lambda: chosen_threads(years, RebuttalsConfig(test="kite2022")),
+        lambda: select_threads(years, RebuttalsConfig(test="kite2022")),
         lambda: read_forum(years.workspace, "kite2022-0", None, [], False),
     ):
         with pytest.raises(PeerscopeError, match=r"under \[venues.kite2022\], like scale ="):
@@ -142,8 +142,8 @@ def test_a_venue_without_a_scale_that_is_asked_for_says_how_to_state_one(years):
 
 
 def test_the_record_gives_places_by_its_first_ratings_alone(years, monkeypatch):
-    monkeypatch.setattr(counted_scales, "_ENOUGH_FIRST_RATINGS", 3 * PAPERS)
-    scales = counted_scales.counted_scales(years, ["iclr2021", "tide2022"])
+    monkeypatch.setattr(first_scores, "_MIN_FIRST_RATINGS", 3 * PAPERS)
+    scales = first_scores.counted_scales(years, ["iclr2021", "tide2022"])
     assert scales["tide2022"].first_counts == {1: 0, 2: PAPERS, 3: PAPERS, 4: PAPERS}
     assert scales["iclr2021"] == get_scale("iclr2021")
     raised, middle, top = thread_rows(years, ["tide2022"])[0].head(3).to_dict("records")
@@ -153,11 +153,11 @@ def test_the_record_gives_places_by_its_first_ratings_alone(years, monkeypatch):
 
 def test_confidence_is_pooled_on_one_range(years):
     reviews = pd.DataFrame({"venue": ["iclr2021", "tide2022", "tide2022"], "confidence": [4, 4, 1]})
-    assert on_reference_ranges(years, reviews)["confidence"].tolist() == [4, 5, 1]
+    assert rescale_scores(years, reviews)["confidence"].tolist() == [4, 5, 1]
 
 
 def test_a_plot_of_several_scales_says_how_it_compares_them(years):
-    plots = rating_plots(years, {venue: venue for venue in years.venues()}, mark="")
+    plots = rating_plots(years, {venue: venue for venue in years.venues()}, flags="")
     assert len(plots) == 2
     for plot in plots:
         assert "same rank" in plot.caption and "kite2022, which is left out" in plot.caption
@@ -166,14 +166,14 @@ def test_a_plot_of_several_scales_says_how_it_compares_them(years):
 def test_a_saved_model_of_rises_gets_ratings_as_it_was_trained_on_them(
     years, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(counted_scales, "_ENOUGH_FIRST_RATINGS", 0)
-    monkeypatch.setattr(counted_scales, "_LEAST_SHARE_OF_A_YEAR", 0)
+    monkeypatch.setattr(first_scores, "_MIN_FIRST_RATINGS", 0)
+    monkeypatch.setattr(first_scores, "_MIN_SHARE_OF_YEAR", 0)
     model = RiseModel(RATINGS).fit(thread_rows(years, ["tide2022"])[0])
 
     def first_ratings_read():
         model.save(tmp_path)
         config = RebuttalsConfig(model=str(tmp_path), test="iclr2021")
-        return set(chosen_threads(years, config).threads["rating_initial"])
+        return set(select_threads(years, config).threads["rating_initial"])
 
     assert first_ratings_read().isdisjoint({3, 4, 8})
     del model.card.details[READS_PLACES]

@@ -35,7 +35,7 @@ def studied(tmp_path_factory):
     }
     for name, result in results.items():
         store.write(store.folder(name, 0), result)
-        store.mark_logged(store.folder(name, 0), name[:3])
+        store.set_run(store.folder(name, 0), name[:3])
     notes = write_notes(folder / "n.jsonl", submission("a", title=MARKUP))
     corpus.import_paths(notes, name=MARKUP, origin=MARKUP)
     return corpus, results

@@ -21,7 +21,7 @@ from stacks import guards
 PREFECT, MLFLOW = "http://127.0.0.1:4200/api", "http://127.0.0.1:5000"
 CLIENT = """
 import json, os, sys
-from peerscope.cli.options import open_workspace
+from peerscope.cli.loading import open_workspace
 from peerscope.flows.session import use_running_server
 
 assert use_running_server(open_workspace(sys.argv[1]))

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from peerscope.cli.options import IncludePrivate, Json, Workspace, champion_for
+from peerscope.cli.loading import resolve_champion
+from peerscope.cli.options import IncludePrivate, Json, Workspace
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.core.text import to_encodable
 
@@ -60,7 +61,7 @@ def advise(
     from peerscope.core import workspace as workspaces
     from peerscope.tools.advise import advice as tool
 
-    champion = champion_for(model, opened := workspaces.Workspace(workspace), "rebuttals")
+    champion = resolve_champion(model, opened := workspaces.Workspace(workspace), "rebuttals")
     if champion and not model and tool.is_outdated(champion.folder):
         champion = None
     advice = tool.advise(

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from peerscope.cli.options import Json, Workspace, champion_for, fetched_model, require_html
+from peerscope.cli.loading import resolve_champion, resolve_model_uri
+from peerscope.cli.options import Json, Workspace, require_html
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
 from peerscope.core.errors import InputError
 from peerscope.core.text import to_encodable
@@ -53,8 +54,8 @@ def assess(
     if page.resolve() == file.resolve():
         raise InputError(f"--output would overwrite the draft {file}.")
     require_html(output)
-    champion = champion_for(model, opened, "acceptance")
-    model_name = str(champion.folder) if champion else model and fetched_model(model, workspace)
+    champion = resolve_champion(model, opened, "acceptance")
+    model_name = str(champion.folder) if champion else model and resolve_model_uri(model, workspace)
     assessment = tool.assess(file, opened, model_name)
     if champion:
         assessment = replace(assessment, notes=(champion.note, *assessment.notes))

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from peerscope.cli.options import Json, Workspace, open_workspace
+from peerscope.cli.loading import open_workspace
+from peerscope.cli.options import Json, Workspace
 from peerscope.cli.printing import fail_on, show, show_json, show_wrapped
 from peerscope.core.text import count
 

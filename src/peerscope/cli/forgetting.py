@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from peerscope.cli.options import Json, Workspace, open_workspace
+from peerscope.cli.loading import open_workspace
+from peerscope.cli.options import Json, Workspace
 from peerscope.cli.printing import show, show_json, show_wrapped
 from peerscope.core.text import count
 
@@ -26,7 +27,7 @@ def forget(
     Example:
       peerscope forget aB3dE5gH7j
     """
-    opened = open_workspace(workspace, finishes_forgetting=False)
+    opened = open_workspace(workspace, resume_erasure=False)
 
     from peerscope.corpus.corpus import Corpus
     from peerscope.corpus.forgetting import run

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from peerscope.cli.options import Json, Workspace, open_corpus, open_workspace
+from peerscope.cli.loading import open_corpus, open_workspace
+from peerscope.cli.options import Json, Workspace
 from peerscope.cli.printing import fail_on, show, show_json, show_table, show_wrapped
 from peerscope.cli.status import notice_lines, show_venues
 from peerscope.core.errors import InputError
@@ -184,7 +185,7 @@ def fetch(
         if result.fetched or result.held:
             show("\nNext, `peerscope run` runs the studies on this data.")
     if not (result.fetched or result.held):
-        fail_on(result.problems, rest="")
+        fail_on(result.problems, suffix="")
     fail_on(result.problems)
 
 

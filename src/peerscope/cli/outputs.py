@@ -44,9 +44,11 @@ def report(
     path, files = write_report(corpus, output), []
     folder = path.with_name(f"{path.stem}-files")
     if plots or tables:
-        from peerscope.reports.parts import write_parts
+        from peerscope.reports.page import write_plots_and_tables
 
-        files = write_parts(corpus, folder, plots, "tex" if tables == "latex" else tables)
+        files = write_plots_and_tables(
+            corpus, folder, plots, "tex" if tables == "latex" else tables
+        )
     if as_json:
         show_json({"report": str(path), "files": list(map(str, files))})
         return
@@ -94,7 +96,7 @@ def export(
     name = phase or "all"
     folder = folder or corpus.workspace.exports / (f"{name}-private" if include_private else name)
     venues = venue.split(",") if venue else None
-    options = exporting.Wanted(file_format, venues, phase, full_texts, withdrawn)
+    options = exporting.ExportOptions(file_format, venues, phase, full_texts, withdrawn)
     result = exporting.export(corpus, folder, options)
     if as_json:
         files = {str(path): n for path, n in result.files.items()}

@@ -15,7 +15,7 @@ from peerscope.core.errors import InputError
 from peerscope.core.names import StudyName
 
 if TYPE_CHECKING:
-    from peerscope.tracking.promotion import Promotion
+    from peerscope.tracking.registry import Promotion
 
 Study = Annotated[StudyName, typer.Argument(help="The study that the champion belongs to.")]
 _DRIFTED_FEATURES_SHOWN = 8
@@ -33,7 +33,7 @@ def list_(workspace: Workspace = None, as_json: Json = False) -> None:
     from peerscope.tracking.location import has_store
     from peerscope.tracking.registry import Registry
 
-    versions = Registry(opened, "acceptance").every_version() if has_store(opened) else []
+    versions = Registry(opened, "acceptance").list_all_versions() if has_store(opened) else []
     if as_json:
         show_json({"versions": [vars(version) | {"uri": version.uri} for version in versions]})
         return
@@ -66,14 +66,14 @@ def promote(
     """
     corpus = open_corpus(workspace, needs_data=True)
 
-    from peerscope.tracking.promotion import put_forward
+    from peerscope.tracking.registry import promote_if_better
 
-    promotion = put_forward(corpus, study, version, force=force)
+    promotion = promote_if_better(corpus, study, version, force=force)
     if as_json:
         show_json(_promotion_as_json(promotion))
     else:
         _show_promotion(promotion)
-    raise typer.Exit(0 if promotion.ruling.promoted else EXIT_SOME_FAILED)
+    raise typer.Exit(0 if promotion.decision.promoted else EXIT_SOME_FAILED)
 
 
 def rollback(study: Study, workspace: Workspace = None, as_json: Json = False) -> None:
@@ -165,13 +165,13 @@ def refit(
 
 
 def _promotion_as_json(promotion: "Promotion") -> dict[str, object]:
-    decision = promotion.ruling
+    decision = promotion.decision
     tables = {name: table.to_dict("records") for name, table in decision.tables.items()}
     return vars(decision) | {"uri": promotion.version.uri, "tables": tables}
 
 
 def _show_promotion(promotion: "Promotion") -> None:
-    decision = promotion.ruling
+    decision = promotion.decision
     show(f"\n{promotion.version.uri} is {'the champion' if decision.promoted else 'refused'}.")
     show_wrapped(decision.reason, "  ")
     if not decision.tables:

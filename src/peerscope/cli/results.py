@@ -37,7 +37,7 @@ def show_run(run: "StudyRun") -> None:
 
     result, indent = run.stored.result, "  "
     section = get_section(result)
-    show(f"\n{section.headline()}" + data_flags_suffix(result.data.mark.upper()))
+    show(f"\n{section.headline()}" + data_flags_suffix(result.data.data_flags.upper()))
     for note in result.notes:
         show_wrapped(f"Note: {note}", indent)
     show_wrapped(section.design(), indent)
@@ -55,7 +55,7 @@ def show_run(run: "StudyRun") -> None:
             show_wrapped(detail, indent * 2, hang="  ")
         else:
             show_wrapped(detail, indent)
-    for reason, n, classes in wording.drops(result.dropped):
+    for reason, n, classes in wording.summarise_dropped(result.dropped):
         show_wrapped(f"Dropped {n:,}, {reason}: {classes}.", indent)
     show_audit(result.audit)
     reused = " (nothing has changed since it)" if run.reused else ""
@@ -86,7 +86,10 @@ def show_summary(runs: Sequence["StudyRun"]) -> None:
 
     show("\nIn short, with 95% intervals")
     for result in (run.stored.result for run in runs):
-        show(f"  {get_section(result).headline()}" + data_flags_suffix(result.data.mark.upper()))
+        show(
+            f"  {get_section(result).headline()}"
+            + data_flags_suffix(result.data.data_flags.upper())
+        )
         show(f"    {get_section(result).main_metric()}. Audit: {result.audit.verdict}.")
 
 

@@ -116,9 +116,9 @@ def ui(
         _stop_on_signals()
         with suppress(KeyboardInterrupt), listen(port, "--port") as listener:
             progress.say("Starting MLflow. Ctrl-C stops it.")
-            from peerscope.tracking.server import on_workspace, serve
+            from peerscope.tracking.server import create_workspace_app, serve
 
-            app = on_workspace(opened)
+            app = create_workspace_app(opened)
             show_address(listener_url(listener), _login_details(opened))
             serve(app, listener)
 

@@ -5,16 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from peerscope.cli.options import (
-    Json,
-    Price,
-    Seed,
-    Workspace,
-    Yes,
-    open_corpus,
-    open_workspace,
-    require_sheet,
-)
+from peerscope.cli.loading import open_corpus, open_workspace
+from peerscope.cli.options import Json, Price, Seed, Workspace, Yes, require_sheet
 from peerscope.cli.printing import fail_on, show, show_json, show_table, show_wrapped
 from peerscope.core.errors import InputError
 from peerscope.core.text import count
@@ -131,9 +123,9 @@ def score(
     """
     opened = open_workspace(workspace)
 
-    from peerscope.studies.rebuttals.sheet import is_of_threads
+    from peerscope.studies.rebuttals.sheet import is_thread_sheet
 
-    if labellers or is_of_threads(file):
+    if labellers or is_thread_sheet(file):
         _score_threads(open_corpus(workspace), file, labellers, price, yes, as_json)
         return
 

@@ -135,7 +135,7 @@ def domains(workspace: Workspace = None, as_json: Json = False) -> None:
     """
     corpus = open_corpus(workspace, needs_data=True)
 
-    from peerscope.studies.acceptance.growth import domain_growth
+    from peerscope.features.domains import domain_growth
 
     growth = domain_growth(corpus)
     if as_json:

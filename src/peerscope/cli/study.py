@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 from typer.core import TyperGroup
 
-from peerscope.cli.options import Json, Workspace, open_workspace, require_data
+from peerscope.cli.loading import open_workspace, require_data
+from peerscope.cli.options import Json, Workspace
 from peerscope.cli.printing import fail_on, show_json, show_wrapped
-from peerscope.cli.results import run_as_json, show_run, show_where
+from peerscope.cli.results import run_as_json, show_locations, show_run
 from peerscope.core.names import STUDY_NAMES
 
 if TYPE_CHECKING:
@@ -104,5 +105,5 @@ def _run(
         show_json(run_as_json(outcome.runs[0]) | {"problems": outcome.unreadable})
     else:
         show_run(outcome.runs[0])
-        show_where(opened, outcome.report)
+        show_locations(opened, outcome.report)
     return fail_on(outcome.unreadable)

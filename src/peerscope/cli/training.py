@@ -5,18 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from peerscope.cli.options import (
-    IncludePrivate,
-    Json,
-    Phase,
-    Source,
-    Test,
-    Workspace,
-    open_workspace,
-    require_data,
-)
+from peerscope.cli.loading import open_workspace, require_data
+from peerscope.cli.options import IncludePrivate, Json, Phase, Source, Test, Workspace
 from peerscope.cli.printing import fail_on, show, show_json, show_table, show_wrapped
-from peerscope.cli.results import run_as_json, show_run, show_where
+from peerscope.cli.results import run_as_json, show_locations, show_run
 from peerscope.core.data_flags import data_flags_suffix
 from peerscope.core.errors import InputError, PeerscopeError, Problem
 from peerscope.core.text import count
@@ -141,7 +133,7 @@ def _train(opened: "workspaces.Workspace", recipe: "Recipe", demo: bool, as_json
     else:
         show_run(run)
         show(f"\nModel, for --model: {run.model_uri or Path(run.stored.folder, 'model')}")
-        show_where(opened, outcome.report)
+        show_locations(opened, outcome.report)
     fail_on(outcome.unreadable)
 
 
@@ -218,7 +210,7 @@ def _compare(
     else:
         _show_comparison(page)
         show(f"\nMLflow run {compared.run_id}\nComparison: {page.path}")
-        show_where(opened, compared.report)
+        show_locations(opened, compared.report)
     fail_on(compared.problems)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from peerscope.cli.loading import open_corpus, resolve_champion, resolve_model_uri
 from peerscope.cli.options import (
     IncludePrivate,
     Input,
@@ -14,9 +15,6 @@ from peerscope.cli.options import (
     Seed,
     Source,
     Workspace,
-    champion_for,
-    fetched_model,
-    open_corpus,
     require_sheet,
 )
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
@@ -114,8 +112,8 @@ def _choose_model(
     from peerscope.corpus.venues import get_year
 
     model = option or ("auto" if inputs != "features" else None)
-    if not (champion := champion_for(model, corpus.workspace, "acceptance")):
-        return fetched_model(model or "auto", corpus.workspace.root), []
+    if not (champion := resolve_champion(model, corpus.workspace, "acceptance")):
+        return resolve_model_uri(model or "auto", corpus.workspace.root), []
     if champion.synthetic != corpus.visible("venues", venue)["synthetic"].item():
         reason = f"Only one of the champion and {venue} is synthetic."
     elif any(get_year(name) >= get_year(venue) for name in champion.venues):
@@ -148,9 +146,9 @@ def _show_ranking(ranking: "Ranking", *, with_surest: bool) -> None:
         failed = " It failed its check." if threshold.side in ranking.failed_calls else ""
         show_wrapped(f"Likely {threshold.side}s: {text}{failed}", "  ", hang="  ")
     show(f"  Left for review: {count(ranking.count_calls('review'), 'paper')}.")
-    for reason, n, _ in wording.drops(data.dropped):
+    for reason, n, _ in wording.summarise_dropped(data.dropped):
         show_wrapped(f"Not ranked: {n:,}, {reason}.", "  ")
-    for reason, n, _ in wording.drops(data.dropped_earlier):
+    for reason, n, _ in wording.summarise_dropped(data.dropped_earlier):
         show_wrapped(f"Left out of earlier years: {n:,}, {reason}.", "  ")
     _show_check(ranking, test)
     show()

@@ -15,7 +15,7 @@ from peerscope.studies.promotion import candidate_config, candidate_recipe
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.study import PredictionStudy, get_study
 from peerscope.tasks.studies import StudyRun, register_and_judge
-from peerscope.tracking.promotion import Promotion
+from peerscope.tracking.registry import Promotion
 
 
 @dataclass(frozen=True)
@@ -109,6 +109,6 @@ def recipe_flow(
 
 def _judge_candidate(corpus: Corpus, run: StudyRun) -> RetrainResult:
     promotion = register_and_judge(str(corpus.workspace.root), run)
-    outcome = "promoted" if promotion.ruling.promoted else "refused"
-    progress.say(f"{promotion.version.uri} is {outcome}. {promotion.ruling.reason}")
+    outcome = "promoted" if promotion.decision.promoted else "refused"
+    progress.say(f"{promotion.version.uri} is {outcome}. {promotion.decision.reason}")
     return RetrainResult(run, promotion)

@@ -51,7 +51,7 @@ def compare_flow(workspace: str, variants: list[Variant], demo: bool = False) ->
     names = ", ".join(dict.fromkeys(variant.recipe.name for variant in variants))
     results: list[VariantResult] = []
     failed: list[Problem] = []
-    with tracker.running(f"comparison of {names}") as parent:
+    with tracker.start_run(f"comparison of {names}") as parent:
         queue = deque(variants)
         while queue:
             variant = queue.popleft()
@@ -97,7 +97,7 @@ def _train(
 ) -> tuple[StudyRun, dict[str, tuple[str, ...]]]:
     """Run a recipe's tasks. Return the run, and each test paper's figures if they were read."""
     run = tasks.build_data(workspace, recipe, venues)
-    with tracker.running(name, parent) as run_id:
+    with tracker.start_run(name, parent) as run_id:
         params = {"recipe": run.settings()}
         tracker.log_values(run_id, params, tags={"command": run.recipe.command()})
         if "pretrain" in run.training_plan.stages:

@@ -25,7 +25,7 @@ from peerscope.studies.acceptance.recipes.comparison import (
     comparison_table,
     image_cases,
 )
-from peerscope.studies.acceptance.recipes.run import TINY
+from peerscope.studies.acceptance.recipes.run import TINY_MODEL_NOTE
 from peerscope.studies.result import StudyResult
 
 _CASES_SHOWN = 6
@@ -66,7 +66,11 @@ class ComparisonPage:
             for finding in run.result.audit.findings
             if finding.verdict != Verdict.CLEAN
         }
-        tiny = [TINY] if any(TINY in run.result.notes for run in self.results) else []
+        tiny = (
+            [TINY_MODEL_NOTE]
+            if any(TINY_MODEL_NOTE in run.result.notes for run in self.results)
+            else []
+        )
         return tiny + sorted(set(messages.values()))
 
     def get_result(self, run_id: str) -> StudyResult:

@@ -14,7 +14,7 @@ from peerscope.corpus.status import VenueStatus
 from peerscope.features.domains import OTHER
 from peerscope.features.ratings import are_alike
 from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot
-from peerscope.studies.rebuttals.counted_scales import counted_scales
+from peerscope.studies.rebuttals.first_scores import counted_scales
 from peerscope.studies.rebuttals.threads import frozen_venues
 
 _MIN_VENUE_PAPERS = 50

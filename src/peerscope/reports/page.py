@@ -18,6 +18,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.status import venue_statuses
 from peerscope.evaluation.calibration import calibration_error
 from peerscope.features.catalogue import FEATURES
+from peerscope.features.domains import domain_growth
 from peerscope.models.specs import model_label
 from peerscope.reports import wording
 from peerscope.reports.corpus_plots import corpus_plots
@@ -25,7 +26,6 @@ from peerscope.reports.plot import Plot
 from peerscope.reports.sections import get_section
 from peerscope.reports.spreadsheets import write_table
 from peerscope.reports.templating import render
-from peerscope.studies.acceptance.growth import domain_growth
 from peerscope.studies.store import StoredResult, visible_results
 
 _MISSING = "\u2013"

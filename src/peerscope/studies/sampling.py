@@ -17,9 +17,9 @@ from peerscope.studies.result import Provenance
 from peerscope.studies.splitting import choose_venues, is_outside_sample
 from peerscope.studies.venue_scales import (
     scale_notes,
+    unknown_scale_message,
     unscaled_reviews,
     unscaled_venues,
-    why_unscaled,
 )
 
 C = TypeVar("C", bound=PredictionConfig)
@@ -66,7 +66,7 @@ def narrow_to_sample(
         including those of the `unscaled` venues, and notes for the reader.
     """
     venues, ids = config.named_venues, ["venue", "paper_id", "review_id"]
-    dropped, notes = unscaled_reviews(corpus, unscaled), list(map(why_unscaled, unscaled))
+    dropped, notes = unscaled_reviews(corpus, unscaled), list(map(unknown_scale_message, unscaled))
     outcomes = corpus.view(LATEST, venues).outcomes[["venue", "paper_id", "label"]]
     papers = outcomes.merge(usable[ids[:2]].drop_duplicates())
     if card := config.card:
@@ -115,4 +115,4 @@ def sample_reviews(reviews: pd.DataFrame, config: PredictionConfig, dropped: Dro
 def with_training_keys(card: Card, reviews: pd.DataFrame, provenance: Provenance) -> Card:
     """Return the card with the title hashes of its training papers, to recognise resubmissions."""
     title_keys = tuple(sorted({key for keys in reviews["keys"] for key in keys[1:]}))
-    return provenance.marked(card).model_copy(update={"training_keys": title_keys})
+    return provenance.flag_card(card).model_copy(update={"training_keys": title_keys})

@@ -13,9 +13,8 @@ from peerscope.studies.config import PredictionConfig, StudyConfig
 from peerscope.studies.dataset import naming_private_notes
 from peerscope.studies.store import ResultStore, StoredResult
 from peerscope.studies.study import get_study
-from peerscope.tasks.options import plain_task
-from peerscope.tracking.promotion import Promotion, put_forward
-from peerscope.tracking.registry import Registry
+from peerscope.tasks.retries import retrying_task
+from peerscope.tracking.registry import Promotion, Registry, promote_if_better
 from peerscope.tracking.runs import Tracker
 
 
@@ -30,7 +29,7 @@ class StudyRun:
     """A recipe's model has this URI in the registry."""
 
 
-@plain_task("study")
+@retrying_task("study")
 def run_study(
     workspace: str, config: StudyConfig, venues: list[str] | None = None, rerun: bool = False
 ) -> StudyRun:
@@ -51,8 +50,8 @@ def run_study(
     with corpus.workspace.lock(folder.name, "running the same study"):
         earlier = None if rerun else store.find(folder)
         if earlier and tracker.has_run(earlier.run_id):
-            return StudyRun(store.mark_logged(folder, earlier.run_id), reused=True)
-        if rerun or not (result := store.unlogged(folder)):
+            return StudyRun(store.set_run(folder, earlier.run_id), reused=True)
+        if rerun or not (result := store.find_unlogged(folder)):
             shown = {"config": resolved.model_dump(mode="json"), "command": resolved.command()}
             store.write(folder, result := replace(study.evaluate(dataset), **shown))
         progress.say("Logging the run to MLflow")
@@ -62,19 +61,19 @@ def run_study(
             raise ServiceError(
                 f"{error}\nThe result is kept, and the same command logs it."
             ) from None
-        return StudyRun(store.mark_logged(folder, run_id), reused=False)
+        return StudyRun(store.set_run(folder, run_id), reused=False)
 
 
-@plain_task("judge")
+@retrying_task("judge")
 def register_and_judge(workspace: str, run: StudyRun) -> Promotion:
     """Register a run's model as a candidate, and make it the champion if it wins."""
     corpus, study = Corpus(workspace), run.stored.result.study
     with corpus.workspace.lock(f"promotion-{study}", "judging a candidate"):
         version = Registry(corpus.workspace, study).add(run.stored, run.model_uri)
-        return put_forward(corpus, study, version.version, again=False)
+        return promote_if_better(corpus, study, version.version, keep_rollback=True)
 
 
-@plain_task("report")
+@retrying_task("report")
 def update_report(workspace: str, private: bool | None = False) -> Path:
     """Write the public report. For a `private` result, write and return the private one too."""
     public = write_report(corpus := Corpus(workspace))

@@ -14,8 +14,8 @@ from peerscope.studies.dataset import naming_private_notes
 from peerscope.studies.store import ResultStore
 from peerscope.tasks.retries import retrying_task
 from peerscope.tasks.studies import StudyRun
-from peerscope.tracking.runs import Tracker
-from peerscope.tracking.training import StepLog, register
+from peerscope.tracking.registry import register_recipe
+from peerscope.tracking.runs import StepLogger, Tracker
 
 
 @retrying_task("build-data")
@@ -63,8 +63,8 @@ def log_and_register(workspace: str, run: RecipeRun, tracker: Tracker, run_id: s
     uri = None
     if run.training_plan.stages:
         name, verdict = f"peerscope-{run.recipe.name}", str(result.audit.verdict)
-        uri = register(tracker, run_id, name, folder / "model", verdict)
-    return StudyRun(store.mark_logged(folder, run_id), reused=False, model_uri=uri)
+        uri = register_recipe(tracker, run_id, name, folder / "model", verdict)
+    return StudyRun(store.set_run(folder, run_id), reused=False, model_uri=uri)
 
 
 @retrying_task("compare")
@@ -78,5 +78,5 @@ def log_comparison(page: ComparisonPage, tracker: Tracker, run_id: str) -> None:
 
 
 def _train_stage(run: RecipeRun, stage: StageName, tracker: Tracker, run_id: str) -> None:
-    run.training_plan.train(stage, steps := StepLog(tracker, run_id, stage))
+    run.training_plan.train(stage, steps := StepLogger(tracker, run_id, stage))
     steps.flush()

@@ -60,7 +60,7 @@ def _ask_mlflow(workspace: Workspace, study: str, last_answer: dict[str, str]) -
     from peerscope.tracking.registry import Registry
 
     registry = Registry(workspace, study)
-    if not (version := registry.champion()):
+    if not (version := registry.get_champion()):
         return {}
     answer = {name: version.tags.get(name, "") for name in ("venues", "synthetic")}
     answer |= {"uri": version.uri, "run_id": version.run_id}

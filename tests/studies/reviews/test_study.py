@@ -33,7 +33,7 @@ def cycle(tmp_path_factory):
 def result(cycle):
     result, store = study_reviews(cycle, ReviewsConfig(folds=3)), ResultStore(cycle.workspace)
     store.write(folder := store.folder("reviews", 0), result)
-    store.mark_logged(folder, "abc123")
+    store.set_run(folder, "abc123")
     return result
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from helpers import write
 from peerscope import advise
-from peerscope.studies.rebuttals.fit_chances import fit_chances
+from peerscope.studies.rebuttals.advice_model import fit_acceptance_model
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_a_withdrawn_paper_counts_as_not_accepted_and_a_rank_carries_over(corpus
         for header, rows, phase in (("ratings", ratings, "review"), ("status", outcomes, None)):
             table = write(tmp_path / f"{header}{year}.csv", "\n".join([f"forum,{header}", *rows]))
             corpus.import_paths(table, venue=f"iclr{year}", **({"phase": phase} if phase else {}))
-    fitted = fit_chances(corpus, corpus.venues(), ["iclr2019"])
+    fitted = fit_acceptance_model(corpus, corpus.venues(), ["iclr2019"])
     later = fitted.cycles["iclr2021"].distributions["first"]
     assert fitted.curves["first"].venues == ("iclr2019",) and later.papers == 200
     assert fitted.curves["first"].predict_proba(later.design((5, 5, 5), 6)) == pytest.approx(

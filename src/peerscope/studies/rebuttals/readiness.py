@@ -10,7 +10,7 @@ from peerscope.studies.rebuttals.threads import frozen_venues
 from peerscope.studies.sampling import usable_class_counts
 from peerscope.studies.splitting import class_counts
 from peerscope.studies.study import Readiness
-from peerscope.studies.venue_scales import why_unscaled
+from peerscope.studies.venue_scales import unknown_scale_message
 
 MIN_REVIEWS = 10
 """Training needs this many answered reviews that rose, and as many that didn't."""
@@ -37,5 +37,5 @@ def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:
     if counts.sum().min() >= MIN_REVIEWS:
         return Readiness(True, f"ready, on the threads of {', '.join(counts.index)}.")
     frozen = (why_frozen(venue, corpus.workspace.settings) for venue in frozen_venues(corpus))
-    reasons = [REQUIREMENT, *frozen, *map(why_unscaled, unscaled)]
+    reasons = [REQUIREMENT, *frozen, *map(unknown_scale_message, unscaled)]
     return Readiness(False, " ".join(reasons))

@@ -89,11 +89,11 @@ def read_sheet(corpus: Corpus, path: Path) -> tuple[pd.DataFrame, list[Problem]]
                 problem = "of this thread is given twice; the first is kept"
             else:
                 continue
-            sheet.complain(row.place, f"{name} {problem}")
+            sheet.add_problem(row.place, f"{name} {problem}")
     scores = pd.DataFrame(by_review.values(), pd.Index(by_review), list(SUBSCORES), float)
     scores = scores.dropna(how="all")
     if scores.empty:
-        raise sheet.nothing_scored("thread")
+        raise sheet.no_scores_error("thread")
     threads = pd.concat(_public_threads(corpus, key) for key in used_keys.values())
     threads = threads.drop_duplicates("review_id").join(scores, on="review_id", how="inner")
     if threads.empty:

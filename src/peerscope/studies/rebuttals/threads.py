@@ -22,7 +22,7 @@ from peerscope.studies.rebuttals.first_scores import (
     first_scores,
 )
 from peerscope.studies.splitting import CLASSES
-from peerscope.studies.venue_scales import OFF_THE_SCALE, on_reference_ranges, require_scales
+from peerscope.studies.venue_scales import OFF_THE_SCALE, require_scales, rescale_scores
 
 PAPER = ["venue", "paper_id"]
 EDITED_LATER = "known only as edited after that phase"
@@ -66,7 +66,7 @@ def thread_rows(
     scales = counted_scales(corpus, venues)
     threads = _to_reference_scale(threads, scales, by_place)
     if by_place:
-        threads = on_reference_ranges(corpus, threads)
+        threads = rescale_scores(corpus, threads)
     threads = threads.sort_values([*PAPER, "number", "review_id"], ignore_index=True)
     threads = with_other_ratings(threads)
     later = view.rating_history.query("phase != 'review'")

@@ -36,7 +36,7 @@ from peerscope.studies.sampling import (
     sample_reviews,
 )
 from peerscope.studies.splitting import MIN_PER_CLASS, class_counts, venue_pool
-from peerscope.studies.venue_scales import require_scales, why_unscaled
+from peerscope.studies.venue_scales import require_scales, unknown_scale_message
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ def _resolve_config(
     config, unscaled = choose_scaled_venues(corpus, config, counts)
     if not (config.train if config.trains else config.test):
         if unscaled:
-            raise NotEnoughDataError(why_unscaled(unscaled[0]))
+            raise NotEnoughDataError(unknown_scale_message(unscaled[0]))
         _refuse_only_unedited(corpus.view(phase, pool, config.source))
         before = f" before {', '.join(config.test)}" if config.test else ""
         raise NotEnoughDataError(

@@ -7,7 +7,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.features.ratings import are_alike
 from peerscope.features.review_mask import added_words, without_additions
 from peerscope.features.review_states import UNKNOWN
-from peerscope.studies.venue_scales import on_reference_ranges, venue_scales
+from peerscope.studies.venue_scales import rescale_scores, venue_scales
 
 _CROSSTABS = {
     "rating_by_venue": ["rating", "venue"],
@@ -27,7 +27,7 @@ def profile_tables(corpus: Corpus, reviews: pd.DataFrame) -> dict[str, pd.DataFr
     """Return `counts` and `lengths`, and `mask` and `inference` if any review has both versions."""
     scales = venue_scales(corpus, list(reviews["venue"].unique()))
     # Counts across venues need the confidences on one range.
-    rescaled = on_reference_ranges(corpus, reviews) if len(scales) > 1 else reviews
+    rescaled = rescale_scores(corpus, reviews) if len(scales) > 1 else reviews
     changes = _count_word_changes(reviews)
     tables = {"counts": _count_table(reviews, rescaled, are_alike(scales.values()))}
     tables["lengths"] = _length_table(rescaled, changes)

@@ -9,7 +9,7 @@ from peerscope.corpus.phases import LATEST
 from peerscope.studies.sampling import usable_class_counts
 from peerscope.studies.splitting import MIN_PER_CLASS, class_counts
 from peerscope.studies.study import Readiness
-from peerscope.studies.venue_scales import why_unscaled
+from peerscope.studies.venue_scales import unknown_scale_message
 
 
 def count_reviewed_papers(
@@ -34,4 +34,4 @@ def readiness(corpus: Corpus, venues: Sequence[str] | None = None) -> Readiness:
         f"it needs the reviews of at least {MIN_PER_CLASS} accepted and {MIN_PER_CLASS} rejected "
         "papers. Crawl a decided venue, or import its forums."
     )
-    return Readiness(False, " ".join([needs, *map(why_unscaled, unscaled)]))
+    return Readiness(False, " ".join([needs, *map(unknown_scale_message, unscaled)]))

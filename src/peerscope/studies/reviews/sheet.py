@@ -115,21 +115,21 @@ def score_sheet(workspace: Workspace, path: Path) -> SheetScore:
     for code, row in sheet.rows(key):
         score, doubt = (row.cells[name].casefold() for name in ("score", "doubt"))
         if code in answers:
-            sheet.complain(row.place, f"{code} is scored twice")
+            sheet.add_problem(row.place, f"{code} is scored twice")
         elif not score and doubt in _NO:
             blank += 1
         elif not score:
-            sheet.complain(row.place, "it has a doubt but no score; give a best guess beside it")
+            sheet.add_problem(row.place, "it has a doubt but no score; give a best guess beside it")
         elif (given := _parse_score_class(score)) is None:
             problem = f"the score '{score[:40]}' is not a whole number from 1 to 10"
-            sheet.complain(row.place, problem)
+            sheet.add_problem(row.place, problem)
         elif doubt not in _YES | _NO:
-            sheet.complain(row.place, f"the doubt '{doubt[:40]}' is neither x nor empty")
+            sheet.add_problem(row.place, f"the doubt '{doubt[:40]}' is neither x nor empty")
         else:
             is_unsure = doubt in _YES or "?" in score
             answers[code] = {"code": code, **key[code], "given": given, "doubt": is_unsure}
     if not answers:
-        raise sheet.nothing_scored("review")
+        raise sheet.no_scores_error("review")
     table = pd.DataFrame(answers.values())
     kind_if_sure = np.where(table["given"] != table["true"], "discrepant", "regular")
     table["kind"] = np.where(table["doubt"], "neutral", kind_if_sure)

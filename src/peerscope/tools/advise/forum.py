@@ -15,9 +15,9 @@ from peerscope.corpus.phases import LATEST
 from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.features.ratings import RatingScale
 from peerscope.features.review_mask import without_additions
-from peerscope.studies.rebuttals.counted_scales import counted_scales
-from peerscope.studies.rebuttals.recorded_cycles import cycles_of, rating_sets
-from peerscope.studies.venue_scales import scale_notes, why_unscaled
+from peerscope.studies.rebuttals.first_scores import counted_scales
+from peerscope.studies.rebuttals.recorded_cycles import count_cycle_ratings, rating_sets
+from peerscope.studies.venue_scales import scale_notes, unknown_scale_message
 from peerscope.tools.advise.acceptance import Cycles
 from peerscope.tools.advise.review_file import Review
 
@@ -83,8 +83,8 @@ def read_forum(
         scale = replace(scale, venue=venue)
         notes += scale_notes(corpus, [venue])
     if not (scale := stated or scale):
-        raise InputError(f"{why_unscaled(venue)} Or give --scale, like 1-4, or --venue.")
-    cycles = list(cycles_of(corpus, rating_sets(corpus, [venue])).items())
+        raise InputError(f"{unknown_scale_message(venue)} Or give --scale, like 1-4, or --venue.")
+    cycles = list(count_cycle_ratings(corpus, rating_sets(corpus, [venue])).items())
     is_final = bool(paper_row["decision"] or has_moved)
     return Forum(paper_row["title"] or paper, rated, scale, is_final, cycles)
 

@@ -5,10 +5,10 @@ import pandas as pd
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
 from peerscope.models.advice_model import AdviceModel
-from peerscope.studies.rebuttals.advice_model import advice_model_of
+from peerscope.studies.rebuttals.advice_model import fit_advice_model
 from peerscope.studies.rebuttals.config import RebuttalsConfig
-from peerscope.studies.rebuttals.dataset import chosen_threads, prepare
-from peerscope.studies.rebuttals.readiness import rises
+from peerscope.studies.rebuttals.dataset import prepare, select_threads
+from peerscope.studies.rebuttals.readiness import rise_counts
 from peerscope.studies.splitting import MIN_PER_CLASS
 
 
@@ -16,13 +16,13 @@ def refit_advice_model(corpus: Corpus, train: str | None = None) -> AdviceModel:
     """Learn rises from the venues that have threads, and acceptance from all that have ratings."""
     config = RebuttalsConfig.parse({"train": train or ()}, "--train")
     if train:
-        with_threads = list(rises(corpus, config.train).index) or list(config.train)
+        with_threads = list(rise_counts(corpus, config.train).index) or list(config.train)
     else:
-        split = chosen_threads(corpus, config).config
+        split = select_threads(corpus, config).config
         with_threads = [*split.train, *split.test]
     venues = tuple(sorted(with_threads))
     dataset = prepare(corpus, config.model_copy(update={"train": venues, "sample": 0}))
-    if model := advice_model_of(dataset, pd.Series(True, dataset.rows.index), config.train):
+    if model := fit_advice_model(dataset, pd.Series(True, dataset.rows.index), config.train):
         return model
     raise NotEnoughDataError(
         f"The model of `advise` needs {MIN_PER_CLASS} accepted and {MIN_PER_CLASS} rejected papers "

@@ -26,8 +26,7 @@ from peerscope.models.encodings import NumberEncoding
 from peerscope.models.targets import centre_by_venue, fit_calibration, rating_target
 from peerscope.models.training import folds_by_year
 from peerscope.studies.acceptance.config import AcceptanceConfig
-from peerscope.studies.acceptance.dataset import prepare
-from peerscope.studies.acceptance.plan import resolve_config
+from peerscope.studies.acceptance.dataset import prepare, resolve_config
 from peerscope.tools.assess.draft import FEATURE_LABELS
 from peerscope.tools.assess.draft_model import DraftModel, Term, Wording
 

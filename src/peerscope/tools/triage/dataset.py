@@ -15,7 +15,7 @@ from peerscope.evaluation.cross_validation import fold_indices
 from peerscope.features.domains import UNTITLED
 from peerscope.features.table import mixes_cut_and_whole, without_appendix
 from peerscope.studies.acceptance.config import PaperModelConfig
-from peerscope.studies.acceptance.dataset import acceptance_rates, known_to, works
+from peerscope.studies.acceptance.dataset import acceptance_rates, group_papers, is_training_paper
 from peerscope.studies.acceptance.inputs import Inputs
 from peerscope.studies.dataset import drop_papers
 from peerscope.studies.splitting import CLASSES, MIN_PER_CLASS, class_counts
@@ -79,18 +79,18 @@ def load_dataset(corpus: Corpus, config: TriageConfig) -> TriageDataset:
             f"{len(past):,} earlier ones were withdrawn before that."
         )
     past, dropped = drop_papers(past, ~past["label"].isin(CLASSES), "no decision", dropped)
-    past, dropped = inputs.read(past, config.columns, dropped)
-    groups, n_past = works(pd.concat([past, current])), len(past)
+    past, dropped = inputs.add_excerpts(past, config.columns, dropped)
+    groups, n_past = group_papers(pd.concat([past, current])), len(past)
     past, current = past.assign(group=groups[:n_past]), current.assign(group=groups[n_past:])
     is_resubmitted = past["group"].isin(current["group"])
     past, dropped = drop_papers(past, is_resubmitted, f"resubmitted to {venue}", dropped)
     is_testable = current["label"].isin(CLASSES)
     if card := config.card:
-        is_seen = known_to(card, past)
+        is_seen = is_training_paper(card, past)
         past, dropped = drop_papers(past, is_seen, "the model was trained on it", dropped)
-        is_testable &= ~known_to(card, current)
+        is_testable &= ~is_training_paper(card, current)
     past, current = (
-        inputs.embed(papers, config.columns).assign(
+        inputs.add_embeddings(papers, config.columns).assign(
             label=(papers["label"] == "accept").astype(int),
             domain=papers["domain"].fillna(UNTITLED),
         )
@@ -112,7 +112,7 @@ def _choose_phase(corpus: Corpus, config: TriageConfig, venues: list[str]) -> tu
     """Return the phase to read papers in, and the `venues` with enough of both classes in it."""
     inputs = Inputs(corpus, config.input, venues, config.source)
     for phase in [config.phase] if config.phase else [Phase.SUBMISSION.value, LATEST]:
-        counts = class_counts(inputs.having(phase), inputs.venues)
+        counts = class_counts(inputs.available(phase), inputs.venues)
         if usable := list(counts.index[(counts >= MIN_PER_CLASS).all(axis=1)]):
             return phase, usable
     hint = " That needs PDFs or full texts; with abstracts alone, add --input abstract."
@@ -127,14 +127,14 @@ def _load_papers_to_rank(
     corpus: Corpus, config: TriageConfig, phase: str
 ) -> tuple[pd.DataFrame, Dropped]:
     inputs = Inputs(corpus, config.input, [config.venue], config.source)
-    if inputs.having(phase).empty and not config.phase:
+    if inputs.available(phase).empty and not config.phase:
         phase = LATEST
-    if inputs.having(phase).empty:
+    if inputs.available(phase).empty:
         raise NotEnoughDataError(f"No paper of {config.venue} has the input '{config.input}'.")
     papers, dropped = inputs.load(phase, config.columns)
     has_left = papers["label"].isin(_NO_LONGER_IN_REVIEW)
     papers, dropped = drop_papers(papers, has_left, "no longer under review", dropped)
-    papers, dropped = inputs.read(papers, config.columns, dropped)
+    papers, dropped = inputs.add_excerpts(papers, config.columns, dropped)
     if papers.empty:
         raise NotEnoughDataError(f"No paper of {config.venue} that is under review has the input.")
     return papers, dropped

@@ -21,10 +21,14 @@ from peerscope.models.reviews.model import ReviewModel
 from peerscope.models.reviews.settings import ReviewSettings
 from peerscope.models.specs import WORDS
 from peerscope.studies.result import is_synthetic
-from peerscope.studies.reviews.forms import MASKED, as_read, with_masks
-from peerscope.studies.reviews.table import review_table
+from peerscope.studies.reviews.table import MASKED, review_table, select_form, with_masks
 from peerscope.studies.splitting import CLASSES, MIN_PER_CLASS, class_counts, venue_pool
-from peerscope.studies.venue_scales import scale_notes, unscaled_venues, venue_scales, why_unscaled
+from peerscope.studies.venue_scales import (
+    scale_notes,
+    unknown_scale_message,
+    unscaled_venues,
+    venue_scales,
+)
 
 _DISAGREEMENT = 0.1
 """A text disagrees if it gives its rating's verdict (for or against) a lower probability."""
@@ -90,7 +94,9 @@ def analyse_panels(corpus: Corpus, venue: str, phase: str = LATEST, seed: int = 
     n_with_texts = reviews["paper_id"].nunique()
     has_texts = n_with_texts >= _MIN_PAPERS
     if unscaled_venues(corpus, [venue]):
-        notes.append(f"{why_unscaled(venue)} Until then no panel is split and no text is read.")
+        notes.append(
+            f"{unknown_scale_message(venue)} Until then no panel is split and no text is read."
+        )
     elif not has_texts:
         notes.append(
             f"To hold texts against their scores takes the written reviews of {_MIN_PAPERS} "
@@ -180,7 +186,7 @@ def _find_disagreeing_reviews(corpus: Corpus, reviews: pd.DataFrame, seed: int) 
     """
     reviews, ngrams = with_masks(corpus.workspace, reviews.reset_index(drop=True)), NgramCache()
     first_class = reviews["class_initial"].fillna(reviews["score_class"])
-    rows = as_read(reviews, MASKED).assign(score_class=first_class, label=np.nan)
+    rows = select_form(reviews, MASKED).assign(score_class=first_class, label=np.nan)
     splits = list(fold_indices([0] * len(rows), list(rows["paper_id"]), _FOLDS, seed))
     settings, p_in_favour = ReviewSettings(seed=seed), np.zeros(len(rows))
     for fold in cross_validate(

@@ -29,7 +29,10 @@ _CAPTIONS = {
 
 def acceptance_plots(result: StudyResult) -> list[Plot]:
     """Return the plots for which the result has data."""
-    flags, absent = result.data.mark, {"importance", "reliability", "confidence"} - {*result.tables}
+    flags, absent = (
+        result.data.data_flags,
+        {"importance", "reliability", "confidence"} - {*result.tables},
+    )
     if "recipe" in result.config:
         absent.add("methods")
     plots = [

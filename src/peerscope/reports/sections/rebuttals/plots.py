@@ -34,7 +34,7 @@ _DESIGNS = {
 
 
 def headline_plots(result: StudyResult) -> list[Plot]:
-    effects, mark = result.tables["effects"].query("venue == 'all'"), result.data.mark
+    effects, mark = result.tables["effects"].query("venue == 'all'"), result.data.data_flags
     plots = []
     if effects["raw"].notna().any():
         caption = "With 95% intervals. The placebo is the same choice made for another reviewer."
@@ -79,21 +79,23 @@ def _grid_plot(
     result: StudyResult, name: str, title: str, caption: str, pairs: pd.DataFrame, value: str
 ) -> Plot:
     draw = partial(_draw_grid, pairs, value)
-    return Plot(name, title, caption + _GRID_KEY, draw, result.data.mark, _GRID_HEIGHT)
+    return Plot(name, title, caption + _GRID_KEY, draw, result.data.data_flags, _GRID_HEIGHT)
 
 
 def concept_plots(result: StudyResult) -> list[Plot]:
     counts = result.tables["distributions"].query("sample == 'answered'")
     caption = "Of answered threads; the reviewer's openness, of those with a reply."
     draw = partial(_draw_subscores, counts[counts["variable"].isin(SUBSCORES)])
-    plots = [Plot("subscores", "The subscores", caption, draw, result.data.mark)]
+    plots = [Plot("subscores", "The subscores", caption, draw, result.data.data_flags)]
     if "edges" in result.tables:
         caption = "Edges in at least half of the restarts. Blue raises and orange lowers; dashed "
         caption += "ones are missing in some restarts. Squares are the reviewer's."
         draw = partial(
             _draw_graph, result.tables["edges"], list(result.tables["concepts"]["concept"])
         )
-        plots.append(Plot("graph", "The graph of learnt concepts", caption, draw, result.data.mark))
+        plots.append(
+            Plot("graph", "The graph of learnt concepts", caption, draw, result.data.data_flags)
+        )
     return plots
 
 

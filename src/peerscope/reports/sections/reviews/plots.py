@@ -53,7 +53,7 @@ def result_plots(result: StudyResult) -> list[Plot]:
             partial(_draw_accuracies, scenarios),
         ),
     ]
-    return [Plot(*plot, result.data.mark) for plot in plots]
+    return [Plot(*plot, result.data.data_flags) for plot in plots]
 
 
 def profile_plots(result: StudyResult) -> list[Plot]:
@@ -72,7 +72,7 @@ def profile_plots(result: StudyResult) -> list[Plot]:
         title = f"Words {'first written' if part == 'first' else 'added later'}, by {label}"
         caption = _ADDED + _BOXES if part == "added" else _BOXES
         plots.append((name, title, caption, partial(_draw_boxes, lengths, label)))
-    return [Plot(*plot, result.data.mark, height=3) for plot in plots]
+    return [Plot(*plot, result.data.data_flags, height=3) for plot in plots]
 
 
 def _crosstab(name: str, counts: pd.DataFrame) -> pd.DataFrame:

@@ -10,8 +10,8 @@ from peerscope.core.errors import InputError
 from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.metrics import METRICS, THRESHOLD, auc
+from peerscope.studies.acceptance.evaluate import MIN_PER_CLASS_IN_DOMAIN
 from peerscope.studies.acceptance.recipes.recipe import Recipe
-from peerscope.studies.acceptance.tables import LEAST_IN_A_DOMAIN
 from peerscope.studies.result import StudyResult
 
 BALANCES = ("balanced", "natural", "balanced_test")
@@ -163,4 +163,4 @@ def _join_scores(frame: pd.DataFrame, other: VariantResult) -> pd.DataFrame:
 
 def _large_domains(frame: pd.DataFrame) -> list[str]:
     rarer = pd.crosstab(frame["domain"], frame["label"]).min(axis=1)
-    return [str(domain) for domain in rarer.index[rarer >= LEAST_IN_A_DOMAIN]]
+    return [str(domain) for domain in rarer.index[rarer >= MIN_PER_CLASS_IN_DOMAIN]]

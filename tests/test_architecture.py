@@ -95,7 +95,8 @@ def test_the_documented_study_model_and_feature_work(corpus, tmp_path):
     for path, diff in re.findall(r"```diff\n# (\S+)\n(.*?)```", page, re.DOTALL):
         lines = diff.splitlines(keepends=True)
         old, new = ("".join(line[1:] for line in lines if line[0] != sign) for sign in "+-")
-        assert (text := (copy / path).read_text()).count(old) == 1, path
+        text = (copy / path).read_text()
+        assert text.count(old) == 1, path
         write(copy / path, text.replace(old, new))
     load_demo(corpus, DemoConfig(years=(2022, 2023), papers_per_year=30))
 

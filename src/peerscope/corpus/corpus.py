@@ -187,6 +187,10 @@ class Corpus:
         """Return a table without the notes that views hide. It takes the arguments of `table`."""
         return self._read_frame(name, venues, columns, self._hide)
 
+    def venue_facts(self, venues: VenueNames = None) -> pd.DataFrame:
+        """Return the table `venues`, whose dates and scales are the same in every phase."""
+        return self.visible("venues", venues)
+
     def refresh(self) -> TablesState:
         """Derive the tables of each venue whose part of the record has changed."""
         return self._tables.refresh()

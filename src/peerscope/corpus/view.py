@@ -147,6 +147,8 @@ class View:
     @cached_property
     def threads(self) -> pd.DataFrame:
         """A table of each review's initial and latest scores, and its numbers of replies."""
+        if self.phase == LATEST and not self.source:
+            return to_frame(self._read("threads"))
         reviews = self._last_versions("reviews", without=_TEXT_COLUMNS)
         comments = self._last_versions("comments", without=_TEXT_COLUMNS)
         return to_frame(review_tables.thread_table(reviews, self._known_ratings(), comments))
@@ -155,6 +157,17 @@ class View:
     def documents(self) -> pd.DataFrame:
         """A table of one readable file for each paper. Files are parsed on first use."""
         return to_frame(self._last_versions("documents"))
+
+    def versions(self, table: str, columns: Sequence[str]) -> pd.DataFrame:
+        """Return every version by then of `papers`, `files`, `reviews` or `ratings`."""
+        stored = {"papers": ["paper_versions"], "reviews": ["earlier_reviews", "reviews"]}
+        needed = list(dict.fromkeys([*columns, "phase", "source"]))
+        rows = pa.concat_tables(self._read(name, needed) for name in stored.get(table, [table]))
+        return to_frame(self._filter_known(rows).select(columns))
+
+    def edit_history(self, table: str, columns: list[str] | None = None) -> pd.DataFrame:
+        """Return the replaced versions of `reviews` or `comments`, whatever the phase."""
+        return to_frame(self._read(f"earlier_{table}", columns))
 
     def dropped(self, table: str) -> Dropped:
         """Return the items that a table leaves out, by reason and class.

@@ -53,6 +53,8 @@ def describe_verdict(result: StudyResult) -> str:
     audit = result.audit
     if audit.verdict == Verdict.CLEAN:
         return "The audit found nothing in the inputs that came after the outcome."
+    if not audit.findings:
+        return "The study has no audit."
     cause = next(finding for finding in audit.findings if finding.verdict == audit.verdict)
     opening = {
         Verdict.LEAKS: "The inputs give the outcome away, so this is no prediction.",

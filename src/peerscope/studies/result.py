@@ -60,7 +60,7 @@ class Provenance:
 
 def is_synthetic(corpus: Corpus, venues: Sequence[str]) -> bool:
     """Return whether the simulator made any of these venues."""
-    return bool(corpus.visible("venues", venues)["synthetic"].any())
+    return bool(corpus.venue_facts(venues)["synthetic"].any())
 
 
 def table_digest(*tables: pd.DataFrame) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.phases import LATEST, phases_up_to
+from peerscope.corpus.phases import LATEST
 from peerscope.corpus.titles import normalise_title, title_key
 from peerscope.evaluation.cross_validation import group_same_work
 from peerscope.models.predictor import Card
@@ -43,16 +43,6 @@ def choose_scaled_venues(corpus: Corpus, config: C, counts: pd.DataFrame) -> tup
     return config.model_copy(update={"train": train, "test": test}), unscaled
 
 
-def review_ids(
-    corpus: Corpus, venues: Sequence[str], phase: str, source: str | None
-) -> pd.DataFrame:
-    """Return the ids of the reviews that have a version by that phase, from that source."""
-    columns = ["venue", "paper_id", "review_id", "phase", "source"]
-    versions = pd.concat(corpus.visible(n, venues, columns) for n in ("earlier_reviews", "reviews"))
-    is_known = versions["phase"].isin(phases_up_to(phase))
-    return versions[is_known & (versions["source"] == source) if source else is_known]
-
-
 def narrow_to_sample(
     corpus: Corpus, config: C, usable: pd.DataFrame, unscaled: Sequence[str]
 ) -> tuple[Corpus, C, Dropped, tuple[str, ...]]:
@@ -65,16 +55,16 @@ def narrow_to_sample(
         A corpus of only the sampled papers, a config that repeats the sample, the dropped reviews
         including those of the `unscaled` venues, and notes for the reader.
     """
-    venues, ids = config.named_venues, ["venue", "paper_id", "review_id"]
+    view = corpus.view(LATEST, venues := config.named_venues)
     dropped, notes = unscaled_reviews(corpus, unscaled), list(map(unknown_scale_message, unscaled))
-    outcomes = corpus.view(LATEST, venues).outcomes[["venue", "paper_id", "label"]]
-    papers = outcomes.merge(usable[ids[:2]].drop_duplicates())
+    outcomes = view.outcomes[["venue", "paper_id", "label"]]
+    papers = outcomes.merge(usable[["venue", "paper_id"]].drop_duplicates())
     if card := config.card:
         papers = papers[~papers["paper_id"].isin(card.training_ids) & config.is_test(papers)]
     if config.sample != 0 and (config.is_test(papers).value_counts() > MAX_PAPERS).any():
         config = config.model_copy(update={"sample": config.sample or MAX_PAPERS})
         sampled = papers["paper_id"][~is_outside_sample(papers, config, config.seed)]
-        reviews = corpus.visible("reviews", venues, ids).merge(outcomes)
+        reviews = view.review_columns([]).merge(outcomes)
         unsampled = reviews[~reviews["paper_id"].isin(sampled)]
         dropped += Dropped.from_items(_NOT_SAMPLED, unsampled["review_id"], unsampled["label"])
         corpus = corpus.select_papers(sampled)

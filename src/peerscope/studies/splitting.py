@@ -104,7 +104,7 @@ def venue_pool(corpus: Corpus, named: Sequence[str], allowed: Sequence[str] | No
 
     Real and synthetic venues never mix. Real ones are preferred unless synthetic ones are named.
     """
-    table = corpus.visible("venues", allowed)
+    table = corpus.venue_facts(allowed)
     require_venues(named, corpus.venues())
     synthetic = set(table["venue"][table["synthetic"]])
     if named and len({venue in synthetic for venue in named}) > 1:

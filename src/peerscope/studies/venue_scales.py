@@ -37,7 +37,7 @@ def venue_scales(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, Rati
 
 def unscaled_venues(corpus: Corpus, venues: Sequence[str] | None) -> list[str]:
     """Return the venues that have ratings but no scale to read them on."""
-    unscaled = set(corpus.visible("venues", venues)["venue"]) - set(venue_scales(corpus, venues))
+    unscaled = set(corpus.venue_facts(venues)["venue"]) - set(venue_scales(corpus, venues))
     return sorted(venue for venue in unscaled if _distinct_ratings(corpus, venue))
 
 
@@ -56,8 +56,8 @@ def unscaled_reviews(corpus: Corpus, unscaled: Sequence[str]) -> Dropped:
     """Return the reviews of the `unscaled` venues as dropped, counted by their outcome."""
     if not unscaled:
         return Dropped()
-    reviews = corpus.visible("reviews", unscaled, ["venue", "paper_id", "review_id"])
-    reviews = reviews.merge(corpus.view(LATEST, unscaled).outcomes)
+    view = corpus.view(LATEST, unscaled)
+    reviews = view.review_columns([]).merge(view.outcomes)
     return Dropped.from_items(NO_SCALE, reviews["review_id"], reviews["label"])
 
 
@@ -107,7 +107,7 @@ def rescale_scores(corpus: Corpus, reviews: pd.DataFrame) -> pd.DataFrame:
 def _venue_facts(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, VenueYear]:
     """Describe each venue, with the `scale` and `accept_from` of the table `venues`."""
     facts_by_venue, settings = {}, corpus.workspace.settings
-    for row in corpus.visible("venues", venues).to_dict("records"):
+    for row in corpus.venue_facts(venues).to_dict("records"):
         recorded = {name: row[name] for name in ("scale", "accept_from") if pd.notna(row[name])}
         if "scale" in recorded:
             recorded["scale"] = parse_scale(recorded["scale"])
@@ -117,5 +117,6 @@ def _venue_facts(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, Venu
 
 def _distinct_ratings(corpus: Corpus, venue: str) -> list[float]:
     """Return a venue's ratings, without those that repeat what was seen of a review before."""
-    ratings = corpus.visible("ratings", [venue], ["paper_id", "review_id", "position", "rating"])
+    columns = ["paper_id", "review_id", "position", "rating"]
+    ratings = corpus.view(LATEST, venue).versions("ratings", columns)
     return list(ratings.dropna(subset="rating").drop_duplicates()["rating"])

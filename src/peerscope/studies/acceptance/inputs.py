@@ -39,14 +39,15 @@ class Inputs:
         self, corpus: Corpus, name: str, venues: Sequence[str], source: str | None
     ) -> None:
         self._corpus, self._input_name, self._source = corpus, name, source
-        self.venues = corpus.view(LATEST, venues, source).venues
+        view = corpus.view(LATEST, venues, source)
+        self.venues = view.venues
         self._record_venues: list[str] = []
         self.ignores_appendices = False
         """It says whether `load` left out all appendices, because some papers lack theirs."""
         if name == "abstract":
-            self._versions = self._source_rows("paper_versions", venues, "abstract")
+            self._versions = view.versions("papers", [*_PAPER, "source", "abstract"]).dropna()
             n_abstracts = self._versions.groupby("venue")["paper_id"].nunique()
-            n_files = self._source_rows("files", venues).groupby("venue")["paper_id"].nunique()
+            n_files = view.versions("files", _PAPER).groupby("venue")["paper_id"].nunique()
             self._record_venues = [str(v) for v, n in n_abstracts.items() if n >= n_files.get(v, 0)]
         self._file_venues = [venue for venue in self.venues if venue not in self._record_venues]
 
@@ -123,10 +124,6 @@ class Inputs:
         if texts := [text for text in TEXTS if text in columns or text == self._input_name]:
             papers = papers.join(store.texts(papers["sha256"])[texts])
         return papers.drop(columns="version").merge(view.outcomes), view.dropped("documents")
-
-    def _source_rows(self, table: str, venues: Sequence[str], *columns: str) -> pd.DataFrame:
-        rows = self._corpus.visible(table, venues, [*_PAPER, "source", *columns]).dropna()
-        return rows[rows["source"] == self._source] if self._source else rows
 
 
 def _identity_keys(paper: dict[object, object]) -> tuple[str, ...]:

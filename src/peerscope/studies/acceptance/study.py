@@ -33,7 +33,8 @@ class AcceptanceStudy(PredictionStudy[AcceptanceConfig, "PaperDataset"]):
     run_name_options = ("input", "balance", "domain", "holdout")
 
     def readiness(self, corpus: Corpus, venues: Sequence[str] | None) -> Readiness:
-        view, files = corpus.view(LATEST, venues), corpus.visible("files", venues)
+        view = corpus.view(LATEST, venues)
+        files = view.versions("files", ["venue", "paper_id", "phase"])
         for usable, message in (
             (files[files["phase"] == Phase.SUBMISSION], "ready, on the papers as submitted to {}."),
             (files, "ready for {}, but only on versions that are undated or late, which can leak."),

@@ -32,7 +32,6 @@ from peerscope.studies.result import Provenance, table_digest
 from peerscope.studies.sampling import (
     choose_scaled_venues,
     narrow_to_sample,
-    review_ids,
     sample_reviews,
 )
 from peerscope.studies.splitting import venue_pool
@@ -87,8 +86,9 @@ def select_threads(
         before = f" on a venue before {', '.join(config.test)}" if config.test else ""
         reason = REQUIREMENT if config.test else readiness(corpus, pool).message
         raise NotEnoughDataError(f"The rebuttal study can't train{before}: {reason}")
-    rated = corpus.visible("threads", config.named_venues).dropna(subset="rating_initial")
-    usable = rated.merge(review_ids(corpus, config.named_venues, LATEST, config.source))
+    rated = corpus.view(LATEST, config.named_venues).threads.dropna(subset="rating_initial")
+    sourced = corpus.view(LATEST, config.named_venues, config.source)
+    usable = rated.merge(sourced.versions("reviews", ["venue", "paper_id", "review_id"]))
     corpus, config, unsampled, notes = narrow_to_sample(corpus, config, usable, unscaled)
     by_place = card is None or READS_PLACES in card.details
     threads, dropped = thread_rows(

@@ -12,7 +12,7 @@ import pandas as pd
 
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.derive.review_tables import phase_starts
-from peerscope.corpus.phases import Phase
+from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View
 from peerscope.features.ratings import RatingScale
 from peerscope.studies.venue_scales import venue_scales
@@ -47,11 +47,11 @@ def counted_scales(corpus: Corpus, venues: Sequence[str]) -> dict[str, RatingSca
 
     The counts give each rating its percentile. No final rating shapes them, or a model's inputs.
     """
-    scales = venue_scales(corpus, venues)
-    reviews = corpus.visible("reviews", venues, ["venue", "review_id", "created_at"])
-    discussion_start = phase_starts(reviews, corpus.visible("venues", venues), "discussion")
+    scales, view = venue_scales(corpus, venues), corpus.view(LATEST, venues)
+    reviews = view.review_columns(["created_at"])
+    discussion_start = phase_starts(reviews, corpus.venue_facts(venues), "discussion")
     posted_late = reviews["review_id"][reviews["created_at"] >= discussion_start]
-    first, _ = _first_ratings(corpus.visible("ratings", venues), posted_late)
+    first, _ = _first_ratings(view.rating_history, posted_late)
     for venue, scale in scales.items():
         ratings = first["rating_initial"][first["venue"] == venue]
         counts = {value: int((ratings == value).sum()) for value in scale.values}

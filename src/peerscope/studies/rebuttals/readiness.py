@@ -6,6 +6,7 @@ import pandas as pd
 
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.families import why_frozen
+from peerscope.corpus.phases import LATEST
 from peerscope.studies.rebuttals.threads import frozen_venues
 from peerscope.studies.sampling import usable_class_counts
 from peerscope.studies.splitting import class_counts
@@ -23,7 +24,7 @@ REQUIREMENT = (
 
 def rise_counts(corpus: Corpus, venues: Sequence[str] | None = None) -> pd.DataFrame:
     """Count each venue's answered reviews that rose, as `accept`, and the rest, as `reject`."""
-    threads = corpus.visible("threads", venues)
+    threads = corpus.view(LATEST, venues).threads
     threads = threads.dropna(subset=["rating_initial", "n_author_replies"])
     is_frozen = threads["venue"].isin(frozen_venues(corpus))
     threads = threads[(threads["n_author_replies"] > 0) & ~is_frozen]

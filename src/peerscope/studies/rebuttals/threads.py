@@ -34,7 +34,7 @@ reminders to a silent reviewer or thanks to a persuaded one, and both reveal the
 
 
 def frozen_venues(corpus: Corpus) -> list[str]:
-    venues = corpus.visible("venues")
+    venues = corpus.venue_facts()
     return list(venues["venue"][venues["scores_frozen"]])
 
 
@@ -85,8 +85,7 @@ def thread_rows(
         (EDITED_LATER, ~threads["review_id"].isin(rated_by_phase)),
     ):
         threads, dropped = drop_reviews(threads, mask, reason, dropped)
-    earlier_comments = corpus.visible("earlier_comments", venues)
-    discussions = _discussion_table(threads, versions, view.comments, earlier_comments)
+    discussions = _discussion_table(threads, versions, view.comments, view.edit_history("comments"))
     threads = threads.merge(discussions, how="left").rename(columns={"text": "stored_text"})
     days = (threads["answered_at"] - threads["answered_at"].min()) / pd.Timedelta(days=1)
     for flag in ("edited", "rebuttal_edited_late", "reviewer_replied"):
@@ -117,13 +116,13 @@ def _review_notes(
     if source or view.phase != LATEST:
         chosen = corpus.view(view.phase, view.venues, source).review_columns(note_columns)
     columns = [*KEYS, "written_at", "source"]
-    versions = pd.concat([corpus.visible("earlier_reviews", view.venues, columns), latest[columns]])
+    earlier = view.edit_history("reviews", [*columns, "visibility"])
+    versions = pd.concat([earlier[columns], latest[columns]])
     notes = pd.concat([chosen, latest]).drop_duplicates(KEYS)[[*KEYS, *_NOTE_COLUMNS]]
     notes = notes.merge(latest[[*KEYS, "visibility"]])
-    earlier = corpus.visible("earlier_reviews", view.venues, ["review_id", "visibility"])
     once_private = notes["review_id"].isin(earlier.query("visibility != 'public'")["review_id"])
     notes["visibility"] = notes["visibility"].mask(once_private, "private")
-    discussion_start = phase_starts(notes, corpus.visible("venues"), "discussion")
+    discussion_start = phase_starts(notes, corpus.venue_facts(), "discussion")
     last_written = notes[KEYS].merge(latest[columns])["written_at"]
     sourced = versions["review_id"][versions["source"] == source] if source else notes["review_id"]
     return notes.assign(
@@ -200,7 +199,7 @@ def with_other_ratings(threads: pd.DataFrame) -> pd.DataFrame:
 
 def rated_without_threads(corpus: Corpus, venues: Sequence[str], min_rises: int) -> pd.DataFrame:
     """Return the decided papers' reviews that have both ratings, where no thread is recorded."""
-    threads = corpus.visible("threads", venues, ["venue", "n_author_replies"]).dropna()
+    threads = corpus.view(LATEST, venues).threads.dropna(subset="n_author_replies")
     unsuited = {*threads["venue"], *frozen_venues(corpus)}
     view = corpus.view(LATEST, [venue for venue in venues if venue not in unsuited])
     decided = view.outcomes[view.outcomes["label"].isin(CLASSES)][["venue", "paper_id"]]

@@ -32,7 +32,6 @@ from peerscope.studies.reviews.table import (
 from peerscope.studies.sampling import (
     choose_scaled_venues,
     narrow_to_sample,
-    review_ids,
     sample_reviews,
 )
 from peerscope.studies.splitting import MIN_PER_CLASS, class_counts, venue_pool
@@ -54,7 +53,9 @@ def prepare(
     corpus = corpus.with_private(config.include_private)
     card, phase = config.card, config.phase or LATEST
     config, unscaled = _resolve_config(corpus, config, venues)
-    usable = review_ids(corpus, config.named_venues, phase, config.source)
+    usable = corpus.view(phase, config.named_venues, config.source).versions(
+        "reviews", ["venue", "paper_id"]
+    )
     corpus, config, unsampled, notes = narrow_to_sample(corpus, config, usable, unscaled)
     reviews, dropped = review_table(corpus, config.named_venues, phase, config.source)
     reviews, dropped = sample_reviews(reviews, config, unsampled + dropped)

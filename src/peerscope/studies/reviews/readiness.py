@@ -21,7 +21,7 @@ def count_reviewed_papers(
     """Count each venue's accepted and rejected papers that have at least one review."""
     view, keys = corpus.view(phase, venues, source), ["venue", "paper_id"]
     is_whole = phase == LATEST and not source
-    reviews = corpus.visible("reviews", venues, keys) if is_whole else view.review_columns([])[keys]
+    reviews = view.versions("reviews", keys) if is_whole else view.review_columns([])[keys]
     return class_counts(reviews.drop_duplicates().merge(view.outcomes), view.venues)
 
 

@@ -43,7 +43,7 @@ def review_table(
     outcomes = view.outcomes[["venue", "paper_id", "label", "final_title"]]
     reviews = reviews.merge(outcomes.rename(columns={"label": "outcome"}))
     reviews = reviews.sort_values(["venue", "paper_id", "number", "review_id"], ignore_index=True)
-    facts = corpus.visible("venues", venues)
+    facts = corpus.venue_facts(venues)
     is_frozen = reviews["venue"].isin(facts["venue"][facts["scores_frozen"]])
     # A venue that froze its scores undid later changes, so the first rating is the last.
     restored = reviews["rating_initial"].where(is_frozen)

@@ -68,7 +68,7 @@ def read_forum(
     if reviews.empty:
         remedy = remark if len(withheld) else "Crawl its venue."
         raise InputError(f"The workspace has no public review of {paper} with a rating. {remedy}")
-    facts = corpus.visible("venues", [venue]).iloc[0]
+    facts = corpus.venue_facts([venue]).iloc[0]
     if facts["synthetic"]:
         notes.append("This paper is SYNTHETIC.")
     if facts["scores_frozen"] and (why := why_frozen(venue, workspace.settings)) not in notes:

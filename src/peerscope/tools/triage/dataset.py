@@ -57,7 +57,7 @@ class TriageDataset:
 def load_dataset(corpus: Corpus, config: TriageConfig) -> TriageDataset:
     """Load the venue's papers and those of earlier years. No paper is in two of the splits."""
     [venue], notes = require_venues([config.venue], corpus.venues()), list[str]()
-    is_synthetic = corpus.visible("venues").set_index("venue")["synthetic"]
+    is_synthetic = corpus.venue_facts().set_index("venue")["synthetic"]
     same_kind = map(str, is_synthetic.index[is_synthetic == is_synthetic[venue]])
     earlier = [name for name in same_kind if get_year(name) < get_year(venue)]
     phase, earlier = _choose_phase(corpus, config, earlier)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 from sklearn.utils import murmurhash3_32
 
@@ -103,16 +103,12 @@ class WordEncoding(Encoding):
         frequency, words = document_frequency(counts), list(self._ids)
         common = np.flatnonzero(frequency >= _min_document_frequency(training))
         kept = sorted(common, key=lambda i: (-frequency[i], words[i]))[:_MAX_WORDS]
-        idf = np.log((1 + len(training)) / (1 + frequency[kept])) + 1
+        idf = fit_idf(counts)[kept]
         return {"names": [words[i].decode() for i in kept], "rarity": idf.tolist()}
 
     def transform(self, frame: pd.DataFrame, params: Params) -> Any:
         ids = [self._ids.setdefault(word.encode(), len(self._ids)) for word in params["names"]]
-        tfidf = self._count_matrix(frame)[:, ids]
-        tfidf.data = (1 + np.log(tfidf.data)) * np.asarray(params["rarity"])[tfidf.indices]
-        norms = np.sqrt((tfidf * tfidf).sum(axis=1))
-        tfidf.data /= np.repeat(norms, np.diff(tfidf.indptr))
-        return tfidf
+        return apply_tfidf(self._count_matrix(frame)[:, ids], params["rarity"], sublinear_tf=True)
 
     def _count_matrix(self, frame: pd.DataFrame) -> Any:
         rows = [self._count_words(text) for text in frame[self.columns[0]].fillna("")]
@@ -142,19 +138,18 @@ class NgramEncoding(Encoding):
         self.penalties = (1.0, 5.0) if self._is_abstract else (1.0,)
 
     def fit_params(self, training: pd.DataFrame) -> Params:
-        frequency = document_frequency(self._ngram_matrix(training))
+        frequency = document_frequency(matrix := self._ngram_matrix(training))
         common = np.flatnonzero(frequency >= _min_document_frequency(training))
         kept = np.sort(common[np.argsort(-frequency[common], kind="stable")[:_MAX_NGRAMS]])
         params = {"names": [], "columns": kept.tolist()}
         if self._is_abstract:
-            idf = np.log((1 + len(training)) / (1 + frequency[kept])) + 1
-            params["rarity"] = idf.round(3).tolist()
+            params["rarity"] = fit_idf(matrix[:, kept]).round(3).tolist()
         return params
 
     def transform(self, frame: pd.DataFrame, params: Params) -> Any:
         matrix = self._ngram_matrix(frame)[:, params["columns"]]
         if "rarity" in params:
-            matrix.data = np.asarray(params["rarity"], np.float32)[matrix.indices]
+            return apply_tfidf(matrix, params["rarity"])
         return normalize(matrix, copy=False) if matrix.shape[1] else matrix
 
     def name_top_terms(self, training: pd.DataFrame, params: Params, count: int) -> None:
@@ -188,6 +183,20 @@ class EmbeddingEncoding(Encoding):
 def document_frequency(matrix: Any) -> np.ndarray:
     """Return how many rows of a CSR matrix have each column."""
     return np.bincount(matrix.indices, minlength=matrix.shape[1])
+
+
+def fit_idf(counts: Any, smooth_idf: bool = True) -> Any:
+    """Return each column's inverse document frequency, in double precision."""
+    if not counts.shape[1]:
+        return np.zeros(0)
+    return TfidfTransformer(smooth_idf=smooth_idf).fit(counts.astype(float, copy=False)).idf_
+
+
+def apply_tfidf(counts: Any, idf: Any, sublinear_tf: bool = False) -> Any:
+    """Turn `counts` into TF-IDF rows of unit length, in place, with a fitted or saved `idf`."""
+    transformer = TfidfTransformer(sublinear_tf=sublinear_tf)
+    transformer.idf_ = np.asarray(idf, counts.dtype)
+    return transformer.transform(counts, copy=False) if counts.shape[1] else counts
 
 
 def _min_document_frequency(training: pd.DataFrame) -> int:

@@ -9,14 +9,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.preprocessing import normalize
 
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.ratings import RATINGS, hat_basis, rating_design
-from peerscope.models.encodings import NgramCache, document_frequency
+from peerscope.models.encodings import NgramCache, apply_tfidf, document_frequency, fit_idf
 from peerscope.models.predictor import Card, Predictor
 from peerscope.models.rise import KIND, METHOD, READS_PLACES, TEXTS
 from peerscope.models.training import build_card, require_inputs
@@ -47,11 +45,11 @@ class RiseModel(Predictor):
         self._params = {"slopes": slopes, "intercept": intercept - centre @ slopes}
         logits = design @ slopes + self._params["intercept"]
         for name in self._texts:
-            frequency = document_frequency(self._word_matrix(training, name))
+            frequency = document_frequency(words := self._word_matrix(training, name))
             if len(columns := np.flatnonzero(frequency >= _MIN_DOCUMENT_FREQUENCY)):
-                idf = np.log(len(labels) / frequency[columns]) + 1
+                idf = fit_idf(words := words[:, columns], smooth_idf=False)
                 self._params |= {f"{name}_columns": columns, f"{name}_rarity": idf}
-                tfidf, probabilities = self._tfidf(training, name), expit(logits)
+                tfidf, probabilities = apply_tfidf(words, idf), expit(logits)
                 weights = np.maximum(probabilities * (1 - probabilities), 0.01)
                 ridge = Ridge(_WORD_PENALTY, solver="sparse_cg", tol=1e-3)
                 ridge.fit(tfidf, (labels - probabilities) / weights, sample_weight=weights)
@@ -70,7 +68,9 @@ class RiseModel(Predictor):
         logits = design @ self._params["slopes"] + self._params["intercept"]
         for name in self._texts:
             if f"{name}_slopes" in self._params:
-                logits += self._tfidf(inputs, name) @ self._params[f"{name}_slopes"]
+                words = self._word_matrix(inputs, name)[:, self._params[f"{name}_columns"]]
+                tfidf = apply_tfidf(words, self._params[f"{name}_rarity"])
+                logits += tfidf @ self._params[f"{name}_slopes"]
         return np.asarray(expit(logits) * (inputs["step"].to_numpy(float) > 0))
 
     def fit_copy(self, training: pd.DataFrame) -> Self:
@@ -99,8 +99,3 @@ class RiseModel(Predictor):
 
     def _word_matrix(self, threads: pd.DataFrame, name: str) -> Any:
         return self._ngrams.transform(list(threads[name].fillna("")), 1)
-
-    def _tfidf(self, threads: pd.DataFrame, name: str) -> Any:
-        words = self._word_matrix(threads, name)[:, self._params[f"{name}_columns"]]
-        weights = self._params[f"{name}_rarity"].astype(np.float32)[words.indices]
-        return normalize(sparse.csr_array((weights, words.indices, words.indptr), words.shape))

@@ -1,10 +1,14 @@
 """Each architecture as a tiny random model, in this process."""
 
+import shutil
+
 import numpy as np
+import peft
 import pytest
 import torch
 import transformers
 from PIL import Image
+from safetensors.torch import save_file
 
 from neural_helpers import ARCHITECTURES, make_plan, papers
 from peerscope import load_recipe
@@ -151,6 +155,75 @@ def test_a_small_update_by_lora_survives_saving_in_bf16(tmp_path):
     assert torch.equal(logits(reloaded, plan.collator, plan.examples(rows)), before)
     with pytest.raises(InputError, match=r"has LoRA's matrices. Set lora to rank=4"):
         make_plan(tmp_path, rows, model=str(tmp_path / "saved"))
+
+
+def save_with_random_adapter(plan, folder):
+    network = Classifier(plan.collator, plan.settings, torch.float32)
+    set_trainable(network.model, plan.collator.architecture.family, plan.settings)
+    torch.manual_seed(0)
+    for parameter in filter(lambda p: p.requires_grad, network.parameters()):
+        parameter.data.normal_(std=0.05)
+    network.save(folder)
+    plan.collator.save(folder)
+    return folder
+
+
+@pytest.mark.parametrize("architecture", [*ARCHITECTURES, "bert"])
+def test_plain_peft_loads_the_adapter_and_gives_the_same_outputs(tmp_path, architecture):
+    rows = papers(2, folder=tmp_path)
+    if architecture == "bert":
+        plan = make_plan(tmp_path, rows, model="random:bert", head="linear", lora__rank=4)
+    else:
+        plan = make_plan(tmp_path, rows, architecture, lora__rank=4)
+    saved = save_with_random_adapter(plan, tmp_path / "saved")
+    ours = Classifier(Collator(saved, plan.settings), plan.settings, torch.float32).eval()
+    inputs = plan.collator(plan.examples(rows)[:1])
+    plain_inputs = {key: inputs[key] for key in inputs.keys() - {"labels", "lengths"}}
+
+    def outputs(model):
+        if ours.head:
+            return model(**plain_inputs).last_hidden_state
+        return model(**plain_inputs).logits[:, -1, plan.collator.prompter.verbalizer()[0]]
+
+    expected = outputs(ours.model) if ours.head else ours(lengths=inputs["lengths"], **plain_inputs)
+    base = plan.collator.architecture.auto_class.from_pretrained(saved)
+    assert not torch.allclose(outputs(base), expected, atol=1e-3)
+    adapted = peft.PeftModel.from_pretrained(base, saved / "peerscope_adapter")
+    torch.testing.assert_close(outputs(adapted), expected, atol=1e-5, rtol=0)
+    assert not any(str(tmp_path) in file.read_text() for file in saved.rglob("*.json"))
+
+
+@pytest.mark.parametrize("name", ["adapter_config.json", "adapter_model.safetensors"])
+def test_a_damaged_adapter_is_named(tmp_path, name):
+    plan = make_plan(tmp_path, papers(4), lora__rank=4)
+    saved = save_with_random_adapter(plan, tmp_path / "saved")
+    collator, key = Collator(saved, plan.settings), find_weights(str(saved)).key
+    save_file({}, saved / "peerscope_adapter/adapter_model.safetensors")
+    assert find_weights(str(saved)).key != key
+    with pytest.raises(InputError, match=r"The LoRA adapter in .* lacks .*lora_A"):
+        Classifier(collator, plan.settings, torch.float32)
+    (saved / "peerscope_adapter" / name).write_bytes(b"cut off")
+    with pytest.raises(InputError, match=r"The LoRA adapter in .* can't be read"):
+        Classifier(collator, plan.settings, torch.float32)
+
+
+def test_the_adapter_of_a_model_on_the_hub_is_downloaded_too(tmp_path, monkeypatch):
+    from huggingface_hub.utils import filter_repo_objects
+
+    remote = save_with_random_adapter(
+        make_plan(tmp_path, papers(4), lora__rank=4), tmp_path / "hub"
+    )
+    (remote / "training.json").write_text("{}")
+
+    def download(name, revision, **patterns):
+        files = [str(path.relative_to(remote)) for path in remote.rglob("*.*")]
+        for file in filter_repo_objects(files, **patterns):
+            (tmp_path / "snapshot" / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(remote / file, tmp_path / "snapshot" / file)
+        return tmp_path / "snapshot"
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert len(list(find_weights("someone/model").folder.glob("peerscope_adapter/*"))) == 2
 
 
 def test_weights_that_are_damaged_are_named(tmp_path):

@@ -175,10 +175,8 @@ def test_a_signal_planted_only_in_the_figures_is_learned(tmp_path, architecture,
 @pytest.mark.usefixtures("warm_ranks")
 def test_other_ways_to_train_learn_the_signal(tmp_path, changes):
     settings = recipe(**{"finetune__epochs": 6} | changes)
-    assert (
-        auc(NeuralModel(settings, settings.launch, tmp_path).fit(TRAINING), papers(60, seed=1))
-        > 0.9
-    )
+    NeuralModel(settings, settings.launch, tmp_path).fit(TRAINING).save(tmp_path / "saved")
+    assert auc(load_predictor(tmp_path / "saved"), papers(60, seed=1)) > 0.9
 
 
 def test_a_rank_fails_the_run_with_its_own_error(tmp_path):

@@ -1,19 +1,23 @@
-"""Add LoRA's matrices to a model, and save and load them beside the base weights.
+"""Add LoRA's matrices to a model, and save and load them as a peft adapter.
 
 They are never merged, because in bf16 that would round much of a small update away.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import orjson
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
 from peerscope.core.errors import InputError
 from peerscope.models.neural.settings import LoraSettings
+from peerscope.models.neural.weights import ADAPTER_FOLDER
 
-LORA_FILE = "lora.safetensors"
+_ADAPTER_WEIGHTS = "adapter_model.safetensors"
+_LEGACY_FILE = "lora.safetensors"
+"""Models of earlier releases hold their matrices in this file, with the settings as metadata."""
 
 
 def add_lora(model: Any, lora: LoraSettings, layers: list[str]) -> None:
@@ -28,11 +32,18 @@ def add_lora(model: Any, lora: LoraSettings, layers: list[str]) -> None:
 
 def read_lora(folder: Path) -> tuple[LoraSettings, list[str]] | None:
     """Return a saved model's LoRA settings and adapted layers, or None if it has no LoRA."""
-    if not (folder / LORA_FILE).exists():
-        return None
-    with safe_open(folder / LORA_FILE, "pt") as file:
-        metadata = file.metadata()
-    return LoraSettings.model_validate_json(metadata["settings"]), orjson.loads(metadata["layers"])
+    try:
+        if (adapter := folder / ADAPTER_FOLDER).exists():
+            config = orjson.loads((adapter / "adapter_config.json").read_bytes())
+            rank, alpha, dropout = config["r"], config["lora_alpha"], config["lora_dropout"]
+            return LoraSettings(rank=rank, alpha=alpha, dropout=dropout), config["target_modules"]
+        if not (folder / _LEGACY_FILE).exists():
+            return None
+        with safe_open(folder / _LEGACY_FILE, "pt") as file:
+            settings, layers = file.metadata()["settings"], file.metadata()["layers"]
+        return LoraSettings.model_validate_json(settings), orjson.loads(layers)
+    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        raise InputError(f"The LoRA adapter in {folder} can't be read: {error}") from None
 
 
 def check_lora(folder: Path, requested: LoraSettings) -> None:
@@ -42,23 +53,38 @@ def check_lora(folder: Path, requested: LoraSettings) -> None:
 
 
 def load_lora(model: Any, folder: Path) -> None:
-    if stored := read_lora(folder):
-        add_lora(model, *stored)
-        parameters = dict(model.named_parameters())
-        for name, value in load_file(folder / LORA_FILE).items():
-            parameters[name].data.copy_(value)
+    """Add the folder's LoRA matrices to `model`, if it has any. They stay trainable."""
+    if not (stored := read_lora(folder)):
+        return
+    import peft
+
+    add_lora(model, *stored)
+    loaded: Any
+    try:
+        if (adapter := folder / ADAPTER_FOLDER).exists():
+            loaded = peft.set_peft_model_state_dict(model, load_file(adapter / _ADAPTER_WEIGHTS))
+        else:
+            loaded = model.load_state_dict(load_file(folder / _LEGACY_FILE), strict=False)
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"The LoRA adapter in {folder} can't be read: {error}") from None
+    if missing := [key for key in loaded.missing_keys if ".lora_" in key]:
+        raise InputError(f"The LoRA adapter in {folder} lacks {missing[0]}.")
 
 
 def save_with_lora(model: Any, folder: Path) -> None:
-    """Save the base model and, apart, any LoRA matrices. This removes them from `model`."""
+    """Save the base model, and any LoRA as an adapter. This removes the adapter from `model`."""
     if configs := getattr(model, "peft_config", None):
-        [config] = configs.values()
-        lora = LoraSettings(rank=config.r, alpha=config.lora_alpha, dropout=config.lora_dropout)
+        import peft
+
+        [config], adapter = configs.values(), folder / ADAPTER_FOLDER
         layers = [name for name, layer in model.named_modules() if hasattr(layer, "base_layer")]
-        metadata = {"settings": lora.model_dump_json(), "layers": orjson.dumps(layers).decode()}
-        matrices = {name: p.data for name, p in model.named_parameters() if ".lora_" in name}
-        folder.mkdir(parents=True, exist_ok=True)
-        save_file(matrices, folder / LORA_FILE, metadata)
+        # `PeftModel.save_pretrained` would record the base model's path on this machine.
+        replace(
+            config, target_modules=layers, base_model_name_or_path=None, inference_mode=True
+        ).save_pretrained(adapter)
+        matrices = peft.get_peft_model_state_dict(model, save_embedding_layers=False)
+        prefixed = {f"base_model.model.{name}": value for name, value in matrices.items()}
+        save_file(prefixed, adapter / _ADAPTER_WEIGHTS, {"format": "pt"})
         for name in layers:
             model.set_submodule(name, model.get_submodule(name).base_layer)
         del model.peft_config

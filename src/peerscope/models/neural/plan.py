@@ -35,7 +35,7 @@ from peerscope.models.neural.settings import LaunchSettings, ModelSettings
 from peerscope.models.neural.tiny import random_weights
 from peerscope.models.neural.weights import RANDOM_PREFIX, Weights, find_weights
 
-VERSION = 1
+VERSION = 2
 """Raise this when a change to the code gives the same job a different output."""
 _LABELS = {"pretrain": "Pre-training", "finetune": "Fine-tuning", "predict": "Predicting"}
 _NOT_IN_KEY = {"batch_size", "accumulation", "examples_per_step", "checkpoint_steps"}

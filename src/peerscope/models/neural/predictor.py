@@ -14,7 +14,13 @@ from peerscope.corpus.phases import Phase
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.neural import KIND, require_training
 from peerscope.models.neural.settings import LaunchSettings, ModelSettings
-from peerscope.models.neural.weights import RANDOM_PREFIX, Weights, find_weights, link_files
+from peerscope.models.neural.weights import (
+    ADAPTER_FOLDER,
+    RANDOM_PREFIX,
+    Weights,
+    find_weights,
+    link_files,
+)
 from peerscope.models.predictor import CARD_FILE, Card, Predictor
 from peerscope.models.training import build_card, latest_phase, require_inputs
 
@@ -71,6 +77,8 @@ class NeuralModel(Predictor):
         """Save the model. Untrained weights from Hugging Face are named in the card, not copied."""
         files = () if self._weights.on_hub else self._weights.folder.iterdir()
         link_files((f for f in files if f.is_file() and f.name != CARD_FILE), Path(folder))
+        if not self._weights.on_hub and (adapter := self._weights.folder / ADAPTER_FOLDER).exists():
+            link_files(adapter.iterdir(), Path(folder) / ADAPTER_FOLDER)
         self.card.write(Path(folder))
 
     @classmethod

@@ -10,8 +10,11 @@ from pathlib import Path
 
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError
+from peerscope.models.neural.job import TRAINING_METADATA
 
 RANDOM_PREFIX = "random:"
+ADAPTER_FOLDER = "peerscope_adapter"
+"""LoRA's adapter has a subfolder, since transformers would load one that lay beside the weights."""
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 
 
@@ -32,6 +35,7 @@ def find_weights(name: str, revision: str | None = None, *, config_only: bool = 
         files = sorted(path for path in folder.iterdir() if path.is_file())
         if not config_only and not any(path.suffix == ".safetensors" for path in files):
             raise InputError(f"The model's folder {folder} holds no weights as safetensors.")
+        files += sorted(folder.glob(f"{ADAPTER_FOLDER}/*"))
         file_stats = [
             (path.name, path.stat().st_size, str(path.stat().st_mtime_ns)) for path in files
         ]
@@ -45,6 +49,9 @@ def find_weights(name: str, revision: str | None = None, *, config_only: bool = 
         snapshot = snapshot_download(
             name, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
         )
+        if Path(snapshot, TRAINING_METADATA).exists():  # peerscope trained it, perhaps with LoRA.
+            adapter = f"{ADAPTER_FOLDER}/*"
+            snapshot_download(name, revision=Path(snapshot).name, allow_patterns=adapter)
     except Exception as error:  # The client raises its own errors, and those of its transport.
         raise InputError(
             f"The model '{name}' is no folder, and Hugging Face doesn't give it: "

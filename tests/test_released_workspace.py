@@ -19,7 +19,7 @@ from peerscope.core.workspace import Workspace
 from peerscope.models.predictor import Card
 from peerscope.studies.store import ResultStore
 from peerscope.studies.study import get_study
-from peerscope.tracking.champion import champion_of
+from peerscope.tracking.champion import get_champion
 
 ARCHIVE = REPOSITORY / "tests/fixtures/workspace-659a57e.tar.xz"
 WITHOUT_TORCH = (
@@ -160,7 +160,7 @@ def test_each_registered_version_is_fetched(tracker, moved, expected):
         assert card.training_ids
         if version["champion"]:
             champions.append(study := version["name"].removeprefix("peerscope-"))
-            champion = champion_of(workspace, study)
+            champion = get_champion(workspace, study)
             stored = workspace.results / version["tags"]["fingerprint"] / "model"
             assert champion.uri == version["uri"]
             assert load_predictor(champion.folder).card == card == Card.read(stored)

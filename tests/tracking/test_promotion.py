@@ -1,6 +1,7 @@
 """Candidates and champions, in a real MLflow on SQLite."""
 
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,20 +15,23 @@ import requests
 from scipy.special import expit
 
 from helpers import environment, labelled_folder, markdown, peerscope, write
-from peerscope import Corpus, PeerscopeError, study_acceptance, study_reviews
+from peerscope import AcceptanceConfig, Corpus, PeerscopeError, study_acceptance, study_reviews
 from peerscope.core.errors import ServiceError
 from peerscope.evaluation.drift import calibration_drift, feature_drift
 from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import plain_auc
 from peerscope.features.catalogue import NAMES
+from peerscope.models.predictor import Card
 from peerscope.simulator.config import DemoConfig
 from peerscope.simulator.load import load_demo
 from peerscope.studies import promotion
 from peerscope.studies.acceptance import evaluate as acceptance
+from peerscope.studies.acceptance.config import SPECS
 from peerscope.studies.promotion import Candidate, candidate_config, judge, needed_gain
 from peerscope.studies.splitting import in_holdout
-from peerscope.tasks.studies import run_study
-from peerscope.tracking.registry import ModelVersion, count_tries
+from peerscope.tasks.studies import register_and_judge, run_study
+from peerscope.tracking.champion import get_champion
+from peerscope.tracking.registry import ModelVersion, Registry, count_tries
 from peerscope.tracking.runs import Tracker
 from rebuttal_helpers import import_threads
 from stacks.base import free_port, kill_family, until
@@ -149,6 +153,53 @@ def test_a_result_that_mlflow_missed_is_logged_later_without_fitting_again(tmp_p
         run_study.fn(workspace, config)
     monkeypatch.setattr(acceptance, "evaluate", down)
     assert run_study.fn(workspace, config).stored.result.metrics["auc"].value > 0.8
+
+
+@pytest.mark.long
+def test_a_study_reruns_for_a_new_model_version_or_new_weights(tmp_path, monkeypatch):
+    corpus = with_papers(tmp_path)
+    workspace, config = (
+        str(corpus.workspace.root),
+        AcceptanceConfig(model="ridge", train="iclr2020", test="iclr2021"),
+    )
+    first = run_study.fn(workspace, config)
+    assert run_study.fn(workspace, config).reused
+    monkeypatch.setitem(SPECS, "ridge", replace(SPECS["ridge"], version=2))
+    assert not run_study.fn(workspace, config).reused
+
+    folder = shutil.copytree(first.stored.folder / "model", tmp_path / "model")
+    retest = AcceptanceConfig(model=str(folder), test="iclr2021")
+    before = run_study.fn(workspace, retest).stored.result.predictions.frame["score"]
+    assert run_study.fn(workspace, retest).reused
+    weights = json.loads((folder / "model.json").read_text())
+    write(folder / "model.json", json.dumps(weights | {"intercept": weights["intercept"] + 1}))
+    after = run_study.fn(workspace, retest).stored.result.predictions.frame["score"]
+    assert (after > before).all()
+
+    tracker = Tracker(corpus.workspace, "acceptance")
+    run_id = tracker.log(first.stored.result, folder, {})
+    old, new = (tracker.fetch_model(f"runs:/{run}/model") for run in (first.stored.run_id, run_id))
+    assert Card.read(old) == Card.read(new)
+    assert (old / "model.json").read_text() != (new / "model.json").read_text()
+
+
+@pytest.mark.long
+def test_mlflow_is_asked_for_the_champion_only_after_its_database_changed(tmp_path, monkeypatch):
+    corpus, questions, ask = with_papers(tmp_path), [], Registry.get_champion
+    workspace = corpus.workspace
+    assert get_champion(workspace, "acceptance") is None and not workspace.mlflow.exists()
+    run = run_study.fn(
+        str(workspace.root), candidate_config("acceptance", "svm", "", "", "iclr2021")
+    )
+    monkeypatch.setattr(Registry, "get_champion", lambda self: questions.append(1) or ask(self))
+    assert [get_champion(workspace, "acceptance") for _ in range(3)] == [None] * 3
+    assert len(questions) == 1
+    uri = register_and_judge.fn(str(workspace.root), run).version.uri
+    questions.clear()
+    assert [get_champion(workspace, "acceptance").uri for _ in range(3)] == [uri] * 3
+    assert len(questions) == 1
+    shutil.rmtree(get_champion(workspace, "acceptance").folder)
+    assert Card.read(get_champion(workspace, "acceptance").folder).method == "svm"
 
 
 @pytest.mark.flow

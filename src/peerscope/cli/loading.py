@@ -82,12 +82,12 @@ def resolve_champion(model: str | None, workspace: "Workspace", study: str) -> "
     """Return the study's champion, or None if there is none or `model` names another model."""
     from peerscope.core import environment
     from peerscope.tracking import location
-    from peerscope.tracking.champion import champion_of
+    from peerscope.tracking.champion import get_champion
 
     if model not in (None, location.CHAMPION):
         return None
     environment.confine_to(workspace)
     location.follow_move(workspace)
-    if not (champion := champion_of(workspace, study)) and model:
+    if not (champion := get_champion(workspace, study)) and model:
         raise InputError(f"There is no champion yet. Run `peerscope models refit {study}`.")
     return champion

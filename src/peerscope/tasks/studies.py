@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from peerscope.core import progress
+from peerscope.core.digests import file_digests
 from peerscope.core.errors import ServiceError
 from peerscope.core.names import is_model_uri
 from peerscope.corpus.corpus import Corpus
@@ -81,5 +82,7 @@ def update_report(workspace: str, private: bool | None = False) -> Path:
 
 
 def _model_key(config: StudyConfig) -> object:
-    card = config.card if isinstance(config, PredictionConfig) else None
-    return card.model_dump() if card else None
+    """Return the versions of the models to fit, or a hash of each file of the trained model."""
+    if not isinstance(config, PredictionConfig):
+        return None
+    return {spec.name: spec.version for spec in config.specs} or file_digests(Path(config.model))

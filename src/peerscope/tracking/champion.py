@@ -28,7 +28,7 @@ class Champion:
         return f"The model is the champion, {self.uri}."
 
 
-def champion_of(workspace: Workspace, study: str) -> Champion | None:
+def get_champion(workspace: Workspace, study: str) -> Champion | None:
     """Return a study's champion, or the one that was fetched last if MLflow can't be used.
 
     The workspace's own MLflow is asked only if its database has changed since the last answer.

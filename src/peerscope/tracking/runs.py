@@ -206,8 +206,9 @@ class Tracker:
             card = next(temporary.rglob(CARD_FILE), None)
             if card is None:
                 raise InputError(f"{uri} holds no model that peerscope saved.")
-            folder = self._workspace.cache / "models" / fingerprint(card.read_text("utf-8"))
-            if file_digests(folder) != file_digests(card.parent):
+            digests = file_digests(card.parent)
+            folder = self._workspace.cache / "models" / fingerprint(digests)
+            if file_digests(folder) != digests:
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.parent.mkdir(exist_ok=True)
                 card.parent.rename(folder)

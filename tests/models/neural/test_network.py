@@ -14,7 +14,9 @@ from neural_helpers import ARCHITECTURES, make_plan, papers
 from peerscope import load_recipe
 from peerscope.core.errors import InputError
 from peerscope.models.neural.batches import Collator
+from peerscope.models.neural.lora import read_lora
 from peerscope.models.neural.network import Classifier, enable_gradient_checkpointing, set_trainable
+from peerscope.models.neural.predictor import NeuralModel
 from peerscope.models.neural.scoring import InferenceEngine
 from peerscope.models.neural.weights import find_weights
 
@@ -240,3 +242,11 @@ def test_an_encoder_predicts_in_bf16_on_any_machine(tmp_path, encoder):
     network = Classifier(plan.collator, plan.settings, torch.bfloat16)
     assert {parameter.dtype for parameter in network.parameters()} == {torch.bfloat16}
     assert logits(network, plan.collator, plan.examples(rows)).tolist() == [[0, 0]] * 3
+
+
+def test_saving_over_a_model_with_lora_leaves_no_adapter_behind(tmp_path):
+    plan = make_plan(tmp_path, rows := papers(4), lora__rank=4)
+    saved = save_with_random_adapter(plan, tmp_path / "saved")
+    untrained = make_plan(tmp_path, rows, finetune__epochs=0)
+    NeuralModel.from_plan(untrained, rows).save(saved)
+    assert read_lora(saved) is None

@@ -13,11 +13,9 @@ from safetensors.torch import load_file, save_file
 
 from peerscope.core.errors import InputError
 from peerscope.models.neural.settings import LoraSettings
-from peerscope.models.neural.weights import ADAPTER_FOLDER
+from peerscope.models.neural.weights import ADAPTER_FOLDER, LEGACY_LORA_FILE
 
 _ADAPTER_WEIGHTS = "adapter_model.safetensors"
-_LEGACY_FILE = "lora.safetensors"
-"""Models of earlier releases hold their matrices in this file, with the settings as metadata."""
 
 
 def add_lora(model: Any, lora: LoraSettings, layers: list[str]) -> None:
@@ -37,9 +35,9 @@ def read_lora(folder: Path) -> tuple[LoraSettings, list[str]] | None:
             config = orjson.loads((adapter / "adapter_config.json").read_bytes())
             rank, alpha, dropout = config["r"], config["lora_alpha"], config["lora_dropout"]
             return LoraSettings(rank=rank, alpha=alpha, dropout=dropout), config["target_modules"]
-        if not (folder / _LEGACY_FILE).exists():
+        if not (folder / LEGACY_LORA_FILE).exists():
             return None
-        with safe_open(folder / _LEGACY_FILE, "pt") as file:
+        with safe_open(folder / LEGACY_LORA_FILE, "pt") as file:
             settings, layers = file.metadata()["settings"], file.metadata()["layers"]
         return LoraSettings.model_validate_json(settings), orjson.loads(layers)
     except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
@@ -64,7 +62,7 @@ def load_lora(model: Any, folder: Path) -> None:
         if (adapter := folder / ADAPTER_FOLDER).exists():
             loaded = peft.set_peft_model_state_dict(model, load_file(adapter / _ADAPTER_WEIGHTS))
         else:
-            loaded = model.load_state_dict(load_file(folder / _LEGACY_FILE), strict=False)
+            loaded = model.load_state_dict(load_file(folder / LEGACY_LORA_FILE), strict=False)
     except (OSError, SafetensorError) as error:
         raise InputError(f"The LoRA adapter in {folder} can't be read: {error}") from None
     if missing := [key for key in loaded.missing_keys if ".lora_" in key]:

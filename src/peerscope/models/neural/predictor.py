@@ -1,5 +1,6 @@
 """Wrap a language, vision-language or image model in the `Predictor` interface."""
 
+import shutil
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -16,6 +17,7 @@ from peerscope.models.neural import KIND, require_training
 from peerscope.models.neural.settings import LaunchSettings, ModelSettings
 from peerscope.models.neural.weights import (
     ADAPTER_FOLDER,
+    LEGACY_LORA_FILE,
     RANDOM_PREFIX,
     Weights,
     find_weights,
@@ -75,6 +77,10 @@ class NeuralModel(Predictor):
 
     def save(self, folder: str | Path) -> None:
         """Save the model. Untrained weights from Hugging Face are named in the card, not copied."""
+        if Path(folder).resolve() != self._weights.folder.resolve():
+            # The LoRA of a model that was saved here before would be loaded with this one.
+            shutil.rmtree(Path(folder) / ADAPTER_FOLDER, ignore_errors=True)
+            (Path(folder) / LEGACY_LORA_FILE).unlink(missing_ok=True)
         files = () if self._weights.on_hub else self._weights.folder.iterdir()
         link_files((f for f in files if f.is_file() and f.name != CARD_FILE), Path(folder))
         if not self._weights.on_hub and (adapter := self._weights.folder / ADAPTER_FOLDER).exists():

@@ -13,6 +13,8 @@ from peerscope.core.errors import InputError
 from peerscope.models.neural.job import TRAINING_METADATA
 
 RANDOM_PREFIX = "random:"
+LEGACY_LORA_FILE = "lora.safetensors"
+"""Models of earlier releases hold LoRA's matrices in this file, with the settings as metadata."""
 ADAPTER_FOLDER = "peerscope_adapter"
 """LoRA's adapter has a subfolder, since transformers would load one that lay beside the weights."""
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from peerscope.core.digests import fingerprint
+from peerscope.core.digests import fingerprint, stat_fingerprint
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError, NotEnoughDataError, missing_extra_message
 from peerscope.core.text import count
@@ -117,11 +117,10 @@ def _refuse_only_unedited(view: View) -> None:
         raise NotEnoughDataError(f"{why_only_unedited(venues, view.phase)} Leave --phase out.")
 
 
-def _model_file_stats(config: ReviewsConfig) -> list[object]:
-    """Return the size and time of each file that the model starts from, since it may change."""
+def _model_file_stats(config: ReviewsConfig) -> str:
+    """Return a hash of the user's files that the model starts from, since they may change."""
     paths = (Path(name) for name in (config.word_vectors, config.encoder) if name)
-    files = (file for path in paths for file in (path, *sorted(path.glob("*"))) if file.is_file())
-    return [(file.stat().st_size, str(file.stat().st_mtime_ns)) for file in files]
+    return stat_fingerprint(f for path in paths for f in (path, *path.glob("*")) if f.is_file())
 
 
 def _require_enough(reviews: pd.DataFrame, config: ReviewsConfig, dropped: Dropped) -> None:

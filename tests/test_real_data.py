@@ -201,7 +201,7 @@ def test_a_word_model_on_late_abstracts_loses_much_without_the_code_links(everyt
     [auc_drop] = [finding for finding in result.audit.findings if finding.check == "cues_removed"]
     assert result.audit.verdict == auc_drop.verdict == "leaks" and auc_drop.low > 0.05
     # The source counts 74 titles that are in both years.
-    assert result.dropped.counts()["same paper as one on the test side"].total() > 74
+    assert result.dropped.counts()["same paper as one in the test set"].total() > 74
 
 
 @pytest.mark.parametrize(

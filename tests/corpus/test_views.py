@@ -161,7 +161,7 @@ def test_an_early_desk_rejection_stays_out_of_early_views(corpus, tmp_path):
     )
     view = corpus.view("discussion")
     assert view.comments.empty and len(corpus.view("decision").comments) == 1
-    assert view.dropped("comments").counts() == {"tells the outcome": {"desk_reject": 1}}
+    assert view.dropped("comments").counts() == {"reveals the outcome": {"desk_reject": 1}}
 
 
 def test_a_rebuttal_to_the_submission_itself_ends_the_review_phase_too(corpus, tmp_path):

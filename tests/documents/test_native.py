@@ -308,7 +308,7 @@ def in_a_form(canvas):
         (coloured(0.97, 0.97, 0.97), "white"),
         (coloured(1, 1, 1, ground="white"), "white"),
         (in_a_form, "white"),
-        (coloured(ground="black"), "in the colour of its ground"),
+        (coloured(ground="black"), "in the colour of its background"),
         (coloured(cover="white"), "covered"),
         (coloured(0, 0, 0, 0), "invisible"),
         (coloured(mode=3), "invisible"),

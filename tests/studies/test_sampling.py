@@ -25,7 +25,7 @@ def test_a_large_split_is_sampled_counted_and_repeatable(demo, monkeypatch, stud
     kept, all_rows = sampled.rows, whole.rows
     assert kept.groupby(kept["venue"] == "demo2024")["paper_id"].nunique().tolist() == [50, 40]
     assert sampled.dropped.counts()["not in the sample"].total() == len(all_rows) - len(kept) > 0
-    assert "at most 50 a side" in sampled.notes[0] and "--sample 50" in sampled.config.command()
+    assert "at most 50 at random" in sampled.notes[0] and "--sample 50" in sampled.config.command()
     assert study.prepare(demo, sampled.config).provenance == sampled.provenance
     assert all_rows["paper_id"].nunique() == len(demo.table("papers")) == 120
 

@@ -216,7 +216,7 @@ def test_assess_triage_and_mlflows_server_use_the_champion(tmp_path):
     assert "acceptance/1 is the champion" in shown and "Calibration" in shown
     assert "champion, models:/peerscope-acceptance/1" in output("assess", draft)
     assert "champion, models:/peerscope-acceptance/1" in output("triage", "iclr2022")
-    assert "has learnt from iclr2021" in output(
+    assert "was trained on iclr2021" in output(
         "triage", "iclr2021", "--model", "champion", status=2
     )
     assert "no earlier champion" in output("models", "rollback", "acceptance", status=2)

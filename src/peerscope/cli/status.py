@@ -115,7 +115,7 @@ def _show_health(health: "Health") -> None:
         due = format_time(venue.next_crawl) if venue.next_crawl else "by hand"
         pdfs = "" if venue.pdfs_owed is None else venue.pdfs_owed
         rows.append((name, last, "OVERDUE" if venue.overdue else due, len(venue.gaps), pdfs))
-    show_table([("crawled", "last snapshot", "next crawl", "gaps", "PDFs owed"), *rows])
+    show_table([("crawled", "last snapshot", "next crawl", "gaps", "PDFs pending"), *rows])
     for name, venue in health.venues.items():
         for start, end in venue.gaps[-_GAPS_SHOWN:]:
             show(f"Gap in {name}: no snapshot between {format_time(start)} and {format_time(end)}.")

@@ -45,7 +45,7 @@ def triage(
         str | None,
         typer.Option(
             help="A method of the acceptance study, or a trained model's folder or MLflow URI. By "
-            "default the champion if it learnt from earlier years, or else auto."
+            "default the champion if it was trained on earlier years, or else auto."
         ),
     ] = None,
     inputs: Input = "features",
@@ -117,7 +117,7 @@ def _choose_model(
     if champion.synthetic != corpus.visible("venues", venue)["synthetic"].item():
         reason = f"Only one of the champion and {venue} is synthetic."
     elif any(get_year(name) >= get_year(venue) for name in champion.venues):
-        reason = f"The champion has learnt from {venue} or a later year."
+        reason = f"The champion was trained on {venue} or a later year."
     else:
         return str(champion.folder), [champion.note]
     if option:

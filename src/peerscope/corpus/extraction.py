@@ -14,7 +14,7 @@ from peerscope.documents.document import Document
 from peerscope.documents.formats import Format
 from peerscope.documents.parallel import read_all
 
-VERSION = 3
+VERSION = 4
 """Raise this number when any parser's output changes."""
 
 ParseResults = dict[str, dict[str, Any]]

@@ -216,7 +216,7 @@ class View:
         if table == "reviews":
             yield _ONLY_UNEDITED, versions[~versions["venue"].isin(self.only_unedited)]
         if table == "comments" and Phase.DECISION not in self._phases:
-            yield "tells the outcome", versions[versions["kind"].isin(_PLAIN_COMMENTS)]
+            yield "reveals the outcome", versions[versions["kind"].isin(_PLAIN_COMMENTS)]
         if table == "documents":
             yield _UNREADABLE, versions[versions["error"].isna()]
 

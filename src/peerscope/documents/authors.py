@@ -39,7 +39,7 @@ def author_block(blocks: Iterable[Block]) -> list[str]:
     return lines
 
 
-def names_authors(lines: list[str]) -> bool:
+def reveals_authors(lines: list[str]) -> bool:
     """Return whether the lines hold an email, institution or name, and don't say "Anonymous"."""
     text = "\n".join(lines)
     if _ANONYMOUS.search(text):

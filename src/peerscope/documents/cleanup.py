@@ -40,7 +40,9 @@ def build_document(
     heads = list(margins.heads)
     cleaned = list(_reclassify(_repair_words(_remove_line_numbers(list(raw))), heads))
     # The reader of plain text has weighed every numbered line already.
-    blocks = _join_floats(cleaned if source == Format.TEXT else restore_headings(cleaned))
+    blocks = _merge_figures_and_tables(
+        cleaned if source == Format.TEXT else restore_headings(cleaned)
+    )
     return assemble(source, _add_title(list(blocks)), pages, replace(margins, heads=heads))
 
 
@@ -93,10 +95,10 @@ def _reclassify(raw: Iterable[Block], heads: list[str]) -> Iterator[Block]:
         yield Block(kind, text, block.page, level, box=block.box, numbers=numbers)
 
 
-def _join_floats(blocks: list[Block]) -> Iterator[Block]:
+def _merge_figures_and_tables(blocks: list[Block]) -> Iterator[Block]:
     """Merge the panels and the caption, which parsers give apart, of each figure or table.
 
-    A run of floats gives one block for each caption. A run without a caption is one figure, or as
+    A run of such blocks gives one block for each caption. A run without a caption is one figure, or as
     many tables as it has. Short lines among panels are their labels.
     """
     run: list[Block] = []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from peerscope.core.shipped import read_families
-from peerscope.documents.authors import author_block, names_authors
+from peerscope.documents.authors import author_block, reveals_authors
 from peerscope.documents.blocks import Block
 
 PUBLISHED_HEADER = "published_header"
@@ -25,7 +25,7 @@ def find_cues(
     cues = {
         PUBLISHED_HEADER: any(map(_PUBLISHED.match, heads)),
         NAMED_AUTHORS: (year or _ICLR_BLIND_SINCE) >= _ICLR_BLIND_SINCE
-        and names_authors(author_block(blocks)),
+        and reveals_authors(author_block(blocks)),
         NO_LINE_NUMBERS: line_numbers is False and (year or 0) >= _ICLR_NUMBERS_LINES_SINCE,
     }
     return tuple(cue for cue, present in cues.items() if present)

@@ -13,7 +13,7 @@ from peerscope.features import wording
 from peerscope.features.catalogue import NAMES
 
 VERSION = 2
-"""Raise it when a feature, an extra feature, a cue, a sketch or the anonymised text changes."""
+"""Increment it when a feature, an extra feature, a cue, a sketch or the anonymised text changes."""
 
 _MAIN = (Part.ABSTRACT, Part.BODY)
 _KINDS = {"image": BlockKind.FIGURE, "table": BlockKind.TABLE, "equation": BlockKind.EQUATION}

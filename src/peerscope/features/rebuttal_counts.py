@@ -10,7 +10,7 @@ from peerscope.core.workspace import Workspace
 from peerscope.features.wording import Phrases
 
 VERSION = 2
-"""Raise it when the counts of any text would change."""
+"""Increment it when the counts of any text would change."""
 _REBUTTAL_PHRASES = Phrases(
     thanks="thank*, appreciate*, grateful, glad, pleased, valuable, insightful, helpful, "
     "constructive, good point, great point, good question, great question, good suggestion",

@@ -9,7 +9,7 @@ from peerscope.core.text import FULL_STOP
 from peerscope.core.workspace import Workspace
 
 VERSION = 3
-"""Raise it when the mask of any text would change."""
+"""Increment it when the mask of any text would change."""
 _ANSWER = r"(?:rebuttals?|responses?|repl(?:y|ies)|feedback|revisions?|discussions?|answers?)"
 _AUTHORS = r"(?:the |your |their )?(?:authors?\W{0,2}s? )?"
 _SCORE = r"(?:scores?|ratings?|evaluation|assessment|recommendation|grade)"

@@ -26,7 +26,7 @@ EVENTS = {
     "retrain": "peerscope.decisions.settled",
     "train": "peerscope.decisions.settled",
 }
-_KILLED_MESSAGE = "Its process is gone, perhaps for want of memory."
+_KILLED_MESSAGE = "Its process is gone, perhaps because memory ran out."
 
 
 @deployed_flow("peerscope-watch")

@@ -47,7 +47,7 @@ class ModelSpec:
     is_cheap: bool = True
     """A cheap model needs no torch, and the audit can afford to fit it again."""
     version: int = 1
-    """Raise it when the same train set would give another model, so that studies rerun."""
+    """Increment it when the same train set would give another model, so that studies rerun."""
 
     @property
     def predictor(self) -> Any:

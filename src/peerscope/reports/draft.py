@@ -24,7 +24,7 @@ def describe_model(assessment: Assessment) -> str:
         papers += f" of {venues}"
     parts = [
         f"For a paper picked blindly it is {model['acceptance_rate']:.0%}.",
-        f"The model learnt from {papers}. It can't judge ideas or results.",
+        f"The model was trained on {papers}. It can't judge ideas or results.",
     ]
     auc = model["auc"]  # It is empty, a value alone, or a value and the ends of its interval.
     if auc and (auc[1] if len(auc) > 1 else auc[0]) <= 0.5:

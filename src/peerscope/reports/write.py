@@ -13,7 +13,7 @@ from peerscope.studies.result import StudyResult
 from peerscope.studies.store import visible_results
 
 VERSION = 10
-"""Raise it when the same workspace would give another page."""
+"""Increment it when the same workspace would give another page."""
 
 
 def write_report(corpus: Corpus, path: Path | None = None) -> Path:

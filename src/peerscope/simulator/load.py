@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from peerscope.simulator.conference import Conference
 
 VERSION = 2
-"""Raise it when the same config would give other notes or files."""
+"""Increment it when the same config would give other notes or files."""
 SOURCE = SourceInfo("demo", "peerscope's simulator; synthetic")
 _DESCRIPTION = "the demo conference "
 

@@ -111,7 +111,7 @@ def drop_overlap(
         return drop(rows, ~config.is_test(rows), "not in the hold-out", dropped)
     is_test = config.is_test(rows)
     is_shared = ~is_test & rows["group"].isin(rows["group"][is_test])
-    return drop(rows, is_shared, "same paper as one on the test side", dropped)
+    return drop(rows, is_shared, "same paper as one in the test set", dropped)
 
 
 @contextmanager

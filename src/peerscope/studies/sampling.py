@@ -72,8 +72,8 @@ def narrow_to_sample(
             notes.insert(
                 0,
                 f"Of {len(papers):,} papers that it could use, the study takes at most "
-                f"{config.sample:,} a side at random. --sample chooses another number, and 0 "
-                "takes all.",
+                f"{config.sample:,} at random for the train set, and as many for the test set. "
+                "--sample chooses another number, and 0 takes all.",
             )
     return corpus, config, dropped, (*notes, *scale_notes(corpus, venues))
 

@@ -42,7 +42,7 @@ class Study(ABC, Generic[C, D]):
 
     config: type[C]
     version: int
-    """Raise it when the same data and config would give another result."""
+    """Increment it when the same data and config would give another result."""
     run_name_options: ClassVar[Sequence[str]] = ()
     """The name of an MLflow run shows those of these options that differ from their default."""
     dry_run_help: ClassVar[str] = ""

@@ -134,7 +134,7 @@ def test_a_resubmission_under_a_new_title_leaves_the_train_set(two_years, tmp_pa
     two_years.import_paths(tmp_path / "new", venue="iclr2021", phase="submission")
     for text in ("features", "abstract"):
         [drop] = study(two_years, input=text, **YEARS).dropped.drops
-        assert (drop.reason, drop.ids) == ("same paper as one on the test side", ("p2020-7",))
+        assert (drop.reason, drop.ids) == ("same paper as one in the test set", ("p2020-7",))
         study(two_years, input=text, train="iclr2020").predictor.save(tmp_path / text)
         [drop] = study(two_years, model=str(tmp_path / text), test="iclr2021").dropped.drops
         assert (drop.reason, drop.ids) == ("the model was trained on it", ("again",))

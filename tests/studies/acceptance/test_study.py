@@ -90,7 +90,7 @@ def test_every_paper_is_scored_trained_on_or_dropped_with_a_reason(two_years, tm
     two_years.import_paths(tmp_path / "more", venue="iclr2020", phase="submission")
     result = study(two_years, **YEARS, **FAST)
     assert {drop.ids: drop.reason for drop in result.dropped.drops} == {
-        ("again",): "same paper as one on the test side",
+        ("again",): "same paper as one in the test set",
         ("gone",): "withdrawn before a decision",
         ("desk",): "desk-rejected",
         ("broken",): "unreadable file",

@@ -102,7 +102,7 @@ def test_a_phase_may_lose_a_few_edited_reviews_and_no_more(corpus, tmp_path):
     corpus.import_paths(write_notes(tmp_path / "more.jsonl", *others), seen="2021-03-01")
     threads, dropped = thread_rows(corpus, ["iclr2021"], "discussion")
     assert threads["others_min"].tolist() == [3, 3]
-    assert dropped.counts()["known only as edited after that phase"].total() == 1
+    assert dropped.counts()["only a version edited after that phase is known"].total() == 1
 
 
 def test_a_first_rating_that_is_known_only_for_being_unedited_does_not_count(corpus, tmp_path):
@@ -111,7 +111,9 @@ def test_a_first_rating_that_is_known_only_for_being_unedited_does_not_count(cor
     assert threads.empty and dropped.total == 3
     with pytest.raises(PeerscopeError, match="rating from before the rebuttal"):
         study_rebuttals(corpus)
-    with pytest.raises(PeerscopeError, match="3 no first rating, or one only for being unedited"):
+    with pytest.raises(
+        PeerscopeError, match="3 no first rating, or one known only because it was never edited"
+    ):
         study_rebuttals(corpus, RebuttalsConfig(train="iclr2021"))
 
 

@@ -26,7 +26,7 @@ from peerscope.corpus.titles import is_title_key, title_key
 
 Tables = dict[str, pa.Table]
 VERSION = 11
-"""Raise it when the same record would give other tables."""
+"""Increment it when the same record would give other tables."""
 BY_PAPER = {ledger.NAME: ledger.SCHEMA, withheld.NAME: withheld.SCHEMA} | {
     name: schema
     for name, schema in FROM_RECORD.items()

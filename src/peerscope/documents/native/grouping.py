@@ -111,19 +111,19 @@ def find_equations(lines: list[Line], layout: Layout) -> dict[Line, list[Line]]:
                 continue
             belongs = False
         else:
-            belongs = _may_be_display(lines, i, layout)
+            belongs = _may_be_equation_line(lines, i, layout)
         if run and (not belongs or line.page != run[-1].page or abs(line.y - run[-1].y) > 90):
-            if _is_display(run):
+            if _is_displayed_equation(run):
                 equations[run[0]] = run
             run = []
         if belongs:
             run.append(line)
-    if run and _is_display(run):
+    if run and _is_displayed_equation(run):
         equations[run[0]] = run
     return equations
 
 
-def split_off_loose_numbers(lines: list[Line]) -> list[Line]:
+def split_off_equation_numbers(lines: list[Line]) -> list[Line]:
     """Split "(1)", "(2)"... off the ends of equations, if the paper has none in the margin."""
     if any(line.number for line in lines):
         return lines
@@ -146,7 +146,7 @@ def _word_share(line: Line) -> float:
     return sum(map(len, _PROSE.findall(line.text))) / len(line.text) if line.has_word else 0
 
 
-def _may_be_display(lines: list[Line], i: int, layout: Layout) -> bool:
+def _may_be_equation_line(lines: list[Line], i: int, layout: Layout) -> bool:
     line = lines[i]
     if line.number:
         return True
@@ -164,7 +164,7 @@ def _may_be_display(lines: list[Line], i: int, layout: Layout) -> bool:
     return _word_share(line) < 0.3
 
 
-def _is_display(run: list[Line]) -> bool:
+def _is_displayed_equation(run: list[Line]) -> bool:
     if any(line.number for line in run):
         return True
     if not any(_SYMBOL.search(line.text) and _word_share(line) < 0.5 for line in run):

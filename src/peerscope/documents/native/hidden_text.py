@@ -168,7 +168,7 @@ def _blend_reason(colour: Colour, behind: Colour) -> str | None:
         abs(colour[0] - behind[0]), abs(colour[1] - behind[1]), abs(colour[2] - behind[2])
     )
     if contrast < _MIN_CONTRAST:
-        return "white" if min(colour[:3]) > 200 else "in the colour of its ground"
+        return "white" if min(colour[:3]) > 200 else "in the colour of its background"
     return "invisible" if contrast * colour[3] / 255 < _MIN_CONTRAST else None
 
 

@@ -16,7 +16,7 @@ from peerscope.documents.native.floats import (
 )
 from peerscope.documents.native.grouping import (
     find_equations,
-    split_off_loose_numbers,
+    split_off_equation_numbers,
     split_references,
     starts_paragraph,
     unheaded_references,
@@ -95,7 +95,7 @@ class _BlockBuilder:
 
     def __init__(self, pages: list[Page], layout: Layout, asides: dict[Line, Aside]) -> None:
         self._pages, self._layout, self._asides = pages, layout, asides
-        self._lines = split_off_loose_numbers([line for page in pages for line in page.lines])
+        self._lines = split_off_equation_numbers([line for page in pages for line in page.lines])
         self._joiner = LineJoiner([line.text for line in self._lines])
         self._open: list[Line] = []
         self._waiting: list[Block] = []  # These floats and footnotes follow the open paragraph.

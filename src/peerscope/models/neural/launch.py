@@ -166,7 +166,7 @@ def diagnose_failure(job: DistributedJob, status: int) -> TrainingError:
     if _OUT_OF_MEMORY.search(cause):
         sentences.append(f"It ran out of memory. Try, in this order: {memory_advice(job)}.")
     elif killed:
-        sentences.append(f"If the system killed it for want of memory, try: {memory_advice(job)}.")
+        sentences.append(f"If the system killed it for lack of memory, try: {memory_advice(job)}.")
     elif step:
         sentences.append(f"The same command resumes from step {step:,}.")
     if killed and step:

@@ -55,7 +55,7 @@ def check_saved_model(card: Card) -> list[Finding]:
     if card.phase == Phase.SUBMISSION:
         return []
     verdict = Verdict.LEAKS if card.phase == Phase.DECISION else Verdict.UNVERIFIED
-    message = f"The saved model learnt from inputs of the phase '{card.phase}'."
+    message = f"The saved model was trained on inputs of the phase '{card.phase}'."
     return [Finding("model_phase", verdict, message, remedy="Train it on first versions.")]
 
 

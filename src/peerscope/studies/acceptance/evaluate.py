@@ -233,7 +233,7 @@ def _domain_table(
         fewest = min(int((split["label"] == label).sum()) for split in splits for label in (0, 1))
         if fewest < MIN_PER_CLASS_IN_DOMAIN:
             row["note"] = (
-                f"Too small to measure: it has {fewest} of one class on one side, and needs "
+                f"Too small to measure: it has {fewest} of one class in one set, and needs "
                 f"{MIN_PER_CLASS_IN_DOMAIN}."
             )
         elif can_refit:

@@ -90,7 +90,7 @@ def _check_missing(threads: pd.DataFrame, group: str) -> Finding:
     verdict, examples, remedy = Verdict.CLEAN, (), None
     if max(low, -high, edited_low) > MAX_GAP:
         verdict, examples = Verdict.LEAKS, tuple(threads["review_id"][blank][:3])
-        remedy = f"Leave {group} out of --input: its being blank tells of a later edit."
+        remedy = f"Leave {group} out of --input: a blank there shows a later edit."
     return Finding("missing", verdict, message, examples, remedy, group, size, low, high, MAX_GAP)
 
 
@@ -120,7 +120,7 @@ def _check_late_rebuttals(threads: pd.DataFrame) -> Finding:
 def _check_gain(gain: Estimate) -> Finding:
     verdict, remedy = Verdict.CLEAN, None
     if gain.low > MAX_AUC_GAIN:
-        verdict, remedy = Verdict.UNVERIFIED, "So much is a leak until shown otherwise."
+        verdict, remedy = Verdict.UNVERIFIED, "Treat so large a gain as a leak."
     message = f"The other inputs add {gain} to the AUC of the ratings."
     return Finding("too_good", verdict, message, (), remedy, None, gain.value, gain.low, gain.high)
 

@@ -105,7 +105,7 @@ def _encode_texts(
         except ServiceError:
             reason = f", since {MODEL} can't be fetched"
     elif not dataset.provenance.synthetic:
-        reason = ", for want of the `embeddings` extra"
+        reason = ", since the `embeddings` extra is missing"
     tfidf = TfidfVectorizer(sublinear_tf=True, max_features=20_000, token_pattern=r"\w+|^|$|\?")
     matrices = (tfidf.fit([part[i] for i in train_idx]).transform(part) for part in texts)
     reviews, rebuttals = map(reduce, matrices)

@@ -25,7 +25,7 @@ from peerscope.studies.splitting import CLASSES
 from peerscope.studies.venue_scales import OFF_THE_SCALE, require_scales, rescale_scores
 
 PAPER = ["venue", "paper_id"]
-EDITED_LATER = "known only as edited after that phase"
+EDITED_LATER = "only a version edited after that phase is known"
 _NOTE_COLUMNS = ["number", "reviewer", "created_at", "text", "written_at", *FORM_SUBSCORES]
 _SCRATCH = ["n_hidden", "n_author_replies", "visibility", "posted_late", "in_source", "revised"]
 _FIRST_ROUND = pd.Timedelta(hours=24)
@@ -75,7 +75,10 @@ def thread_rows(
     dropped = view.private("reviews")
     for reason, mask in (
         ("no discussion of its venue is recorded", threads["n_author_replies"].isna()),
-        ("no first rating, or one only for being unedited", threads["given_initial"].isna()),
+        (
+            "no first rating, or one known only because it was never edited",
+            threads["given_initial"].isna(),
+        ),
         (OFF_THE_SCALE, threads["rating_change"].isna() & threads["given_final"].notna()),
         (
             "not seen again after the reviews",

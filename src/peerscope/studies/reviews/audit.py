@@ -112,7 +112,7 @@ def _check_dropped(dataset: ReviewDataset) -> list[Finding]:
     counts = dataset.dropped.counts()
     dropped = sum(counts[reason].total() for reason in reasons if reason in counts)
     share = dropped / (dropped + len(dataset.rows))
-    message = f"{dropped:,} reviews ({share:.1%}) are left out for want of an early enough version."
+    message = f"{dropped:,} reviews ({share:.1%}) are left out, with no early enough version."
     verdict = Verdict.UNVERIFIED if share >= LATE_SHARE else Verdict.CLEAN
     return [Finding("left_out", verdict, message, size=share)] if dropped else []
 
@@ -126,7 +126,7 @@ def _check_shuffled_labels(fitter: Fitter, fold: ReviewFold, seed: int) -> Findi
     if len(set(is_accept)) < 2:
         message = "Too few reviews to shuffle their classes."
         return Finding("shuffled_labels", Verdict.CLEAN, message)
-    probabilities = fitter.fit(train, decides=False).score_chances(fold.test)
+    probabilities = fitter.fit(train, fit_decisions=False).score_chances(fold.test)
     auc = plain_auc(is_accept.astype(float), probabilities[:, 2:].sum(axis=1))
     null_variance = (len(is_accept) + 1) / (12 * is_accept.sum() * (~is_accept).sum())
     bound = 0.5 + _Z_999 * float(np.sqrt(null_variance))

@@ -153,7 +153,7 @@ def _caveats(reviews: pd.DataFrame, config: ReviewsConfig, embeds: bool) -> list
     if incomplete := ", ".join(n_classes.index[n_classes < n_classes.max()]):
         notes.append(f"Not all four score classes occur in {incomplete}.")
     if emptied := int((reviews["masked_text"] == "").sum()):
-        notes.append(f"The mask leaves nothing of {count(emptied, 'review')}, scored all the same.")
+        notes.append(f"The mask leaves nothing of {count(emptied, 'review')}, which still count.")
     if any(spec.uses_embeddings for spec in config.specs) and not embeds:
         notes.append(missing_extra_message("embeddings", "One member of the stack is left out: it"))
     return notes

@@ -1,4 +1,4 @@
-"""Cross-validating the review study's model, on any subset or form of its reviews."""
+"""Cross-validating the review study's model, on any subset of reviews or variant of their text."""
 
 import os
 
@@ -35,7 +35,11 @@ class Fitter:
         self.splits = dataset.config.splits(dataset.rows, max_folds=smaller_class)
 
     def fit(
-        self, train: pd.DataFrame, classes: int = len(NAMES), decides: bool = True, **settings: bool
+        self,
+        train: pd.DataFrame,
+        classes: int = len(NAMES),
+        fit_decisions: bool = True,
+        **settings: bool,
     ) -> ReviewModel:
         """Fit the config's model with these changed `settings`, or load its trained model."""
         config = self._config
@@ -43,25 +47,26 @@ class Fitter:
             return ReviewModel.load(config.model)
         root = self._dataset.corpus.workspace.training
         model = ReviewModel(config.method, config.settings(**settings), classes, self._ngrams, root)
-        return model.fit(train, fit_decisions=decides)
+        return model.fit(train, fit_decisions=fit_decisions)
 
     def run(
         self,
         label: str,
         reviews: pd.DataFrame | None = None,
-        trains: "pd.Series[bool] | None" = None,
+        train_mask: "pd.Series[bool] | None" = None,
         classes: int = len(NAMES),
-        decides: bool = True,
+        fit_decisions: bool = True,
         form: str | None = None,
         **settings: bool,
     ) -> list[ReviewFold]:
         """Cross-validate on `reviews`, by default all of them, under the progress bar `label`.
 
-        Only the reviews in the mask `trains` may train. `form` and `settings` replace the study's.
+        `train_mask` restricts each fold's train rows. Without `fit_decisions`, only scores are
+        predicted. `form` (early, masked or stored text) and `settings` replace the study's.
         """
         dataset = self._dataset
         rows = select_form(dataset.rows, form or dataset.form) if reviews is None else reviews
-        may_train = True if trains is None else trains[rows.index].to_numpy()
+        may_train = True if train_mask is None else train_mask[rows.index].to_numpy()
         splits = [
             (
                 np.flatnonzero(rows.index.isin(train_idx) & may_train),
@@ -73,14 +78,14 @@ class Fitter:
         def predict(model: ReviewModel, test: pd.DataFrame) -> pd.DataFrame:
             probabilities = model.score_chances(test)
             columns = {f"chance_{at}": column for at, column in enumerate(probabilities.T)}
-            if decides:
+            if fit_decisions:
                 columns["acceptance"] = model.predict(test, probabilities)
             return test[_COLUMNS].assign(**columns)
 
         folds = cross_validate(
             rows,
             splits,
-            lambda train: self.fit(train, classes, decides, **settings),
+            lambda train: self.fit(train, classes, fit_decisions, **settings),
             predict,
             label=label,
             threads=min(os.cpu_count() or 1, _MAX_THREADS) if self._config.is_cheap else 1,

@@ -98,7 +98,7 @@ class HardInstances:
         if not self._config.retrains:
             return []
         try:
-            return self._fitter.run(f"Fitting {name}", decides=task == DECISION, **options)
+            return self._fitter.run(f"Fitting {name}", fit_decisions=task == DECISION, **options)
         except NotEnoughDataError:
             self.skipped.append(name)
             return []

@@ -20,7 +20,7 @@ from peerscope.studies.dataset import drop_reviews
 from peerscope.studies.venue_scales import NO_SCALE, OFF_THE_SCALE, venue_scales
 
 EARLY, MASKED, STORED = "early", "masked", "stored"
-NO_FIRST_VERSION = "no first version, in a venue that has nearly all"
+NO_FIRST_VERSION = "no first version, though nearly all of its venue's reviews have one"
 _KEYS = ["venue", "paper_id", "review_id"]
 _NOTE_COLUMNS = ["number", "title", "text", "rating", "confidence", "created_at", "written_at"]
 _VERSION_COLUMNS = ("text", "title", *REVIEW_PARTS, "rating", "score_class", "phase", "phase_basis")

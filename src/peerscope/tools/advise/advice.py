@@ -113,7 +113,7 @@ def advise(
     if fitted.synthetic:
         notes.append("The model was fitted on SYNTHETIC data.")
     if len(reviews) < 3:
-        notes.append("The chances are learnt from papers with three or more reviews, mostly.")
+        notes.append("Most papers behind these chances had three or more reviews.")
     rebuttal = read_text(Path(draft)) if draft else None
     if draft and Path(draft).resolve() == Path(str(paper)[:255]).resolve():
         raise InputError("--draft names the reviews themselves. Give it your rebuttal.")

@@ -148,7 +148,7 @@ def _predict_trained(
             f"The model reads only the start of the text, without its last {n_cut:,} tokens."
         )
     if card.phase != "submission":
-        notes.append(f"It learnt from versions of the phase '{card.phase}', which can leak.")
+        notes.append(f"It was trained on versions of the phase '{card.phase}', which can leak.")
     return float(score), model_info, notes
 
 

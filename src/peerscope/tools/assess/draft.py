@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from peerscope.documents.anonymise import anonymised_blocks, find_links, sentences
-from peerscope.documents.authors import EMAIL, author_block, names_authors
+from peerscope.documents.authors import EMAIL, author_block, reveals_authors
 from peerscope.documents.blocks import Block, BlockKind, Part
 from peerscope.documents.cues import PUBLISHED_HEADER
 from peerscope.documents.document import Document
@@ -101,7 +101,7 @@ def read_draft(document: Document, path: Path) -> dict[str, Any]:
 
 def find_anonymity_issues(document: Document, path: Path) -> Iterator[AnonymityIssue]:
     """Yield the issues in the draft's author block, running head, PDF properties and text."""
-    if names_authors(lines := author_block(document.blocks)):
+    if reveals_authors(lines := author_block(document.blocks)):
         names = ", ".join(lines)[:_MAX_QUOTE_LENGTH]
         yield AnonymityIssue("named authors", document.blocks[0].page, names)
     if PUBLISHED_HEADER in document.cues:

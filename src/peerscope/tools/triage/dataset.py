@@ -99,7 +99,9 @@ def load_dataset(corpus: Corpus, config: TriageConfig) -> TriageDataset:
     train, calibration, test = _split_papers(past, current[is_testable], config)
     unused = past[~past["paper_id"].isin(pd.concat([train, calibration, test])["paper_id"])]
     labels = unused["label"].map({1: "accept", 0: "reject"})
-    dropped += Dropped.from_items("same paper as one on a later side", unused["paper_id"], labels)
+    dropped += Dropped.from_items(
+        "same paper as one that is tested or ranked", unused["paper_id"], labels
+    )
     rates = acceptance_rates(corpus.view(phase, calibration["venue"].unique()).outcomes)
     rate = float(np.average(rates["acceptance_rate"], weights=rates["decided"]))
     synthetic = bool(is_synthetic[venue])

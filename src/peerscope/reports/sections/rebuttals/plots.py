@@ -94,7 +94,9 @@ def concept_plots(result: StudyResult) -> list[Plot]:
             _draw_graph, result.tables["edges"], list(result.tables["concepts"]["concept"])
         )
         plots.append(
-            Plot("graph", "The graph of learnt concepts", caption, draw, result.data.data_flags)
+            Plot(
+                "graph", "The graph of the learned concepts", caption, draw, result.data.data_flags
+            )
         )
     return plots
 

@@ -17,7 +17,7 @@ from peerscope.studies.acceptance.folds import PaperFold, main_model, paper_spli
 from peerscope.studies.acceptance.recipes.recipe import Recipe
 from peerscope.studies.result import StudyResult
 
-TINY_MODEL_NOTE = "A tiny random model proves a code path, never a finding."
+TINY_MODEL_NOTE = "A tiny random model only tests the code. Its figures mean nothing."
 
 
 def train_recipe(corpus: Corpus, recipe: Recipe) -> StudyResult:
@@ -86,7 +86,7 @@ class RecipeRun:
         }
         notes = [TINY_MODEL_NOTE] if self.recipe.model.startswith(RANDOM_PREFIX) else []
         if "finetune" not in self.training_plan.stages:
-            notes.append("The model has seen no decision, not even those of the training side.")
+            notes.append("The model has seen no decision, not even those of the train set.")
         config = self.dataset.config.model_dump(mode="json", exclude={"reads"})
         self.result = replace(
             result,

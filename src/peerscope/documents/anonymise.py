@@ -68,7 +68,7 @@ _IDENTIFYING = re.compile(
     r"|\b(?:under review|published) as an? (?:conference|workshop) paper",
     re.I,
 )
-# Each match of `_IDENTIFYING` has one of these words. Looking for them is far cheaper.
+# A cheap prefilter: `_IDENTIFYING` runs only on sentences that contain one of these words.
 _HINT_WORDS = (
     "code codes codebase implementation implementations scripts software repo repository "
     "checkpoints project website available released release sourced source accessible accessed "
@@ -134,7 +134,7 @@ def _content_blocks(document: Document, appendix: bool) -> Iterator[Block]:
 
 
 def _name_pattern(document: Document, text: str) -> re.Pattern[str] | None:
-    """Return a pattern for the author block's names, of two words or more, that `text` repeats."""
+    """Return a regex for the multi-word names from the author block that recur in `text`."""
     names = set()
     for words in proper_names(author_block(document.blocks)):
         for start in range(len(words) - 1):

@@ -33,10 +33,10 @@ _CLOSING = re.compile(r"conclu|discussion|summary|outlook|future|limitation|rela
 
 @dataclass(frozen=True)
 class Margins:
-    """`Margins` holds what a parser left out: running heads, line numbers and hidden text."""
+    """`Margins` holds what a parser left out: page headers, line numbers and hidden text."""
 
     heads: Sequence[str] = ()
-    line_numbers: bool | None = None  # It is None if the format can't show their absence.
+    line_numbers: bool | None = None  # None means that the format can't tell.
     hidden: Sequence[HiddenText] = ()
 
 
@@ -48,7 +48,7 @@ def assemble(
     *,
     has_levels: bool = False,
 ) -> Document:
-    """Build a document, giving each block its part and, unless `has_levels`, headings a level."""
+    """Build a document, assigning each block's `Part`. Infer heading levels unless `has_levels`."""
     blocks = tuple(_assign_parts(_add_abstract_heading(list(raw)), has_levels=has_levels))
     if not any(block.text for block in blocks):
         raise UnreadableError("it has no text; a scan needs OCR first")
@@ -146,7 +146,7 @@ def _is_lettered(heading: str, *, is_roman: bool) -> bool:
 
 
 def _level(heading: str, numbered: bool, parser_level: int) -> int:
-    """Return a heading's level. A printed number wins, since MinerU gives all the same level."""
+    """Return a heading's level, preferring its printed number: MinerU's levels are all equal."""
     if number := SECTION_NUMBER.match(heading):
         return 1 + number[2].count(".")
     standard = REFERENCES.match(heading) or APPENDIX.match(heading) or is_statement(heading)
@@ -156,8 +156,9 @@ def _level(heading: str, numbered: bool, parser_level: int) -> int:
 def _find_lettered_appendix(blocks: list[Block]) -> Block | None:
     """Find the heading that opens a lettered appendix before the references, if there is one.
 
-    No numbered section follows it, and it comes after a closing section or has a successor. If an
-    earlier section has lettered subsections, those after the last section are subsections too.
+    It must follow the last numbered section, and either follow a closing section such as
+    "Conclusion" or precede a heading such as "B" or "A.1". If an earlier section has lettered
+    subsections, lettered headings after the last section count as subsections too.
     """
     headings = (i for i, block in enumerate(blocks) if block.kind == BlockKind.HEADING)
     main = list(takewhile(lambda i: not REFERENCES.match(blocks[i].text), headings))

@@ -36,10 +36,10 @@ _NEIGHBOURS = 6
 def build_document(
     source: Format, raw: Iterable[Block], pages: int | None, margins: Margins
 ) -> Document:
-    """Remove line numbers and running heads, repair words and headings, and build the document."""
+    """Remove line numbers and page headers, repair words and headings, and build the document."""
     heads = list(margins.heads)
     cleaned = list(_reclassify(_repair_words(_remove_line_numbers(list(raw))), heads))
-    # The reader of plain text has weighed every numbered line already.
+    # The plain-text parser has already tested every numbered line as a heading.
     blocks = _merge_figures_and_tables(
         cleaned if source == Format.TEXT else restore_headings(cleaned)
     )
@@ -69,7 +69,7 @@ def _repair_words(blocks: list[Block]) -> list[Block]:
 
 
 def _reclassify(raw: Iterable[Block], heads: list[str]) -> Iterator[Block]:
-    """Yield the blocks with their kinds corrected, and move running heads into `heads`."""
+    """Yield the blocks with their kinds corrected, and move page headers into `heads`."""
     for block in raw:
         kind, text, numbers = block.kind, block.text.strip(), block.numbers
         if kind == BlockKind.EQUATION:
@@ -96,10 +96,10 @@ def _reclassify(raw: Iterable[Block], heads: list[str]) -> Iterator[Block]:
 
 
 def _merge_figures_and_tables(blocks: list[Block]) -> Iterator[Block]:
-    """Merge the panels and the caption, which parsers give apart, of each figure or table.
+    """Merge each figure's or table's panels and caption, which parsers emit as separate blocks.
 
-    A run of such blocks gives one block for each caption. A run without a caption is one figure, or as
-    many tables as it has. Short lines among panels are their labels.
+    Consecutive figure and table blocks become one block per caption. Without a caption, their
+    tables are kept, or else their last figure. Short lines between panels are dropped as labels.
     """
     run: list[Block] = []
     for i, block in enumerate([*blocks, Block(BlockKind.HEADING, "")]):
@@ -159,7 +159,7 @@ def _remove_line_numbers(blocks: list[Block]) -> list[Block]:
 
 
 def _are_line_numbers(numbers: list[_Number]) -> Iterator[bool]:
-    """Yield whether each is a line number: unique, and close in value to its neighbours."""
+    """Yield whether each number is a line number: not yet used, and near a neighbour's value."""
     prominent, used = {number.value for number in numbers if number.is_prominent}, set()
     for i, (value, is_prominent) in enumerate(numbers):
         near = numbers[max(i - _NEIGHBOURS, 0) : i + _NEIGHBOURS + 1]

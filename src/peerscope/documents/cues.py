@@ -1,4 +1,4 @@
-"""Detect cues that a paper was made after the decision. Their absence proves nothing."""
+"""Detect cues: signs that a paper's version postdates the decision. Absence proves nothing."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _ICLR_YEAR = re.compile(r"conference paper at ICLR (20\d\d)")
 def find_cues(
     blocks: Sequence[Block], heads: Sequence[str], line_numbers: bool | None
 ) -> tuple[str, ...]:
-    """Return the names of the cues present. The running head gives the ICLR template's year."""
+    """Return the names of the cues present. The page headers, `heads`, give the ICLR year."""
     year = max((int(m[1]) for head in heads if (m := _ICLR_YEAR.search(head[:60]))), default=None)
     cues = {
         PUBLISHED_HEADER: any(map(_PUBLISHED.match, heads)),

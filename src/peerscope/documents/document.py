@@ -14,7 +14,7 @@ from peerscope.documents.patterns import SECTION_NUMBER, is_statement
 class Section:
     """A `Section` holds a heading, the blocks up to the next heading, and its subsections."""
 
-    number: str | None  # It is given as printed: `3.1`, `IV` or `B`.
+    number: str | None  # The section number as printed: `3.1`, `IV` or `B`.
     title: str
     level: int
     part: Part

@@ -40,7 +40,7 @@ def figure_places(document: Document) -> list[Place]:
 
 
 def _opens_section(block: Block) -> bool:
-    """Return whether a block is a section heading, and no run-in one such as "Contributions"."""
+    """Return whether a block is a top-level heading, other than an unnumbered "Contributions"."""
     if block.kind != BlockKind.HEADING or block.level != 1:
         return False
     return bool(SECTION_NUMBER.match(block.text)) or "contribution" not in block.text.lower()

@@ -50,7 +50,7 @@ _MINERU = re.compile(
 )
 _OPENING = re.compile(r"^[#*\s\d.]*(abstract|introduction)\b", re.IGNORECASE | re.MULTILINE)
 _HEADING = re.compile(r"^#{1,6} +\w", re.MULTILINE)
-# The best is first: only the middle file keeps running heads, which reveal a camera-ready paper.
+# MinerU's outputs, best first. Only `middle` keeps page headers, which reveal a camera-ready paper.
 _OUTPUTS = ("middle", "layout", "content_list", "content_list_v2")
 _OUTPUT_NAME = re.compile(rf"(.*?)_?({'|'.join(_OUTPUTS)})\.json(\.gz|\.bz2|\.xz)?")
 _PAPER_NAME = re.compile(r"(?!\.|readme\b).*\.(pdf|md|markdown|mmd)(\.gz|\.bz2|\.xz)?", re.I)
@@ -63,7 +63,8 @@ _BY_PRODUCT = r"(_?(origin|layout|spans?|model|middle|content_list(_v2)?))?(\.\w
 def detect_format(content: bytes, name: str = "") -> Format | None:
     """Return the format of a file from its content or first bytes, or None if it is no paper.
 
-    The name can make a file Markdown or rule it out. Plain text must open as a paper does.
+    The file's `name` can mark it as Markdown (`.md`) or rule it out (`.csv`). Plain text counts
+    only if it starts like a paper.
     """
     head = content[:_HEAD_BYTES]
     if re.match(rb"[^{\[#\0]{0,1024}%PDF-", head):  # An archive's header has null bytes.
@@ -84,7 +85,7 @@ def detect_format(content: bytes, name: str = "") -> Format | None:
 
 
 def detect_paper_format(content: bytes, name: str) -> Format | None:
-    """Return the format of a file that the user calls a paper, so that any `.txt` is text."""
+    """Detect the format of a file that the user says is a paper, accepting any `.txt` as text."""
     if detected := detect_format(content, name):
         return detected
     is_text = _TEXT_NAME.fullmatch(name) and _is_text(decode_head(content[:_HEAD_BYTES]))
@@ -109,7 +110,7 @@ def is_mineru_name(path: Path) -> bool:
 
 
 def mineru_outputs(folder: Path) -> dict[Path, set[Path]]:
-    """Map the best file of each paper that MinerU wrote into a folder to all that paper's files."""
+    """Map each paper's preferred MinerU output file in `folder` to all of that paper's files."""
     files = sorted(path for path in folder.iterdir() if path.is_file())
     named = [(match, path) for path in files if (match := _OUTPUT_NAME.fullmatch(path.name))]
     prefixes = {match[1] for match, _ in named} - {""}
@@ -129,7 +130,7 @@ def mineru_outputs(folder: Path) -> dict[Path, set[Path]]:
 
 
 def find_mineru_file(folder: Path) -> Path | None:
-    """Return the best file of a folder that holds exactly one paper's MinerU output."""
+    """Return the preferred MinerU output file, if `folder` holds exactly one paper's output."""
     outputs = list(mineru_outputs(folder))
     return outputs[0] if len(outputs) == 1 else None
 

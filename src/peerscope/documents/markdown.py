@@ -105,7 +105,7 @@ def _parse_markup(lines: list[str], i: int) -> tuple[list[Block] | None, int]:
 
 
 def _find_end(lines: list[str], i: int, delimiter: str, within: int) -> int | None:
-    """Return the index after the closing delimiter. `within` limits a stray opening's reach."""
+    """Return the line index after the closing delimiter, or None if not found in `within` lines."""
     if delimiter in lines[i].strip()[2:]:
         return i + 1
     later = range(i + 1, min(i + within, len(lines)))

@@ -1,4 +1,4 @@
-"""Parse MinerU's saved output, from magic-pdf 0.9 on: both content lists, and middle files."""
+"""Parse the JSON of the PDF converter MinerU (magic-pdf 0.9+): content lists v1, v2 and middle."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple

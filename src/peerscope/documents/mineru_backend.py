@@ -32,7 +32,7 @@ _MAX_NUMBER_WIDTH = 28
 
 def run_mineru(content: bytes, tier: str) -> Document:
     pages, layout = clean_pages(content)
-    if tier == "flash":  # It has no OCR, and gives a scan as one picture.
+    if tier == "flash":  # This tier has no OCR, and returns a scan as one picture.
         require_text(pages)
     blocks, heads = content_list_blocks(_content_list(content, pages, layout, tier))
     margins = collect_margins(pages)

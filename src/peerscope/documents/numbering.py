@@ -1,4 +1,4 @@
-"""Find the outline that numbered headings form, and restore those that a converter lost."""
+"""Find the outline that numbered headings form, and restore headings that a converter lost."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from peerscope.documents.patterns import SECTION_NUMBER, roman_value, uses_roman
 LETTERS_START = 100
 """Sections A, B and so on count from here, so that they follow every numbered one."""
 _GAP_COST = 0.7
-"""A skipped number costs a little less than a clear heading weighs."""
+"""The penalty for each skipped section number, a little below a clear heading's weight."""
 
 Number = tuple[int, ...]
 _GLUED_NUMBER = re.compile(r"^\d{1,2}(?:\.\d{1,2})*\.?(?=[A-Z][a-z]{2})")
@@ -22,12 +22,12 @@ _TITLE = re.compile(
 _ITEM = re.compile(r"^\W{0,2}(\d{1,2}|[A-Z](?=\.))[.:]?\s", re.MULTILINE)
 _USUAL_SECTION = re.compile(r"[\d.*_ ]+(introduction|conclusion|related work)", re.IGNORECASE)
 _CERTAIN, _LIKELY, _DOUBTFUL = 10.0, 0.5, -0.3
-"""By these weights a likely line may continue an outline, and a doubtful one only fill a gap."""
+"""Candidate weights: a likely heading may extend an outline; a doubtful one only fills a gap."""
 
 
 @dataclass(frozen=True)
 class Heading:
-    """A `Heading` is a candidate heading that takes the lines from `first` to `last`."""
+    """A `Heading` is a candidate heading that spans the lines from `first` to `last`."""
 
     text: str
     level: int
@@ -51,7 +51,7 @@ def section_number(printed: str, *, is_roman: bool = False) -> Number:
 
 
 def best_outline(candidates: list[Heading], start: Number) -> list[Heading]:
-    """Return the rising sequence of headings that has the most weight and the fewest gaps."""
+    """Return the ascending headings after `start` that maximise weight minus gap penalties."""
     best: dict[Number, tuple[float, list[Heading]]] = {start: (0, [])}
     for heading in candidates:
         before = [
@@ -154,7 +154,7 @@ def _is_doubtful(heading: str, number: Number) -> bool:
 
 
 def _list_items(blocks: list[Block]) -> Iterator[int]:
-    """Yield the indices of paragraphs that count from 1 within a section, or A, B in a row."""
+    """Yield list items' indices: paragraphs labelled 1, 2... in a section, or A, B in a row."""
     expected, last_lettered = 1, -2
     for i, block in enumerate(blocks):
         if block.kind == BlockKind.HEADING:

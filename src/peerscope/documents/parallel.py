@@ -49,5 +49,5 @@ def read_one(
 
 
 def return_document(document: Document, path: Path) -> dict[str, Any]:
-    """Return the document itself. This is the `use` for callers that want no more than that."""
+    """Return the parsed document. Name this as `read_all`'s `use` to get documents unprocessed."""
     return {"document": document}

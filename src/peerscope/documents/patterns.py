@@ -1,4 +1,4 @@
-"""Patterns that match captions, running heads, section numbers and standard headings."""
+"""Patterns that match captions, page headers, section numbers and standard headings."""
 
 import re
 from collections.abc import Iterable

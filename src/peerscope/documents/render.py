@@ -30,7 +30,7 @@ _PADDING = 2
 _LEFT, _RIGHT, _TOP, _BOTTOM = 0.168, 0.832, 0.09, 0.93
 _FIRST_PAGE_HEIGHT = 0.45
 _ABSTRACT = re.compile(r"^[\d ]*(a ?bstract)(?:[\d \r]*$| ?[.:\u2013\u2014])", re.I | re.M)
-"""It matches "Abstract" as a heading, but not as the first word of a title's line."""
+"""This matches "Abstract" as a heading, but not as the first word of a title's line."""
 
 
 def render_page(
@@ -98,9 +98,9 @@ def render(content: bytes, places: Iterable[tuple[int, Box]], dpi: float) -> Ite
 
 
 def page_places(content: bytes) -> list[Place]:
-    """Return the crops of page 1 from the abstract on, and of page 2 below its running head.
+    """Return the crops of page 1 from the abstract on, and of page 2 below its header.
 
-    They leave out the running head, title, authors, line numbers and page 1's footnotes.
+    The crops leave out the page header, title, authors, line numbers and page 1's footnotes.
     """
     with open_pdf(content) as pdf:
         tops = []

@@ -31,7 +31,7 @@ class LineJoiner:
     """A `LineJoiner` uses a paper's words to tell "pre-trained" from "repre-sentation"."""
 
     def __init__(self, lines: Iterable[str]) -> None:
-        text = " ".join(lines).replace(_BREAK + " ", "0")  # Half words must not count.
+        text = " ".join(lines).replace(_BREAK + " ", "0")  # Keep word halves out of the vocabulary.
         self._words = set(text.encode("ascii", "replace").lower().translate(_TO_SPACE).split())
 
     def join(self, lines: Iterable[str]) -> str:
@@ -49,7 +49,7 @@ class LineJoiner:
         return _BROKEN.sub(self._rejoin, text) if _BREAK in text else text
 
     def repair(self, text: str) -> str:
-        """Repair broken words and ligatures, but keep the line ends that may part list entries."""
+        """Repair broken words and ligatures, but keep line breaks: they may separate entries."""
         text = _LIGATURE.sub(_normalise_glyph, _PRINTED_BREAK.sub(_BREAK, text))
         return _BROKEN.sub(self._rejoin, text)
 

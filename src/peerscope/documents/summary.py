@@ -63,7 +63,10 @@ def _save_pictures(
 
 
 def count_structure(document: Document) -> dict[str, Any]:
-    """Count sections, references and distinct figure, table and equation numbers, appendix too."""
+    """Count main sections, references, and distinct figure, table and equation numbers.
+
+    The counts of figures, tables and equations include the appendix.
+    """
     titles = [section.title for section in main_sections(document.blocks)]
     references = list(document.select(BlockKind.REFERENCE))
     equations = document.select(BlockKind.EQUATION)

@@ -24,7 +24,7 @@ _OFFICE_FILE_MEMBERS = {"[Content_Types].xml", "mimetype"}
 
 
 def is_archive(path: Path, head: bytes) -> bool:
-    """Return whether a file is a tar or zip archive. A workbook is a zip file, but no archive."""
+    """Return whether a file is a tar or zip archive. Office files such as xlsx don't count."""
     try:
         if not head.startswith(ZIP):
             return bool(tarfile.TarInfo.frombuf(head[: tarfile.BLOCKSIZE], "utf-8", "replace"))
@@ -68,7 +68,7 @@ def _tar_members(stream: BufferedIOBase) -> Iterator[_Member]:
         for member in archive:
             if member.isreg() and (content := archive.extractfile(member)):
                 yield member.name, member.size, content
-        # `tarfile` takes a cut within a header for the end, which is really an empty block.
+        # `tarfile` mistakes a truncated header for the end. A complete tar ends in an empty block.
         if stream.seek(0, os.SEEK_END) < archive.offset + tarfile.BLOCKSIZE:
             raise tarfile.ReadError("its end is missing")
 
@@ -88,7 +88,7 @@ def _zip_members(stream: BufferedIOBase) -> Iterator[_Member]:
 
 
 def _write(content: IO[bytes], folder: Path, name: PurePosixPath) -> None:
-    """Write a file. A failure stops the import, so that it isn't blamed on the archive."""
+    """Write a file. A disk error raises `WorkspaceError`, so it isn't blamed on the archive."""
     try:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("wb") as target:

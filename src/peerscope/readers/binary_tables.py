@@ -34,7 +34,7 @@ def cell_text(value: Any) -> str:
 
 
 def parquet_objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield each row of a Parquet file as its place (`row 3`) and an object of JSON types."""
+    """Yield each row of a Parquet file as its location (`row 3`) and a dict of JSON types."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -96,7 +96,7 @@ def workbook_sheets(data: bytes) -> dict[str, list[list[str]]]:
 
 
 def _used_cells(row: Sequence[Any]) -> list[str]:
-    """Return a row's cells without the empty tail, which formatting can stretch to 16,384."""
+    """Return a row's cells without trailing empty ones. Formatting can pad a row to 16,384."""
     cells = list(map(cell_text, row))
     while cells and not cells[-1]:
         cells.pop()

@@ -25,7 +25,7 @@ def looks_like_json(head: bytes) -> bool:
 
 
 def loads(data: bytes, on_remark: OnRemark | None = None) -> Any:
-    """Parse JSON, allowing what Python's `json` module writes: NaN and half surrogate pairs.
+    """Parse JSON, allowing what Python's `json` module writes: NaN and lone surrogates.
 
     `on_remark` is called if the encoding had to be guessed.
     """
@@ -50,7 +50,7 @@ def describe_json_error(error: ValueError) -> str:
 def json_values(
     path: Path, on_error: OnError, on_remark: OnRemark | None = None
 ) -> Iterator[tuple[str, Any]]:
-    """Yield each JSON Lines line, each item of an array, or the single value, with its place."""
+    """Yield each JSON Lines line, each item of an array, or the single value, with its location."""
     lines = _numbered_lines(path, on_remark)
     first_lines = list(islice(lines, 3))
     if first_lines and not _is_valid_json(first_lines[0][1]):
@@ -89,7 +89,7 @@ def _is_valid_json(line: bytes) -> bool:
 
 
 def _numbered_lines(path: Path, on_remark: OnRemark | None) -> Iterator[tuple[int, bytes]]:
-    """Yield non-blank lines as numbered UTF-8. Only line feeds split: reviews hold U+2028."""
+    """Yield (number, UTF-8 bytes) for non-blank lines. U+2028, found in reviews, splits no line."""
     head = streams.read_head(path)
     lines: Iterable[bytes]
     if b"\0" in head or (b"\r" in head and b"\n" not in head):

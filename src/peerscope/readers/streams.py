@@ -14,10 +14,10 @@ from peerscope.core.errors import InputError
 from peerscope.core.text import NotTextError, decode_and_name
 
 MAX_BYTES = 1 << 30
-"""This limits what is in memory at once: a line of JSON Lines, or any other file unpacked."""
+"""The most bytes held in memory at once: one line of JSON Lines, or a whole decompressed file."""
 
 OnError = Callable[[str, str], None]
-"""An error callback takes the place in a file (`line 3`) and what is wrong there."""
+"""An error callback takes the location in a file (`line 3`) and what is wrong there."""
 OnRemark = Callable[[str], None]
 """A remark callback takes a sentence for the user about a whole file."""
 
@@ -53,7 +53,7 @@ def open_unpacked(path: Path) -> Iterator[io.BufferedIOBase]:
 
 
 def read_lines(path: Path) -> Iterator[bytes]:
-    """Yield lines without line feeds. A thread decompresses ahead: it is half an import's work."""
+    """Yield lines without line feeds. A thread prefetches: decompression is half an import."""
     with open_unpacked(path) as stream, ThreadPoolExecutor(1) as thread:
         unfinished = bytearray()
         next_chunk = thread.submit(_read_chunk, stream)

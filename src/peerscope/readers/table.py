@@ -39,13 +39,13 @@ _MARKDOWN_AREA = re.compile(r"# +[^:\n]+: *(.+)")
 
 @dataclass(frozen=True)
 class Row:
-    """A `Row` holds one row of a table, and its place in the file, such as `line 3`."""
+    """A `Row` holds one row of a table, and its location in the file, such as `line 3`."""
 
     place: str
     cells: dict[str, str]
     """This maps each column's `column_key` to the cell's trimmed text."""
     absent: tuple[str, ...] = ()
-    """These are the last columns, if the line ended before them. Their cells are empty."""
+    """The trailing columns that a short line lacks. Their cells are empty."""
     sheet: str = ""
     """This is the name of the row's sheet in a workbook, or of its table in a database."""
     delimiter: str = ""
@@ -61,7 +61,7 @@ def column_key(name: str) -> str:
 def read_table(
     path: Path, known: Collection[str], on_error: OnError, on_remark: OnRemark | None = None
 ) -> Iterator[Row]:
-    """Yield the rows under the header, which is the early row with the most `known` columns.
+    """Yield a table's rows. The header is the row of the first 50 with the most `known` columns.
 
     Empty rows and repeats of the header are skipped. A broken line goes to `on_error`.
     A column without a name is called `column_1`, `column_2` and so on by its position.
@@ -96,10 +96,10 @@ def holds_objects(head: bytes) -> bool:
 def read_objects(
     path: Path, head: bytes, on_error: OnError, on_remark: OnRemark | None = None
 ) -> Iterator[tuple[str, Any]]:
-    """Yield the values of JSON or Parquet with their places.
+    """Yield the values of JSON or Parquet with their locations, such as `line 3`.
 
-    An object with `columns` and `rows` of cells gives an object for each row, and so does one
-    with a key for each column.
+    A table stored as one object, either with `columns` and `rows` or with a key for each column,
+    is expanded into one object per row.
     """
     is_parquet = head.startswith(PARQUET)
     values = parquet_objects(path) if is_parquet else json_values(path, on_error, on_remark)
@@ -123,7 +123,7 @@ def read_objects(
 def _columns_to_rows(table: Mapping[str, Any]) -> list[list[Any]] | None:
     """Return the rows in `{"id": {"0": "a", "1": "b"}, ...}`, as pandas saves a table by default.
 
-    A column may also be a list. The ids or titles tell such a table from any other object.
+    A column may also be a list. Return None unless there is an id or title column.
     """
     ids = next((table[key] for key in table if _ID_OR_TITLE.fullmatch(column_key(key))), None)
     if not ids or not isinstance(ids, dict | list):

@@ -1,4 +1,7 @@
-"""The simulated conference as OpenReview would show it on any day: its notes and its PDFs."""
+"""The simulated conference as OpenReview would show it on any day: its notes and its PDFs.
+
+A note is an OpenReview submission, review, comment or decision. A forum is one paper's notes.
+"""
 
 import datetime as dt
 import hashlib
@@ -53,7 +56,7 @@ def camera_ready_leaks(paper: PaperTruth, leaks: frozenset[Leak]) -> frozenset[L
 class Timeline:
     """A `Timeline` builds every version of a forum's notes, in the format of the year's API.
 
-    `versions` is in order of `tmdate`, which is also when each became visible.
+    `versions` is sorted by modification time, `tmdate`, which is also when each became visible.
     """
 
     def __init__(self, cycle: Cycle, paper: PaperTruth, leaks: frozenset[Leak]) -> None:
@@ -126,7 +129,7 @@ class Timeline:
         return content | self._scores(review, review.rating_initial)
 
     def _release(self, review: ReviewTruth, content: RawNote) -> RawNote:
-        """Publish a review that was written in private. Its time becomes that of the release."""
+        """Publish a review that was written in private. Its `tmdate` becomes the release time."""
         cycle, paper = self._cycle, self._paper
         is_bulk_edit = cycle.form is FOUR_POINTS
         created = self._draw_time(cycle.reviews, *((-24, -7) if is_bulk_edit else (-14, -1)))

@@ -25,14 +25,14 @@ class Leak(StrEnum):
 
 
 class Effects(Config):
-    """`Effects` sets the true effects. A rebuttal's add to the probability that a rating rises."""
+    """`Effects` sets the true effects. Rebuttal effects add to a rating increase's probability."""
 
     quality_in_paper: float = Field(default=0.55, ge=0, le=1)
     """The correlation of a paper's quality with its length, figures, tables and citations."""
     answering: float = Field(default=0.10, ge=0, le=0.25)
     new_results: float = Field(default=0.12, ge=0, le=0.25)
     long_reply: float = Field(default=0.0, ge=0, le=0.25)
-    """Good papers write longer replies, so length goes with rises even where this is 0."""
+    """Better papers have longer rebuttals, so length correlates with rating increases even at 0."""
 
 
 class DemoConfig(Config):
@@ -72,7 +72,7 @@ class Cycle:
         )
 
     def snapshot_times(self) -> tuple[dt.datetime, ...]:
-        """Return one time in each phase, by which all of that phase has happened."""
+        """Return a time after each phase's events: submission, review, discussion and decision."""
         return (self._day(2), self._day(41), self._day(60), self._day(160))
 
     def _day(self, day: int) -> dt.datetime:
@@ -81,7 +81,7 @@ class Cycle:
 
 @dataclass(frozen=True)
 class ReviewForm:
-    """A `ReviewForm` holds the fields of a review, and how reviewers and chairs use its scale."""
+    """A `ReviewForm` holds a review's field names, and how reviewers and chairs use its scale."""
 
     labels: Mapping[int, str]
     """The wording of each rating, from the lowest to the highest."""
@@ -145,7 +145,7 @@ FOUR_POINTS = ReviewForm(
     questions="questions_for_authors",
     subscores=("soundness", "presentation", "informativeness"),
     confidences=(1, *[2] * 15, *[3] * 25, *[4] * 9),
-    # They give ICLR 2027's first ratings: 19%, 57%, 22% and 1.5%.
+    # These thresholds reproduce ICLR 2027's initial rating proportions: 19%, 57%, 22% and 1.5%.
     rating_cuts=(-1.13, 0.92, 2.78),
     praise=(0.27, 0.48, 0.72, 0.95),
     tones=(0, 1, 2, 3),
@@ -157,5 +157,5 @@ FOUR_POINTS = ReviewForm(
 
 
 def get_form(year: int) -> ReviewForm:
-    """Return the year's form: ICLR's of 2022 to 2025, or in the last years its form of 2027."""
+    """Return a demo year's review form: ICLR's 2022-2025 form before 2024, else its 2027 form."""
     return FOUR_POINTS if year >= FIRST_YEAR_OF_FOUR_POINTS else TEN_POINTS

@@ -1,4 +1,4 @@
-"""Loading the demo conference into a workspace, as if it had been crawled once in each phase."""
+"""Load the demo conference into a workspace, as if it had been crawled once per review phase."""
 
 from typing import TYPE_CHECKING
 
@@ -21,13 +21,13 @@ if TYPE_CHECKING:
     from peerscope.simulator.conference import Conference
 
 VERSION = 2
-"""Increment it when the same config would give other notes or files."""
+"""Increment this version when the same config would generate different notes or PDFs."""
 SOURCE = SourceInfo("demo", "peerscope's simulator; synthetic")
 _DESCRIPTION = "the demo conference "
 
 
 def load_demo(corpus: Corpus, config: DemoConfig | None = None) -> list[str]:
-    """Add the demo unless it is there, replacing any other demo, and return its venues."""
+    """Import the demo unless already loaded, retracting any other demo. Return its venue names."""
     config = config or DemoConfig()
     description = _DESCRIPTION + fingerprint([VERSION, config.model_dump(mode="json")])[:8]
     with corpus.record.snapshot() as snapshot:
@@ -54,7 +54,7 @@ def load_demo(corpus: Corpus, config: DemoConfig | None = None) -> list[str]:
 
 
 def _require_same_scale(corpus: Corpus, cycle: Cycle) -> None:
-    """Refuse a venue on another rating scale, such as an export of an earlier release's demo."""
+    """Raise if the venue already has a different rating scale, as an imported older demo may."""
     with corpus.record.snapshot() as snapshot:
         scale = venue_facts(snapshot, cycle.venue, corpus.workspace.settings).facts.scale
     if scale not in ((), cycle.form.scale):

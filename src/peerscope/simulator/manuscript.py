@@ -1,4 +1,4 @@
-"""Writing a simulated paper, as submitted or camera-ready, and typesetting it as a PDF."""
+"""Write a simulated paper, as submitted or camera-ready, and typeset it as a PDF."""
 
 import io
 import random

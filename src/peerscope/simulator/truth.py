@@ -11,7 +11,7 @@ from peerscope.simulator.config import DemoConfig, ReviewForm, get_form
 
 @dataclass(frozen=True)
 class PaperShape:
-    """A `Shape` counts what the first version of a paper contains."""
+    """A `PaperShape` counts what the first version of a paper contains."""
 
     sentences: int
     figures: int
@@ -23,7 +23,7 @@ class PaperShape:
 
 @dataclass(frozen=True)
 class ReviewTruth:
-    """A `ReviewTruth` holds a review's ratings, its rebuttal and its true probability of a rise."""
+    """A `ReviewTruth` holds a review's ratings, rebuttal and true rating-increase probability."""
 
     id: str
     number: int
@@ -54,7 +54,7 @@ class PaperTruth:
     reviews: tuple[ReviewTruth, ...]
     withdrawn: bool
     accepted: bool | None
-    """It is None for a paper that was withdrawn before the decisions."""
+    """Whether the paper was accepted, or None if it was withdrawn before the decisions."""
     tier: str | None
 
 

@@ -42,7 +42,7 @@ def find_content(
 
 
 def is_running_text(line: Line, layout: Layout, framed: bool) -> bool:
-    """Return whether a line is body text. `framed` means the float's graphics reach past it."""
+    """Return whether a line is body text. `framed` means a figure or table extends past it."""
     if line.number:
         return not framed
     if not line.has_word or line.size < layout.size - 0.3 or line.is_entry:
@@ -69,7 +69,7 @@ def _gap(items: list[Item], anchor: Rect) -> float | None:
 
 
 def _horizontal_extent(anchor: Rect, caption: list[Line], page: Page) -> tuple[float, float]:
-    """Return a float's left and right edge. Its caption fills that width or is centred in it."""
+    """Return a figure's or table's left and right edge. Its caption is full-width or centred."""
     left, right = min(line.left for line in caption), max(line.right for line in caption)
     middle = (anchor.x0 + anchor.x1) / 2
     if len(caption) > 1 and anchor.x1 - anchor.x0 < 0.7 * (right - left):

@@ -1,4 +1,4 @@
-"""Find figures, tables, algorithms and footnotes, and take them out of a page's running text."""
+"""Separate floats (LaTeX's figures, tables and algorithms) and footnotes from the body text."""
 
 import re
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Aside:
 
 
 def take_floats(page: Page, layout: Layout) -> list[Aside]:
-    """Take the floats off a page, leaving each one's first line to keep the reading order."""
+    """Remove and return a page's floats. Each one's first line stays, to mark the reading order."""
     captions = [
         _caption_lines(page.lines, i, layout)
         for i, line in enumerate(page.lines)
@@ -52,7 +52,7 @@ def take_floats(page: Page, layout: Layout) -> list[Aside]:
 
 
 def table_left_open(page: Page, floats: list[Aside], earlier: Rect | None) -> Rect | None:
-    """Return the table that reaches the page's foot, and so may go on without a caption."""
+    """Return the table at the page's bottom, which may continue overleaf without a caption."""
     if not page.lines:
         return earlier
     tables = (aside.rect for aside in floats if aside.kind == BlockKind.TABLE and aside.rect)
@@ -61,7 +61,7 @@ def table_left_open(page: Page, floats: list[Aside], earlier: Rect | None) -> Re
 
 
 def take_rest_of_table(page: Page, layout: Layout, table: Rect) -> None:
-    """Remove a page's first lines if they keep within the table's width and are no prose."""
+    """Remove a page's first lines if they continue `table`: within its width, and not prose."""
     for i, line in enumerate([*page.lines, None]):
         if (
             line is None
@@ -72,7 +72,7 @@ def take_rest_of_table(page: Page, layout: Layout, table: Rect) -> None:
             or (i and not 0 <= line.y - page.lines[i - 1].y < 2 * layout.leading)
         ):
             break
-    # Under a caption, these lines would be a float of their own.
+    # If a caption follows, these lines are a separate figure or table.
     if i > 2 and not (line and line.text[0] in "FT" and CAPTION.match(line.text)):
         page.lines = page.lines[i:]
 
@@ -181,7 +181,10 @@ def _captionless_tables(
 
 
 def take_footnotes(page: Page, layout: Layout, floats: list[Aside]) -> list[Aside]:
-    """Take the small text under a short rule off a page. On page 1, a gap does for the rule."""
+    """Remove and return footnotes: small text under a short rule.
+
+    A gap can replace the rule on page 1, or if the text starts with a footnote symbol.
+    """
     captions = {aside.lines[0] for aside in floats}
     notes: list[list[Line]] = []
     for left, right in layout.columns[page.number]:

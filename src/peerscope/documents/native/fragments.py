@@ -23,7 +23,7 @@ _MATRICES = BatchCall("FPDFText_GetMatrix", ctypes.c_float, 6, one_pointer=True)
 
 _LINE = re.compile("[^\r\n \0\ufffe][^\r\n\ufffe]*\ufffe?")
 _NOT_AT_THE_END = " \0\u00a8\u00b4\u02c7"
-"""These are stripped from a fragment's end: PDFium may list an accent last, wherever it is."""
+"""Characters to strip from a fragment's end, where PDFium may list an accent from elsewhere."""
 _RULER = re.compile(r"\n((?:\d{1,5} ?(?:\r\n|\Z)){25,})")
 _LOWERCASE = re.compile("[a-z]")
 _WORD = re.compile("[A-Za-z]{3}")
@@ -80,7 +80,7 @@ class Frame:
 
 
 class PageText:
-    """`PageText` holds a page's raw text, with accents joined and a line-number ruler removed."""
+    """`PageText` holds a page's raw text, with accents joined and a line-number column removed."""
 
     def __init__(self, handle: Handle) -> None:
         self._handle = repeat_handle(handle)
@@ -90,7 +90,7 @@ class PageText:
             c_api("FPDFText_GetText")(handle, 0, count, Handle(buffer.buffer_info()[0])) - 1, 0
         )
         text = buffer[:length].tobytes().decode("utf-16-le", "surrogatepass")
-        # PDFium counts the two halves of a rare character, and glyphs that it leaves out.
+        # PDFium's indices count both halves of a surrogate pair, and glyphs that it omits.
         self._has_surrogates, self._has_gaps = len(text) != length, length != count
         text = "".join(map(chr, buffer[:length])) if self._has_surrogates else text
         self.text = _join_accents(text, handle)
@@ -103,7 +103,7 @@ class PageText:
                 self.text = self.text.replace(ruler[1], "\n" * len(ruler[1]), 1)
 
     def fragments(self, page: int, page_box: Bounds) -> tuple[Frame, list[Line], list[str]]:
-        """Return the frame of most of the text, the fragments in it, and the rotated text."""
+        """Return the main text direction's `Frame`, its fragments, and the rotated text."""
         starts, texts = self._pieces()
         words = list(map(_WORD.search, texts))
         probes = self._indices(
@@ -127,7 +127,7 @@ class PageText:
             later, _ORIGINS.run(self._indices([starts[i] for i in later]), handle), strict=True
         ):
             firsts[i] = origin
-        # Only a line that opens in bold or italics can be a heading that has to end so.
+        # Heading detection needs the end style only for lines that start in bold or italics.
         emphasised = [i for i, style in enumerate(styles) if style & (BOLD | ITALIC)]
         end_styles = styles.copy()
         for i, style in zip(emphasised, self._styles([ends[i] for i in emphasised]), strict=True):
@@ -210,7 +210,7 @@ class PageText:
     def _glued_number(self, start: int, text: str) -> int | None:
         """Find a margin line number that is listed as the end of the line's last word.
 
-        That happens where it is set in the font of the text.
+        PDFium does that when the number has the same font as the text.
         """
         if not (ending := _GLUED_ENDING.search(text, max(len(text) - 6, 0))):
             return None

@@ -124,7 +124,7 @@ def find_equations(lines: list[Line], layout: Layout) -> dict[Line, list[Line]]:
 
 
 def split_off_equation_numbers(lines: list[Line]) -> list[Line]:
-    """Split "(1)", "(2)"... off the ends of equations, if the paper has none in the margin."""
+    """Split "(1)", "(2)"... off the ends of equations, if no equation number was found yet."""
     if any(line.number for line in lines):
         return lines
     split, count = [], 0

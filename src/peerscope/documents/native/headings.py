@@ -191,7 +191,7 @@ def _heading_lines(lines: list[Line], i: int, layout: Layout) -> list[Line]:
 
 
 def _restore_case(line: Line, first: Line) -> Line:
-    """Lower-case a line wholly in small capitals, which shows only beside the `first` line."""
+    """Lower-case a line set wholly in small capitals, detected by its smaller size than `first`."""
     if first.style & CAPITALS and line.text.isupper() and line.size < 0.86 * first.size:
         line.text = line.text.lower()
     return line

@@ -29,12 +29,12 @@ _FILLS = BatchCall("FPDFPageObj_GetFillColor", ctypes.c_uint, 4)
 _SIZES = BatchCall("FPDFTextObj_GetFontSize", ctypes.c_float, 1)
 _WHITE = (255, 255, 255, 255)
 _UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
-_MIN_CONTRAST = 24  # It is out of 255, in the channel that differs most from the background.
+_MIN_CONTRAST = 24  # Contrast is the largest channel difference from the background, of 255.
 _MIN_HEIGHT = 3.3  # Words in a tiny font have glyph bounds lower than this.
 _WORD_WIDTH = 25  # Only text wider than this is worth the costly checks.
 _MAX_BACKGROUNDS = 400
 _MIN_CHANGE = 12
-"""A pixel must change by this much of 255. At one pixel a point, thin strokes come out pale."""
+"""Visible text changes a pixel by at least this much of 255. At 72 dpi, thin strokes are pale."""
 _MAX_PIXELS = 4_000_000
 
 
@@ -78,7 +78,7 @@ def find_hidden(page: Handle, objects: Objects, page_box: Bounds) -> dict[int, s
 def hidden_passages(
     objects: Objects, hidden: dict[int, str], text: Handle
 ) -> Iterator[tuple[str, str]]:
-    """Yield (reason, text) for each hidden run with a word. Formulas hide single letters."""
+    """Yield (reason, text) for hidden runs of 8 letters or more. Formulas hide single letters."""
     read = c_api("FPDFTextObj_GetText", ctypes.c_ulong)
     room = ctypes.create_string_buffer(1 << 17)
     size = ctypes.c_ulong(len(room))
@@ -141,7 +141,7 @@ def _backgrounds(objects: Objects) -> list[Background]:
 def _hidden_reason(
     objects: Objects, i: int, colour: Colour, backgrounds: list[Background]
 ) -> tuple[str | None, bool]:
-    """Return why a text object may be invisible, if it may, and whether that is certain."""
+    """Return why a text object may be invisible (None if visible), and whether that is certain."""
     if objects.modes[i] in _UNPAINTED:
         return "invisible", True
     if objects.modes[i] == raw.FPDF_TEXTRENDERMODE_STROKE:

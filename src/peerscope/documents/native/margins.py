@@ -1,4 +1,4 @@
-"""Remove line numbers, watermarks, running heads and page numbers from a PDF's pages."""
+"""Remove line numbers, watermarks, headers, footers and page numbers from a PDF's pages."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from peerscope.documents.patterns import CAPTION, RUNNING_HEAD
 _DIGITS = re.compile(r"\d+")
 _PAGE_NUMBER = re.compile(r"(page )?\W*\d{1,5}\W*((of|/) ?\d+)?", re.IGNORECASE)
 _ZONE = 0.16
-"""Running heads and feet are sought in this fraction of the height, at the top and bottom."""
+"""Headers and footers are sought in this fraction of the page's height, at the top and bottom."""
 
 
 def remove_line_numbers(pages: list[Page], layout: Layout) -> None:
@@ -46,7 +46,7 @@ def remove_watermarks(pages: list[Page], layout: Layout) -> None:
 
 
 def remove_running_lines(pages: list[Page], layout: Layout) -> None:
-    """Remove lines that repeat at the top or the bottom, and any others as near the edge."""
+    """Remove repeated page headers and footers, and other lines equally near the page's edge."""
     outermost = {page.number: _outermost(page, layout) for page in pages}
     counts = Counter(key for lines in outermost.values() for key in set(map(_key, lines)))
     threshold = max(2, 0.3 * len(pages))

@@ -1,4 +1,7 @@
-"""List the objects drawn on a PDF page, in painting order and in the PDF's coordinates."""
+"""List the objects drawn on a PDF page, in painting order and in the PDF's coordinates.
+
+A form is a PDF form XObject: a nested group of objects, such as an embedded figure.
+"""
 
 import ctypes
 from dataclasses import dataclass, field
@@ -98,7 +101,7 @@ def _visible_bounds(handle: Handle, box: Bounds, depth: int) -> Bounds:
 
 
 def crop(handle: Handle, box: Bounds) -> Bounds | None:
-    """Return the part of `box` within the object's clipping paths, or None if there is none."""
+    """Return the part of `box` within the object's clipping paths, or None if nothing is left."""
     clip, segment = c_api("FPDFPageObj_GetClipPath", Handle)(handle), "FPDFClipPath_GetPathSegment"
     left, bottom, right, top = box
     for path in range(c_api("FPDFClipPath_CountPaths")(clip)):

@@ -37,7 +37,7 @@ class Line:
     page: int
     left: float = 0  # `left` and `right` are the edges of the line's column.
     right: float = 0
-    number: str | None = None  # It is set if the line is an equation's number.
+    number: str | None = None  # The equation number, if the line is one.
     is_entry: bool = False  # The line ends in a page number, as in a table of contents.
 
     @property

@@ -25,7 +25,7 @@ _LOCKED = (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
 
 
 class Handle(ctypes.c_void_p):
-    """A `Handle` is a pointer that ctypes leaves as it is; it turns a plain one into an int."""
+    """A `Handle` is a `c_void_p` subclass, so ctypes doesn't convert a returned one to an int."""
 
 
 @contextmanager

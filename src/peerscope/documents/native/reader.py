@@ -36,7 +36,7 @@ from peerscope.documents.spelling import LineJoiner
 from peerscope.readers.streams import UnreadableError
 
 _MIN_LINE_NUMBERS = 20
-"""Half the pages must have this many line numbers, since a listing has numbered lines too."""
+"""A paper is line-numbered if half its pages have this many, as code listings have some too."""
 _MIN_PAGE_CHARS = 100
 """A scan has fewer characters per page on average. It may have a page number or a stamp."""
 
@@ -98,7 +98,7 @@ class _BlockBuilder:
         self._lines = split_off_equation_numbers([line for page in pages for line in page.lines])
         self._joiner = LineJoiner([line.text for line in self._lines])
         self._open: list[Line] = []
-        self._waiting: list[Block] = []  # These floats and footnotes follow the open paragraph.
+        self._waiting: list[Block] = []  # Figures, tables and footnotes follow the open paragraph.
         self._in_references = False
 
     def blocks(self) -> Iterator[Block]:
@@ -108,7 +108,7 @@ class _BlockBuilder:
         headings = find_headings([line for line in running if line not in done], self._layout)
         done.update(line for _, lines in headings.values() for line in lines)
         equations = find_equations([line for line in running if line not in done], self._layout)
-        # Names and addresses are set in ways of their own; each line stays apart.
+        # Author blocks vary in layout, so each line before the abstract becomes its own block.
         opening = next((line for line in running[:80] if ABSTRACT.match(line.text)), None)
         in_front = opening is not None
         headed = any(REFERENCES.match(line.text) for line in headings)

@@ -127,7 +127,7 @@ def _opens_a_list(lines: list[Line], heading: Heading) -> bool:
 
 
 def _stands_alone(lines: list[Line], i: int) -> bool:
-    """Return whether a line is no end of a wrapped sentence, as "Appendix B" can be."""
+    """Return False if a line such as "Appendix B" is only the end of a wrapped sentence."""
     before = lines[i - 1].text if i else ""
     is_wrapped = not lines[i].after_gap and before[-1:].islower() and " " in before[-20:]
     return not is_wrapped and not lines[i].text.endswith(".")
@@ -176,7 +176,7 @@ def _numbered_heading(
 
 
 def _pair_loose_numbers(lines: list[Line]) -> Iterator[Heading]:
-    """Pair headings with each loose number on their page, since Poppler may separate the two."""
+    """Pair each heading with every lone number on its page, since `pdftotext` may separate them."""
     if not any(line.text == "INTRODUCTION" for line in lines):
         return
     loose: dict[int | None, dict[str, None]] = {}
@@ -206,7 +206,7 @@ def _continues(title: str, line: Line) -> bool:
 def _unnumbered_headings(
     lines: list[Line], *, in_capitals: bool, has_outline: bool, end: int
 ) -> Iterator[Heading]:
-    """Yield lines in capitals before prose, and in a paper without numbers the usual names."""
+    """Yield lines before prose that are in capitals or, without an outline, usual section names."""
     for i, (line, following) in enumerate(pairwise(lines)):
         text = line.text
         if not 5 < len(text) < 90:

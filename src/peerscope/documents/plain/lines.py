@@ -36,7 +36,7 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Pages:
-    """`Pages` holds a text's lines, its page count (None without form feeds) and running heads."""
+    """`Pages` holds a text's lines, its page count (None without form feeds) and page headers."""
 
     lines: list[Line]
     count: int | None
@@ -87,7 +87,7 @@ def _repeated_at_edges(pages: list[list[Line]]) -> set[str]:
 
 
 def _strip_margins(page: list[Line], repeated: set[str], heads: list[str]) -> list[Line]:
-    """Return a page's lines without margins, and add its running heads to `heads`."""
+    """Return a page's lines without margins, and add its headers and footers to `heads`."""
     kept: list[Line] = []
     for i, line in enumerate(page):
         is_running = (i == 0 or i >= len(page) - 2) and _mask_digits(line) in repeated
@@ -113,7 +113,7 @@ def _strip_page_number(page: list[Line]) -> list[Line]:
 
 
 def join_small_capitals(lines: list[Line]) -> list[Line]:
-    """Rejoin "I NTRODUCTION", as Poppler splits it. Word counts keep "A DEEP MODEL" apart."""
+    """Rejoin "I NTRODUCTION", as `pdftotext` splits it. Word frequencies protect "A DEEP MODEL"."""
     if not any(line.text.isupper() and _SPLIT_HEADING.search(line.text) for line in lines):
         return lines
     prose = " ".join(line.text for line in lines if not is_in_capitals(line.text))

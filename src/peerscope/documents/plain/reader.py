@@ -29,7 +29,7 @@ _MAX_TITLE_CHARS = 250
 
 
 def parse_plain_text(text: str) -> Document:
-    """Parse a text. Missing line numbers are no cue, as the converter may have dropped them."""
+    """Parse a text. Missing line numbers don't imply a camera-ready: converters may drop them."""
     pages = read_pages(text)
     lines = list(split_captions(split_headings(join_small_capitals(pages.lines))))
     return build_document(Format.TEXT, _blocks(lines), pages.count, Margins(pages.heads))

@@ -92,7 +92,7 @@ class SectionParser:
         self._passages.append(self._current)
 
     def _follows_footnote_symbol(self, line: Line) -> bool:
-        """Return whether a line follows a footnote symbol, which Poppler puts on its own line."""
+        """Return whether a line follows a footnote symbol, which `pdftotext` puts alone."""
         has_symbol = bool(self._non_prose) and self._non_prose[-1].text in _FOOTNOTE_SYMBOLS
         return has_symbol and line.page == 1 and line.text[0].isupper()
 
@@ -109,7 +109,7 @@ class SectionParser:
         return _FULL_LINE <= len(before) <= 1.5 * _FULL_LINE
 
     def _interrupted_paragraph(self) -> _Passage | None:
-        """Return the paragraph that a page break, a float or a footnote cut in mid-sentence."""
+        """Return the paragraph that a page break, figure, table or footnote cut in mid-sentence."""
         for passage in reversed(self._passages[-6:]):
             if passage.kind == BlockKind.EQUATION:
                 break
@@ -143,7 +143,7 @@ class SectionParser:
         self._current, self._non_prose = None, []
 
     def _flush_non_prose(self) -> None:
-        """End a run of non-prose lines. After a paragraph, one with a relation is an equation."""
+        """End a run of non-prose lines. After a paragraph, a run with "=" etc. is an equation."""
         follows_prose = self._passages and self._passages[-1].kind == BlockKind.PARAGRAPH
         if self._non_prose and follows_prose and _RELATION.search(formula := self._formula()):
             self._passages.append(_Passage(BlockKind.EQUATION, self._non_prose[0].page, [formula]))

@@ -1,8 +1,9 @@
-"""The small JSON model of `advise` holds probabilities of a rise and of acceptance, and guidance.
+"""`advise` uses this small JSON model of rating increases, acceptance and rebuttal guidance.
 
-A rating's meaning moves with the year, so an acceptance curve never reads its value. It reads the
-rank of the panel's mean among the cycle's papers, the ranks of its ratings among the cycle's
-reviews, and the share of the ratings that are in favour. A panel is one paper's ratings.
+A panel is one paper's ratings, and a cycle is one year of a conference. A rating's meaning changes
+with the year, so an acceptance curve never reads its value. It reads the rank of the panel's mean
+among the cycle's papers, its ratings' ranks among the cycle's reviews, and the proportion of its
+ratings that favour acceptance.
 """
 
 import math
@@ -26,10 +27,10 @@ from peerscope.features.ratings import RATINGS, RatingScale, mid_ranks, rating_d
 SHIPPED = Path(__file__).with_name("advice_model.json")
 FORMAT = 2
 ADVICE = "advice"
-"""A rebuttal candidate's card holds, under this key, an advice model of the same threads."""
+"""A rebuttal model's card holds, under this key, an advice model fitted on the same threads."""
 RatingStage = Literal["first", "final"]
 FINAL_AMONG_FIRST = "final among first"
-"""This curve is for final ratings in a cycle of which only the first ones were counted."""
+"""This key names the curve for final ratings in a cycle where only first ratings were counted."""
 
 
 class RatingDistribution(Config):
@@ -50,7 +51,10 @@ class RatingDistribution(Config):
         return sum(self.means.values())
 
     def design(self, panel: Sequence[float], accept_from: float) -> list[float]:
-        """Return the three inputs of a curve. None of them falls when a rating rises."""
+        """Return a curve's three inputs, which never fall as a rating increases.
+
+        `accept_from` is the lowest rating that favours acceptance.
+        """
         return [
             _normal_score(_mean(panel), self.means),
             fmean(_normal_score(rating, self.ratings) for rating in panel),
@@ -79,16 +83,16 @@ class CycleRatings(Config):
 
 
 class AcceptanceModel(Config):
-    """It gives the share accepted among all papers of a given rank, withdrawn ones included."""
+    """It gives the acceptance rate of all papers of a given rank, withdrawn ones included."""
 
     cycles: dict[str, CycleRatings]
     curves: dict[str, AcceptanceCurve]
-    """For each stage, these serve a cycle whose decisions are not known."""
+    """These curves, by rating stage, are used for a cycle whose decisions are not known."""
     n: int
     auc: tuple[float, float, float]
-    """It is measured on held-out papers, and comes with its 95% interval."""
+    """The AUC on held-out papers is followed by the bounds of its 95% interval."""
     errors: dict[str, dict[str, float]]
-    """By stage and held-out venue, this is the mean error over panels, weighted by papers."""
+    """This is the panels' mean calibration error, weighted by papers, by stage and test venue."""
 
 
 class LogisticModel(Config):
@@ -105,12 +109,12 @@ class LogisticModel(Config):
 
 
 class Guidance(Config):
-    """It holds a choice in a rebuttal that passed every check, and its effect with an interval."""
+    """It holds a way of writing a rebuttal whose effect passed every check, with an interval."""
 
     choice: str
     wording: str
     size: float
-    """The choice adds this to the probability of a rise, by the smaller of two estimates."""
+    """This is the effect on the probability of a rating increase: the smaller of two estimates."""
     low: float
     high: float
 
@@ -123,12 +127,12 @@ class AdviceModel(Config):
     venues: tuple[str, ...]
     synthetic: bool
     rise: LogisticModel
-    """It predicts from `rating_design` whether an answered review's rating rises."""
+    """This model predicts from `rating_design` whether a rating increases after a rebuttal."""
     acceptance: AcceptanceModel | LogisticModel
     """Format 1 has a regression on `panel_design`, of the papers that were not withdrawn."""
     guidance: tuple[Guidance, ...]
     not_shown: tuple[str, ...]
-    """These choices were tested, and did not pass."""
+    """These rebuttal choices were tested, and their effects did not pass the checks."""
 
     @model_validator(mode="after")
     def _check_slope_counts(self) -> Self:
@@ -156,7 +160,7 @@ class AdviceModel(Config):
 
     @property
     def reads_places(self) -> bool:
-        """Format 2 reads a rating by its place on the scale, and format 1 by its value."""
+        """Format 2 reads a rating by its place (its percentile in its year), format 1 by value."""
         return self.format > 1
 
     def convert_ratings(self, ratings: Sequence[float], scale: RatingScale) -> list[float]:

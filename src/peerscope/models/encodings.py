@@ -59,7 +59,7 @@ class Encoding(ABC):
     """An encoding is a transformer whose caller keeps the fitted parameters, to save as JSON."""
 
     penalties: tuple[float, ...]
-    """A regression on the matrix should try these strengths of its L2 penalty."""
+    """Cross-validation tries these L2 penalties for a regression on the encoded matrix."""
 
     def __init__(self, columns: Sequence[str]) -> None:
         self.columns = list(columns)
@@ -127,8 +127,8 @@ class WordEncoding(Encoding):
 class NgramEncoding(Encoding):
     """It flags which n-grams of words and punctuation a text has, and scales rows to unit length.
 
-    A body gives bigrams without IDF weights, since the common ones show how the paper is written.
-    An abstract gives trigrams too, and its n-grams are weighted by their IDF.
+    A paper's body gets up to bigrams, without IDF, since common ones show how the paper is written.
+    An abstract gets trigrams too, and its n-grams are weighted by their IDF.
     """
 
     def __init__(self, columns: Sequence[str], ngrams: NgramCache) -> None:
@@ -153,7 +153,7 @@ class NgramEncoding(Encoding):
         return normalize(matrix, copy=False) if matrix.shape[1] else matrix
 
     def name_top_terms(self, training: pd.DataFrame, params: Params, count: int) -> None:
-        """Add the n-grams with the `count` highest and lowest slopes to `params`."""
+        """Add the n-grams with the `count` highest and lowest coefficients to `params`."""
         order, matrix = np.argsort(params["slopes"]), self._ngram_matrix(training)
         top = np.unique([*order[:count], *order[-count:]])
         columns = np.asarray(params["columns"])[top]

@@ -27,18 +27,18 @@ class Card(Config):
     method: str
     inputs: tuple[str, ...]
     phase: str
-    """It is the train set's latest phase, or `unknown` if any was and none was `decision`."""
+    """This is the train set's latest review phase. `unknown` outranks all phases but `decision`."""
     training_ids: tuple[str, ...]
     base_rate: float
-    """It is the share of class 1 in the train set."""
+    """The base rate is the proportion of class 1 in the train set."""
     training_keys: tuple[str, ...] = ()
     """These hashes of the training papers' titles and files reveal resubmissions in a test set."""
     training_sketches: tuple[str, ...] = ()
-    """Each training text's sketch holds some hashes of its word n-grams, in hexadecimal."""
+    """A sketch is some hashes of one training text's word n-grams, in hexadecimal."""
     pretraining_ids: tuple[str, ...] = ()
     synthetic: bool = False
     private: bool = False
-    """It says whether the model was trained on notes that the public can't read."""
+    """This is true if the model was trained on non-public submissions, reviews or comments."""
     details: dict[str, Any] = Field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
@@ -68,7 +68,7 @@ class Predictor(ABC):
     card: Card
     """`fit` and `load` set the card."""
     can_refit = True
-    """It says whether fitting is cheap enough for the audit to repeat it."""
+    """This is true if fitting is cheap enough for the leakage audit to repeat it."""
 
     @abstractmethod
     def fit(self, training: pd.DataFrame) -> Self:

@@ -30,7 +30,7 @@ class ModelSpec:
     name: str
     """This is the value of `--model`, and the `method` on a saved model's card."""
     label: str
-    """The report calls the model this."""
+    """This is the model's name in the report."""
     kind: str
     """This is the `kind` on a saved model's card, which picks its `Predictor` class."""
     estimator: str | None = None
@@ -42,12 +42,12 @@ class ModelSpec:
     inputs: tuple[str, ...] = ("features",)
     """An acceptance model can read these values of `--input`."""
     options: tuple[str, ...] = ()
-    """A review model takes these options, beside those that all take."""
+    """A review model takes these options, in addition to those common to all."""
     uses_embeddings: bool = False
     is_cheap: bool = True
     """A cheap model needs no torch, and the audit can afford to fit it again."""
     version: int = 1
-    """Increment it when the same train set would give another model, so that studies rerun."""
+    """Increment the version when the same train set would give another model, so studies rerun."""
 
     @property
     def predictor(self) -> Any:

@@ -1,4 +1,4 @@
-"""A stack fits linear models on numbers, a text and an embedding, and blends their scores."""
+"""A stack predicts acceptance by blending linear models of features, a text and an embedding."""
 
 import copy
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ KIND = "stack"
 _FILE = "model.json"
 _TOP_TERMS = 12
 _MIN_WEIGHT = 1e-3
-"""Even a member that failed validation still ranks the papers, when it is the only one."""
+"""No weight is below this, so a sole member that failed validation still ranks the papers."""
 
 
 class Stack(Predictor):
@@ -40,7 +40,8 @@ class Stack(Predictor):
 
     A member is a ridge regression on the papers' mean ratings, or for the method `words` a logistic
     regression on their decisions. Cross-validation chooses its penalty. The members' out-of-fold
-    scores give their weights, none negative, and calibrate the sum to a probability of acceptance.
+    scores are used to fit non-negative weights, and to calibrate the weighted sum to a probability
+    of acceptance.
     """
 
     def __init__(

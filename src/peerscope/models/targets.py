@@ -1,4 +1,4 @@
-"""Acceptance models regress on mean ratings. This module builds that target, and calibrates."""
+"""Build the mean-rating target of acceptance models, and calibrate their scores to log-odds."""
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,10 @@ _PENALTY = 0.05
 
 
 def rating_target(training: pd.DataFrame) -> Floats:
-    """Return each paper's mean rating in standard deviations from its venue's mean.
+    """Return each paper's mean rating as a z-score within its venue (one year of a conference).
 
-    The first and the final ratings count alike. A paper without ratings gets the mean target of
-    the papers with its decision, and with no ratings at all the decision itself is the target.
+    First and final ratings have equal weight. A paper without ratings gets the mean target of the
+    papers with its decision. If a whole class has no ratings, the decisions are the target.
     """
     labels = training["label"].astype(float)
     ratings = training.reindex(columns=list(MEAN_RATINGS)).astype(float)
@@ -40,7 +40,7 @@ def centre_by_venue(values: Floats, training: pd.DataFrame) -> Floats:
 def fit_calibration(scores: Floats, training: pd.DataFrame) -> tuple[float, float]:
     """Return the intercept and the positive slope that turn out-of-fold scores into log-odds.
 
-    The slope is fitted within venues, since a model scores all of an unseen year higher or lower.
+    The slope is fitted within venues, since a model shifts all scores of an unseen year up or down.
     """
     labels, scale = training["label"].to_numpy(float), scores.std() or 1.0
     standardised = centre_by_venue(scores, training) / scale

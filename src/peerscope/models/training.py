@@ -19,7 +19,7 @@ _FOLDS, _MIN_YEARS = 5, 3
 _MIN_PER_CLASS = 20
 """A venue needs this many papers of each class to form a fold."""
 _thread_pools = cache(ThreadpoolController)
-"""Searching the loaded libraries for thread pools takes longer than most predictions do."""
+"""This is cached, since finding the libraries' thread pools takes longer than most predictions."""
 
 
 def one_thread() -> AbstractContextManager[object]:
@@ -60,7 +60,7 @@ def out_of_fold_scores(
     fit: Callable[..., M],
     predict: Callable[[M, Any], Any],
 ) -> Floats:
-    """Score each split's test rows by a model of its train rows. An untested row scores 0."""
+    """Return out-of-fold scores. A row that is in no split's test set scores 0."""
     scores = np.zeros(len(target))
     for train_idx, test_idx in splits:
         scores[test_idx] = predict(fit(matrix[train_idx], target[train_idx]), matrix[test_idx])
@@ -98,5 +98,5 @@ def require_inputs(card: Card, inputs: pd.DataFrame) -> None:
 
 
 def log_scale(frame: pd.DataFrame, names: Sequence[str]) -> Floats:
-    """Return the columns' arcsinh, which shortens long tails like a log, but allows 0 and less."""
+    """Return the columns' arcsinh, which is like a log but allows zero and negative values."""
     return np.asarray(np.arcsinh(frame[list(names)].astype(float).to_numpy()))

@@ -80,7 +80,7 @@ class WhiteBox(Predictor):
             return np.asarray(self._pipeline.predict_proba(matrix)[:, 1])
 
     def gini_importance(self) -> dict[str, float]:
-        """Return each feature's share of the impurity that a forest removed, or else nothing."""
+        """Return a forest's Gini importance by feature, or an empty dict for other models."""
         shares = getattr(self._pipeline[-1], "feature_importances_", ())
         return dict(zip(self.card.inputs, map(float, shares), strict=False))
 
@@ -100,7 +100,7 @@ class WhiteBox(Predictor):
     def _validate(
         self, settings: dict[str, Any], scaled: list[Floats], labels: Any, splits: Splits
     ) -> float:
-        """Return the mean AUC. `scaled` has all inputs as each split's train rows scale them."""
+        """Return the mean AUC. `scaled` has all rows per split, scaled by its train set."""
         scores = np.zeros(len(labels))
         for (train_idx, validation_idx), inputs in zip(splits, scaled, strict=True):
             model = self._build(settings, calibrated=False)[-1]

@@ -1,4 +1,4 @@
-"""Define the tasks that add to the record, parse its files and compute their features."""
+"""Define the tasks that add to the record (the raw data store), parse it and compute features."""
 
 from pathlib import Path
 

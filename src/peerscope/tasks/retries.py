@@ -14,7 +14,7 @@ R = TypeVar("R")
 
 
 def _is_transient(task: Any, task_run: Any, state: Any) -> bool:
-    """Return whether a busy disk or database failed the task. A user's mistake would recur."""
+    """Return whether a disk or database error may pass on a retry. A user's mistake would recur."""
     error = state.data
     return isinstance(error, (OSError, sqlite3.OperationalError)) and not why_unwritable(error)
 

@@ -1,4 +1,4 @@
-"""Tasks that run a study and log it, judge its model, and write the report."""
+"""These tasks run and log a study, compare its model with the champion, and write the report."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,7 +25,7 @@ class StudyRun:
 
     stored: StoredResult
     reused: bool
-    """It is true if nothing had changed, so that this is the earlier run."""
+    """This is true if code, config and data were unchanged, so an earlier run was returned."""
     model_uri: str | None = None
     """A recipe's model has this URI in the registry."""
 

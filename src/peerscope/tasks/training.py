@@ -1,4 +1,7 @@
-"""Define a task for each stage of a recipe. Each skips work that the workspace already holds."""
+"""Define a task for each stage of a recipe, the config that trains and tests a neural model.
+
+Each task skips work whose result is already in the workspace.
+"""
 
 from peerscope.core import atomic, progress
 from peerscope.core.data_flags import data_flag_tags

@@ -1,4 +1,4 @@
-"""A local copy of each study's champion, so that `assess` and `advise` seldom import MLflow."""
+"""Cache each study's champion (the model in use), so `assess` and `advise` seldom import MLflow."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from peerscope.tracking import location
 
 @dataclass(frozen=True)
 class Champion:
-    """A `Champion` is the model version with that alias, downloaded to `folder`."""
+    """A `Champion` is the model version with MLflow's alias `champion`, downloaded to `folder`."""
 
     folder: Path
     uri: str
@@ -45,7 +45,7 @@ def get_champion(workspace: Workspace, study: str) -> Champion | None:
             fallback = "the last champion known" if "uri" in answer else "no champion"
             progress.say(f"{error}\nGoing on with {fallback}.")
         else:
-            # A server's answer must not pass for that of the workspace's database.
+            # An answer from a server must not be reused as the local database's.
             answer["database"] = "" if location.server_uri(workspace) else database
             with suppress(OSError):  # The workspace may be read-only.
                 atomic.write_bytes(path, orjson.dumps(answer))
@@ -56,7 +56,7 @@ def get_champion(workspace: Workspace, study: str) -> Champion | None:
 
 
 def _ask_mlflow(workspace: Workspace, study: str, last_answer: dict[str, str]) -> dict[str, str]:
-    """Describe the champion, and download it unless it is that of the last answer."""
+    """Return the champion's details, and download it unless `last_answer` already describes it."""
     from peerscope.tracking.registry import Registry
 
     registry = Registry(workspace, study)

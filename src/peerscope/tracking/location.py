@@ -1,4 +1,4 @@
-"""The place of a workspace's MLflow store. This doesn't import MLflow, so it is quick to use."""
+"""Locate and check a workspace's MLflow store, without the slow import of MLflow."""
 
 import os
 import re
@@ -38,7 +38,7 @@ def has_store(workspace: Workspace) -> bool:
 
 
 def require_whole(workspace: Workspace) -> None:
-    """Refuse the workspace's database if it is damaged. MLflow would fill an emptied one anew."""
+    """Raise if the database is damaged or emptied. MLflow would silently set an empty one up."""
     if (workspace.mlflow / DATABASE).exists():
         with _database(workspace) as db:
             has_tables = db.execute("SELECT 1 FROM sqlite_master").fetchone()

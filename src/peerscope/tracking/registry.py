@@ -1,6 +1,7 @@
 """Register models in MLflow, and promote or roll back each study's champion.
 
-A study's candidates are the versions of one registered model. An alias marks its champion.
+A study's candidates are the versions of one registered model. An alias marks the champion, the
+version in use. A recipe is the config that trains a neural model.
 """
 
 from collections.abc import Mapping, Sequence
@@ -87,7 +88,7 @@ class Registry:
         raise InputError(f"{self.name} has no version {number}. See `peerscope models list`.")
 
     def add(self, stored: StoredResult, recipe_uri: str | None = None) -> ModelVersion:
-        """Register a result's model, or a recipe's. A result that has a version keeps it."""
+        """Register a result's model, or the one at `recipe_uri`, unless it has a version."""
         result, key = stored.result, stored.folder.name
         for version in self.list_versions():
             if version.tags.get("fingerprint") == key:
@@ -117,7 +118,7 @@ class Registry:
             self.set_champion(version)
 
     def roll_back(self) -> ModelVersion:
-        """Make the version that the champion replaced the champion again, and return it."""
+        """Restore the previous champion, which the current one replaced, and return it."""
         champion = self.get_champion()
         if not (champion and champion.tags.get("replaced")):
             raise InputError(f"{self.name} has no earlier champion to go back to.")
@@ -176,9 +177,10 @@ def register_recipe(tracker: Tracker, run_id: str, name: str, folder: Path, audi
 def promote_if_better(
     corpus: Corpus, study: str, number: int, *, force: bool = False, keep_rollback: bool = False
 ) -> Promotion:
-    """Compare a version with the champion, and record the decision in the registry.
+    """Compare version `number` with the champion, and record the decision in the registry.
 
-    `force` waives the needed gain, never the audit. `keep_rollback` refuses a rolled-back version.
+    `force` promotes a refused version, unless its audit found a leak. With `keep_rollback`, a
+    version that was rolled back is refused.
     """
     from peerscope.studies.promotion import PromotionDecision, judge
 
@@ -202,10 +204,11 @@ def promote_if_better(
 
 
 def count_tries(versions: Sequence[ModelVersion], compared: Sequence[ModelVersion]) -> int:
-    """Count the versions since the last cycle of those `compared` came into the hold-out.
+    """Count the candidates tried on this hold-out, to correct for multiple comparisons.
 
-    It goes by their numbers, so deleting an earlier candidate gives no try back. One that leaked,
-    or was trained on the other kind of data (real or synthetic), was never tested on these papers.
+    Counting starts at the first version whose data reach the latest year of those `compared`. It
+    uses version numbers, so deleting an earlier candidate doesn't lower the count. Versions that
+    leaked, or used the other kind of data (real or synthetic), were never tested and don't count.
     """
     synthetic = compared[0].tags.get("synthetic")
     same_kind = [v for v in versions if v.tags.get("synthetic") == synthetic]

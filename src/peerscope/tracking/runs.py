@@ -44,7 +44,7 @@ _RETRY_SECONDS = 60
 
 
 def code_version() -> str:
-    """Return the release and a hash of the source, which a wheel has as well as a checkout."""
+    """Return the release number and a hash of the source files, which needs no git checkout."""
     digest = hashlib.sha256()
     for path in sorted(Path(peerscope.__file__).parent.rglob("*.py")):
         digest.update(path.read_bytes())
@@ -66,7 +66,7 @@ class Tracker:
                 location.require_whole(workspace)
                 location.follow_move(workspace)
             mlflow.set_tracking_uri(self._uri)
-            if is_local:  # MLflow has exported it, and it would pass for the user's server.
+            if is_local:  # MLflow exports this variable, which would look like the user's server.
                 os.environ.pop("MLFLOW_TRACKING_URI", None)
             self.client = mlflow.MlflowClient(self._uri, self._uri)
             self._end_killed_runs(is_local=is_local)

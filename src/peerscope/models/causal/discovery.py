@@ -11,7 +11,7 @@ from peerscope.evaluation.metrics import Floats
 from peerscope.models.causal.kernels import standardise
 
 MIN_WEIGHT = 0.15
-"""Fitted latents are inexact, so with many rows a test alone would keep every faint edge."""
+"""Weaker edges are dropped. Latents are inexact, so with many rows a test would keep them all."""
 _ALPHA = 0.01
 
 

@@ -17,7 +17,7 @@ MIN_PER_ARM = 30
 OVERLAP, MAX_OUTSIDE = 0.05, 0.2
 """There is no estimate if over a fifth of the rows have a propensity outside 5% to 95%."""
 CONFOUNDING = 0.03
-"""The bound allows for a confounder that explains this much of both treatment and outcome noise."""
+"""`bound` assumes a confounder that explains this much of both treatment and outcome residuals."""
 _FOLDS, _MIN_EVENTS = 5, 10
 
 
@@ -80,7 +80,7 @@ def doubly_robust_effect(
 def ols_effect(
     outcome: Floats, treated: Floats, covariates: Floats, clusters: ArrayLike, *, within: bool
 ) -> Estimate:
-    """Return the effect by least squares. `within` compares only rows of the same cluster."""
+    """Return the OLS effect with clustered errors. `within` adds a fixed effect per cluster."""
     from statsmodels.regression.linear_model import OLS
 
     table = pd.DataFrame(np.column_stack([outcome, treated, covariates]))

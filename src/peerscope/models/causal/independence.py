@@ -30,7 +30,7 @@ TESTS = {
     "g_square": "G-square",
 }
 _PAIRS = 200
-"""The statistic uses this many of the heaviest pairs of the two kernels' principal components."""
+"""The statistic uses this many pairs of principal components, by largest product of eigenvalues."""
 _KCI_RIDGE, _RCIT_RIDGE = 1e-3, 1e-8
 _RCIT_FEATURES, _RCIT_GIVEN_FEATURES = 5, 100
 _MAX_STRATA, _MAX_LEVELS, _BINS, _MIN_EXPECTED = 12, 7, 5, 5
@@ -50,15 +50,15 @@ class Contingency:
     chi_square: float
     g_square: float
     covariance: Floats
-    """It is the identity if rows are independent, and then the tests are the textbook ones."""
+    """The covariance is the identity if rows are independent, which gives the textbook tests."""
     cramers_v: float
-    """It is corrected for the value that independent variables would give."""
+    """Cramér's V is bias-corrected for the value that independent variables would give."""
 
 
 class IndependenceTester:
     """It tests pairs of columns of one table without nulls. A column of text is categorical.
 
-    Rows with the same value in `clusters` may depend on each other.
+    Tests condition on the column `given`. Rows with the same value in `clusters` may be dependent.
     """
 
     def __init__(
@@ -75,7 +75,7 @@ class IndependenceTester:
         self._contingencies: dict[tuple[str, str], Contingency | None] = {}
 
     def test(self, test: str, x: str, y: str) -> TestResult | None:
-        """Run one of `TESTS`. Return None if a variable is constant, or HSIC is given a third."""
+        """Run one of `TESTS`. Return None if a variable is constant, or for HSIC with `given`."""
         if test in ("chi_square", "g_square"):
             if (tables := self.contingency(x, y)) is None:
                 return None

@@ -2,7 +2,7 @@
 
 The latents follow z = z A + e, where the research area sets e's mean and scale. Reviewer latents
 come before author latents. Some are pulled toward the concepts' weak labels, and the others are
-free to hold whatever else the texts say, such as their topic.
+free to hold whatever else the texts say, such as their topic. A thread is a review and its replies.
 """
 
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class VaeData:
 
 @dataclass(frozen=True)
 class VaeSettings:
-    """These are the hyperparameters. Each text has `free` latents that belong to no concept."""
+    """Each text has `free` latents of no concept. The label loss is weighted by `supervision`."""
 
     free: int = 4
     supervision: float = 10.0

@@ -65,7 +65,7 @@ class Architecture:
 
     @property
     def supports_packing(self) -> bool:
-        """Return whether texts can share a row, which needs plain causal attention throughout."""
+        """Return whether sequence packing works. It needs full causal attention in all layers."""
         layers = getattr(self.config, "layer_types", None) or ()
         return self.kind in _PLAIN_ATTENTION and set(layers) <= {"full_attention"}
 

@@ -28,7 +28,7 @@ _MAX_ASPECT_RATIO = 8
 
 
 class Collator:
-    """A `Collator` batches examples: packed into one row, padded for an encoder, or else singly."""
+    """A `Collator` batches examples: packed in a row, padded for an encoder, or one at a time."""
 
     def __init__(self, weights: Path, settings: ModelSettings) -> None:
         architecture = Architecture(weights, settings.model)
@@ -83,7 +83,7 @@ class Collator:
         elif self.prompter and self._images and examples[0].pictures:
             image_tokens, inputs = self._images.encode(examples[0].pictures)
             image = self.architecture.config.image_token_id
-            text = rows[0][rows[0] != image]  # A tokenizer may not treat it as special.
+            text = rows[0][rows[0] != image]  # A paper's own text may yield the image token.
             rows = [np.insert(text, len(self.prompter.before), image_tokens)]
             if key := self._images.token_type_key:
                 inputs[key] = torch.from_numpy(rows[0] == image).long()[None]

@@ -1,4 +1,4 @@
-"""Tokenise texts into examples, shuffle them, and store them for the ranks."""
+"""Tokenise texts into examples, shuffle them, and store them for the training processes (ranks)."""
 
 import hashlib
 import math
@@ -116,7 +116,7 @@ class Prompter:
 
 
 def shuffled_order(examples: int, steps: int, batch_size: int, seed: int) -> NDArray[np.intp]:
-    """Return the examples' indices, shuffled anew for each epoch, so that every step is full."""
+    """Return `steps` full batches of indices below `examples`, shuffled anew for each epoch."""
     rng, needed = np.random.default_rng(seed), steps * batch_size
     shuffles = [rng.permutation(examples) for _ in range(math.ceil(needed / examples))]
     return np.concatenate(shuffles)[:needed]

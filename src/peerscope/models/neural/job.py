@@ -1,4 +1,4 @@
-"""Describe a job for the ranks: its settings, its files and its DeepSpeed configuration."""
+"""Describe a job (one stage, run by torchrun's ranks): its settings, files and DeepSpeed config."""
 
 import shutil
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ BUCKET_SIZE = 50_000_000
 
 
 class DistributedJob(Config):
-    """A `DistributedJob` runs one stage from `weights`. The ranks get it through `folder`."""
+    """A `DistributedJob` runs one stage, starting from `weights`. Ranks read it from `folder`."""
 
     model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
 
@@ -75,7 +75,7 @@ class DistributedJob(Config):
 
     @property
     def checkpoints(self) -> Path:
-        """Return the folder for this layout of ranks, since ZeRO's shards fit no other."""
+        """Return this layout's checkpoint folder, since ZeRO's shards fit no other rank layout."""
         layout = [self.launch.devices, self.launch.zero, self.launch.offload, self.micro_batch_size]
         return self.folder / "checkpoints" / fingerprint(layout)
 

@@ -34,7 +34,7 @@ _SIGNALLED = re.compile(r"rank +: (\d+) \(local_rank: \d+\)\s+exitcode +: -(\d+)
 
 
 def run_ranks(job: DistributedJob, on_steps: OnSteps) -> None:
-    """Run the job from its last checkpoint. `on_steps` also gets the steps before that."""
+    """Run the job from its last checkpoint. Earlier steps are replayed to `on_steps` first."""
     _rewind(job)
     job.write()
     with job.metrics.open("rb") as metrics, _start_ranks(job) as process:
@@ -175,7 +175,7 @@ def diagnose_failure(job: DistributedJob, status: int) -> TrainingError:
 
 
 def memory_advice(job: DistributedJob) -> str:
-    """List the flags that would save memory, starting with those that keep the result."""
+    """List the flags that would save memory, starting with those that don't change the result."""
     settings, launch, stage = job.settings, job.launch, job.stage_settings
     trains, key = job.stage != "predict", "pretrain" if job.stage == "pretrain" else "finetune"
     smaller = f"--set {key}.batch_size=1"

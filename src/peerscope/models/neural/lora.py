@@ -45,7 +45,7 @@ def read_lora(folder: Path) -> tuple[LoraSettings, list[str]] | None:
 
 
 def check_lora(folder: Path, requested: LoraSettings) -> None:
-    """Raise `InputError` if the model has LoRA of other settings, as training continues it."""
+    """Raise `InputError` if a saved adapter's settings differ, since training would continue it."""
     if (stored := read_lora(folder)) and stored[0] != requested:
         raise InputError(f"The model in {folder} has LoRA's matrices. Set lora to {stored[0]}.")
 

@@ -18,8 +18,9 @@ _LOGITS_AT_ONCE = 4096 * 32_768
 class StageCost:
     """A `StageCost` is one row of a dry run, for the stage that `work` names.
 
-    `examples` counts papers, or blocks in pre-training. `tokens` is for one epoch, with those of
-    images estimated from a few papers. `offloaded_gb` is host memory for each rank.
+    `examples` counts papers, or blocks in pre-training, and `truncated` those cut short. `tokens`
+    is for one epoch, with image tokens estimated from a few papers. `offloaded_gb` is the host
+    memory for each rank.
     """
 
     work: str

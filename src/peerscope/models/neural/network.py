@@ -85,7 +85,7 @@ def enable_gradient_checkpointing(
 class Classifier(nn.Module):
     """A `Classifier` returns each example's logits, of the answer words or of a linear head.
 
-    They are in float32: at the size of a language model's logits, bf16 has steps of an eighth.
+    The logits are in float32, since bf16 rounds values as large as a language model's to 1/8.
     """
 
     def __init__(
@@ -146,9 +146,10 @@ class Classifier(nn.Module):
 
 
 def decoupled_label_loss(logits: Tensor, classes: Tensor, labels: Tensor) -> Tensor:
-    """Return minus the log of the true class's share in a softmax over (examples, words).
+    """Return the negative log of the total softmax probability of the true class's answer words.
 
-    `classes` gives each word's class. With one word a class, this is the usual cross-entropy.
+    `logits` has the shape (examples, words), and `classes` gives each word's class. With one word
+    per class, this is the usual cross-entropy.
     """
     true_logits = logits.masked_fill(classes != labels[:, None], -torch.inf)
     return (logits.logsumexp(1) - true_logits.logsumexp(1)).mean()
@@ -161,7 +162,7 @@ def class_probabilities(logits: Tensor, classes: Tensor) -> Tensor:
 
 
 def _linear_float32(layer: nn.Linear, rows: list[int], hidden: Tensor) -> Tensor:
-    """Compute some outputs. This replaces `layer.forward`, so that ZeRO-3 gathers its weights."""
+    """Compute only the outputs `rows`. As `layer.forward`, this makes ZeRO-3 gather the weights."""
     with torch.autocast(hidden.device.type, enabled=False):
         logits = hidden.float() @ layer.weight[rows].float().T
     return logits if layer.bias is None else logits + layer.bias[rows].float()

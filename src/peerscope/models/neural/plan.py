@@ -1,6 +1,6 @@
 """Plan and run the jobs that train a model from base weights on a train set.
 
-A job's folder is named by a hash of all that decides its result, so finished jobs are reused.
+A job's folder is named by a hash of all that affects its result, so finished jobs are reused.
 """
 
 from collections.abc import Sequence
@@ -36,12 +36,12 @@ from peerscope.models.neural.tiny import random_weights
 from peerscope.models.neural.weights import RANDOM_PREFIX, Weights, find_weights
 
 VERSION = 2
-"""Raise this when a change to the code gives the same job a different output."""
+"""Increment this when a change to the code gives the same job a different output."""
 _LABELS = {"pretrain": "Pre-training", "finetune": "Fine-tuning", "predict": "Predicting"}
 _NOT_IN_KEY = {"batch_size", "accumulation", "examples_per_step", "checkpoint_steps"}
 _INFERENCE_FIELDS = {"max_tokens", "image_size", "head", "classes", "prompt", "precision"}
 _IN_PROCESS_LIMIT = 1e11
-"""One core gets through this many parameters times tokens in a few seconds."""
+"""Up to this product of parameters and tokens, one core predicts in a few seconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +172,7 @@ class TrainingPlan:
             read_deepspeed_overrides(self.launch),
             [(example.key(), example.label) for example in examples],
         ]
-        if name == "finetune":  # Other ranks repeat the fine-tuning, but reuse the pre-training.
+        if name == "finetune":  # A new rank layout repeats fine-tuning, but reuses pre-training.
             identity += [self.launch.devices, self.launch.zero, self.launch.offload]
         job = self._make_job(name, self._last_weights, identity)
         self.stages[name] = TrainingStage(job, examples)

@@ -34,7 +34,7 @@ def hide_unused_libraries() -> None:
 
 
 def _import_entry_point(job: DistributedJob) -> Callable[[DistributedJob], None]:
-    """Return the job's function, hiding its imports' million lasting objects from `gc`."""
+    """Import the job's function, and exempt the imports' million long-lived objects from `gc`."""
     hide_unused_libraries()
     gc.disable()
     try:

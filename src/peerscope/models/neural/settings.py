@@ -87,7 +87,7 @@ class ModelSettings(Config):
     model: str = Field(min_length=1)
     """The base model is a name on Hugging Face, a folder, or `random:` and an architecture."""
     released: dt.date | None = None
-    """The weights were published on this date, so they can't hold later decisions."""
+    """The base weights were published on this date, so can't have memorised later decisions."""
     text: Text | Literal["none", "review"] = "body"
     images: Literal["none", "figures", "pages"] = "none"
     max_tokens: int = Field(default=8192, ge=1)
@@ -130,13 +130,13 @@ class ModelSettings(Config):
 
 
 class LaunchSettings(Config):
-    """`LaunchSettings` say where a job runs. They affect the result only by the size of a step."""
+    """`LaunchSettings` say where a job runs. They affect results only through the global batch."""
 
     ranks: int = Field(default=0, ge=0)
     """Each node runs this many processes. 0 means one for each GPU, or one on the CPU."""
     nodes: int = Field(default=1, ge=1)
     starter: tuple[str, ...] = ("srun", "--ntasks-per-node=1", "--kill-on-bad-exit=1")
-    """With several nodes, this command runs a program once on each."""
+    """With several nodes, this command starts torchrun once on each node."""
     rendezvous: str | None = None
     """The nodes meet at this `host:port`, which is on this machine by default."""
     zero: Literal[0, 1, 2, 3] = 2

@@ -24,7 +24,7 @@ _PICTURE = {"image_size": 56, "patch_size": 14}
 
 
 def random_weights(settings: ModelSettings, texts: Iterable[str], root: Path) -> Weights:
-    """Save a random model below `root`, with the prompt's words and the commonest of `texts`."""
+    """Save a random model in `root`, whose vocabulary is the prompt and common words of `texts`."""
     architecture = settings.model.removeprefix(RANDOM_PREFIX)
     if architecture not in ARCHITECTURES:
         raise InputError(f"There is no {settings.model}, only {', '.join(ARCHITECTURES)}.")

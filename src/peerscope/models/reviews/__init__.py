@@ -1,3 +1,3 @@
-"""Review models predict a review's score class from its text, and then its paper's decision."""
+"""Review models predict a review's score class (binned rating), then its paper's decision."""
 
 KIND = "reviews"

@@ -61,7 +61,8 @@ class DecisionModel(Config):
     """It predicts a paper's decision from its reviews' class probabilities, never from ratings."""
 
     form: Aggregation
-    """`pooled` fits a logistic regression on their mean and range, and a padding an MLP on six."""
+    """`pooled` fits a logistic regression on the reviews' mean probabilities and their lowest and
+    highest expected class. Any other value fits an MLP on six reviews, padded in that way."""
     dense: DenseClassifier
 
     @classmethod
@@ -77,7 +78,7 @@ class DecisionModel(Config):
         return cls(form=form, dense=dense)
 
     def predict_decisions(self, reviews: pd.DataFrame, probabilities: Floats) -> Floats:
-        """Return each review's probability that its paper is accepted."""
+        """Return, for each review, the probability that its paper is accepted."""
         papers, _ = reviews["paper_id"].factorize()
         inputs = _aggregate(papers, probabilities, self.form)
         return self.dense.predict_proba(inputs)[:, 1].take(papers)

@@ -1,4 +1,4 @@
-"""`ReviewModel` puts every method for reviews behind the `Predictor` interface."""
+"""`ReviewModel` is the `Predictor` of score classes (binned ratings) and decisions from reviews."""
 
 import copy
 from pathlib import Path
@@ -32,8 +32,8 @@ class ReviewModel(Predictor):
 
     Rows are reviews, with `paper_id` and `text`, and in training `score_class` and `label`. The
     word models also read the columns `summary`, `strengths`, `weaknesses` and `questions` where a
-    review has them. Texts are read as given, so the caller must mask them. `root` holds an
-    encoder's training jobs, and is in the workspace by default.
+    review has them. Texts are read as given, so the caller must mask any stated scores. `root`
+    holds an encoder's training jobs, and is in the workspace by default.
     """
 
     def __init__(
@@ -88,7 +88,7 @@ class ReviewModel(Predictor):
         return self._scorer.predict_proba(inputs)
 
     def predict(self, inputs: pd.DataFrame, probabilities: Floats | None = None) -> Floats:
-        """Return each review's probability that its paper is accepted.
+        """Return, for each review, the probability that its paper is accepted.
 
         Pass `probabilities` from `score_chances` to avoid scoring the reviews again.
         """

@@ -1,6 +1,6 @@
 """These four networks classify papers from the word vectors of their reviews.
 
-To predict a score, a "paper" is a single review. The layers' names are keys in saved weights.
+To predict a review's score, pass it as a one-review paper. Layer names are keys in saved weights.
 """
 
 from collections.abc import Sequence
@@ -64,7 +64,7 @@ class CLstm(ReviewNetwork):
 
 
 class CnnGru(ReviewNetwork):
-    """CNN-GRU pools two parallel convolutions by three, and runs a GRU (Wang et al., 2016)."""
+    """CNN-GRU max-pools two parallel convolutions (size 3), then runs a GRU (Wang et al., 2016)."""
 
     def __init__(self, vectors: Tensor, classes: int) -> None:
         super().__init__(vectors, 150, classes)

@@ -1,4 +1,4 @@
-"""This module defines the interface of the models that predict a review's score class."""
+"""This module defines the interface of models that predict a review's score class (rating bin)."""
 
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -21,7 +21,7 @@ class ReviewScorer(ABC):
 
     @abstractmethod
     def fit(self, reviews: pd.DataFrame) -> Floats:
-        """Fit, and return each row's probabilities from a model that never saw its `group`.
+        """Fit, and return out-of-fold class probabilities, with folds grouped by paper (`group`).
 
         A model that trains only once returns them for its validation set, and NaN for other rows.
         """

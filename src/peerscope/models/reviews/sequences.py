@@ -1,4 +1,4 @@
-"""This module trains the networks on word vectors. They are small, so it uses this process."""
+"""Train the small word-vector networks of `networks` on review texts, in this process."""
 
 import copy
 import math
@@ -65,7 +65,7 @@ class SequenceScorer(ReviewScorer):
         return _predict(self._networks["score"], [[review] for review in self._tokenize(reviews)])
 
     def predict_decisions(self, reviews: pd.DataFrame) -> Floats:
-        """Return each review's probability that its paper is accepted."""
+        """Return, for each review, the probability that its paper is accepted."""
         papers, paper_idx = self._group_by_paper(reviews)
         return _predict(self._networks["decision"], papers)[:, 1].take(paper_idx)
 

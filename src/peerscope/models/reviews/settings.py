@@ -15,13 +15,15 @@ Padding = Literal["average", "half", "zero"]
 class ReviewSettings(Config):
     """These settings are saved on a review model's card."""
 
-    titles: bool = Field(False, description="Read a review's title beside its body.")
+    titles: bool = Field(False, description="Read a review's title as well as its body.")
     masked: bool = Field(
-        False, description="Read last versions in every venue, without additions and stated scores."
+        False,
+        description="In every venue, read each review's last version, with later additions and "
+        "stated scores removed.",
     )
     padding: Padding = Field(
         "average",
-        description="What fills a neural model's MLP input for a paper with under six reviews: "
+        description="How a neural model's decision MLP pads a paper with fewer than six reviews: "
         "average, half or zero.",
     )
     encoder: str | None = Field(
@@ -41,6 +43,6 @@ class ReviewSettings(Config):
     max_tokens: int | None = Field(
         None, ge=16, description="The most tokens of a review that a neural model reads."
     )
-    ranks: int = Field(0, ge=0, description="The processes of an encoder; 0 is one for each GPU.")
-    zero: Literal[0, 1, 2, 3] = Field(2, description="The ZeRO stage of an encoder.")
+    ranks: int = Field(0, ge=0, description="An encoder's training processes; 0 is one per GPU.")
+    zero: Literal[0, 1, 2, 3] = Field(2, description="The ZeRO stage for training an encoder.")
     seed: int = Field(0, ge=0, lt=2**32, description="The seed of all that is random.")

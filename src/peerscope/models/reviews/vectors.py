@@ -20,7 +20,7 @@ _Entries = Iterator[tuple[str, bytes, bytes]]
 
 
 def train_vectors(texts: Sequence[Sequence[int]], n_words: int, seed: int) -> Vectors:
-    """Return an SVD of the words' positive mutual information, which word2vec approximates."""
+    """Return word vectors from an SVD of the positive PMI matrix, which word2vec approximates."""
     gap = np.zeros(_WINDOW, np.int32)  # Word 0 is padding.
     joined = np.concatenate([part for text in texts for part in (np.array(text, np.int32), gap)])
     counts = sparse.csr_array((n_words, n_words), dtype=np.float32)
@@ -41,7 +41,8 @@ def train_vectors(texts: Sequence[Sequence[int]], n_words: int, seed: int) -> Ve
 def read_vectors(path: Path, words: Sequence[str], seed: int) -> Vectors:
     """Return the vectors of `words` from a GloVe or word2vec file, which may be compressed.
 
-    `words` are in lower case, and that spelling wins over others. A missing word is drawn randomly.
+    `words` are in lower case, and the file's lower-case entry is preferred to other spellings.
+    A missing word gets a random vector.
     """
     rows, by_row = {word: i for i, word in enumerate(words)}, dict[int, Vectors]()
     try:

@@ -1,9 +1,9 @@
 """A stacked ensemble predicts a review's score class from its n-grams, without torch.
 
-Each member is a ridge regression on one view of the text. It predicts the class as a number, which
-uses the classes' order, or whether the class is borderline, which that number can't say. The head,
-a logistic regression on their out-of-fold outputs, gives the probabilities. Reviews with separate
-strengths and weaknesses get further members, and a second head.
+Each member is a ridge regression on one view of the text, such as its ending. It predicts either
+the class (a binned rating) as an ordinal number, or whether the class is borderline, which that
+number can't express. The head, a logistic regression on their out-of-fold outputs, gives the
+probabilities. Reviews with parts (separate strengths and weaknesses) get extra members and a head.
 """
 
 import re
@@ -52,7 +52,7 @@ class RidgeMember:
     """It specifies one member of the ensemble, which reads n-grams of up to `max_n` words."""
 
     view: str
-    """It is a column of the reviews, one of the `_EXCERPTS`, `embedding`, or all four `parts`."""
+    """The view is a review column, one of `_EXCERPTS`, `embedding`, or `parts` for all four."""
     max_n: int
     target: Literal["ordinal", "borderline"]
     penalty: float
@@ -139,7 +139,7 @@ class WordScorer(ReviewScorer):
             (folder / "top-with-parts.json").write_text(self._part_head.model_dump_json())
 
     def load(self, folder: Path) -> None:
-        """A saved model may have only the first few members. Its head's width tells how many."""
+        """A saved model may have only the first few members. Its head's width says how many."""
         self._head = DenseClassifier.model_validate_json((folder / "top.json").read_bytes())
         self._members = self._members[: len(self._head.centre) - _LENGTH_FEATURES]
         count = total = len(self._members)

@@ -1,10 +1,13 @@
-"""The rise model predicts whether a rating rises after a rebuttal. This module names its inputs."""
+"""The rise model predicts whether a reviewer raises a rating after the authors' rebuttal.
+
+This module names its inputs. Each row is a thread: one review and the replies to it.
+"""
 
 from peerscope.features.ratings import RATINGS
 
 KIND, METHOD = "rise", "logistic_with_words"
 READS_PLACES = "reads_places"
-"""This key in a card says that the model reads ratings by their place on the scale, not value."""
+"""A card has this key if its model reads a rating's percentile in its year, and not its value."""
 _COUNTED = (
     *("words", "thanks", "disputes", "concessions", "revisions", "promises", "new_results"),
     *("pointers", "technical", "reasons", "signposts", "soothing", "points", "quotes", "table"),
@@ -21,5 +24,5 @@ INPUTS = {
     "edited": ("edited",),
     "others_changes": ("others_change",),
 }
-"""It maps each name that `--input` accepts to columns of a thread."""
+"""Each name that `--input` accepts maps to columns of the table of threads."""
 TEXTS = ("rebuttal", "first_text", "stored_text")

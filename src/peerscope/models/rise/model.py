@@ -1,6 +1,7 @@
-"""The rise model is a logistic regression on ratings and counts, corrected by each text's words.
+"""The rise model predicts whether a reviewer raises a rating after the authors' rebuttal.
 
-A correction is one Newton step: a ridge regression on the working residuals so far.
+It is a logistic regression on ratings and counts. Each text then corrects it by one Newton step: a
+ridge regression of the working residuals on the text's TF-IDF.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,7 @@ _FILE = "weights.npz"
 
 
 class RiseModel(Predictor):
-    """It predicts each thread's probability that the rating rises, which is 0 for a top rating."""
+    """It predicts the probability of a rating increase per review, which is 0 for a top rating."""
 
     def __init__(self, inputs: Sequence[str], ngrams: NgramCache | None = None) -> None:
         self._inputs, self._ngrams = tuple(inputs), ngrams or NgramCache()
@@ -87,7 +88,10 @@ class RiseModel(Predictor):
         return model
 
     def _design(self, threads: pd.DataFrame, by_place: bool) -> Floats:
-        """Return the design matrix. It flags nulls, as most models do, so the audit sees leaks."""
+        """Return the design matrix. Like most models it flags nulls, so the audit sees such leaks.
+
+        With `by_place`, a rating is read by its percentile in its year, and not by its value.
+        """
         columns = [rating_design(threads, by_place)]
         for name in (name for name in self._inputs if name not in RATINGS):
             columns.append(threads[[name]].isna().to_numpy(float))

@@ -22,9 +22,9 @@ class StudyConfig(Config):
 
     study: ClassVar[StudyName]
 
-    seed: int = Field(0, ge=0, lt=2**32, description="The seed of all that is random.")
+    seed: int = Field(0, ge=0, lt=2**32, description="The random seed.")
     include_private: bool = Field(
-        False, description="Use the notes that the public can't read, and say so."
+        False, description="Also use non-public OpenReview data, and mark the result private."
     )
 
     @property
@@ -90,7 +90,7 @@ class PredictionConfig(ModelConfig, SplitConfig, StudyConfig):
     """The config of a study that fits a model on a train set and measures it on a test set."""
 
     def splits(self, rows: pd.DataFrame, max_folds: int | None = None) -> Splits:
-        """Return the one train-test split, or else stratified folds that keep a `group` whole."""
+        """Return the one train-test split, or else stratified folds, grouped by paper (`group`)."""
         if self.has_test_set:
             return [self.train_test_split(rows)]
         folds = min(self.folds, max_folds or self.folds)

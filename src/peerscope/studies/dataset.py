@@ -1,4 +1,4 @@
-"""The data of one study, and the steps that leave rows out of it and count them."""
+"""A study's dataset, and helpers that drop rows from it and count the drops by reason."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ from peerscope.studies.splitting import SplitConfig
 
 C = TypeVar("C", bound=StudyConfig)
 Remaining = tuple[pd.DataFrame, Dropped]
-"""These are the rows that are left, and the account of all that were dropped so far."""
+"""This pairs the remaining rows with the tally of all rows dropped so far."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +30,14 @@ class Dataset(Generic[C]):
     """A `Dataset` is what a study's `prepare` hands to its `evaluate`. A study may subclass it."""
 
     config: C
-    """The choices that the user left open, such as the venues, are filled in."""
+    """The options that the user left unset, such as the venues, are filled in."""
     corpus: Corpus
     rows: pd.DataFrame
-    """There is one for each paper, review or thread."""
+    """There is one row for each paper, review or thread."""
     dropped: Dropped
     provenance: Provenance
     notes: tuple[str, ...]
-    """A reader must know these before the figures."""
+    """These are caveats that a reader must know before the metrics."""
 
     def result(
         self,
@@ -51,7 +51,7 @@ class Dataset(Generic[C]):
         splits: Sequence[Split] = (),
         notes: Sequence[str] = (),
     ) -> StudyResult:
-        """Return a result with these figures, and the dataset's config, provenance and notes."""
+        """Return a result with these metrics, and the dataset's config, provenance and notes."""
         return StudyResult(
             study=self.config.study,
             config=self.config.model_dump(mode="json"),
@@ -80,7 +80,7 @@ def table_dataset(config: C, corpus: Corpus, view: View, table: str) -> Dataset[
 def drop_papers(
     papers: pd.DataFrame, mask: "pd.Series[bool]", reason: str, dropped: Dropped
 ) -> Remaining:
-    """Drop the papers in `mask` and count them by their `label`. The rest are numbered anew."""
+    """Drop the papers in `mask` and count them by their `label`. The index is reset."""
     dropped += Dropped.from_items(reason, papers["paper_id"][mask], papers["label"][mask])
     return papers[~mask].reset_index(drop=True), dropped
 
@@ -101,10 +101,10 @@ def drop_overlap(
     dropped: Dropped,
     drop: Callable[[pd.DataFrame, "pd.Series[bool]", str, Dropped], Remaining],
 ) -> Remaining:
-    """Drop the train rows whose `group` is also in the test set, with the function `drop`.
+    """Drop the train rows whose `group` (a paper and its resubmissions) is in the test set.
 
-    For a trained model, `was_trained_on` flags the rows that it knows. Only its other test rows
-    are kept.
+    For a trained model, `was_trained_on` flags its training rows, and only the test rows that it
+    has not seen are kept. `drop` is `drop_papers` or `drop_reviews`.
     """
     if was_trained_on is not None:
         rows, dropped = drop(rows, was_trained_on, "the model was trained on it", dropped)
@@ -116,7 +116,7 @@ def drop_overlap(
 
 @contextmanager
 def naming_private_notes(corpus: Corpus, included: bool) -> Iterator[None]:
-    """Add to a `NotEnoughDataError` that private notes were left out, if any were."""
+    """If private OpenReview notes were left out, say so in any `NotEnoughDataError`."""
     try:
         yield
     except NotEnoughDataError as error:

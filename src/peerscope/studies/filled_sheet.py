@@ -14,7 +14,7 @@ from peerscope.readers.table import Row, read_table
 
 
 def read_keys(folder: Path, newest_format: int) -> list[dict[str, Any]]:
-    """Return the key of each sheet that was handed out, which says what its codes stand for."""
+    """Return the key of each exported sheet, which maps its row codes to reviews."""
     keys = {path: orjson.loads(path.read_bytes()) for path in folder.glob("*.json")}
     for path, key in keys.items():
         require_known_format(key, newest_format, path)

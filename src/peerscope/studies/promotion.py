@@ -1,4 +1,4 @@
-"""Configuring a study's candidate, and judging on the hold-out whether it becomes the champion."""
+"""Configure candidate models, and test on the hold-out whether one replaces the champion model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -82,8 +82,8 @@ def judge(
 ) -> PromotionDecision:
     """Compare the candidate's AUC on the hold-out with the champion's, or with chance.
 
-    Both score the same papers, in the earlier of their phases. Each further try on a cycle's
-    hold-out needs a larger gain.
+    Both score the same papers, in the earlier of their phases. `try_number` counts the candidates
+    tested on this review cycle's hold-out, and each later one needs a larger gain.
     """
     if candidate.audit == Verdict.LEAKS:
         return PromotionDecision(False, "Its audit says `leaks`.")
@@ -121,9 +121,9 @@ def judge(
 
 
 def needed_gain(gain: Estimate, try_number: int) -> float:
-    """Return the gain in AUC that a cycle's try must exceed, counting tries from 1.
+    """Return the AUC gain that a review cycle's candidate number `try_number` (from 1) must exceed.
 
-    Try k may err with a probability of `ERROR_RATE / (k * (k + 1))`, and those sum to `ERROR_RATE`.
+    Try k has a significance level of `ERROR_RATE / (k * (k + 1))`, and those sum to `ERROR_RATE`.
     """
     standard_error = (gain.high - gain.low) / (2 * Z_95)
     return -NormalDist().inv_cdf(ERROR_RATE / (try_number * (try_number + 1))) * standard_error

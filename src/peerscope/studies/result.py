@@ -22,14 +22,14 @@ class Provenance:
     """A `Provenance` identifies the data that a result was computed from."""
 
     fingerprint: str
-    """It changes if any input, label or dropped item does."""
+    """This hash changes if any input, label or dropped item does."""
     batch: int | None
-    """This is the last batch of the record that was read."""
+    """This is the last batch (one committed write) that was read from the store of raw data."""
     venues: tuple[str, ...]
     phase: str
     synthetic: bool
     private: bool | None = None
-    """It says whether the study or its trained model read private notes; None is unknown."""
+    """This says whether the study or its trained model read non-public data; None is unknown."""
 
     @classmethod
     def from_view(
@@ -80,7 +80,7 @@ class StudyResult:
         command: The command line that repeats the study.
         method: The method of `predictor`, which is the trained or tested model.
         counts: The sizes of the train set, the test set and their classes.
-        notes: What a reader must know before the figures.
+        notes: The caveats that a reader must know before the metrics.
 
     Example:
         >>> result = study_acceptance(corpus)

@@ -1,4 +1,4 @@
-"""Choosing the venues and papers of the two studies whose rows are reviews, within memory."""
+"""Choose venues and sample papers for the review and rebuttal studies, to bound memory use."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -25,7 +25,7 @@ from peerscope.studies.venue_scales import (
 C = TypeVar("C", bound=PredictionConfig)
 
 MAX_PAPERS = 10_000
-"""The train set and the test set each take at most this many, unless `sample` says otherwise."""
+"""The train and test sets each take at most this many papers, unless `sample` is set."""
 _NOT_SAMPLED = "not in the sample"
 
 
@@ -46,13 +46,13 @@ def choose_scaled_venues(corpus: Corpus, config: C, counts: pd.DataFrame) -> tup
 def narrow_to_sample(
     corpus: Corpus, config: C, usable: pd.DataFrame, unscaled: Sequence[str]
 ) -> tuple[Corpus, C, Dropped, tuple[str, ...]]:
-    """Sample the papers of a large record before any text is read.
+    """Sample the papers of a large corpus before any text is read.
 
     `usable` has the ids of the reviews that the study could take. Papers without one, or on which
-    the config's model was trained, don't use the sample up.
+    the config's model was trained, don't count towards the sample size.
 
     Returns:
-        A corpus of only the sampled papers, a config that repeats the sample, the dropped reviews
+        A corpus of the sampled papers, a config that reproduces the sample, the dropped reviews
         including those of the `unscaled` venues, and notes for the reader.
     """
     view = corpus.view(LATEST, venues := config.named_venues)

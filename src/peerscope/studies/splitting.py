@@ -45,7 +45,7 @@ class SplitConfig(Config):
         "all for acceptance, and 10,000 otherwise.",
     )
     holdout: bool = Field(
-        False, description="Test on each venue's fixed fifth, as a candidate for champion is."
+        False, description="Test on the fixed 20% of papers that decides model promotion."
     )
 
     @model_validator(mode="after")
@@ -152,7 +152,7 @@ def choose_venues(
 
 
 def is_outside_sample(papers: pd.DataFrame, config: SplitConfig, seed: int) -> "pd.Series[bool]":
-    """Draw `config.sample` train papers and as many test papers by class, and flag the others."""
+    """Flag the papers outside a stratified sample of `config.sample` train and test papers each."""
     if not config.sample or papers.empty:
         return pd.Series(False, papers.index)
     is_test = config.is_test(papers)

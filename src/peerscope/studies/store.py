@@ -27,7 +27,7 @@ _NOT_IN_JSON = ("tables", "predictions", "predictor")
 
 @dataclass(frozen=True)
 class StoredResult:
-    """A `StoredResult` is logged to MLflow. Its `result` lacks the model, which is in `model/`."""
+    """A saved result and its MLflow run. `result` lacks the model, which is in `model/`."""
 
     folder: Path
     run_id: str
@@ -102,9 +102,9 @@ class ResultStore:
 
 
 def visible_results(corpus: Corpus) -> list[StoredResult]:
-    """Return the current results, without the private ones unless the corpus shows such notes.
+    """Return the current results. Private ones are included only if the corpus includes such data.
 
-    A result that doesn't say whether it is private has read every note of its venues.
+    A result without a `private` flag counts as private if any of its venues has private data.
     """
     results, private_venues = [], set(corpus.private_venues())
     for stored in ResultStore(corpus.workspace).current():

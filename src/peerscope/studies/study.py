@@ -1,4 +1,4 @@
-"""The definition of a study, from which its command, its flow and its MLflow run follow."""
+"""The base class of studies. A study's CLI command, Prefect flow and MLflow run derive from it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ D = TypeVar("D", bound=Dataset[Any])
 
 @dataclass(frozen=True)
 class Readiness:
-    """A `Readiness` says whether the record allows a study, and on which venues or why not."""
+    """A `Readiness` says whether there is enough data for a study: on which venues, or why not."""
 
     ready: bool
     message: str
@@ -44,13 +44,13 @@ class Study(ABC, Generic[C, D]):
     version: int
     """Increment it when the same data and config would give another result."""
     run_name_options: ClassVar[Sequence[str]] = ()
-    """The name of an MLflow run shows those of these options that differ from their default."""
+    """These options appear in the MLflow run's name when they differ from their defaults."""
     dry_run_help: ClassVar[str] = ""
-    """With this, the command gets the flag `--dry-run`, which calls `dry_run`."""
+    """Setting this help text gives the command a `--dry-run` flag, which calls `dry_run`."""
 
     @abstractmethod
     def readiness(self, corpus: Corpus, venues: Sequence[str] | None) -> Readiness:
-        """Say whether these venues allow the study. This must be quick, and parse no paper."""
+        """Say whether these venues have enough data. This must be quick, and parse no paper."""
 
     @abstractmethod
     def prepare(self, corpus: Corpus, config: C, venues: Sequence[str] | None) -> D:
@@ -77,7 +77,7 @@ class Study(ABC, Generic[C, D]):
 
 
 class PredictionStudy(Study[C, D]):
-    """A study that trains a model, whose candidates compete to be its champion."""
+    """A study that trains a model. Candidate models compete to replace its champion model."""
 
     candidate_options: ClassVar[Mapping[str, Any]] = {}
     """A candidate's config differs from the defaults in these options."""

@@ -24,7 +24,7 @@ _SCALE_HINT = (
 
 
 def venue_scales(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, RatingScale]:
-    """Return the scale of each venue that states one, or whose ratings show it beyond doubt."""
+    """Return each venue's rating scale, if it is stated or can be inferred from its ratings."""
     scales = {}
     for venue, facts in _venue_facts(corpus, venues).items():
         scale = RatingScale.from_facts(facts) or RatingScale.from_ratings(
@@ -81,8 +81,8 @@ def scale_notes(corpus: Corpus, venues: Sequence[str]) -> tuple[str, ...]:
 def rescale_scores(corpus: Corpus, reviews: pd.DataFrame) -> pd.DataFrame:
     """Rescale each confidence to 1 to 5 and each sub-score to 1 to 4, so that years can be pooled.
 
-    A column such as `confidence_initial` counts as its score. Where a venue's form doesn't
-    describe a score, hundreds of its values show its range, and fewer are left as they are.
+    A column such as `confidence_initial` is rescaled like `confidence`. If a venue's review form
+    gives no range for a score, it is inferred from 300 or more values; fewer stay as they are.
     """
     if reviews.empty:
         return reviews
@@ -105,7 +105,7 @@ def rescale_scores(corpus: Corpus, reviews: pd.DataFrame) -> pd.DataFrame:
 
 
 def _venue_facts(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, VenueYear]:
-    """Describe each venue, with the `scale` and `accept_from` of the table `venues`."""
+    """Return each venue's facts, with the `scale` and `accept_from` from the table `venues`."""
     facts_by_venue, settings = {}, corpus.workspace.settings
     for row in corpus.venue_facts(venues).to_dict("records"):
         recorded = {name: row[name] for name in ("scale", "accept_from") if pd.notna(row[name])}
@@ -116,7 +116,7 @@ def _venue_facts(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, Venu
 
 
 def _distinct_ratings(corpus: Corpus, venue: str) -> list[float]:
-    """Return a venue's ratings, without those that repeat what was seen of a review before."""
+    """Return a venue's ratings, counting each value once per review."""
     columns = ["paper_id", "review_id", "position", "rating"]
     ratings = corpus.view(LATEST, venue).versions("ratings", columns)
     return list(ratings.dropna(subset="rating").drop_duplicates()["rating"])

@@ -60,7 +60,7 @@ def check_saved_model(card: Card) -> list[Finding]:
 
 
 def check_base_model(card: Card, test_venues: Iterable[str]) -> list[Finding]:
-    """Check whether pretrained weights may have read the test papers and decisions on the web."""
+    """Check for contamination: the base model may have been pretrained on the test papers."""
     settings = card.details["settings"] if card.kind == neural.KIND else None
     if not settings or settings["model"].startswith(RANDOM_PREFIX):
         return []

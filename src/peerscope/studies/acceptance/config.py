@@ -49,19 +49,19 @@ class PaperModelConfig(ModelConfig):
     model: str = Field(
         "auto",
         description=f"One of {', '.join(_MODEL_NAMES)}; or a trained model's folder or MLflow URI. "
-        "auto is ridge, beside the models of the 29 features, and best is stack.",
+        "auto is ridge, compared with the models of the 29 features; best is stack.",
     )
     input: Input = Field(
         "features", description="What the model reads: features, abstract or body."
     )
-    """A trained model brings its own input, and only a neural one reads the other four."""
+    """A trained model sets its own input. Only a neural model reads the other four values."""
     phase: PhaseName | None = Field(
         None,
         description="The version to read: submission, review, discussion, decision or latest. By "
         "default submission, or latest if a class has no papers in that phase.",
     )
     source: str | None = Field(None, description="Read only the inputs of this named import.")
-    seed: int = Field(0, ge=0, lt=2**32, description="The seed of all that is random.")
+    seed: int = Field(0, ge=0, lt=2**32, description="The random seed.")
 
     @model_validator(mode="after")
     def _require_model_for_input(self) -> Self:
@@ -94,7 +94,7 @@ class PaperModelConfig(ModelConfig):
         return card.inputs if card else self.input_columns(self.specs[0])
 
     def input_columns(self, spec: ModelSpec) -> tuple[str, ...]:
-        """Return the columns that one model reads. A model with embeddings reads all there is."""
+        """Return one model's input columns. A model with embeddings reads all other inputs too."""
         if not set(spec.inputs) & set(TEXTS):
             return catalogue.NAMES
         if self.input in TEXTS and not spec.uses_embeddings:
@@ -134,10 +134,10 @@ class PaperSplitConfig(SplitConfig):
         description="Whether to undersample the larger class: natural (no), balanced (in both "
         "sets), or balanced-test (in the test set).",
     )
-    domain: str | None = Field(None, description="Keep to this domain, such as LLM.")
+    domain: str | None = Field(None, description="Use only this domain's papers, such as LLM.")
     by_domain: bool = Field(False, description="Also fit and test in each domain on its own.")
     include_private: bool = Field(
-        False, description="Use the notes that the public can't read, and say so."
+        False, description="Also use non-public OpenReview data, and mark the result private."
     )
 
 

@@ -41,12 +41,16 @@ _NON_INPUT_COLUMNS = ["title", "final_title", "tier", "withdrawn", "decision_sou
 
 @dataclass(frozen=True, eq=False)
 class PaperDataset(Dataset[AcceptanceConfig]):
-    """Each row has the inputs, `label` (1 is accepted), `keys`, `group`, `cues` and `testable`."""
+    """Each row is a paper with its inputs and `label` (1 is accepted).
+
+    `keys` identify the paper, `group` joins its resubmissions, `cues` are signs of a leaked
+    decision, and `testable` is false if class balancing keeps it out of test sets.
+    """
 
     columns: tuple[str, ...]
     """The models read these columns."""
     rates: pd.DataFrame
-    """It has each venue's `decided` papers, with or without an input, and `acceptance_rate`."""
+    """Each venue has a count of `decided` papers, studied or not, and an `acceptance_rate`."""
     fits: Sequence[Fit]
     """These fit the config's models, or the user's custom one. A trained model needs none."""
 

@@ -28,7 +28,7 @@ from peerscope.studies.result import StudyResult
 
 _ALL_DOMAINS = "all together"
 MIN_PER_CLASS_IN_DOMAIN = 20
-"""It holds for the train and the test set. With fewer, an AUC's interval is wider than 0.3."""
+"""Both the train and the test set need this many. With fewer, an AUC's interval exceeds 0.3."""
 
 
 def study_acceptance(
@@ -121,7 +121,7 @@ def build_result(
 
 
 def _adjust_to_venue_rates(predictions: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:
-    """Add `probability` and `weight`, which move scores and classes to the venue's true rate."""
+    """Add `probability` and `weight`, which correct for each venue's true acceptance rate."""
     true_rates = predictions["venue"].map(rates["acceptance_rate"]).clip(0.01, 0.99).to_numpy(float)
     labels, weights = predictions["label"].to_numpy(float), np.ones(len(predictions))
     for rows in predictions.groupby("venue").indices.values():
@@ -171,9 +171,9 @@ def _method_table(folds: list[PaperFold], bootstrap: Bootstrap) -> pd.DataFrame:
 
 
 def _importance_tables(folds: list[PaperFold], seed: int) -> dict[str, pd.DataFrame]:
-    """Return the importance of each feature and group to the best validated model of features.
+    """Return feature and feature-group importances, for the model with the best validation AUC.
 
-    The figures are means over the folds, and null where no training paper had the feature.
+    The values are means over the folds, and null where no training paper had the feature.
     """
     models = [_best_feature_model(fold) for fold in folds]
     feature_groups: dict[str, str] = {feature.name: feature.group for feature in FEATURES}

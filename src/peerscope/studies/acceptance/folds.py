@@ -14,14 +14,14 @@ from peerscope.studies.acceptance.config import AcceptanceConfig, PaperModelConf
 Fit = Callable[[pd.DataFrame], Predictor]
 """A function of this type fits one model on a train set."""
 PaperFold = Fold[dict[str, Predictor], dict[str, Floats]]
-"""Its models and their probabilities are keyed by method, and the main model comes first."""
+"""A fold's models and probabilities are keyed by method, and the main model comes first."""
 
 _SKETCH_HASHES = 48
 _COLUMNS = ["paper_id", "venue", "domain", "phase", "label", "word_count", "mean_rating_final"]
 
 
 def fit_functions(config: PaperModelConfig, custom_columns: Sequence[str] = ()) -> list[Fit]:
-    """Return a function for each of the config's models. Together they read each text only once."""
+    """Return a fit function for each of the config's models. They share one cache of n-grams."""
     ngrams = NgramCache()
 
     def fit_function(spec: ModelSpec) -> Fit:
@@ -39,7 +39,7 @@ def fit_functions(config: PaperModelConfig, custom_columns: Sequence[str] = ()) 
 
 
 def training_hashes(train: pd.DataFrame) -> dict[str, tuple[str, ...]]:
-    """Return the card's fields by which a training paper is recognised under another id."""
+    """Return the model card's hashes that recognise a training paper under another id."""
     sketches = (sketch[:_SKETCH_HASHES] for sketch in train["sketch"])
     return {
         "training_keys": tuple(sorted({key for keys in train["keys"] for key in keys[1:]})),

@@ -31,7 +31,7 @@ _MIN_IDENTIFYING_TITLE = 20
 class Inputs:
     """`Inputs` loads the model inputs of some venues' papers, whatever their outcome.
 
-    Abstracts come from the record if it has one for at least as many of a venue's papers as have a
+    Abstracts come from a venue's metadata if it has at least as many abstracts as papers with a
     file. Otherwise they are read from the files, like the features and the body.
     """
 
@@ -43,7 +43,7 @@ class Inputs:
         self.venues = view.venues
         self._record_venues: list[str] = []
         self.ignores_appendices = False
-        """It says whether `load` left out all appendices, because some papers lack theirs."""
+        """This says whether `load` left out all appendices, because some papers lack theirs."""
         if name == "abstract":
             self._versions = view.versions("papers", [*_PAPER, "source", "abstract"]).dropna()
             n_abstracts = self._versions.groupby("venue")["paper_id"].nunique()

@@ -69,7 +69,7 @@ class AcceptanceStudy(PredictionStudy[AcceptanceConfig, "PaperDataset"]):
         return evaluate(dataset)
 
     def comparison(self, corpus: Corpus, config: AcceptanceConfig) -> AcceptanceConfig | None:
-        """Show what the last versions give away, if a tenth of the papers have a later file."""
+        """Rerun on last versions to show their leakage, if a tenth of papers have a later file."""
         studied, last = (
             corpus.view(phase, config.named_venues).documents
             for phase in (str(config.phase), LATEST)

@@ -1,4 +1,4 @@
-"""Fit the small model of `advise`: which ratings rise, what helps, and which papers get in."""
+"""Fit the model behind `advise`: rating increases, helpful rebuttal choices, and acceptance."""
 
 import shlex
 from collections.abc import Collection, Sequence
@@ -72,7 +72,7 @@ def fit_advice_model(
 
 
 def _fit_rise_model(threads: pd.DataFrame) -> LogisticModel:
-    """Fit a logistic regression of rises on the first ratings, and cross-validate its AUC."""
+    """Fit a logistic regression of rating increases on first ratings. Cross-validate its AUC."""
     features, labels = rating_design(threads), threads["label"].to_numpy(int)
     model, splits = LogisticRegression(solver="newton-cholesky"), validation_folds(threads, 0)
     scores = out_of_fold_scores(
@@ -157,7 +157,7 @@ def _fit_curve(papers: pd.DataFrame) -> AcceptanceCurve:
 
 
 def _predict_out_of_fold(papers: pd.DataFrame) -> pd.DataFrame:
-    """Score each venue by a curve from the others, or a single venue in five folds."""
+    """Return leave-one-venue-out probabilities, or 5-fold ones if there is only one venue."""
     folds, scores = papers["venue"].factorize()[0], np.zeros(len(papers))
     if not folds.any():
         splits = fold_indices(list(papers["label"]), list(papers["paper_id"]), _FOLDS, 0)
@@ -175,7 +175,7 @@ def _auc_with_interval(predictions: pd.DataFrame) -> tuple[float, float, float]:
 
 
 def _calibration_errors(predictions: pd.DataFrame) -> dict[str, float]:
-    """Return the mean gap between predicted and observed shares, by venue and over `all`."""
+    """Return the mean absolute error of predicted acceptance rates, by venue and over `all`."""
     sets = predictions.groupby(["venue", "ratings"])
     gaps = (sets["score"].transform("mean") - sets["label"].transform("mean")).abs()
     by_venue = gaps.groupby(predictions["venue"]).mean().round(4)

@@ -1,4 +1,4 @@
-"""Audit the model of rises for leakage: could it have known what the reviewer did afterwards?"""
+"""Audit the model of rating increases for leakage: did it see the reviewer's later reaction?"""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from peerscope.studies.rebuttals.rises import RiseFitter
 from peerscope.studies.rebuttals.threads import EDITED_LATER
 
 MAX_GAP = 0.05
-"""A larger gap between two groups' shares of rises counts as a leak."""
+"""A larger gap between two groups' rates of rating increases counts as a leak."""
 MAX_AUC_GAIN = 0.1
 """A larger gain over the ratings alone is suspect. On ICLR, early inputs add under half of it."""
 _POST_DISCUSSION = {
@@ -81,7 +81,7 @@ def _check_late(threads: pd.DataFrame, group: str) -> Finding:
 
 
 def _check_missing(threads: pd.DataFrame, group: str) -> Finding:
-    """Check if blanks predict a rise, or an edit, which betrays one even if few are known."""
+    """Check if missing values predict a rating increase, or an edit, which is a proxy for one."""
     cells = threads[input_columns([group])].isna()
     blank, columns = cells.any(axis=1), ", ".join(cells.columns[cells.any()])
     contrast, size, low, high = _compare_shares(threads["label"], blank)
@@ -105,7 +105,7 @@ def _check_selection(answered: pd.DataFrame, studied: pd.DataFrame) -> Finding:
 
 
 def _check_late_rebuttals(threads: pd.DataFrame) -> Finding:
-    """Check for rebuttals that were edited after the reviewer reacted, or thank for a rise."""
+    """Check for rebuttals edited after the reviewer reacted, or that thank for a higher rating."""
     hinted = threads["rebuttal"][threads["rebuttal"].str.contains("ing (?:the|your) (?:score|rat)")]
     n_thanks = sum(1 for text in hinted if _THANKS_FOR_A_RISE.search(text))
     late_share = threads["rebuttal_edited_late"].mean()

@@ -23,17 +23,18 @@ class RebuttalsConfig(PredictionConfig):
     study = "rebuttals"
 
     model: str = Field(
-        "auto", description="The model of rises: auto, or a trained one's folder or MLflow URI."
+        "auto",
+        description="The model of rating increases: auto, or a trained one's folder or MLflow URI.",
     )
     input: str | None = Field(
         None,
-        description="What the model reads beside the ratings, with commas: rebuttal, first_text, "
-        "initial_confidence; and, which leak, stored_text, stored_subscores, reviewer_replied, "
-        "edited, others_changes. By default, all that is known before every reviewer's reply.",
+        description="Comma-separated inputs besides the ratings: rebuttal, first_text, "
+        "initial_confidence. These leak: stored_text, stored_subscores, reviewer_replied, "
+        "edited, others_changes. The default is every complete input that doesn't leak.",
     )
     threads: Literal["answered", "replied", "unedited"] = Field(
         "answered",
-        description="The threads to study: answered; or, which leak, replied or unedited.",
+        description="The threads to study: answered, replied or unedited. The last two leak.",
     )
     phase: Literal["discussion", "decision", "latest"] = Field(
         "latest", description="The phase of the final ratings: latest, discussion or decision."
@@ -46,12 +47,12 @@ class RebuttalsConfig(PredictionConfig):
         "endpoint, or a Hugging Face model.",
     )
     share: float = Field(
-        0.1, gt=0, le=1, description="The share of each area's threads that a model labels."
+        0.1, gt=0, le=1, description="The proportion of each area's threads that a model labels."
     )
     price: tuple[NonNegativeFloat, NonNegativeFloat] | None = Field(
         None,
         exclude=True,
-        description="An endpoint's dollars for a million tokens read, and written; by default 1,4.",
+        description="An endpoint's dollars per million input and output tokens; by default 1,4.",
     )
     yes: bool = Field(
         False, exclude=True, description="Agree to send threads to a labeller on another machine."
@@ -63,9 +64,9 @@ class RebuttalsConfig(PredictionConfig):
         "presentation and contribution.",
     )
     restarts: int = Field(
-        5, ge=2, le=50, description="The restarts of the representation, to find its stable edges."
+        5, ge=2, le=50, description="How often to refit the representation, to find stable edges."
     )
-    seed: int = Field(0, ge=0, lt=2**31, description="The seed of all that is random.")
+    seed: int = Field(0, ge=0, lt=2**31, description="The random seed.")
 
     @field_validator("input")
     @classmethod

@@ -38,19 +38,19 @@ from peerscope.studies.splitting import venue_pool
 from peerscope.studies.venue_scales import require_scales
 
 MIN_KNOWN_SHARE = 0.998
-"""An input that fewer threads have is not missing at random: a later edit overwrote it."""
+"""An input known for a smaller proportion of threads is missing not at random: edits erased it."""
 
 
 @dataclass(frozen=True, eq=False)
 class ThreadDataset(Dataset[RebuttalsConfig]):
-    """A `ThreadDataset` has a row for each thread, answered or not. `label` is 1 for a rise."""
+    """Each row is a thread: a review and any replies to it. `label` is 1 if the rating rose."""
 
     answered: pd.DataFrame
     """These are the answered threads, with the rebuttal's counts and the subscores."""
     unthreaded: pd.DataFrame
     """These reviews of other venues have both ratings, and no recorded discussion."""
     inputs: tuple[str, ...]
-    """The model of rises reads these groups of `INPUTS`."""
+    """The model of rating increases reads these groups of `INPUTS`."""
 
     @property
     def studied(self) -> pd.DataFrame:
@@ -159,7 +159,7 @@ def is_complete(threads: pd.DataFrame, group: str) -> bool:
 
 
 def _choose_inputs(answered: pd.DataFrame, config: RebuttalsConfig) -> tuple[str, ...]:
-    """Return a trained model's input groups, or those named, or the complete early ones."""
+    """Return the input groups: a trained model's, those of `--input`, or the leak-free defaults."""
     if card := config.card:
         return tuple(group for group, columns in INPUTS.items() if columns[0] in card.inputs)
     if not config.input:
@@ -172,19 +172,19 @@ def _choose_inputs(answered: pd.DataFrame, config: RebuttalsConfig) -> tuple[str
 
 
 def with_masked_reviews(workspace: Workspace, threads: pd.DataFrame) -> pd.DataFrame:
-    """Add `review`, which is the masked first text where known, or else the masked stored one."""
+    """Add `review`: the first version's text, or else the stored one, with later updates masked."""
     masked = mask_reviews(workspace, threads["first_text"].fillna(threads["stored_text"]))
     return threads.assign(review=pd.Series([text for text, _ in masked], threads.index, "str"))
 
 
 def shuffle_by_hash(threads: pd.DataFrame, seed: int, key: str = "review_id") -> pd.DataFrame:
-    """Shuffle into an order that new threads don't disturb, so that cached labels stay of use."""
+    """Shuffle by a hash of `key`, an order stable under new threads, to reuse cached labels."""
     hashes = [hashlib.sha256(f"{seed}/{name}".encode()).digest() for name in threads[key]]
     return threads.iloc[sorted(range(len(hashes)), key=hashes.__getitem__)]
 
 
 def sample_by_area(answered: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
-    """Sample this share of each area's wholly public threads, for a labeller to read."""
+    """Sample this proportion of each area's fully public threads, for a labeller to read."""
     public = shuffle_by_hash(answered[answered["is_public"]], seed)
     areas = public.groupby("area")["area"]
     return public[areas.cumcount() < (share * areas.transform("size")).round(6)]

@@ -1,4 +1,4 @@
-"""Test which variables of a thread go with its scores, and check published claims against that.
+"""Test which variables of a review thread are associated with its scores, and check claims.
 
 The claims are the takeaways of Li et al., "How Effective is Your Rebuttal?".
 """
@@ -31,7 +31,7 @@ HOLDS, FAILS, UNTESTABLE = "holds", "does not hold", "can't be tested"
 _MIN_STRONG_V = 0.1
 """By Cohen's convention, a smaller Cramér's V is not even a small effect."""
 _ROWS_FOR_POWER = 785
-"""This many threads detect such an effect with 80% power. With fewer, a null says nothing."""
+"""This many threads detect such an effect with 80% power. With fewer, a null is inconclusive."""
 _CLAIMS = (
     ("i", "All seven author subscores go strongly with the change", AUTHOR_SUBSCORES, "strong", ""),
     (
@@ -79,7 +79,7 @@ _CLAIMS = (
 def dependence_tables(answered: pd.DataFrame, seed: int) -> dict[str, pd.DataFrame]:
     """Test each variable against each outcome. Return the `tests`, and each pair's `dependence`.
 
-    `q` controls false discoveries among one test's pairs in one sample, by Benjamini and Hochberg.
+    `q` is the Benjamini-Hochberg adjusted p-value, over one test's pairs in one sample.
     A pair is `dependent` if most of its five tests have a q under 0.05.
     """
     # Where only unedited reviews have a first confidence, having one reveals the outcome.

@@ -1,4 +1,4 @@
-"""Estimate the causal effects of authors' choices (the treatments) on a rise (the outcome)."""
+"""Estimate the causal effects of authors' rebuttal choices (treatments) on rating increases."""
 
 from contextlib import suppress
 from statistics import NormalDist
@@ -18,7 +18,7 @@ from peerscope.studies.rebuttals.dataset import MIN_KNOWN_SHARE
 ALL = "all"
 DESIGNS = ("raw", "adjusted", "within", "placebo")
 LENGTH = "long"
-"""This treatment is never advised. The rebuttal's other features are adjusted for it."""
+"""Rebuttal length is never given as advice. The other text features are adjusted for it."""
 HOLDS, FAILS, UNTESTED = "holds", "fails", "can't be tested"
 _MIN_POINTS, _MIN_LETTERS_Z = 3, 5
 _KNOTS = [0, 0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95, 1]
@@ -28,7 +28,7 @@ _FIGURES = [
 ]
 
 Treatments = dict[str, tuple[str, pd.DataFrame]]
-"""Each treatment has its wording, and its eligible threads with the column `treated`."""
+"""This maps a treatment's name to its description and its eligible threads, flagged `treated`."""
 
 
 def effect_tables(
@@ -36,7 +36,8 @@ def effect_tables(
 ) -> dict[str, pd.DataFrame]:
     """Estimate `effects` and their negative `controls`: over all venues, and then in each.
 
-    A treatment that passes as guidance has a `size`, the smaller of the two designs' estimates.
+    A treatment that passes every check has a `size`: the smaller of its `adjusted` (doubly robust)
+    and `within` (same paper) estimates.
     """
     venues = sorted(set(threads["venue"]))
     scopes = [ALL, *venues] if by_venue and len(venues) > 1 else [ALL]
@@ -66,8 +67,8 @@ def effect_tables(
 def _treatments(threads: pd.DataFrame, answered: pd.DataFrame) -> Treatments:
     """Return the authors' choices, on the threads whose rating is below the top of its scale.
 
-    Answering is compared only in papers that answered another review, since one that answers none
-    has mostly given up.
+    The treatment `answering` uses only papers whose authors answered another review, since authors
+    who answer none have mostly given up.
     """
     threads, answered = _without_texts(threads), _without_texts(answered)
     other_answers = threads.groupby("group")["answered"].transform("sum") - threads["answered"]
@@ -89,7 +90,7 @@ def _treatments(threads: pd.DataFrame, answered: pd.DataFrame) -> Treatments:
 
 
 def _negative_controls(answered: pd.DataFrame) -> Treatments:
-    """Return features of a rebuttal that can't move a reviewer, though they go with its length."""
+    """Return rebuttal features that correlate with length but can't persuade a reviewer."""
     answered = _without_texts(answered[answered["step"] > 0])
     commas, articles = answered["n_commas"], answered["n_the"]
     controls = {
@@ -109,7 +110,7 @@ def _without_texts(threads: pd.DataFrame) -> pd.DataFrame:
 def _estimate_effect(
     threads: pd.DataFrame, treatment: str, seed: int
 ) -> tuple[dict[str, Any], dict[str, Estimate]]:
-    """Return a table's row and the estimate of each design. The row says if one was `refused`."""
+    """Return a table row and each design's estimate. `refused` in the row says why one failed."""
     treated, outcome = (threads[name].to_numpy(float) for name in ("treated", "label"))
     row: dict[str, Any] = {"n": len(threads), "n_treated": int(treated.sum())}
     papers, estimates = threads["group"].to_numpy(), dict[str, Estimate]()
@@ -164,10 +165,10 @@ def _log_spline(lengths: "pd.Series[float]") -> Floats:
 
 
 def _placebo_effect(threads: pd.DataFrame, covariates: Floats, length: Floats | None) -> Estimate:
-    """Estimate the effect of the treatment of the paper's next review, given that of this one.
+    """Estimate a placebo effect: that of the next review's treatment on this review's rating.
 
-    It is aimed at another reviewer, but shares the paper's quality and the authors' effort. One
-    answer so nearly gives the other that weighting would find no overlap, so this is a regression.
+    That rebuttal is to another reviewer, but shares the paper's quality and the authors' effort.
+    The two treatments nearly coincide, so weighting would lack overlap, and OLS adjusts instead.
     """
     panel = pd.Series(np.arange(len(threads))).groupby(threads["paper_id"].to_numpy())
     next_idx = panel.shift(-1).fillna(panel.transform("first")).to_numpy(int)

@@ -1,4 +1,4 @@
-"""Run the rebuttal study: predict rises, test dependence, estimate effects and audit the result."""
+"""Run the rebuttal study: predict rating increases, test dependence, estimate effects, audit."""
 
 from typing import Any
 
@@ -51,7 +51,7 @@ def study_rebuttals(corpus: Corpus, config: RebuttalsConfig | None = None) -> St
 
 
 def evaluate(dataset: ThreadDataset) -> StudyResult:
-    """Run every analysis of the study on a prepared dataset, and audit the model of rises."""
+    """Run every analysis on a prepared dataset, and audit the model of rating increases."""
     config, studied, fitter = dataset.config, dataset.studied, RiseFitter(dataset.config)
     progress.say("Fitting the model of rises")
     predictions = fitter.predict_out_of_fold(studied, dataset.inputs)
@@ -157,7 +157,7 @@ def _leak_table(
 
 
 def _sample_table(dataset: ThreadDataset) -> pd.DataFrame:
-    """Return the size of each subset of the threads, and the shares that rose and fell."""
+    """Return the size of each subset of threads, and the proportions whose rating rose and fell."""
     threads, answered = dataset.rows, dataset.answered
     samples = {
         "unanswered": threads[~threads["answered"]],

@@ -1,7 +1,7 @@
 """Read each review's scores from before the rebuttal, without selecting on the outcome.
 
-An unedited note shows its first rating, and an edited one doesn't. Where edited reviews' first
-versions were not saved, a first rating therefore counts only if a score list gives it.
+An unedited review shows its first rating, and an edited one doesn't. Where edited reviews' first
+versions were not saved, a first rating therefore counts only if an imported score list gives it.
 """
 
 from collections import Counter
@@ -23,14 +23,14 @@ _MIN_SAVED_SHARE = 0.95
 _MIN_FIRST_RATINGS = 500
 """With this many first ratings, a rating's mid-rank is known to about two percentiles."""
 _MIN_SHARE_OF_YEAR = 0.1
-"""A record with less of a year than this may be a selection, such as the accepted papers alone."""
+"""A smaller proportion of a year's ratings may be biased, such as the accepted papers' alone."""
 
 
 def first_scores(view: View, early: View, posted_late: "pd.Series[str]") -> pd.DataFrame:
     """Return `rating_initial`, `confidence_initial` and `first_text` for each rated review.
 
-    The text is null throughout a venue whose edited reviews lack theirs. The reviews in
-    `posted_late` date from the discussion, so they had none to lose.
+    `first_text` is null throughout a venue that lost its edited reviews' first versions. The ids in
+    `posted_late` are of reviews posted during the discussion, which had no such version to lose.
     """
     ratings = view.rating_history.dropna(subset="rating").sort_values("step")
     first, lossy_venues = _first_ratings(ratings, posted_late)
@@ -43,9 +43,9 @@ def first_scores(view: View, early: View, posted_late: "pd.Series[str]") -> pd.D
 
 
 def counted_scales(corpus: Corpus, venues: Sequence[str]) -> dict[str, RatingScale]:
-    """Return the venues' scales, with the record's counts of first ratings where it has enough.
+    """Return the venues' scales, with the workspace's counts of first ratings if there are enough.
 
-    The counts give each rating its percentile. No final rating shapes them, or a model's inputs.
+    The counts give each rating its percentile. They omit final ratings, which would leak.
     """
     scales, view = venue_scales(corpus, venues), corpus.view(LATEST, venues)
     reviews = view.review_columns(["created_at"])
@@ -78,7 +78,7 @@ def _first_ratings(
 
 
 def _match_listed_confidences(first: pd.DataFrame, lists: pd.DataFrame) -> "pd.Series[float]":
-    """Take confidences from lists that name no reviewer, where only one fits a review's rating."""
+    """Take confidences from anonymous score lists, where only one matches a review's rating."""
     lists = lists.drop_duplicates(["venue", "paper_id", "position"], keep="last")
     unmatched: dict[tuple[object, ...], Counter[float]] = {}
     for *key, confidence in lists[["venue", "paper_id", "rating", "confidence"]].to_numpy():

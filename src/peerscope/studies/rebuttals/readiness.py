@@ -1,4 +1,4 @@
-"""Check whether the record allows the rebuttal study, without reading any thread's text."""
+"""Check whether there is enough data for the rebuttal study, without reading any text."""
 
 from collections.abc import Sequence
 

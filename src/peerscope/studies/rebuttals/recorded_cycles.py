@@ -1,4 +1,4 @@
-"""Count the distribution of each cycle's first and final ratings in the record."""
+"""Count the distributions of first and final ratings in each review cycle (a venue's year)."""
 
 from collections.abc import Sequence
 from typing import get_args

@@ -40,7 +40,7 @@ class Representation:
 
 
 def learn_representation(dataset: ThreadDataset) -> Representation:
-    """Fit several restarts, and test their alignment and predictions on a fifth of the papers."""
+    """Fit the VAE from several seeds. Test its concepts and predictions on 20% of the papers."""
     config, seed, answered = dataset.config, dataset.config.seed, dataset.answered
     by_subscores = config.concepts == "subscores"
     wanted = (REVIEW_SUBSCORES, AUTHOR_SUBSCORES) if by_subscores else (FORM_SUBSCORES, ())
@@ -125,7 +125,7 @@ def _standardise(values: Floats, train_idx: Indices) -> Floats:
 
 
 def _probe(latents: Floats, rose: Any, train_idx: Indices, test_idx: Indices) -> Floats:
-    """Return a linear probe's probability of a rise for each test row."""
+    """Return a linear probe's probability of a rating increase for each test row."""
     if len(set(rose[train_idx])) < 2:
         return np.zeros(len(test_idx))
     model = LogisticRegression(C=0.1).fit(latents[train_idx], rose[train_idx])
@@ -133,7 +133,7 @@ def _probe(latents: Floats, rose: Any, train_idx: Indices, test_idx: Indices) ->
 
 
 def _edge_table(graphs: Floats, names: list[str]) -> pd.DataFrame:
-    """List each edge with its share of restarts: `stability`, and `linked` in either direction."""
+    """List each edge's frequency over restarts: `stability`, and `linked` for either direction."""
     present = graphs != 0
     stability, linked = present.mean(axis=0), (present | present.transpose(0, 2, 1)).mean(axis=0)
     causes, effects = np.nonzero(stability)

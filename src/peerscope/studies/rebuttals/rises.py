@@ -20,7 +20,7 @@ _COLUMNS += ["rating_initial", "given_initial"]
 
 
 class RiseFitter:
-    """A `RiseFitter` fits the model of rises on any subset of the threads and of the inputs."""
+    """A `RiseFitter` fits the model of rating increases on any subset of threads and inputs."""
 
     def __init__(self, config: RebuttalsConfig) -> None:
         self._config, self._ngrams = config, NgramCache()
@@ -68,7 +68,7 @@ def estimate_auc(
 
 
 def replication_table(rated: pd.DataFrame, model: RiseModel, seed: int) -> pd.DataFrame:
-    """Test the model of first ratings on each venue that has no recorded discussion.
+    """Test the ratings-only model on each venue that has no recorded discussion.
 
     `with_others` is the correlation of a rating's change with that of the paper's other ratings.
     """

@@ -1,4 +1,4 @@
-"""Export a sheet of threads for people to score, and measure labellers against their scores."""
+"""Export review threads as a sheet for people to score, and measure labellers against it."""
 
 import re
 import secrets
@@ -38,7 +38,7 @@ _MAX_TEXT = 10_000
 def draw_sheet(
     corpus: Corpus, stored: StoredResult, size: int, seed: int
 ) -> tuple[pd.DataFrame, int]:
-    """Return a sheet and its number of threads. Those with a reply, so all ten scores, go first."""
+    """Return a sheet and its thread count. Threads with a reply go first: they allow all scores."""
     data = stored.result.data
     origin = {"venues": data.venues, "phase": data.phase, "source": stored.result.config["source"]}
     threads = shuffle_by_hash(_public_threads(corpus, origin), seed)

@@ -1,4 +1,4 @@
-"""Build the table of threads: each review with its two ratings, its discussion and its paper."""
+"""Build the table of threads. A thread is a review, its first and final rating, and its replies."""
 
 from collections.abc import Mapping, Sequence
 
@@ -29,7 +29,7 @@ EDITED_LATER = "only a version edited after that phase is known"
 _NOTE_COLUMNS = ["number", "reviewer", "created_at", "text", "written_at", *FORM_SUBSCORES]
 _SCRATCH = ["n_hidden", "n_author_replies", "visibility", "posted_late", "in_source", "revised"]
 _FIRST_ROUND = pd.Timedelta(hours=24)
-"""The rebuttal is what the authors post within this time of their first note. Later notes are
+"""The rebuttal is what the authors post within this time of their first comment. Later ones are
 reminders to a silent reviewer or thanks to a persuaded one, and both reveal the outcome."""
 
 
@@ -48,9 +48,9 @@ def thread_rows(
 ) -> tuple[pd.DataFrame, Dropped]:
     """Return all threads, answered or not. The final rating is the last one by `phase`.
 
-    Ratings are mapped to the reference scale by percentile, or without `by_place` at face value.
+    Ratings are mapped to the reference scale by percentile if `by_place`, or else at face value.
     `given_initial` and `given_final` keep them as the reviewer gave them. `source` filters only
-    the reviews' notes, since first ratings mostly come from another source.
+    the reviews themselves, since first ratings mostly come from another import.
     """
     if frozen := sorted(set(venues) & set(frozen_venues(corpus))):
         raise InputError(why_frozen(frozen[0], corpus.workspace.settings))
@@ -136,7 +136,7 @@ def _review_notes(
 
 
 def _paper_table(corpus: Corpus, view: View, early: View) -> pd.DataFrame:
-    """Describe each paper. Use first titles and abstracts only if a venue has nearly all."""
+    """Return the papers' metadata. Use first titles and abstracts if a venue has over 90%."""
     papers = view.outcomes.merge(view.papers, how="left").set_index(PAPER)
     first = early.papers.set_index(PAPER).reindex(papers.index)
     for name in ("title", "abstract"):
@@ -160,7 +160,7 @@ def _paper_table(corpus: Corpus, view: View, early: View) -> pd.DataFrame:
 def _to_reference_scale(
     threads: pd.DataFrame, scales: Mapping[str, RatingScale], by_place: bool
 ) -> pd.DataFrame:
-    """Convert both ratings, and add `step`: how far it is to the next rating above the first.
+    """Convert the first and final ratings, and add `step`, the gap to the next higher rating.
 
     A rating beyond the ends of its venue's scale becomes null.
     """
@@ -223,8 +223,8 @@ def _discussion_table(
 ) -> pd.DataFrame:
     """Return each answered review's rebuttal, which is the authors' first round, and its reply.
 
-    The rebuttal also ends where the reviewer first reacts, by a reply or by an edit. Of undated
-    notes it has only the first. `versions` are the reviews', and `earlier` the comments'.
+    The rebuttal also ends at the reviewer's first reply or edit. Only the first undated comment
+    counts. `versions` holds the reviews' edit dates, and `earlier` the comments' old versions.
     """
     comments = comments[comments["kind"] == NoteKind.COMMENT]
     comments = comments.sort_values("created_at", kind="stable")

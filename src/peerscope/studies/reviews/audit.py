@@ -58,7 +58,7 @@ def _check_phases(reviews: pd.DataFrame, is_masked: bool) -> Finding:
 
 
 def _check_update_cues(reviews: pd.DataFrame) -> Finding:
-    """Look for update wording with the audit's patterns, which can find what the mask's missed."""
+    """Look for wording such as "Update:" with the audit's own patterns, which the mask may miss."""
     rated = reviews[reviews["rating_initial"].notna()]
     changed = rated["rating_initial"] != rated["rating"]
     if changed.nunique() < 2:
@@ -107,7 +107,7 @@ def _leak_finding(check: str, leaks: bool, message: str, **details: Any) -> Find
 
 
 def _check_dropped(dataset: ReviewDataset) -> list[Finding]:
-    """Report the share of reviews that were dropped for having no early version, if any were."""
+    """Report the proportion of reviews that were dropped for having no early version, if any."""
     reasons = [*unusable_reasons(dataset.config.phase or LATEST), NO_FIRST_VERSION]
     counts = dataset.dropped.counts()
     dropped = sum(counts[reason].total() for reason in reasons if reason in counts)

@@ -33,7 +33,7 @@ class ReviewsConfig(ReviewSettings, PredictionConfig):
     )
     source: str | None = Field(None, description="Read only the inputs of this named import.")
     hard_instances: bool | None = Field(
-        None, description="Train again for each scenario; by default only with auto."
+        None, description="Retrain on subsets for error analysis; by default only with words."
     )
 
     @model_validator(mode="after")
@@ -62,7 +62,7 @@ class ReviewsConfig(ReviewSettings, PredictionConfig):
 
     @property
     def retrains(self) -> bool:
-        """Return whether the model is trained again for each scenario of hard instances."""
+        """Return whether the error analysis retrains the model on subsets, such as easy reviews."""
         return self.method == WORDS if self.hard_instances is None else self.hard_instances
 
     @property

@@ -40,16 +40,16 @@ from peerscope.studies.venue_scales import require_scales, unknown_scale_message
 
 @dataclass(frozen=True, eq=False)
 class ReviewDataset(Dataset[ReviewsConfig]):
-    """Its rows are reviews. `label` is 1 if the paper was accepted, and null if it is undecided."""
+    """Each row is a review. `label` is 1 if its paper was accepted, and null if undecided."""
 
     form: str
-    """The result's model, tables and unprefixed metrics read this form of the reviews."""
+    """The main model, tables and unprefixed metrics use this text: early, masked or stored."""
 
 
 def prepare(
     corpus: Corpus, config: ReviewsConfig, venues: Sequence[str] | None = None
 ) -> ReviewDataset:
-    """Choose the study's reviews, and read each in all three forms."""
+    """Choose the study's reviews, and load the early, masked and stored text of each."""
     corpus = corpus.with_private(config.include_private)
     card, phase = config.card, config.phase or LATEST
     config, unscaled = _resolve_config(corpus, config, venues)
@@ -86,7 +86,7 @@ def prepare(
 def _resolve_config(
     corpus: Corpus, config: ReviewsConfig, venues: Sequence[str] | None
 ) -> tuple[ReviewsConfig, list[str]]:
-    """Fill in what the user left open. Also return the venues that lack a rating scale."""
+    """Fill in the options left unset. Also return the venues that lack a rating scale."""
     named, phase = config.named_venues, config.phase or LATEST
     pool = venue_pool(corpus, named, venues)
     require_scales(corpus, named)
@@ -137,7 +137,7 @@ def _require_enough(reviews: pd.DataFrame, config: ReviewsConfig, dropped: Dropp
 
 
 def _caveats(reviews: pd.DataFrame, config: ReviewsConfig, embeds: bool) -> list[str]:
-    """Return the notes that a reader must know before the figures."""
+    """Return the caveats that a reader must know before the metrics."""
     notes = []
     if 0 < reviews["reads_first"].mean() < 1:
         venues = reviews["venue"].groupby(reviews["reads_first"]).unique().map(", ".join)

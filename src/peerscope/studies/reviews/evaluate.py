@@ -41,7 +41,7 @@ def study_reviews(corpus: Corpus, config: ReviewsConfig | None = None) -> StudyR
 
 
 def evaluate(dataset: ReviewDataset) -> StudyResult:
-    """Cross-validate on each form of the reviews, analyse hard instances, and audit the result."""
+    """Cross-validate on the early, masked and stored texts, analyse errors, and audit."""
     config, reviews, main_form, fitter = dataset.config, dataset.rows, dataset.form, Fitter(dataset)
     folds = fitter.run(f"Fitting on {main_form} reviews")
     predictions = _predict_each_form(dataset, fitter, folds)
@@ -112,7 +112,7 @@ def _compute_metrics(predictions: _ByTaskAndForm, main_form: str, seed: int) -> 
 
 
 def _oracle_decision_accuracy(folds: list[ReviewFold], seed: int) -> Estimate:
-    """Return a ceiling: the decision model's accuracy on true classes, which only it may see."""
+    """Return an upper bound: the decision model's accuracy when given the true score classes."""
     tables, one_hot = [], np.eye(len(NAMES))
     for fold in folds:
         train_classes = one_hot[fold.train["score_class"].to_numpy(int)]

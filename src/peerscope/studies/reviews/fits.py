@@ -13,7 +13,7 @@ from peerscope.studies.reviews.dataset import ReviewDataset
 from peerscope.studies.reviews.table import select_form
 
 ReviewFold = Fold[ReviewModel, pd.DataFrame]
-"""Its predictions have a row for each test review, with the probability of each score class in
+"""A fold's predictions have a row for each test review, with each score class's probability in
 `chance_0` and so on, and that of its paper's `acceptance`."""
 
 _COLUMNS = ["venue", "paper_id", "review_id", "rating", "score_class", "label"]

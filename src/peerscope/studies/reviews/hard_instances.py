@@ -1,4 +1,8 @@
-"""Error analysis: where the model fails, by difficulty, by class and by padding."""
+"""Error analysis: where the review model fails, by difficulty, by class and by padding.
+
+A review's difficulty says whether its text and rating changed after the rebuttal. Padding fills
+the decision model's input for a paper with few reviews.
+"""
 
 from itertools import combinations
 from typing import Any, get_args
@@ -20,7 +24,7 @@ _TEST_SETS = {EASY: (EASY,), HARD: (HARD,), HARDEST: (HARDEST,), "hard + hardest
 
 
 class HardInstances:
-    """`HardInstances` trains and tests on subsets of the reviews, to compare with `folds`."""
+    """`HardInstances` retrains on subsets of the reviews, and compares with the main `folds`."""
 
     def __init__(self, dataset: ReviewDataset, fitter: Fitter, folds: list[ReviewFold]) -> None:
         self._reviews, self._config = select_form(dataset.rows, dataset.form), dataset.config

@@ -55,7 +55,7 @@ class TaskPredictions:
 
     @cached_property
     def accuracy(self) -> Estimate:
-        """Return the accuracy. Its baseline is the share of the majority class in these items."""
+        """Return the accuracy. Its baseline is the majority class's proportion of these items."""
         estimate = Bootstrap(Predictions(self.frame), self._seed).estimate(_weighted_mean, "right")
         majority_share = float(self.frame["label"].value_counts(normalize=True).max())
         return replace(estimate, baseline=majority_share)

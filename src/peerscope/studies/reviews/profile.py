@@ -1,4 +1,7 @@
-"""Descriptive tables of the reviews: counts, lengths, and the accuracy of the mask and states."""
+"""Descriptive tables of the reviews: counts, lengths, and the accuracy of the mask and states.
+
+The mask removes text added after the rebuttal. A state says if a review's text and rating changed.
+"""
 
 import numpy as np
 import pandas as pd
@@ -55,7 +58,7 @@ def _count_table(reviews: pd.DataFrame, rescaled: pd.DataFrame, same_scale: bool
 
 
 def _length_table(reviews: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
-    """Return quantiles of the words first written and added, by diff or else by the mask."""
+    """Return quantiles of original and added word counts, from a diff or else from the mask."""
     total, kept = (reviews[name].str.count(r"\S+") for name in ("text", "masked_text"))
     added = changes["added"].reindex(reviews.index).fillna((total - kept) * reviews["has_addition"])
     return pd.DataFrame(
@@ -70,7 +73,7 @@ def _length_table(reviews: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
 def _count_word_changes(reviews: pd.DataFrame) -> pd.DataFrame:
     """Count the words of each review with both versions: all, added, and removed by the mask.
 
-    This uses the mask for additions alone, since a stated score may be from the first version.
+    Only additions are masked here, since a score stated in the text may be from the first version.
     """
     paired, rows = reviews.dropna(subset="first_text"), []
     for first, text, is_masked in paired[["first_text", "text", "has_addition"]].to_numpy():

@@ -1,4 +1,4 @@
-"""Whether the record allows the review study, judged without reading a review."""
+"""Check whether there is enough data for the review study, without reading any review."""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,6 @@
-"""A blind sample of the model's worst mistakes for people to score, and the scoring of their sheet.
+"""Export the model's worst mistakes as a blind sheet for people to score, and grade the answers.
 
-A sheet shows a code and the masked text. What the codes stand for stays in the workspace.
+A row shows only a code and a review's masked text. The key to the codes stays in the workspace.
 """
 
 import re
@@ -77,7 +77,7 @@ class SheetScore:
 
 
 def draw_review_sheet(corpus: Corpus, stored: StoredResult, each: int, seed: int) -> pd.DataFrame:
-    """Sample the `each` largest and smallest errors of each of the `MISTAKES`, and save the key."""
+    """For each of the `MISTAKES`, take the `each` most and least confident errors. Save the key."""
     result = stored.result
     view = corpus.view(result.data.phase, result.data.venues, result.config["source"])
     public = view.review_columns(["text", "visibility"]).query("visibility == 'public'")

@@ -23,7 +23,7 @@ class ReviewStudy(PredictionStudy[ReviewsConfig, "ReviewDataset"]):
     """Predict scores and decisions from the text of reviews.
 
     It reads first versions where a venue has them all. Elsewhere it masks what was added after the
-    rebuttal. The figures for the reviews as stored stand beside those.
+    rebuttal. The metrics for the unmasked last versions are reported alongside.
 
     \b
     Examples:

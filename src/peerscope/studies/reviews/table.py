@@ -1,7 +1,8 @@
-"""The table of reviews, with their score classes, their states and their three forms.
+"""Build the table of reviews, with their score classes, their states and three forms of text.
 
-The plain columns hold the `stored` form, and the other two have the prefixes `masked_` and
-`early_`. The early form is the first version in a venue that has them all, and otherwise masked.
+A state says whether a review's text and rating changed after the rebuttal. The `stored` form, in
+the plain columns, is the text as read. The `masked_` columns omit later additions. The `early_`
+columns hold the first version in a venue that has them all, and otherwise the masked text.
 """
 
 from collections.abc import Sequence
@@ -104,7 +105,7 @@ def with_states(corpus: Corpus, reviews: pd.DataFrame, are_last: bool) -> pd.Dat
 
 
 def with_masks(workspace: Workspace, reviews: pd.DataFrame) -> pd.DataFrame:
-    """Add the masked text, title and parts, and `has_addition`."""
+    """Add the text, title and parts with post-rebuttal additions masked, and `has_addition`."""
     masked = review_mask.mask_reviews(workspace, reviews["text"])
     texts = [text for text, _ in masked]
     parts = {

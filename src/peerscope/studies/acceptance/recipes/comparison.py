@@ -50,7 +50,7 @@ class VariantResult:
 
 
 def get_arms(recipe: Recipe) -> dict[str, dict[str, Any]]:
-    """Return the overrides that give each arm. Every arm of a recipe has the same papers."""
+    """Return each experimental arm's recipe overrides. All arms of a recipe use the same papers."""
     if not recipe.finetune.epochs:
         raise InputError(f"A comparison fine-tunes, and {recipe.name} has finetune.epochs = 0.")
     if recipe.text == "none" and recipe.head == "linear":

@@ -38,7 +38,7 @@ class RecipeData(PaperSplitConfig):
     phase: PhaseName | None = None
     source: str | None = None
     having: tuple[Literal["figures", "pages"], ...] = ()
-    """Only papers that have these are kept, to compare with a model that reads them."""
+    """Keep only papers that have these images, to compare fairly with a model that reads them."""
 
 
 class RecipeDatasetConfig(AcceptanceConfig):
@@ -137,7 +137,7 @@ def parse_value(text: str) -> Any:
 
 
 def _read_recipe(origin: str, folder: Path, seen: Sequence[Path]) -> dict[str, Any]:
-    """Read a preset or file over the one it extends. Its paths are relative to the file."""
+    """Load a recipe and merge it onto its `extends` parent. Paths are relative to its file."""
     is_preset = origin.lower() in list_presets()
     path = _PRESETS / f"{origin.lower()}.toml" if is_preset else folder / Path(origin).expanduser()
     if not path.is_file():

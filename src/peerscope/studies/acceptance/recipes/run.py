@@ -21,7 +21,7 @@ TINY_MODEL_NOTE = "A tiny random model only tests the code. Its figures mean not
 
 
 def train_recipe(corpus: Corpus, recipe: Recipe) -> StudyResult:
-    """Run a recipe without Prefect or MLflow, and return its result. Ranks are still subprocesses.
+    """Run a recipe without Prefect or MLflow. Training still runs in a subprocess for each rank.
 
     Args:
         corpus: The workspace whose papers the model is trained and tested on.
@@ -43,7 +43,7 @@ class RecipeRun:
     """A `RecipeRun` builds its data when it is created. Only `predict` reads the test set."""
 
     result: StudyResult
-    """It is set by `evaluate`, which follows `predict`, and completed by `audit`."""
+    """`evaluate` sets the result after `predict`, and `audit` completes it."""
 
     def __init__(
         self, corpus: Corpus, recipe: Recipe, venues: Sequence[str] | None = None, dry: bool = False

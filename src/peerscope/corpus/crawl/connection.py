@@ -47,7 +47,7 @@ class Connection:
         self._challenge_error: CrawlStoppedError | None = None
 
     def items(self, api: int, path: str, params: Params) -> tuple[list[Any], int | None, int]:
-        """Return the items that a path like `/notes` lists, their count and the time served."""
+        """Return the items listed at a path like `/notes`, their total, and the server's time."""
 
         def read(response: requests.Response) -> tuple[list[Any], int | None, int]:
             try:
@@ -75,7 +75,7 @@ class Connection:
     def _get(
         self, api: int, path: str, params: Params, read: Callable[[requests.Response], T]
     ) -> T:
-        """Send a GET request and `read` its reply. After a challenge, log in again once."""
+        """Send a GET request and `read` the response. If treated as a guest, log in again once."""
         if self._challenge_error:
             raise self._challenge_error
         if api not in self._clients:
@@ -169,7 +169,7 @@ class Connection:
             time.sleep(min(left, 300))
 
     def _iter_body(self, response: requests.Response) -> Iterator[bytes]:
-        """Yield the reply's body. Fail if it only trickles, which the timeout would not catch."""
+        """Yield the response body. Fail if it arrives too slowly, which the timeout misses."""
         deadline = time.monotonic() + self._settings.timeout_seconds
         while chunk := _read_chunk(response):
             deadline += len(chunk) / _MIN_BYTES_PER_SECOND
@@ -199,7 +199,7 @@ def _format_duration(seconds: float) -> str:
 class _TimeoutAdapter(HTTPAdapter):
     """An adapter with a timeout and no retries.
 
-    The client sets no timeout, and its retries print to stdout and may sleep for hours.
+    openreview-py sets no timeout, and its retries print to stdout and may sleep for hours.
     """
 
     def __init__(self, timeout: float) -> None:
@@ -214,7 +214,7 @@ class _TimeoutAdapter(HTTPAdapter):
 
 def _make_clients(credentials: Credentials, timeout: float) -> dict[int, Any]:
     """Return an openreview-py client for each API version that has a host. No request is sent."""
-    # With these set, the constructors would log in at once, v1's perhaps at localhost:3001.
+    # If these variables are set, the constructors log in at once, v1's perhaps at localhost:3001.
     names = ("OPENREVIEW_USERNAME", "OPENREVIEW_PASSWORD")
     hidden = {name: os.environ.pop(name) for name in names if name in os.environ}
     try:

@@ -1,4 +1,4 @@
-"""Finding the PDFs that the record lacks, and downloading them within a budget of requests."""
+"""Finding the PDFs that the record (the raw data store) lacks, and downloading them on a budget."""
 
 import zipfile
 from collections import Counter
@@ -26,7 +26,7 @@ _CRAWLS_TO_TRY = 3
 _RETRY_AFTER_MS = 7 * 24 * 3600 * 1000
 _MAX_FAILURES_IN_A_ROW = 3
 _MAX_ZIP_FAILURES = 8
-"""After this many failed zips in a row, files come singly. One bad paper fails five at most."""
+"""After this many failed zips in a row, PDFs are fetched singly. A bad PDF fails at most 5 zips."""
 
 
 class Downloader:
@@ -48,14 +48,14 @@ class Downloader:
             self._store(list(group))
 
     def fetch(self, files: list[PendingPdf], label: str, now: int) -> None:
-        """Download the files in groups, and add each group to the record as one batch."""
+        """Download the files in zip-sized groups, and store each group in one transaction."""
         groups = list(_zip_groups(files)) if self._budget != 0 else []
         for group in progress.in_batches(label, groups):
             downloads: list[Download] = []
             try:
                 self._fetch_group(group, downloads, now)
             except replies.CrawlStoppedError:
-                with suppress(replies.CrawlStoppedError):  # Or else the next crawl stores them.
+                with suppress(replies.CrawlStoppedError):  # On failure, the next crawl stores them.
                     self._store(downloads)
                 raise
             self._store(downloads)
@@ -122,9 +122,9 @@ class Downloader:
     def _store(self, downloads: list[Download]) -> None:
         """Move the downloaded PDFs from the spool into the record.
 
-        A PDF counts as the listed version only if its note still names that file. Otherwise it is
-        dated by its download alone, and the new file stays pending. If the note is no longer
-        public, the file may never have been, and is dropped.
+        A PDF counts as the listed version only if its submission still names that file. Otherwise
+        it is dated by its download time alone, and the newer upload stays pending. If the
+        submission is no longer public, the PDF is dropped, since it may never have been public.
         """
         arrived = [file for download in downloads for file, _ in download.pdfs()]
         if arrived:
@@ -170,7 +170,7 @@ class Downloader:
 
 
 def _zip_groups(files: list[PendingPdf]) -> Iterator[list[PendingPdf]]:
-    """Yield groups of one venue that fit in a zip. Files that failed before come last and apart."""
+    """Yield zip-sized groups of one venue's files. Earlier failures get their own groups, last."""
     ordered = sorted(files, key=lambda file: file.failed_before)
     for _, run in groupby(ordered, lambda file: (file.venue, file.failed_before)):
         yield from chunks(list(run), FILES_PER_ZIP)
@@ -247,7 +247,7 @@ def stored_pdfs(session: Session, venue: str) -> dict[str, set[str]]:
 def _drop_failing(
     session: Session, swept: SweepResult, files: list[PendingPdf]
 ) -> list[PendingPdf]:
-    """Drop the files that keep failing, for a week, unless they may soon be overwritten."""
+    """Skip for a week the files that keep failing, except current PDFs of papers under review."""
     failed, to_request = _failures(session).get(file.key for file in files), []
     for file in files:
         failed_at, crawls = failed.get(file.key, (0, 0))

@@ -1,4 +1,4 @@
-"""Finding the notes whose first version was overwritten, to fetch it or to count it as lost."""
+"""Finding submissions and reviews whose first version was overwritten, to fetch or count it."""
 
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _BEFORE_REBUTTALS = (Phase.SUBMISSION, Phase.REVIEW)
 
 @dataclass(frozen=True)
 class EditDetector:
-    """An `EditDetector` finds the notes of a survey that changed after they became public."""
+    """An `EditDetector` finds the listed submissions and reviews edited after becoming public."""
 
     survey: Survey
     calendar: Calendar
@@ -31,7 +31,7 @@ class EditDetector:
         return list(filter(self.was_changed, (*submissions, *self.survey.reviews.values())))
 
     def was_changed(self, note: ListedNote) -> bool:
-        """Return whether the note was edited, other than before or by the release of reviews."""
+        """Return whether the note may have been edited after the venue released its reviews."""
         if not note.edited:
             return False
         if note.id != note.paper:
@@ -44,7 +44,7 @@ class EditDetector:
     def sort_by_priority(
         self, snapshot: Snapshot, venue: str, notes: Iterable[ListedNote]
     ) -> list[ListedNote]:
-        """Sort first the notes whose first version the record lacks, reviews before submissions."""
+        """Put the notes whose first version is not stored first, and reviews before submissions."""
         earliest = earliest_phases(snapshot, venue, self.calendar)
 
         def rank(note: ListedNote) -> tuple[bool, bool, str, str]:
@@ -69,7 +69,7 @@ def earliest_phases(snapshot: Snapshot, venue: str, calendar: Calendar) -> dict[
 def backdate_unchanged(snapshot: Snapshot, venue: str, notes: list[ListedNote]) -> list[ListedNote]:
     """Return the notes with `written_at` set back to when the record first shows their content.
 
-    A bulk edit moves a note's time and leaves its content, so it adds nothing to its history.
+    A venue's bulk edit changes a note's timestamp but not its content, so it is not a new version.
     """
     seen: dict[str, list[Sighting]] = {note.id: [] for note in notes}
     for sighting in snapshot.sightings(venue, papers={n.paper for n in notes}, kind=Kind.NOTE):

@@ -1,4 +1,4 @@
-"""Reading OpenReview's replies: the errors that they signal, and the part that may be stored."""
+"""Reading OpenReview's HTTP responses: the errors they signal, and the public part to store."""
 
 import datetime as dt
 from email.utils import parsedate_to_datetime
@@ -28,7 +28,7 @@ class TransientError(Exception):
 
 
 class ChallengeError(Exception):
-    """OpenReview treats us as a guest. An expired token looks the same."""
+    """OpenReview treats the client as a guest, as it also does when the token has expired."""
 
 
 class QuotaError(Exception):
@@ -39,7 +39,7 @@ class QuotaError(Exception):
 
 
 def raise_for_error(response: requests.Response, **_: Any) -> None:
-    """Raise the matching error for a bad reply. As a response hook, it runs before the client."""
+    """Raise the matching error for a bad response. This hook runs before openreview-py sees it."""
     status, content_type = response.status_code, response.headers.get("Content-Type", "")
     if response.is_redirect or (status == 200 and "html" not in content_type):
         return

@@ -26,11 +26,13 @@ class VenueCrawl:
     new_notes: int
     private_notes: int
     vanished: int
+    """Notes that the previous complete crawl listed, and this one did not."""
     complete: bool
     new_revisions: int = 0
     revisions_owed: int = 0
     """Notes whose earlier versions are left for a later crawl to ask for."""
     closed_history: list[str] = field(default_factory=list)
+    """The kinds of note (submissions, reviews) whose edit history the venue keeps private."""
     new_pdfs: int = 0
     pdfs_owed: int = 0
     lost: Losses = field(default_factory=Losses)

@@ -1,4 +1,4 @@
-"""Reading and storing a venue's review form, so that no rating is read on another year's scale."""
+"""Reading a venue's review form (fields and scale), so that no rating is read on a wrong scale."""
 
 import math
 import re
@@ -39,7 +39,7 @@ class _Field:
 def read_form(invitation: Payload, names: Form) -> Payload:
     """Return the scale and form in an invitation of either API, under the keys of `VenueYear`.
 
-    `names` may say which field is the rating. The result is empty if no form can be made out.
+    `names` may say which field is the rating. The result is empty if no form can be parsed.
     """
     fields = {
         name: field
@@ -68,7 +68,7 @@ def read_form(invitation: Payload, names: Form) -> Payload:
 
 
 def accept_from(labels: Labels) -> float | None:
-    """Return the lowest rating that is worded in favour, if the wording leaves no doubt of it."""
+    """Return the lowest rating whose label favours acceptance, or None if that is ambiguous."""
     against: list[float] = []
     in_favour: list[float] = []
     for value, label in labels.items():
@@ -84,7 +84,7 @@ def _public_fields(invitation: Payload) -> dict[str, Mapping[str, Any]]:
     """Return the definition of each public field, in the form's order."""
     content = (
         _get_nested(invitation, "edit", "note", "content")
-        # On API v2, a venue's invitation holds the template of those of its papers.
+        # On API v2, the venue's invitation holds the template for its per-paper invitations.
         or _get_nested(invitation, "edit", "invitation", "edit", "note", "content")
         or _get_nested(invitation, "reply", "content")
     )

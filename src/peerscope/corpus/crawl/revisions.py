@@ -1,4 +1,4 @@
-"""Fetching the earlier versions of notes that a venue still shows, at one request for each note."""
+"""Fetching the public edit histories of submissions and reviews, with one request for each."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -15,7 +15,10 @@ from peerscope.corpus.notes import whole_number
 from peerscope.corpus.record.entries import Kind, Sighting
 
 PROBES = 20
-"""A kind of note has a public history always or never. This many empty replies mean never."""
+"""A kind of note is closed (its history is private) after this many histories, all empty.
+
+A venue publishes the histories of all notes of a kind, or of none.
+"""
 KINDS = ("submissions", "reviews")
 _NOTES_IN_A_BATCH = 200
 
@@ -49,7 +52,7 @@ class RevisionFetcher:
         self.result.pending = {note.id for note in self._queue}
 
     def fetch(self, max_requests: int) -> int:
-        """Request each note's history once for each version. Return the number of requests."""
+        """Fetch the histories of notes edited since last requested. Return the request count."""
         requests = 0
         groups = chunks(self._queue, _NOTES_IN_A_BATCH)
         for group in progress.in_batches("Asking for earlier versions", groups):
@@ -72,7 +75,7 @@ class RevisionFetcher:
         return kind not in self._open_kinds and self._empty_answers[kind] >= PROBES
 
     def _select_unrequested(self, notes: list[ListedNote]) -> list[ListedNote]:
-        """Return the notes not yet requested, and those whose revisions have been retracted."""
+        """Return the notes not yet requested, and those whose stored revisions were undone."""
         counts = self._requested.get(map(_key, notes))
         return [
             note
@@ -81,7 +84,7 @@ class RevisionFetcher:
         ]
 
     def _drop_unchanged(self, notes: list[ListedNote]) -> list[ListedNote]:
-        """Drop the notes whose content is the same as in a version that needs no request."""
+        """Drop the notes whose content is unchanged since the release or since the last request."""
         with self._session.record.snapshot() as snapshot:
             backdated = backdate_unchanged(snapshot, self._site.venue, notes)
         changed = list(filter(self._edits.was_changed, backdated))
@@ -106,7 +109,7 @@ class RevisionFetcher:
         return len(histories)
 
     def _store(self, histories: dict[ListedNote, list[Sighting]]) -> None:
-        """Store the histories. A closed kind's empty reply is not cached: it may open later."""
+        """Store the histories. An empty one is not cached if its kind is closed, as it may open."""
         if any(histories.values()):
             with self._session.record.batch(f"crawl of {self._site.venue}: revisions") as batch:
                 for history in histories.values():

@@ -1,4 +1,4 @@
-"""Running a crawl, in the order in which data gets overwritten, or estimating what it will cost."""
+"""Running a crawl of OpenReview, soonest-overwritten data first, or estimating its cost."""
 
 import errno
 import math
@@ -37,7 +37,7 @@ class CrawlEstimate:
     papers: int
     listing_requests: int
     pdfs: int
-    """The number of papers without a crawled file. New uploads of the others come on top."""
+    """The number of papers without a crawled PDF. Re-uploads of other papers are not counted."""
     download_requests: int
     hours: float
     hours_one_by_one: float
@@ -46,11 +46,11 @@ class CrawlEstimate:
     edited_notes: int
     """About how many submissions and reviews were changed after they became public."""
     revision_requests: int
-    """The most requests spent on those notes. A closed history or an earlier crawl saves some."""
+    """The most requests for those notes' histories. Private or already fetched ones need fewer."""
 
 
 def crawl(workspace: Workspace, venues: Sequence[str], config: CrawlConfig) -> CrawlResult:
-    """Add a snapshot of the venues to the record. Tables are derived when they are next read."""
+    """Crawl the venues into the record, the raw data store. Tables are derived when next read."""
     session = _open_session(workspace)
     downloader = downloads.Downloader(session, config.max_downloads)
     sweeps: list[SweepResult] = []

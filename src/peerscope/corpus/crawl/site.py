@@ -11,9 +11,9 @@ from peerscope.corpus.crawl.replies import RefusedError
 from peerscope.corpus.notes import public_content
 from peerscope.corpus.venues import venue_name
 
-# In this order, a paper that is withdrawn during the sweep turns up in a later list.
+# In this order, a paper that is withdrawn during the crawl still appears in a later list.
 _V1_CLOSED = ("Withdrawn_Submission", "Desk_Rejected_Submission")
-# A venue on API v1 is double-blind, or from before 2018, or single-blind.
+# These are API v1's submission invitations for double-blind, pre-2018 and single-blind venues.
 _V1_LISTS = (("Blind_Submission", *_V1_CLOSED), ("submission",), ("Submission", *_V1_CLOSED))
 
 

@@ -1,4 +1,4 @@
-"""The spool: downloads wait on disk until the record has them, so that a crash loses none."""
+"""The spool: a folder that keeps downloaded PDFs until they are stored, so a crash loses none."""
 
 import re
 import uuid
@@ -26,7 +26,7 @@ class PendingPdf:
     api: int
     paper: str
     pdf: str
-    """The note's `pdf` field before the download."""
+    """The submission's `pdf` field when it was listed, which identifies the upload."""
     revision: str | None = None
     """The id of the revision that has this file, where it is not the current one."""
     number: int | None = None
@@ -103,8 +103,8 @@ def _match_members(
 ) -> dict[PendingPdf, zipfile.ZipInfo]:
     """Match files to members of the zip. A member counts only if it fits exactly one paper.
 
-    The names are undocumented. They may hold the note's id, the hash in its `pdf` field, or its
-    number.
+    OpenReview doesn't document the members' names. They may hold the paper's id, the hash in its
+    `pdf` field, or its number.
     """
     matches: dict[PendingPdf, list[zipfile.ZipInfo]] = {}
     for member in (member for member in archive.infolist() if not member.is_dir()):

@@ -1,4 +1,7 @@
-"""The survey: a summary of a venue's forums and review release, to plan a crawl's next steps."""
+"""The survey: a summary of a venue's papers, reviews and phase dates, to plan a crawl's steps.
+
+It also detects the release: the bulk edit by which a venue makes its reviews public.
+"""
 
 import math
 from collections.abc import Sequence
@@ -56,7 +59,7 @@ class ListedPaper:
 
 @dataclass(frozen=True, slots=True)
 class JointEdit:
-    """A `JointEdit` is the time span in which several reviews of one paper were last changed."""
+    """A `JointEdit` is a span of at most a minute in which several of a paper's reviews changed."""
 
     first: int
     last: int
@@ -161,11 +164,11 @@ def joint_edit(edited_at: Sequence[int], reacted_at: float) -> JointEdit | None:
 
 
 def find_release(edits: Sequence[JointEdit], papers: int) -> Release | None:
-    """Return when a bulk edit released the reviews, if enough of the `papers` still show it.
+    """Return the time span of the release, or None if too few of the `papers` still show it.
 
-    Reviews are written in private. The edit that publishes them moves the time of each, so that a
-    paper's reviews by different people seem changed at one moment. A bulk edit after the rebuttals
-    or the decisions is no release, and may hide changes.
+    Reviews are written in private. Publishing them updates every modification time, so a paper's
+    reviews by different people appear edited at the same moment. A bulk edit after the rebuttals
+    or the decisions is not a release, and may hide real changes.
     """
     if not edits:
         return None
@@ -176,6 +179,6 @@ def find_release(edits: Sequence[JointEdit], papers: int) -> Release | None:
         return None
     if len(in_bulk) - len(in_time) > _MAX_SHARE_TOO_LATE * len(in_bulk):
         return None
-    # The margin is for the first and last papers, which may have one review that shows the edit.
+    # The margin covers the first and last papers, where only one review may show the edit.
     start, end = min(edit.first for edit in in_time), max(edit.last for edit in in_time)
     return Release(start - SAME_MOMENT, end + SAME_MOMENT)

@@ -1,4 +1,4 @@
-"""A sweep: one pass that stores all of a venue's submissions and replies as one batch."""
+"""A sweep: one pass that lists a venue's submissions and replies, stored in one transaction."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
@@ -55,7 +55,7 @@ def sweep(session: Session, site: Site, limit: int | None) -> SweepResult:
                 swept.complete = False
                 break
         if swept.complete and last:
-            # A list that changes between pages can skip a paper. Ask before calling it gone.
+            # Paging through a changing list can skip a paper, so request each missing one by id.
             for paper in sorted(last.papers - swept.listed):
                 _store(batch, swept, _fetch_forum(session, site, paper))
         if not swept.survey.papers:
@@ -117,7 +117,7 @@ def _iter_pages(session: Session, site: Site, limit: int | None) -> Iterator[Pag
 def _prefetch(pages: Iterator[Page]) -> Iterator[Page]:
     """Ask for the next page while this one is stored. There is still one request at a time.
 
-    The thread is a daemon, which an executor's isn't: Ctrl-C must not wait out a quota.
+    It uses a daemon thread, not an executor, so that Ctrl-C doesn't wait for a quota to reset.
     """
 
     def start() -> "Future[Page | None]":
@@ -150,7 +150,7 @@ def _fetch_forum(session: Session, site: Site, paper: str) -> Page:
 def _public_forum(submission: Payload) -> tuple[list[Payload], int]:
     """Return the notes of a forum that everyone may read, and the number of the others."""
     replies: Iterable[Payload] | None = (submission.get("details") or {}).get("replies")
-    if replies is None:  # Taken for an empty thread, it would mark every reply as vanished.
+    if replies is None:  # Treating this as an empty thread would mark every reply as vanished.
         raise CrawlStoppedError(f"OpenReview sent {submission['id']} without its thread.")
     shown = [submission, *replies]
     public = list(filter(None, map(public_part, shown))) if public_part(submission) else []

@@ -9,7 +9,7 @@ from peerscope.corpus.cycle.watch import DAY, Watch, WatchedVenue
 from peerscope.corpus.journal import UNFINISHED
 
 _MISSING_SHARE = 0.05
-"""This share of a venue's PDFs may be refused for good without counting as a fault."""
+"""Up to this fraction of a venue's PDFs may stay missing without counting as a fault."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class VenueHealth:
     last_snapshot: dt.datetime | None
     pdfs_owed: int | None
     next_crawl: dt.datetime | None = None
-    """It is None for a venue that was crawled by hand, and is not watched."""
+    """This is None for a venue that was crawled manually and is not on the schedule."""
     gaps: list[tuple[dt.datetime, dt.datetime]] = field(default_factory=list)
     overdue: bool = False
 
@@ -38,7 +38,7 @@ class Health:
     """`Health` holds the state of each venue and job, and a sentence for each fault."""
 
     started: bool
-    """Whether anything was ever crawled or looked for."""
+    """Whether a crawl of any venue was ever attempted."""
     venues: dict[str, VenueHealth]
     jobs: list[JobHealth]
     faults: list[str]

@@ -1,4 +1,7 @@
-"""The schedule of a watched conference: when each year is crawled, and which jobs follow."""
+"""The schedule of a watched conference: when each year is crawled, and which jobs follow.
+
+A sweep is one complete crawl of a venue's forums. A tick is the scheduler's polling interval.
+"""
 
 import datetime as dt
 from dataclasses import dataclass
@@ -28,21 +31,22 @@ _YEARS_BACK = 10
 
 @dataclass(frozen=True)
 class WatchedVenue:
-    """A `WatchedVenue` is one year of the series, with the dates that set its crawl rate."""
+    """A `WatchedVenue` is one year of the conference, with the dates that set its crawl rate."""
 
     venue: str
     group: str
+    """The venue's OpenReview group id."""
     facts: VenueFacts
     """The venue's dates as they are stated, or else as the crawls have observed them."""
     release: dt.datetime | None
-    """When the reviews are expected, from this year's date or else the last year that has one."""
+    """When the reviews are expected: this year's date, or one projected from an earlier year."""
     sweeps: list[dt.datetime]
     public_by: dt.datetime
-    """A venue that can't be found by then is overdue."""
+    """The crawl is overdue if OpenReview shows no papers for the venue by this time."""
     released: dt.datetime | None = None
     """When the reviews really came out, if a crawl could tell."""
     awaits_reviews: bool = False
-    """True if no crawl has seen the reviews come out, nor a rebuttal since they were expected."""
+    """True until a crawl sees the reviews' release, or a rebuttal near or after its due date."""
 
     def next_after(self, sweep: dt.datetime, *, settled: bool = True) -> dt.datetime:
         """Return when the next crawl is due. It is at least daily until decisions are settled."""
@@ -59,7 +63,7 @@ class WatchedVenue:
         )
 
     def _rush_period(self) -> tuple[dt.datetime, dt.datetime] | None:
-        """Return the period in which first ratings can be lost. It extends if reviews are late."""
+        """Return the period in which first ratings can be overwritten. Late reviews extend it."""
         if not (release := self.released or self.release):
             return None
         start = min(self.release - 5 * DAY, release) if self.release else release
@@ -69,7 +73,7 @@ class WatchedVenue:
     def late_after(
         self, sweep: dt.datetime, tick: dt.timedelta, *, settled: bool = True
     ) -> dt.datetime:
-        """Return when the next crawl is overdue. It may wait for its turn, and fail once."""
+        """Return when the next crawl is overdue, allowing for queueing and for one failure."""
         due = self.next_after(sweep, settled=settled)
         return due + max(min((due - sweep) / 4, 2 * DAY), 2 * tick)
 
@@ -80,14 +84,14 @@ class WatchedVenue:
 
 @dataclass(frozen=True)
 class CycleJob:
-    """A `CycleJob` is work that new data calls for: extracting papers, a study or a training."""
+    """A `CycleJob` is work that new data triggers: extracting papers, a study or a training run."""
 
     kind: JobKind
     venue: str
     target: str = ""
     """The study or the recipe to train."""
     cause: str = ""
-    """A hash of the data that calls for the job, so that new data makes a new job."""
+    """A hash of the data that triggers the job, so that new data makes a new job."""
 
     @property
     def key(self) -> str:
@@ -113,7 +117,7 @@ class Watch:
     def next_crawl(self, year: WatchedVenue) -> dt.datetime:
         """Return when the venue's next crawl is due.
 
-        That is now after a failure or while PDFs arrive, and daily until the venue is public.
+        It is due now after a failure or while PDFs still arrive, and daily until papers are public.
         """
         entry = self.journal.venue(year.venue)
         if entry.error or (entry.pdfs_owed and entry.new_pdfs):
@@ -142,7 +146,7 @@ class Watch:
                 self.journal.update_venue(year.venue, decisions=digest, decisions_since=since)
 
     def jobs(self) -> list[CycleJob]:
-        """Return every job that the record calls for, whether it has been done or not."""
+        """Return every job that the crawled data triggers, whether it has been done or not."""
         return [job for year in self.venues if year.sweeps for job in self._venue_jobs(year)]
 
     def _venue_jobs(self, year: WatchedVenue) -> list[CycleJob]:

@@ -28,9 +28,9 @@ class PublicSource(Config):
     saved: dt.date
     """The source's author had saved the data from OpenReview by this day."""
     only: str | None = None
-    """This pattern picks the files to download, if not all under the paths of `imports`."""
+    """If set, only files that match this pattern are downloaded, not all paths in `imports`."""
     needs: str | None = None
-    """A source without ids finds its papers by the titles of the source named here."""
+    """This source has no paper ids, and is matched by title to the source named here."""
     imports: tuple[Source, ...]
     """These are entries as in a manifest, with paths relative to the top of the repository."""
 
@@ -46,7 +46,7 @@ class PublicSource(Config):
     def entries(self, folder: Path) -> list[Source]:
         """Return `imports` for a download in `folder`, with this source's credit and date.
 
-        No column counts as a file's path, since that could name any file on the user's disk.
+        The `file` column is turned off, since its cells could name any file on the user's disk.
         """
         origin = f"github.com/{self.repository}@{self.commit[:12]}"
         shared = {"name": self.name, "origin": origin, "licence": self.licence, "seen": self.saved}

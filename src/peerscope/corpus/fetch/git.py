@@ -40,7 +40,7 @@ class GitError(ServiceError):
 
 
 class NoConnectionError(GitError):
-    """The server gave no answer at all. One that refuses a repository raises `GitError`."""
+    """The server did not answer. A server that refuses a repository raises a plain `GitError`."""
 
 
 def require_git() -> None:

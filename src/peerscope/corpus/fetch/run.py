@@ -1,4 +1,4 @@
-"""Download the public sources that a workspace lacks, and import each as one batch."""
+"""Download the public sources that a workspace lacks, and import each in one transaction."""
 
 import shutil
 import textwrap
@@ -25,9 +25,9 @@ class FetchResult:
     fetched: list[str] = field(default_factory=list)
     """This call imported these sources."""
     held: list[str] = field(default_factory=list)
-    """The record already had these sources."""
+    """These sources were already imported."""
     failed: list[str] = field(default_factory=list)
-    """The record still lacks these sources, wholly or in part."""
+    """These sources are still missing, wholly or in part."""
     problems: list[Problem] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -35,8 +35,8 @@ class FetchResult:
 def fetch(corpus: Corpus, names: Sequence[str] = ()) -> FetchResult:
     """Download and import the named sources, or all, except those that are already imported.
 
-    A source that fails becomes a problem, and the others are kept. Without a connection and with
-    none of the sources imported before, it raises `ServiceError`.
+    A source that fails is reported in `problems`, and the others are kept. Raise `ServiceError`
+    if GitHub can't be reached and none of the sources was imported before.
     """
     sources, folder = public_sources(names), corpus.workspace.cache / "downloads"
     with corpus.workspace.lock("fetch", "fetching public data"):
@@ -122,7 +122,7 @@ def _dependency_remarks(corpus: Corpus, sources: Sequence[PublicSource]) -> list
 
 
 def _probe(sources: Sequence[PublicSource], folder: Path) -> dict[str, BaseException | None]:
-    """Ask all repositories at once whether they answer, and return each one's error."""
+    """Probe all repositories in parallel, and return each one's error, or None."""
     repositories = {source.repository for source in sources}
     with ThreadPoolExecutor(len(repositories)) as pool:
         futures = {name: pool.submit(git.probe, name, folder) for name in repositories}

@@ -1,1 +1,1 @@
-"""Erasing a note or a paper from everything in a workspace."""
+"""Erasing a paper, review or comment from everything in a workspace."""

@@ -20,13 +20,13 @@ from peerscope.corpus.forgetting.scrubbing import SCRUBBERS, file_contains
 _CARD, _MANIFEST = "card.json", "datapackage.json"
 _WEIGHTS = (".safetensors", ".pt", ".bin", ".onnx")
 _FOREIGN_CACHES = ("hub", "xet", "matplotlib", "prefect-ui")
-"""These folders of the cache hold other programs' files, and nothing from the record."""
+"""These folders of the cache hold other programs' files, and no OpenReview data."""
 _PAID_CACHES = re.compile(r"subscores-.*\.sqlite")
-"""These caches stay: an LLM's answers cost money, and are only numbers under a hash."""
+"""These caches are kept: an LLM's answers cost money, and are only numbers keyed by a hash."""
 
 
 def sheet_codes(workspace: Workspace, ids: list[str]) -> list[str]:
-    """Return the codes under which sheets show these reviews."""
+    """Return the codes that stand for these reviews in labelling sheets."""
     return [
         code
         for key in workspace.sheets.rglob("*.json")
@@ -138,7 +138,10 @@ def _model_names(workspace: Workspace, folder: Path) -> list[str]:
 def clear_caches(
     workspace: Workspace, erased_files: Collection[str], kept: Collection[str]
 ) -> None:
-    """Drop the erased files from each cache that is keyed by file, and delete the other caches."""
+    """Drop the erased files from each cache that is keyed by file, and delete the other caches.
+
+    `erased_files` and `kept` are the SHA-256 hashes of the erased and the remaining files.
+    """
     for path in list(workspace.cache.glob("*")):
         if path.name not in (*_FOREIGN_CACHES, "stages", "downloads"):
             _delete(path)

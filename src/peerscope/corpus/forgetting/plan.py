@@ -1,4 +1,4 @@
-"""The plan of an erasure, and the search for its ids and titles in text."""
+"""The plan for erasing a paper, review or comment, and the search for its traces in text."""
 
 import re
 from dataclasses import asdict, dataclass, field
@@ -20,15 +20,15 @@ _MIN_TITLE_LENGTH = 20
 
 @dataclass
 class ErasurePlan:
-    """An `ErasurePlan` lists what to erase. It is saved first, so that a kill can't lose it."""
+    """An `ErasurePlan` lists what to erase. It is saved first, so that an erasure can resume."""
 
     item: str
     names: dict[str, list[str]] = field(default_factory=dict)
     """For each venue, the id and the title keys under which the record holds the item."""
     ids: list[str] = field(default_factory=list)
-    """The ids of the item and of a paper's notes, and their codes in labelling sheets."""
+    """The ids of the item and of any replies to a paper, and their codes in labelling sheets."""
     papers: list[str] = field(default_factory=list)
-    """The item if it is a paper, or else the paper that it is a note of."""
+    """The item's id if it is a paper, or else the id of the paper that it belongs to."""
     titles: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     models: list[str] = field(default_factory=list)
@@ -59,7 +59,7 @@ class ErasurePlan:
 class Traces:
     """`Traces` finds an erased item's ids and titles in text.
 
-    A common id such as `12` or `draft` counts only in a field for ids, a distinctive one anywhere.
+    A common id such as `12` or `draft` matches only in id fields, a distinctive id anywhere.
     """
 
     def __init__(self, plan: ErasurePlan) -> None:

@@ -1,4 +1,4 @@
-"""Running an erasure, in repeatable steps, so that a later command can finish it after a crash."""
+"""Running an erasure in idempotent steps, so that a later command can finish it after a crash."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class ErasureResult:
 
     item: str
     erased: int
-    """The number of sightings that this call erased."""
+    """The number of entries that this call erased from the record, the store of raw data."""
     models: list[str]
     """These models were trained on the item's paper, which can't be erased from their weights."""
     still_in: list[str]
@@ -24,7 +24,7 @@ class ErasureResult:
 
 
 def forget(workspace: Workspace, item: str) -> ErasureResult:
-    """Erase a note or paper. If it was erased before, search everything else for it again."""
+    """Erase a paper, review or comment. If it was erased before, scrub the outputs again."""
     record = Record(workspace)
     with workspace.lock("forget", "erasing an item"):
         if (finished := _resume(workspace, record)) and finished.item == item:

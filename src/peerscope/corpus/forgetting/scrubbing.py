@@ -24,7 +24,7 @@ _LOSSLESS_TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescap
 
 
 def file_contains(path: Path, needles: Collection[bytes], *, as_words: bool = False) -> bool:
-    """Return whether the file has any of the needles, with `as_words` only as whole words."""
+    """Return whether the file contains any of `needles`, only as whole words if `as_words`."""
     if not (needles and path.exists() and path.stat().st_size):
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
@@ -77,7 +77,7 @@ def _scrub_csv(path: Path, traces: Traces) -> int:
         scratch.open("w", **_LOSSLESS_TEXT) as target,
     ):
         target.write(first := source.readline())
-        delimiter = max(",;\t", key=first.count)  # A person may have filled a sheet in, in place.
+        delimiter = max(",;\t", key=first.count)  # A spreadsheet may have saved it with another.
         [header] = csv.reader([first], delimiter=delimiter)
         writer = csv.writer(target, delimiter=delimiter, lineterminator="\n")
         for row in csv.reader(source, delimiter=delimiter):
@@ -126,7 +126,7 @@ def _scrub_json(path: Path, traces: Traces) -> int:
 
 
 def _scrub_html(path: Path, traces: Traces) -> int:
-    """Delete an HTML page that names the paper, since it may show its pictures too."""
+    """Delete an HTML page that names the item, since it may also show the paper's figures."""
     escaped = [html.escape(title, quote=False).encode() for title in traces.titles]
     if file_contains(path, [*traces.needles(with_titles=True), *escaped], as_words=True):
         path.unlink()

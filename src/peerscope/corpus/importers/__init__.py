@@ -1,1 +1,1 @@
-"""Import users' files into the record. `run.import_paths` is the entry point."""
+"""Import users' files into the record, the append-only raw data store. See `run.import_paths`."""

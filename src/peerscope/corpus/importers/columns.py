@@ -1,4 +1,4 @@
-"""Work out what a table's columns hold: their roles by name, and their types by their cells."""
+"""Infer a table's column roles (title, ratings, ...) from names, and column types from cells."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from statistics import fmean
 from peerscope.corpus.scores import is_blank, parse_single_score, read_scores
 from peerscope.readers.table import Row, column_key
 
-# Each role has these usual column names, in order of preference.
+# These are the usual column names for each role, in order of preference.
 ALIASES: dict[str, tuple[str, ...]] = {
     "paper_id": (
         *("forum_id", "forumid", "forum", "openreview_id", "open_review_id", "url_id"),
@@ -41,7 +41,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
 }
 ID_ROLES = ("paper_id", "url", "title", "file")
 PAIR = re.compile(r"\d+,(?!10$)\d+")
-"""This matches a cell that is either a number with a decimal comma, or two ratings."""
+"""This matches an ambiguous cell such as `4,5`: a number with a decimal comma, or two ratings."""
 _LONGEST_LIST = 600
 _HIGHEST_SCORE = 100
 
@@ -61,7 +61,7 @@ def assign_roles(columns: Collection[str], mapping: Mapping[str, str]) -> dict[s
         if candidates and role not in named:
             roles[role] = candidates[0]
     if "text" not in named and roles.keys() & {"review_id", "ratings"}:
-        roles.pop("text", None)  # Beside a rating, it is a review's text and not the paper's.
+        roles.pop("text", None)  # Next to a rating, `text` is the review's, not the paper's.
     if "title" not in named and {"review_id", "paper_id"} <= roles.keys():
         roles.pop("title", None)
     return roles
@@ -108,7 +108,7 @@ class ColumnTypes:
         return sum(self._counts[name][kind] for name in columns for kind in types)
 
     def is_mostly(self, columns: Sequence[str], *types: CellType) -> bool:
-        """Return whether over half of the filled cells of these columns have these types."""
+        """Return whether over half of the non-blank cells in these columns have these types."""
         return 2 * self.count(columns, *types) > self.count(columns, *CellType)
 
     def has_scores(self, *columns: str) -> bool:
@@ -120,7 +120,7 @@ class ColumnTypes:
         return self.has_scores(*columns) and 10 * n_lists > self.count(columns, *CellType)
 
     def is_mean(self, name: str, columns: Sequence[str]) -> bool:
-        """Return whether column `name` is the mean of `columns` in most rows, rounding aside."""
+        """Return whether `name` is within 0.5 of the mean of `columns` in at least 90% of rows."""
         matches = []
         for row in self._rows:
             scores = read_scores([row.cells.get(column, "") for column in columns])[0]

@@ -1,4 +1,7 @@
-"""Hold the state that all importers share: the open batch, the options, problems and remarks."""
+"""Hold the state that all importers share: the open batch, the options, problems and remarks.
+
+A batch is one transaction on the raw data store. A sighting is one observed version of an item.
+"""
 
 import os
 import re
@@ -40,7 +43,7 @@ def short_path(path: Path) -> str:
 
 @contextmanager
 def label_folder(folder: Path, label: str) -> Iterator[None]:
-    """Make `short_path` show a temporary folder as `label`, the thing that it is a copy of."""
+    """Make `short_path` show a temporary folder as `label`, such as the archive unpacked there."""
     token = _FOLDER_LABELS.set(((folder, Path(label)), *_FOLDER_LABELS.get()))
     try:
         yield
@@ -50,7 +53,7 @@ def label_folder(folder: Path, label: str) -> Iterator[None]:
 
 @dataclass
 class Claims:
-    """`Claims` tracks what sources imported together have used, so that no file counts twice."""
+    """`Claims` tracks the files and ids that an import has used, so that none is imported twice."""
 
     files: set[Path] = field(default_factory=set)
     """These are the resolved paths of the files that a table has named."""
@@ -59,7 +62,7 @@ class Claims:
     names: dict[str, Path] = field(default_factory=dict)
     """This maps each file name that serves as an id to the file's folder."""
     replies: dict[str, str] = field(default_factory=dict)
-    """This maps the id of each reply that was saved without a forum to its paper."""
+    """This maps the id of each reply that was saved without a forum id to its paper's id."""
 
 
 @dataclass
@@ -75,7 +78,7 @@ class ImportContext:
     """This has, for each venue, the paper ids that came from tables and file names."""
     counter: ItemCounter
     families: Collection[str]
-    """A file name or a label can mention a venue by one of these family names."""
+    """These are the conference series, such as `iclr`, to look for in file names and labels."""
     venues_with_notes: set[str] = field(default_factory=set)
     venues_with_rows: set[str] = field(default_factory=set)
     _remarked: set[tuple[Path, str]] = field(default_factory=set)
@@ -94,7 +97,7 @@ class ImportContext:
         self.remark_once(path, message, message)
 
     def remark_once(self, path: Path, subject: str, message: str) -> None:
-        """Remark on a file, unless it has had a remark on this subject.
+        """Add a remark about a file, at most once for each `subject`.
 
         The files of a source that get the same remark share one line.
         """
@@ -126,7 +129,7 @@ class ImportContext:
         return match.groupdict() if match else {}
 
     def default_venue(self, path: Path) -> str:
-        """Return the venue for content that states none: the user's, or the one in its path."""
+        """Return the venue to use if a file states none: the user's option, else its path's."""
         if self.source.venue:
             return self.source.venue
         if venue := parse_venue(self.match_path(path).get("venue", "")):
@@ -142,7 +145,7 @@ class ImportContext:
         return self._venues_by_name[path]
 
     def default_family(self, path: Path) -> str:
-        """Return the family of a table that states only years: the one in its name, or ICLR."""
+        """Return the conference series for a table with only years: from its path, else ICLR."""
         if path not in self._families_by_name:
             names = (place.name for place in self._file_and_folders(path))
             stated = next(filter(None, (find_family(name, self.families) for name in names)), None)
@@ -159,7 +162,7 @@ class ImportContext:
         return [full, *(p for p in full.parents if p == full.parent or top in p.parents)]
 
     def id_from_name(self, path: Path) -> str:
-        """Return a paper id: the file's stem, or its folder's for a name such as `paper.md`."""
+        """Return a paper id: the file's stem, or its folder's name for one like `paper.md`."""
         if paper := self.match_path(path).get("paper_id"):
             return paper
         if download := SAVED_PDF.match(path.name):
@@ -187,7 +190,10 @@ class ImportContext:
         content: bytes | None = None,
         dated_by: ScoreList | None = None,
     ) -> None:
-        """Add a sighting under the source's name, date and phase, or those of `dated_by`."""
+        """Add a sighting under the source's name, date and phase. `dated_by` overrides the dating.
+
+        `item` is the id of a review or comment, `written_at` is in ms, and `content` is a file.
+        """
         if not self.wants_venue(venue):
             return
         source = self.source

@@ -24,7 +24,7 @@ class ItemCounts:
     reviews: int
     """This counts the reviews that are notes. A score list adds only ratings."""
     ratings: int
-    """This counts one for each rated review, and one for each number in a score list."""
+    """This is the number of rated reviews plus the number of entries in score lists."""
     decisions: int
     """This counts the papers that were given a decision."""
 
@@ -57,7 +57,7 @@ class ItemCounter:
             self._ratings[key] = len(scores) - scores.count(None)
 
     def counts(self) -> ItemCounts:
-        """Return the counts. A row without an id counts with the paper that has its title."""
+        """Return the counts. A row without an id is matched to a paper by its title."""
         by_title: dict[_Paper, _Paper] = {}
         if venues := {venue for venue, paper in self._papers if is_title_key(paper)}:
             by_title = {
@@ -94,7 +94,7 @@ class ItemCounter:
     def _add_outcome(self, sighting: Sighting, outcome: PaperOutcome | None, spelling: str) -> None:
         if not outcome or not outcome.decision:
             return
-        if "submitted" in spelling.lower():  # It means a rejection only after the decisions.
+        if "submitted" in spelling.lower():  # This label means rejected only after decisions.
             calendar = Calendar(self.facts(sighting.venue))
             phase = calendar.date(sighting.written_at, sighting.seen_at, None).phase
             if phase not in (Phase.DECISION, Phase.UNKNOWN):

@@ -1,4 +1,4 @@
-"""Import a folder that `peerscope export` wrote, as sightings that rebuild the same tables."""
+"""Import a folder that `peerscope export` wrote, as raw data that rebuilds the same tables."""
 
 import datetime as dt
 from collections import defaultdict
@@ -36,7 +36,7 @@ _KEYS = {"reviews": "review_id", "comments": "comment_id", "ratings": "kind", "p
 
 
 def import_export(context: ImportContext, folder: Path, files: list[Path]) -> None:
-    """Import the export in `folder`, which lists `files`. Its rows keep their sources and dates."""
+    """Import the export in `folder`, whose tables are `files`. Rows keep their source and date."""
     all_files = (*files, folder / CARD_FILE, folder / PACKAGE_FILE)
     context.claims.files.update(path.resolve() for path in all_files)
     export = _ExportImporter(context, {path.stem: path for path in files if path.parent == folder})
@@ -130,7 +130,7 @@ class _ExportImporter:
             source = paper.get("decision_source") or any_source.get(venue)
             self._add(Kind.ROW, _outcome_payload(paper), ids | {"source": source})
         for venue, source in sorted(self._uncredited):
-            if venue in any_paper:  # A source keeps its credit even if none of its rows is shown.
+            if venue in any_paper:  # An empty row credits a source that no exported row names.
                 self._add(Kind.ROW, {}, any_paper[venue] | {"source": source})
 
     def _add_versions(self, paper: Row, versions: list[Row]) -> None:
@@ -145,7 +145,7 @@ class _ExportImporter:
                 self._add(Kind.NOTE, _submission_note(paper, row), row)
                 continue
             payload = {name: str(row[name]) for name in PAPER_FIELDS if row[name] is not None}
-            if keywords := payload.get("keywords"):  # These two forms are parsed back unchanged.
+            if keywords := payload.get("keywords"):  # Both notations survive a round trip.
                 payload["keywords"] = f"{keywords};" if "," in keywords else f"[{keywords}]"
             flags = {"score_list": row in from_lists, "labels_files": row["phase"] == Phase.UNKNOWN}
             self._add(Kind.ROW, payload | {name: True for name in flags if flags[name]}, row)
@@ -154,7 +154,7 @@ class _ExportImporter:
 def _score_list_versions(versions: list[Row], calendar: Calendar) -> list[Row]:
     """Return the versions that came from score lists, which rank below tables of their phase.
 
-    They are recognised by being listed before a version of that phase that would sort first.
+    Such a version is recognised by its position: it precedes one that would otherwise sort first.
     """
     by_phase: dict[str, list[Row]] = defaultdict(list)
     for row in versions:
@@ -168,8 +168,8 @@ def _score_list_versions(versions: list[Row], calendar: Calendar) -> list[Row]:
 
 
 def _stated_phase(row: Row) -> str | None:
-    """Return the phase to state, so that the row's times give the same phase and basis again."""
-    if row.get("phase_basis") == Basis.CUE:  # Only a cue in the text dated it this late.
+    """Return the `stated_phase` with which the row gets its exported phase and basis again."""
+    if row.get("phase_basis") == Basis.CUE:  # The phase came from the wording, not from a time.
         return Phase.DISCUSSION
     is_stated = row.get("phase_basis") == Basis.IMPORTER or "seen_at" not in row
     return row["phase"] if is_stated and row.get("phase") not in (None, Phase.UNKNOWN) else None

@@ -32,7 +32,7 @@ _DATA_SUFFIXES = {".csv", ".tsv", ".xls", ".xlsx", ".json", ".jsonl", ".ndjson",
 
 
 def import_source(context: ImportContext, workspace: Workspace) -> None:
-    """Import one source. Mark it as complete if the user says so and all of it was read."""
+    """Import one source. Apply its `complete` and `all_accepted` only if it had no problems."""
     source, earlier_problems = context.source, len(context.problems)
     _import_path(context, workspace)
     if len(context.problems) > earlier_problems:
@@ -99,7 +99,7 @@ def _import_archive(context: ImportContext, path: Path, workspace: Workspace) ->
 
 
 def _files_below(top: Path, workspace: Path) -> list[Path]:
-    """List a folder's files, following links once. Of a paper's MinerU files, keep the best."""
+    """List a folder's files recursively, following links once. Keep one MinerU file per paper."""
     paths: list[Path] = []
     visited = {workspace, top.resolve()}
     for parent, folders, names in os.walk(top, followlinks=True):
@@ -118,7 +118,7 @@ def _files_below(top: Path, workspace: Path) -> list[Path]:
 
 
 def import_order(path: Path) -> int:
-    """Return a file's sort key, by name: file lists, then tables, then JSON, then papers."""
+    """Return a file's sort key from its name: labels and exports, tables, JSON, then papers."""
     suffixes = {suffix.lower() for suffix in path.suffixes}
     if suffixes & {".pdf", ".md", ".markdown"} or is_mineru_name(path) or path.is_dir():
         return 3

@@ -62,12 +62,12 @@ class ScoreColumns:
     """This is one column of lists, or one column for each reviewer."""
     confidences: list[str]
     has_lists: bool
-    """Some cells are lists beyond doubt, so that `4,5` is one too."""
+    """Some cells are unambiguous lists, so a cell such as `4,5` is read as a list too."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """A `Layout` holds the column of each role, the score lists and the reviews of a table."""
+    """A `Layout` says which columns hold each role (title, decision, ...), scores and reviews."""
 
     roles: dict[str, str]
     lists: list[ScoreColumns]
@@ -90,7 +90,7 @@ class Layout:
 
     @cached_property
     def used(self) -> set[str]:
-        """Return the columns that are read. `modified` may date scores, but is kept anyway."""
+        """Return the columns that are read, except `modified`, which is also stored as it is."""
         return {
             *(column for role, column in self.roles.items() if role != "modified"),
             *(column for scores in self.lists for column in scores.ratings + scores.confidences),
@@ -99,7 +99,7 @@ class Layout:
 
 
 def find_layout(columns: Sequence[str], types: ColumnTypes, source: Source) -> Layout:
-    """Return the layout that the source states, completed by the columns' names and cells."""
+    """Return the layout that the source states, inferring the rest from column names and cells."""
     roles = assign_roles(columns, source.columns)
     is_bare = roles == {"paper_id": "id", "title": "title"} and not source.columns
     if is_bare and not _PERSON_COLUMNS.isdisjoint(columns):
@@ -121,7 +121,7 @@ def find_layout(columns: Sequence[str], types: ColumnTypes, source: Source) -> L
         texts = texts or [n for n in unmapped if _REVIEW_COLUMN.fullmatch(n) and types.has_text(n)]
         reviews = [{"review": name, **_privacy_columns(name, columns)} for name in texts]
     if len(reviews) < len(ratings) and any(_privacy_columns(name, columns) for name in ratings):
-        # A list of scores keeps no readers, so each such rating becomes a separate review.
+        # A score list can't store who may read a rating, so each becomes a separate review.
         by_number = {_first_number(name): {"review": name} for name in texts}
         reviews = [
             by_number.get(_first_number(n), {}) | _privacy_columns(n, columns) for n in ratings
@@ -180,9 +180,9 @@ def _rating_columns(columns: Sequence[str], types: ColumnTypes) -> list[str]:
 def _review_row_fields(
     columns: Sequence[str], roles: dict[str, str], texts: list[str], types: ColumnTypes
 ) -> list[dict[str, str]]:
-    """Return the review's columns if each row is one review with a text or with readers.
+    """Return the review's columns, if each row is one review that must be stored as a note.
 
-    It corrects `roles`, since the `id` and the `text` of such a row are the review's.
+    This changes `roles` in place, since the `id` and the `text` of such a row are the review's.
     """
     paper = roles.get("paper_id")
     if paper == "id":

@@ -27,17 +27,17 @@ _PLACEHOLDERS = {
 
 
 class ScoreList(Config):
-    """A `ScoreList` names the ratings of one date: a column of lists, or one per reviewer."""
+    """A `ScoreList` names the columns that hold a paper's ratings as of one date."""
 
     ratings: Columns = ()
-    """These columns hold the ratings. By default, one with a usual name for ratings does."""
+    """This is one column of lists, or one per reviewer. By default, it is found by its name."""
     confidences: Columns = ()
     order: Literal["ascending", "descending", "unknown"] = "unknown"
-    """This is the order by review number. Only a known order ties a position to a review."""
+    """This is the list's order by review number. Only a known order matches ratings to reviews."""
     seen: SeenBy | None = None
     phase: StatedPhase | None = None
     stored_as: dict[float, float] = Field(default_factory=dict)
-    """This maps a rating to what the source wrote for it: `{ 10 = 1 }` if it kept one digit."""
+    """This maps a true rating to the source's value: `{ 10 = 1 }` if it truncated 10 to 1."""
 
 
 class Source(Config):
@@ -52,24 +52,25 @@ class Source(Config):
     phase: StatedPhase | None = None
     seen: SeenBy | None = None
     complete: bool = False
-    """The source holds every note that its venues showed when it was `seen`."""
+    """The source holds every submission, review and comment its venues showed at time `seen`."""
     all_accepted: bool = False
-    """The rows list every accepted paper of the venue, so its other papers were not accepted."""
+    """The rows list every accepted paper, so the venue's other papers count as not accepted."""
     file_names: str | None = None
     """This pattern reads ids from the paths in a folder, as in `{paper_id}/{review_id}.json`."""
     markdown: Literal["table", "sections"] | None = None
     """The files are Markdown pages that list many papers, in a table or in sections."""
     local_ids: bool = False
-    """The ids in the tables and file names start anew in each venue."""
+    """The ids in tables and file names are unique only within a venue, which is prefixed."""
     inferred: bool = False
-    """The decisions were worked out by someone, not recorded by the venue."""
+    """The source's author inferred the decisions; the venue did not publish them."""
     cut_after_references: bool = False
     """The texts stop at the references, so they say nothing about appendices."""
     columns: dict[str, str] = Field(default_factory=dict)
-    """This maps a role to its column. An empty name turns the role off."""
+    """This maps a role, such as `title`, to its column. An empty name turns the role off."""
     reviews: Columns = ()
-    """These columns or keys hold reviews: the text of one each, or a list of them."""
+    """Each of these columns or keys holds one review's text, or a list of reviews."""
     decisions: dict[str, str] = Field(default_factory=dict)
+    """This maps the source's own decision labels to standard ones, such as `accept`."""
     scores: tuple[ScoreList, ...] = ()
 
     @field_validator("file_names")

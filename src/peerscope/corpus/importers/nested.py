@@ -1,4 +1,4 @@
-"""Find OpenReview notes and plain reviews at any depth of a JSON value."""
+"""Find OpenReview notes (submissions and replies) and plain-field reviews at any depth of JSON."""
 
 import re
 from collections.abc import Collection
@@ -19,8 +19,8 @@ from peerscope.readers.json_values import MAX_DEPTH
 from peerscope.readers.table import column_key
 
 _NOTE_KEYS = {"invitation", "invitations", "signatures", "forum", "replyto"}
-# What the API sends beside a note has ids and content too, but is no reply. An `original` even
-# names the authors of a blind submission.
+# These API keys hold objects with ids and content that are not replies. `original` even names the
+# authors of a blind submission.
 _NON_REPLY_KEYS = {
     *("invitation", "invitations", "signatures", "readers", "nonreaders", "writers", "tags"),
     *("original", "originalNote", "overwriting", "forumContent", "replytoNote", "presentation"),
@@ -56,13 +56,13 @@ class NoteSearch:
     """
 
     def __init__(self, value: Any, *, is_paper: bool, review_keys: Collection[str] = ()) -> None:
-        """Search `value`. Plain reviews count only below a note, or if it is about one paper."""
+        """Search `value`. Plain reviews count only inside a note, or anywhere if `is_paper`."""
         self.notes: list[NestedNote] = []
         self.mixed_keys: set[str] = set()
         """These keys had notes mixed with entries that are not notes."""
         self._review_keys = review_keys
         self.rest: Payload = {}
-        """This is the value without the keys that had notes. It is empty for a note."""
+        """This is `value` without the keys that held notes. It is empty if `value` is a note."""
         if isinstance(value, dict) and not is_note(value):
             self.rest = self._search_keys(value, None, is_paper, 0)
             self._restrict_readers(0, private_readers(value))
@@ -125,7 +125,7 @@ class NoteSearch:
         return len(self.notes) > before
 
     def _restrict_readers(self, start: int, readers: Payload) -> None:
-        """Give their container's `readers` to the notes from `start` on that state none."""
+        """Set the container's `readers` on the notes from index `start` on that have none."""
         for note in self.notes[start:] if readers else ():
             if note.raw.get("readers") is None:
                 note.raw = note.raw | readers

@@ -1,4 +1,4 @@
-"""Split a file's rows or JSON values into notes and rows about papers, and import both."""
+"""Import a file's rows or JSON values, each as an OpenReview note or as a row about a paper."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -41,7 +41,7 @@ def import_rows(context: ImportContext, path: Path, rows: Iterable[Row]) -> None
 
 
 def import_objects(context: ImportContext, path: Path, values: Iterable[tuple[str, Any]]) -> None:
-    """Import the values of a JSON or Parquet file, each with its place."""
+    """Import the values of a JSON or Parquet file, each paired with its location for messages."""
     with _open_importer(context, path) as file:
         for place, value in values:
             file.add_value(place, value)
@@ -166,7 +166,7 @@ class _FileImporter:
                 self._add_extra_keys(place, raw, venue)
 
     def _add_extra_keys(self, place: str, submission: Payload, venue: str | None) -> None:
-        """Import the ratings or the decision that someone's script wrote into a submission."""
+        """Import any ratings or decision that a scraper added to a submission as extra keys."""
         added = {key: submission[key] for key in submission.keys() - _NOTE_KEYS}
         if _ADDED_KEYS.isdisjoint(map(column_key, added)):
             self._unread.add_object(added)

@@ -1,4 +1,4 @@
-"""Import OpenReview notes, filling in the ids and forums that were omitted when they were saved."""
+"""Import OpenReview notes (submissions and replies), filling in missing note and forum ids."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -13,7 +13,7 @@ from peerscope.corpus.notes import get_invitation, public_content, whole_number
 from peerscope.corpus.record.entries import Kind, Payload
 from peerscope.corpus.venues import find_venue, get_family, parse_invitation_venue, parse_venue
 
-# A version is a note's content. The time of its last change belongs to the sighting, and
+# These keys are left out of a stored version: the modification time is stored separately, and
 # `details` depends on the request.
 _NOT_CONTENT = {"tmdate", "mdate", "details", "replies", "directReplies"}
 
@@ -33,13 +33,13 @@ def extract_version(raw: Payload) -> tuple[Payload, int | None]:
 
 
 def get_forum(raw: Payload) -> str | None:
-    """Return the forum that a note names, or its id if it is a submission."""
+    """Return a note's forum id, which is its paper's id. A submission defaults to its own id."""
     forum = raw.get("forum") or (_is_submission(raw) and (raw.get("referent") or raw.get("id")))
     return forum if isinstance(forum, str) and forum else None
 
 
 def _to_milliseconds(raw: Payload) -> Payload:
-    """Convert times in seconds, which would pass for 1970 and make a version the earliest."""
+    """Convert times in seconds to ms. Read as ms, they would date the version to 1970."""
     times = {name: raw[name] for name in ("tcdate", "cdate", "tmdate", "mdate") if name in raw}
     seconds = {name: t for name, t in times.items() if 1e9 <= (whole_number(t) or 0) < 1e10}
     return raw | {name: round(t * 1000) for name, t in seconds.items()} if seconds else raw
@@ -63,7 +63,7 @@ class NoteImporter:
         self.count = 0
 
     def shared_venue(self, notes: Sequence[NestedNote]) -> str | None:
-        """Return the venue that these notes name, unless they name none or several."""
+        """Return the one venue that these notes name, or None if they name none or several."""
         stated = {get_note_venue(note.raw, self._context.families) for note in notes} - {None}
         return self._filing_venue(stated.pop()) if len(stated) == 1 else None
 
@@ -76,9 +76,9 @@ class NoteImporter:
         *,
         is_row: bool = False,
     ) -> None:
-        """Add notes. `venue` and `paper` are the defaults if neither a note nor its parent says.
+        """Add notes. `venue` and `paper` are defaults for notes that don't state their own.
 
-        Equal notes in two calls are one note, unless each is a table's row that nobody signed.
+        Identical notes in two calls are merged, unless they are unsigned table rows (`is_row`).
         """
         is_unsigned_row = is_row and "signatures" not in notes[0].raw
         context, repeats = self._context, self._row_repeats if is_unsigned_row else Counter[str]()
@@ -109,7 +109,7 @@ class NoteImporter:
             context.add(Kind.NOTE, content, filed, forum, item=raw["id"], written_at=written_at)
 
     def _filing_venue(self, venue: str | None) -> str | None:
-        """Return the user's venue if `venue` is its family: a journal may be filed by year."""
+        """Return `venue`, or the user's year of that series: a journal may be stored by year."""
         chosen = self._context.source.venue
         return chosen if chosen and get_family(chosen) == venue else venue
 
@@ -129,7 +129,7 @@ class NoteImporter:
     def _generate_id(self, raw: Payload, forum: str, repeats: Counter[str]) -> str:
         """Return an id that the same reply gets in every import, even after an edit.
 
-        Replies that nothing but their content tells apart are numbered in the file's order.
+        Replies that differ only in their content are numbered in the file's order.
         """
         self._context.remark_on(
             self._path,

@@ -31,7 +31,7 @@ def add_file(context: ImportContext, path: Path, venue: str, paper: str) -> None
 def add_named_file(context: ImportContext, path: Path) -> None:
     """Add a file that no table lists, under the venue and the id in its name.
 
-    An arXiv number is no forum's id, so such a file joins the paper that has its title.
+    An arXiv number is not an OpenReview id, so a file named by one is matched by its title.
     """
     venue = context.default_venue(path)
     if not context.wants_venue(venue):

@@ -1,4 +1,4 @@
-"""Convert reviews and other replies that were saved as plain fields into OpenReview notes."""
+"""Convert reviews and replies saved as flat fields, such as `rating`, to OpenReview's format."""
 
 import re
 from collections.abc import Mapping
@@ -81,8 +81,8 @@ def has_rating(fields: Mapping[str, Any]) -> bool:
 def as_note(plain: Mapping[str, Any], kind: NoteKind | None) -> Payload | None:
     """Return a reply's fields as a note, or None if they hold no rating, decision or text.
 
-    `kind` is the kind that its key suggests. The note has no id or forum unless the fields do.
-    Fields that are neither scores nor text stay in it under `other`, out of the tables.
+    `kind` is the kind that the enclosing key suggests. The note has an id or forum only if `plain`
+    does. Fields that are neither scores nor text are stored under `other`, which no table shows.
     """
     fields = _flatten(plain)
     note = parse_readers(fields)
@@ -98,7 +98,7 @@ def as_note(plain: Mapping[str, Any], kind: NoteKind | None) -> Payload | None:
     if key := next((key for key in TEXT_FIELDS if isinstance(_unwrap(fields.get(key)), str)), None):
         content["review" if kind == NoteKind.REVIEW else "comment"] = fields.pop(key)
     note |= _pop_metadata(fields)
-    if isinstance(text := content.get("review"), str):  # It may be joined from the other fields.
+    if isinstance(text := content.get("review"), str):  # The text may repeat the part fields.
         parts = [p for p in REVIEW_PARTS if isinstance(fields.get(p), str) and fields[p] in text]
         note |= {STATED_PARTS: {part: fields.pop(part) for part in parts}} if parts else {}
     for name in [name for name in fields if _is_content(name, _unwrap(fields[name]), kind)]:
@@ -134,21 +134,21 @@ def parse_readers(fields: Mapping[str, Any]) -> Payload:
 
 
 def private_readers(value: Mapping[str, Any]) -> Payload:
-    """Return the readers of an object that is not public, and nothing for one that is."""
+    """Return the `readers` and `nonreaders` of a private object, or {} for a public one."""
     stated = {key: v for name, v in value.items() if (key := column_key(name)) in _READER_FIELDS}
-    if not stated or cell_text(stated.get("readers")).isdecimal():  # It may count the readers.
+    if not stated or cell_text(stated.get("readers")).isdecimal():  # A count, not a group.
         return {}
     return {} if is_public(readers := parse_readers(stated)) else readers
 
 
 def parse_groups(value: Any) -> list[str]:
-    """Return the group names in a list, or in a cell such as `a; b` or `['a', 'b']`."""
+    """Return the OpenReview group ids in a list, or in a cell such as `a; b` or `['a', 'b']`."""
     names = value if isinstance(value, list) else re.findall(r"""[^\s,;|'"\[\]]+""", str(value))
     return ["everyone" if str(name).lower() == "everyone" else str(name) for name in names]
 
 
 def _flatten(plain: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the filled fields by `column_key`, including those of an object such as `scores`."""
+    """Return the non-blank fields by `column_key`, flattening nested objects such as `scores`."""
     fields: dict[str, Any] = {}
     for name, value in plain.items():
         key = column_key(name)

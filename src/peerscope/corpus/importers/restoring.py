@@ -1,4 +1,4 @@
-"""Repair notes and rows that a script flattened or wrapped, or that a spreadsheet damaged."""
+"""Repair OpenReview notes and table rows that a script flattened or a spreadsheet damaged."""
 
 import ast
 import re
@@ -45,8 +45,8 @@ def needs_restoring(row: Row) -> bool:
 def restore_object(value: Payload, on_broken: Callable[[str], None]) -> Payload:
     """Return the note or row that a flattened or wrapped object stands for.
 
-    `on_broken` takes the key of a cell whose JSON can't be read. That cell is dropped, since it
-    may hold private notes.
+    `on_broken` is called with the key of each cell whose JSON can't be parsed. That cell is
+    emptied, since it may hold private notes.
     """
     value = dict(value)
     for key, cell in value.items():
@@ -141,6 +141,6 @@ def restore_id(cell: str) -> str:
 
 
 def is_total(cells: Mapping[str, str], by_role: Mapping[str, str]) -> bool:
-    """Return whether a row is a total or a mean, with such a word in place of its paper."""
+    """Return whether this is a summary row, with a word such as "Total" in place of a paper."""
     names = (by_role.get(role, "") for role in ("paper_id", "url", "file", "title"))
     return bool(_TOTAL.fullmatch(next(filter(None, (*names, *cells.values())), "")))

@@ -30,7 +30,7 @@ _FACTS = ("title", "abstract", "keywords", "area", "authors", "n_authors")
 _OUTCOMES = ("decision", "label", "withdrawn")
 _MANGLED = ", but what a spreadsheet made of one; save that column as text"
 _READ_AHEAD = 5000
-"""This many rows and notes are buffered, since a column's cells show what the column holds."""
+"""This many rows and notes are buffered, so that column types can be inferred from their cells."""
 
 
 class BrokenRowError(ValueError):
@@ -38,7 +38,7 @@ class BrokenRowError(ValueError):
 
 
 class TableImporter:
-    """A `TableImporter` turns the rows of one file into sightings."""
+    """A `TableImporter` adds one file's rows to the record, the append-only store of raw data."""
 
     def __init__(
         self, context: ImportContext, path: Path, notes: NoteImporter, unread: UnreadFields
@@ -89,7 +89,7 @@ class TableImporter:
                     self._unread.check_mean(columns, scores.ratings, types)
 
     def finish(self, hints: Sequence[str], *, has_notes: bool) -> None:
-        """Report what only the whole file shows. `hints` join the message if nothing was read."""
+        """Report file-level problems. If nothing was read, `hints` are added to the error."""
         names = list(dict.fromkeys(column for _, columns in self._layouts for column in columns))
         listed, source = ", ".join(names[:20]), self._context.source
         reviews = [] if has_notes else map(column_key, source.reviews)
@@ -107,7 +107,7 @@ class TableImporter:
                     "it lists forums and says nothing about them; if they are all the accepted "
                     "papers of a venue, add --all-accepted"
                 )
-            # In a folder, a file that looks like ratings or reviews is not skipped as a README is.
+            # A folder import skips unrecognised files, but reports one that looks like reviews.
             raise (UnreadableError if hints else UnrecognisedError)(
                 "it holds no OpenReview note, and no row with a paper's id, title or file beside "
                 "a fact about that paper"
@@ -164,7 +164,7 @@ class TableImporter:
             self._files.skip(cells.get("file", ""), paper)
             return
         if forum and parse_outcome(cells.get("label", "")) is None:
-            del cells["label"]  # The `status` beside a forum's notes may be that of the request.
+            del cells["label"]  # Next to a forum's notes, `status` may be the HTTP request's.
         readers = {} if row.cells.get("readers", "").isdecimal() else parse_readers(row.cells)
         is_private = not is_public(readers)
         if layout.is_usable or self._context.source.all_accepted or cells.get("title"):
@@ -174,7 +174,7 @@ class TableImporter:
         notes = [*notes, *(NestedNote(raw, None) for raw in reviews)]
         is_rated = any("rating" in note.raw["content"] for note in notes)
         self._unread.has_ratings |= is_rated or bool(layout.lists)
-        # Beside rated reviews, a single number is their mean.
+        # If the row has rated reviews, a single score is their mean, and is skipped.
         lists = [s for s in layout.lists if not is_rated or s.has_lists or len(s.ratings) > 1]
         if not (is_private and layout.has_review_rows):
             self._scores.add(row, lists, venue, paper, cells)
@@ -235,7 +235,7 @@ class TableImporter:
             )
 
     def _get_paper_id(self, place: str, cells: dict[str, str]) -> str:
-        """Return a row's paper id. A forum's link beats an `id`, which may only number rows."""
+        """Return a row's paper id, preferring a forum URL to `id`, which may be a row number."""
         if is_mangled_id(review := cells.get("review_id", "")) and " " not in review:
             raise BrokenRowError(f"'{review[:40]}' is not a review's id{_MANGLED}")
         given = cells.get("paper_id", "")
@@ -255,7 +255,7 @@ class TableImporter:
         raise BrokenRowError("the row has no id, title or file")
 
     def _get_venue(self, place: str, cells: dict[str, str], notes_venue: str | None) -> str:
-        """Return a row's venue. A decision in the `venue` cell, as on OpenReview, is moved."""
+        """Return a row's venue. If its `venue` cell holds a decision, copy that to `decision`."""
         cell, year = cells.get("venue", ""), cells.get("year", "").removesuffix(".0")
         if year and not re.fullmatch(r"(19|20)\d\d", year):
             if not (notes_venue or self._context.source.venue or parse_venue(cell)):

@@ -1,4 +1,4 @@
-"""Run one import: add any number of files, folders and manifests to the record as one batch."""
+"""Import files, folders and manifests into the record (the raw data store) as one transaction."""
 
 import re
 from collections import defaultdict
@@ -30,8 +30,9 @@ class ImportResult:
     batch: int | None
     """This is the new batch's id, or None if the record already had everything."""
     new: dict[str, int]
-    """This counts the new sightings by kind."""
+    """This counts the new sightings (observed versions of items) by kind."""
     known: int
+    """This counts the sightings that the record already had."""
     venues: list[str]
     problems: list[Problem]
     """These lines and files could not be imported as they are. The rest was kept."""
@@ -43,13 +44,13 @@ class ImportResult:
 def import_paths(
     workspace: Workspace, record: Record, paths: Sequence[Path], options: Mapping[str, object]
 ) -> ImportResult:
-    """Import `paths`. `options` holds keys of `Source`, for each source that doesn't set them."""
+    """Import `paths`. `options` gives default values for the fields of each `Source`."""
     sources: list[tuple[Source, Claims]] = []
     shared = Claims()
     venues: list[tuple[str, VenueFacts]] = []
     for path in sorted(
         paths, key=import_order
-    ):  # `import papers/*` names the labels and their files.
+    ):  # `import papers/*` passes both a labels table and the files that it lists.
         defaults = Source.parse({**options, "path": path}, "The import's options")
         if _is_manifest(path):
             manifest = Manifest.from_toml(path)
@@ -74,7 +75,7 @@ def import_sources(
     *,
     check_ids: bool = True,
 ) -> ImportResult:
-    """Import sources and facts of venues as one batch with this description.
+    """Import `sources` and the facts in `venues` as one batch, which can be undone as a whole.
 
     The description gains "(in part)" if one of the sources can't be read at all.
     `check_ids` adds remarks on ids that may be the user's mistake.

@@ -1,4 +1,4 @@
-"""Import the score lists in a table's rows. An invalid cell is reported and left out."""
+"""Import score lists (a paper's ratings without texts), reporting and skipping invalid cells."""
 
 import re
 from collections.abc import Mapping
@@ -35,7 +35,7 @@ class ScoreImporter:
     ) -> None:
         """Add the row's score lists. `by_role` has the row's other cells by their role."""
         review, modified = by_role.get("review_id", ""), by_role.get("modified", "")
-        # A row of one review may say when that version was written, as OpenReview's `tmdate`.
+        # In a row of one review, `modified` is OpenReview's `tmdate`: when it was last edited.
         written_at = int(modified) if review and _MILLISECONDS.fullmatch(modified) else None
         for index, columns in enumerate(lists):
             ratings, rating_cells = self._read_scores(row, columns.ratings, columns.has_lists)
@@ -71,7 +71,7 @@ class ScoreImporter:
     def collect(
         self, venue: str, paper: str, rating: float | None, confidence: float | None
     ) -> None:
-        """Add one review's scores to a list of its paper, which `finish` stores."""
+        """Append one review's scores to its paper's score list, which `finish` stores."""
         self._collected.setdefault((venue, paper), []).append((rating, confidence))
 
     def finish(self) -> None:
@@ -83,7 +83,7 @@ class ScoreImporter:
     def _read_scores(
         self, row: Row, columns: list[str], has_lists: bool
     ) -> tuple[list[float | None], list[str]]:
-        """Return the scores in these columns, and cells for the record that parse to the same."""
+        """Return the valid scores in these columns, and the cleaned cells to store for them."""
         cells = [row.cells.get(column, "") for column in columns]
         if len(cells) == 1 and not has_lists and PAIR.fullmatch(cells[0]):
             cells = [self._resolve_comma(row, columns[0], cells[0])]
@@ -95,7 +95,7 @@ class ScoreImporter:
         return scores, [format_scores(scores)] if invalid else cells
 
     def _resolve_comma(self, row: Row, column: str, cell: str) -> str:
-        """Decide whether `4,5` is one number or two, in a column with no longer list."""
+        """Decide whether `4,5` is one number or two, in a column with no unambiguous list."""
         if row.delimiter == ";" or len(cell.partition(",")[2]) > 1:
             self._remark(
                 f"the commas in '{column}' were read as decimal commas. If a cell lists two "

@@ -29,7 +29,7 @@ _RATED_OBJECT = re.compile(r'"\w*(rating|score|recommendation|review)\w*":', re.
 
 
 class UnreadFields:
-    """`UnreadFields` collects one file's unread columns and keys, and words the remarks."""
+    """`UnreadFields` collects a file's columns and keys that were not imported, to warn of them."""
 
     def __init__(self) -> None:
         self._ratings: dict[str, None] = {}
@@ -45,11 +45,11 @@ class UnreadFields:
     def add_columns(
         self, columns: Collection[str], types: ColumnTypes, *, ratings: bool = True
     ) -> None:
-        """Check columns that no role reads. Without `ratings`, look only for reviews."""
+        """Check columns that were not imported. If `ratings` is False, look only for reviews."""
         stems = Counter(map(_strip_number, columns))
         for name in columns:
             is_named = bool(_RATING_NAME.search(name) or REVIEWER_COLUMN.fullmatch(name))
-            # Numbered columns may be one reviewer's each, in any language.
+            # Numbered columns may hold one reviewer each, whatever language their name is in.
             is_named |= not self.has_ratings and 1 < stems[_strip_number(name)] < 10
             if ratings and not _NOT_A_RATING.search(name) and (is_named or not self.has_ratings):
                 is_single = name in ALIASES["ratings"] and not types.has_lists(name)
@@ -62,7 +62,7 @@ class UnreadFields:
                 self._reviews[name] = None
 
     def check_mean(self, columns: Collection[str], taken: list[str], types: ColumnTypes) -> None:
-        """Check that a `rating` column beside the reviewers' columns, `taken`, is their mean.
+        """Flag a `rating` column that is not the mean of the per-reviewer columns in `taken`.
 
         pandas and R rename three columns `rating` to `rating`, `rating.1` and `rating.2`.
         """

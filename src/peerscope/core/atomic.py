@@ -25,7 +25,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """Yield a scratch folder that becomes `path`, unless another process was faster."""
+    """Yield a scratch folder that becomes `path`, unless `path` exists by then."""
     scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
     scratch.mkdir(parents=True)
     try:

@@ -1,4 +1,4 @@
-"""An SQLite cache of per-item results. It decides what reruns, and can be deleted at any time."""
+"""An SQLite cache of per-item results. Only missing items rerun, so it is safe to delete."""
 
 import hashlib
 import sqlite3
@@ -24,7 +24,7 @@ _UNSAVED: dict[Path, dict[str, bytes]] = {}
 class StageCache:
     """A `StageCache` stores one pipeline stage's JSON results, keyed by their input's content.
 
-    `version` names the stage's code and config. Raise it by hand when the output changes. A file
+    `version` names the stage's code and config. Bump it by hand when the output changes. A file
     that turns out to be damaged is deleted, and the cache then reads as empty.
     """
 

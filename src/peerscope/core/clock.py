@@ -1,4 +1,4 @@
-"""The wall clock that schedules crawls, and time helpers. It never dates a fact in the record."""
+"""Time helpers, and the wall clock that schedules crawls but never dates the stored raw data."""
 
 import datetime as dt
 

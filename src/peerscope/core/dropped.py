@@ -8,7 +8,7 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Drop:
-    """A `Drop` holds the ids of the items of one class that were left out for one reason."""
+    """A `Drop` holds the ids of the items with one class label, left out for one reason."""
 
     reason: str
     label: str

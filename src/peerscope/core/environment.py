@@ -31,7 +31,7 @@ def switch_off_telemetry() -> None:
 
 
 def confine_to(workspace: Workspace) -> None:
-    """Keep the libraries' files inside the workspace. Call it only in peerscope's processes."""
+    """Point third-party libraries at the workspace. Call it only in peerscope's own processes."""
     switch_off_telemetry()
     local_servers.log_in_to_mlflow(workspace)
     os.environ["MPLCONFIGDIR"] = str(workspace.cache / "matplotlib")

@@ -33,7 +33,7 @@ class WorkspaceError(PeerscopeError):
 
 
 class NotEnoughDataError(PeerscopeError):
-    """The record doesn't hold what a study needs."""
+    """The workspace lacks the data that a study needs."""
 
 
 class ServiceError(PeerscopeError):
@@ -85,7 +85,7 @@ def require_known_format(content: Any, newest: int, path: Path) -> None:
 
 
 def why_unwritable(error: BaseException | None) -> str | None:
-    """Return `FULL` or `READ_ONLY` if that is behind the error, or behind one that caused it."""
+    """Return `FULL` or `READ_ONLY` if that explains the error or one of its chained causes."""
     while error is not None:
         if isinstance(error, OSError) and error.errno in _BY_ERRNO:
             return _BY_ERRNO[error.errno]

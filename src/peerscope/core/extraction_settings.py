@@ -18,9 +18,9 @@ class ExtractionSettings:
     tier: str = "flash"
     """The quality tier, which only MinerU has."""
     workers: int | None = None
-    """The default is one for each core, or a single one for a tier that loads models."""
+    """The number of worker processes: by default one per core, or one if the tier loads models."""
     timeout_seconds: float | None = None
-    """This and `max_memory_gb` apply to each file. MinerU's defaults are higher."""
+    """The time limit per file. `max_memory_gb` is per file too. MinerU's defaults are higher."""
     max_memory_gb: float | None = None
     dask: str | None = None
     """The address of a Dask scheduler, or `local`."""

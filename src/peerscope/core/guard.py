@@ -9,15 +9,15 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 _LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
-"""They are accepted on any port, as an ssh tunnel needs."""
+"""These hosts are accepted on any port, since an ssh tunnel may change the port."""
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="peerscope"'}
 
 
 def local_only(app: ASGIApp) -> ASGIApp:
     """Refuse a request for another host name, or from a page that this server did not send.
 
-    The first stops DNS rebinding. The second stops a page from using the login that the browser
-    remembers. A page on another port of this machine is foreign too: any local user can serve one.
+    The Host check stops DNS rebinding. The Origin check stops a page from using the browser's saved
+    login. Another local port counts as another origin, since any local user can serve a page there.
     """
 
     async def same_origin(scope: Scope, receive: Receive, send: Send) -> None:

@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 StudyName = Literal["acceptance", "reviews", "rebuttals"]
-"""These are the studies, in the order in which they are run and shown."""
+"""The names of the studies, in the order in which they are run and shown."""
 STUDY_NAMES: tuple[StudyName, ...] = get_args(StudyName)
 
 

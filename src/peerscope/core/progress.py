@@ -41,9 +41,9 @@ def in_batches(label: str, batches: Sequence[Batch]) -> Iterator[Batch]:
 
 @contextmanager
 def bar(label: str, total: int, *, beside_output: bool = False) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances a bar. A log file gets a line now and then instead.
+    """Yield a function that advances a bar. Logs get periodic progress lines instead.
 
-    Set `beside_output` if results are printed meanwhile: on a terminal they replace the bar.
+    Set `beside_output` if results are printed meanwhile. It hides the bar if stdout is a terminal.
     """
     if not _enabled or not total or (beside_output and sys.stdout.isatty()):
         yield lambda steps: None

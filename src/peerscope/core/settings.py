@@ -19,12 +19,12 @@ class CrawlSettings(Config):
     timeout_seconds: float = Field(default=120, gt=0)
     retries: int = Field(default=6, ge=0)
     backoff_seconds: float = Field(default=2, gt=0)
-    """The pause after a first failure. It doubles with each further one."""
+    """The delay before the first retry. It doubles with each further failure."""
     max_wait_minutes: float = Field(default=90, ge=0)
-    """A longer wait for a quota stops the crawl instead."""
+    """The longest wait for a rate limit to reset. If the wait would be longer, the crawl stops."""
     min_free_gb: float = Field(default=5, ge=0)
     max_revision_requests: int = Field(default=2000, ge=0)
-    """The most notes whose earlier versions one crawl asks for. The next crawl goes on."""
+    """The maximum number of edit histories that one crawl fetches. The next crawl continues."""
 
 
 class CycleSettings(Config):
@@ -35,7 +35,7 @@ class CycleSettings(Config):
     """The interval between checks for due jobs."""
     pdfs: bool = True
     downloads_per_tick: int = Field(default=30, ge=1)
-    """This limit keeps days of downloading from delaying a snapshot."""
+    """The cap on PDF downloads per check, so that a long backlog can't delay a snapshot crawl."""
     discussion_days: float = Field(default=21, ge=0, le=365)
     settle_days: float = Field(default=3, ge=0, le=365)
     """The time for which decisions must stay unchanged before retraining."""

@@ -1,4 +1,4 @@
-"""The venue families that ship with peerscope. Reading them imports nothing heavy."""
+"""The built-in venue families (conference series), readable without any heavy import."""
 
 import tomllib
 from functools import cache

@@ -20,7 +20,7 @@ def main() -> None:
     # A server inherits the socket that it listens on.
     child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL, close_fds=False)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    processes: set[psutil.Process] = set()  # Kept, since a killed worker's runs are reparented.
+    processes: set[psutil.Process] = set()  # Tracked, since orphans get a new parent.
     with suppress(KeyboardInterrupt):
         while child.poll() is None and not select.select([sys.stdin], [], [], 1)[0]:
             processes = _add_descendants(processes)

@@ -45,7 +45,7 @@ def decode_head(head: bytes) -> str:
 
 
 def to_printable(text: str) -> str:
-    """Return the text with control characters replaced, since a terminal would obey them."""
+    """Return the text with control characters replaced, since a terminal interprets them."""
     return _CONTROL.sub("\ufffd", text)
 
 

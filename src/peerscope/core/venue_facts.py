@@ -1,4 +1,7 @@
-"""The types that describe venues: their dates, rating scales, review forms and format rules."""
+"""The types that describe venues: their dates, rating scales, review forms and format rules.
+
+A note is an OpenReview submission, review or comment. A group is OpenReview's entry for a venue.
+"""
 
 import datetime as dt
 from collections.abc import Mapping
@@ -37,14 +40,14 @@ SeenBy = Annotated[
     BeforeValidator(lambda v: _parse_moment(v, dt.time(23, 59, 59))),
     AfterValidator(_to_utc),
 ]
-"""A moment in UTC. A bare date stands for its last second: no earlier time is certain."""
+"""A UTC time by which data was seen. A bare date means the day's last second, to be safe."""
 
 
 Scale = Annotated[tuple[float, ...], AfterValidator(lambda values: tuple(sorted(set(values))))]
 """The values that a score can take, from the lowest to the highest."""
 
 PHASE_STARTS = ("review", "discussion", "decision")
-"""The fields of `VenueFacts` that hold a date, in their order."""
+"""The fields of `VenueFacts` that hold a phase's start date, in chronological order."""
 
 FamilyName = Annotated[str, StringConstraints(pattern="^[a-z]+$")]
 
@@ -60,9 +63,9 @@ class VenueFacts(Config):
     """The lowest rating that is in favour of acceptance."""
     synthetic: bool = False
     double_blind: bool = False
-    """Only if this is set do author names show that a file dates from after the decision."""
+    """Whether review is double-blind, so that author names mark a file as post-decision."""
     scores_frozen: bool = False
-    """Reviewers could not change their ratings, so these say nothing about rebuttals."""
+    """Whether reviewers could not change their ratings, which then say nothing about rebuttals."""
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
@@ -75,7 +78,7 @@ class VenueFacts(Config):
 
 
 class Form(Config):
-    """A `Form` holds a venue's names for its notes and fields. They precede the usual names."""
+    """A `Form` holds a venue's own names for note types and fields, tried before the defaults."""
 
     review_name: str | None = None
     review_rating: str | None = None
@@ -83,7 +86,7 @@ class Form(Config):
     review_text: tuple[str, ...] = ()
     """The fields that a reviewer writes in, in the form's order."""
     review_scores: dict[str, Scale] = Field(default_factory=dict)
-    """The other scored fields with their scales. A choice such as yes or no has an empty one."""
+    """The other scored fields and their scales. A choice such as yes or no has an empty scale."""
     review_summary: str | None = None
     review_strengths: str | None = None
     review_weaknesses: str | None = None
@@ -130,14 +133,14 @@ class VenueYear(VenueFacts):
     """A `VenueYear` holds everything that is described of one year of a venue."""
 
     group: str | None = None
-    """Its id on OpenReview, where that departs from the family's pattern."""
+    """The venue's OpenReview id, if it differs from the pattern in `VenueFamily.group`."""
     form: Form = Form()
     rating_labels: dict[float, str] = Field(default_factory=dict)
     """The first words of each rating's label in the review form."""
     rating_counts: dict[float, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
     """The number of times that each rating was given before the rebuttals."""
     mean_rating_counts: dict[float, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
-    """The number of papers with each mean of those ratings, rounded to two decimals."""
+    """The number of papers with each mean pre-rebuttal rating, rounded to two decimals."""
     frozen_because: str | None = None
     format: FormatRules = FormatRules()
 
@@ -146,10 +149,10 @@ class VenueFamily(Config):
     """A `VenueFamily` describes a conference or journal across its years."""
 
     group: str | None = None
-    """Its id on OpenReview, with `{year}` in it unless it is a journal."""
+    """The pattern of the venues' OpenReview ids. It contains `{year}`, except for a journal."""
     blind_since: int | None = None
     line_numbers_since: int | None = None
-    """The first year whose template numbers the lines. The cues read only the shipped ICLR's."""
+    """The first year whose template has line numbers. Only the built-in value for ICLR is used."""
     every_year: VenueYear = VenueYear()
     """The facts of all years and tracks, unless an entry of `years` says otherwise."""
     years: dict[int, VenueYear] = Field(default_factory=dict)

@@ -27,7 +27,7 @@ from peerscope.core.errors import PeerscopeError, ServiceError
 _MAX_RESULTS_AHEAD = 500
 """The number of results that each worker may finish while an earlier item is still running."""
 _MAX_ITEMS_PER_WORKER = 1000
-"""A worker is then replaced, in case a library leaks memory."""
+"""A worker is replaced after this many items, in case a library leaks memory."""
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 5
 
@@ -42,7 +42,7 @@ class ResourceLimits:
 
 @dataclass(frozen=True)
 class WorkerFailure:
-    """A `WorkerFailure` replaces an item's result. `reason` is a predicate, such as `crashed`."""
+    """A `WorkerFailure` replaces an item's result. `reason` is a verb phrase, like `crashed`."""
 
     reason: str
 
@@ -50,9 +50,9 @@ class WorkerFailure:
 def run_isolated(
     function: str, items: Iterable[dict[str, Any]], workers: int, limits: ResourceLimits
 ) -> Generator[Any, None, None]:
-    """Yield the result of `module:function` on each item's keywords, or a failure, in order.
+    """Yield `function(**item)` or a `WorkerFailure` in item order. `function` is `module:name`.
 
-    A `PeerscopeError` in a worker is about the installation, not the item: it ends the whole run.
+    A `PeerscopeError` in a worker means a broken installation, so it ends the whole run.
     """
     pool = [_Worker(function, limits) for _ in range(workers)]
     idle: LifoQueue[_Worker] = LifoQueue()

@@ -46,7 +46,7 @@ class Workspace:
         return Settings.from_toml(path) if path.exists() else Settings()
 
     def keep_private(self) -> None:
-        """Close the workspace to other users, since it may hold private notes."""
+        """Remove other users' permissions from the workspace, since it may hold private data."""
         folders = [path for path in vars(self).values() if isinstance(path, Path)]
         folders += [self.root / name for name in _OTHER_FOLDERS]
         for path in (*folders, *self.record.glob("*")):

@@ -1,1 +1,1 @@
-"""The record, its importers, and the tables and documents derived from it."""
+"""The record (an append-only store of raw data), its importers, and what is derived from it."""

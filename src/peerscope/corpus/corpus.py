@@ -1,4 +1,8 @@
-"""`Corpus`, the entry point to a workspace's data: importing it, and reading tables and views."""
+"""`Corpus`, the entry point to a workspace's data: importing it, and reading tables and views.
+
+Tables derive from the record, an append-only store of raw data in which each import is a batch.
+A note is an OpenReview submission, review or comment.
+"""
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
@@ -82,7 +86,7 @@ class Corpus:
         return retracted
 
     def forget(self, item: str) -> int:
-        """Erase an item permanently, and return the number of sightings erased.
+        """Erase an item permanently, and return the number of sightings (stored copies) erased.
 
         Args:
             item: The id of a note, or of a paper, whose notes and files are erased with it.
@@ -127,7 +131,7 @@ class Corpus:
         return corpus
 
     def private_venues(self) -> list[str]:
-        """Return the venues of which the record holds anything private."""
+        """Return the venues that have any private data in the record."""
         state = self.refresh()
         return sorted(set(self._withheld_rows(state, list(state.fingerprints), _PRIVATE)["venue"]))
 
@@ -141,7 +145,7 @@ class Corpus:
         return self.includes_private and bool(self.private_venues())
 
     def withheld(self, venues: VenueNames = None) -> pd.DataFrame:
-        """Return `venue`, `paper_id`, `item` and `table` of each item that its views lack."""
+        """Return `venue`, `paper_id`, `item` and `table` of each item hidden from views."""
         state = self._refresh_existing()
         return self._withheld_items(state, self._select_venues(state, venues))
 
@@ -240,7 +244,7 @@ class Corpus:
             store.write(venue, {name: build()}, key)
 
     def _refresh_existing(self) -> TablesState:
-        """Refresh the tables. A missing path is a typo, but a `Workspace` may still be empty."""
+        """Refresh the tables. Raise if the workspace was given as a path that doesn't exist."""
         if self._is_named_by_path and not self.workspace.root.exists():
             raise WorkspaceError(
                 f"There is no workspace at {self.workspace.root}. Check the path, or import "

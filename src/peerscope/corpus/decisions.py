@@ -70,7 +70,7 @@ def parse_outcome(spelling: str) -> PaperOutcome | None:
     words = _VENUE.sub(" ", plain).split()
     inferred = words[-1:] == ["inferred"]
     text = " ".join(words[:-1] if inferred else words)
-    # 2013 ends its spellings with the track: conferencePoster-iclr2013-conference.
+    # ICLR 2013 ends its labels with the track: conferencePoster-iclr2013-conference.
     if accepted := _ACCEPT.fullmatch(text.removesuffix(" conference")):
         return PaperOutcome(Decision.ACCEPT, _TIERS[accepted[1]], inferred=inferred)
     for pattern, outcome in _OUTCOME_PATTERNS:

@@ -1,4 +1,4 @@
-"""Parse the paper files in the record, and cache the results by file hash."""
+"""Parse the paper files in the record (the raw data store), and cache the results by file hash."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -15,7 +15,7 @@ from peerscope.documents.formats import Format
 from peerscope.documents.parallel import read_all
 
 VERSION = 4
-"""Raise this number when any parser's output changes."""
+"""Increment this number when any parser's output changes."""
 
 ParseResults = dict[str, dict[str, Any]]
 """This maps a file's hash to a dict with a `document` as JSON, or with an `error`."""
@@ -24,7 +24,7 @@ ParseResults = dict[str, dict[str, Any]]
 def parse_stored(
     folder: Path, formats: Mapping[str, str], settings: ExtractionSettings
 ) -> ParseResults:
-    """Parse stored files, given their formats by hash. It writes nothing, so any worker can."""
+    """Parse stored files, given their formats by hash. It only reads, so any worker can run it."""
     if not folder.is_dir():
         raise WorkspaceError(
             f"The record's folder {folder} is missing. With Dask, every worker must see the "

@@ -1,4 +1,4 @@
-"""Resolving a venue's dates, scale and form from the settings, the record and shipped data."""
+"""Resolving a venue's dates, scale and review form from settings, raw data and built-in facts."""
 
 import datetime as dt
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from peerscope.corpus.record.snapshot import Snapshot
 
 _HOUR_MS = 3600 * 1000
 _MAX_RELEASE_DELAY = dt.timedelta(days=14)
-"""A bulk edit that comes longer after the stated date may follow a discussion held in private."""
+"""A release later than this after the stated date is ignored: it may follow private discussion."""
 Dates = dict[str, dt.datetime | None]
 
 
@@ -32,7 +32,7 @@ class ResolvedFacts:
 
     facts: VenueYear
     conflicts: dict[str, object]
-    """The value that was chosen for each fact that the record states in two ways."""
+    """The value chosen for each fact on which the record's sources conflict."""
     accepted_list: str | None
     """The name of a source that lists every accepted paper."""
     observed: dict[str, int]
@@ -43,8 +43,8 @@ class ResolvedFacts:
 def venue_facts(snapshot: Snapshot, venue: str, settings: Settings) -> ResolvedFacts:
     """Return a venue's description, combined with what manifests and crawls put in the record.
 
-    The venue's review invitation, as it was last read, overrides a manifest. A date that nobody
-    states is taken from complete crawls: the release of the reviews, or else when the first
+    The latest review invitation (OpenReview's form definition) overrides an import manifest. A
+    missing date is taken from complete crawls: the release of the reviews, or else when the first
     review, rebuttal or decision was written, which errs toward lateness.
     """
     stated: dict[str, set[Any]] = {}
@@ -89,7 +89,7 @@ def venue_facts(snapshot: Snapshot, venue: str, settings: Settings) -> ResolvedF
 
 
 def _first_release(releases: Iterable[Release], facts: VenueFacts) -> Release | None:
-    """Join what several sweeps saw of one bulk edit, and drop it if the stated dates forbid it."""
+    """Merge crawls' intervals of the first release. Return None if stated dates rule it out."""
     release = None
     for part in sorted(releases):
         if release is None:
@@ -105,7 +105,7 @@ def _first_release(releases: Iterable[Release], facts: VenueFacts) -> Release | 
 
 
 def _resolve_dates(facts: VenueFacts, observed: dict[str, int], release: Release | None) -> Dates:
-    """Return the stated dates, moved to fit the release, and the observed ones where none is."""
+    """Return the stated phase dates, adjusted to the release. Observed dates fill any gaps."""
     dates: Dates = {phase: getattr(facts, phase) for phase in PHASE_STARTS}
     if release:
         start, end = from_milliseconds(release.start), release.end

@@ -1,4 +1,4 @@
-"""Venue descriptions, from the families that ship with peerscope and from the user's settings."""
+"""Venue descriptions, merged from built-in families (conference series) and user settings."""
 
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -38,7 +38,7 @@ def described_venues(settings: Settings) -> list[str]:
 
 @cache
 def latest_rating_counts(scale: tuple[float, ...], accept_from: float) -> Mapping[float, int]:
-    """Return first-rating counts from ICLR's last year with this scale and threshold, if any."""
+    """Return pre-rebuttal rating counts of the last ICLR with this scale and threshold, or {}."""
     for _, year in sorted(shipped_families()["iclr"].years.items(), reverse=True):
         if year.rating_counts and (year.scale, year.accept_from) == (scale, accept_from):
             return year.rating_counts
@@ -46,7 +46,7 @@ def latest_rating_counts(scale: tuple[float, ...], accept_from: float) -> Mappin
 
 
 def describe_venue(venue: str, settings: Settings, recorded: Iterable[Layer] = ()) -> VenueYear:
-    """Return a venue's dates, scale, form and format rules. What nobody states is left empty.
+    """Return a venue's dates, scale, form and format rules. Unknown values are left empty.
 
     The user's settings override the record's layers (`recorded`), which override shipped families.
     """
@@ -65,7 +65,7 @@ def description_fingerprint(venue: str, settings: Settings) -> str:
 
 
 def _drop_contradicted(base: Layer, override: Layer) -> Layer:
-    """Drop the facts of a scale that `override` replaces, and dates that its dates contradict."""
+    """If `override` changes the scale, drop the old scale's fields. Drop dates now out of order."""
     outdated: set[str] = set()
     if base.get("scale") and override.get("scale", base["scale"]) != base["scale"]:
         outdated.update(_SCALE_DEPENDENT)
@@ -89,7 +89,7 @@ def _settings_layers(venue: str, settings: Settings) -> list[Layer]:
 
 
 def _check_group(group: str | None, family: str, year: int | None = None) -> None:
-    """Refuse a group whose notes would be recorded under another family or another year."""
+    """Raise if the OpenReview id `group` would file its data under another family or year."""
     if group is None or group.lower() == family:  # A journal's group is its name.
         return
     sample_year = str(year or 2000)
@@ -130,7 +130,7 @@ def _family_layers(families: Mapping[str, VenueFamily], venue: str) -> list[Laye
 
 
 def group_id(spelling: str, settings: Settings) -> str:
-    """Return OpenReview's id of a venue. A short name will do only for a described family."""
+    """Return a venue's OpenReview id. A short name works only if its family is described."""
     name = venue_name(spelling)
     if group := describe_venue(name, settings).group:
         return group

@@ -22,21 +22,22 @@ class VenueEntry(BaseModel):
     error: str | None = None
     """Why the last crawl failed."""
     pdfs_owed: int | None = None
+    """The number of PDFs still to download."""
     new_pdfs: int = 0
     papers: int = 0
     decisions: str | None = None
     """A fingerprint of the decisions, once most papers have one."""
     decisions_since: dt.datetime | None = None
-    """The time of the first sweep that showed exactly those decisions."""
+    """The time of the first complete crawl that showed the current `decisions`."""
 
 
 class JobEntry(BaseModel):
-    """A `JobEntry` holds a job's state, when it got there, and how often it was killed."""
+    """A `JobEntry` holds a job's state, the time of that state, and how often it was killed."""
 
     state: State
     at: dt.datetime
     note: str = ""
-    """Why it failed or was skipped. While it runs, the id of its flow run."""
+    """The reason that the job failed or was skipped or, while it runs, its Prefect flow run id."""
     kills: int = 0
 
     @property

@@ -1,4 +1,7 @@
-"""A uniform reader for OpenReview notes, across every year's forms and both API versions."""
+"""A uniform reader for OpenReview notes, across every year's review forms and both API versions.
+
+A note is a submission, review or comment. Its invitation is the template it was posted under.
+"""
 
 import re
 from dataclasses import dataclass
@@ -120,7 +123,7 @@ def is_public(note_or_field: dict[str, Any]) -> bool:
     """Return whether everyone may read a note or field. One without `readers` counts as public.
 
     Until 2019 ICLR hid public comments from the reviewers who had yet to submit their own review.
-    Those could read them by logging out, so that group narrows nothing.
+    Those reviewers could read them by logging out, so that restriction is ignored.
     """
     readers, barred = (
         _reader_groups(note_or_field, "readers"),
@@ -256,12 +259,12 @@ class Note:
         return parse_outcome(label)
 
     def review_texts(self) -> dict[str, str]:
-        """Return a review's written fields by name, in the form's order."""
+        """Return a review's free-text fields by name, in the form's order."""
         names = review_text_fields(self.content, self.form)
         return {name: text for name in names if (text := self.string(name))}
 
     def reply_text(self) -> str | None:
-        """Return the written fields of any other reply, with a blank line between them."""
+        """Return the free-text fields of a reply that is not a review, joined by blank lines."""
         others = sorted(self.content.keys() - {self.form.decision_field_name, *_REPLY_TEXT_FIELDS})
         written = (name for name in others if is_written(name, self.content[name]))
         return "\n\n".join(filter(None, map(self.string, (*_REPLY_TEXT_FIELDS, *written)))) or None

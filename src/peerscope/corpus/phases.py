@@ -19,7 +19,7 @@ class Phase(StrEnum):
 
 
 class Basis(StrEnum):
-    """A `Basis` is the evidence for a phase: a time, the import's options, or the content."""
+    """A `Basis` is the evidence for a phase: a time, the import's options, or a content cue."""
 
     TIMESTAMP = "timestamp"
     IMPORTER = "importer"
@@ -35,7 +35,7 @@ class Dating(NamedTuple):
 
 
 LATEST = "latest"
-"""This is not a phase. It asks a view for the last version of everything."""
+"""The pseudo-phase that asks a view for the last version of everything."""
 
 PHASE_ORDER = (Phase.SUBMISSION, Phase.REVIEW, Phase.DISCUSSION, Phase.DECISION)
 PHASE_RANK = {phase.value: rank for rank, phase in enumerate(Phase)}
@@ -85,8 +85,8 @@ class Calendar:
     def date(self, written_at: int | None, seen_at: int | None, stated: str | None) -> Dating:
         """Return a version's phase from its times and the phase `stated` at import.
 
-        The time of writing settles it. The time of seeing is only an upper bound, so an earlier
-        stated phase wins. A later one wins too: one of the two is wrong, and later is safer.
+        `written_at` takes priority. `seen_at` is only an upper bound, so an earlier `stated` phase
+        overrides it. So does a later one: one of the two is wrong, and later is safer.
         """
         if written_at is not None and (phase := self.phase_at(written_at)) != Phase.UNKNOWN:
             return Dating(phase, Basis.TIMESTAMP)

@@ -1,4 +1,4 @@
-"""Classifying the fields of a review: scores, written text, and parts such as the summary."""
+"""Classifying the fields of a review: scores, free text, and parts such as the summary."""
 
 import re
 from collections.abc import Mapping
@@ -28,10 +28,10 @@ REVIEW_SCORES = {
 """The score columns of a review, each with the usual names of its field."""
 REVIEW_PARTS = ("summary", "strengths", "weaknesses", "questions")
 STATED_PARTS = "peerscope_parts"
-"""The key under which a note has those parts, where its content has only their joined text."""
+"""The key that holds a review's `REVIEW_PARTS` if its content has only their joined text."""
 
 _COMBINED = "strengths_and_weaknesses"
-# The first match counts, so that `summary_of_strengths` is no summary.
+# The first match counts, so `summary_of_strengths` is classed as strengths.
 _PART_NAMES = {
     _COMBINED: re.compile(r"strength.*weakness|main_review"),
     "strengths": re.compile(r"strength|reasons?_to_accept"),
@@ -64,7 +64,7 @@ _HEADING = re.compile(
 
 
 def review_text_fields(content: Mapping[str, Any], form: Form) -> list[str]:
-    """Return the names of a review's written fields: in the form's order, then any others."""
+    """Return the names of a review's free-text fields: in the form's order, then any others."""
     others = (
         name
         for name in _undescribed_fields(content, form)
@@ -75,7 +75,7 @@ def review_text_fields(content: Mapping[str, Any], form: Form) -> list[str]:
 
 
 def unknown_review_fields(content: Mapping[str, Any], form: Form) -> list[str]:
-    """Return the fields that neither this form nor a shipped one has, and that are no part."""
+    """Return the fields that match no review part, and are not in `form` or a built-in form."""
     names = _undescribed_fields(content, form)
     return [
         name for name in names if name not in _shipped_text_fields() and not _field_part(name, form)
@@ -83,14 +83,14 @@ def unknown_review_fields(content: Mapping[str, Any], form: Form) -> list[str]:
 
 
 def is_formality(name: str) -> bool:
-    """Return whether a field, such as the code of conduct, is no part of the assessment."""
+    """Return whether a field is administrative, such as the code of conduct checkbox."""
     return bool(_FORMALITY.fullmatch(name))
 
 
 def is_written(name: str, value: Any) -> bool:
-    """Return whether a field that no form describes holds writing, however short.
+    """Return whether a field that no form describes holds free text, however short.
 
-    A score or a ticked choice does not, and would give the rating away as part of the text.
+    A score or a ticked choice doesn't count, since it would leak the rating into the review's text.
     """
     if not isinstance(value, str) or _FORMALITY.fullmatch(name) or _CHOICE.fullmatch(value.strip()):
         return False
@@ -111,7 +111,7 @@ def is_score(name: str, value: Any, form: Form) -> bool:
 
 
 def review_parts(texts: Mapping[str, str], form: Form) -> dict[str, str | None]:
-    """Return each of `REVIEW_PARTS` from a review's written fields, or None where it has none.
+    """Return each of `REVIEW_PARTS` from a review's free-text fields, or None if it is absent.
 
     A field for both strengths and weaknesses is split at the reviewer's headings.
     """

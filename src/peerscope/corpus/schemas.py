@@ -111,7 +111,7 @@ FROM_RECORD = {
         "notices": {"venue": _TEXT, "kind": _TEXT, "item": _TEXT, "detail": _TEXT},
     }.items()
 }
-"""The tables that come straight from the record. `documents` and `features` need parsing."""
+"""The tables derived from raw data alone. `documents` and `features` also need parsed papers."""
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:

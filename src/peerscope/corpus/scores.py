@@ -22,7 +22,7 @@ def is_blank(cell: str) -> bool:
 def parse_scores(cells: Sequence[str]) -> list[float | None]:
     """Parse one cell that holds a list, or one cell for each reviewer. A gap becomes None.
 
-    Raises ValueError, naming the first item that is no number.
+    Raises ValueError, naming the first item that is not a number.
     """
     scores, invalid = read_scores(cells)
     if invalid:
@@ -38,7 +38,7 @@ def read_scores(cells: Sequence[str]) -> tuple[list[float | None], list[str]]:
 
 @lru_cache(maxsize=16_384)
 def _read_scores(raw_cells: tuple[str, ...]) -> tuple[list[float | None], list[str]]:
-    cells = [unicodedata.normalize("NFKC", cell) for cell in raw_cells]  # Digits of full width.
+    cells = [unicodedata.normalize("NFKC", cell) for cell in raw_cells]  # Full-width digits.
     if len(cells) == 1:
         items = _split(cells[0])
     else:

@@ -10,7 +10,7 @@ from peerscope.corpus.phases import Phase
 
 @dataclass(frozen=True)
 class VenueStatus:
-    """A `VenueStatus` holds the numbers of a venue's papers, reviews, files and notices."""
+    """A `VenueStatus` holds the numbers of a venue's papers, reviews, files and data warnings."""
 
     papers: int
     accepted: int

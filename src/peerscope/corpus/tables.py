@@ -1,4 +1,4 @@
-"""Storing the derived tables as `<table>/<venue>.parquet`, and keeping them up to date."""
+"""Storing tables derived from the raw data as `<table>/<venue>.parquet`, and refreshing them."""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -116,7 +116,7 @@ class TableStore:
             self._has_warned = True
 
     def _stored_key(self, name: str, venue: str) -> bytes | None:
-        """Return a table's key. Every read checks all keys, so a file is opened only if changed."""
+        """Return a table's key, cached until its file changes, since every read checks all keys."""
         if (unsaved := self._unsaved.get((name, venue))) is not None:
             return bytes(unsaved.schema.metadata[_KEY_FIELD])
         status = os.stat(f"{self._folder}/{name}/{venue}.parquet")  # noqa: PTH116
@@ -133,7 +133,7 @@ class TableStore:
 
 @dataclass(frozen=True)
 class TablesState:
-    """A `TablesState` names the last batch and the venue contents that the tables reflect."""
+    """A `TablesState` identifies the version of the record that the tables reflect."""
 
     batch: int | None
     fingerprints: dict[str, str]

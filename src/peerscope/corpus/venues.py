@@ -92,13 +92,13 @@ _parse_group = lru_cache(maxsize=256)(parse_venue)
 
 
 def find_venue(text: str, families: Collection[str]) -> str | None:
-    """Return the one venue of these families in a file name or a label like `ICLR 2026 Poster`."""
+    """Return the only venue of these series (`families`) in a text like `ICLR 2026 Poster`."""
     names = {name + year for name, year in _WORD_AND_YEAR.findall(text.lower()) if name in families}
     return names.pop() if len(names) == 1 and "workshop" not in text.lower() else None
 
 
 def find_family(text: str, families: Collection[str]) -> str | None:
-    """Return the one of these families that a text mentions, with or without a year."""
+    """Return the only one of `families` that a text mentions, with or without a year, or None."""
     names = {word for word in re.findall("[a-z]+", text.lower()) if word in families}
     return names.pop() if len(names) == 1 else None
 
@@ -110,5 +110,5 @@ def get_year(venue: str) -> int:
 
 
 def get_family(venue: str) -> str:
-    """Return the letters that a short name starts with: `iclr` for `iclr2025-workshop-x`."""
+    """Return a venue's family (its conference series): `iclr` for `iclr2025-workshop-x`."""
     return _YEAR.split(venue)[0]

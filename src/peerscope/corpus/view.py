@@ -20,7 +20,7 @@ from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.corpus.schemas import FROM_RECORD, OUTCOME_FIELDS, VIEW_PAPERS, to_frame
 
 _PLAIN_COMMENTS = [NoteKind.COMMENT, NoteKind.OTHER]
-"""A withdrawal or a desk rejection may come early, and would give the outcome away."""
+"""The kinds shown before the decision. An early withdrawal or desk rejection leaks the outcome."""
 _TEXT_COLUMNS = ("text", *REVIEW_PARTS)
 _ID_COLUMN = {
     "papers": "paper_id",
@@ -68,7 +68,7 @@ class View:
         self.venues = tuple(venues)
         self.source = source
         self.batch = batch
-        """The last batch of the record that this view has read."""
+        """The id of the last batch (an import or a crawl step) that this view reflects."""
         self._read, self._withheld = read, withheld
         self._phases = phases_up_to(phase)
 
@@ -78,7 +78,7 @@ class View:
 
         The classes are `accept`, `reject`, `withdrawn`, `desk_reject`, `workshop` and
         `undecided`. A paper that was withdrawn after a recorded decision keeps that decision.
-        `final_title` is there to find resubmissions, and is no input.
+        `final_title` is for finding resubmissions, and must not be a model input.
         """
         frame = to_frame(self._read("papers", ["venue", "paper_id", *OUTCOME_FIELDS, "title"]))
         unsure = frame["decision"].isna() | (frame["decision"] == Decision.NOT_ACCEPTED)
@@ -103,7 +103,7 @@ class View:
 
     @cached_property
     def only_unedited(self) -> list[str]:
-        """The venues whose reviews are left out, because the edited ones' versions are lost."""
+        """The venues whose reviews are left out, since edits overwrote this phase's versions."""
         if self.phase not in (Phase.REVIEW, Phase.DISCUSSION):
             return []
         columns = [*review_tables.VERSION_COLUMNS, "source"]
@@ -128,12 +128,12 @@ class View:
 
     @cached_property
     def comments(self) -> pd.DataFrame:
-        """A table of the replies. Before the decision phase it has none that show the outcome."""
+        """A table of the replies. Before the decision phase it omits any that leak the outcome."""
         return to_frame(self._last_versions("comments"))
 
     @cached_property
     def ratings(self) -> pd.DataFrame:
-        """A table of each review's last rating by then, however many sources showed it."""
+        """A table of each review's last rating as of `phase`, deduplicated across sources."""
         history = self.rating_history
         if Phase.DECISION in self._phases:
             history = review_tables.drop_undone_changes(history, to_frame(self._read("venues")))
@@ -141,7 +141,7 @@ class View:
 
     @cached_property
     def rating_history(self) -> pd.DataFrame:
-        """A table with one row for each time that a source showed a rating by then."""
+        """A table with one row for each time that a source showed a rating, up to `phase`."""
         return to_frame(self._known_ratings())
 
     @cached_property
@@ -159,7 +159,7 @@ class View:
         return to_frame(self._last_versions("documents"))
 
     def versions(self, table: str, columns: Sequence[str]) -> pd.DataFrame:
-        """Return every version by then of `papers`, `files`, `reviews` or `ratings`."""
+        """Return every version of `papers`, `files`, `reviews` or `ratings`, up to `phase`."""
         stored = {"papers": ["paper_versions"], "reviews": ["earlier_reviews", "reviews"]}
         needed = list(dict.fromkeys([*columns, "phase", "source"]))
         rows = pa.concat_tables(self._read(name, needed) for name in stored.get(table, [table]))
@@ -195,7 +195,7 @@ class View:
         return dropped
 
     def private(self, table: str) -> Dropped:
-        """Count the private items that the table lacks. Their ids are private too, and blank."""
+        """Count the private items that the table lacks. Their ids are private, so left blank."""
         hidden = self._withheld()
         hidden = hidden[hidden["table"] == ("papers" if table == "documents" else table)]
         if hidden.empty:

@@ -1,1 +1,1 @@
-"""Deriving a venue's tables from its sightings in the record."""
+"""Deriving a venue's tables from its sightings: the raw data, as each source showed it."""

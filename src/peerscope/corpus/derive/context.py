@@ -1,4 +1,7 @@
-"""The state and types that the steps of deriving one venue's tables share."""
+"""The state and types that the steps of deriving one venue's tables share.
+
+A sighting is one version of an item, such as a note (an OpenReview post), as a source showed it.
+"""
 
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum

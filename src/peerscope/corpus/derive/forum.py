@@ -1,4 +1,4 @@
-"""Turning one paper's notes into rows of the `reviews` and `comments` tables."""
+"""Turning one paper's notes (its OpenReview posts) into rows of `reviews` and `comments`."""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _VERDICTS = (NoteKind.DECISION, NoteKind.META_REVIEW)
 
 @dataclass
 class NoteHistory:
-    """A `NoteHistory` holds every sighting of one note, from first to last."""
+    """A `NoteHistory` holds every sighting (observed version) of one note, from first to last."""
 
     sightings: list[Sighting]
     notes: list[Note]
@@ -155,7 +155,7 @@ class Forum:
         """Return the review whose thread holds this reply. Each note is visited only once."""
         cache, visited = self._thread_reviews, []
         while history.id not in cache:
-            cache[history.id] = None  # Made-up notes may reply to each other in a cycle.
+            cache[history.id] = None  # Malformed notes may reply to each other in a cycle.
             visited.append(history.id)
             if (parent := history.reply_to) is None or parent == history.sightings[0].paper:
                 break

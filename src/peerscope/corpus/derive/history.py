@@ -1,4 +1,4 @@
-"""Ordering and numbering the versions of one item, whatever order they were imported in."""
+"""Ordering and numbering one item's sightings (observed versions), regardless of import order."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -21,7 +21,7 @@ def note_versions(
 
 
 def _clear_stale_times(sightings: list[Sighting]) -> list[Sighting]:
-    """Clear `written_at` where a source later shows new content under the same, stale, time."""
+    """Clear `written_at` where a source later shows new content with the same timestamp."""
     if len(sightings) == 1:
         return sightings
 
@@ -37,7 +37,7 @@ def _clear_stale_times(sightings: list[Sighting]) -> list[Sighting]:
 
 
 def sort_sightings(context: Context, sightings: Sequence[Sighting]) -> list[Sighting]:
-    """Sort sightings from first to last. If one lacks `written_at`, times of seeing decide."""
+    """Sort sightings from first to last. If any lacks `written_at`, use phase and `seen_at`."""
     if len(sightings) == 1:
         return list(sightings)
     all_written = all(s.written_at is not None for s in sightings)
@@ -45,14 +45,14 @@ def sort_sightings(context: Context, sightings: Sequence[Sighting]) -> list[Sigh
     def key(s: Sighting) -> tuple[int, int, int, int, bool, str, bytes]:
         written, seen = s.written_at or 0, s.seen_at or 0
         rank = context.calendar.rank(context.date(s).phase, s.written_at)
-        # Within a phase a whole paper comes after a cut text, whenever either was saved, so that a
-        # view's choice doesn't depend on which papers the cut source sampled.
+        # Within a phase a full paper sorts after a truncated text, whenever either was saved, so a
+        # view's choice doesn't depend on which papers the truncating source sampled.
         is_whole = not s.payload.get("cut_after_references")
         if all_written:
             times = (written, rank, int(is_whole), seen)
         else:
             times = (rank, int(is_whole), seen or written, written)
-        # Of one paper's files at one time, every study reads the PDF.
+        # On a tie the PDF sorts last, so that every study reads it.
         is_pdf = s.payload.get("format") == "pdf"
         return *times, is_pdf, s.source.name, canonical_json([s.payload, s.stated_phase])
 
@@ -62,8 +62,8 @@ def sort_sightings(context: Context, sightings: Sequence[Sighting]) -> list[Sigh
 def number_versions(rows: Iterable[Row], content: Sequence[str]) -> list[Row]:
     """Keep the rows in which a source showed something new, and number them from 1.
 
-    OpenReview touches a note's time without changing it, in bulk. Such a repeat must not make
-    the content look later than it is, so it takes the phase of its first showing.
+    `content` names the columns to compare. OpenReview bulk-updates the timestamps of unchanged
+    notes, so repeated content keeps the phase in which it first appeared.
     """
     kept: list[Row] = []
     same_content: list[Row] = []
@@ -88,7 +88,7 @@ def restricted_readers(revision: Payload) -> Payload:
 def _replay_revisions(notes: Sequence[Sighting], revisions: Sequence[Sighting]) -> list[Sighting]:
     """Rebuild a note's earlier versions. Each revision holds only the fields that it changed.
 
-    Nothing is filled in from a later version, which is exactly what must not leak.
+    Missing fields are never filled in from a later version, since that would leak later content.
     """
     dated = [s for s in (*notes, *revisions) if s.written_at is not None]
     dated.sort(key=lambda s: (s.written_at, s.kind == Kind.NOTE, str(s.payload.get("id"))))

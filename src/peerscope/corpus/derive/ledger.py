@@ -55,13 +55,13 @@ class UpdatePlan:
     stale: dict[str, str]
     """The new fingerprint of each paper to derive."""
     header: Row
-    """The ledger's row without a paper id. It names the rules and batches behind the tables."""
+    """The ledger's row without a paper id. It identifies the rules and batches (imports) used."""
 
 
 def plan_update(
     snapshot: Snapshot, context: Context, rules: object, ledger: pa.Table | None
 ) -> UpdatePlan:
-    """Compare the record with the ledger. Rows without ids may join any paper: then all rerun."""
+    """Find the changed papers. A title-only row could match any paper, so it makes all rerun."""
     venue, salt = context.venue, fingerprint(rules)
     ledger = SCHEMA.empty_table() if ledger is None else ledger
     previous = dict(zip(ledger["paper_id"].to_pylist(), ledger["mark"].to_pylist(), strict=True))

@@ -25,10 +25,10 @@ class Claim:
     outcome: PaperOutcome
     authority: Authority
     time: int
-    """The last time at which it was known to hold, or 0 if that is unknown."""
+    """The last time at which the claim was known to hold, or 0 if that is unknown."""
     source: str
     by_title: bool = False
-    """Whether its row names the paper by title alone."""
+    """Whether the source's row names the paper by title alone."""
 
 
 def row_claims(context: Context, sighting: Sighting) -> Iterator[Claim]:
@@ -78,7 +78,7 @@ def forum_claims(context: Context, forum: Forum) -> Iterator[Claim]:
 
 
 def add_absence_claim(context: Context, paper: str, claims: list[Claim]) -> list[Claim]:
-    """Add "not accepted" for a forum that the venue's complete list of accepted papers lacks.
+    """Add "not accepted" for a paper missing from the venue's complete list of accepted papers.
 
     The list overrides an acceptance that was matched by title, but not one that names
     the paper's id. A paper that is known to be withdrawn may never have had a decision.
@@ -96,7 +96,7 @@ def add_absence_claim(context: Context, paper: str, claims: list[Claim]) -> list
 
 
 def resolve_claims(context: Context, paper: str, claims: Sequence[Claim]) -> Row:
-    """Return the outcome columns. Recorded beats inferred; then authority, then time decides."""
+    """Return the outcome columns. Stated claims beat inferred ones; then authority, then time."""
     deciding = sorted(
         (claim for claim in claims if claim.outcome.decision),
         key=lambda claim: (_priority(claim), claim.source, repr(claim.outcome)),
@@ -156,7 +156,7 @@ def _parse_or_notice(context: Context, sighting: Sighting, spelling: str) -> Pap
 
 def _submission_state(context: Context, sighting: Sighting, note: Note) -> PaperOutcome:
     label = note.string("decision", "venue") or ""
-    # Some venues say "Submitted to ..." from the start; only after the decisions is it a no.
+    # Some venues say "Submitted to ..." from the start; it means reject only after decisions.
     early = context.date(sighting).phase not in (Phase.DECISION, Phase.UNKNOWN)
     state = note.submission_outcome() or _parse_or_notice(context, sighting, label)
     if not state or (early and state.decision == Decision.REJECT and "ubmitted" in label):

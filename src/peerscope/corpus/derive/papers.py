@@ -29,7 +29,7 @@ def paper_versions(context: Context, paper: str, sightings: Sequence[Sighting]) 
         fields = (_note_fields if is_note else _row_fields)(sighting.payload)
         if not any(fields.values()):
             continue
-        # A labels file is written after the decisions: its date and phase describe the files.
+        # A labels file postdates the decisions. Its stated phase is that of the files it lists.
         dating = UNDATED if sighting.payload.get("labels_files") else context.date(sighting)
         row = {**context.row(sighting, dating), **fields, "paper_id": paper}
         time = sighting.written_at or sighting.seen_at or 0

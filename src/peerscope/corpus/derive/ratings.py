@@ -1,4 +1,7 @@
-"""Deriving the `ratings` table: ratings over time, from review versions and dated score lists."""
+"""Deriving the `ratings` table: ratings over time, from review versions and dated score lists.
+
+A score list is a paper's ratings at one date, from an imported table, often without review ids.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +17,7 @@ from peerscope.corpus.schemas import Row
 from peerscope.corpus.scores import parse_scores
 
 _DAY_MS = 24 * 3600 * 1000
-"""A score list's date is good to about a day."""
+"""A score list's date is accurate to about a day."""
 _MIN_RATINGS_TO_CHECK = 100
 _COMMON_COLUMNS = ("venue", "paper_id", "written_at", "seen_at", "phase", "phase_basis", "source")
 
@@ -119,7 +122,7 @@ def _match_reviews(
 
 
 def _resolve_ambiguous(intended: float, stored: float, match: KnownReview | None) -> float | None:
-    """Choose between two values by the review's known ratings, or return None if unclear."""
+    """Resolve a `stored` rating that may mean `intended` by the review's last rating, or None."""
     known = [v["rating"] for v in match.versions if v["rating"] is not None] if match else []
     if known and known[-1] == intended:
         return intended

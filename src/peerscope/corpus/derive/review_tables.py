@@ -16,7 +16,7 @@ _PAPER_KEYS = ["venue", "paper_id"]
 _REVIEW_KEYS = [*_PAPER_KEYS, "review_id"]
 VERSION_COLUMNS = ["venue", "paper_id", "review_id", "created_at", "phase"]
 MAX_LOST_SHARE = 0.05
-"""A venue has all its early reviews if no larger share of them was overwritten."""
+"""The largest proportion of overwritten early reviews at which a venue's reviews are still used."""
 _NEXT_PHASE = {Phase.REVIEW.value: "discussion", Phase.DISCUSSION.value: "decision"}
 
 
@@ -52,8 +52,8 @@ def drop_undone_changes(history: pd.DataFrame, venues: pd.DataFrame) -> pd.DataF
 def last_ratings(history: pd.DataFrame) -> pd.DataFrame:
     """Return the last of each review's rows in a `ratings` table.
 
-    A paper's last list that names no review adds the reviews that nothing else shows. It also
-    replaces the ratings that it contradicts, if it is of a later phase than all of them.
+    A paper's last score list without review ids adds the reviews that no other source shows. If it
+    is from a later phase than all ratings with ids, it also replaces those that it contradicts.
     """
     history = history.dropna(subset="rating").sort_values([*_PAPER_KEYS, "step"], ignore_index=True)
     named = history.dropna(subset="review_id").drop_duplicates(_REVIEW_KEYS, keep="last")
@@ -100,7 +100,7 @@ def _pair_first_and_final(first: pd.DataFrame, final: pd.DataFrame) -> pd.DataFr
 def _rows_of_shared_papers(
     left: pd.DataFrame, right: pd.DataFrame
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each paper that is in both tables, give the labels of its rows in each."""
+    """For each paper that is in both tables, yield the index labels of its rows in each."""
     if len(left) and len(right):
         in_left, in_right = left.groupby(_PAPER_KEYS).indices, right.groupby(_PAPER_KEYS).indices
         left_labels, right_labels = left.index.to_numpy(), right.index.to_numpy()
@@ -110,7 +110,7 @@ def _rows_of_shared_papers(
 
 
 def _closest_pairs(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions that pair two lists of ratings with the least movement."""
+    """Return the positions that pair two lists of ratings with the least squared difference."""
     from scipy.optimize import linear_sum_assignment
 
     i_left, i_right = linear_sum_assignment(np.subtract.outer(left, right) ** 2)
@@ -131,7 +131,7 @@ def thread_table(reviews: pa.Table, ratings: pa.Table, comments: pa.Table) -> pa
         _count_replies(threads, replies.filter(pc.equal(replies["role"], role)), "review_id")
         for role in (Role.AUTHOR, Role.REVIEWER)
     )
-    # The reviewer is unknown where only a rating of the review is.
+    # A review that is known only from a score list has no reviewer.
     is_known = pc.not_equal(threads["reviewer"], "").fill_null(False)
     by_signer = _count_replies(threads, replies, "paper_id", "reviewer")
     signed = pc.if_else(is_known, by_signer, by_reviewers)
@@ -142,7 +142,7 @@ def thread_table(reviews: pa.Table, ratings: pa.Table, comments: pa.Table) -> pa
 
 
 def _review_scores(reviews: pa.Table, ratings: pa.Table) -> pa.Table:
-    """Return each review's reviewer, its last scores, and its last from the review phase."""
+    """Return each review's reviewer, latest scores, and last scores of the review phase."""
     ordered = ratings.filter(pc.is_valid(ratings["review_id"])).sort_by("step")
     is_initial, scores = pc.equal(ordered["phase"], Phase.REVIEW), ordered.select(_REVIEW_KEYS)
     for score in ("rating", "confidence"):

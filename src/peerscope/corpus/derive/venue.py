@@ -1,4 +1,4 @@
-"""Deriving all of one venue's tables from its sightings, whatever order they were imported in."""
+"""Deriving a venue's tables from its sightings (observed item versions), in any import order."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ from peerscope.corpus.titles import is_title_key, title_key
 
 Tables = dict[str, pa.Table]
 VERSION = 11
-"""Increment it when the same record would give other tables."""
+"""Increment this number when a code change gives different tables from the same raw data."""
 BY_PAPER = {ledger.NAME: ledger.SCHEMA, withheld.NAME: withheld.SCHEMA} | {
     name: schema
     for name, schema in FROM_RECORD.items()
@@ -37,10 +37,10 @@ BY_PAPER = {ledger.NAME: ledger.SCHEMA, withheld.NAME: withheld.SCHEMA} | {
 
 @dataclass
 class _Paper:
-    """A `_Paper` holds what was read of a paper until rows without ids have been joined to it."""
+    """A `_Paper` collects one paper's data until title-only rows have been matched to it."""
 
     sightings: defaultdict[Kind, list[Sighting]] = field(default_factory=lambda: defaultdict(list))
-    """Its sightings by kind. Of the notes, only the submission's are kept."""
+    """The paper's sightings by kind. Of the notes, only the submission's are kept."""
     claims: list[outcomes.Claim] = field(default_factory=list)
     reviews: list[KnownReview] = field(default_factory=list)
     number: int | None = None
@@ -160,7 +160,7 @@ def _join_by_title(context: Context, papers: dict[str, _Paper]) -> None:
     """Give rows without an id to the one paper that has, or ever had, their title.
 
     A row that matches none becomes a paper of its own if it brings an abstract or a file, or
-    if the venue has no ids at all. Otherwise it waits in the record for its paper.
+    if the venue has no ids at all. Otherwise it is skipped until its paper is imported.
     """
     ids_by_key: dict[str, set[str]] = {}
     keys = [key for key in papers if is_title_key(key)]

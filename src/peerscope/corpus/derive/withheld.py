@@ -1,4 +1,4 @@
-"""Finding a paper's hidden notes: the private and vanished ones, and all replies below them."""
+"""Finding a paper's hidden notes (OpenReview posts): private, vanished, or replying to those."""
 
 from collections import defaultdict
 from collections.abc import Iterator

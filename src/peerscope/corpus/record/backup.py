@@ -1,4 +1,4 @@
-"""Copying the record while it is in use, and checking a record or its copy."""
+"""Backing up the record (the store of raw data) while it is in use, and verifying its integrity."""
 
 import sqlite3
 from collections.abc import Container, Iterable, Iterator
@@ -28,7 +28,7 @@ class CheckResult:
 
 
 def back_up(workspace: Workspace, folder: Path) -> CheckResult:
-    """Copy the record into `folder`, as a workspace. An earlier backup stays whole meanwhile."""
+    """Copy the record into `folder`, as a workspace. An earlier backup is replaced atomically."""
     target = Workspace(folder)
     source, copy = workspace.record / schema.FILE, target.record / schema.FILE
     if target.root.is_relative_to(workspace.root):

@@ -1,4 +1,7 @@
-"""Adding a batch of sightings to the record, and the runs of ids in which batches list them."""
+"""Writing a batch (one import or crawl step) to the record, the append-only store of raw data.
+
+A batch lists its sightings (versions of items, as a source showed them) as ranges of row ids.
+"""
 
 import hashlib
 import sqlite3
@@ -125,7 +128,7 @@ class Batch:
 
 
 class Spans:
-    """`Spans` is a set of ids stored as inclusive runs. Runs that touch or overlap are merged."""
+    """`Spans` is a set of ids stored as inclusive ranges, merged where they touch or overlap."""
 
     def __init__(self, runs: Iterable[tuple[int, int]]) -> None:
         self._firsts: list[int] = []

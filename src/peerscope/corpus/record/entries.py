@@ -1,4 +1,4 @@
-"""The types of what the record stores: sightings, their sources, batches and sweeps."""
+"""The types in the record (the store of raw data): sightings, sources, batches and sweeps."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,18 +7,18 @@ from typing import Any
 Payload = dict[str, Any]
 UNNAMED = "unnamed"
 ALL_ACCEPTED = "all_accepted"
-"""The key of a venue's sighting which says that its source lists every accepted paper."""
+"""The payload key that marks a source as listing all of a venue's accepted papers."""
 
 
 class Kind(StrEnum):
     """A `Kind` says what a sighting's payload is."""
 
     NOTE = "note"
-    """An OpenReview note, less its time of modification and its `details`."""
+    """An OpenReview submission, review or comment, without its modification time and `details`."""
     REVISION = "revision"
     """An earlier state of a note: a reference on API v1, an edit on v2."""
     ROW = "row"
-    """A table's row about a paper: its cells as they were, keyed by their role."""
+    """An imported table's row about a paper: its raw cells, keyed by role, such as `title`."""
     SCORES = "scores"
     """A paper's ratings at one date."""
     FILE = "file"
@@ -49,9 +49,9 @@ class Sighting:
     source: SourceInfo
     venue: str
     paper: str
-    """The forum id, a title key, or empty for facts about the venue."""
+    """The paper's OpenReview id, a hash of its title, or empty for facts about the venue."""
     item: str
-    """The id of the note that this is or that it rates; otherwise the paper again."""
+    """The id of the note that the payload holds or rates, or else the same as `paper`."""
     written_at: int | None = None
     seen_at: int | None = None
     stated_phase: str | None = None
@@ -71,7 +71,7 @@ class BatchInfo:
 
 @dataclass(frozen=True)
 class Sweep:
-    """A `Sweep` holds the ids of all the notes and papers that a venue showed at one time."""
+    """A `Sweep` is a complete crawl: the ids of all notes and papers a venue showed at one time."""
 
     swept_at: int
     notes: frozenset[str]

@@ -1,4 +1,4 @@
-"""Erasing notes and papers from the record's database, which otherwise only grows."""
+"""Erasing papers and notes (OpenReview posts) from the otherwise append-only raw data store."""
 
 import hashlib
 import re
@@ -12,7 +12,7 @@ from peerscope.corpus.titles import is_title_key
 
 
 def id_hash(venue: str, name: str) -> bytes:
-    """Return the hash that is kept of a forgotten id, so that no later import brings it back.
+    """Return the tombstone hash of an erased id, which stops later imports from restoring it.
 
     An id is forgotten in every venue, but a title only in one, since it may be submitted again.
     """

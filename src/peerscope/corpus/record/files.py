@@ -1,4 +1,4 @@
-"""Content that the record stores under its hash: papers' files, and versions of items."""
+"""Content-addressed storage of raw data: papers' files, and the hashes of item versions."""
 
 import hashlib
 import sqlite3

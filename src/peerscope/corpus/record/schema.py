@@ -1,4 +1,4 @@
-"""The record's format, and opening it safely. docs/record.md describes each table."""
+"""The SQLite schema of the record (the raw data store), and opening it. See docs/record.md."""
 
 import sqlite3
 from contextlib import closing
@@ -68,7 +68,7 @@ COMMIT;
 
 
 def check_format(path: Path) -> None:
-    """Refuse a foreign or newer file by its header alone, since SQLite would write beside it."""
+    """Reject a non-SQLite or newer file by its header, since opening it would create WAL files."""
     try:
         with path.open("rb") as stream:
             header = stream.read(100)
@@ -100,7 +100,7 @@ def connect(path: Path, *, writes: bool) -> sqlite3.Connection:
     except sqlite3.Error as error:
         if writes or not why_unwritable(error):
             raise
-    # A reader normally keeps an index of the log beside the file, and can't on this disk.
+    # The disk is unwritable, so open without the WAL index file that a reader normally creates.
     log = path.with_name(f"{path.name}-wal")
     if log.exists() and log.stat().st_size:
         return _open(path, "mode=ro&vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE")

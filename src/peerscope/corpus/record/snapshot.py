@@ -1,4 +1,7 @@
-"""Reading the record as it stands at one moment."""
+"""Reading the record, the append-only store of raw data, as it stands at one moment.
+
+A sighting is one observed version of an item, a batch is one import, and a sweep is a full crawl.
+"""
 
 import sqlite3
 from collections.abc import Collection, Iterator
@@ -104,10 +107,7 @@ class Snapshot:
     def paper_fingerprints(
         self, venue: str, sweep: Sweep | None, salt: str, papers: Collection[str] | None
     ) -> dict[str, str]:
-        """Return a fingerprint of each paper's sightings and of what `sweep` missed of them.
-
-        It reads no content.
-        """
+        """Hash each paper's sightings, and which of them `sweep` lacks. No payload is read."""
         active = active_sightings(self._db)
         sources = {row[0]: fingerprint(row) for row in self._db.execute("SELECT * FROM sources")}
         rows = self._db.execute(

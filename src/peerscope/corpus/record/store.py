@@ -1,4 +1,7 @@
-"""The entry to the record, with its read and write transactions."""
+"""Read and write transactions on the record, the append-only store of raw data.
+
+A sighting is one observed version of an item. A batch holds those of one import or crawl step.
+"""
 
 import sqlite3
 import time
@@ -34,7 +37,7 @@ class Record:
         return self._path.exists()
 
     def check(self) -> None:
-        """Refuse a record that is damaged or newer, even if only its log says so yet."""
+        """Raise if the record is damaged or of a newer format, even if only its WAL shows it."""
         with self._open(writes=False):
             pass
 
@@ -85,7 +88,7 @@ class Record:
     def erase(
         self, names: Mapping[str, Collection[str]], files: Collection[str]
     ) -> tuple[int, set[str]]:
-        """Erase each venue's notes and papers of these names, and the files that only they had.
+        """Erase the note and paper ids in `names`, by venue, and any `files` left unreferenced.
 
         Return the number of sightings erased, and the hashes of the files that stay.
         """
@@ -124,7 +127,7 @@ class Record:
             ) from error
 
     def _has_lost_its_batches(self, db: sqlite3.Connection) -> bool:
-        """Return whether tables exist but no batch does.
+        """Return whether derived tables exist although the record has no batch.
 
         It queries twice, since a first import may finish between the two checks.
         """

@@ -17,7 +17,7 @@ _BLOCK_SIZE = 100
 
 @lru_cache(maxsize=4)
 def _resample_counts(n_papers: int, seed: int) -> list[NDArray[np.uint8]]:
-    """Return how often each resample draws each paper, in blocks. A study needs few sizes."""
+    """Return how often each resample draws each paper, in blocks of resamples."""
     rng, uniform = np.random.default_rng(seed), np.full(n_papers, 1 / n_papers)
     blocks = range(RESAMPLES // _BLOCK_SIZE)
     return [rng.multinomial(n_papers, uniform, size=_BLOCK_SIZE).astype(np.uint8) for _ in blocks]
@@ -75,7 +75,7 @@ class Bootstrap:
 def rank_correlation(predictions: pd.DataFrame, truth: str, seed: int) -> Estimate | None:
     """Estimate Spearman's correlation of `score` with the column `truth`, within venue and fold.
 
-    Rows without that value are left out. It returns None if no two rows differ in it.
+    Rows with a null `truth` are left out. Return None if it is constant in each venue and fold.
     """
     known = predictions.dropna(subset=truth)
     groups = known.groupby(["venue", "fold"])

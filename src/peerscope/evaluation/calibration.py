@@ -74,7 +74,7 @@ def confidence_bins(labels: Floats, scores: Floats) -> pd.DataFrame:
 def top_k(labels: Floats, scores: Floats) -> pd.DataFrame:
     """Return each predicted class's error among the K% (rounded down) most confident predictions.
 
-    `coverage` is the share of that class's predictions which are among them.
+    `coverage` is the proportion of that class's predictions that are in the top K%.
     """
     frame = _prediction_table(labels, scores).sort_values(
         "confidence", ascending=False, kind="stable"

@@ -29,7 +29,7 @@ class Split:
     train: tuple[str, ...]
     test: tuple[str, ...]
     how: str
-    """It describes in words how the papers were split."""
+    """A description of how the papers were split."""
 
     def __post_init__(self) -> None:
         if shared := set(self.train) & set(self.test):
@@ -81,8 +81,8 @@ def cross_validate(
 ) -> list[Fold[M, P]]:
     """Fit a model on each split's train rows, and predict its test rows.
 
-    A split without test rows is skipped. A `label` names a progress bar. More than one of
-    `threads` helps only models that release the GIL, as sparse products do.
+    A split without test rows is skipped. `label` is the title of a progress bar. Several `threads`
+    help only models that release the GIL, as sparse matrix products do.
     """
 
     def run(number: int) -> Fold[M, P]:

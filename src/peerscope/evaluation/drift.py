@@ -1,4 +1,4 @@
-"""How the inputs and a model's calibration move from one cycle to the next."""
+"""Measures drift in the features and in a model's calibration from one year to the next."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -12,7 +12,7 @@ from peerscope.evaluation.metrics import plain_auc
 
 ITEM_COLUMNS = ["venue", "paper_id", "item_id", "label"]
 _SMALL = 0.2
-"""By Cohen's convention, fewer standard deviations are not even a small difference."""
+"""A standardised difference under this is negligible, by Cohen's convention."""
 _SHIFTS = ["venue", "since", "feature", "mean_before", "mean", "shift", "low", "high"]
 
 
@@ -41,7 +41,7 @@ def feature_drift(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def calibration_drift(predictions: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Return the predicted and the observed share of class 1, for each model and venue."""
+    """Return the predicted and the observed proportion of class 1, for each model and venue."""
     rows = []
     for model, frame in predictions.items():
         for venue, items in frame.groupby("venue"):

@@ -1,4 +1,4 @@
-"""A value with its confidence interval, and intervals for shares that hold at 0, 1 and small n."""
+"""A value with its confidence interval, and binomial intervals that hold at 0, 1 and small n."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ class Estimate:
     """An `Estimate` is a value measured on `n` items, with its 95% interval `low` to `high`.
 
     Args:
-        low, high: The bounds. A metric's come from resampling papers.
+        low, high: The bounds. For a metric, they come from a bootstrap over papers.
         baseline: What a trivial rule scores on the same items.
 
     Example:
@@ -34,7 +34,7 @@ class Estimate:
 
 
 def wilson(share: float, n: float, z: float = Z_95) -> tuple[float, float]:
-    """Return the Wilson score interval for a share that was observed among `n` items."""
+    """Return the Wilson score interval for the proportion `share`, observed among `n` items."""
     centre, scale = share + z * z / (2 * n), 1 + z * z / n
     spread = z * math.sqrt(share * (1 - share) / n + (z / n) ** 2 / 4)
     return max((centre - spread) / scale, 0), min((centre + spread) / scale, 1)
@@ -43,7 +43,7 @@ def wilson(share: float, n: float, z: float = Z_95) -> tuple[float, float]:
 def difference_of_shares(
     first: float, n_first: float, second: float, n_second: float, z: float = Z_99
 ) -> tuple[float, float]:
-    """Return Newcombe's interval for the difference of two shares, `first - second`."""
+    """Return Newcombe's interval for the difference of two proportions, `first - second`."""
     (low_1, high_1), (low_2, high_2) = wilson(first, n_first, z), wilson(second, n_second, z)
     gap = first - second
     low = gap - math.hypot(first - low_1, high_2 - second)
@@ -51,7 +51,7 @@ def difference_of_shares(
 
 
 def exact_upper_bound(events: int, n: int, risk: float) -> float:
-    """Return the Clopper-Pearson bound, which the true share exceeds with probability <= `risk`."""
+    """Return the one-sided Clopper-Pearson upper bound of a proportion, at level 1 - `risk`."""
     from scipy.special import betaincinv
 
     return 1.0 if events >= n else float(betaincinv(events + 1, n - events, 1 - risk))

@@ -18,7 +18,7 @@ _PAPER = ["venue", "paper_id"]
 
 
 class Domains:
-    """`Domains` gives a title the first domain of a table that has a keyword in that title.
+    """`Domains` maps a title to the first domain in `table` that has a keyword in that title.
 
     Keywords are whole words, in any case, singular or with an "s"; a hyphen counts as a space.
     """
@@ -46,7 +46,7 @@ class Domains:
 def domain_growth(corpus: Corpus) -> pd.DataFrame:
     """Return the `papers`, their `share`, `decided` and `accepted` for each venue and domain.
 
-    A paper that has no listed title goes by the one in its file.
+    If a paper's metadata has no title, the title printed in its file is used.
     """
     papers = corpus.visible("papers", columns=[*_PAPER, "title", "accepted"])
     files = papers[papers["title"].isna()].merge(corpus.visible("files", columns=_PAPER))

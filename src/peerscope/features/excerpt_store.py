@@ -1,4 +1,4 @@
-"""Anonymised excerpts and rendered pictures of the record's documents, cached for each file."""
+"""Anonymised excerpts and rendered images of the workspace's papers, cached for each file."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -56,7 +56,7 @@ class ExcerptStore:
         return [tuple(str(folder / h / n) for n in cached.get(h, ())) for h in papers["sha256"]]
 
     def _render(self, hashes: list[str], name: str, folder: Path) -> Mapping[str, list[str]]:
-        """Return each file's picture names. One that hit a cap or crashed is left for next time."""
+        """Return each file's image names. Files that hit a limit or crash are omitted, to retry."""
         documents = self._corpus.documents(hashes)
         places = {h: figure_places(d) if name == FIGURES else None for h, d in documents.items()}
         todo = [h for h in places if places[h] != []]

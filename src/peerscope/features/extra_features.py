@@ -1,7 +1,7 @@
 """Extra features of a paper's structure and wording, for the stacked model and for `assess`.
 
-They read the anonymised main text and the references, so that neither an appendix nor a version's
-cues count, and only real words, so that it matters little how a parser wrote the formulas.
+They use the anonymised main text and the references, so an appendix or camera-ready wording has no
+effect. They skip numbers and symbols, so a parser's way of writing formulas matters little.
 """
 
 import re
@@ -93,7 +93,7 @@ def compute_extra_features(document: Document, anonymised: list[Block]) -> dict[
 
 
 def _reference_features(entries: list[str]) -> dict[str, float | None]:
-    """Describe the references. Age counts from the newer ones, since a file gives no date."""
+    """Describe the references. A file has no date, so age counts from the 90th percentile year."""
     years = sorted(int(matches[-1]) for entry in entries if (matches := _YEAR.findall(entry)))
     count, top = len(entries), sum(bool(_TOP_VENUE.search(entry)) for entry in entries)
     return {

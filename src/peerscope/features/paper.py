@@ -102,7 +102,7 @@ def _ratio(numerator: float, denominator: float | None) -> float | None:
 
 
 def _section_balance(blocks: tuple[Block, ...], sizes: list[int]) -> float | None:
-    """Return the variance of the main sections' shares of the body's words."""
+    """Return the variance of the top-level sections' proportions of the body's words."""
     sections: list[int] = []
     counting = False
     for block, size in zip(blocks, sizes, strict=True):

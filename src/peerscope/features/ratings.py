@@ -1,8 +1,8 @@
 """Rating scales, their conversion to one reference scale, and design matrices of ratings.
 
-Models that span years never read a rating's number. They read its mid-rank among the year's first
-ratings, expressed on the *reference scale*: as the rating from 1 to 10 that had the same mid-rank
-at ICLR 2021. A scale's *line* is its lowest rating in favour of acceptance.
+Models that span years don't use a rating's raw value. They use its mid-rank (percentile) among the
+year's pre-rebuttal ratings, expressed on the *reference scale*: the rating from 1 to 10 with the
+same mid-rank at ICLR 2021. A scale's *line* is its lowest rating in favour of acceptance.
 """
 
 import re
@@ -24,7 +24,7 @@ _REFERENCE_COUNTS = np.array([14, 183, 1046, 2687, 2977, 2428, 1537, 433, 116, 1
 _TEN_POINT_LINE = 6
 """The lowest rating in favour on the reference scale, and on all of ICLR's scales up to 2026."""
 _PSEUDO_COUNT = 0.5
-"""This is added to each count, so that ratings which nobody gave still keep their order."""
+"""Additive smoothing of the counts, so that ratings which nobody gave still keep their order."""
 _RENUMBERED: dict[tuple[float, ...], tuple[float, ...]] = {(0, 2, 4, 6, 8, 10): (1, 3, 5, 6, 8, 10)}
 """ICLR's scale of 2026 has the steps of the four years before it, under other numbers."""
 
@@ -92,7 +92,7 @@ class RatingScale:
 
     @property
     def is_like_the_reference(self) -> bool:
-        """Return whether it is out of ten with the line below 6, as ICLR's were up to 2026."""
+        """Return whether the scale is out of ten and accepts from 6, as ICLR's did up to 2026."""
         return self.is_ten_point and self.accept_from == _TEN_POINT_LINE
 
     @property
@@ -130,9 +130,9 @@ class RatingScale:
         return {}
 
     def _counts_anchored_at_the_line(self) -> NDArray[np.float64]:
-        """Estimate counts by spreading the steps below and above the line over the reference's.
+        """Estimate counts by spreading the ratings on each side of the line over the reference's.
 
-        Where nobody states the line, a rating in the very middle of the scale lies across it.
+        If no line is stated, a rating in the exact middle of the scale counts for both sides.
         """
         steps, steps_against = len(self.values), self.values.index(self.accept_from)
         line = _TEN_POINT_LINE - 1
@@ -146,7 +146,7 @@ class RatingScale:
 
 
 def mid_ranks(counts: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return, for each value, the share of ratings below it plus half of the share at it."""
+    """Return, for each value, the proportion of ratings below it plus half of those equal to it."""
     return np.asarray((np.cumsum(counts) - counts / 2) / counts.sum())
 
 
@@ -180,9 +180,9 @@ def first_rating_design(ratings: Any, by_place: bool = True) -> NDArray[np.float
 
 
 def rating_design(ratings: Any, by_place: bool = True) -> NDArray[np.float64]:
-    """Return the design matrix for predicting a rise from `ratings`, which has the keys `RATINGS`.
+    """Return the design matrix for predicting a rating increase. `ratings` has the keys `RATINGS`.
 
-    Without `by_place`, the columns suit a saved model that was trained on ratings' numbers.
+    `by_place` is for ratings on the reference scale. Turn it off for a model of raw rating values.
     """
     rating, _, mean, lowest, highest, n_others = (
         np.asarray(ratings[name], float) for name in RATINGS

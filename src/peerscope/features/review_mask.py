@@ -96,11 +96,11 @@ _LATE_HINTS = (
 _SENTENCE_END = re.compile(rf"{FULL_STOP}\s+(?=\S)")
 _OPENING_WORDS = 12
 _LAST_PART = 0.6
-"""After this share of a review, a late sentence starts an addition that runs to the end."""
+"""Past this fraction of a review, a post-rebuttal sentence and all that follows it are cut."""
 
 
 def mask_review(text: str) -> str:
-    """Return the review without late additions and stated scores, and with no sign of the cuts."""
+    """Return the review without post-rebuttal text and stated scores. Cuts leave no marker."""
     return without_scores(without_additions(text))
 
 
@@ -164,7 +164,7 @@ def added_words(first: str, last: str) -> list[bool]:
 
 
 def sentences(line: str) -> list[str]:
-    """Split a line into sentences that keep their trailing space, so that they join to it again."""
+    """Split a line into sentences, keeping trailing spaces so that joining them restores it."""
     starts = [0, *(gap.end() for gap in _SENTENCE_END.finditer(line))]
     return [line[start:end] for start, end in zip(starts, [*starts[1:], len(line)], strict=True)]
 
@@ -189,7 +189,7 @@ def _find_late_start(line: str) -> int | None:
 
 
 def _end_of_opening(lines: list[str], late: list[int | None], start: int) -> int:
-    """Return the line at which an addition at the top ends. If unclear, it is one paragraph."""
+    """Return the line that ends an addition at the top. If unclear, assume one paragraph."""
     written = next((i for i in range(start, len(lines)) if len(lines[i].split()) > 5), start)
     budget = 0.6 * sum(map(len, lines))
     for i in range(start + 1, len(lines)):

@@ -10,14 +10,14 @@ _DIFFICULTY = {"S0T0": EASY, "S0T1": HARD, "S1T1": HARD, "S1T0": HARDEST, UNKNOW
 def inferred_text_change(reviews: pd.DataFrame) -> "pd.Series[bool]":
     """Infer whether each text changed, from `edited`, the ratings and `has_addition`.
 
-    An edit that left the rating alone must have been for the text. One that changed the rating may
-    have been for that alone, and timestamps can't tell.
+    An edit that kept the rating must have changed the text. One that changed the rating may have
+    changed nothing else, so it counts only if the text has a post-rebuttal addition.
     """
     return reviews["edited"] & (~_score_changed(reviews) | reviews["has_addition"])
 
 
 def recorded_text_change(reviews: pd.DataFrame) -> "pd.Series[bool]":
-    """Return whether `text` differs from `first_text`, which must be known, beyond white space."""
+    """Return whether `text` differs from `first_text` (which must be known), ignoring spacing."""
     first, last = (reviews[name].fillna("").str.split() for name in ("first_text", "text"))
     return first != last
 
@@ -33,7 +33,7 @@ def difficulty(review_states: "pd.Series[str]") -> "pd.Series[str]":
 
 
 def paper_difficulty(reviews: pd.DataFrame) -> "pd.Series[str]":
-    """Give each review its paper's highest difficulty. A paper is easy only if all are known so."""
+    """Give each review the highest difficulty among its paper's. `UNKNOWN` outranks `EASY`."""
     order = [EASY, UNKNOWN, HARD, HARDEST]
     ranks = reviews["difficulty"].map(order.index).groupby(reviews["paper_id"]).transform("max")
     return ranks.map(order.__getitem__)

@@ -11,7 +11,7 @@ from peerscope.features.ratings import RatingScale
 NAMES = ("clear reject", "borderline reject", "borderline accept", "clear accept")
 REJECT, WEAK_REJECT, WEAK_ACCEPT, ACCEPT = range(len(NAMES))
 _LOWEST_BORDERLINE_OF_TEN = 4
-"""The published classes count ICLR 2020's 3 as a clear reject, though it is next to the line."""
+"""The published classes count ICLR 2020's 3 as a clear reject, though the next rating is 6."""
 
 
 def classify_ratings(scale: RatingScale, ratings: ArrayLike) -> NDArray[np.float64]:

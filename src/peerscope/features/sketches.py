@@ -8,7 +8,7 @@ import numpy as np
 from peerscope.features.wording import real_words
 
 MIN_OVERLAP = 0.2
-"""Two texts are near duplicates if they share this much of the shorter one's uncommon shingles."""
+"""Texts are near duplicates if uncommon shared shingles are this fraction of the smaller sketch."""
 _SHINGLE_WORDS = 4
 _SKETCH_SIZE = 400
 _MIN_SHARED_COUNT = 12
@@ -22,7 +22,7 @@ def sketch(text: str) -> list[int]:
 
 
 def find_contained(texts: Iterable[str], sketches: Sequence[Sequence[int]]) -> list[int]:
-    """Return the positions of the sketches of which `texts`, however long, hold over half."""
+    """Return the indices of the sketches that have over half of their shingles in `texts`."""
     wanted = {value for hashes in sketches for value in hashes}
     seen = {h for text in texts for h in wanted.intersection(_shingle_hashes(text).tolist())}
     return [i for i, row in enumerate(sketches) if 2 * len(seen.intersection(row)) > len(row)]
@@ -38,7 +38,7 @@ def _shingle_hashes(text: str) -> np.ndarray:
 
 
 def near_duplicates(sketches: Sequence[Sequence[int]]) -> list[tuple[int, int, float]]:
-    """Return pairs of positions in `sketches`, each with the share of shingles in common."""
+    """Return each near-duplicate pair's indices in `sketches`, and its fraction of overlap."""
     from scipy import sparse
 
     sizes = np.fromiter(map(len, sketches), int, len(sketches))

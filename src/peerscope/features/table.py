@@ -1,4 +1,4 @@
-"""Tables of the features of the record's documents, which are cached for each file."""
+"""Builds feature tables for the workspace's parsed papers, with a cache entry for each file."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -22,7 +22,7 @@ from peerscope.features.sketches import sketch
 from peerscope.features.text_cues import find_document_cues
 
 _MAX_CUT_SHARE = 0.05
-"""Appendices still count if at most this share of a venue's texts end at the references."""
+"""Appendix features are kept if at most this fraction of a venue's texts end at the references."""
 _APPENDIX_PARTS = {
     "total_words": "appendix_word_count",
     "header_count": "appendix_header_count",
@@ -122,8 +122,8 @@ def mixes_cut_and_whole(documents: pd.DataFrame) -> bool:
 def without_appendix(features: pd.DataFrame) -> pd.DataFrame:
     """Return the features as if every paper had been cut after its references.
 
-    The appendix leaves the totals and densities. Its features become null, as they are for a cut
-    text, and so do the page features, which include it.
+    The appendix is subtracted from the totals and densities. Appendix features become null, as for
+    a cut text, and so do the page features, since the page count includes the appendix.
     """
     cut = features.copy()
     for total, appended in _APPENDIX_PARTS.items():

@@ -19,12 +19,12 @@ _CUE_PATTERNS = {
     "score_raised": (("my ",), rf"\b(?:I|I've|I have|I am) (?:rais|increas){_SCORE}"),
     "score_lowered": (("my ",), rf"\b(?:I|I've|I have|I am) (?:lower|decreas){_SCORE}"),
 }
-"""Each cue has hints and a pattern. Every match contains a hint, which is far cheaper to find."""
+"""Each cue has hints and a regex. A hint is a substring of every match, and a cheap prefilter."""
 _SENTENCE = re.compile(r"[^.!?\n]*(?:[.!?]+|\n|$)")
 
 
 def find_cues(text: str) -> set[str]:
-    """Return the names of the text's cues. An anonymous link suits a submission, and is no cue."""
+    """Return the names of the text's cues. An anonymised link is normal in a submission: no cue."""
     lowered = text.lower()
     cues = {
         name

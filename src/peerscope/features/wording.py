@@ -70,7 +70,7 @@ def count_sentences(text: str) -> int:
 
 
 def count_citations(text: str) -> int:
-    """Count citations in the commoner style, by year or by number: `[1, 5]` may be an interval."""
+    """Count author-year or numeric citations, whichever are more: `[1, 5]` may be an interval."""
     by_year = sum(len(pattern.findall(text)) for pattern in _CITED_YEARS)
     by_number = sum(max(last - first, 0) + 1 for first, last in cited_ranges(text))
     return max(by_year, by_number)

@@ -47,7 +47,7 @@ def audit(
         data: Rows with `paper_id` and `label` (1 or `accept`, 0 or `reject`). A view's columns
             `phase`, `phase_basis`, `venue`, `source`, `format`, `title` and `cues` are used too.
         features: The numeric input columns.
-        text: The text input column. An input that isn't from the record is `unverified` at best.
+        text: The text input column. A column that peerscope didn't date is `unverified` at best.
         model: A scikit-learn classifier, a `Predictor`, or a function `(train, test) -> scores`.
         split: The train and test papers. Without it, the model is tested in five folds by paper.
         pretraining: The ids or the texts that the model was pre-trained on.

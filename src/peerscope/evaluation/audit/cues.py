@@ -17,12 +17,12 @@ from peerscope.evaluation.intervals import difference_of_shares
 
 CUE_GAP = 0.02
 OTHER_GAP = 0.05
-"""The largest harmless gap between the classes' shares with a cue. A gap g has AUC 0.5 + g / 2."""
+"""The largest harmless gap in a cue's frequency between classes. A gap g has AUC 0.5 + g / 2."""
 
 
 @dataclass(frozen=True)
 class _Gap:
-    """A `_Gap` holds each class's share with one cue, and a 99% interval of the difference."""
+    """A `_Gap` holds one cue's frequency in each class, and a 99% interval of the difference."""
 
     name: str
     accepted: float
@@ -98,7 +98,7 @@ class CueProbes:
         return self._probe("missing", "missing value", flags, OTHER_GAP, remedy)
 
     def min_detectable_share(self) -> float | None:
-        """Return the smallest share of accepted papers in which a cue is detected at 80% power."""
+        """Return the lowest frequency in accepted papers at which a cue is found with 80% power."""
         accepted, rejected = self._sizes
         for share in np.arange(0.01, 1.005, 0.01):
             seen = max(share - 0.84 * np.sqrt(share * max(1 - share, 0) / accepted), 0)

@@ -26,7 +26,7 @@ class Finding:
     low: float | None = None
     high: float | None = None
     threshold: float | None = None
-    """The check reports a leak when the whole interval lies beyond this value."""
+    """The check fails when the whole interval, or `size` if it has none, lies beyond this value."""
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -35,7 +35,7 @@ def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 @dataclass(frozen=True)
 class PhaseCount:
-    """A `PhaseCount` counts each class's inputs that share a phase and the evidence for it."""
+    """A `PhaseCount` counts by class the inputs of one review phase and `basis` for that dating."""
 
     phase: str
     basis: str

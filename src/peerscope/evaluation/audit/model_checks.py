@@ -18,9 +18,9 @@ FitPredict = Callable[[pd.DataFrame, pd.DataFrame], Floats]
 """A `FitPredict` fits a model on train rows, and returns its scores for test rows."""
 
 MAX_AUC_DROP = 0.02
-"""An AUC that certainly drops by more than this without the cues relied on them."""
+"""A model relies on cues if, without them, the whole interval of its AUC drop exceeds this."""
 MAX_OVERLAP = 0.01
-"""This share of test papers seen in training is a leak. Fewer leave a result unverified."""
+"""It is a leak if this fraction of test papers was seen in training. Fewer give `unverified`."""
 TOO_GOOD, TOO_GOOD_ALONE = 0.9, 0.75
 """Higher AUCs are implausible for a model, and for one feature of unknown date. On ICLR, a
 submission's word count has an AUC of 0.71 at most, and its mean rating about 0.9."""
@@ -51,7 +51,7 @@ def check_drop_within_cue_groups(tested: pd.DataFrame, seed: int) -> Finding:
 def check_shuffled_labels(
     train: pd.DataFrame, test: pd.DataFrame, fit_predict: FitPredict, seed: int
 ) -> Finding:
-    """Refit on labels shuffled by `group`. An AUC above chance means that test rows were seen."""
+    """Refit on labels permuted between `group`s. An AUC above chance means test rows were seen."""
     both = pd.concat([train, test])
     groups = both["group"].factorize()[0]
     labels = both["label"].groupby(groups).max().to_numpy()
@@ -78,7 +78,7 @@ def check_shuffled_labels(
 def check_too_good(tested: pd.DataFrame) -> Finding:
     """Report an AUC that is higher than anything known at submission could give.
 
-    The interval is Wilson's on the rarer class. A bootstrap's would shrink to nothing around 1.
+    It uses a Wilson interval with n of the minority class, as a bootstrap's collapses near 1.
     """
     value = _bootstrap(tested, 0).value(auc)
     low, high = wilson(value, tested.groupby("label")["paper_id"].nunique().min())
@@ -128,8 +128,8 @@ def check_single_features(
 ) -> list[Finding]:
     """Report each feature that alone predicts the decision too well, or else the strongest.
 
-    A feature that is known to come `from_the_paper` may do as well as a whole model. The interval
-    is Wilson's on the rarer class, which is wide enough for the best of many columns.
+    With `from_the_paper`, the features are known to be computed from the paper, so they get a whole
+    model's AUC limit. A Wilson interval on the minority class allows for testing many columns.
     """
     n_rarer = rows.groupby("label")["paper_id"].nunique().min()
     findings: list[Finding] = []
@@ -154,7 +154,7 @@ def check_single_features(
 def _auc_alone(rows: pd.DataFrame, name: str) -> float:
     """Return the best AUC of the feature's ranks, its ranks within a venue, and its bins.
 
-    Bins find an outcome whose code has no order. They are scored on the other half of the papers.
+    Bins catch an outcome that is coded as unordered categories. They are scored in two folds.
     """
     labels, values = rows["label"].to_numpy(float), rows[name].astype(float)
     within = values.groupby(rows["venue"]).rank(pct=True).fillna(0).to_numpy(float)

@@ -1,4 +1,8 @@
-"""Checks of when the inputs were written, and of whether dropping papers went with the label."""
+"""Checks when the inputs were written, and whether papers were dropped unevenly by class.
+
+An input's *phase* is the stage of peer review that it dates from, such as submission or decision.
+The *record* is the workspace's append-only store of raw data, which holds the dates.
+"""
 
 from collections.abc import Sequence
 
@@ -13,9 +17,9 @@ from peerscope.features import catalogue, extra_features
 
 _RECORD_TEXTS = ("title", "abstract", "keywords", "body", "text")
 RECORD_COLUMNS = {*_RECORD_TEXTS, *catalogue.NAMES, *extra_features.NAMES}
-"""A row's phase dates these columns, and no column that a user adds."""
+"""A row's `phase` applies only to these columns, and not to any that a user adds."""
 LATE_SHARE = 0.05
-"""This share of late inputs in a class is a leak. Fewer can't move an AUC by much more than it."""
+"""This fraction of post-decision inputs in a class is a leak. It roughly bounds the AUC's bias."""
 LEFT_OUT_GAP = 0.1
 
 FIRST_VERSIONS = "Use the versions from before the reviews, imported with --phase submission."
@@ -91,7 +95,7 @@ def check_phases(inputs: pd.DataFrame) -> list[Finding]:
 
 
 def check_left_out(inputs: pd.DataFrame, dropped: Dropped, reasons: list[str]) -> list[Finding]:
-    """Report if one class lost more papers to `reasons`. No model sees those, so it is no leak."""
+    """Report if one class lost more papers to `reasons`. That is selection bias, not a leak."""
     drops = [drop for drop in dropped.drops if drop.reason in reasons]
     lost = [sum(len(d.ids) for d in drops if d.label == label) for label in ("accept", "reject")]
     if not any(lost):

@@ -49,7 +49,8 @@ def check_model(
     """Check whether the model relies on cues, and whether it scores well on shuffled labels.
 
     `tested` holds the test rows of all `splits` in order, with their `score`. `text` names the
-    column that may hold cues. Labels are shuffled only if the model can be fitted again.
+    column that may hold cues. `refits` has a fit-and-predict function for each split. Labels are
+    shuffled only if `can_refit`.
     """
     cleaned = inputs[text].map(without_cues) if text else None
     if text and cleaned is not None and (cleaned != inputs[text]).any():
@@ -67,7 +68,7 @@ def check_model(
 
 
 def build_audit(inputs: pd.DataFrame, findings: Iterable[Finding]) -> Audit:
-    """Return the audit, worst finding first. A cue is no leak if timestamps date all as early."""
+    """Return the audit, worst first. Cues are no leak if `is_proven_early(inputs)`."""
     findings, is_early = list(findings), is_proven_early(inputs)
     for i, finding in enumerate(findings):
         if is_early and finding.check in _VERSION_CHECKS and finding.verdict != Verdict.CLEAN:

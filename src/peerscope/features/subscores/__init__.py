@@ -1,6 +1,8 @@
 """Subscores: ten qualities of a review thread, each rated from 1 to 5 by a labeller.
 
-Seven rate the authors and three the reviewer. Configs import this module, so it must stay light.
+A thread is a review, its rebuttal and the reviewer's reply. A labeller is a language model or
+phrase counts. Seven subscores rate the authors, and three the reviewer. Configs import this
+module, so it must stay light.
 """
 
 import re
@@ -15,7 +17,7 @@ AUTHOR_SUBSCORES = (
 )
 REVIEW_SUBSCORES = ("review_quality", "concern_severity")
 OPENNESS = "reviewer_openness"
-"""It rates the reviewer's reply, which reveals the outcome. No model or adjustment may use it."""
+"""This subscore rates the reply, which reveals the outcome. No model or adjustment may use it."""
 SUBSCORES = (*AUTHOR_SUBSCORES, "review_quality", OPENNESS, "concern_severity")
 PROXIES = "proxies"
 """This names the labeller that counts phrases instead of asking a language model."""

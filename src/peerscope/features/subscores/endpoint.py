@@ -106,8 +106,8 @@ class Endpoint:
     def _check_not_truncated(self, messages: Messages, n_read: int | None) -> None:
         """Raise if the server cut the prompt, since skipping long threads would bias the sample.
 
-        The model's tokenizer is unknown, so a count can only raise a suspicion. Sending the prompt
-        again with filler settles it: a server that cuts the prompt counts as many tokens as before.
+        The tokenizer is unknown, so the server's token count `n_read` is only a hint. To confirm,
+        the prompt is resent with filler: a server that truncates reports the same count again.
         """
         characters = sum(len(message["content"]) for message in messages)
         if n_read is None or not _may_be_truncated(characters, n_read):
@@ -131,7 +131,7 @@ def _max_tokens() -> int:
 
 
 def _may_be_truncated(characters: int, tokens: int) -> bool:
-    """Return whether the count is low for the text, or round like a context or half of one."""
+    """Return whether `tokens` is low for the text, or near a typical context size or half one."""
     is_round = tokens > 900 and any((tokens + 4) % step <= 8 for step in (500, 512))
     return is_round or characters > _MAX_CHARACTERS_PER_TOKEN * tokens
 

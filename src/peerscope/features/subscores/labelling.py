@@ -60,7 +60,7 @@ class Labels:
 
 
 class Labelling:
-    """A `Labelling` has `threads` rated by MODEL@URL, or by a Hugging Face model or folder."""
+    """A `Labelling` rates `threads` with `labeller`: MODEL@URL, a Hugging Face id or a folder."""
 
     def __init__(self, workspace: Workspace, labeller: str, threads: pd.DataFrame) -> None:
         remote, self._stop = parse_endpoint(labeller), threading.Event()
@@ -114,7 +114,7 @@ class Labelling:
         progress.say(cost.notice)
         batches = chunks(self._cache.missing(self._prompts), 2 * self._model.workers)
         max_in_a_row = min(_FIRST_FAILURES, cost.requests)
-        if cost.cached:  # What is left may be a tenth that the model can't answer.
+        if cost.cached:  # On resuming, the rest may be up to a tenth that the model can't answer.
             max_in_a_row = max(_FAILURES_IN_A_ROW, cost.cached // 10)
         with self._pool() as pool:
             for batch in progress.in_batches("Asking the labeller", batches):

@@ -11,7 +11,7 @@ _ANSWER_TOKENS = 100
 
 
 class LocalModel:
-    """A `LocalModel` is fed the answer's JSON and picks only the digits, so it is always valid."""
+    """A `LocalModel` uses constrained decoding: the JSON is given, and it picks only the digits."""
 
     workers = 1
     is_local = True

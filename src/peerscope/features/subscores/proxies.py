@@ -23,7 +23,7 @@ _BIN_EDGES = {
 
 
 def proxies(workspace: Workspace, threads: pd.DataFrame) -> pd.DataFrame:
-    """Return subscores from `review`, `rebuttal` and `reply`. One is null where its text is."""
+    """Return subscores from `review`, `rebuttal` and `reply`. A missing text gives null ones."""
     raw = raw_indices(workspace, threads)
     binned = {name: 1.0 + np.digitize(raw[name], _BIN_EDGES[name]) for name in SUBSCORES}
     return pd.DataFrame(binned, raw.index).where(raw.notna())

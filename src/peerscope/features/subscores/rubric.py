@@ -71,7 +71,7 @@ RUBRIC = {
         "they weigh each answer, and say where it changed their mind",
     ),
 }
-"""Each subscore has what it judges, and then what 1, 3 and 5 mean."""
+"""Each entry says what the subscore judges, and then what 1, 3 and 5 mean."""
 MAX_CHARACTERS = 12_000
 """A model is shown at most this many characters of each text."""
 
@@ -118,7 +118,7 @@ QUESTIONS = (
     Question(AUTHOR_SUBSCORES, ("review", "rebuttal")),
     Question((OPENNESS,), ("review", "rebuttal", "reply")),
 )
-"""They are asked separately, so that no score sees anything written after the text it judges."""
+"""The prompts are separate, so that no subscore sees anything written after the text it judges."""
 
 
 def rubric_text(names: tuple[str, ...]) -> str:

@@ -1,4 +1,7 @@
-"""Estimate a paper's probability of acceptance from how its ratings rank in a review cycle."""
+"""Estimate a paper's probability of acceptance from how its ratings rank in a review cycle.
+
+A *cycle* is one venue in one year, and a *panel* is one paper's set of ratings.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,28 +23,28 @@ from peerscope.models.advice_model import (
 from peerscope.tools.advise.forms import Forms
 
 Cycles = Sequence[tuple[str, CycleRatings]]
-"""It pairs venues with counts of their ratings. A venue may have several."""
+"""Pairs of a venue and its rating distribution. A venue may appear more than once."""
 
 _REFERENCE_VENUE = "iclr2021"
-"""Its ratings are the reference scale."""
+"""This venue's ratings define the reference scale."""
 _MIN_PAPERS = 50
-"""Fewer papers of a venue don't show its distribution."""
+"""A venue needs more papers than this for its rating distribution to be used."""
 
 
 @dataclass(frozen=True)
 class Estimator:
     predict: Callable[[Sequence[float]], float]
-    """It returns the probability of acceptance for a panel's ratings, on the venue's scale."""
+    """A function from a panel's ratings, on the venue's scale, to the probability of acceptance."""
     basis: str
-    """It tells the author which papers that probability rests on."""
+    """A sentence that tells the author which papers the probability is estimated from."""
 
 
 def choose_estimator(
     model: AdviceModel, scale: RatingScale, stage: RatingStage, cycles: Cycles
 ) -> Estimator:
-    """Rank in the venue's cycle, or else in the latest with the same scale, or else in ICLR's.
+    """Rank a panel in the venue's cycle, else in the latest with its scale, else in ICLR 2021.
 
-    `cycles` are those that the venues' descriptions and the record add to the model's.
+    `cycles` adds rating distributions, from venue descriptions and the workspace, to the model's.
     """
     if isinstance(fitted := model.acceptance, LogisticModel):
         return Estimator(
@@ -79,7 +82,7 @@ def choose_estimator(
 
 
 def described_cycles(forms: Forms) -> Cycles:
-    """Return the cycles whose description counts their first ratings."""
+    """Return the cycles whose venue description has counts of the pre-rebuttal ratings."""
     cycles = {
         venue: CycleRatings(
             scale=scale.values,

@@ -28,9 +28,9 @@ _METRICS = {"n", "auc"}
 class ConcernStatus:
     text: str
     answered: bool | None
-    """It is None without a draft of the rebuttal."""
+    """Whether the draft rebuttal answers the concern, or None without a draft."""
     passage: str | None
-    """It is the draft's sentence that seems to answer the concern."""
+    """The draft's sentence that seems to answer the concern."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class ReviewAdvice:
     reviewer: str
     rating: float
     next_rating: float | None
-    """It is None at the top of the scale."""
+    """The next higher rating, or None at the top of the scale."""
     chance_to_rise: float
-    """It is the probability that the rating rises if the authors answer the review."""
+    """The probability that the rating increases if the authors answer the review."""
     acceptance_if_it_rises: float | None
     concerns: tuple[ConcernStatus, ...]
 
@@ -52,13 +52,13 @@ class Advice:
     paper: str
     scale: tuple[float, ...]
     accept_from: float
-    """It is the lowest rating that is in favour of acceptance."""
+    """The lowest rating that is in favour of acceptance."""
     ratings: RatingStage
-    """It says whether the ratings are taken as `first` or as `final` ones."""
+    """Whether the ratings are taken as `first` (pre-rebuttal) or as `final` ones."""
     acceptance: float
-    """It is the share accepted among papers of that rank. A later withdrawal is no acceptance."""
+    """The acceptance rate of papers whose ratings rank alike. Withdrawn ones count as failures."""
     acceptance_basis: str
-    """It says which papers that share rests on."""
+    """A sentence that says which papers `acceptance` is estimated from."""
     reviews: tuple[ReviewAdvice, ...]
     guidance: tuple[Guidance, ...]
     not_shown: tuple[str, ...]
@@ -77,7 +77,7 @@ def advise(
     final: bool = False,
     include_private: bool = False,
 ) -> Advice:
-    """Return the probabilities of a rise and of acceptance, and the concerns. It runs offline.
+    """Return the probabilities of rating increases and acceptance, and the concerns, offline.
 
     Args:
         paper: A file of reviews, or the id or address of a forum in the workspace.
@@ -87,7 +87,7 @@ def advise(
         scale: The scale itself, like `1,3,5,6,8,10` or `1-4`. By default it is inferred.
         model: `shipped` or a file from `models refit advise`. By default the workspace's, if any.
         final: Whether the ratings are from after the discussion, and not first ones.
-        include_private: Whether to read a forum's private notes too.
+        include_private: Whether to read a forum's non-public submission and reviews too.
 
     Example:
         >>> advice = advise("reviews.txt", venue="iclr2027", draft="rebuttal.md")
@@ -148,7 +148,7 @@ def advise(
 
 
 def is_outdated(model: Path) -> bool:
-    """Tell whether a saved model has format 1, which misjudges later cycles and is no default."""
+    """Return whether a saved model has format 1, which misjudges later years and is no default."""
     return AdviceModel.read(model).format == 1
 
 

@@ -80,17 +80,17 @@ class Concern:
     text: str
     start: int
     end: int
-    """With `start`, it is the concern's span in the review."""
+    """`start` and `end` are the concern's character offsets in the review."""
     number: str | None
-    """It is the reviewer's label for the concern, such as `2` or `W2`."""
+    """The reviewer's label for the concern, such as `2` or `W2`."""
 
 
 @dataclass(frozen=True)
 class Match:
     score: float
-    """It says how well the rebuttal covers a concern, from 0 to about 1."""
+    """How well the rebuttal covers a concern, from 0 to about 1."""
     passage: str
-    """It is the rebuttal's sentence that comes closest."""
+    """The rebuttal's sentence that matches the concern best."""
     is_answer: bool = False
 
 
@@ -121,7 +121,7 @@ def _paragraph_spans(text: str) -> Iterator[Span]:
 
 
 def _unwrap_lines(text: str) -> str:
-    """In fixed-width text, replace by a space each break before a word that did not fit."""
+    """Undo hard wrapping in fixed-width text, keeping every character's offset."""
     lines = text.split("\n")
     width = max(map(len, lines))
     if not 60 <= width <= 120 or sum(len(line) > width - 12 for line in lines) < 4:
@@ -187,7 +187,7 @@ def _reviewer_id(name: str) -> str:
 def match_concerns(
     concerns: list[Concern], review: str, draft: str, others: str = "", *, trust_labels: bool = True
 ) -> list[Match]:
-    """Score each concern by the IDF-weighted share of its terms in three sentences of `draft`.
+    """Score each concern by IDF-weighted term overlap with its best three sentences of `draft`.
 
     An answer under the concern's number gets a bonus. With `trust_labels`, for a draft that answers
     this review alone, a label such as W2 is enough. The draft may quote `others`, other reviews.
@@ -225,7 +225,7 @@ def _label_bonus(label: str | None, number: str, trust_labels: bool) -> float:
 
 
 def _answer_sentences(review: str, draft: str) -> list[tuple[str, str | None]]:
-    """Return each sentence with its paragraph's label. A quote or heading needs an answer next."""
+    """Return the draft's sentences and their labels. Keep quotes and headings only if answered."""
     review_bigrams = set(pairwise(_stems(review)))
     answers: list[tuple[str, str | None]] = []
     quotes: list[tuple[str, str | None]] = []

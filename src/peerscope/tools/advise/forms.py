@@ -12,17 +12,17 @@ from peerscope.corpus.review_fields import REVIEW_SCORES, review_parts
 from peerscope.corpus.venues import get_family, get_year
 
 Forms = Mapping[str, VenueYear]
-"""It maps a venue's name to the description of its review form and scale."""
+"""A mapping from a venue's name to the description of its review form and scale."""
 
 LINE_START = r"^[ \t#*_>=-]*"
 _BYLINE = re.compile(r"^([A-Za-z]+) (\d{4}) Conference (?:Paper|Submission)", re.M)
 _DATED_BYLINE = re.compile(r"^Official Review ?by .{0,30}?(\d\d [A-Z][a-z]{2} 20\d\d)", re.M)
 _WRITTEN_BEFORE_RELEASE, _WRITTEN_AFTER_RELEASE = dt.timedelta(days=90), dt.timedelta(days=120)
 _MIN_FIELDS = 3
-"""A reviewer may use a heading or two of another form by accident."""
+"""A form needs this many matching fields, since a heading or two may match by accident."""
 _COLON = r"[ \t*_]*:[ \t*_]*"
 _FIELD_VALUE = rf"{_COLON}(?:\n+(?![^\n]{{1,60}}:[ \t*_]*$))?.*"
-"""It matches the rest of the line, or else the next line unless that is a heading."""
+"""A field's value is the rest of the line, or else the next line unless that is a heading."""
 _FORMALITY = re.compile(
     rf"{LINE_START}(?:(?:code of conduct|responsible reviewing)(?: acknowledge?ment)?"
     r"|compliance with [\w ]{1,30} policy|flag for ethics review|first time reviewer"
@@ -39,9 +39,9 @@ _NOTHING_TO_REPORT = re.compile(
 
 
 def known_forms(settings: Settings) -> dict[str, VenueYear]:
-    """Describe every venue that has a scale: ICLR first, and a family's latest year first.
+    """Describe every venue that has a scale: ICLR first, and each series' latest year first.
 
-    A family whose scale is the same in every year, such as `arr`, is listed without a year.
+    A family (conference series) whose scale never changes, such as `arr`, is listed with no year.
     """
     families = list(shipped_families() | settings.families)
     order = {family: position for position, family in enumerate(families)}
@@ -65,7 +65,7 @@ def venue_in_byline(text: str) -> str | None:
 
 
 def filter_by_date(text: str, forms: Forms) -> Forms:
-    """Keep the forms that were in use on the first date in the reviews' bylines, if any is."""
+    """Keep the forms in use on the earliest date in the reviews' bylines, or all without a date."""
     dates = []
     for date in _DATED_BYLINE.findall(text):
         with suppress(ValueError):
@@ -115,7 +115,7 @@ def _count_fields(text: str, facts: VenueYear) -> int:
 
 
 def _count_shared_words(written: str, label: str) -> int:
-    """Count the label's words that the text starts with: all, or two of a label cut short."""
+    """Count the leading words that `written` and `label` share. A partial label needs two."""
     words, label_words = (re.findall(r"[a-z]+", text.lower()) for text in (written, label))
     shared = min(len(words), len(label_words))
     is_match = words[:shared] == label_words[:shared] and shared >= min(2, len(label_words))

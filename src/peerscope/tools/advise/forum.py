@@ -1,4 +1,4 @@
-"""Read one paper's latest reviews from the workspace's record."""
+"""Read the latest reviews of one forum (a paper's OpenReview page) from the workspace's data."""
 
 import re
 from collections.abc import Mapping
@@ -30,9 +30,9 @@ class Forum:
     reviews: list[Review]
     scale: RatingScale
     is_final: bool
-    """It is true once the paper is decided, or one of its ratings has moved."""
+    """Whether the paper is decided, or one of its ratings has changed."""
     cycles: Cycles
-    """It holds the record's counts of the venue's ratings."""
+    """The distribution of the venue's ratings, as counted in the workspace."""
 
 
 def read_forum(
@@ -42,7 +42,7 @@ def read_forum(
     notes: list[str],
     include_private: bool,
 ) -> Forum:
-    """Read a paper's reviews, and add to `notes`. A `stated` scale overrides the venue's."""
+    """Read a paper's reviews, adding caveats to `notes`. A `stated` scale overrides the venue's."""
     address = re.search(r"[?&]id=([\w-]+)", forum)
     paper = address[1] if address else forum.strip()
     corpus = Corpus(workspace).with_private(include_private)
@@ -90,7 +90,7 @@ def read_forum(
 
 
 def _add_headings(review: Mapping[Any, Any]) -> str:
-    """Return a review's first text, with a heading over each of its parts."""
+    """Return a review's text with a heading over each part, and without post-rebuttal additions."""
     text, start = review["text"], 0
     for part in REVIEW_PARTS:
         if review[part] and (index := text.find(review[part], start)) >= 0:

@@ -13,7 +13,7 @@ from peerscope.studies.splitting import MIN_PER_CLASS
 
 
 def refit_advice_model(corpus: Corpus, train: str | None = None) -> AdviceModel:
-    """Learn rises from the venues that have threads, and acceptance from all that have ratings."""
+    """Fit rating increases on venues with review threads, and acceptance on all with ratings."""
     config = RebuttalsConfig.parse({"train": train or ()}, "--train")
     if train:
         with_threads = list(rise_counts(corpus, config.train).index) or list(config.train)

@@ -48,7 +48,7 @@ _OPENINGS = [
         rf"r(\d{{1,2}}){_OPENING_END}",
     )
 ]
-"""These lines open a review, the surest first. A review's text may resemble the later ones."""
+"""Patterns for a review's first line, the most reliable first. Later ones may match its prose."""
 _OTHER_NOTE = re.compile(
     r"^(?!.*\brating\b).+\n(?:official comment|public comment|rebuttal)by "  # With its title.
     rf"|{LINE_START}(?:(?:official|public) comment|meta[- ]?review|paper decision"
@@ -74,9 +74,9 @@ class Review:
     text: str
     out_of: float | None = None
     label: str = ""
-    """These words follow the rating, such as `Weak acceptance`."""
+    """The words that follow the rating, such as `Weak acceptance`."""
     page: str = field(default="", repr=False)
-    """It is the whole pasted text, where bylines and the form's fields may show the venue."""
+    """The whole pasted text, whose bylines and review form fields may identify the venue."""
 
 
 def read_reviews(
@@ -84,7 +84,7 @@ def read_reviews(
 ) -> list[Review]:
     """Read the reviews, and add to `notes` what had to be guessed.
 
-    `forms` are those whose fields are recognised, by default the ones that ship with peerscope.
+    `forms` are the venues' review forms to recognise, by default those that ship with peerscope.
     """
     notes, forms = [] if notes is None else notes, forms or known_forms(Settings())
     is_table = _TABLE_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes[-2:])
@@ -162,7 +162,7 @@ def _parse_label(match: re.Match[str]) -> str:
 
 
 def _find_rating_lines(text: str) -> list[re.Match[str]]:
-    """Return the lines with a rating. Beside a `Rating`, a `Score` is about something else."""
+    """Return the lines with a rating. If any says `Rating`, those that say `Score` are ignored."""
     lines = list(_RATING_LINE.finditer(text))
     return list(filter(_says_rating, lines)) or lines
 

@@ -12,7 +12,7 @@ from peerscope.tools.advise.forms import Forms, best_matching_forms, filter_by_d
 from peerscope.tools.advise.review_file import Review
 
 _BEYOND_SHORT_SCALES = 6
-"""A bare rating this high is off ICLR's short scale, and at best the rare top of another's."""
+"""A rating this high rules out ICLR's short scale, and is at most the rare top of other venues'."""
 _REMEDY = "Name the venue, like --venue iclr2027, or list its ratings, like --scale 1-4."
 
 
@@ -40,7 +40,7 @@ def scale_from_options(
 
 
 def infer_scale(reviews: list[Review], forms: Forms, notes: list[str]) -> RatingScale:
-    """Infer the scale from the form of pasted reviews. Raise an error if that is ambiguous."""
+    """Infer the scale from the review form that pasted reviews use. Raise if it is ambiguous."""
     ratings = [review.rating for review in reviews]
     top = next((review.out_of for review in reviews if review.out_of), None)
     matching, possible = _match_forms(reviews, forms, top)
@@ -55,7 +55,7 @@ def infer_scale(reviews: list[Review], forms: Forms, notes: list[str]) -> Rating
             f"{_REMEDY}"
         )
     if not top:
-        # A date alone shows no form: many that nobody has described were in use on that day too.
+        # A date alone doesn't identify a form: unknown venues' forms were in use on that day too.
         candidates = fitting | _fitting_scales(ratings, matching or forms)
         iclr_scales = {name: scale for name, scale in fitting.items() if get_family(name) == "iclr"}
         if iclr_scales and not matching and max(ratings) >= _BEYOND_SHORT_SCALES:
@@ -117,7 +117,7 @@ def require_on_scale(reviews: list[Review], scale: RatingScale) -> None:
 
 
 def scale_caveats(scale: RatingScale, uses_ranks: bool) -> list[str]:
-    """Return notes on what is assumed where the year's rating counts are unknown or unused."""
+    """Return caveats for a scale whose rating distribution is unknown, or unused by the model."""
     if not (uses_ranks or scale.is_like_the_reference):
         return ["This earlier model stretches the scale to ICLR's, so its chances are rough."]
     if scale.has_counts or scale.is_like_the_reference:

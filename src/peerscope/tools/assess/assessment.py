@@ -22,7 +22,7 @@ _LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)
 
 @dataclass(frozen=True)
 class Standing:
-    """A `Standing` places one feature of the draft among accepted and rejected papers."""
+    """A `Standing` gives one draft feature's percentiles among accepted and rejected papers."""
 
     feature: str
     label: str
@@ -30,7 +30,7 @@ class Standing:
     accepted_percentile: int | None
     rejected_percentile: int | None
     accepted: tuple[float, ...]
-    """Like `rejected`, it holds the 10th, 25th, 50th, 75th and 90th percentile."""
+    """`accepted` and `rejected` are each class's 10th, 25th, 50th, 75th and 90th percentiles."""
     rejected: tuple[float, ...]
 
 
@@ -42,13 +42,13 @@ class Assessment:
     title: str | None
     probability: float
     low: float | None
-    """With `high`, it is the 95% range of the probability. A trained model gives None."""
+    """`low` and `high` bound the probability's 95% interval. Only a `DraftModel` gives them."""
     high: float | None
     model: dict[str, Any]
     features: tuple[Standing, ...]
     slips: tuple[AnonymityIssue, ...]
     hidden_text: tuple[HiddenText, ...] | None
-    """It is None for plain text, which can't show what was hidden."""
+    """Passages hidden from a human reader, or None for plain text, which can't show them."""
     notes: tuple[str, ...]
 
 

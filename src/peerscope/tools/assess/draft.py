@@ -36,7 +36,7 @@ FEATURE_LABELS = {
     "contribution_statements": "Statements of contribution",
     "novel_method_claims": "Claims of novelty",
 }
-"""It labels the features of the main text that come out alike from a PDF and its Markdown."""
+"""Display names of the model's features, which come out alike from a PDF and its Markdown."""
 _CLAIM = re.compile(
     r"\b(?:our|we (?:\w+ ){0,2}(?:release|provide|share|publish|open))"
     r"|^\W*\d* ?(?:the |source )*code\b"
@@ -100,7 +100,7 @@ def read_draft(document: Document, path: Path) -> dict[str, Any]:
 
 
 def find_anonymity_issues(document: Document, path: Path) -> Iterator[AnonymityIssue]:
-    """Yield the issues in the draft's author block, running head, PDF properties and text."""
+    """Yield the issues in the draft's author block, page header, PDF metadata and text."""
     if reveals_authors(lines := author_block(document.blocks)):
         names = ", ".join(lines)[:_MAX_QUOTE_LENGTH]
         yield AnonymityIssue("named authors", document.blocks[0].page, names)
@@ -117,7 +117,7 @@ def find_anonymity_issues(document: Document, path: Path) -> Iterator[AnonymityI
 
 
 def _find_block_issues(block: Block, is_code_footnote: bool) -> Iterator[AnonymityIssue]:
-    """Yield at most one issue a sentence. Most links lead to others' work, so one needs a claim."""
+    """Yield at most one issue a sentence. A link counts only if it seems to be the authors' own."""
     for sentence in sentences(block.text):
         is_claimed = is_code_footnote or block.part == Part.ABSTRACT or _CLAIM.search(sentence)
         checks = {

@@ -27,7 +27,7 @@ class Term(Config):
     scale: float = Field(gt=0)
     slope: float
     accepted: tuple[float, ...] = Field(min_length=2)
-    """Like `rejected`, it holds the class's quantiles at even steps from minimum to maximum."""
+    """`accepted` and `rejected` are each class's evenly spaced quantiles, minimum to maximum."""
     rejected: tuple[float, ...] = Field(min_length=2)
 
     def z_score(self, value: float | None) -> float:
@@ -62,12 +62,12 @@ class DraftModel(Config):
     acceptance_rate: float
     """The intercept is calibrated to this rate."""
     auc: tuple[float, float, float]
-    """It is measured on held-out papers, and followed by its 95% interval."""
+    """The AUC on held-out papers, followed by the bounds of its 95% interval."""
     intercept: float
     terms: dict[str, Term]
     wording: Wording | None = None
     covariance: tuple[tuple[float, ...], ...]
-    """Its rows and columns are the intercept, the terms' slopes and the wording's slope."""
+    """The covariance of the coefficients: the intercept, the terms' slopes, the wording's slope."""
 
     @model_validator(mode="after")
     def _check_covariance_shape(self) -> Self:

@@ -31,7 +31,7 @@ from peerscope.tools.assess.draft import FEATURE_LABELS
 from peerscope.tools.assess.draft_model import DraftModel, Term, Wording
 
 _MAX_PHRASES = 6000
-"""With each of 2018 to 2021 left out, all phrases would add only 0.003 to the AUC."""
+"""In leave-one-year-out tests on 2018 to 2021, using all phrases adds only 0.003 to the AUC."""
 _VOCABULARY_SAMPLE_SIZE = 500
 _PHRASE_PENALTY, _TERM_PENALTY = 1.0, 100.0
 _QUANTILES = np.linspace(0, 1, 21)
@@ -40,7 +40,7 @@ _QUANTILES = np.linspace(0, 1, 21)
 class PhraseMatrix(NamedTuple):
     vocabulary: np.ndarray
     matrix: Any
-    """This sparse matrix says which paper has which phrase."""
+    """A sparse binary matrix of papers by phrases."""
 
 
 def refit_draft_model(corpus: Corpus, train: str | None = None) -> DraftModel:
@@ -102,7 +102,7 @@ def _fit_model(
     residuals = centre_by_venue(target - ridge.predict(matrix), papers)
     scores = _predict_out_of_fold(matrix, target, _TERM_PENALTY, folds) - ridge.intercept_
     intercept, steepness = fit_calibration(scores, papers)
-    # Papers score higher every year, so the usual paper of the last year gets the base rate.
+    # Scores grow every year, so calibrate the last year's average paper to the base rate.
     years = papers["venue"].map(get_year).to_numpy()
     intercept -= steepness * (scores[years == years.max()].mean() - scores.mean())
     design = np.column_stack([np.ones(len(papers)), matrix])

@@ -27,12 +27,12 @@ _NO_LONGER_IN_REVIEW = ["withdrawn", "desk_reject"]
 class TriageConfig(PaperModelConfig):
     venue: Venue
     max_error: float = Field(default=0.05, gt=0, lt=0.5)
-    """It bounds the error among the calls to accept, and among the calls to reject."""
+    """The highest error rate allowed among suggested accepts, and among suggested rejects."""
     confidence: float = Field(default=0.95, ge=0.5, lt=1)
     acceptance_rate: float | None = Field(default=None, gt=0, lt=1)
-    """By default it is the rate of the years in the calibration set."""
+    """The acceptance rate to assume. The default is that of the calibration set's years."""
     include_private: bool = False
-    """Read the notes that the public can't, and label the result as private."""
+    """Read non-public submissions, reviews and comments too, and label the result as private."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class TriageDataset:
     test: pd.DataFrame
     to_rank: pd.DataFrame
     acceptance_rate: float
-    """It is the rate among all decided papers of the calibration set's venues."""
+    """The acceptance rate among all decided papers of the calibration set's venues."""
     synthetic: bool
     dropped: Dropped
     dropped_earlier: Dropped
@@ -111,7 +111,7 @@ def load_dataset(corpus: Corpus, config: TriageConfig) -> TriageDataset:
 
 
 def _choose_phase(corpus: Corpus, config: TriageConfig, venues: list[str]) -> tuple[str, list[str]]:
-    """Return the phase to read papers in, and the `venues` with enough of both classes in it."""
+    """Return the review phase whose paper versions to use, and the `venues` with enough of them."""
     inputs = Inputs(corpus, config.input, venues, config.source)
     for phase in [config.phase] if config.phase else [Phase.SUBMISSION.value, LATEST]:
         counts = class_counts(inputs.available(phase), inputs.venues)

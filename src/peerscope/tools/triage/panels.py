@@ -1,4 +1,8 @@
-"""Analyse each paper's reviews for a chair: a probability from the ratings, and three flags."""
+"""Analyse each paper's panel (its set of reviews) for a chair.
+
+A paper gets a probability of acceptance from its ratings, and three flags: split ratings, a review
+whose text contradicts its rating, and a rebuttal that no reviewer answered.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -31,7 +35,7 @@ from peerscope.studies.venue_scales import (
 )
 
 _DISAGREEMENT = 0.1
-"""A text disagrees if it gives its rating's verdict (for or against) a lower probability."""
+"""A review is flagged if its text gives its rating's side (for or against) a lower probability."""
 _MIN_PAPERS, _FOLDS, _NEARLY_ALL = 30, 3, 0.9
 _FLAGS = {"split_panel": "split", "text_disagrees": "text", "unanswered_rebuttal": "rebuttal"}
 
@@ -39,7 +43,7 @@ _FLAGS = {"split_panel": "split", "text_disagrees": "text", "unanswered_rebuttal
 @dataclass(frozen=True, eq=False)
 class Panels:
     papers: pd.DataFrame
-    """It has the ratings, `chance_from_ratings` and flags of each rated paper under review."""
+    """The ratings, `chance_from_ratings` and flags of each rated paper under review."""
     training_venues: tuple[str, ...]
     """The model behind `chance_from_ratings` was fitted on these venues."""
     synthetic: bool
@@ -58,7 +62,7 @@ class Panels:
         return table[table["flags"] != ""].sort_values(["fewest", "settled"], kind="stable")
 
     def summary(self) -> dict[str, Any]:
-        """Return counts over the venue. A count is None where the record has nothing to count."""
+        """Return counts over the venue. A count is None if the data that it needs is missing."""
         papers, probabilities = self.papers, self.papers["chance_from_ratings"]
         disagreeing = int(papers["text_disagrees"].str.count(r"\S+").sum())
         unanswered = int(papers["unanswered_rebuttal"].sum())
@@ -122,7 +126,7 @@ def _predict_from_ratings(
 ) -> tuple["pd.Series[float]", tuple[str, ...]]:
     """Return each paper's probability of acceptance, and the venues that the model was fitted on.
 
-    While the venue's `ratings` are first ones, the model is fitted on first ratings too.
+    If the venue's `ratings` are pre-rebuttal, the model is fitted on pre-rebuttal ratings too.
     """
     final = _last_ratings(corpus, earlier, LATEST)
     train = _training_papers(corpus, final, earlier)
@@ -145,7 +149,7 @@ def _predict_from_ratings(
 def _predict_with_shipped_curve(
     corpus: Corpus, ratings: pd.DataFrame, notes: list[str]
 ) -> tuple["pd.Series[float]", tuple[str, ...]]:
-    """Use `advise`'s curve of first ratings, since one of final ratings would be overconfident."""
+    """Use `advise`'s model of first ratings, since one of final ratings would be overconfident."""
     panels, venue = ratings.groupby("paper_id")["rating"].apply(tuple), ratings["venue"].iloc[0]
     note = "No earlier venue in the workspace has its first ratings"
     if not (scale := venue_scales(corpus, [venue]).get(venue)):
@@ -182,7 +186,7 @@ def _training_papers(corpus: Corpus, ratings: pd.DataFrame, venues: list[str]) -
 def _find_disagreeing_reviews(corpus: Corpus, reviews: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Return the reviews whose masked text contradicts the first rating, which it was written for.
 
-    Each text is scored out of fold. A rating that has since changed its verdict is left out.
+    Each text is scored out of fold. A review whose rating has since changed sides is left out.
     """
     reviews, ngrams = with_masks(corpus.workspace, reviews.reset_index(drop=True)), NgramCache()
     first_class = reviews["class_initial"].fillna(reviews["score_class"])

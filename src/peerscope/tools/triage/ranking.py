@@ -1,4 +1,7 @@
-"""Rank a venue's papers by their content, and call those that can be with a bounded error."""
+"""Rank a venue's papers by their content, and make calls whose error rate is bounded.
+
+A *call* is a suggested `accept` or `reject`. A paper that passes neither threshold gets `review`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,13 +38,13 @@ class Ranking:
     private: bool
     acceptance_rate: float
     thresholds: tuple[Threshold, Threshold]
-    """They apply to probabilities that are calibrated to `acceptance_rate`."""
+    """The accept and reject thresholds, on probabilities calibrated to `acceptance_rate`."""
     failed_calls: tuple[str, ...]
     """The thresholds of these calls were too often wrong on the test set."""
     papers: pd.DataFrame
-    """It lists the venue's papers, the most confident first, without their outcomes."""
+    """The venue's papers, the most confident first, without their outcomes."""
     check: pd.DataFrame
-    """It has the thresholds' errors on the test set, overall and in each domain."""
+    """The thresholds' error rates on the test set, overall and in each domain."""
     audit: Audit
     notes: tuple[str, ...]
 

@@ -26,7 +26,7 @@ class TriageSheet:
     synthetic: bool
     private: bool
     remarks: list[str]
-    """These notes belong to neither part. `notes` has them, and those of both parts."""
+    """Caveats about the whole sheet. `notes` has these, and those of `ranking` and `panels`."""
     notes: list[str]
 
     def export_table(self) -> pd.DataFrame:
@@ -73,7 +73,7 @@ def build_sheet(corpus: Corpus, config: TriageConfig, remarks: list[str]) -> Tri
 
 
 def _join_papers(ranking: Ranking | None, panels: Panels) -> pd.DataFrame:
-    """Keep the order of the papers ranked by content. The others follow, the likeliest first."""
+    """Join both tables in the ranking's order. Unranked papers follow, the likeliest first."""
     rated = panels.papers.sort_values("chance_from_ratings", ascending=False, kind="stable")
     if ranking is None:
         return rated

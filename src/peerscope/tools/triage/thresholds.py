@@ -1,7 +1,8 @@
 """Choose score thresholds beyond which the error is under a given rate, at a given confidence.
 
-A few candidates are fixed without the labels. Each gets an exact bound on its error, with a
-Bonferroni correction over all candidates for both calls, and the widest that passes is taken.
+A *call* is a suggested accept or reject. A few candidate thresholds are fixed without the labels.
+Each gets an exact bound on its error, with a Bonferroni correction over all candidates for both
+calls. Of those that pass, the one that calls the most papers is taken.
 """
 
 from dataclasses import dataclass
@@ -12,17 +13,17 @@ from peerscope.evaluation.intervals import exact_upper_bound
 from peerscope.evaluation.metrics import Floats
 
 _SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6)
-"""Each candidate calls this share of the calibration set, from the top or from the bottom."""
+"""Each candidate covers this fraction of the calibration set, from the top or from the bottom."""
 
 
 @dataclass(frozen=True)
 class Threshold:
     side: str
-    """It is the call that the threshold makes: `accept` or `reject`."""
+    """The call that the threshold makes: `accept` or `reject`."""
     score: float | None
-    """It is None if no candidate passes."""
+    """The threshold's value, or None if no candidate passes."""
     n: int
-    """Like `wrong` and `bound`, it is measured at the best candidate, even one that failed."""
+    """The number of papers called. Like `wrong` and `bound`, it is set even if `score` is None."""
     wrong: int
     bound: float
 
@@ -37,7 +38,7 @@ def choose_thresholds(
 ) -> tuple[Threshold, Threshold]:
     """Return the thresholds to accept and to reject. For an error under a half, they never overlap.
 
-    `rate` is the share of acceptances where they will be used, if it isn't that of the sample.
+    `rate` is the acceptance rate where the thresholds will be used, if it isn't the sample's.
     """
     alpha = (1 - confidence) / (2 * len(_SHARES))
     accept = _choose_threshold("accept", labels == 1, scores, max_error, alpha, rate)

@@ -1,1 +1,1 @@
-"""The commands: parse, call, print."""
+"""Define the CLI. Each command parses its options, calls the library and prints the result."""

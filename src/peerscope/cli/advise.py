@@ -22,7 +22,7 @@ def advise(
     paper: Annotated[
         str,
         typer.Argument(
-            metavar="FORUM|FILE", help="A forum's id or address, or a file of reviews and ratings."
+            metavar="FORUM|FILE", help="An OpenReview forum's id or URL, or a file of reviews."
         ),
     ],
     draft: Annotated[
@@ -31,27 +31,27 @@ def advise(
     ] = None,
     venue: Annotated[
         str | None,
-        typer.Option(help="Whose scale the ratings are on, like iclr2027 or neurips2025."),
+        typer.Option(help="The venue whose rating scale applies: iclr2027, neurips2025."),
     ] = None,
-    scale: Annotated[str | None, typer.Option(help="Or the scale: 1,3,5,6,8,10 or 1-4.")] = None,
+    scale: Annotated[str | None, typer.Option(help="Rating scale: 1,3,5,6,8,10 or 1-4.")] = None,
     final: Annotated[
         bool, typer.Option("--final", help="The ratings are from after the discussion.")
     ] = False,
     model: Annotated[
         str | None,
         typer.Option(
-            help="shipped, or a file from `models refit advise`. By default the champion, or else "
-            "the workspace's own."
+            help="shipped (built in), or a file from `models refit advise`. Default: the champion, "
+            "else the workspace's refit, else shipped."
         ),
     ] = None,
     include_private: IncludePrivate = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """See which ratings can move, the concerns to answer, and what helps.
+    """Advise on a rebuttal: which ratings may increase, which concerns to answer, and what helps.
 
-    In a file, open each review with a line like "Reviewer 1", and give it one like "Rating: 6". A
-    copy of OpenReview's page has both, and shows the scale. Nothing leaves this machine.
+    In a file, start each review with a line like "Reviewer 1", and include one like "Rating: 6".
+    Text copied from OpenReview's page has both, and the scale. Nothing leaves this machine.
 
     \b
     Examples:

@@ -22,13 +22,13 @@ def assess(
     model: Annotated[
         str | None,
         typer.Option(
-            help="shipped, a file from `models refit`, or a trained model's folder or MLflow URI. "
-            "By default the champion, or else the workspace's own."
+            help="shipped (built in), a file from `models refit`, or a trained model's folder or "
+            "MLflow URI. Default: the champion, else the workspace's refit, else shipped."
         ),
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", dir_okay=False, help="The page; by default in reports/."),
+        typer.Option("--output", "-o", dir_okay=False, help="HTML file; by default in reports/."),
     ] = None,
     workspace: Workspace = None,
     as_json: Json = False,

@@ -1,4 +1,4 @@
-"""The commands `backup` and `verify`."""
+"""The commands `backup` and `verify`, for the record: the append-only store of raw data."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,11 +11,11 @@ from peerscope.core.text import count
 
 
 def backup(
-    folder: Annotated[Path, typer.Argument(help="Empty, or an earlier backup of this record.")],
+    folder: Annotated[Path, typer.Argument(help="An empty folder, or a backup to update.")],
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Copy the record, even while it is in use. Only new files are copied.
+    """Back up the record (the raw data), even while it is in use. Only new files are copied.
 
     The copy is a workspace. To restore it, copy its folder back.
 
@@ -42,7 +42,7 @@ def verify(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Check every version and file of a record or a backup against its hash.
+    """Check every note version and file in the workspace's record, or a backup, against its hash.
 
     \b
     Examples:

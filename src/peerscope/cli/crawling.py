@@ -1,4 +1,4 @@
-"""The command `crawl`, which adds one snapshot of OpenReview to the record."""
+"""The command `crawl`, which adds a snapshot of OpenReview to the record, the raw data store."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from peerscope.corpus.crawl.result import CrawlResult
     from peerscope.corpus.crawl.run import CrawlEstimate
 
-NoPdfs = Annotated[bool, typer.Option("--no-pdfs", help="Crawl the notes only.")]
+NoPdfs = Annotated[bool, typer.Option("--no-pdfs", help="Crawl without downloading PDFs.")]
 Limit = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Crawl at most N papers of each venue.")
 ]
@@ -36,15 +36,15 @@ def crawl(
     limit: Limit = None,
     max_downloads: MaxDownloads = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only say what to expect: requests, hours, gigabytes.")
+        bool, typer.Option("--dry-run", help="Only estimate the requests, hours and gigabytes.")
     ] = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Add one snapshot of OpenReview to the record.
+    """Add a snapshot of OpenReview's notes (submissions, reviews, comments) and PDFs to the record.
 
     Set OPENREVIEW_USERNAME and OPENREVIEW_PASSWORD, or OPENREVIEW_TOKEN. A crawl can be
-    interrupted at any time; running it again continues.
+    interrupted at any time; running it again resumes it.
 
     \b
     Examples:

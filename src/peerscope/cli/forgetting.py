@@ -1,4 +1,4 @@
-"""The command `forget`, the only one that erases data from the record."""
+"""The command `forget`, the only one that erases from the record, the append-only raw data."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
 
 def forget(
-    item: Annotated[str, typer.Argument(metavar="ID", help="A note's or a paper's id.")],
+    item: Annotated[str, typer.Argument(metavar="ID", help="The note's or paper's OpenReview id.")],
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Erase a note, or a paper with its notes and files, from the whole workspace.
+    """Erase a note (such as a review), or a paper with its notes and files, from the workspace.
 
-    This can't be undone, and later imports leave the id out. For an id that starts with a
+    This can't be undone, and later imports skip the id. For an id that starts with a
     dash, write: peerscope forget -- -ID
 
     \b

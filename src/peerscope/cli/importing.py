@@ -1,4 +1,4 @@
-"""The `import` and `fetch` commands add the user's files, or public ICLR data, to the record."""
+"""`import` and `fetch` add user files or public ICLR data to the record, the raw data store."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -34,38 +34,38 @@ def import_(
         ),
     ] = None,
     venue: Annotated[
-        str | None, typer.Option(help="For content that doesn't name its venue: iclr2025.")
+        str | None, typer.Option(help="The venue, such as iclr2025, if the content names none.")
     ] = None,
     phase: Annotated[
         str | None,
-        typer.Option(help="When the content is from: submission, review, discussion or decision."),
+        typer.Option(help="The content's phase: submission, review, discussion or decision."),
     ] = None,
     seen: Annotated[
-        str | None, typer.Option(metavar="DATE", help="When it was saved, in UTC: 2024-11-04.")
+        str | None, typer.Option(metavar="DATE", help="The UTC date of saving: 2024-11-04.")
     ] = None,
     source: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A name, for `study --source` and credits.")
+        str | None, typer.Option(metavar="NAME", help="Its name in `study --source` and credits.")
     ] = None,
     complete: Annotated[
         bool,
-        typer.Option("--complete", help="It holds every note that the venue showed when --seen."),
+        typer.Option("--complete", help="The files hold all of the venue's notes as of --seen."),
     ] = False,
     all_accepted: Annotated[
         bool,
-        typer.Option("--all-accepted", help="It lists every accepted paper; others were not."),
+        typer.Option("--all-accepted", help="Treat papers missing from this list as not accepted."),
     ] = False,
     local_ids: Annotated[
         bool,
-        typer.Option("--local-ids", help="Each venue numbers its papers anew: store VENUE-ID."),
+        typer.Option("--local-ids", help="Ids repeat across venues, so store them as VENUE-ID."),
     ] = False,
     undo: Annotated[
         bool,
-        typer.Option("--undo", help="Retract the last batch, or the one whose number follows."),
+        typer.Option("--undo", help="Retract the last import, or the batch with the given number."),
     ] = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Add notes, tables, PDFs or texts to the record.
+    """Import OpenReview notes (submissions, reviews, comments), tables, PDFs or texts.
 
     \b
     Examples:

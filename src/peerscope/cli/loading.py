@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def open_workspace(folder: Path | None, *, resume_erasure: bool = True) -> "Workspace":
-    """Open a workspace. One that is damaged or too new is refused before anything is written."""
+    """Open a workspace. Refuse a damaged or too new one, then resume any interrupted `forget`."""
     from peerscope.core import environment, workspace
     from peerscope.corpus.record.store import Record
     from peerscope.tracking.location import follow_move

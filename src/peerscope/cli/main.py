@@ -43,7 +43,7 @@ app = typer.Typer(
 study = typer.Typer(
     cls=StudyCommands, help="Run one study, and log it to MLflow.", no_args_is_help=True
 )
-sheet = typer.Typer(help="Export or score a blind sample.", no_args_is_help=True)
+sheet = typer.Typer(help="Export or evaluate a sheet for blind scoring.", no_args_is_help=True)
 sheet.command("export")(sheets.export)
 sheet.command("score")(sheets.score)
 models = typer.Typer(help="Manage the candidate and champion models.", no_args_is_help=True)
@@ -100,7 +100,7 @@ def _before_any_command(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Titles aren't ASCII; a locale may be.
-    gc.set_threshold(50_000)  # Notes are millions of small objects, and none is in a cycle.
+    gc.set_threshold(50_000)  # Parsed JSON is millions of small objects, with no cycles.
     progress.enable()
     try:
         app(prog_name="peerscope")

@@ -25,7 +25,7 @@ Input = Annotated[
 ]
 Phase = Annotated[
     str | None,
-    typer.Option(help="Read as of submission (default), review, discussion, decision or latest."),
+    typer.Option(help="Data as of: submission (default), review, discussion, decision or latest."),
 ]
 Source = Annotated[
     str | None, typer.Option(metavar="NAME", help="Read only the inputs of this named import.")
@@ -36,13 +36,13 @@ Test = Annotated[
 ]
 IncludePrivate = Annotated[
     bool,
-    typer.Option("--include-private", help="Use the notes that the public can't read, and say so."),
+    typer.Option("--include-private", help="Use non-public notes too; mark the output private."),
 ]
 Price = Annotated[
     str | None,
     typer.Option(metavar="IN,OUT", help="An endpoint's dollars per million tokens. Default: 1,4."),
 ]
-Yes = Annotated[bool, typer.Option("--yes", help="Send threads to a labeller on another machine.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Allow sending threads to a remote labeller.")]
 Seed = Annotated[int, typer.Option(help="Seed the folds, samples, models and intervals.")]
 
 

@@ -79,10 +79,10 @@ def export(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Write a data set to share, with its card and credits.
+    """Write a data set to share, with a data card that credits its sources.
 
-    It has the tables, and each study's predictions and folds. Notes that have vanished are always
-    left out.
+    It has the tables, and each study's predictions and folds. Notes (submissions, reviews and
+    comments) that have vanished from OpenReview are always left out.
 
     \b
     Examples:

@@ -1,4 +1,4 @@
-"""The commands `extract` and `features`, which read papers without a workspace."""
+"""The commands `extract` and `features`, which read paper files and add nothing to a workspace."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -25,14 +25,14 @@ Files = Annotated[
 ]
 Backend = Annotated[str, typer.Option(help="The PDF parser: native, or mineru (an extra).")]
 Tier = Annotated[
-    str, typer.Option(help="MinerU tier: flash; basic, standard or advanced for scans and LaTeX.")
+    str, typer.Option(help="MinerU tier: flash, or (scans, LaTeX) basic, standard or advanced.")
 ]
 Workers = Annotated[int | None, typer.Option(help="Worker processes; by default one per core.")]
 Timeout = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="Limit per file: 60, or 1800 with MinerU.")
+    float | None, typer.Option(metavar="SECONDS", help="Per file. Default: 60; MinerU: 1800.")
 ]
 MaxMemory = Annotated[
-    float | None, typer.Option(metavar="GB", help="Limit per file: 2, or 16 with MinerU.")
+    float | None, typer.Option(metavar="GB", help="Per file. Default: 2; MinerU: 16.")
 ]
 
 
@@ -59,7 +59,7 @@ def extract(
 ) -> None:
     """Extract the structure and the anonymised text of papers.
 
-    It also detects a version made after the decision, and text that a reader can't see.
+    It also detects post-decision versions, such as camera-ready ones, and hidden text.
 
     \b
     Examples:
@@ -96,7 +96,7 @@ def features(
 ) -> None:
     """Compute the 29 features of papers.
 
-    Nothing is stored. A feature that the format can't give is null.
+    Nothing is stored. A feature that can't be computed from the file's format is null.
 
     \b
     Examples:
@@ -143,7 +143,7 @@ def _output_stems(papers: list[Path], out: Path) -> list[str]:
 def _read_papers(
     jobs: list[tuple[Path, dict[str, Any]]], use: str, settings: "ExtractionSettings", as_json: bool
 ) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """Read the papers, print JSON and errors, and yield the rows that are left to display."""
+    """Apply `use` (`module:function`) to each paper. Print errors and JSON; yield other rows."""
     from peerscope.documents.parallel import read_all
 
     failed = 0

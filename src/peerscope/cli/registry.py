@@ -1,4 +1,4 @@
-"""Define the `models` commands, which list, train, promote and roll back registered models."""
+"""Define the `models` commands, which manage candidate and champion (default) models."""
 
 import os
 from pathlib import Path
@@ -22,7 +22,7 @@ _DRIFTED_FEATURES_SHOWN = 8
 
 
 def list_(workspace: Workspace = None, as_json: Json = False) -> None:
-    """List every version, and why it is or is not the champion.
+    """List each registered model version, and why it is or is not the champion (the default).
 
     \b
     Example:
@@ -53,12 +53,12 @@ def promote(
     study: Study,
     version: Annotated[int, typer.Argument(help="The version's number in `models list`.")],
     force: Annotated[
-        bool, typer.Option("--force", help="Promote it even if it loses, but never if it leaks.")
+        bool, typer.Option("--force", help="Promote even if it loses, unless it has a data leak.")
     ] = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Promote a version if it beats the current champion. Otherwise, exit with 1.
+    """Promote a version if it beats the champion on the hold-out set. Otherwise, exit with 1.
 
     \b
     Example:
@@ -77,7 +77,7 @@ def promote(
 
 
 def rollback(study: Study, workspace: Workspace = None, as_json: Json = False) -> None:
-    """Go back to the champion before this one.
+    """Restore the previous champion.
 
     \b
     Example:
@@ -104,10 +104,12 @@ def refit(
         str | None,
         typer.Option(metavar="VENUES", help="Train on these venues, not on all the usable ones."),
     ] = None,
-    model: Annotated[str | None, typer.Option(help="The study's method. Default: auto.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="auto (fast, default), best (a slower stack), or another.")
+    ] = None,
     inputs: Annotated[str | None, typer.Option("--input", help="What the model reads.")] = None,
     phase: Phase = None,
-    recipe: Annotated[str | None, typer.Option(help="A preset or file, for acceptance.")] = None,
+    recipe: Annotated[str | None, typer.Option(help="Acceptance: a preset or TOML file.")] = None,
     overrides: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Override a setting of the recipe."),
@@ -119,7 +121,7 @@ def refit(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Train a study's candidate and judge it, or refit the small model of `assess` or `advise`.
+    """Train a study's candidate and promote it if it wins, or refit `assess`'s or `advise`'s model.
 
     \b
     Examples:

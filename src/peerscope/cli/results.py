@@ -31,7 +31,7 @@ def run_as_json(run: "StudyRun") -> dict[str, object]:
 
 
 def show_run(run: "StudyRun") -> None:
-    """Print a result: its design, its metrics, its section's details, its drops and its audit."""
+    """Print a result's design, metrics, study-specific details, dropped items and leakage audit."""
     from peerscope.reports import wording
     from peerscope.reports.sections import get_section
 
@@ -63,7 +63,7 @@ def show_run(run: "StudyRun") -> None:
 
 
 def show_audit(audit: "Audit") -> None:
-    """Print an audit. Passed checks are only named, except those of phase and sensitivity."""
+    """Print an audit. Passed checks are listed by name, but `phase` and `sensitivity` in full."""
     show(f"  Audit: {audit.verdict}.")
     messages, passed, shown_remedies = [], [], set[str | None]()
     for finding in audit.findings:

@@ -34,7 +34,7 @@ def run(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Run the main job, from papers to the report.
+    """Run the whole pipeline, from papers to the report.
 
     It crawls the venues named, parses new papers, computes their features, runs each study that
     the data allows, logs it to MLflow and writes the report. A rerun redoes only what changed.
@@ -55,7 +55,7 @@ def run(
     if demo and public:
         raise InputError("A study takes either the demo or real data. Give --demo or --public.")
     fetched = None
-    if public:  # It comes before Prefect starts, so that a missing network shows at once.
+    if public:  # Fetch before Prefect starts, so that a network failure shows at once.
         from peerscope.corpus.fetch.run import fetch
 
         fetched = fetch(open_corpus(workspace))

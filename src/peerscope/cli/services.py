@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from peerscope.flows.deployments import DeploymentInfo
 
 POOL, TRAINING_POOL = "peerscope", "peerscope-training"
-Port = Annotated[int, typer.Option(min=0, max=65535, help="Listen here. 0 takes any free port.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes any free one.")]
 
 
 def up(
@@ -28,7 +28,7 @@ def up(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Watch the conference: crawl, study and retrain as its cycle goes on.
+    """Follow a conference's review cycle: crawl, run the studies and retrain automatically.
 
     It starts Prefect, MLflow and the workers on loopback, and runs until Ctrl-C or SIGTERM. Both
     UIs ask for the login in the workspace's login.txt. The crawl needs OPENREVIEW_USERNAME and
@@ -124,8 +124,8 @@ def ui(
 
 
 def deploy(
-    pool: Annotated[str, typer.Option(help="Run crawls and studies in this pool.")] = POOL,
-    training_pool: Annotated[str, typer.Option(help="Train recipes in this pool.")] = TRAINING_POOL,
+    pool: Annotated[str, typer.Option(help="The work pool for crawls and studies.")] = POOL,
+    training_pool: Annotated[str, typer.Option(help="The work pool for recipes.")] = TRAINING_POOL,
     worker_workspace: Annotated[
         str | None,
         typer.Option(metavar="FOLDER", help="The workspace's path on the workers, if it differs."),
@@ -135,8 +135,8 @@ def deploy(
 ) -> None:
     """Register the deployments on your own Prefect server.
 
-    Name it in PREFECT_API_URL or peerscope.toml. Missing work pools are created. Their workers need
-    peerscope and the workspace.
+    Set the server's URL in PREFECT_API_URL or peerscope.toml. Missing work pools are created. Their
+    workers need peerscope installed, and access to the workspace.
 
     \b
     Example:

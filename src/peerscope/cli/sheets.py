@@ -1,4 +1,7 @@
-"""The commands `sheet export` and `sheet score`, for reviews or threads that people score blind."""
+"""The commands `sheet export` and `sheet score`, for spreadsheets that people score blind.
+
+A thread is a review with its discussion. A labeller gives threads their ten subscores.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -31,7 +34,7 @@ _KINDS = {"neutral": "the reader was in doubt", "discrepant": "sure, and wrong"}
 def export(
     study: Annotated[
         Literal["reviews", "rebuttals"],
-        typer.Option(help="Reviews to give a rating, or threads to give the ten subscores."),
+        typer.Option(help="Sample reviews to rate, or rebuttal threads to give ten subscores."),
     ] = "reviews",
     output: Annotated[
         Path | None,
@@ -40,12 +43,12 @@ def export(
         ),
     ] = None,
     run: Annotated[
-        str | None, typer.Option(metavar="RUN_ID", help="By default the study's last.")
+        str | None, typer.Option(metavar="RUN_ID", help="Default: the study's latest run.")
     ] = None,
     each: Annotated[
-        int, typer.Option(min=1, help="For each of four mistakes: how many large ones, and small.")
+        int, typer.Option(min=1, help="The N largest and N smallest errors of each of 4 types.")
     ] = 12,
-    threads: Annotated[int, typer.Option(min=1, help="For rebuttals: how many.")] = 20,
+    threads: Annotated[int, typer.Option(min=1, help="How many threads to sample.")] = 20,
     seed: Seed = 0,
     workspace: Workspace = None,
     as_json: Json = False,
@@ -115,7 +118,7 @@ def score(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Compare a reader's scores with the true ones, or labellers' subscores with a reader's.
+    """Evaluate a filled sheet against the true ratings, or automatic labellers against the sheet.
 
     \b
     Example:

@@ -28,7 +28,7 @@ def status(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Show what the workspace holds, and how its crawls stand.
+    """Show the workspace's venues, which studies can run, and the state of crawls and jobs.
 
     \b
     Examples:
@@ -93,7 +93,7 @@ def show_venues(venues: Mapping[str, "VenueStatus"]) -> None:
 
 
 def notice_lines(corpus: "Corpus", venues: Sequence[str]) -> list[str]:
-    """Return a line for each kind of notice in each venue. `tables/notices` has every notice."""
+    """Return a line per venue and kind of notice (a data warning). `tables/notices` has all."""
     lines = [
         f"In {venue}, {count(n, 'note')} can't be read by the public. Studies, reports and exports "
         "leave private notes out, unless they are given --include-private."
@@ -127,7 +127,7 @@ def _show_health(health: "Health") -> None:
 
 
 def domains(workspace: Workspace = None, as_json: Json = False) -> None:
-    """Count each venue's papers by domain.
+    """Count each venue's papers by research domain, such as LLM, from keywords in their titles.
 
     \b
     Example:

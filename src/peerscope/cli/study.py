@@ -23,7 +23,7 @@ _Rerun = Annotated[bool, typer.Option("--rerun", help="Make a new run even if no
 
 
 class StudyCommands(TyperGroup):
-    """This group imports a study only when its command is wanted, so that the others start fast."""
+    """This command group imports each study lazily, so that the other commands start fast."""
 
     def list_commands(self, ctx: object) -> list[str]:
         return list(STUDY_NAMES)
@@ -56,7 +56,7 @@ def _command(name: str) -> Any:
 
 
 def _flag(name: str, field: "FieldInfo") -> inspect.Parameter:
-    """Return a config's field as a flag. The config itself validates all but a number's type."""
+    """Turn a config field into an option. Typer only parses numbers; the config validates."""
     types = set(_leaf_types(field.annotation))
     is_list = "tuple" in str(field.annotation)
     kind = next((kind for kind in (bool, int, float) if kind in types and not is_list), str)
@@ -68,7 +68,7 @@ def _flag(name: str, field: "FieldInfo") -> inspect.Parameter:
 
 
 def _leaf_types(annotation: Any) -> Iterator[object]:
-    """Yield the types inside an annotation, and that of each value of a `Literal`."""
+    """Yield the types nested in an annotation, including the types of a `Literal`'s values."""
     for argument in get_args(annotation):
         yield from _leaf_types(argument)
     yield annotation if isinstance(annotation, type) else type(annotation)

@@ -1,4 +1,4 @@
-"""Define `peerscope train`, which runs a recipe or a comparison, or prints what it would cost."""
+"""Define `peerscope train`, which runs, compares or sizes recipes (neural training configs)."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -33,46 +33,46 @@ def train(
     ],
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Such as lora.rank=16; may be repeated."),
+        typer.Option("--set", metavar="KEY=VALUE", help="Override, as lora.rank=16. Repeatable."),
     ] = None,
     ranks: Annotated[
-        int | None, typer.Option(min=1, help="Processes on each node; by default one a GPU.")
+        int | None, typer.Option(min=1, help="Processes per node; by default one per GPU.")
     ] = None,
     zero: Annotated[int | None, typer.Option(min=0, max=3, help="DeepSpeed's ZeRO stage.")] = None,
     train: Annotated[
         str | None,
-        typer.Option(metavar="VENUES", help="Separated by commas. Alone: a fifth is held out."),
+        typer.Option(metavar="VENUES", help="Comma-separated. Without --test, 20% is held out."),
     ] = None,
     test: Test = None,
     phase: Phase = None,
     source: Source = None,
     balance: Annotated[str | None, typer.Option(help="natural, balanced or balanced-test.")] = None,
-    domain: Annotated[str | None, typer.Option(help="Keep to this domain, such as LLM.")] = None,
+    domain: Annotated[str | None, typer.Option(help="Use only this domain, such as LLM.")] = None,
     by_domain: Annotated[
-        bool, typer.Option("--by-domain", help="Score each domain; --compare trains in each too.")
+        bool, typer.Option("--by-domain", help="Score (with --compare, train) per domain.")
     ] = False,
-    seed: Annotated[int | None, typer.Option(help="For samples, order and intervals.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Seed sampling, order and intervals.")] = None,
     compare: Annotated[
         bool,
         typer.Option(
-            "--compare", help="Zero-shot, fine-tuned, pre-trained and more, side by side."
+            "--compare", help="Compare arms: zero-shot, fine-tuned, pre-trained and more."
         ),
     ] = False,
     arms: Annotated[
-        str | None, typer.Option(help="Compare only these, such as fine_tuned,pretrained.")
+        str | None, typer.Option(help="Compare only these arms, such as fine_tuned,pretrained.")
     ] = None,
     dry: Annotated[
-        bool, typer.Option("--dry-run", help="Give tokens, steps and memory; train nothing.")
+        bool, typer.Option("--dry-run", help="Only estimate tokens, steps and memory.")
     ] = False,
     demo: Annotated[bool, typer.Option("--demo", help="Use a simulated conference.")] = False,
     include_private: IncludePrivate = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Pre-train and fine-tune a language or vision model on acceptance.
+    """Pre-train and fine-tune a language or vision model to predict acceptance.
 
-    It predicts, audits the result, and logs and registers the model in MLflow. After a failure,
-    the same command goes on from the last checkpoint.
+    It evaluates the model, audits it for leakage, and logs and registers it in MLflow. After a
+    failure, the same command resumes from the last checkpoint.
 
     \b
     Examples:

@@ -1,4 +1,7 @@
-"""The command `triage`, which ranks a venue's papers for its programme chairs."""
+"""The command `triage`, which ranks a venue's papers for its programme chairs.
+
+A call is a paper's verdict: likely accept, likely reject, or review. A panel is its reviewers.
+"""
 
 import textwrap
 from pathlib import Path
@@ -35,17 +38,17 @@ _ROWS_SHOWN = 5
 def triage(
     venue: Annotated[str, typer.Argument(help="The venue whose papers are ranked.")],
     max_error: Annotated[
-        float, typer.Option(help="The share of wrong calls allowed on each side: 0.05 is 5%.")
+        float, typer.Option(help="Error rate allowed in likely accepts, and rejects: 0.05 is 5%.")
     ] = 0.05,
-    confidence: Annotated[float, typer.Option(help="How surely that error must hold.")] = 0.95,
+    confidence: Annotated[float, typer.Option(help="Confidence level of that bound.")] = 0.95,
     acceptance_rate: Annotated[
-        float | None, typer.Option(help="The venue's; by default that of the held-out years.")
+        float | None, typer.Option(help="Expected rate. Default: that of the held-out years.")
     ] = None,
     model: Annotated[
         str | None,
         typer.Option(
-            help="A method of the acceptance study, or a trained model's folder or MLflow URI. By "
-            "default the champion if it was trained on earlier years, or else auto."
+            help="auto (fast), best (a slower stack), another acceptance method, or a model's "
+            "folder or MLflow URI. Default: the champion if trained on earlier years, else auto."
         ),
     ] = None,
     inputs: Input = "features",
@@ -60,12 +63,12 @@ def triage(
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
-    """Rank a venue's papers, and say which can be called.
+    """Rank a venue's papers, and mark the likely accepts and likely rejects.
 
-    A model learns from earlier years, and its thresholds are set on papers that it hasn't seen.
-    Often no threshold holds, and every paper is left for review. Once reviews are in, it adds
-    the chance from the ratings, split panels, texts at odds with their score, and rebuttals that
-    no reviewer has answered.
+    A model is trained on earlier years, and its thresholds are set on held-out papers. Often no
+    threshold meets --max-error, and every paper is left for review. Once reviews are in, the sheet
+    adds the chance of acceptance given the ratings, and flags reviewers who disagree, reviews at
+    odds with their own rating, and rebuttals that no reviewer has answered.
 
     \b
     Examples:

@@ -21,7 +21,7 @@ from peerscope.flows.watch import EVENTS, watch_flow
 
 @dataclass(frozen=True)
 class DeploymentInfo:
-    """A `DeploymentInfo` gives a deployment's name, its work pool, and what starts it."""
+    """A `DeploymentInfo` gives a deployment's name, its work pool, and its schedule or event."""
 
     name: str
     pool: str

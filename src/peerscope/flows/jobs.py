@@ -28,11 +28,11 @@ class RetrainResult:
 
 @deployed_flow("peerscope-prepare", "extract {venue}")
 def prepare_flow(venue: str, job: str = "") -> None:
-    """Extract a venue's new papers, and compute their features.
+    """Extract the text of a venue's new papers, and compute their features.
 
     Args:
         venue: The venue, such as iclr2026.
-        job: Leave it empty. An event sets it, so that its work is done once.
+        job: A deduplication key that the triggering event sets. Leave it empty.
     """
     corpus = open_flow_corpus()
     venues = require_venues([venue], corpus.venues())
@@ -42,11 +42,11 @@ def prepare_flow(venue: str, job: str = "") -> None:
 
 @deployed_flow("peerscope-discussion", "rebuttals of {venue}")
 def discussion_flow(venue: str, job: str = "") -> None:
-    """Run the rebuttal study on one venue.
+    """Run the rebuttal study, of what makes reviewers raise their ratings, on one venue.
 
     Args:
         venue: The venue, such as iclr2025.
-        job: Leave it empty. An event sets it, so that its work is done once.
+        job: A deduplication key that the triggering event sets. Leave it empty.
     """
     corpus, config = open_flow_corpus(), RebuttalsConfig.parse({"train": venue}, "The venue")
     run_once(corpus, job, STUDIES, lambda: study_flow(str(corpus.workspace.root), config))
@@ -61,15 +61,19 @@ def retrain_flow(
     venues: str = "",
     job: str = "",
 ) -> RetrainResult | None:
-    """Train a candidate, and make it the champion if it wins on the hold-out without a leak.
+    """Train a candidate model, and make it the champion (the default model) if it wins.
+
+    It must beat the champion, or chance if there is none, on held-out papers, with no leak found.
 
     Args:
         study: The study whose model to train.
-        model: The method: auto, best, or another of the study's methods.
-        inputs: What the model reads, as with the study's --input. Leave it empty for the default.
-        phase: The phase whose versions it reads. Versions from after the decisions leak.
-        venues: The venues, separated by commas. If empty, all that have both outcomes are used.
-        job: Leave it empty. An event sets it, so that its work is done once.
+        model: auto is the study's fast default, and best a slower stack of models (for rebuttals
+            they are the same). The study's other methods work too.
+        inputs: The model's input, such as abstract for acceptance. If empty, the study's default.
+        phase: Read the data as of this phase; usual is the study's default. Versions from after
+            the decisions leak the outcome.
+        venues: The venues to train on, separated by commas. If empty, all that have both outcomes.
+        job: A deduplication key that the triggering event sets. Leave it empty.
     """
     corpus = open_flow_corpus()
     if not isinstance(definition := get_study(study), PredictionStudy):  # It has no model to judge.
@@ -88,13 +92,13 @@ def retrain_flow(
 def recipe_flow(
     recipe: str, overrides: list[str] | None = None, venues: str = "", job: str = ""
 ) -> RetrainResult | None:
-    """Train a language or vision model as a candidate for the acceptance study's champion.
+    """Train a language or vision model of acceptance. Promote it if it beats the champion model.
 
     Args:
         recipe: A preset such as small or qwen3-4b, or a TOML file in the workspace.
-        overrides: Changes to the recipe, each like lora.rank=16.
-        venues: The venues, separated by commas. If empty, all that have both outcomes are used.
-        job: Leave it empty. An event sets it, so that its work is done once.
+        overrides: Recipe settings to override, each as KEY=VALUE, such as lora.rank=16.
+        venues: The venues to train on, separated by commas. If empty, all that have both outcomes.
+        job: A deduplication key that the triggering event sets. Leave it empty.
     """
     corpus = open_flow_corpus()
 

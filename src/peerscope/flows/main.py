@@ -31,7 +31,7 @@ class FlowResult:
     imported: ImportResult | None = None
     crawled: CrawlResult | None = None
     skipped: dict[str, str] = field(default_factory=dict)
-    """It gives the reason for each study that could not run."""
+    """This maps each study that could not run to the reason."""
 
     @property
     def problems(self) -> list[Problem]:
@@ -47,7 +47,7 @@ def run_flow(
     crawl: list[str] | None = None,
     crawl_config: CrawlConfig | None = None,
 ) -> FlowResult:
-    """Crawl and import, parse, compute features, run the studies that the data allows, report."""
+    """Crawl or import data, prepare the papers, run every feasible study, and write the report."""
     crawled = crawl_venues(workspace, crawl, crawl_config or CrawlConfig()) if crawl else None
     imported = import_files(workspace, imports) if imports else None
     corpus = Corpus(workspace)
@@ -67,12 +67,12 @@ def run_flow(
 
 
 def _default_runs(study: Study[Any, Any], corpus: Corpus, venues: list[str]) -> Iterator[StudyRun]:
-    """Run a study with its default config, and then the comparison that it asks for, if any."""
+    """Run a study with its default config, and then with its `comparison` config, if it has one."""
     workspace = str(corpus.workspace.root)
     yield (first := run_study(workspace, study.config(), venues))
     resolved = study.config.model_validate(first.stored.result.config)
     if comparison := study.comparison(corpus, resolved):
-        with suppress(NotEnoughDataError):  # The study itself has run.
+        with suppress(NotEnoughDataError):  # The comparison is optional.
             yield run_study(workspace, comparison)
 
 

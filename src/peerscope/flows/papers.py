@@ -21,7 +21,7 @@ _SECONDS_TO_CONNECT = 15
 
 
 def prepare_papers(corpus: Corpus, venues: list[str]) -> list[Problem]:
-    """Parse new files and compute their features, a task per batch. Return the unreadable files."""
+    """Parse new files and compute their features, in batched tasks. Return the unreadable files."""
     workspace, features = str(corpus.workspace.root), FeatureStore(corpus)
     if corpus.unparsed_files(venues):
         runner = _task_runner(corpus.extraction.settings)
@@ -38,7 +38,7 @@ def prepare_papers(corpus: Corpus, venues: list[str]) -> list[Problem]:
 
 @flow(name="peerscope-extract", persist_result=False)
 def extract_flow(workspace: str, venues: list[str]) -> None:
-    """Parse the new files. Tasks only read the record's files, and the flow stores the results."""
+    """Parse the venues' new files. The tasks only read files; the flow stores their results."""
     corpus = Corpus(workspace)
     extraction = corpus.extraction
     settings, max_pending = extraction.settings, 2

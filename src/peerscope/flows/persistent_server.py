@@ -1,6 +1,6 @@
 """Serve Prefect's API and UI for `peerscope up`, on the socket that `--fd=N` passes in.
 
-This is `prefect server start` with checks of Host and Origin, which Prefect lacks. Prefect itself
+This is `prefect server start` plus the Host and Origin header checks that Prefect lacks. Prefect
 asks for the login in PREFECT_SERVER_API_AUTH_STRING, on its WebSockets too.
 """
 

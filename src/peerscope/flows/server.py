@@ -1,7 +1,7 @@
 """Serve Prefect's API for the length of one command: `python -m peerscope.flows.server`.
 
-It prints the loopback port that it was given, and stops when its standard input closes. The
-system closes that even if the parent is killed, so no server is ever left behind.
+It prints the loopback port that the OS assigned, and stops when its standard input closes. The OS
+closes that pipe even if the parent is killed, so no server is ever left behind.
 """
 
 import gc

@@ -19,7 +19,7 @@ from peerscope.tracking import location
 
 _SECONDS_TO_START, _MIN_UPTIME_SECONDS, _MAX_EARLY_EXITS = 300, 120, 3
 _MAX_CONCURRENT_RUNS = "8"
-"""Heavy jobs queue on their locks anyway. This only bounds the late runs after a downtime."""
+"""Heavy jobs already queue on locks, so this only limits the backlog that starts after downtime."""
 
 
 class Service:
@@ -81,13 +81,13 @@ class Service:
 
 
 class Services:
-    """`Services` starts the workers, and each server that no setting or variable names."""
+    """`Services` starts the workers, and Prefect and MLflow unless the user has their own."""
 
     def __init__(self, workspace: Workspace, stack: ExitStack) -> None:
         self._workspace, self._stack, self._services = workspace, stack, list[Service]()
 
     def start_servers(self, prefect_port: int, mlflow_port: int) -> dict[str, Server]:
-        """Return Prefect's API and MLflow's server, once both answer.
+        """Start Prefect and MLflow where needed, wait until they answer, and return both servers.
 
         This process holds their ports throughout. Otherwise, another user could take one while
         its server starts or restarts, be sent the login, and hand the workers code to run.
@@ -157,13 +157,13 @@ class Services:
 
 @contextmanager
 def supervise_services(workspace: Workspace) -> Iterator[Services]:
-    """Yield a `Services`. What it starts stops with the block, the workers before the servers."""
+    """Yield a `Services`, and on exit stop what it started: first the workers, then the servers."""
     with local_servers.claim(workspace), ExitStack() as stack:
         yield Services(workspace, stack)
 
 
 def listen(port: int, flag: str) -> socket.socket:
-    """Open a port on loopback. `flag` is the option that chose it."""
+    """Open a port on loopback. `flag` is the command-line option to name in an error."""
     try:
         return socket.create_server(("127.0.0.1", port))
     except OSError as error:

@@ -1,7 +1,7 @@
 """Connect one command to a Prefect API: the user's server, or a temporary one started here.
 
-Prefect can start a temporary server by itself, but only after the client's imports, with its
-tracebacks on the user's terminal, and it outlives a killed parent.
+Prefect's own temporary server is not used: it starts only after the client's slow imports, prints
+its tracebacks on the user's terminal, and outlives a killed parent.
 """
 
 import base64
@@ -45,7 +45,7 @@ def use_server(server: local_servers.Server) -> None:
 
 
 def use_running_server(workspace: Workspace) -> bool:
-    """Point Prefect's client at a server that needs no starting. Return whether there is one."""
+    """Point Prefect's client at an existing server, if any. Return whether there is one."""
     if server := find_server(workspace):
         use_server(server)
     return bool(server)
@@ -57,7 +57,7 @@ def prefect_session(workspace: Workspace) -> Iterator[None]:
 
     Enter this before anything imports Prefect, which reads its settings once.
     """
-    with workspace.lock("start", "starting a flow"):  # This reports a full or read-only disk.
+    with workspace.lock("start", "starting a flow"):  # Fail early on a full or read-only disk.
         workspace.prefect.mkdir(exist_ok=True)
     if use_running_server(workspace):
         _connect(workspace, None)
@@ -73,7 +73,7 @@ def prefect_session(workspace: Workspace) -> Iterator[None]:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            start_new_session=True,  # Ctrl-C reaches the flow, which still has a state to report.
+            start_new_session=True,  # Survive Ctrl-C, so the flow can report its final state.
         ) as server,
     ):
         progress.say("Starting Prefect")
@@ -88,8 +88,8 @@ def prefect_session(workspace: Workspace) -> Iterator[None]:
 
 
 def _connect(workspace: Workspace, server: "subprocess.Popen[bytes] | None") -> None:
-    """Import the flows, and wait until the API answers. `server` is the one started here."""
-    import_module("peerscope.flows.main")  # It takes seconds, in which the server starts.
+    """Import the flows, and wait until the API answers. `server` is our subprocess, if any."""
+    import_module("peerscope.flows.main")  # This slow import overlaps the server's start-up.
     _log_to_file(workspace)
     url = os.environ["PREFECT_API_URL"]
     if server is None:
@@ -102,7 +102,7 @@ def _connect(workspace: Workspace, server: "subprocess.Popen[bytes] | None") -> 
     login = base64.b64encode(os.environ["PREFECT_API_AUTH_STRING"].encode()).decode()
     request = urllib.request.Request(f"{url}/health", headers={"Authorization": f"Basic {login}"})
     try:
-        # The server listens from its first moment, so this waits in its queue until it is ready.
+        # The socket is already listening, so this request blocks until the server is ready.
         urllib.request.urlopen(request, timeout=_SECONDS_TO_START).close()
     except (OSError, ValueError):
         server.kill()

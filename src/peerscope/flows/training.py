@@ -1,4 +1,4 @@
-"""Define the flows that train one recipe, and that compare the variants of recipes."""
+"""Define the flows that train one recipe (a neural training config), and that compare several."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ def train_flow(workspace: str, recipe: Recipe, demo: bool = False) -> FlowResult
 
 @flow(name="peerscope-compare", persist_result=False)
 def compare_flow(workspace: str, variants: list[Variant], demo: bool = False) -> ComparisonResult:
-    """Train each variant as a child of one MLflow run. One that fails doesn't stop the others."""
+    """Train each variant in a nested MLflow run. A failed variant doesn't stop the others."""
     tracker = Tracker(Corpus(workspace).workspace, "acceptance")
     venues, unreadable = _parse(workspace, [variant.recipe for variant in variants], demo)
     names = ", ".join(dict.fromkeys(variant.recipe.name for variant in variants))
@@ -95,7 +95,7 @@ def _train(
     name: str,
     parent: str | None = None,
 ) -> tuple[StudyRun, dict[str, tuple[str, ...]]]:
-    """Run a recipe's tasks. Return the run, and each test paper's figures if they were read."""
+    """Run a recipe's tasks. Return the run, and each test paper's figures if the model used any."""
     run = tasks.build_data(workspace, recipe, venues)
     with tracker.start_run(name, parent) as run_id:
         params = {"recipe": run.settings()}

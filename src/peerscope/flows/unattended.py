@@ -48,7 +48,11 @@ def open_flow_corpus() -> Corpus:
 
 
 def run_once(corpus: Corpus, job: str, queue: str, action: Callable[[], R]) -> R | None:
-    """Call `action` under the lock `queue`, unless the named `job`, if any, is over or running."""
+    """Call `action` under the lock named `queue`, and return its result.
+
+    `job` is an optional deduplication key. Return None if that job is running, is done or skipped,
+    or failed within the last day.
+    """
     workspace, journal = corpus.workspace, Journal(corpus.workspace)
     if not job:
         with workspace.wait_for_lock(queue):
@@ -66,7 +70,7 @@ def run_once(corpus: Corpus, job: str, queue: str, action: Callable[[], R]) -> R
 
 @contextmanager
 def _track_job(journal: Journal, job: str) -> Iterator[None]:
-    """Journal a job's state. A killed job stays `running` with no lock, which the watch detects."""
+    """Journal a job's state. A killed job stays `running` with no lock, as `watch_flow` detects."""
     journal.update_job(job, "running", str(flow_run.id))
     try:
         yield

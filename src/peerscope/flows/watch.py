@@ -1,4 +1,4 @@
-"""Define the scheduled flow, which crawls the venues that are due and emits events for jobs."""
+"""Define the scheduled flow, which crawls due venues and emits events to start follow-up jobs."""
 
 from contextlib import suppress
 from uuid import UUID
@@ -31,7 +31,7 @@ _KILLED_MESSAGE = "Its process is gone, perhaps because memory ran out."
 
 @deployed_flow("peerscope-watch")
 def watch_flow(crawl_now: bool = False) -> None:
-    """Crawl the venues that the calendar says are due, and start the work that follows.
+    """Crawl the venues that the calendar says are due, and trigger parsing, studies or training.
 
     Args:
         crawl_now: Crawl every watched venue, due or not.
@@ -85,7 +85,7 @@ def _crawl(corpus: Corpus, watched: WatchedVenue) -> str | None:
 def _should_start(corpus: Corpus, watch: Watch, job: CycleJob) -> bool:
     """Return whether a job should start, and record a crash if its last run was killed.
 
-    New PDFs make a new job on each tick. Those jobs don't queue, or they would fill the worker.
+    New PDFs make a new job on each scheduled run. Those never queue, or they would fill the worker.
     """
     workspace, journal = corpus.workspace, watch.journal
     if workspace.is_locked(job.key) or (job.kind == "papers" and workspace.is_locked(STUDIES)):

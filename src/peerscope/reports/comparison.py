@@ -1,4 +1,4 @@
-"""Render a comparison of recipes as a page with tables, AUC plots and a gallery of figures."""
+"""Render a comparison of neural training recipes as a page of tables, AUC plots and figures."""
 
 import base64
 import io
@@ -59,7 +59,7 @@ class ComparisonPage:
 
     @property
     def caveats(self) -> list[str]:
-        """Return the audits' warnings, with each check once for each recipe."""
+        """Return the audits' warnings, at most one per recipe and check."""
         messages = {
             (run.variant.recipe.name, finding.check): finding.message
             for run in reversed(self.results)

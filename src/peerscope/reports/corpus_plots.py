@@ -61,10 +61,10 @@ def corpus_plots(
 
 
 def rating_plots(corpus: Corpus, names: Mapping[str, str], flags: str) -> list[Plot]:
-    """Return the plots of mean ratings and of decisions by rating. `names` labels the venues."""
+    """Plot mean ratings, and acceptance rates by rating. `names` maps venue to label."""
     outcomes = corpus.view(LATEST).outcomes[["venue", "paper_id", "label"]]
     threads = corpus.visible("threads").merge(outcomes[outcomes["label"].isin(_LABEL_STYLES)])
-    # Where scores were frozen, the first rating is the final one and says nothing of rebuttals.
+    # Where a venue froze its ratings, the first is also the final, and shows no rebuttal effect.
     frozen = threads["venue"].isin(frozen_venues(corpus))
     threads.loc[frozen, "rating_latest"] = threads.loc[frozen, "rating_initial"]
     threads.loc[frozen, "rating_initial"] = float("nan")
@@ -101,7 +101,7 @@ def _rating_change_table(corpus: Corpus, names: Mapping[str, str]) -> pd.DataFra
 
 
 def _to_common_scale(corpus: Corpus, threads: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """Return the threads with their ratings on one scale, and a caption's note if they changed."""
+    """Return the threads with their ratings on one scale, and a caption note if rescaled."""
     venues = list(threads["venue"].unique())
     if len(venues) < 2:
         return threads, ""

@@ -1,4 +1,4 @@
-"""Word an `Assessment` for the terminal and as a page, without advising to pad a paper."""
+"""Format a draft paper's `Assessment` as text and HTML, without encouraging authors to pad."""
 
 from peerscope.core.text import format_range
 from peerscope.reports.templating import render

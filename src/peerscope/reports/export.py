@@ -30,7 +30,7 @@ from peerscope.studies.store import StoredResult, visible_results
 
 _RESULT_TABLES = ("predictions", "folds")
 _VIEW_TABLES = ("outcomes", "papers", "reviews", "comments", "ratings", "threads", "documents")
-# Notices quote what they are about, which may not be public. `documents` has all of `files`.
+# `notices` is left out because it may quote private data, and `files` because `documents` has it.
 _RECORD_TABLES = (*(name for name in FROM_RECORD if name not in ("notices", "files")), "documents")
 
 
@@ -52,12 +52,12 @@ class ExportResult:
     files: dict[Path, int]
     card: Path
     held_back: int
-    """This many notes are private, have vanished, or reply to such a note."""
+    """This counts the notes (reviews and the like) that are private, vanished, or reply to one."""
     withdrawn: int
 
 
 def export(corpus: Corpus, folder: Path, options: ExportOptions) -> ExportResult:
-    """Write an export. It replaces an earlier one, so that nothing stays which is now left out."""
+    """Write an export. It replaces any earlier one, so that data now excluded doesn't linger."""
     reserved = (corpus.workspace.tables, corpus.workspace.record, corpus.workspace.cache)
     if any(map(folder.resolve().is_relative_to, reserved)):
         raise InputError(f"{folder} belongs to the workspace itself. Choose another folder.")
@@ -131,7 +131,7 @@ def _corpus_tables(
 def _result_tables(
     view: View, shared: Corpus, results: Sequence[StoredResult]
 ) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Yield the predictions and folds of items that are in `shared`, with the label of `view`."""
+    """Yield predictions and folds, only for items in `shared` whose label is the same in `view`."""
     labels = view.outcomes[["venue", "paper_id", "label"]]
     paper_ids = shared.view(LATEST, view.venues).outcomes.merge(labels)["paper_id"]
     review_ids = set(shared.visible("reviews", view.venues, ["review_id"])["review_id"])

@@ -91,7 +91,7 @@ def _render_section(stored: StoredResult, batch: int | None, cache: StageCache) 
 def write_plots_and_tables(
     corpus: Corpus, folder: Path, plot_format: str | None, table_format: str | None
 ) -> list[Path]:
-    """Write a folder of files for each section, and remove those of results no longer shown."""
+    """Write each section's plots and tables to a folder. Delete the folders of stale results."""
     paths = []
     for section, plots, tables in _section_contents(corpus):
         progress.say(f"Writing {section}")

@@ -28,7 +28,7 @@ _STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Plot:
-    """A `Plot` is drawn when rendered. `mark` holds its data flags, and `height` is in inches."""
+    """A `Plot` is drawn lazily. `mark` flags synthetic or private data; `height` is in inches."""
 
     name: str
     title: str

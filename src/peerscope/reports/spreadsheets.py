@@ -15,7 +15,7 @@ _LATEX_SYMBOLS = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|"
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write a table for a program. The suffix picks Parquet (exact), a LaTeX `tabular` or CSV."""
+    """Write a table as Parquet (lossless), a LaTeX `tabular` or CSV, by the path's suffix."""
     with atomic.replacing(path) as temporary:
         if path.suffix == ".parquet":
             table.to_parquet(temporary, index=False, compression="zstd")

@@ -1,4 +1,4 @@
-"""Put results into the words that the terminal, the report and all its sections share."""
+"""Format results as text, in wording shared by the terminal, the report and its sections."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -77,7 +77,7 @@ def describe_threshold(finding: Finding) -> str:
 
 
 def summarise_dropped(dropped: Dropped) -> list[tuple[str, int, str]]:
-    """Return each drop reason with its number of items, and their numbers by class in words."""
+    """Return a (reason, count, per-class counts as text) row for each reason to drop items."""
     rows = []
     for reason, counts in dropped.counts().items():
         classes = (f"{n:,} {label.replace('_', ' ')}" for label, n in counts.most_common())

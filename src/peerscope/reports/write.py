@@ -17,7 +17,7 @@ VERSION = 10
 
 
 def write_report(corpus: Corpus, path: Path | None = None) -> Path:
-    """Return the up-to-date report's path. Private results need a corpus with private notes."""
+    """Return the up-to-date report's path. Private results appear only if `corpus` allows."""
     name = "report-private.html" if corpus.includes_private else "report.html"
     path = path or corpus.workspace.reports / name
     results = sorted(visible_results(corpus), key=lambda stored: _sort_key(stored.result))

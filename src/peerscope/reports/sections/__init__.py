@@ -15,7 +15,7 @@ Table = Sequence[Sequence[object]]
 
 
 class PublishedFigure(NamedTuple):
-    """A `PublishedFigure` holds a published study's metric, beside ours with its interval."""
+    """A `PublishedFigure` holds a published metric's value, beside ours with its interval."""
 
     metric: str
     published_model: str
@@ -36,19 +36,19 @@ class Section:
     metric_labels: ClassVar[Mapping[str, str]]
     """These metrics are shown, in this order. The first is the main one."""
     item: ClassVar[str] = "paper"
-    """The study drops and counts items of this name."""
+    """This noun names the study's unit of data, in counts of used and dropped items."""
     published_source: ClassVar[str] = ""
-    """This sentence says where the figures of `published_metrics` are from."""
+    """This sentence cites the source of the values in `published_metrics`."""
 
     def __init__(self, result: StudyResult) -> None:
         self.result = result
 
     def headline(self) -> str:
-        """Return the heading, which tells this result from others of the same study."""
+        """Return the heading, which distinguishes this result from others of the same study."""
         return self.title
 
     def findings(self) -> list[str]:
-        """Return the result in sentences for someone who knows no metric."""
+        """Return the result in plain sentences, for a non-technical reader."""
         return [f"{self.main_metric()}."]
 
     def plots(self) -> "list[Plot]":

@@ -29,7 +29,7 @@ _PUBLISHED_LANGUAGE_MODEL = {"balanced": {"accuracy": 0.785}}
 
 
 class AcceptanceSection(Section):
-    """This section compares a model with word count alone, and with the published figures."""
+    """This section compares a model with a word-count baseline, and with published results."""
 
     title = "Acceptance"
     metric_labels: ClassVar[Mapping[str, str]] = {

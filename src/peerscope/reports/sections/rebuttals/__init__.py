@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class RebuttalSection(Section):
-    """This section shows how well rises are predicted, and the effects of the authors' choices."""
+    """This section shows how well rating increases are predicted, and what in a rebuttal helps."""
 
     title = "What moves a rating"
     item = "review"
@@ -64,7 +64,7 @@ class RebuttalSection(Section):
         return [plot for group in self.plot_groups().values() for plot in group]
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
-        """Return the plots by the place that they have in the template."""
+        """Return the plots, grouped by where the template shows them."""
         from peerscope.reports.sections.rebuttals import plots
 
         return {

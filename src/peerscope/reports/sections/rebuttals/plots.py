@@ -1,4 +1,4 @@
-"""Draw the rebuttal study's plots: effects, leaks, grids of tests and the graph of concepts."""
+"""Plot the rebuttal study: causal effects, leakage, independence tests and the causal graph."""
 
 from collections.abc import Callable
 from functools import partial
@@ -127,7 +127,7 @@ def _draw_leaks(leaks: pd.DataFrame, axes: Axes) -> None:
 
 
 def _draw_grid(pairs: pd.DataFrame, value: str, axes: Axes) -> None:
-    """Draw the column `value` by variable and outcome. A darker cell is more dependent."""
+    """Draw a heatmap of the column `value` by variable and outcome. Darker is more dependent."""
     outcomes = [name for name in OUTCOMES if name in set(pairs["outcome"])]
     columns = [(sample, outcome) for sample in SAMPLES for outcome in outcomes]
     cells: dict[str, Callable[[pd.Series], tuple[float, str]]] = {

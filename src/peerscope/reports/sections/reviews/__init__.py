@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 class ReviewSection(Section):
-    """This section compares early, masked and stored reviews, and easy with hard instances."""
+    """This section compares accuracy on variants of the review text, and on easy and hard reviews.
+
+    The text is as first written, masked (without stated scores and late additions), or as stored.
+    """
 
     title = "Scores and decisions from reviews"
     item = "review"
@@ -76,7 +79,7 @@ class ReviewSection(Section):
         return [plot for group in self.plot_groups().values() for plot in group]
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
-        """Return the plots by the place that they have in the template."""
+        """Return the plots, grouped by where the template shows them."""
         from peerscope.reports.sections.reviews.plots import profile_plots, result_plots
 
         return {"results": result_plots(self.result), "profile": profile_plots(self.result)}

@@ -1,4 +1,4 @@
-"""The plots of a review result: the reviews themselves, and where the model errs."""
+"""Plot the review study: distributions of ratings, confidence and length, and model errors."""
 
 from functools import partial
 
@@ -57,11 +57,11 @@ def result_plots(result: StudyResult) -> list[Plot]:
 
 
 def profile_plots(result: StudyResult) -> list[Plot]:
-    """Return the plots of the reviews' counts and lengths, as far as the result has their data."""
+    """Return the plots of review counts and lengths for which the result has data."""
     plots = []
     for name, (title, row_label, other_label) in _CROSSTABS.items():
         counts = result.tables["counts"][result.tables["counts"]["what"] == name]
-        # If no confidence changed, the first is known only for reviews that nobody edited.
+        # No change at all means that the initial confidence is known only for unedited reviews.
         is_trivial = name == "confidence_change" and (counts["row"] == counts["column"]).all()
         if len(counts) and not is_trivial:
             draw, caption = (_draw_heatmap, _SHADING) if name in _HEATMAPS else (_draw_bars, "")

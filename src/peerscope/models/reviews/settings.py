@@ -45,4 +45,4 @@ class ReviewSettings(Config):
     )
     ranks: int = Field(0, ge=0, description="An encoder's training processes; 0 is one per GPU.")
     zero: Literal[0, 1, 2, 3] = Field(2, description="The ZeRO stage for training an encoder.")
-    seed: int = Field(0, ge=0, lt=2**32, description="The seed of all that is random.")
+    seed: int = Field(0, ge=0, lt=2**32, description="The random seed.")

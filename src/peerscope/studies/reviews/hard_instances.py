@@ -57,12 +57,12 @@ class HardInstances:
         """Train on each subset, by the review's difficulty for scores and otherwise the paper's."""
         difficulty = self._reviews["difficulty" if task == SCORE else "paper_difficulty"]
         scenarios: dict[str, dict[str, Any]] = {
-            name: {"trains": difficulty.isin(allowed)} for name, allowed in _TRAIN_SETS.items()
+            name: {"train_mask": difficulty.isin(allowed)} for name, allowed in _TRAIN_SETS.items()
         }
         if task == DECISION:
             three_classes = self._reviews["score_class"].map({0: 0, 1: 1, 2: 1, 3: 2})
             merged = self._reviews.assign(score_class=three_classes)
-            scenarios[MERGED] = {"reviews": merged, "trains": difficulty == EASY, "classes": 3}
+            scenarios[MERGED] = {"reviews": merged, "train_mask": difficulty == EASY, "classes": 3}
         return {
             name: self._task_predictions(task, prediction_table(folds))
             for name, options in scenarios.items()

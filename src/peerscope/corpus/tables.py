@@ -66,8 +66,9 @@ class TableStore:
         for name, table in tables.items():
             self._cached_keys.pop((name, venue), None)
             self._unsaved[name, venue] = keyed = table.replace_schema_metadata({_KEY_FIELD: key})
-            with self._skip_if_unwritable(), atomic.replacing(self._path(name, venue)) as scratch:
-                pq.write_table(keyed, scratch, compression="zstd", write_page_checksum=True)
+            with self._skip_if_unwritable():
+                with atomic.replacing(self._path(name, venue)) as scratch:
+                    pq.write_table(keyed, scratch, compression="zstd", write_page_checksum=True)
                 del self._unsaved[name, venue]
 
     def read(

@@ -76,7 +76,7 @@ _HINT_WORDS = (
     "include share github gitlab anonymous anonymised anonymized link acceptance publication "
     "camera accepted thank grateful gratefully funded sponsored supported contribution "
     "contributions contributed corresponding correspondence done review "
-    "thanks acknowledge"
+    "thanks acknowledge downloaded publish upload attach submit opensource opensourced"
 )
 _HINTS = frozenset(_HINT_WORDS.encode().split())
 _LINK_HINTS = ("/", "@", "at]", "at)", "www.", ".io", ".com", ".org", ".edu", ".ai", ".dev")

@@ -12,7 +12,7 @@ from peerscope.documents.patterns import CAPTION, is_statement
 from peerscope.features import wording
 from peerscope.features.catalogue import NAMES
 
-VERSION = 2
+VERSION = 3
 """Increment it when a feature, an extra feature, a cue, a sketch or the anonymised text changes."""
 
 _MAIN = (Part.ABSTRACT, Part.BODY)

@@ -5,6 +5,7 @@
 
 import html
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -79,6 +80,8 @@ def run(folder, command):
 
 def leaves(value, path=""):
     """Return each plain value within nested JSON under its path, such as `/reviews/0/rating`."""
+    if isinstance(value, str):  # A download's folder in the cache is named by an internal hash.
+        value = re.sub(r"(/cache/models/)\w+", r"\1", value)
     if not isinstance(value, dict | list):
         return {path: value}
     items = value.items() if isinstance(value, dict) else enumerate(value)

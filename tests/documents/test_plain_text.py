@@ -319,14 +319,14 @@ def test_a_study_takes_whole_texts_and_measures_them_like_the_cut_ones(corpus, t
     whole = paper_features(parse_plain_text(JOINED))
     mixed = prepare(corpus, AcceptanceConfig(train="iclr2019", test="iclr2020"))
     main_words = whole["total_words"] - whole["appendix_word_count"]
-    assert column(mixed.papers, "paper_id", "total_words")["p2019-0"] == main_words
-    assert mixed.papers[["appendix_word_count", "total_pages"]].isna().all(axis=None)
+    assert column(mixed.rows, "paper_id", "total_words")["p2019-0"] == main_words
+    assert mixed.rows[["appendix_word_count", "total_pages"]].isna().all(axis=None)
     assert any("without its appendix" in note for note in mixed.notes)
-    [finding] = CueProbes(mixed.papers).sources()
+    [finding] = CueProbes(mixed.rows).sources()
     assert finding.verdict == "clean" and "formats differ between venues" in finding.message
 
     alone = prepare(corpus, AcceptanceConfig(train="iclr2019"))
-    assert column(alone.papers, "paper_id", "total_words")["p2019-0"] == whole["total_words"]
+    assert column(alone.rows, "paper_id", "total_words")["p2019-0"] == whole["total_words"]
 
 
 @pytest.mark.real_data

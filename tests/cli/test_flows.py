@@ -63,7 +63,7 @@ def test_the_demo_ends_with_its_figures_the_report_and_mlflow(demo):
 def test_no_library_writes_to_the_terminal_or_outside_the_workspace(demo):
     ours = (
         r"(Starting|Simulating|Deriving|Parsing|Computing|Masking|Fitting|Auditing|Logging|Writing"
-        r"|Anonymising|Counting|Note:|Trying|Testing|Estimating|Learning| +[\d,]+ of) .*"
+        r"|Anonymising|Counting|Note:|Measuring|Testing|Estimating|Learning| +[\d,]+ of) .*"
     )
     assert [line for line in demo.done.stderr.splitlines() if not re.fullmatch(ours, line)] == []
     assert list(demo.home.iterdir()) == [] and list(demo.folder.iterdir()) == [demo.workspace]

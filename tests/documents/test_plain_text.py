@@ -336,7 +336,7 @@ def test_the_submissions_of_2018_are_known_and_read(monkeypatch):
     monkeypatch.syspath_prepend(REPOSITORY / "benchmarks")
     import plain_text
 
-    files = plain_text.files_of_2018()
+    files = plain_text.read_2018_files()
     unknown = [content for content in files.values() if detect_format(content) != "text"]
     assert len(files) == 1000 and max(map(len, unknown)) < 100
     sample = [files[forum] for forum in sorted(files)[::20]]

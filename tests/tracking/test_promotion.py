@@ -160,7 +160,7 @@ def test_a_study_reruns_for_a_new_model_version_or_new_weights(tmp_path, monkeyp
     corpus = with_papers(tmp_path)
     workspace, config = (
         str(corpus.workspace.root),
-        AcceptanceConfig(model="ridge", train="iclr2020", test="iclr2021"),
+        AcceptanceConfig(model="ridge", train="iclr2021", test="iclr2022"),
     )
     first = run_study.fn(workspace, config)
     assert run_study.fn(workspace, config).reused
@@ -168,7 +168,7 @@ def test_a_study_reruns_for_a_new_model_version_or_new_weights(tmp_path, monkeyp
     assert not run_study.fn(workspace, config).reused
 
     folder = shutil.copytree(first.stored.folder / "model", tmp_path / "model")
-    retest = AcceptanceConfig(model=str(folder), test="iclr2021")
+    retest = AcceptanceConfig(model=str(folder), test="iclr2022")
     before = run_study.fn(workspace, retest).stored.result.predictions.frame["score"]
     assert run_study.fn(workspace, retest).reused
     weights = json.loads((folder / "model.json").read_text())

@@ -120,8 +120,8 @@ def test_two_ranks_follow_one_though_a_rank_is_killed_and_the_run_resumed(unbrok
         range(1, plan.stages["finetune"].steps + 1)
     )
     assert (read_metadata(plan)["ranks"], read_metadata(plan)["zero"]) == (2, 3)
-    for stage, stage in plan.stages.items():
-        np.testing.assert_allclose(losses(stage), losses(unbroken.stages[stage]), atol=2e-3)
+    for name, stage in plan.stages.items():
+        np.testing.assert_allclose(losses(stage), losses(unbroken.stages[name]), atol=2e-3)
     test = papers(9, seed=1)
     expected = NeuralModel.from_plan(unbroken, TRAINING).predict(test)
     np.testing.assert_allclose(plan.predict(plan.examples(test)), expected, atol=2e-3)

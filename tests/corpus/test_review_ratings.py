@@ -53,6 +53,8 @@ def test_the_unedited_reviews_do_not_pass_for_a_venues_first_reviews(corpus, tmp
     with pytest.warns(UserWarning, match="iclr2021 are left out .* selection on the outcome"):
         assert view.reviews.empty
     assert view.ratings.empty and view.threads.empty and view.dropped("reviews").total == 2
+    assert view.versions("reviews", ["review_id"]).empty
+    assert len(corpus.view("latest").versions("reviews", ["review_id"])) == 2
     assert rows(corpus) == [("a", None, 5, None), ("b", None, 6, None)]
     import_list(corpus, tmp_path, "first", "3, 6", "2020-11-10", "ascending")
     assert corpus.view("review").ratings["rating"].tolist() == [3, 6]

@@ -22,6 +22,13 @@ from peerscope.corpus.schemas import FROM_RECORD, OUTCOME_FIELDS, VIEW_PAPERS, t
 _PLAIN_COMMENTS = [NoteKind.COMMENT, NoteKind.OTHER]
 """The kinds shown before the decision. An early withdrawal or desk rejection leaks the outcome."""
 _TEXT_COLUMNS = ("text", *REVIEW_PARTS)
+_VERSION_TABLES = {
+    "papers": ["paper_versions"],
+    "files": ["files"],
+    "documents": ["documents"],
+    "reviews": ["earlier_reviews", "reviews"],
+    "comments": ["earlier_comments", "comments"],
+}
 _ID_COLUMN = {
     "papers": "paper_id",
     "documents": "paper_id",
@@ -107,8 +114,7 @@ class View:
         if self.phase not in (Phase.REVIEW, Phase.DISCUSSION):
             return []
         columns = [*review_tables.VERSION_COLUMNS, "source"]
-        versions = to_frame(self._read("earlier_reviews", columns))
-        versions = pd.concat([versions, to_frame(self._read("reviews", columns))])
+        versions = to_frame(self._read_versions("reviews", columns))
         if self.source:
             versions = versions[versions["source"] == self.source]
         venues = to_frame(self._read("venues"))
@@ -159,11 +165,9 @@ class View:
         return to_frame(self._last_versions("documents"))
 
     def versions(self, table: str, columns: Sequence[str]) -> pd.DataFrame:
-        """Return every version of `papers`, `files`, `reviews` or `ratings`, up to `phase`."""
-        stored = {"papers": ["paper_versions"], "reviews": ["earlier_reviews", "reviews"]}
-        needed = list(dict.fromkeys([*columns, "phase", "source"]))
-        rows = pa.concat_tables(self._read(name, needed) for name in stored.get(table, [table]))
-        return to_frame(self._filter_known(rows).select(columns))
+        """Return every version of `papers`, `files` or `reviews`, up to `phase`."""
+        needed = list(dict.fromkeys([*columns, "venue", "phase", "source"]))
+        return to_frame(self._usable(table, self._read_versions(table, needed)).select(columns))
 
     def edit_history(self, table: str, columns: list[str] | None = None) -> pd.DataFrame:
         """Return the replaced versions of `reviews` or `comments`, whatever the phase."""
@@ -222,9 +226,11 @@ class View:
 
     def _versions(self, table: str, without: Sequence[str] = ()) -> pa.Table:
         if table in ("papers", "documents"):
-            return self._read("paper_versions" if table == "papers" else table)
-        columns = [name for name in FROM_RECORD[table].names if name not in without]
-        return pa.concat_tables([self._read(name, columns) for name in (f"earlier_{table}", table)])
+            return self._read_versions(table, None)
+        return self._read_versions(table, [c for c in FROM_RECORD[table].names if c not in without])
+
+    def _read_versions(self, table: str, columns: list[str] | None) -> pa.Table:
+        return pa.concat_tables(self._read(name, columns) for name in _VERSION_TABLES[table])
 
     def _filter_known(self, table: pa.Table) -> pa.Table:
         keep = pc.field("phase").isin(self._phases)
@@ -234,14 +240,19 @@ class View:
         ratings = self._filter_known(self._read("ratings"))
         return review_tables.drop_note_ratings(self.only_unedited, ratings)
 
-    def _last_versions(self, table: str, without: Sequence[str] = ()) -> pa.Table:
-        known = self._filter_known(self._versions(table, without))
+    def _usable(self, table: str, versions: pa.Table) -> pa.Table:
+        """Return those of a table's versions that this view may show."""
+        known = self._filter_known(versions)
         if table == "reviews" and self.only_unedited:
             known = known.filter(~pc.field("venue").isin(self.only_unedited))
         if table == "documents":
             known = known.filter(pc.field("error").is_null())
         if table == "comments" and Phase.DECISION not in self._phases:
             known = known.filter(pc.field("kind").isin(_PLAIN_COMMENTS))
+        return known
+
+    def _last_versions(self, table: str, without: Sequence[str] = ()) -> pa.Table:
+        known = self._usable(table, self._versions(table, without))
         keys = list(dict.fromkeys(["venue", "paper_id", _ID_COLUMN[table]]))
         order = to_frame(known.select([*keys, "version"])).sort_values([*keys, "version"])
         return known.take(order.drop_duplicates(keys, keep="last").index.to_numpy())

@@ -114,6 +114,11 @@ def drop_overlap(
     return drop(rows, is_shared, "same paper as one in the test set", dropped)
 
 
+def training_keys(train: pd.DataFrame) -> tuple[str, ...]:
+    """Return the rows' `keys` without the paper ids, by which a card recognises resubmissions."""
+    return tuple(sorted({key for keys in train["keys"] for key in keys[1:]}))
+
+
 @contextmanager
 def naming_private_notes(corpus: Corpus, included: bool) -> Iterator[None]:
     """If private OpenReview notes were left out, say so in any `NotEnoughDataError`."""

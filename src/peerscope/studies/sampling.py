@@ -12,7 +12,7 @@ from peerscope.corpus.titles import normalise_title, title_key
 from peerscope.evaluation.cross_validation import group_same_work
 from peerscope.models.predictor import Card
 from peerscope.studies.config import PredictionConfig
-from peerscope.studies.dataset import Remaining, drop_overlap, drop_reviews
+from peerscope.studies.dataset import Remaining, drop_overlap, drop_reviews, training_keys
 from peerscope.studies.result import Provenance
 from peerscope.studies.splitting import choose_venues, is_outside_sample
 from peerscope.studies.venue_scales import (
@@ -94,8 +94,8 @@ def sample_reviews(reviews: pd.DataFrame, config: PredictionConfig, dropped: Dro
     reviews = reviews.join(pd.DataFrame(by_paper, pd.Index(papers["paper_id"])), on="paper_id")
     was_trained_on = None
     if card := config.card:
-        training_keys = {*card.training_ids, *card.training_keys}
-        was_trained_on = reviews["keys"].map(training_keys.intersection).astype(bool)
+        known_keys = {*card.training_ids, *card.training_keys}
+        was_trained_on = reviews["keys"].map(known_keys.intersection).astype(bool)
     reviews, dropped = drop_overlap(reviews, config, was_trained_on, dropped, drop_reviews)
     papers = papers[papers["paper_id"].isin(reviews["paper_id"])]
     unsampled = papers["paper_id"][is_outside_sample(papers, config, config.seed)]
@@ -104,5 +104,4 @@ def sample_reviews(reviews: pd.DataFrame, config: PredictionConfig, dropped: Dro
 
 def with_training_keys(card: Card, reviews: pd.DataFrame, provenance: Provenance) -> Card:
     """Return the card with the title hashes of its training papers, to recognise resubmissions."""
-    title_keys = tuple(sorted({key for keys in reviews["keys"] for key in keys[1:]}))
-    return provenance.flag_card(card).model_copy(update={"training_keys": title_keys})
+    return provenance.flag_card(card).model_copy(update={"training_keys": training_keys(reviews)})

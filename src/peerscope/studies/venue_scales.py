@@ -118,5 +118,5 @@ def _venue_facts(corpus: Corpus, venues: Sequence[str] | None) -> dict[str, Venu
 def _distinct_ratings(corpus: Corpus, venue: str) -> list[float]:
     """Return a venue's ratings, counting each value once per review."""
     columns = ["paper_id", "review_id", "position", "rating"]
-    ratings = corpus.view(LATEST, venue).versions("ratings", columns)
+    ratings = corpus.view(LATEST, venue).rating_history[columns]
     return list(ratings.dropna(subset="rating").drop_duplicates()["rating"])

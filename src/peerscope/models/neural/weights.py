@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from peerscope.core.digests import fingerprint
+from peerscope.core.digests import stat_fingerprint
 from peerscope.core.errors import InputError
 from peerscope.models.neural.job import TRAINING_METADATA
 
@@ -38,10 +38,7 @@ def find_weights(name: str, revision: str | None = None, *, config_only: bool = 
         if not config_only and not any(path.suffix == ".safetensors" for path in files):
             raise InputError(f"The model's folder {folder} holds no weights as safetensors.")
         files += sorted(folder.glob(f"{ADAPTER_FOLDER}/*"))
-        file_stats = [
-            (path.name, path.stat().st_size, str(path.stat().st_mtime_ns)) for path in files
-        ]
-        return Weights(folder.resolve(), fingerprint(file_stats))
+        return Weights(folder.resolve(), stat_fingerprint(files))
     if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
         raise InputError(f"The model '{name}' is neither a folder nor a name on Hugging Face.")
     from huggingface_hub import snapshot_download

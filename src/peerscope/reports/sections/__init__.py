@@ -29,7 +29,7 @@ class Section:
     """A study's section of the report. A subclass needs only `title` and `metric_labels`.
 
     The HTML is `templates/section.html`, unless the section's folder has a `section.html` that
-    extends it. The terminal uses this class too, so `plots` imports matplotlib when called.
+    extends it. The terminal uses this class too, so `plot_groups` imports matplotlib late.
     """
 
     title: ClassVar[str]
@@ -51,9 +51,13 @@ class Section:
         """Return the result in plain sentences, for a non-technical reader."""
         return [f"{self.main_metric()}."]
 
+    def plot_groups(self) -> "dict[str, list[Plot]]":
+        """Return the result's plots, in named groups that a template can place separately."""
+        return {}
+
     def plots(self) -> "list[Plot]":
-        """Return all of the result's plots, for the report, MLflow and files."""
-        return []
+        """Return the plots of all groups, for the report, MLflow and files."""
+        return [plot for group in self.plot_groups().values() for plot in group]
 
     def terminal_details(self) -> Iterator[str | Table]:
         """Yield the paragraphs and tables that the terminal shows below the metrics."""

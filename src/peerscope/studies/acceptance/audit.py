@@ -24,14 +24,15 @@ from peerscope.models.predictor import Card, Predictor
 from peerscope.models.specs import embedding_column
 from peerscope.models.targets import MEAN_RATINGS
 from peerscope.studies.acceptance.dataset import PaperDataset
-from peerscope.studies.acceptance.folds import PaperFold, main_model, paper_splits
+from peerscope.studies.acceptance.folds import PaperFold, main_model
 from peerscope.studies.acceptance.inputs import MISSING_INPUT_REASONS
 
 
 def audit_study(dataset: PaperDataset, folds: list[PaperFold], predictions: pd.DataFrame) -> Audit:
     """Run every check. Refits reuse the tuned hyperparameters, which costs less than tuning."""
     config, papers, seed = dataset.config, dataset.rows, dataset.config.seed
-    splits, card = paper_splits(papers, config)[: len(folds)], main_model(folds[0]).card
+    positions, card = papers.index.get_indexer, main_model(folds[0]).card
+    splits = [(positions(fold.train.index), positions(fold.test.index)) for fold in folds]
     findings = check_inputs(papers, dataset.columns)
     if custom := [name for name in dataset.columns if name not in config.columns]:
         findings += check_single_features(papers, custom, from_the_paper=True)

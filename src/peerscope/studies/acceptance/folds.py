@@ -10,6 +10,7 @@ from peerscope.models.encodings import NgramCache
 from peerscope.models.predictor import Predictor
 from peerscope.models.specs import TEXTS, ModelSpec, load_predictor
 from peerscope.studies.acceptance.config import AcceptanceConfig, PaperModelConfig
+from peerscope.studies.dataset import training_keys
 
 Fit = Callable[[pd.DataFrame], Predictor]
 """A function of this type fits one model on a train set."""
@@ -42,7 +43,7 @@ def training_hashes(train: pd.DataFrame) -> dict[str, tuple[str, ...]]:
     """Return the model card's hashes that recognise a training paper under another id."""
     sketches = (sketch[:_SKETCH_HASHES] for sketch in train["sketch"])
     return {
-        "training_keys": tuple(sorted({key for keys in train["keys"] for key in keys[1:]})),
+        "training_keys": training_keys(train),
         "training_sketches": tuple(" ".join(f"{h:x}" for h in sketch) for sketch in sketches),
     }
 

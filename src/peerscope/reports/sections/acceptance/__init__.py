@@ -70,10 +70,10 @@ class AcceptanceSection(Section):
             f"{auc.value:.3f}. It {verb} word count alone, which has AUC {baseline}."
         ]
 
-    def plots(self) -> "list[Plot]":
+    def plot_groups(self) -> "dict[str, list[Plot]]":
         from peerscope.reports.sections.acceptance.plots import acceptance_plots
 
-        return acceptance_plots(self.result)
+        return {"results": acceptance_plots(self.result)}
 
     def published_metrics(self) -> Mapping[str, Mapping[str, float]]:
         balance = self.result.config["balance"]

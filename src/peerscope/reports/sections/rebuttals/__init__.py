@@ -60,11 +60,7 @@ class RebuttalSection(Section):
         caveat = "An effect is the smaller of two estimates, and holds if no hidden cause drives"
         return [*sentences, f"{caveat} both choice and rise."]
 
-    def plots(self) -> "list[Plot]":
-        return [plot for group in self.plot_groups().values() for plot in group]
-
     def plot_groups(self) -> "dict[str, list[Plot]]":
-        """Return the plots, grouped by where the template shows them."""
         from peerscope.reports.sections.rebuttals import plots
 
         return {

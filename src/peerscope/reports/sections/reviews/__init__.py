@@ -75,11 +75,7 @@ class ReviewSection(Section):
             )
         return sentences
 
-    def plots(self) -> "list[Plot]":
-        return [plot for group in self.plot_groups().values() for plot in group]
-
     def plot_groups(self) -> "dict[str, list[Plot]]":
-        """Return the plots, grouped by where the template shows them."""
         from peerscope.reports.sections.reviews.plots import profile_plots, result_plots
 
         return {"results": result_plots(self.result), "profile": profile_plots(self.result)}

@@ -1,0 +1,1 @@
+"""The reliability study: how far reviewers agree, and how much of a decision is luck."""

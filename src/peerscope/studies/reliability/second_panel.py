@@ -1,0 +1,131 @@
+"""Two simulations of how many accepted papers a second panel of reviewers would accept too.
+
+Each gives a paper a quality, and the probability p that a panel accepts a paper of that quality.
+The answer is then E[p^2] / E[p]. Both sum over all outcomes instead of drawing some, so they have
+no sampling error of their own.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import expit, ndtr, ndtri, softmax
+
+from peerscope.evaluation.metrics import Floats
+from peerscope.studies.reliability.agreement import icc
+from peerscope.studies.reliability.decisions import DecidedPapers
+from peerscope.studies.reliability.resampling import ratio
+
+MAX_PANEL_SIZE = 6
+_QUALITIES = np.linspace(-4.5, 4.5, 46)
+_QUALITY_SHARES = softmax(-(_QUALITIES**2) / 2)
+"""Quality has a standard normal distribution, which this grid stands for."""
+_BISECTIONS = 14
+_CELLS_PER_POINT, _CELLS = 12, 512
+"""Sums of residuals lie on this grid. Twelfths are exact for the means of two to four integers."""
+
+
+def published_accepted_again(papers: DecidedPapers, panel_size: int | None = 3) -> Floats:
+    """Return the samples of the simulation of Tran et al. (2020), section 3.1.
+
+    A paper's quality is its observed mean rating. A panel adds the mean of residuals from papers
+    within one point of it, or nothing if `panel_size` is None. Observed means vary more than
+    qualities do, since they hold the first panel's noise, so this overstates the agreement.
+    """
+    qualities, group = np.unique(papers.means.round(9), return_inverse=True)
+    in_group = group[:, None] == np.arange(len(qualities))
+    if panel_size is None:
+        return _accepted_again(expit(papers.curve.log_odds(qualities)), papers.weights @ in_group)
+    point, values = papers.panels.point, papers.panels.values
+    cells = np.rint((values - qualities[:, None]) * _CELLS_PER_POINT / point).astype(int)
+    ratings = np.tensordot(papers.weights, in_group[:, :, None] * papers.counts[:, None], axes=1)
+    residuals = np.zeros((len(ratings), len(qualities), _CELLS))
+    for value in range(len(values)):
+        residuals[:, np.arange(len(qualities)), cells[:, value]] += ratings[:, :, value]
+    is_near = np.abs(np.subtract.outer(qualities, qualities)) <= point + 1e-9
+    pools = is_near.astype(float) @ residuals
+    pools /= pools.sum(axis=2, keepdims=True).clip(min=1)
+    sums = np.fft.irfft(np.fft.rfft(pools) ** panel_size)
+    noise = np.fft.fftfreq(_CELLS, 1 / _CELLS) * point / _CELLS_PER_POINT / panel_size
+    acceptance = (sums * expit(papers.curve.log_odds(qualities[:, None] + noise))).sum(axis=2)
+    return _accepted_again(acceptance, papers.weights @ in_group)
+
+
+class LatentQuality:
+    """An ordered probit model of ratings, in which a paper's quality is never observed.
+
+    A reviewer sees the quality plus independent normal noise, and thresholds turn that into a
+    rating. They are set to give the observed share of each rating, and the noise to give the
+    observed ICC. The decision follows the venue's curve, and depends on the mean rating alone.
+    """
+
+    def __init__(self, papers: DecidedPapers) -> None:
+        self._papers, values = papers, papers.panels.values
+        totals = papers.weights @ papers.counts
+        shares = totals / totals.sum(axis=1, keepdims=True)
+        self._thresholds = ndtri(shares.cumsum(axis=1)[:, :-1].clip(0, 1))
+        variance = shares @ values**2 - (shares @ values) ** 2
+        between_papers = variance * icc(papers.counts, papers.weights, values)
+        low, high = np.zeros(len(shares)), np.ones(len(shares))
+        for _ in range(_BISECTIONS):
+            signal = (low + high) / 2
+            expected = self._rating_probabilities(signal) @ values
+            spread = expected**2 @ _QUALITY_SHARES - (expected @ _QUALITY_SHARES) ** 2
+            is_too_low = spread < between_papers
+            low, high = np.where(is_too_low, signal, low), np.where(is_too_low, high, signal)
+        self._sums = _sum_distributions(self._rating_probabilities(signal), values)
+
+    def accepted_again(self, panel_size: int | None = None) -> Floats:
+        """Return the samples for panels of one size, or by default of the venue's sizes.
+
+        The curve is shifted so that the acceptance rate stays the venue's, whatever the size.
+        """
+        papers = self._papers
+        sizes = papers.counts.sum(axis=1).clip(max=MAX_PANEL_SIZE).astype(int)
+        if panel_size:
+            sizes = np.full(len(sizes), panel_size)
+        means, probabilities = [], []
+        for size in np.unique(sizes):
+            share = papers.weights @ (sizes == size) / len(papers.panels)
+            for total, probability in self._sums[size].items():
+                means.append(total / size)
+                probabilities.append(share[:, None] * probability)
+        by_quality, log_odds = np.stack(probabilities, 2), papers.curve.log_odds(np.array(means))
+        decisions = _shift_to_rate(log_odds, _QUALITY_SHARES @ by_quality, papers.acceptance_rate)
+        acceptance = np.einsum("sqm,sm->sq", by_quality, decisions)
+        return _accepted_again(acceptance, _QUALITY_SHARES)
+
+    def _rating_probabilities(self, signal: Floats) -> Floats:
+        """Return probabilities by sample, quality and rating. `signal` is 1 minus the noise."""
+        seen = np.sqrt(signal)[:, None, None] * _QUALITIES[:, None]
+        below = ndtr((self._thresholds[:, None] - seen) / np.sqrt(1 - signal)[:, None, None])
+        return np.diff(below, axis=2, prepend=0, append=1)
+
+
+def _sum_distributions(ratings: Floats, values: Floats) -> list[Mapping[float, Floats]]:
+    """Return, for each panel size from 0, the probability of each sum of its ratings."""
+    sums: list[Mapping[float, Floats]] = [{0.0: np.ones(ratings.shape[:2])}]
+    by_value = list(zip(values, np.moveaxis(ratings, 2, 0).copy(), strict=True))
+    for _ in range(MAX_PANEL_SIZE):
+        larger: dict[float, Floats] = defaultdict(lambda: np.zeros(ratings.shape[:2]))
+        for total, probability in sums[-1].items():
+            for value, value_probability in by_value:
+                larger[round(total + value, 1)] += probability * value_probability
+        sums.append(larger)
+    return sums
+
+
+def _shift_to_rate(log_odds: Floats, shares: Floats, rate: Floats) -> Floats:
+    """Return the probabilities of acceptance, shifted to average `rate` over these `shares`."""
+    high = np.abs(log_odds).max(axis=1) + 10
+    low = -high
+    for _ in range(2 * _BISECTIONS):
+        shift = (low + high) / 2
+        probabilities = expit(log_odds + shift[:, None])
+        is_too_low = (shares * probabilities).sum(axis=1) < rate
+        low, high = np.where(is_too_low, shift, low), np.where(is_too_low, high, shift)
+    return np.asarray(probabilities)
+
+
+def _accepted_again(acceptance: Floats, shares: Floats) -> Floats:
+    return ratio((shares * acceptance**2).sum(axis=1), (shares * acceptance).sum(axis=1))

@@ -10,6 +10,7 @@ from .core.errors import PeerscopeError as PeerscopeError
 from .evaluation.cross_validation import Predictions as Predictions
 from .models.predictor import Predictor as Predictor
 from .studies.rebuttals.config import RebuttalsConfig as RebuttalsConfig
+from .studies.reliability.config import ReliabilityConfig as ReliabilityConfig
 from .studies.reviews.config import ReviewsConfig as ReviewsConfig
 from .evaluation.cross_validation import Split as Split
 from .studies.result import StudyResult as StudyResult
@@ -25,6 +26,7 @@ from .documents.render import render_block as render_block
 from .documents.render import render_page as render_page
 from .studies.acceptance.evaluate import study_acceptance as study_acceptance
 from .studies.rebuttals.evaluate import study_rebuttals as study_rebuttals
+from .studies.reliability.evaluate import study_reliability as study_reliability
 from .studies.reviews.evaluate import study_reviews as study_reviews
 from .studies.acceptance.recipes.run import train_recipe as train_recipe
 

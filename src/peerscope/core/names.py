@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-StudyName = Literal["acceptance", "reviews", "rebuttals"]
+StudyName = Literal["acceptance", "reviews", "rebuttals", "reliability"]
 """The names of the studies, in the order in which they are run and shown."""
 STUDY_NAMES: tuple[StudyName, ...] = get_args(StudyName)
 

@@ -7,6 +7,7 @@ A note is an OpenReview submission, review or comment.
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
@@ -37,6 +38,11 @@ T = TypeVar("T")
 VenueNames = str | Iterable[str] | None
 FILES_PER_BATCH = 100
 _PRIVATE: HiddenReasons = frozenset({Visibility.PRIVATE})
+_COMPUTED_TABLES = {
+    "features": "peerscope.features.table",
+    "resubmissions": "peerscope.features.resubmissions",
+}
+"""Each of these modules, from the layer above, has a `SCHEMA` and `build_table(corpus, venues)`."""
 
 
 class Corpus:
@@ -176,7 +182,7 @@ class Corpus:
         """Return a whole table, for exploration. It mixes phases and includes private notes.
 
         Args:
-            name: The table's name, such as `papers`, `reviews` or `documents`.
+            name: The table's name, such as `papers`, `reviews`, `features` or `resubmissions`.
             venues: One or several venues. The default is all.
             columns: The columns to read. The default is all.
 
@@ -255,11 +261,20 @@ class Corpus:
     def _read_frame(
         self, name: str, venues: VenueNames, columns: list[str] | None, hide: HiddenReasons
     ) -> pd.DataFrame:
-        if name not in (names := [*schemas.FROM_RECORD, "documents"]):
+        stored = schemas.FROM_RECORD | {"documents": schemas.DOCUMENTS}
+        if name not in (names := [*stored, *_COMPUTED_TABLES]):
             raise InputError(f"'{name}' is not a table. There are: {', '.join(names)}.")
+        module = None if name in stored else import_module(_COMPUTED_TABLES[name])
+        known = (module.SCHEMA if module else stored[name]).names
+        if unknown := [column for column in columns or () if column not in known]:
+            raise InputError(f"'{unknown[0]}' is no column of {name}. It has: {', '.join(known)}.")
         state = self._refresh_existing()
-        table = self._read(state, self._select_venues(state, venues), hide, name, columns)
-        return schemas.to_frame(table)
+        selected = self._select_venues(state, venues)
+        if module is None:
+            return schemas.to_frame(self._read(state, selected, hide, name, columns))
+        corpus = copy.copy(self)
+        corpus._hide = hide
+        return schemas.to_frame(module.build_table(corpus, selected).select(columns or known))
 
     def _withheld_rows(
         self, state: TablesState, venues: Sequence[str], hide: HiddenReasons

@@ -37,7 +37,11 @@ def _shingle_hashes(text: str) -> np.ndarray:
     return np.unique(hashes >> np.uint64(16))
 
 
-def near_duplicates(sketches: Sequence[Sequence[int]]) -> list[tuple[int, int, float]]:
+def near_duplicates(
+    sketches: Sequence[Sequence[int]],
+    min_overlap: float = MIN_OVERLAP,
+    min_shared_count: int = _MIN_SHARED_COUNT,
+) -> list[tuple[int, int, float]]:
     """Return each near-duplicate pair's indices in `sketches`, and its fraction of overlap."""
     from scipy import sparse
 
@@ -52,6 +56,6 @@ def near_duplicates(sketches: Sequence[Sequence[int]]) -> list[tuple[int, int, f
     matrix = sparse.csr_array((np.ones(useful.sum()), (rows[useful], columns[useful])), shape)
     common = sparse.triu(matrix @ matrix.T, k=1).tocoo()
     shares = common.data / np.minimum(sizes[common.row], sizes[common.col])
-    is_pair = (shares >= MIN_OVERLAP) & (common.data >= _MIN_SHARED_COUNT)
+    is_pair = (shares >= min_overlap) & (common.data >= min_shared_count)
     pairs = zip(common.row[is_pair], common.col[is_pair], shares[is_pair], strict=True)
     return sorted((int(i), int(j), float(share)) for i, j, share in pairs)

@@ -99,8 +99,15 @@ class FeatureStore:
             self._corpus.ensure_table("features", venue, version, partial(self._table, venue))
 
     def _table(self, venue: str) -> pa.Table:
-        frame = self.features(self._corpus.table("documents", venue))
-        return pa.Table.from_pandas(frame, SCHEMA, preserve_index=False)
+        return self.feature_table(self._corpus.table("documents", venue))
+
+    def feature_table(self, documents: pd.DataFrame) -> pa.Table:
+        return pa.Table.from_pandas(self.features(documents), SCHEMA, preserve_index=False)
+
+
+def build_table(corpus: Corpus, venues: Sequence[str]) -> pa.Table:
+    """Return the table `features`. Papers whose features are not cached are parsed first."""
+    return FeatureStore(corpus).feature_table(corpus.visible("documents", venues))
 
 
 def _extra_row(document: Document) -> dict[str, Any]:

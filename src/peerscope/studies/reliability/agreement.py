@@ -7,12 +7,12 @@ Each function takes `counts` of shape (papers, values), as in `Panels`, and `wei
 import numpy as np
 
 from peerscope.evaluation.metrics import Floats
-from peerscope.studies.reliability.panels import Panels
+from peerscope.studies.reliability.panels import Panels, mean_ratings
 from peerscope.studies.reliability.resampling import ratio, resample
 
 
 def agreement(panels: Panels, seed: int) -> dict[str, Floats]:
-    """Return the samples of each measure of agreement."""
+    """Return the samples of each measure of agreement, and of the mean rating."""
     counts, weights = resample(panels.counts, seed)
     pairs, values = rating_pairs(counts, weights), panels.values
     shares = {
@@ -24,6 +24,8 @@ def agreement(panels: Panels, seed: int) -> dict[str, Floats]:
         "icc": icc(counts, weights, values),
         "krippendorff_alpha": krippendorff_alpha(counts, weights, values),
         "ordinal_alpha": krippendorff_alpha(counts, weights, None),
+        "mean_rating": weights @ counts @ values / (weights @ counts.sum(axis=1)),
+        "mean_paper_rating": weights @ mean_ratings(counts, values) / len(panels),
     }
 
 

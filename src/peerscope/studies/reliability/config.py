@@ -21,11 +21,11 @@ class ReliabilityConfig(StudyConfig):
 
     study = "reliability"
 
-    venues: Venues = Field((), description="The venues to study; by default all with ratings.")
-    phase: Literal["review", "latest"] = Field(
+    venues: Venues = Field((), description="The venues to study; by default all.")
+    phase: Literal["review", "decision", "latest"] = Field(
         "latest",
-        description="The metrics are of the first ratings with review, and of the final ones with "
-        "latest. The tables have both.",
+        description="The metrics are of the first ratings with review, and otherwise of the final "
+        "ones. The tables have both.",
     )
 
     @property

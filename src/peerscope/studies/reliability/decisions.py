@@ -8,13 +8,12 @@ import pandas as pd
 from scipy import stats
 from scipy.special import expit
 
-from peerscope.evaluation.intervals import wilson
+from peerscope.evaluation.intervals import Estimate, wilson
 from peerscope.evaluation.metrics import Floats, auc
-from peerscope.studies.reliability.panels import Panels, mean_ratings
+from peerscope.studies.reliability.panels import MIN_AREA_PAPERS, Panels, mean_ratings
 from peerscope.studies.reliability.resampling import FEWER_RESAMPLES, ratio, resample, to_columns
 from peerscope.studies.splitting import MIN_PER_CLASS
 
-MIN_AREA_PAPERS = 20
 _NEWTON_STEPS = 25
 _RIDGE = 1e-3
 """This penalty keeps the curve finite where a mean rating separates the two outcomes."""
@@ -83,11 +82,13 @@ class DecidedPapers:
         return np.asarray(self.weights @ self.accepted / len(self.panels))
 
     def summary(self) -> dict[str, Floats]:
-        """Return the samples of the acceptance rate, the curve's shape, and the mean's AUC."""
+        """Return the samples of the acceptance rate, and of the curve's shape and fit."""
+        is_right = (self.curve.log_odds(self.means) > 0) == self.accepted
         return {
             "acceptance_rate": self.acceptance_rate,
             "log_odds_per_point": self.curve.slope,
             "even_odds_rating": ratio(-self.curve.intercept, self.curve.slope),
+            "accuracy": (self.weights * is_right).sum(axis=1) / len(self.panels),
             "auc": auc(self.accepted, self.means, self.weights),
         }
 
@@ -98,10 +99,14 @@ def acceptance_by_rating(panels: Panels) -> list[dict[str, Any]]:
     rounded = (np.floor(panels.means / step + 0.5) * step).round(2)
     rows = []
     for rating, accepted in pd.Series(panels.accepted).groupby(rounded):
-        low, high = wilson(rate := accepted.mean(), len(accepted))
-        cells = {"accepted": rate, "accepted_low": low, "accepted_high": high}
-        rows.append({"mean_rating": rating, "papers": len(accepted)} | cells)
+        rows.append({"mean_rating": rating, "papers": len(accepted)} | accepted_share(accepted))
     return rows
+
+
+def accepted_share(accepted: "pd.Series[float]") -> dict[str, float]:
+    """Return the proportion of the decided papers that were accepted, with Wilson's interval."""
+    rate, n = float(accepted.mean()), int(accepted.count())
+    return Estimate(rate, *(wilson(rate, n) if n else (rate, rate)), n).columns("accepted")
 
 
 def area_outcomes(panels: Panels, seed: int) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ import pandas as pd
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.ratings import RatingScale
 
+MIN_AREA_PAPERS = 20
 _TEN_POINT_RANGE = 9
 
 
@@ -22,7 +23,7 @@ class Panels:
     counts: Floats
     """Each paper has a row, which counts how often it got each of the `values`."""
     papers: pd.DataFrame
-    """Each paper has a row with its `area` and `accepted`, which is null without a decision."""
+    """Each paper has a row with its `area`, its `label`, and `accepted` or else null."""
 
     @classmethod
     def from_reviews(cls, reviews: pd.DataFrame, column: str, scale: RatingScale) -> Self:
@@ -31,7 +32,7 @@ class Panels:
         counts = counts[counts.sum(axis=1) > 1]
         papers = reviews.drop_duplicates("paper_id").set_index("paper_id").loc[counts.index]
         values = counts.columns.to_numpy(float)
-        return cls(scale, values, counts.to_numpy(float), papers[["area", "accepted"]])
+        return cls(scale, values, counts.to_numpy(float), papers[["area", "label", "accepted"]])
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -39,6 +40,12 @@ class Panels:
     def select(self, mask: "pd.Series[bool]") -> Self:
         """Return the panels of the papers in `mask`."""
         return replace(self, counts=self.counts[mask.to_numpy(bool)], papers=self.papers[mask])
+
+    def by_area(self) -> dict[str, Self]:
+        """Return the panels of each area that has enough papers, if there are several."""
+        sizes = self.papers["area"].value_counts().sort_index()
+        areas = sizes.index[sizes >= MIN_AREA_PAPERS]
+        return {a: self.select(self.papers["area"] == a) for a in areas if len(areas) > 1}
 
     @property
     def decided(self) -> Self:

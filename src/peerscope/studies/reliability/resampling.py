@@ -50,10 +50,12 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
     return np.asarray(numerator / np.where(np.abs(denominator) > 1e-9, denominator, np.nan))
 
 
-def resampled_means(values: pd.DataFrame, papers: "pd.Series[str]", seed: int) -> dict[str, Floats]:
+def resampled_means(
+    values: pd.DataFrame, papers: "pd.Series[str]", seed: int, resamples: int = RESAMPLES
+) -> dict[str, Floats]:
     """Return the samples of each column's mean, without nulls. A paper's rows stay together."""
     groups = values.astype(float).groupby(papers.to_numpy())
-    rows, weights = resample(np.hstack([groups.sum(), groups.count()]), seed)
+    rows, weights = resample(np.hstack([groups.sum(), groups.count()]), seed, resamples)
     sums, counts = np.hsplit(weights @ rows, 2)
     return dict(zip(values.columns, ratio(sums, counts).T, strict=True))
 

@@ -5,10 +5,13 @@ The answer is then E[p^2] / E[p]. Both sum over all outcomes instead of drawing 
 no sampling error of their own.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
+from scipy import fft
 from scipy.special import expit, ndtr, ndtri, softmax
 
 from peerscope.evaluation.metrics import Floats
@@ -17,6 +20,7 @@ from peerscope.studies.reliability.decisions import DecidedPapers
 from peerscope.studies.reliability.resampling import ratio
 
 MAX_PANEL_SIZE = 6
+_PUBLISHED_SIZE = 3
 _QUALITIES = np.linspace(-4.5, 4.5, 46)
 _QUALITY_SHARES = softmax(-(_QUALITIES**2) / 2)
 """Quality has a standard normal distribution, which this grid stands for."""
@@ -25,30 +29,70 @@ _CELLS_PER_POINT, _CELLS = 12, 512
 """Sums of residuals lie on this grid. Twelfths are exact for the means of two to four integers."""
 
 
-def published_accepted_again(papers: DecidedPapers, panel_size: int | None = 3) -> Floats:
-    """Return the samples of the simulation of Tran et al. (2020), section 3.1.
+class SecondPanel:
+    """`SecondPanel` runs both simulations on one set of papers."""
+
+    def __init__(self, papers: DecidedPapers) -> None:
+        self._papers, self._latent = papers, LatentQuality(papers)
+
+    @cached_property
+    def _published(self) -> "ObservedQuality":
+        return ObservedQuality(self._papers)
+
+    def summary(self, *, published: bool = True) -> dict[str, Floats]:
+        """Return the samples of `accepted_again`, and of how often two panels decide unalike."""
+        again = self._latent.accepted_again()
+        disagreement = 2 * self._papers.acceptance_rate * (1 - again)
+        samples = {"accepted_again": again, "panels_disagree": disagreement}
+        if published:
+            samples["accepted_again_published"] = self._published.accepted_again(_PUBLISHED_SIZE)
+            samples["published_limit"] = self._published.accepted_again(None)
+        return samples
+
+    def by_size(self) -> dict[int, dict[str, Floats]]:
+        """Return the samples for each size of panel, and of the gain from its last reviewer."""
+        ours = {n: self._latent.accepted_again(n) for n in range(1, MAX_PANEL_SIZE + 1)}
+        sizes = range(2, MAX_PANEL_SIZE + 1)
+        published = {n: self._published.accepted_again(n) for n in sizes}
+        return {
+            n: {"accepted_again": ours[n], "gain": ours[n] - ours[n - 1]}
+            | {"accepted_again_published": published[n]}
+            | {"published_gain_over_two": published[n] - published[2]}
+            for n in sizes
+        }
+
+
+class ObservedQuality:
+    """The simulation of Tran et al. (2020), section 3.1.
 
     A paper's quality is its observed mean rating. A panel adds the mean of residuals from papers
-    within one point of it, or nothing if `panel_size` is None. Observed means vary more than
-    qualities do, since they hold the first panel's noise, so this overstates the agreement.
+    within one point of it. Observed means vary more than qualities do, since they hold the first
+    panel's noise, so this overstates the agreement.
     """
-    qualities, group = np.unique(papers.means.round(9), return_inverse=True)
-    in_group = group[:, None] == np.arange(len(qualities))
-    if panel_size is None:
-        return _accepted_again(expit(papers.curve.log_odds(qualities)), papers.weights @ in_group)
-    point, values = papers.panels.point, papers.panels.values
-    cells = np.rint((values - qualities[:, None]) * _CELLS_PER_POINT / point).astype(int)
-    ratings = np.tensordot(papers.weights, in_group[:, :, None] * papers.counts[:, None], axes=1)
-    residuals = np.zeros((len(ratings), len(qualities), _CELLS))
-    for value in range(len(values)):
-        residuals[:, np.arange(len(qualities)), cells[:, value]] += ratings[:, :, value]
-    is_near = np.abs(np.subtract.outer(qualities, qualities)) <= point + 1e-9
-    pools = is_near.astype(float) @ residuals
-    pools /= pools.sum(axis=2, keepdims=True).clip(min=1)
-    sums = np.fft.irfft(np.fft.rfft(pools) ** panel_size)
-    noise = np.fft.fftfreq(_CELLS, 1 / _CELLS) * point / _CELLS_PER_POINT / panel_size
-    acceptance = (sums * expit(papers.curve.log_odds(qualities[:, None] + noise))).sum(axis=2)
-    return _accepted_again(acceptance, papers.weights @ in_group)
+
+    def __init__(self, papers: DecidedPapers) -> None:
+        qualities, group = np.unique(papers.means.round(9), return_inverse=True)
+        in_group = group[:, None] == np.arange(len(qualities))
+        self._qualities, self._shares = qualities, papers.weights @ in_group
+        self._curve, point, values = papers.curve, papers.panels.point, papers.panels.values
+        self._cell = point / _CELLS_PER_POINT
+        cells = np.rint((values - qualities[:, None]) / self._cell).astype(int)
+        ratings = np.tensordot(papers.weights, in_group[:, :, None] * papers.counts[:, None], 1)
+        residuals = np.zeros((len(ratings), len(qualities), _CELLS), np.float32)
+        for value in range(len(values)):
+            residuals[:, np.arange(len(qualities)), cells[:, value]] += ratings[:, :, value]
+        is_near = np.abs(np.subtract.outer(qualities, qualities)) <= point + 1e-9
+        pools = is_near.astype(np.float32) @ residuals
+        self._spectra = fft.rfft(pools / pools.sum(axis=2, keepdims=True).clip(min=1))
+
+    def accepted_again(self, panel_size: int | None) -> Floats:
+        """Return the samples for panels of this size, or with None for panels without noise."""
+        if panel_size is None:
+            return _accepted_again(expit(self._curve.log_odds(self._qualities)), self._shares)
+        sums = fft.irfft(math.prod([self._spectra] * panel_size))
+        noise = fft.fftfreq(_CELLS, 1 / _CELLS) * self._cell / panel_size
+        decisions = expit(self._curve.log_odds(self._qualities[:, None] + noise))
+        return _accepted_again(np.einsum("sqc,sqc->sq", sums, decisions), self._shares)
 
 
 class LatentQuality:

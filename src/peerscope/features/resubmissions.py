@@ -62,7 +62,7 @@ def find_links(texts: pd.DataFrame) -> pd.DataFrame:
     titles = titles.assign(key=titles["title"].map(normalise_title))
     titles = titles[~titles["title"].map(_is_placeholder).astype(bool)]
     titles = titles.drop_duplicates(["paper", "key"], ignore_index=True)
-    abstracts = texts.dropna(subset="abstract").groupby("paper")["abstract"].unique()
+    abstracts = _join_versions(texts[["paper", "abstract"]].dropna().drop_duplicates())
     overlaps = _in_time_order(_abstract_overlaps(abstracts), papers)
     pairs = pd.concat([overlaps[_PAIR], _in_time_order(_title_candidates(titles), papers)])
     pairs = pairs.drop_duplicates()
@@ -110,9 +110,13 @@ def _in_time_order(pairs: pd.DataFrame, papers: pd.DataFrame) -> pd.DataFrame:
     return ordered[(one["order"] != other["order"]) & (one["synthetic"] == other["synthetic"])]
 
 
-def _abstract_overlaps(abstracts: pd.Series) -> pd.DataFrame:
+def _join_versions(abstracts: pd.DataFrame) -> "pd.Series[str]":
+    return (abstracts["abstract"] + " ").groupby(abstracts["paper"]).sum()
+
+
+def _abstract_overlaps(abstracts: "pd.Series[str]") -> pd.DataFrame:
     """Return the pairs of papers whose abstracts, in any version, share uncommon phrases."""
-    sketches = [list({h for text in versions for h in sketch(text)}) for versions in abstracts]
+    sketches = list(map(sketch, abstracts))
     found = near_duplicates(sketches, _RELATED_ABSTRACT, _MIN_SHARED_SHINGLES)
     rows = [(abstracts.index[i], abstracts.index[j], overlap) for i, j, overlap in found]
     types = {"earlier": int, "later": int, "abstract_overlap": float}

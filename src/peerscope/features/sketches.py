@@ -18,7 +18,8 @@ _MAX_DOCUMENT_FREQUENCY = 5
 
 def sketch(text: str) -> list[int]:
     """Return the smallest hashes of a text's shingles, a sample on which similar texts agree."""
-    return [int(value) for value in _shingle_hashes(text)[:_SKETCH_SIZE]]
+    hashes: list[int] = _shingle_hashes(text)[:_SKETCH_SIZE].tolist()
+    return hashes
 
 
 def find_contained(texts: Iterable[str], sketches: Sequence[Sequence[int]]) -> list[int]:

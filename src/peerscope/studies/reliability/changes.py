@@ -8,6 +8,7 @@ import pandas as pd
 from peerscope.evaluation.metrics import Floats
 from peerscope.studies.reliability.agreement import icc
 from peerscope.studies.reliability.decisions import accepted_share
+from peerscope.studies.reliability.panels import count_ratings
 from peerscope.studies.reliability.resampling import FEWER_RESAMPLES, resample, resampled_means
 
 _BOTH = ["rating_first", "rating_final"]
@@ -37,14 +38,14 @@ def rating_changes(reviews: pd.DataFrame, seed: int) -> dict[str, Floats]:
         towards_others=(direction == pull).where(is_telling),
     )
     shares = resampled_means(values, reviews["paper_id"], seed, FEWER_RESAMPLES)
-    return shares | _icc_rise(reviews[by_paper.transform("size") > 1], seed)
+    return shares | _icc_rise(reviews, seed)
 
 
 def _icc_rise(reviews: pd.DataFrame, seed: int) -> dict[str, Floats]:
     """Return the samples of the ICC of the same reviews before and after, and of the difference."""
-    if reviews.empty:
+    tables = [count_ratings(reviews, name) for name in _BOTH]
+    if tables[0].empty:
         return {}
-    tables = [reviews.groupby(["paper_id", name]).size().unstack(fill_value=0) for name in _BOTH]
     rows, weights = resample(np.hstack(tables), seed, FEWER_RESAMPLES)
     first, final = (
         icc(counts, weights, table.columns.to_numpy(float))

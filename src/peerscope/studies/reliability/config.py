@@ -10,6 +10,8 @@ from peerscope.studies.config import StudyConfig
 Ratings = Literal["first", "final"]
 """A review's first rating is from before the rebuttal, and its final rating is the last known."""
 RATINGS: tuple[Ratings, ...] = ("first", "final")
+ALL = "all"
+"""This stands in a table's `venue` or `area` for all of them together."""
 
 
 class ReliabilityConfig(StudyConfig):

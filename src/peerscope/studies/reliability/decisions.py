@@ -46,8 +46,9 @@ class DecisionCurve:
 
     def log_odds(self, means: Floats) -> Floats:
         """Return the log-odds of acceptance at `means`, with a new first axis for the samples."""
-        log_odds = np.multiply.outer(means, self.slope) + self.intercept
-        return np.moveaxis(log_odds, -1, 0)
+        shape = (-1, *[1] * means.ndim)
+        intercept, slope = (c.astype(means.dtype).reshape(shape) for c in (self.intercept, self.slope))
+        return np.asarray(intercept + slope * means)
 
 
 @dataclass(frozen=True, eq=False)

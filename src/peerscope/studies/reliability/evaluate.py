@@ -13,20 +13,18 @@ from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.resubmissions import find_links, resubmissions
 from peerscope.studies.reliability import changes, decisions, returns
-from peerscope.studies.reliability.agreement import agreement, chance_agreement
+from peerscope.studies.reliability.agreement import agreement, chance_agreement, icc
 from peerscope.studies.reliability.audit import audit_ratings
-from peerscope.studies.reliability.config import ReliabilityConfig
+from peerscope.studies.reliability.config import ALL, ReliabilityConfig
 from peerscope.studies.reliability.dataset import RatingDataset, prepare
 from peerscope.studies.reliability.decisions import DecidedPapers
 from peerscope.studies.reliability.panels import Panels
 from peerscope.studies.reliability.published import published_table
-from peerscope.studies.reliability.resampling import to_columns, to_estimate, weighted_mean
+from peerscope.studies.reliability.resampling import resample, to_columns, weighted_mean
 from peerscope.studies.reliability.review_habits import review_habits
 from peerscope.studies.reliability.second_panel import SecondPanel
 from peerscope.studies.result import StudyResult
 
-ALL = "all"
-"""This stands in a table's `venue` or `area` for all of them together."""
 _METRICS = {
     "agreement": (
         *("exact_agreement", "within_one_step", "reviewer_correlation"),
@@ -121,7 +119,10 @@ def evaluate(dataset: RatingDataset) -> StudyResult:
 
 def _add_agreement(tables: _Tables, keys: Keys, panels: Panels, seed: int) -> None:
     for area, part in {ALL: panels, **panels.by_area()}.items():
-        tables.add_samples("agreement", {**keys, "area": area}, len(part), agreement(part, seed))
+        samples = agreement(part, seed)
+        if area == ALL and len(kept := part.without_withdrawn):
+            samples["icc_without_withdrawn"] = icc(*resample(kept.counts, seed), kept.values)
+        tables.add_samples("agreement", {**keys, "area": area}, len(part), samples)
     totals = zip(panels.values, panels.counts.sum(axis=0), strict=True)
     tables.add("distribution", keys, [{"rating": value, "reviews": int(n)} for value, n in totals])
 
@@ -131,7 +132,7 @@ def _add_decisions(tables: _Tables, keys: Keys, panels: Panels, seed: int) -> No
         return
     second_panel, decided = SecondPanel(papers), papers.panels
     samples = second_panel.summary() | papers.summary()
-    kept = DecidedPapers.from_panels(decided.select(decided.papers["label"] != "withdrawn"), seed)
+    kept = DecidedPapers.from_panels(decided.without_withdrawn, seed)
     samples |= {"auc_without_withdrawn": kept.summary()["auc"]} if kept else {}
     tables.add_samples("second_panel", {**keys, "area": ALL}, len(decided), samples)
     for size, samples in second_panel.by_size().items():

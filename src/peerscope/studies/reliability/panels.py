@@ -28,8 +28,7 @@ class Panels:
     @classmethod
     def from_reviews(cls, reviews: pd.DataFrame, column: str, scale: RatingScale) -> Self:
         """Count the ratings in one `column` of a venue's reviews."""
-        counts = reviews.groupby(["paper_id", column]).size().unstack(fill_value=0)
-        counts = counts[counts.sum(axis=1) > 1]
+        counts = count_ratings(reviews, column)
         papers = reviews.drop_duplicates("paper_id").set_index("paper_id").loc[counts.index]
         values = counts.columns.to_numpy(float)
         return cls(scale, values, counts.to_numpy(float), papers[["area", "label", "accepted"]])
@@ -53,6 +52,10 @@ class Panels:
         return self.select(self.papers["accepted"].notna())
 
     @property
+    def without_withdrawn(self) -> Self:
+        return self.select(self.papers["label"] != "withdrawn")
+
+    @property
     def accepted(self) -> Floats:
         return self.papers["accepted"].to_numpy(float)
 
@@ -71,6 +74,12 @@ class Panels:
         if self.scale.is_ten_point:
             return 1.0
         return (self.scale.values[-1] - self.scale.values[0]) / _TEN_POINT_RANGE
+
+
+def count_ratings(reviews: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Return how often each paper with two or more ratings got each value."""
+    counts = reviews.groupby(["paper_id", column]).size().unstack(fill_value=0)
+    return counts[counts.sum(axis=1) > 1]
 
 
 def mean_ratings(counts: Floats, values: Floats) -> Floats:

@@ -24,16 +24,15 @@ def review_facts(corpus: Corpus, venues: Sequence[str]) -> pd.DataFrame:
     parts = []
     for facts in corpus.venue_facts(venues).to_dict("records"):
         last, first = (corpus.view(phase, facts["venue"]) for phase in (LATEST, Phase.REVIEW))
-        reviews = last.review_columns(["created_at"]).merge(_words(last, "words"))
-        reviews = reviews.merge(_words(first, "first_words"), "left")
+        reviews = _words(last, "words", "created_at").merge(_words(first, "first_words"), "left")
         parts.append(reviews.assign(discussion=facts["discussion"]))
     return pd.concat(parts, ignore_index=True)
 
 
-def _words(view: View, name: str) -> pd.DataFrame:
-    reviews = view.review_columns(["text"])
+def _words(view: View, name: str, *columns: str) -> pd.DataFrame:
+    reviews = view.review_columns(["text", *columns])
     texts = pa.array(reviews.pop("text"), pa.large_string())
-    words = pc.list_value_length(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)))
+    words = pc.list_value_length(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts)))
     return reviews.assign(**{name: words.to_numpy(zero_copy_only=False).astype(float)})
 
 

@@ -21,7 +21,7 @@ from peerscope.studies.reliability.resampling import ratio
 
 MAX_PANEL_SIZE = 6
 _PUBLISHED_SIZE = 3
-_QUALITIES = np.linspace(-4.5, 4.5, 46)
+_QUALITIES = np.linspace(-4.5, 4.5, 31)
 _QUALITY_SHARES = softmax(-(_QUALITIES**2) / 2)
 """Quality has a standard normal distribution, which this grid stands for."""
 _BISECTIONS = 14
@@ -91,7 +91,8 @@ class ObservedQuality:
             return _accepted_again(expit(self._curve.log_odds(self._qualities)), self._shares)
         sums = fft.irfft(math.prod([self._spectra] * panel_size))
         noise = fft.fftfreq(_CELLS, 1 / _CELLS) * self._cell / panel_size
-        decisions = expit(self._curve.log_odds(self._qualities[:, None] + noise))
+        means = (self._qualities[:, None] + noise).astype(np.float32)
+        decisions = 0.5 + 0.5 * np.tanh(self._curve.log_odds(means) / 2)  # A faster `expit`
         return _accepted_again(np.einsum("sqc,sqc->sq", sums, decisions), self._shares)
 
 

@@ -1,0 +1,139 @@
+"""The reliability study's section of the report."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from peerscope.core.text import count
+from peerscope.reports.sections import Section, Table
+from peerscope.reports.wording import format_percent
+from peerscope.studies.reliability.config import ALL, RATINGS, ReliabilityConfig
+
+if TYPE_CHECKING:
+    from peerscope.reports.plot import Plot
+
+Row = dict[Hashable, Any]
+_SIGNIFICANCE = 0.05
+
+
+class ReliabilitySection(Section):
+    """This section shows how far reviewers agree, and how much of a decision is luck."""
+
+    title = "How much of a decision is luck"
+    metric_labels: ClassVar[Mapping[str, str]] = {
+        "accepted_again": "Accepted again by a second panel",
+        "accepted_again_published": "The same, by the published simulation",
+        "exact_agreement": "Two reviewers give the same rating",
+        "within_one_step": "They are within one step",
+        "reviewer_correlation": "Correlation between two reviewers",
+        "icc": "Intraclass correlation (ICC)",
+        "krippendorff_alpha": "Krippendorff's alpha",
+    }
+
+    @property
+    def ratings(self) -> str:
+        """Return `first` or `final`, for the ratings that the metrics are of."""
+        return ReliabilityConfig(phase=self.result.config["phase"]).ratings
+
+    def select(self, table: str, **cells: object) -> pd.DataFrame:
+        """Return the rows of a table that have these cells. A missing table has no rows."""
+        if (rows := self.result.tables.get(table)) is None:
+            return pd.DataFrame()
+        return rows[rows[list(cells)].eq(pd.Series(cells, dtype=object)).all(axis=1)]
+
+    def rows(self, table: str, **cells: object) -> list[Row]:
+        """Return the selected rows. The mean over the venues is left out if there is only one."""
+        rows = self.select(table, **cells).to_dict("records")
+        has_one_venue = len({row.get("venue") for row in rows} - {ALL}) == 1
+        return [row for row in rows if not (has_one_venue and row.get("venue") == ALL)]
+
+    def headline(self) -> str:
+        return f"{self.title}, by the {self.ratings} ratings"
+
+    def design(self) -> str:
+        counts, rows = self.result.counts, self.rows("agreement", ratings=self.ratings, area=ALL)
+        venues = [row["venue"] for row in rows if row["venue"] != ALL]
+        return (
+            f"The metrics are of {counts['n_ratings']:,} {self.ratings} ratings of "
+            f"{counts['n_papers']:,} papers, from {', '.join(venues)}."
+            + (" Each is the mean of the venues, weighted by their papers." * (len(venues) > 1))
+        )
+
+    def findings(self) -> list[str]:
+        metrics, sentences = self.result.metrics, []
+        if again := metrics.get("accepted_again"):
+            sentences.append(
+                f"A second panel of reviewers would accept {format_percent(again)} of the accepted "
+                f"papers, where a lottery would accept {again.baseline:.0%}. This is a simulation. "
+                "When NeurIPS tried it, 43% were accepted again in 2014, and about half in 2021."
+            )
+        same = metrics["exact_agreement"]
+        sentences.append(
+            f"Two reviewers give a paper the same rating in {format_percent(same)} of cases, where "
+            f"chance gives {same.baseline:.0%}."
+        )
+        if icc := metrics.get("icc"):
+            sentences[-1] += f" The paper explains {max(icc.value, 0):.0%} of a rating's variance."
+        return [*sentences, *self._further_findings()]
+
+    def _further_findings(self) -> Iterator[str]:
+        sizes = self.select("panel_size", venue=ALL, ratings=self.ratings)
+        if len(sizes) and (gain := 100 * sizes.set_index("reviewers")["gain"]).notna().all():
+            yield (
+                f"A fourth reviewer adds {gain[4]:.1f} points to the share that is accepted again, "
+                f"and a fifth {gain[5]:.1f}."
+            )
+        for row in self.select("changes", venue=ALL).to_dict("records"):
+            yield _describe_changes(row)
+        if len(areas := self.select("areas", ratings=self.ratings)):
+            p_values = areas.groupby("venue")["p_all_areas"].first()
+            unequal = p_values.index[p_values < _SIGNIFICANCE / len(p_values)]
+            tested = count(len(p_values), "venue")
+            yield (
+                f"Equal ratings fare unequally across areas in {', '.join(unequal)}, of {tested}."
+                if len(unequal)
+                else f"Equal ratings fare equally across areas, as far as {tested} can show."
+            )
+        for row in self.rows("returns", group=ALL):
+            yield (
+                f"Of {count(row['papers'], 'paper')} that came back after not being accepted, "
+                "{accepted:.0%} were accepted ({accepted_low:.0%} to {accepted_high:.0%}), against "
+                "{accepted_of_all:.0%} of all papers.".format_map(row)
+            )
+
+    def plot_groups(self) -> "dict[str, list[Plot]]":
+        from peerscope.reports.sections.reliability.plots import plot_groups
+
+        return plot_groups(self.select, self.ratings, self.result.data.data_flags)
+
+    def terminal_details(self) -> Iterator[str | Table]:
+        yield "By venue, on the first ratings and on the final ones:"
+        columns = {("agreement", "icc"): "ICC", ("second_panel", "accepted_again"): "again"}
+        by_venue: dict[str, dict[str, str]] = {}
+        for (table, column), label in columns.items():
+            for row in self.rows(table, area=ALL):
+                by_venue.setdefault(row["venue"], {})[row["ratings"] + label] = f"{row[column]:.3f}"
+        keys = [ratings + label for label in columns.values() for ratings in RATINGS]
+        rows = [(venue, *(cells.get(key, "") for key in keys)) for venue, cells in by_venue.items()]
+        yield [("", "ICC, first", "final", "accepted again, first", "final"), *rows]
+        yield from self._further_findings()
+        verdicts = self.result.tables["published"]["verdict"].value_counts()
+        if measured := verdicts.get("agrees", 0) + verdicts.get("differs", 0):
+            yield (
+                f"Ours agree with {verdicts.get('agrees', 0)} of {measured} published figures. The "
+                "report gives the reason for each gap."
+            )
+
+
+def _describe_changes(row: Row) -> str:
+    text = "In the discussion {rose:.1%} of the ratings rise, and {fell:.1%} fall."
+    if row.get("icc_rise", 0) > 0:
+        text += " The ICC goes from {icc_first:.2f} to {icc_final:.2f}, partly because reviewers "
+        text += "read each other"
+        towards = ": {towards_others:.0%} of the changes go towards the others."
+        text += towards if row["towards_others"] > 0.5 else "."
+    return text.format_map(row)
+
+
+SECTION = ReliabilitySection

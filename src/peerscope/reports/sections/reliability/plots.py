@@ -1,0 +1,139 @@
+"""Plot the reliability study: agreement, second panels, decisions and reviews, venue by venue."""
+
+import textwrap
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot
+from peerscope.studies.reliability.config import ALL, RATINGS
+
+Series = Mapping[str, tuple[pd.DataFrame, str]]
+"""This maps a label of the legend to a table's rows, and the column to draw."""
+_MIN_PAPERS = 20
+"""A point of fewer papers is not drawn, since its interval would set the axis."""
+_COLOURS = (BLUE, ORANGE, PALETTE[2], GREY)
+_INTERVALS = "Bars are 95% intervals."
+
+
+def plot_groups(
+    select: Callable[..., pd.DataFrame], ratings: str, mark: str
+) -> dict[str, list[Plot]]:
+    """Return the plots for which there are rows. `select` is `ReliabilitySection.select`."""
+    groups: dict[str, list[Plot]] = {name: [] for name in ("luck", "decisions", "reviews")}
+
+    def add(group: str, name: str, title: str, caption: str, series: Series, axis: str) -> None:
+        if drawn := {k: (rows, c) for k, (rows, c) in series.items() if len(_points(rows, c))}:
+            draw = partial(_draw_by_venue, drawn, axis)
+            groups[group].append(Plot(name, title, f"{caption} {_INTERVALS}", draw, mark))
+
+    def both(table: str, column: str) -> Series:
+        return {f"{r} ratings": (select(table, ratings=r, area=ALL), column) for r in RATINGS}
+
+    caption = "The ICC is 0 if ratings are random, and 1 if reviewers always agree."
+    add("luck", "agreement", "How far reviewers agree", caption, both("agreement", "icc"), "ICC")
+    decided = select("second_panel", ratings=ratings, area=ALL)
+    series = {
+        **both("second_panel", "accepted_again"),
+        f"published simulation, {ratings}": (decided, "accepted_again_published"),
+        "a lottery": (decided, "acceptance_rate"),
+    }
+    caption = "NeurIPS measured 43% in 2014, and about half in 2021."
+    add("luck", "accepted_again", "Accepted again by a second panel", caption, series, "% of papers")
+    if len(sizes := select("panel_size", venue=ALL).dropna()):
+        draw, caption = partial(_draw_sizes, sizes), f"The mean of the venues. {_INTERVALS}"
+        groups["luck"].append(Plot("panel_size", "What more reviewers buy", caption, draw, mark))
+    series = {name: (select("changes"), name) for name in ("rose", "fell")}
+    caption = "Each review's final rating is compared with its first."
+    add("luck", "changes", "How ratings move", caption, series, "% of ratings")
+    groups["decisions"] = _decision_plots(select, ratings, mark)
+    reviews = select("reviews").rename(columns={"reviews": "papers"})
+    series = {"last known": (reviews, "median_words"), "first": (reviews, "median_first_words")}
+    caption = "All written fields of the review form count."
+    add("reviews", "length", "The length of a review", caption, series, "median words")
+    series = {"late": (reviews, "late"), "after the release": (reviews, "after_release")}
+    caption = "Late is over two days after the busiest day. It includes emergency reviews."
+    add("reviews", "lateness", "Late reviews", caption, series, "% of reviews")
+    return groups
+
+
+def _decision_plots(select: Callable[..., pd.DataFrame], ratings: str, mark: str) -> list[Plot]:
+    plots = []
+    if len(rates := _points(select("acceptance_by_rating", ratings=ratings), "accepted")):
+        caption = f"Each point has {_MIN_PAPERS} papers or more. The venues' scales differ."
+        draw = partial(_draw_acceptance, rates, ratings)
+        plots.append(Plot("acceptance_by_rating", "Acceptance by mean rating", caption, draw, mark))
+    if len(areas := select("areas", ratings=ratings)):
+        venue = areas.groupby("venue")["papers"].sum().idxmax()
+        areas = areas[areas["venue"] == venue].sort_values("excess")
+        caption = f"An area's acceptance rate, less what its ratings get elsewhere. {_INTERVALS}"
+        title, draw = f"Equal ratings across areas, {venue}", partial(_draw_areas, areas)
+        plots.append(Plot("areas", title, caption, draw, mark, max(3.6, 0.2 * len(areas))))
+    return plots
+
+
+def _points(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    if column not in rows:
+        return pd.DataFrame()
+    return rows[(rows["venue"] != ALL) & (rows["papers"] >= _MIN_PAPERS)].dropna(subset=column)
+
+
+def _draw_intervals(
+    axes: Axes, x: "pd.Series[float]", rows: pd.DataFrame, column: str, style: int, label: str
+) -> None:
+    axes.vlines(x, rows[f"{column}_low"], rows[f"{column}_high"], _COLOURS[style])
+    axes.plot(x, rows[column], "oDs_"[style], color=_COLOURS[style], ms=4.5, label=label)
+
+
+def _finish(axes: Axes, label: str) -> None:
+    """Label the vertical axis, start it at 0, and put the legend above the plot."""
+    axes.set(ylabel=label.removeprefix("% of "), ylim=(min(0, axes.dataLim.y0), None))
+    if label.startswith("%"):
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+    axes.grid(axis="y")
+
+
+def _draw_by_venue(series: Series, label: str, axes: Axes) -> None:
+    points = {name: (_points(rows, column), column) for name, (rows, column) in series.items()}
+    venues = sorted({venue for rows, _ in points.values() for venue in rows["venue"]})
+    for i, (name, (rows, column)) in enumerate(points.items()):
+        x = rows["venue"].map(venues.index) + 0.12 * (i - (len(points) - 1) / 2)
+        _draw_intervals(axes, x, rows, column, i, name)
+    axes.set_xticks(range(len(venues)), venues, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_xlim(-0.5, len(venues) - 0.5)
+    _finish(axes, label)
+
+
+def _draw_sizes(sizes: pd.DataFrame, axes: Axes) -> None:
+    for i, ratings in enumerate(RATINGS):
+        if len(rows := sizes[sizes["ratings"] == ratings]):
+            label = f"{ratings} ratings"
+            _draw_intervals(axes, rows["reviewers"], rows, "accepted_again", i, label)
+    axes.set(xlabel="reviewers on each panel", xticks=sizes["reviewers"].unique())
+    _finish(axes, "% of accepted again")
+
+
+def _draw_acceptance(rates: pd.DataFrame, ratings: str, axes: Axes) -> None:
+    colours = matplotlib.colormaps["viridis"](np.linspace(0.9, 0, rates["venue"].nunique()))
+    for colour, (venue, rows) in zip(colours, rates.groupby("venue"), strict=True):
+        axes.plot(rows["mean_rating"], rows["accepted"], ".-", color=colour, lw=1, label=venue)
+    axes.set_xlabel(f"mean {ratings} rating")
+    _finish(axes, "% of accepted")
+    axes.legend(loc="upper left")
+
+
+def _draw_areas(areas: pd.DataFrame, axes: Axes) -> None:
+    y = range(len(areas))
+    axes.hlines(y, 100 * areas["excess_low"], 100 * areas["excess_high"], BLUE)
+    axes.plot(100 * areas["excess"], y, "o", color=BLUE, ms=4)
+    axes.axvline(0, color="black", linewidth=0.8)
+    names = [textwrap.shorten(area, 38, placeholder="\u2026") for area in areas["area"]]
+    axes.set_yticks(y, names, fontsize=7.5)
+    axes.set_xlabel("points more accepted")
+    axes.grid(axis="x")

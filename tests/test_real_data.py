@@ -13,11 +13,13 @@ from peerscope import (
     AcceptanceConfig,
     Corpus,
     RebuttalsConfig,
+    ReliabilityConfig,
     ReviewsConfig,
     audit,
     paper_features,
     read_document,
     study_acceptance,
+    study_reliability,
 )
 from peerscope.corpus.status import venue_statuses
 from peerscope.models import advice_model
@@ -262,3 +264,15 @@ def test_each_file_of_each_mineru_version_gives_the_same_paper(folder):
         )
         for name in ("total_words", "abstract_word_count"):
             assert features[name] == pytest.approx(expected[name], rel=0.02)
+
+
+def test_the_reliability_study_reproduces_the_published_figures(everything):
+    result = study_reliability(everything, ReliabilityConfig(venues="iclr2020,iclr2024"))
+    published = result.tables["published"].query("verdict in ('agrees', 'differs')")
+    is_count = published["figure"].str.startswith("First ratings of")
+    differing = published["figure"][(published["verdict"] == "differs") & ~is_count]
+    assert len(published) == 32 and [name.split()[0] for name in differing] == [
+        *("Gain", "Correlation", "The", "The")
+    ]
+    rows = result.tables["agreement"].query("venue == 'iclr2024' and area == 'all'")
+    assert list(rows["icc_without_withdrawn"]) == pytest.approx([0.175, 0.335], abs=0.002)

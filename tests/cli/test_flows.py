@@ -53,7 +53,7 @@ def moved(demo, tmp_path):
 def test_the_demo_ends_with_its_figures_the_report_and_mlflow(demo):
     out = demo.done.stdout
     studies, summary = out.split("In short")
-    assert studies.count("SYNTHETIC") == summary.count("SYNTHETIC") == summary.count("Audit:") == 4
+    assert studies.count("SYNTHETIC") == summary.count("SYNTHETIC") == summary.count("Audit:") == 5
     assert "Score accuracy, masked" in studies and "Rise AUC" in studies
     assert "Audit: clean" in out and "Audit: leaks" in out
     assert f"Report: {demo.workspace}/reports/report.html" in out
@@ -63,7 +63,7 @@ def test_the_demo_ends_with_its_figures_the_report_and_mlflow(demo):
 def test_no_library_writes_to_the_terminal_or_outside_the_workspace(demo):
     ours = (
         r"(Starting|Simulating|Deriving|Parsing|Computing|Masking|Fitting|Auditing|Logging|Writing"
-        r"|Anonymising|Counting|Note:|Measuring|Testing|Estimating|Learning| +[\d,]+ of) .*"
+        r"|Anonymising|Counting|Note:|Measuring|Finding|Testing|Estimating|Learning| +[\d,]+ of) .*"
     )
     assert [line for line in demo.done.stderr.splitlines() if not re.fullmatch(ours, line)] == []
     assert list(demo.home.iterdir()) == [] and list(demo.folder.iterdir()) == [demo.workspace]
@@ -103,7 +103,8 @@ def test_the_report_is_one_file_that_needs_no_network(demo):
 def test_after_a_move_a_rerun_redoes_nothing_and_the_models_load(demo, moved):
     done = peerscope("run", "--demo", "--json", "-w", moved)
     assert re.sub("Note: .*\n", "", done.stderr) == "Starting Prefect\n"
-    *acceptance, reviews, rebuttals = json.loads(done.stdout)["runs"]
+    *acceptance, reviews, rebuttals, reliability = json.loads(done.stdout)["runs"]
+    assert reliability["reused"] and reliability["model"] is None
     assert rebuttals["reused"] and reviews["reused"] and reviews["config"]["test"] == ["demo2024"]
     assert [(run["run_id"], run["reused"]) for run in acceptance] == [
         (r.info.run_id, True) for r in runs(demo.workspace)

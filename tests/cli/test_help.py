@@ -27,6 +27,6 @@ def test_every_command_has_examples_with_its_own_flags(names, command):
 
 
 def test_the_shell_completes_commands_and_flags():
-    for typed, offered in (("study re", ["reviews", "rebuttals"]), ("report --pl", ["--plots"])):
+    for typed, offered in (("study reb", ["rebuttals"]), ("report --pl", ["--plots"])):
         env = {"_PEERSCOPE_COMPLETE": "complete_bash", "COMP_WORDS": f"peerscope {typed}"}
         assert peerscope(**env, COMP_CWORD="2").stdout.split() == offered

@@ -25,7 +25,7 @@ def run_as_json(run: "StudyRun") -> dict[str, object]:
         "dropped": result.dropped.counts(),
         "notes": result.notes,
         "tables": {name: table.to_dict("records") for name, table in result.tables.items()},
-        "model": str(run.stored.folder / "model"),
+        "model": str(run.stored.folder / "model") if result.method else None,
         "reused": run.reused,
     }
 

@@ -5,7 +5,8 @@ both its title and its abstract is missed.
 """
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -57,17 +58,20 @@ def find_links(texts: pd.DataFrame) -> pd.DataFrame:
     The links from accepted papers are false, so their number shows how often the rules err.
     """
     texts = texts.assign(paper=texts.groupby(_PAPER).ngroup())
-    papers = texts.groupby("paper").last()
+    papers = texts.drop(columns="abstract").sort_values("title", key=pd.notna, kind="stable")
+    papers = papers.drop_duplicates("paper", keep="last").set_index("paper")
     titles = texts[["paper", "title"]].dropna()
     titles = titles.assign(key=titles["title"].map(normalise_title))
     titles = titles[~titles["title"].map(_is_placeholder).astype(bool)]
     titles = titles.drop_duplicates(["paper", "key"], ignore_index=True)
-    abstracts = _join_versions(texts[["paper", "abstract"]].dropna().drop_duplicates())
+    abstracts: dict[int, str] = defaultdict(str)
+    for paper, abstract in texts[["paper", "abstract"]].dropna().drop_duplicates().to_numpy():
+        abstracts[paper] += f" {abstract}"
     overlaps = _in_time_order(_abstract_overlaps(abstracts), papers)
     pairs = pd.concat([overlaps[_PAIR], _in_time_order(_title_candidates(titles), papers)])
     pairs = pairs.drop_duplicates()
     pairs = pairs.merge(_compare_titles(pairs, titles), "left").merge(overlaps, "left")
-    has_abstracts = pairs["earlier"].isin(abstracts.index) & pairs["later"].isin(abstracts.index)
+    has_abstracts = pairs[_PAIR].isin(list(abstracts)).all(axis=1)
     pairs["abstract_overlap"] = pairs["abstract_overlap"].fillna(0).where(has_abstracts)
     similarity, overlap = pairs["title_similarity"], pairs["abstract_overlap"]
     rules = {
@@ -92,7 +96,7 @@ def resubmissions(links: pd.DataFrame) -> pd.DataFrame:
     strength = links["title_similarity"].fillna(0) + links["abstract_overlap"].fillna(0)
     links = links.iloc[np.lexsort([-strength, links["order"] - links["earlier_order"]])]
     links = links.drop_duplicates("later").drop_duplicates("earlier")
-    return links[SCHEMA.names].sort_values(_PAPER, ignore_index=True)
+    return links[list(SCHEMA.names)].sort_values(_PAPER, ignore_index=True)
 
 
 def _is_placeholder(title: str) -> bool:
@@ -101,7 +105,8 @@ def _is_placeholder(title: str) -> bool:
 
 def _in_time_order(pairs: pd.DataFrame, papers: pd.DataFrame) -> pd.DataFrame:
     """Put the earlier paper of each pair first. Drop pairs of one time, or real with synthetic."""
-    one, other = (papers.loc[pairs[side]].set_axis(pairs.index) for side in _PAIR)
+    times = papers[["order", "synthetic"]]
+    one, other = (times.loc[pairs[side]].set_axis(pairs.index) for side in _PAIR)
     is_ordered = one["order"] < other["order"]
     ordered = pairs.assign(
         earlier=pairs["earlier"].where(is_ordered, pairs["later"]),
@@ -110,15 +115,11 @@ def _in_time_order(pairs: pd.DataFrame, papers: pd.DataFrame) -> pd.DataFrame:
     return ordered[(one["order"] != other["order"]) & (one["synthetic"] == other["synthetic"])]
 
 
-def _join_versions(abstracts: pd.DataFrame) -> "pd.Series[str]":
-    return (abstracts["abstract"] + " ").groupby(abstracts["paper"]).sum()
-
-
-def _abstract_overlaps(abstracts: "pd.Series[str]") -> pd.DataFrame:
+def _abstract_overlaps(abstracts: Mapping[int, str]) -> pd.DataFrame:
     """Return the pairs of papers whose abstracts, in any version, share uncommon phrases."""
-    sketches = list(map(sketch, abstracts))
+    papers, sketches = list(abstracts), list(map(sketch, abstracts.values()))
     found = near_duplicates(sketches, _RELATED_ABSTRACT, _MIN_SHARED_SHINGLES)
-    rows = [(abstracts.index[i], abstracts.index[j], overlap) for i, j, overlap in found]
+    rows = [(papers[i], papers[j], overlap) for i, j, overlap in found]
     types = {"earlier": int, "later": int, "abstract_overlap": float}
     return pd.DataFrame(rows, columns=list(types)).astype(types)
 

@@ -17,6 +17,9 @@ from peerscope.studies.study import PredictionStudy, get_study
 from peerscope.tasks.studies import StudyRun, register_and_judge
 from peerscope.tracking.registry import Promotion
 
+_UNSET = ("", "auto", "usual")
+"""These are the defaults in the form of `peerscope-retrain`."""
+
 
 @dataclass(frozen=True)
 class RetrainResult:
@@ -64,6 +67,7 @@ def retrain_flow(
     """Train a candidate model, and make it the champion (the default model) if it wins.
 
     It must beat the champion, or chance if there is none, on held-out papers, with no leak found.
+    The reliability study has no model, so it is just run again.
 
     Args:
         study: The study whose model to train.
@@ -77,8 +81,10 @@ def retrain_flow(
     """
     corpus = open_flow_corpus()
     if not isinstance(definition := get_study(study), PredictionStudy):  # It has no model to judge.
-        workspace = str(corpus.workspace.root)
-        run_once(corpus, job, STUDIES, lambda: study_flow(workspace, definition.config()))
+        given = {"model": model, "input": inputs, "phase": phase, "venues": venues}
+        options = {name: value for name, value in given.items() if value not in _UNSET}
+        plain, workspace = definition.config.parse(options, study), str(corpus.workspace.root)
+        run_once(corpus, job, STUDIES, lambda: study_flow(workspace, plain))
         return None
     config = candidate_config(study, model, inputs, phase.replace("usual", ""), venues)
 

@@ -62,13 +62,18 @@ def random_id(rng: random.Random) -> str:
     return "".join(rng.choices(string.ascii_letters + string.digits, k=10))
 
 
-def simulate_paper(config: DemoConfig, year: int, number: int) -> PaperTruth:
-    """Draw one paper. Each has a separate seed, so adding papers or years changes no other."""
+def simulate_paper(config: DemoConfig, year: int, number: int, panel: int = 0) -> PaperTruth:
+    """Draw one paper. Each has a separate seed, so adding papers or years changes no other.
+
+    Another `panel` gives the same paper other reviewers and chairs.
+    """
     rng = random.Random(f"{config.seed}/{year}/{number}")
     form = get_form(year)
     paper_id, quality = random_id(rng), rng.gauss(0, 1)
     domain, title = prose.title(rng)
     shape = _draw_shape(rng, quality, config.effects.quality_in_paper)
+    if panel:
+        rng.seed(paper_id := f"{paper_id}/panel {panel}")
     initial = [_to_rating(form, quality + rng.gauss(0, 0.8)) for _ in range(rng.choice((3, 4, 4)))]
     withdrawn = rng.random() < 0.4 and sum(initial) / len(initial) < form.withdraw_below
     reviews = tuple(

@@ -100,7 +100,7 @@ def test_the_record_calls_for_each_job_in_its_time(tmp_path, monkeypatch):
         assert jobs_on(50)[1] == ["papers"]
         assert jobs_on(70)[1] == jobs_on(115)[1] == jobs_on(117)[1] == ["papers", "rebuttals"]
         watch, kinds = jobs_on(118)
-    assert kinds[2:] == ["retrain"] * 3 + ["train"] and len({job.key for job in watch.jobs()}) == 6
+    assert kinds[2:] == ["retrain"] * 4 + ["train"] and len({job.key for job in watch.jobs()}) == 7
     assert (
         len(check_health(corpus).venues["demo2024"].gaps) == 4 and not check_health(corpus).faults
     )

@@ -47,7 +47,9 @@ class DecisionCurve:
     def log_odds(self, means: Floats) -> Floats:
         """Return the log-odds of acceptance at `means`, with a new first axis for the samples."""
         shape = (-1, *[1] * means.ndim)
-        intercept, slope = (c.astype(means.dtype).reshape(shape) for c in (self.intercept, self.slope))
+        intercept, slope = (
+            c.astype(means.dtype).reshape(shape) for c in (self.intercept, self.slope)
+        )
         return np.asarray(intercept + slope * means)
 
 
@@ -128,7 +130,7 @@ def area_outcomes(panels: Panels, seed: int) -> list[dict[str, Any]]:
     p_values, p_all = _score_tests(means, in_area, weights[0], expected[0], residuals[0])
     rates, excess = (weights[0] * accepted) @ in_area / sizes[0], ratio(residuals, sizes)
     return [
-        {"area": areas[code], "papers": int(sizes[0, i]), "acceptance_rate": rates[i]}
+        {"area": areas[int(code)], "papers": int(sizes[0, i]), "acceptance_rate": rates[i]}
         | {"expected": rates[i] - excess[0, i], **to_columns(excess=excess[:, i])}
         | {"p": p_values[i], "p_all_areas": p_all}
         for i, code in enumerate(shown)

@@ -1,16 +1,13 @@
 """Run the reliability study's analyses on each venue, and pool the venues into its metrics."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import pandas as pd
 
 from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.intervals import Estimate
-from peerscope.evaluation.metrics import Floats
 from peerscope.features.resubmissions import find_links, resubmissions
 from peerscope.studies.reliability import changes, decisions, returns
 from peerscope.studies.reliability.agreement import agreement, chance_agreement, icc
@@ -20,9 +17,10 @@ from peerscope.studies.reliability.dataset import RatingDataset, prepare
 from peerscope.studies.reliability.decisions import DecidedPapers
 from peerscope.studies.reliability.panels import Panels
 from peerscope.studies.reliability.published import published_table
-from peerscope.studies.reliability.resampling import resample, to_columns, weighted_mean
+from peerscope.studies.reliability.resampling import resample
 from peerscope.studies.reliability.review_habits import review_habits
 from peerscope.studies.reliability.second_panel import SecondPanel
+from peerscope.studies.reliability.tables import Keys, Tables
 from peerscope.studies.result import StudyResult
 
 _METRICS = {
@@ -32,7 +30,6 @@ _METRICS = {
     ),
     "second_panel": ("accepted_again", "accepted_again_published"),
 }
-Keys = Mapping[str, Any]
 
 
 def study_reliability(corpus: Corpus, config: ReliabilityConfig | None = None) -> StudyResult:
@@ -49,40 +46,9 @@ def study_reliability(corpus: Corpus, config: ReliabilityConfig | None = None) -
     return evaluate(prepare(corpus, config or ReliabilityConfig()))
 
 
-class _Tables:
-    """`_Tables` collects the rows of tables, and averages whole venues by their papers."""
-
-    def __init__(self) -> None:
-        self._rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        self._by_venue: dict[tuple[Any, ...], list[tuple[int, dict[str, Floats]]]] = {}
-
-    def add(self, table: str, keys: Keys, rows: Iterable[Mapping[str, Any]]) -> None:
-        self._rows[table] += [{**keys, **row} for row in rows]
-
-    def add_samples(self, table: str, keys: Keys, papers: int, samples: dict[str, Floats]) -> None:
-        """Add a row of statistics with their intervals. A whole venue's also goes into the mean."""
-        self.add(table, keys, [{"papers": papers} | to_columns(**samples)])
-        if keys.get("area", ALL) == ALL:
-            pooled_keys = tuple({**keys, "venue": ALL}.items())
-            self._by_venue.setdefault((table, pooled_keys), []).append((papers, samples))
-
-    def frames(self) -> dict[str, pd.DataFrame]:
-        """Return each table that has rows, with the means over the venues at its end."""
-        rows = {table: list(table_rows) for table, table_rows in self._rows.items()}
-        for (table, keys), venues in self._by_venue.items():
-            names = dict.fromkeys(name for _, samples in venues for name in samples)
-            pooled = {
-                name: weighted_mean(*zip(*((s[name], n) for n, s in venues if name in s)))
-                for name in names
-            }
-            papers = sum(n for n, _ in venues)
-            rows[table].append(dict(keys) | {"papers": papers} | to_columns(**pooled))
-        return {table: pd.DataFrame(found) for table, found in rows.items() if found}
-
-
 def evaluate(dataset: RatingDataset) -> StudyResult:
     """Run every analysis on a prepared dataset, and audit it."""
-    collected, seed = _Tables(), dataset.config.seed
+    collected, seed = Tables(), dataset.config.seed
     progress.say("Measuring agreement, and simulating second panels")
     for (venue, ratings), panels in dataset.panels.items():
         keys = {"venue": venue, "ratings": ratings}
@@ -117,7 +83,7 @@ def evaluate(dataset: RatingDataset) -> StudyResult:
     )
 
 
-def _add_agreement(tables: _Tables, keys: Keys, panels: Panels, seed: int) -> None:
+def _add_agreement(tables: Tables, keys: Keys, panels: Panels, seed: int) -> None:
     for area, part in {ALL: panels, **panels.by_area()}.items():
         samples = agreement(part, seed)
         if area == ALL and len(kept := part.without_withdrawn):
@@ -127,7 +93,7 @@ def _add_agreement(tables: _Tables, keys: Keys, panels: Panels, seed: int) -> No
     tables.add("distribution", keys, [{"rating": value, "reviews": int(n)} for value, n in totals])
 
 
-def _add_decisions(tables: _Tables, keys: Keys, panels: Panels, seed: int) -> None:
+def _add_decisions(tables: Tables, keys: Keys, panels: Panels, seed: int) -> None:
     if not (papers := DecidedPapers.from_panels(panels, seed)):
         return
     second_panel, decided = SecondPanel(papers), papers.panels
@@ -167,10 +133,10 @@ def _metrics(
             if (row["venue"], row["ratings"]) != (ALL, dataset.config.ratings):
                 continue
             for name in names:
-                values = [row[name + end] for end in ("", "_low", "_high")]
+                value, low, high = (row[name + end] for end in ("", "_low", "_high"))
                 baseline = float(baselines.get(name, row.get("acceptance_rate")))
-                if not any(map(math.isnan, values)):
-                    metrics[name] = Estimate(*values, row["papers"], baseline)
+                if not math.isnan(value + low + high):
+                    metrics[name] = Estimate(value, low, high, row["papers"], baseline)
     return metrics
 
 
@@ -184,7 +150,7 @@ def _notes(dataset: RatingDataset) -> list[str]:
     ]
     studied = dataset.papers[dataset.papers["is_studied"]]
     if frozen := sorted(set(dataset.frozen) & set(studied["venue"])):
-        notes.append(f"The scores of {', '.join(frozen)} were frozen, so its final are its first.")
+        notes.append(f"In {', '.join(frozen)} scores were frozen: the final ratings are the first.")
     if undecided := sorted(set(studied["venue"]) - set(studied.query("accepted == 1")["venue"])):
         notes.append(f"{', '.join(undecided)} has no accepted papers yet, so ratings may change.")
     return notes

@@ -60,7 +60,7 @@ def resampled_means(
     return dict(zip(values.columns, ratio(sums, counts).T, strict=True))
 
 
-def weighted_mean(samples: Sequence[Floats], sizes: Sequence[int]) -> Floats:
-    """Average the venues' samples by their `sizes`, over the venues in which each is defined."""
-    stacked, weights = np.array(samples), np.array(sizes, float)
+def weighted_mean(venues: Sequence[tuple[int, Floats]]) -> Floats:
+    """Average the venues' samples by their sizes, over the venues in which each is defined."""
+    weights, stacked = (np.array(part, float) for part in zip(*venues, strict=True))
     return ratio(weights @ np.nan_to_num(stacked), weights @ ~np.isnan(stacked))

@@ -14,8 +14,7 @@ from peerscope.corpus.view import View
 from peerscope.evaluation.metrics import Floats
 from peerscope.studies.reliability.resampling import FEWER_RESAMPLES, resampled_means, to_columns
 
-GRACE = pd.Timedelta(days=3)
-"""A review is late if it came this long after the start of the venue's busiest day, in UTC."""
+_DAY = pd.Timedelta(days=1)
 _MIN_REVIEWS = 20
 
 
@@ -39,26 +38,28 @@ def _words(view: View, name: str, *columns: str) -> pd.DataFrame:
 def review_habits(reviews: pd.DataFrame, seed: int) -> list[dict[str, Any]]:
     """Return the length and the lateness of one venue's `review_facts`, if there are enough.
 
-    The record has no deadline for reviews, so the day on which most were posted stands for it.
+    The record has no deadline for reviews, so the end of the busiest 24 hours stands for it. A
+    review is `late` if it came over a day after that.
     """
     if len(reviews) < _MIN_REVIEWS:
         return []
-    posted = reviews["created_at"].dropna()
-    deadline = posted.dt.floor("D").mode().min()
+    posted = reviews["created_at"].dropna().sort_values()
+    in_last_day = np.arange(len(posted)) - posted.searchsorted(posted - _DAY)
+    deadline = posted.iloc[in_last_day.argmax()] if len(posted) else None
     has_start = reviews["discussion"].notna().all()
     values = pd.DataFrame(
         {
             "mean_words": reviews["words"],
             "mean_first_words": reviews["first_words"],
-            "late": posted >= deadline + GRACE if len(posted) else np.nan,
-            "after_release": posted >= reviews["discussion"].max() if has_start else np.nan,
+            "late": posted > deadline + _DAY if deadline else np.nan,
+            "in_discussion": posted >= reviews["discussion"].max() if has_start else np.nan,
         },
         reviews.index,
     )
     medians = {f"median_{n}": _median(reviews, n, seed) for n in ("words", "first_words")}
     samples = medians | resampled_means(values, reviews["paper_id"], seed, FEWER_RESAMPLES)
-    day = deadline.date().isoformat() if len(posted) else None
-    return [{"reviews": len(reviews), "busiest_day": day} | to_columns(**samples)]
+    day = f"{deadline:%Y-%m-%d %H:%M}" if deadline else None
+    return [{"reviews": len(reviews), "deadline": day} | to_columns(**samples)]
 
 
 def _median(reviews: pd.DataFrame, column: str, seed: int) -> Floats:

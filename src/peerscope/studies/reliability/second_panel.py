@@ -144,7 +144,7 @@ class LatentQuality:
         """Return probabilities by sample, quality and rating. `signal` is 1 minus the noise."""
         seen = np.sqrt(signal)[:, None, None] * _QUALITIES[:, None]
         below = ndtr((self._thresholds[:, None] - seen) / np.sqrt(1 - signal)[:, None, None])
-        return np.diff(below, axis=2, prepend=0, append=1)
+        return np.asarray(np.diff(below, axis=2, prepend=0, append=1))
 
 
 def _sum_distributions(ratings: Floats, values: Floats) -> list[Mapping[float, Floats]]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from peerscope.core.text import count
+from peerscope.core.text import count, format_range
 from peerscope.reports.sections import Section, Table
 from peerscope.reports.wording import format_percent
 from peerscope.studies.reliability.config import ALL, RATINGS, ReliabilityConfig
@@ -48,6 +48,12 @@ class ReliabilitySection(Section):
         has_one_venue = len({row.get("venue") for row in rows} - {ALL}) == 1
         return [row for row in rows if not (has_one_venue and row.get("venue") == ALL)]
 
+    def largest_venue_by_area(self) -> pd.DataFrame:
+        """Return the rows of the table `areas` for the venue with the most papers."""
+        if (areas := self.select("areas", ratings=self.ratings)).empty:
+            return areas
+        return areas[areas["venue"] == areas.groupby("venue")["papers"].sum().idxmax()]
+
     def headline(self) -> str:
         return f"{self.title}, by the {self.ratings} ratings"
 
@@ -84,16 +90,15 @@ class ReliabilitySection(Section):
                 f"A fourth reviewer adds {gain[4]:.1f} points to the share that is accepted again, "
                 f"and a fifth {gain[5]:.1f}."
             )
-        for row in self.select("changes", venue=ALL).to_dict("records"):
-            yield _describe_changes(row)
-        if len(areas := self.select("areas", ratings=self.ratings)):
-            p_values = areas.groupby("venue")["p_all_areas"].first()
-            unequal = p_values.index[p_values < _SIGNIFICANCE / len(p_values)]
-            tested = count(len(p_values), "venue")
+        if changes := self.select("changes").to_dict("records"):
+            yield _describe_changes(changes[-1], [row["venue"] for row in changes[:-1]])
+        if len(areas := self.largest_venue_by_area()):
+            lowest, highest = 100 * areas["excess"].min(), 100 * areas["excess"].max()
+            venue, p = areas["venue"].iloc[0], areas["p_all_areas"].iloc[0]
             yield (
-                f"Equal ratings fare unequally across areas in {', '.join(unequal)}, of {tested}."
-                if len(unequal)
-                else f"Equal ratings fare equally across areas, as far as {tested} can show."
+                f"At equal ratings, an area's acceptance rate in {venue} is {lowest:+.1f} to "
+                f"{highest:+.1f} points from the venue's. That is "
+                f"{'more' if p < _SIGNIFICANCE else 'no more'} than chance gives (p = {p:.3f})."
             )
         for row in self.rows("returns", group=ALL):
             yield (
@@ -105,7 +110,8 @@ class ReliabilitySection(Section):
     def plot_groups(self) -> "dict[str, list[Plot]]":
         from peerscope.reports.sections.reliability.plots import plot_groups
 
-        return plot_groups(self.select, self.ratings, self.result.data.data_flags)
+        mark = self.result.data.data_flags
+        return plot_groups(self.select, self.largest_venue_by_area(), self.ratings, mark)
 
     def terminal_details(self) -> Iterator[str | Table]:
         yield "By venue, on the first ratings and on the final ones:"
@@ -126,14 +132,14 @@ class ReliabilitySection(Section):
             )
 
 
-def _describe_changes(row: Row) -> str:
-    text = "In the discussion {rose:.1%} of the ratings rise, and {fell:.1%} fall."
+def _describe_changes(row: Row, venues: list[str]) -> str:
+    text = "In the discussions of {venues}, {rose:.1%} of the ratings rose and {fell:.1%} fell."
     if row.get("icc_rise", 0) > 0:
-        text += " The ICC goes from {icc_first:.2f} to {icc_final:.2f}, partly because reviewers "
+        text += " The ICC went from {icc_first:.2f} to {icc_final:.2f}, partly because reviewers "
         text += "read each other"
-        towards = ": {towards_others:.0%} of the changes go towards the others."
+        towards = ": {towards_others:.0%} of the changes went towards the others."
         text += towards if row["towards_others"] > 0.5 else "."
-    return text.format_map(row)
+    return text.format_map(row | {"venues": format_range(venues)})
 
 
 SECTION = ReliabilitySection

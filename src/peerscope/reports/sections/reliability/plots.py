@@ -22,7 +22,7 @@ _INTERVALS = "Bars are 95% intervals."
 
 
 def plot_groups(
-    select: Callable[..., pd.DataFrame], ratings: str, mark: str
+    select: Callable[..., pd.DataFrame], areas: pd.DataFrame, ratings: str, mark: str
 ) -> dict[str, list[Plot]]:
     """Return the plots for which there are rows. `select` is `ReliabilitySection.select`."""
     groups: dict[str, list[Plot]] = {name: [] for name in ("luck", "decisions", "reviews")}
@@ -35,7 +35,8 @@ def plot_groups(
     def both(table: str, column: str) -> Series:
         return {f"{r} ratings": (select(table, ratings=r, area=ALL), column) for r in RATINGS}
 
-    caption = "The ICC is 0 if ratings are random, and 1 if reviewers always agree."
+    caption = "The ICC is 0 if ratings are random, and 1 if reviewers always agree. Where "
+    caption += "scores were frozen, the final ratings are the first."
     add("luck", "agreement", "How far reviewers agree", caption, both("agreement", "icc"), "ICC")
     decided = select("second_panel", ratings=ratings, area=ALL)
     series = {
@@ -44,34 +45,36 @@ def plot_groups(
         "a lottery": (decided, "acceptance_rate"),
     }
     caption = "NeurIPS measured 43% in 2014, and about half in 2021."
-    add("luck", "accepted_again", "Accepted again by a second panel", caption, series, "% of papers")
+    title = "Accepted again by a second panel"
+    add("luck", "accepted_again", title, caption, series, "share of accepted papers")
     if len(sizes := select("panel_size", venue=ALL).dropna()):
         draw, caption = partial(_draw_sizes, sizes), f"The mean of the venues. {_INTERVALS}"
         groups["luck"].append(Plot("panel_size", "What more reviewers buy", caption, draw, mark))
     series = {name: (select("changes"), name) for name in ("rose", "fell")}
     caption = "Each review's final rating is compared with its first."
-    add("luck", "changes", "How ratings move", caption, series, "% of ratings")
-    groups["decisions"] = _decision_plots(select, ratings, mark)
+    add("luck", "changes", "How ratings move", caption, series, "share of ratings")
+    groups["decisions"] = _decision_plots(
+        select("acceptance_by_rating", ratings=ratings), areas, mark
+    )
     reviews = select("reviews").rename(columns={"reviews": "papers"})
     series = {"last known": (reviews, "median_words"), "first": (reviews, "median_first_words")}
     caption = "All written fields of the review form count."
     add("reviews", "length", "The length of a review", caption, series, "median words")
-    series = {"late": (reviews, "late"), "after the release": (reviews, "after_release")}
-    caption = "Late is over two days after the busiest day. It includes emergency reviews."
-    add("reviews", "lateness", "Late reviews", caption, series, "% of reviews")
+    series = {"late": (reviews, "late"), "after the discussion began": (reviews, "in_discussion")}
+    caption = "Late is over a day after the busiest 24 hours. It includes emergency reviews."
+    add("reviews", "lateness", "Late reviews", caption, series, "share of reviews")
     return groups
 
 
-def _decision_plots(select: Callable[..., pd.DataFrame], ratings: str, mark: str) -> list[Plot]:
+def _decision_plots(rates: pd.DataFrame, areas: pd.DataFrame, mark: str) -> list[Plot]:
     plots = []
-    if len(rates := _points(select("acceptance_by_rating", ratings=ratings), "accepted")):
+    if len(rates := _points(rates, "accepted")):
         caption = f"Each point has {_MIN_PAPERS} papers or more. The venues' scales differ."
-        draw = partial(_draw_acceptance, rates, ratings)
+        draw = partial(_draw_acceptance, rates)
         plots.append(Plot("acceptance_by_rating", "Acceptance by mean rating", caption, draw, mark))
-    if len(areas := select("areas", ratings=ratings)):
-        venue = areas.groupby("venue")["papers"].sum().idxmax()
-        areas = areas[areas["venue"] == venue].sort_values("excess")
-        caption = f"An area's acceptance rate, less what its ratings get elsewhere. {_INTERVALS}"
+    if len(areas):
+        venue, areas = areas["venue"].iloc[0], areas.sort_values("excess")
+        caption = f"An area's acceptance rate, less what its ratings get in the venue. {_INTERVALS}"
         title, draw = f"Equal ratings across areas, {venue}", partial(_draw_areas, areas)
         plots.append(Plot("areas", title, caption, draw, mark, max(3.6, 0.2 * len(areas))))
     return plots
@@ -92,8 +95,9 @@ def _draw_intervals(
 
 def _finish(axes: Axes, label: str) -> None:
     """Label the vertical axis, start it at 0, and put the legend above the plot."""
-    axes.set(ylabel=label.removeprefix("% of "), ylim=(min(0, axes.dataLim.y0), None))
-    if label.startswith("%"):
+    axes.set(ylabel=label, ylim=(min(0, axes.dataLim.y0), 1.06 * axes.dataLim.y1 or 1))
+    if label.startswith("share"):
+        axes.locator_params(axis="y", steps=[1, 2, 5, 10])
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     axes.grid(axis="y")
@@ -116,15 +120,15 @@ def _draw_sizes(sizes: pd.DataFrame, axes: Axes) -> None:
             label = f"{ratings} ratings"
             _draw_intervals(axes, rows["reviewers"], rows, "accepted_again", i, label)
     axes.set(xlabel="reviewers on each panel", xticks=sizes["reviewers"].unique())
-    _finish(axes, "% of accepted again")
+    _finish(axes, "share accepted again")
 
 
-def _draw_acceptance(rates: pd.DataFrame, ratings: str, axes: Axes) -> None:
+def _draw_acceptance(rates: pd.DataFrame, axes: Axes) -> None:
     colours = matplotlib.colormaps["viridis"](np.linspace(0.9, 0, rates["venue"].nunique()))
     for colour, (venue, rows) in zip(colours, rates.groupby("venue"), strict=True):
         axes.plot(rows["mean_rating"], rows["accepted"], ".-", color=colour, lw=1, label=venue)
-    axes.set_xlabel(f"mean {ratings} rating")
-    _finish(axes, "% of accepted")
+    axes.set_xlabel(f"mean {rates['ratings'].iloc[0]} rating")
+    _finish(axes, "share accepted")
     axes.legend(loc="upper left")
 
 

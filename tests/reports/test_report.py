@@ -10,7 +10,7 @@ import pypdfium2
 import pytest
 
 from helpers import peerscope, submission, write_notes
-from peerscope import Corpus, RebuttalsConfig, study_acceptance, study_rebuttals, study_reviews
+from peerscope import Corpus, RebuttalsConfig, study_acceptance, study_rebuttals, study_reviews, to_latex
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
 from peerscope.reports import wording
 from peerscope.reports.sections import get_section
@@ -83,7 +83,9 @@ def test_plots_and_tables_are_saved_as_files(studied):
     verdict = results["acceptance"].audit.verdict
     assert set(metrics["audit"]) == {verdict}
     assert files["acceptance/metrics.csv"].parent.name.endswith(f"-{verdict}-synthetic")
-    assert files["rebuttals/effects.tex"].read_text().startswith(r"\begin{tabular}")
+    assert files["rebuttals/effects.tex"].read_text() == to_latex(
+        results["rebuttals"].tables["effects"]
+    )
 
 
 @pytest.mark.browser

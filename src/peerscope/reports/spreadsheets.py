@@ -1,6 +1,5 @@
 """Write tables as CSV, Parquet, LaTeX or Excel, so that no cell runs as a formula or a macro."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +7,18 @@ import pandas as pd
 
 from peerscope.core import atomic
 from peerscope.core.text import to_printable
+from peerscope.reports.latex import to_latex
 
 _FORMULA = r"^(\s*[=+\-@]\s*\S)"
-_LATEX_SYMBOLS = str.maketrans({"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"})
-"""pandas doesn't escape these, and LaTeX's default font prints other characters for them."""
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write a table as Parquet (lossless), a LaTeX `tabular` or CSV, by the path's suffix."""
+    """Write a table as Parquet (lossless), LaTeX or CSV, by the path's suffix."""
     with atomic.replacing(path) as temporary:
         if path.suffix == ".parquet":
             table.to_parquet(temporary, index=False, compression="zstd")
         elif path.suffix == ".tex":
-            temporary.write_text(_to_latex(table), encoding="utf-8")
+            temporary.write_text(to_latex(table), encoding="utf-8")
         else:
             _escape_formulas(table).to_csv(temporary, index=False)
 
@@ -35,22 +33,6 @@ def write_sheet(table: pd.DataFrame, path: Path) -> None:
                 _widen_text_column(workbook.sheets["Sheet1"])
         else:
             table.to_csv(file, index=False, encoding="utf-8-sig")
-
-
-def _to_latex(table: pd.DataFrame) -> str:
-    table = _make_printable(table).rename(columns=_format_heading)
-    latex = table.to_latex(index=False, escape=True, na_rep="--", float_format=_format_float)
-    # A row that opens with "[" would be read as the length of the line break before it.
-    return re.sub(r"(?m)^(?=[\[*])", "{}", latex.translate(_LATEX_SYMBOLS))
-
-
-def _format_heading(column: str) -> str:
-    words = re.sub(r"\b(auc|f1|id|sd)\b", lambda m: m[0].upper(), column.replace("_", " "))
-    return words if re.match(r"[npq]\b", words) else words[:1].upper() + words[1:]
-
-
-def _format_float(value: float) -> str:
-    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def _widen_text_column(sheet: Any) -> None:

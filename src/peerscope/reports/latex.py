@@ -1,0 +1,184 @@
+"""Typeset a table for a paper, as LaTeX in the style of the package booktabs."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+import pandas as pd
+
+from peerscope.core.errors import InputError
+from peerscope.core.text import to_printable
+from peerscope.evaluation.intervals import Estimate
+
+_MISSING = "--"
+_WRAP_FROM, _LINE_LENGTH = 32, 90
+"""In characters: a longer text wraps, and in a wider table intervals go below their estimates."""
+_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"\u2264": r"$\leq$", "\u2265": r"$\geq$", "\u2212": "$-$"}
+)
+# The first line lets a document without the package graphicx compile, with the table unscaled.
+_SHRINK_TO_FIT = r"""\providecommand{\resizebox}[3]{#3}%
+\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+"""
+
+
+def to_latex(
+    table: pd.DataFrame | Mapping[str, Estimate],
+    *,
+    columns: Mapping[str, str] | Sequence[str] | None = None,
+    caption: str | None = None,
+    label: str | None = None,
+    digits: int | None = None,
+) -> str:
+    """Return a table as LaTeX that is no wider than the text. It uses booktabs and graphicx.
+
+    A column `x` shares its cell with the interval from `x_low` to `x_high`. All text is escaped.
+
+    Args:
+        table: A DataFrame, such as one of `result.tables`; or estimates by name, such as
+            `result.metrics`, which give the columns `metric`, `value`, `n` and `baseline`.
+        columns: The columns to show, in order, each with its heading. The default is all.
+        caption: With a caption, the table is a float. Without, it goes inside one of your own.
+        label: The key for `\\ref`. It needs a caption.
+        digits: The decimal places. The default is three, and fewer in a column of large numbers.
+
+    Example:
+        >>> effects = result.tables["effects"].query("venue == 'all'")
+        >>> to_latex(effects, columns={"wording": "Choice", "within": "Effect"}, caption="Effects.")
+    """
+    if label is not None and not (caption and re.fullmatch(r"[\w:./-]+", label)):
+        raise InputError("A label needs a caption, and may have only letters, digits and _:./-")
+    if digits is not None and not (isinstance(digits, int) and digits >= 0):
+        raise InputError(f"digits must be a whole number of decimal places, not {digits!r}.")
+    table = _to_frame(table)
+    headings = _choose_headings(table, columns)
+    cells = {name: _format_column(table, name, digits) for name in headings}
+    intervals = {name: _format_intervals(table, name, digits) for name in headings}
+    width = sum(_width(headings[name], cells[name], intervals[name]) for name in headings)
+    join = _stack if width > _LINE_LENGTH else "{} {}".format
+    for name in headings:
+        pairs = zip(cells[name], intervals[name], strict=True)
+        cells[name] = [join(cell, interval) if interval else cell for cell, interval in pairs]
+    titles = [_escape(heading) for heading in headings.values()]
+    styler = pd.DataFrame(cells).set_axis(titles, axis="columns").style.hide(axis="index")
+    alignment = "".join("r" if _is_numeric(table[name]) else "l" for name in headings)
+    # A row that opens with "[" would be read as the length of the line break before it.
+    body = re.sub(r"(?m)^(?=[\[*])", "{}", styler.to_latex(column_format=alignment, hrules=True))
+    body = f"{_SHRINK_TO_FIT}{body.rstrip()}}}\n"
+    if not caption:
+        return body
+    opening = f"\\caption{{{_escape(caption)}}}" + (f"\\label{{{label}}}" if label else "")
+    return f"\\begin{{table}}[tb]\n\\centering\n{opening}\n\\smallskip\n{body}\\end{{table}}\n"
+
+
+def metrics_table(metrics: Mapping[str, Estimate]) -> pd.DataFrame:
+    """Return a row for each estimate, with its name in the column `metric`."""
+    return pd.DataFrame({"metric": name, **asdict(value)} for name, value in metrics.items())
+
+
+def _to_frame(table: object) -> pd.DataFrame:
+    """Return the table with plain column names, and with its index as columns if that has names."""
+    if isinstance(table, Mapping) and all(isinstance(each, Estimate) for each in table.values()):
+        table = metrics_table(table).dropna(axis="columns", how="all")
+    if not isinstance(table, pd.DataFrame):
+        raise InputError("`to_latex` takes a DataFrame, or estimates by name: a result's metrics.")
+    names = [" ".join(map(str, n)).strip() if isinstance(n, tuple) else str(n) for n in table]
+    table = table.set_axis(names, axis="columns")
+    if index := [name for name in table.index.names if name and name not in names]:
+        table = table.reset_index(index)
+    if table.empty or table.columns.has_duplicates:
+        raise InputError("The table is empty, or two of its columns have the same name.")
+    return table.rename(columns=str).infer_objects()
+
+
+def _choose_headings(
+    table: pd.DataFrame, columns: Mapping[str, str] | Sequence[str] | None
+) -> dict[str, str]:
+    bounds = {bound for name in table.columns for bound in _bounds(table, name)}
+    available = [name for name in table.columns if name not in bounds]
+    if not isinstance(columns, Mapping):
+        names = [columns] if isinstance(columns, str) else columns or available
+        columns = {name: _default_heading(str(name)) for name in names}
+    headings = {str(name): str(heading) for name, heading in columns.items()}
+    if unknown := [name for name in headings if name not in table]:
+        raise InputError(f"The table has no column '{unknown[0]}'. It has {', '.join(available)}.")
+    return headings or _choose_headings(table, None)
+
+
+def _default_heading(column: str) -> str:
+    words = re.sub(r"\b(auc|f1|icc|id|sd)\b", lambda m: m[0].upper(), column.replace("_", " "))
+    return words if re.match(r"[npq]\b", words) else words[:1].upper() + words[1:]
+
+
+def _bounds(table: pd.DataFrame, name: str) -> list[str]:
+    """Return the two columns that hold the interval of a column, or none."""
+    prefix = "" if name == "value" and "low" in table else f"{name}_"
+    bounds = [f"{prefix}low", f"{prefix}high"]
+    has_interval = all(each in table and _is_numeric(table[each]) for each in (name, *bounds))
+    return bounds if has_interval else []
+
+
+def _is_numeric(column: "pd.Series[float]") -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def _format_column(table: pd.DataFrame, name: str, digits: int | None) -> list[str]:
+    if _is_numeric(table[name]):
+        return _format_numbers(table, name, digits)[0]
+    cells = []
+    for value, is_missing in zip(table[name].tolist(), table[name].isna(), strict=True):
+        text = ("yes" if value else "no") if isinstance(value, bool) else str(value)
+        cell = _MISSING if is_missing else _escape(text)
+        is_long = len(text) > _WRAP_FROM
+        cells.append(rf"\parbox[t]{{15em}}{{\raggedright {cell}\strut}}" if is_long else cell)
+    return cells
+
+
+def _format_intervals(table: pd.DataFrame, name: str, digits: int | None) -> list[str]:
+    if not _bounds(table, name):
+        return [""] * len(table)
+    pairs = zip(*_format_numbers(table, name, digits)[1:], strict=True)
+    return ["" if low == high == _MISSING else f"[{low}, {high}]" for low, high in pairs]
+
+
+def _format_numbers(table: pd.DataFrame, name: str, digits: int | None) -> list[list[str]]:
+    """Format a column, and then the bounds of its interval, all with the same decimal places."""
+    numbers = table[[name, *_bounds(table, name)]].astype(float)
+    finite = numbers.melt(value_name="")[""].abs().loc[lambda values: values < math.inf]
+    largest, is_p_value = finite.max(), bool(re.match(r"[pq](_|$)", name))
+    if numbers.shape[1] == 1 and (finite % 1 == 0).all() and not is_p_value:
+        digits = 0
+    elif digits is None:
+        digits = 3 if largest < 10 or is_p_value else 1 if largest < 1000 else 0
+        if 0 < largest < 0.01 and not is_p_value:  # Keep two significant digits.
+            digits = 1 - math.floor(math.log10(largest))
+    separator = "," if largest >= 10_000 else ""  # A year has none.
+
+    def format_number(value: float) -> str:
+        if math.isnan(value):
+            return _MISSING
+        if is_p_value and 0 <= value < 10**-digits:
+            return f"$<${10**-digits:.{digits}f}"
+        text = f"{value:z{separator}.{digits}f}"
+        return text.replace("-", "$-$").replace("inf", r"$\infty$").replace("$$", "")
+
+    return [list(map(format_number, numbers[column])) for column in numbers]
+
+
+def _width(heading: str, cells: list[str], intervals: list[str]) -> int:
+    """Return about how many characters wide a column is, with each interval beside its estimate."""
+    texts = (" ".join(pair).replace("$", "") for pair in zip(cells, intervals, strict=True))
+    return max(len(heading), min(max(map(len, texts)), _WRAP_FROM)) + 2
+
+
+def _stack(estimate: str, interval: str) -> str:
+    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{estimate}\\\footnotesize{interval}\end{{tabular}}"
+
+
+def _escape(text: str) -> str:
+    escaped = " ".join(to_printable(text).split()).translate(_ESCAPES)
+    return re.sub("-(?=-)", "-{}", escaped)  # LaTeX would join two hyphens into a dash.

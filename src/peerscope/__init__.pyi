@@ -18,6 +18,7 @@ from .documents.anonymise import anonymise as anonymise
 from .evaluation.audit.api import audit as audit
 from .models.specs import load_predictor as load_predictor
 from .studies.acceptance.recipes.recipe import load_recipe as load_recipe
+from .tools.notebook import log as log
 from .features.paper import paper_features as paper_features
 from .tools.assess.draft import paper_inputs as paper_inputs
 from .documents.read import read_document as read_document
@@ -26,6 +27,7 @@ from .documents.render import render_page as render_page
 from .studies.acceptance.evaluate import study_acceptance as study_acceptance
 from .studies.rebuttals.evaluate import study_rebuttals as study_rebuttals
 from .studies.reviews.evaluate import study_reviews as study_reviews
+from .reports.latex import to_latex as to_latex
 from .studies.acceptance.recipes.run import train_recipe as train_recipe
 
 __version__: str

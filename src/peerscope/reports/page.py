@@ -22,6 +22,7 @@ from peerscope.features.domains import domain_growth
 from peerscope.models.specs import model_label
 from peerscope.reports import wording
 from peerscope.reports.corpus_plots import corpus_plots
+from peerscope.reports.latex import metrics_table
 from peerscope.reports.plot import Plot
 from peerscope.reports.sections import get_section
 from peerscope.reports.spreadsheets import write_table
@@ -85,7 +86,8 @@ def _render_section(stored: StoredResult, batch: int | None, cache: StageCache) 
             wording=wording,
         )
 
-    return str(cache.get_or_compute(fingerprint([stored.run_id, is_current, result.data]), compute))
+    key = fingerprint([stored.run_id, stored.name, is_current, result.data])
+    return str(cache.get_or_compute(key, compute))
 
 
 def write_plots_and_tables(
@@ -116,7 +118,7 @@ def _section_contents(corpus: Corpus) -> Iterator[tuple[str, list[Plot], dict[st
     yield "corpus", corpus_plots(corpus, statuses, growth), tables
     for stored in visible_results(corpus):
         result, section = stored.result, get_section(stored.result)
-        metrics = pd.DataFrame({"metric": name, **asdict(e)} for name, e in result.metrics.items())
+        metrics = metrics_table(result.metrics)
         tables = {"metrics": metrics, "published": pd.DataFrame(section.published_figures())}
         verdict = str(result.audit.verdict)
         tables = {name: table.assign(audit=verdict) for name, table in tables.items()}

@@ -12,7 +12,7 @@ from peerscope.features.domains import Domains
 from peerscope.studies.result import StudyResult
 from peerscope.studies.store import visible_results
 
-VERSION = 10
+VERSION = 11
 """Increment it when the same workspace would give another page."""
 
 
@@ -22,7 +22,8 @@ def write_report(corpus: Corpus, path: Path | None = None) -> Path:
     path = path or corpus.workspace.reports / name
     results = sorted(visible_results(corpus), key=lambda stored: _sort_key(stored.result))
     domains = list(Domains.for_workspace(corpus.workspace).keywords.items())
-    inputs = [corpus.refresh(), corpus.includes_private, domains, [s.run_id for s in results]]
+    runs = [(stored.run_id, stored.name) for stored in results]
+    inputs = [corpus.refresh(), corpus.includes_private, domains, runs]
     page_fingerprint = fingerprint([VERSION, peerscope.__version__, *inputs])
     if not path.exists() or page_fingerprint.encode() not in path.read_bytes()[:1000]:
         from peerscope.reports.page import render_page
@@ -33,6 +34,12 @@ def write_report(corpus: Corpus, path: Path | None = None) -> Path:
     return path
 
 
-def _sort_key(result: StudyResult) -> tuple[bool, int, int, str]:
+def write_reports(corpus: Corpus, *, private: bool | None) -> Path:
+    """Write the public report. For a `private` result, write and return the private one too."""
+    public = write_report(corpus)
+    return write_report(corpus.with_private()) if private else public
+
+
+def _sort_key(result: StudyResult) -> tuple[bool, int, bool, int, str]:
     study = STUDY_NAMES.index(result.study)
-    return result.data.synthetic, study, result.audit.severity, result.command
+    return result.data.synthetic, study, not result.command, result.audit.severity, result.command

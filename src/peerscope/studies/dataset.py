@@ -67,6 +67,7 @@ class Dataset(Generic[C]):
             audit=audit,
             notes=(*self.notes, *notes),
             predictor=predictor,
+            workspace=self.corpus.workspace.root,
         )
 
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
@@ -81,6 +82,7 @@ class StudyResult:
         method: The method of `predictor`, which is the trained or tested model.
         counts: The sizes of the train set, the test set and their classes.
         notes: The caveats that a reader must know before the metrics.
+        workspace: The folder that the data came from, and where `log` puts the result.
 
     Example:
         >>> result = study_acceptance(corpus)
@@ -101,6 +103,7 @@ class StudyResult:
     audit: Audit
     notes: tuple[str, ...] = ()
     predictor: Predictor | None = None
+    workspace: Path | None = None
 
     def __repr__(self) -> str:
         """Return a summary that is short enough for a notebook."""

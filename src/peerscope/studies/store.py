@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Hashable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -22,17 +23,22 @@ from peerscope.studies.result import Provenance, StudyResult
 
 FORMAT = 1
 _RESULT, _RUN = "result.json", "run.json"
-_NOT_IN_JSON = ("tables", "predictions", "predictor")
+_NOT_IN_JSON = ("tables", "predictions", "predictor", "workspace")
 
 
 @dataclass(frozen=True)
 class StoredResult:
-    """A saved result and its MLflow run. `result` lacks the model, which is in `model/`."""
+    """A saved result and its MLflow run. `result` lacks the model, which is in `model/`.
+
+    A result that `peerscope.log` stored has an empty `command`, since none would repeat it.
+    """
 
     folder: Path
     run_id: str
     requested_at: float
     result: StudyResult
+    name: str = ""
+    """This is the name that the user gave to `peerscope.log`, if any."""
 
 
 class ResultStore:
@@ -59,9 +65,10 @@ class ResultStore:
         values = {"format": FORMAT} | {name: getattr(result, name) for name in names}
         atomic.write_bytes(folder / _RESULT, orjson.dumps(values))
 
-    def set_run(self, folder: Path, run_id: str) -> StoredResult:
+    def set_run(self, folder: Path, run_id: str, name: str = "") -> StoredResult:
         """Record the result's MLflow run, and that the result was requested just now."""
-        atomic.write_bytes(folder / _RUN, orjson.dumps({"run_id": run_id, "asked_at": time.time()}))
+        run = {"run_id": run_id, "asked_at": time.time(), "name": name}
+        atomic.write_bytes(folder / _RUN, orjson.dumps(run))
         return self._read(folder)
 
     def find(self, folder: Path) -> StoredResult | None:
@@ -70,20 +77,20 @@ class ResultStore:
     def find_unlogged(self, folder: Path) -> StudyResult | None:
         """Return the result in `folder` if it was finished while MLflow could not be reached."""
         is_waiting = (folder / _RESULT).exists() and not (folder / _RUN).exists()
-        return _read_result(folder) if is_waiting else None
+        return read_result(folder) if is_waiting else None
 
     def current(self) -> list[StoredResult]:
-        """Return the last result of each command that was run, the most recent first."""
+        """Return the last result of each command, and those from Python, the most recent first."""
         results = [self._read(path.parent) for path in self._root.glob(f"*/{_RUN}")]
         results.sort(key=lambda stored: stored.requested_at)
-        # The same flags in another order are the same command.
-        latest = {frozenset(stored.result.command.split(" --")): stored for stored in results}
+        latest = {_slot(stored): stored for stored in results}
         return sorted(latest.values(), key=lambda stored: -stored.requested_at)
 
     def last(self, study: str, run_id: str | None = None) -> StoredResult:
-        """Return the study's most recent result, or the one whose run id starts with `run_id`."""
+        """Return the last result of the study's command, or any whose run starts with `run_id`."""
         for stored in self.current():
-            if stored.result.study == study and stored.run_id.startswith(run_id or ""):
+            is_wanted = stored.run_id.startswith(run_id) if run_id else stored.result.command
+            if stored.result.study == study and is_wanted:
                 return stored
         which = f" with the run {run_id}" if run_id else ""
         raise NotEnoughDataError(
@@ -93,7 +100,8 @@ class ResultStore:
     def _read(self, folder: Path) -> StoredResult:
         try:
             run = orjson.loads((folder / _RUN).read_bytes())
-            return StoredResult(folder, run["run_id"], run["asked_at"], _read_result(folder))
+            result, name = read_result(folder), run.get("name", "")
+            return StoredResult(folder, run["run_id"], run["asked_at"], result, name)
         except (OSError, ValueError, KeyError) as error:
             raise WorkspaceError(
                 f"The result in {folder} can't be read ({error}). Delete that folder, and run "
@@ -116,7 +124,16 @@ def visible_results(corpus: Corpus) -> list[StoredResult]:
     return results
 
 
-def _read_result(folder: Path) -> StudyResult:
+def _slot(stored: StoredResult) -> Hashable:
+    """Return a result's place in the report. A later result with the same place replaces it."""
+    result = stored.result
+    if result.command:  # The same flags in another order are the same command.
+        return frozenset(result.command.split(" --"))
+    return (result.study, stored.name, result.data.private) if stored.name else stored.folder
+
+
+def read_result(folder: Path) -> StudyResult:
+    """Return the result in a folder of the store, whether or not it has a run."""
     values = orjson.loads((folder / _RESULT).read_bytes())
     if values.pop("format") > FORMAT:
         raise WorkspaceError(f"The result in {folder} is of a newer format. Upgrade peerscope.")

@@ -9,7 +9,7 @@ from peerscope.core.errors import ServiceError
 from peerscope.core.names import is_model_uri
 from peerscope.corpus.corpus import Corpus
 from peerscope.reports.sections import get_section
-from peerscope.reports.write import write_report
+from peerscope.reports.write import write_reports
 from peerscope.studies.config import PredictionConfig, StudyConfig
 from peerscope.studies.dataset import naming_private_notes
 from peerscope.studies.store import ResultStore, StoredResult
@@ -76,9 +76,7 @@ def register_and_judge(workspace: str, run: StudyRun) -> Promotion:
 
 @retrying_task("report")
 def update_report(workspace: str, private: bool | None = False) -> Path:
-    """Write the public report. For a `private` result, write and return the private one too."""
-    public = write_report(corpus := Corpus(workspace))
-    return write_report(corpus.with_private()) if private else public
+    return write_reports(Corpus(workspace), private=private)
 
 
 def _model_key(config: StudyConfig) -> object:

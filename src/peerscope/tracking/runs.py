@@ -41,6 +41,7 @@ _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 _LOCK_TAG = "peerscope.lock"
 """This tag names the lock that a run's process holds for as long as the run lasts."""
 _RETRY_SECONDS = 60
+_FROM_PYTHON = "This result was logged from Python. The code that computed it repeats it."
 
 
 def code_version() -> str:
@@ -172,10 +173,11 @@ class Tracker:
             **data.tags,
             "data_fingerprint": data.fingerprint,
             "record_batch": str(data.batch),
-            "command": result.command,
             "cycle": max(data.venues, key=get_year),
-            "mlflow.note.content": "\n\n".join([*result.notes, f"Repeat with `{result.command}`"]),
         }
+        tags |= {"command": result.command} if result.command else {"origin": "python"}
+        origin = f"Repeat with `{result.command}`" if result.command else _FROM_PYTHON
+        tags["mlflow.note.content"] = "\n\n".join([*result.notes, origin])
         self.log_values(run_id, result.config, result.flat_metrics(), tags)
         self.log_files(run_id, _artifact_files(result, figures))
 
@@ -269,6 +271,8 @@ def _run_name(result: StudyResult) -> str:
     for option in study.run_name_options:
         if (value := config[option]) != study.config.model_fields[option].default:
             parts.append(option if value is True else value)
+    if not result.command:
+        parts.append("from Python")
     if result.data.private:
         parts.append("PRIVATE")
     splits = [config[name] for name in ("train", "test") if config.get(name)]

@@ -52,10 +52,11 @@ class Dataset(Generic[C]):
         notes: Sequence[str] = (),
     ) -> StudyResult:
         """Return a result with these metrics, and the dataset's config, provenance and notes."""
+        custom = self.provenance.custom
         return StudyResult(
             study=self.config.study,
-            config=self.config.model_dump(mode="json"),
-            command=self.config.command(),
+            config=self.config.model_dump(mode="json") | ({"custom": custom} if custom else {}),
+            command=self.config.call(custom) if custom else self.config.command(),
             data=self.provenance,
             method=predictor.card.method if predictor else "",
             metrics=metrics,

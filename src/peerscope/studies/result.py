@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import pandas as pd
@@ -30,6 +30,8 @@ class Provenance:
     synthetic: bool
     private: bool | None = None
     """This says whether the study or its trained model read non-public data; None is unknown."""
+    custom: dict[str, str] = field(default_factory=dict)
+    """The user's own `features`, `choices` and `model` each have their names and a digest here."""
 
     @classmethod
     def from_view(
@@ -77,7 +79,7 @@ class StudyResult:
 
     Args:
         config: The study's options, with every default resolved.
-        command: The command line that repeats the study.
+        command: The command line that repeats the study, or the call if `data.custom` is set.
         method: The method of `predictor`, which is the trained or tested model.
         counts: The sizes of the train set, the test set and their classes.
         notes: The caveats that a reader must know before the metrics.

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from peerscope.studies.rebuttals.effects import effect_tables
+from peerscope import Estimate
+from peerscope.studies.rebuttals.effects import _judge, effect_tables
 
 
 def simulate_threads(rise_probability, papers=2500, first_texts=False):
@@ -74,3 +75,14 @@ def test_where_every_control_fails_the_verdict_says_so():
     effects, controls = estimate_tables(simulate_threads(probability))
     assert set(controls["verdict"]) == {"fails"}
     assert effects["verdict"]["table"] == "a negative control fails"
+
+
+def test_a_users_choices_share_one_error_rate_and_one_that_leaks_never_passes():
+    estimates = {name: Estimate(0.05, 0.01, 0.09, 900) for name in ("adjusted", "within")}
+    estimates["placebo"] = Estimate(0, -0.04, 0.04, 900)
+    verdicts = [_judge({"choice": "x"}, estimates, ["holds"], n)["verdict"] for n in (3, 4)]
+    assert verdicts == ["passed", "may be chance, among your 4 choices"]
+    threads = simulate_threads(lambda t: 0.2 + 0.4 * (t["n_table"] > 0), papers=200)
+    custom = pd.DataFrame(dict.fromkeys(("fair", "late"), (threads["n_table"] > 0) * 1.0))
+    effects = effect_tables(threads, threads, 0, custom=custom, leaking=["late"])["effects"]
+    assert list(effects["verdict"][-2:]) == ["passed", "the audit finds that it gives the rise away"]

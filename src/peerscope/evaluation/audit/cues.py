@@ -18,6 +18,7 @@ from peerscope.evaluation.intervals import difference_of_shares
 CUE_GAP = 0.02
 OTHER_GAP = 0.05
 """The largest harmless gap in a cue's frequency between classes. A gap g has AUC 0.5 + g / 2."""
+ACCEPTED_AND_REJECTED = ("accepted", "rejected papers")
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class _Gap:
 class CueProbes:
     """`CueProbes` compares how often accepted and rejected inputs have each kind of cue."""
 
-    def __init__(self, inputs: pd.DataFrame) -> None:
-        self._inputs = inputs
+    def __init__(self, inputs: pd.DataFrame, classes: tuple[str, str] = ACCEPTED_AND_REJECTED) -> None:
+        self._inputs, self._classes = inputs, classes
         labels = inputs["label"].to_numpy()
         venues = inputs["venue"].factorize(use_na_sentinel=False)[0]
         sizes = np.stack([np.bincount(venues, labels == label) for label in (0, 1)])
@@ -124,7 +125,8 @@ class CueProbes:
         for gap, *alike in list(leaks.values())[:3] or [gaps[:1]]:
             size, name = gap.accepted - gap.rejected, gap.name.replace("_", " ")
             shares = (
-                f"marks {gap.accepted:.1%} of accepted and {gap.rejected:.1%} of rejected papers "
+                f"marks {gap.accepted:.1%} of {self._classes[0]} and {gap.rejected:.1%} of "
+                f"{self._classes[1]} "
                 f"(99% interval of the gap: {100 * gap.low:.1f} to {100 * gap.high:.1f} points)"
             )
             figures = (gap.name, size, gap.low, gap.high, threshold)

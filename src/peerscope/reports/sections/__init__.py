@@ -47,6 +47,12 @@ class Section:
         """Return the heading, which distinguishes this result from others of the same study."""
         return self.title
 
+    def custom_phrase(self) -> str:
+        """Return the words of a headline that name the user's own features, choices or model."""
+        given = self.result.data.custom.items()
+        names = " and ".join(f"{name} ({text.rpartition(' #')[0]})" for name, text in given)
+        return names and f"with your {names}"
+
     def findings(self) -> list[str]:
         """Return the result in plain sentences, for a non-technical reader."""
         return [f"{self.main_metric()}."]

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from peerscope.evaluation.audit.custom import check_custom_columns, check_table_origin
+from peerscope.models.rise import INPUTS
+from peerscope.studies.custom import CustomColumns
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_first
 from peerscope.evaluation.audit.model_checks import check_overlap, check_shuffled_labels
 from peerscope.evaluation.audit.provenance import LATE_SHARE
@@ -35,6 +38,8 @@ def audit_rises(dataset: ThreadDataset, fitter: RiseFitter, gain: Estimate | Non
     """Run every check. `gain` is the model's AUC minus that of the ratings alone."""
     studied, splits = dataset.studied, fitter.splits(dataset.studied)
     findings = check_design(dataset.answered, studied, dataset.inputs)
+    findings += check_custom(dataset.answered, dataset.choices)
+    findings += check_custom(studied, dataset.features)
     if dropped := dataset.dropped.counts().get(EDITED_LATER):
         n_dropped = dropped.total()
         leaks = n_dropped >= LATE_SHARE * (n_dropped + len(dataset.rows))
@@ -49,14 +54,36 @@ def audit_rises(dataset: ThreadDataset, fitter: RiseFitter, gain: Estimate | Non
     return Audit(worst_first(findings))
 
 
+def check_custom(threads: pd.DataFrame, custom: CustomColumns | None) -> list[Finding]:
+    """Check whether the user's choices or features are undated, or give the rise away."""
+    if not custom:
+        return []
+    findings = _probe_custom(threads, custom, custom.names)
+    return [check_table_origin(custom.names), *findings] if custom.is_table else findings
+
+
+def leaking_choices(dataset: ThreadDataset) -> list[str]:
+    """Return the names of the user's choices that give the rise away."""
+    if not (custom := dataset.choices):
+        return []
+    probes = {name: _probe_custom(dataset.answered, custom, [name]) for name in custom.names}
+    return [name for name, found in probes.items() if Audit(tuple(found)).verdict == Verdict.LEAKS]
+
+
+def _probe_custom(threads: pd.DataFrame, custom: CustomColumns, names: list[str]) -> list[Finding]:
+    values, classes = custom.values[names], ("the ratings that rose", "the others")
+    return check_custom_columns(threads, values, is_table=custom.is_table, classes=classes)
+
+
 def check_design(
     answered: pd.DataFrame, studied: pd.DataFrame, inputs: Sequence[str]
 ) -> list[Finding]:
     """Run the checks that need no model: late inputs, missing values and selection bias."""
+    inputs = [group for group in inputs if group in INPUTS]
     late = [_check_late(studied, group) for group in inputs if group in _POST_DISCUSSION | _STORED]
     gaps = [_check_missing(studied, group) for group in inputs if not is_complete(studied, group)]
-    all_early = "Every input was known before its reviewer reacted to the rebuttal."
-    all_complete = "Every input is known of all threads, whatever became of their review."
+    all_early = "Every built-in input was known before its reviewer reacted to the rebuttal."
+    all_complete = "Every built-in input is known of all threads, whatever became of their review."
     return [
         *(late or [Finding("phase", Verdict.CLEAN, all_early)]),
         *(gaps or [Finding("missing", Verdict.CLEAN, all_complete)]),

@@ -24,6 +24,7 @@ from peerscope.features.subscores.labelling import Labelling
 from peerscope.features.subscores.proxies import proxies
 from peerscope.features.subscores.rubric import MAX_CHARACTERS
 from peerscope.models.rise import INPUTS, READS_PLACES
+from peerscope.studies.custom import CustomColumns
 from peerscope.studies.dataset import Dataset
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.readiness import MIN_REVIEWS, REQUIREMENT, readiness, rise_counts
@@ -50,7 +51,9 @@ class ThreadDataset(Dataset[RebuttalsConfig]):
     unthreaded: pd.DataFrame
     """These reviews of other venues have both ratings, and no recorded discussion."""
     inputs: tuple[str, ...]
-    """The model of rating increases reads these groups of `INPUTS`."""
+    """The model of rating increases reads these groups of `INPUTS`, and the user's features."""
+    choices: CustomColumns | None = None
+    features: CustomColumns | None = None
 
     @property
     def studied(self) -> pd.DataFrame:
@@ -151,7 +154,8 @@ def has_train_extra() -> bool:
 
 
 def input_columns(groups: Sequence[str]) -> list[str]:
-    return [name for group in groups for name in INPUTS[group]]
+    """Return the columns of these groups of inputs. A user's feature is a group of its own."""
+    return [name for group in groups for name in INPUTS.get(group, (group,))]
 
 
 def is_complete(threads: pd.DataFrame, group: str) -> bool:

@@ -1,5 +1,6 @@
 """Estimate the causal effects of authors' rebuttal choices (treatments) on rating increases."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from statistics import NormalDist
 from typing import Any
@@ -20,6 +21,7 @@ DESIGNS = ("raw", "adjusted", "within", "placebo")
 LENGTH = "long"
 """Rebuttal length is never given as advice. The other text features are adjusted for it."""
 HOLDS, FAILS, UNTESTED = "holds", "fails", "can't be tested"
+_LEAKS = "the audit finds that it gives the rise away"
 _MIN_POINTS, _MIN_LETTERS_Z = 3, 5
 _KNOTS = [0, 0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95, 1]
 _FIGURES = [
@@ -32,16 +34,20 @@ Treatments = dict[str, tuple[str, pd.DataFrame]]
 
 
 def effect_tables(
-    threads: pd.DataFrame, answered: pd.DataFrame, seed: int, *, by_venue: bool = True
+    threads: pd.DataFrame, answered: pd.DataFrame, seed: int, *, by_venue: bool = True,
+    custom: pd.DataFrame | None = None, leaking: Collection[str] = (),
 ) -> dict[str, pd.DataFrame]:
     """Estimate `effects` and their negative `controls`: over all venues, and then in each.
 
     A treatment that passes every check has a `size`: the smaller of its `adjusted` (doubly robust)
-    and `within` (same paper) estimates.
+    and `within` (same paper) estimates. `custom` has a column for each of the user's choices. They
+    share one error rate, and those that are `leaking` the outcome never pass.
     """
     venues = sorted(set(threads["venue"]))
     scopes = [ALL, *venues] if by_venue and len(venues) > 1 else [ALL]
     treatments, controls = _treatments(threads, answered), _negative_controls(answered)
+    own = {} if custom is None else _custom_treatments(answered, custom)
+    treatments |= own
     rows: dict[str, list[dict[str, Any]]] = {"effects": [], "controls": []}
     control_verdicts: dict[str, list[str]] = {venue: [] for venue in scopes}
     with progress.bar("Estimating effects", len(treatments) + len(controls)) as advance:
@@ -54,14 +60,39 @@ def effect_tables(
                     verdict = _judge_control(estimates, len(controls))
                     control_verdicts[venue].append(verdict)
                     rows["controls"].append(row | {"passed": verdict == HOLDS, "verdict": verdict})
+                elif name in leaking:
+                    rows["effects"].append(row | {"passed": False, "verdict": _LEAKS})
                 else:
-                    rows["effects"].append(row | _judge(row, estimates, control_verdicts[venue]))
+                    n_tried = len(own) if name in own else 1
+                    judged = _judge(row, estimates, control_verdicts[venue], n_tried)
+                    rows["effects"].append(row | judged)
             advance(1)
     columns = ["venue", "choice", "wording", "n", "n_treated", *_FIGURES, "passed", "verdict"]
     return {
         name: pd.DataFrame(table).reindex(columns=columns).astype(dict.fromkeys(_FIGURES, float))
         for name, table in rows.items()
     }
+
+
+def built_in_choices(threads: pd.DataFrame, answered: pd.DataFrame) -> list[str]:
+    """Return the names of the study's own choices and negative controls."""
+    return [*_treatments(threads, answered), *_negative_controls(answered)]
+
+
+def _custom_treatments(answered: pd.DataFrame, choices: pd.DataFrame) -> Treatments:
+    """Return the user's choices where they are known. Numbers are split at their median."""
+    eligible, treatments = _without_texts(answered[answered["step"] > 0]), {}
+    for name in map(str, choices):
+        values, wording = choices[name].dropna(), f'Your choice "{name}"'
+        if values.isin((0, 1)).all():
+            treated = values == 1
+        elif (treated := values > (median := values.median())).any():
+            wording += f" above {median:g}"
+        else:
+            treated, wording = values == median, f"{wording} at {median:g}"
+        known = eligible[eligible.index.isin(values.index)]
+        treatments[name] = wording, known.assign(treated=treated[known.index])
+    return treatments
 
 
 def _treatments(threads: pd.DataFrame, answered: pd.DataFrame) -> Treatments:
@@ -182,22 +213,28 @@ def _judge_control(estimates: dict[str, Estimate], n_controls: int) -> str:
     """Fail a negative control if every possible design finds an effect, all of the same sign."""
     if "within" not in estimates:
         return UNTESTED
-    # The intervals are widened so that the controls share one error rate of 5%.
-    widening = NormalDist().inv_cdf(1 - 0.025 / n_controls) / Z_95
     effects = [estimates[name] for name in ("adjusted", "within") if name in estimates]
+    return FAILS if _all_show_an_effect(effects, n_controls) else HOLDS
+
+
+def _all_show_an_effect(effects: list[Estimate], n_tests: int) -> bool:
+    """Return whether all exclude zero on one side, when `n_tests` share an error rate of 5%."""
+    widening = NormalDist().inv_cdf(1 - 0.025 / n_tests) / Z_95
     signs = {np.sign(e.value) * (abs(e.value) > widening * (e.high - e.value)) for e in effects}
-    return FAILS if signs in ({1}, {-1}) else HOLDS
+    return signs in ({1}, {-1})
 
 
 def _judge(
-    row: dict[str, Any], estimates: dict[str, Estimate], control_verdicts: list[str]
+    row: dict[str, Any], estimates: dict[str, Estimate], control_verdicts: list[str], n_tried: int
 ) -> dict[str, Any]:
     """Return the columns that say whether a treatment passes as guidance, or why it does not."""
     if "refused" in row:
         return {"passed": False, "verdict": f"refused: {row['refused']}"}
-    objection = _find_objection(estimates)
+    objection, designs = _find_objection(estimates), [estimates["adjusted"], estimates["within"]]
     if row["choice"] == LENGTH:
         objection = "no guidance: long reviews draw long answers"
+    elif not objection and not _all_show_an_effect(designs, n_tried):
+        objection = f"may be chance, among your {n_tried} choices"
     elif not objection and FAILS in control_verdicts:
         objection = "a negative control fails"
     elif not objection and HOLDS not in control_verdicts:

@@ -13,7 +13,9 @@ from peerscope.features.subscores import PROXIES, SUBSCORES
 from peerscope.models.advice_model import ADVICE
 from peerscope.models.rise import INPUTS
 from peerscope.studies.rebuttals.advice_model import fit_advice_model
-from peerscope.studies.rebuttals.audit import audit_rises, check_design
+from peerscope.studies.rebuttals.audit import audit_rises, check_custom, check_design, leaking_choices
+from peerscope.studies.rebuttals.custom import with_custom
+from peerscope.studies.custom import Features
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.dataset import (
     ThreadDataset,
@@ -36,18 +38,22 @@ TOP_RATING = 8
 """Ratings that round to this or more on the reference scale hardly rise, which inflates an AUC."""
 
 
-def study_rebuttals(corpus: Corpus, config: RebuttalsConfig | None = None) -> StudyResult:
+def study_rebuttals(corpus: Corpus, config: RebuttalsConfig | None = None, *, choices: Features | None = None, features: Features | None = None) -> StudyResult:
     """Find which ratings rise after a rebuttal, in this process, without Prefect or MLflow.
 
     Args:
         corpus: The workspace. It needs discussions, and ratings from before and after them.
         config: The options. By default, the study chooses the venues.
+        choices: Your own choices of the authors, whose effects are estimated like the others':
+            functions of the rebuttal's text by name, or a DataFrame by review id.
+        features: Further inputs of the model that predicts rises, in the same two forms.
 
     Example:
         >>> result = study_rebuttals(corpus, RebuttalsConfig(train="iclr2024"))
         >>> result.metrics["rise_auc"], result.tables["effects"]
+        >>> study_rebuttals(corpus, choices={"thanks": lambda text: "thank" in text.lower()})
     """
-    return evaluate(prepare(corpus, config or RebuttalsConfig()))
+    return evaluate(with_custom(prepare(corpus, config or RebuttalsConfig()), choices, features))
 
 
 def evaluate(dataset: ThreadDataset) -> StudyResult:
@@ -57,6 +63,9 @@ def evaluate(dataset: ThreadDataset) -> StudyResult:
     predictions = fitter.predict_out_of_fold(studied, dataset.inputs)
     baseline = fitter.predict_out_of_fold(studied, ["ratings"]) if config.trains else None
     metrics, splits = _rise_metrics(predictions, baseline, config.seed), fitter.splits(studied)
+    if dataset.features:
+        built_in = fitter.predict_out_of_fold(studied, [g for g in dataset.inputs if g in INPUTS])
+        metrics["rise_features_gain"] = estimate_auc(predictions, config.seed, built_in)
     train = studied.iloc[splits[0][0]] if config.has_test_set else studied
     model, counts = fitter.fit(train, dataset.inputs), _count_splits(train, predictions)
     described = dataset.answered
@@ -74,15 +83,20 @@ def evaluate(dataset: ThreadDataset) -> StudyResult:
             ratings_model = fitter.fit(train, ["ratings"])
             tables["replication"] = replication_table(unthreaded, ratings_model, config.seed)
     tables |= dependence_tables(described, config.seed)
-    tables |= effect_tables(dataset.rows, dataset.answered, config.seed)
+    custom, leaking = dataset.choices.values if dataset.choices else None, leaking_choices(dataset)
+    tables |= effect_tables(dataset.rows, dataset.answered, config.seed, custom=custom, leaking=leaking)
     metrics |= _effect_metrics(tables["effects"])
-    notes = []
+    notes = [
+        f"{row['wording']} is {row['verdict']}."
+        for row in tables["effects"][tables["effects"]["venue"] == ALL].to_dict("records")
+        if custom is not None and row["choice"] in custom and row["verdict"].startswith("refused")
+    ]
     if config.representation and has_train_extra():
         from peerscope.studies.rebuttals.representation import learn_representation
 
         representation = learn_representation(dataset)
         tables, metrics = tables | representation.tables, metrics | representation.metrics
-        counts, notes = counts | representation.counts, [representation.note]
+        counts, notes = counts | representation.counts, [*notes, representation.note]
     tables["takeaways"] = takeaway_table(tables, by_proxies=config.labeller == PROXIES)
     progress.say("Auditing the result")
     papers = [[tuple(studied["paper_id"].iloc[idx].unique()) for idx in split] for split in splits]
@@ -130,10 +144,12 @@ def _leak_table(
     """Refit with each further input and on each other subset. List the AUCs and audit verdicts."""
     config, answered, inputs = dataset.config, dataset.answered, dataset.inputs
     studied, rows = dataset.studied, list[dict[str, Any]]()
+    own_findings = check_custom(studied, dataset.features)
 
     def add(name: str, subset: pd.DataFrame, groups: tuple[str, ...], auc: Estimate | None) -> None:
         figures = auc.columns("auc") if auc else {}
-        verdict = Audit(tuple(check_design(answered, subset, groups))).verdict
+        own = own_findings if set(groups) - set(INPUTS) else []
+        verdict = Audit((*check_design(answered, subset, groups), *own)).verdict
         rows.append({"change": name, "n": len(subset), **figures, "audit": verdict.value})
 
     add("ratings alone", studied, ("ratings",), metrics["ratings_rise_auc"])

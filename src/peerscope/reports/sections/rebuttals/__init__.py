@@ -21,6 +21,7 @@ class RebuttalSection(Section):
         "rise_auc": "Rise AUC",
         "ratings_rise_auc": "From the first ratings alone",
         "rise_auc_over_ratings": "Over the ratings, paired",
+        "rise_features_gain": "Added by your features, paired",
         "rise_auc_below_8": "Rise AUC, without the top ratings",
         "ratings_rise_auc_below_8": "From those ratings alone",
     }
@@ -31,6 +32,7 @@ class RebuttalSection(Section):
             f"{config['threads']} threads" if config["threads"] != "answered" else "",
             config["input"] and f"from {config['input'].replace('_', ' ').replace(',', ', ')}",
             describe_phase(phase) if phase != LATEST else "",
+            self.custom_phrase(),
         ]
         return ", ".join(filter(None, [self.title, *parts]))
 
@@ -48,7 +50,11 @@ class RebuttalSection(Section):
         ]
         if ratings_auc := self.result.metrics.get("ratings_rise_auc"):
             sentences[0] += f" The first ratings alone get {format_percent(ratings_auc)}."
-        passed = self.result.tables["effects"].query("venue == 'all' and passed").to_dict("records")
+        effects = self.result.tables["effects"].query("venue == 'all'").to_dict("records")
+        for row in effects:
+            if row["wording"].startswith("Your choice") and not row["passed"]:
+                sentences.append(f"{row['wording']} does not pass as guidance ({row['verdict']}).")
+        passed = [row for row in effects if row["passed"]]
         for row in passed:
             size, low, high = (100 * row[name] for name in ("size", "size_low", "size_high"))
             sentences.append(

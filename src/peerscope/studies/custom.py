@@ -1,0 +1,185 @@
+"""Compute or look up a user's own features for a study's rows, and record them in its result."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from peerscope.core.digests import fingerprint
+from peerscope.core.errors import InputError
+from peerscope.studies.dataset import Dataset
+from peerscope.studies.result import table_digest
+
+D = TypeVar("D", bound=Dataset[Any])
+Features = Mapping[str, Callable[[str], float | None]] | pd.DataFrame
+"""Features are functions of a text by name, or a table of numbers by paper id or review id."""
+_IDS = ("review_id", "paper_id")
+
+
+@dataclass(frozen=True, eq=False)
+class CustomColumns:
+    """`CustomColumns` holds a user's features or choices as numbers, indexed like the rows."""
+
+    values: pd.DataFrame
+    is_table: bool
+    """Nothing dates a table's values, whereas a function's are as old as the text that it read."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.values)
+
+    @property
+    def description(self) -> str:
+        """Return the names, with a digest that changes if any value does."""
+        digest = fingerprint([self.names, table_digest(self.values), self.is_table])
+        shown = self.names if len(self.names) <= 10 else [*self.names[:9], "..."]
+        return f"{', '.join(shown)} #{digest}"
+
+
+def custom_columns(
+    given: Features | None,
+    rows: pd.DataFrame,
+    texts: Callable[[], "pd.Series[str]"],
+    is_taken: Callable[[str], bool],
+    noun: str = "feature",
+) -> CustomColumns | None:
+    """Return the user's values for `rows`, or None if there are none. Only functions need `texts`.
+
+    A feature of a table gets the prefix `own_` if its name `is_taken`, since the table may be one
+    of peerscope's. Any other name that is taken is refused.
+    """
+    if isinstance(given, pd.DataFrame):
+        values, notes = _look_up(given, rows, noun)
+        if noun == "feature" and (new := {n: f"own_{n}" for n in values if is_taken(n)}):
+            values = values.rename(columns=new)
+            notes.append(f"The study uses some names itself, so yours are {', '.join(new.values())}.")
+    elif given is None or (isinstance(given, Mapping) and not given):
+        return None
+    elif isinstance(given, Mapping) and all(map(callable, given.values())):
+        read, notes = texts(), []
+        computed = {str(n): _compute(f, f"{noun} '{n}'", read, rows) for n, f in given.items()}
+        values = pd.DataFrame(computed, rows.index, dtype=float)
+    else:
+        raise InputError(f"Give the {noun}s as a dict of functions by name, or as a DataFrame.")
+    for name in values:
+        if is_taken(name) or values.columns.tolist().count(name) > 1:
+            raise InputError(f"The study already uses the name '{name}'. Choose another.")
+        if (infinite := np.isinf(values[name])).any():
+            raise InputError(f"The {noun} '{name}' is infinite for {_first_item(rows[infinite])}.")
+        if values[name].isna().all():
+            raise InputError(f"The {noun} '{name}' has no number for any {_item(rows)}.")
+    return CustomColumns(values, isinstance(given, pd.DataFrame), tuple(notes))
+
+
+def with_custom_provenance(dataset: D, **given: CustomColumns | str | None) -> D:
+    """Record each argument that the user gave: its columns, or the description of a model."""
+    columns = [value for value in given.values() if isinstance(value, CustomColumns)]
+    custom = {
+        name: value if isinstance(value, str) else value.description
+        for name, value in given.items()
+        if value
+    }
+    if not custom:
+        return dataset
+    digest = fingerprint([dataset.provenance.fingerprint, custom])
+    what = " and ".join(f"{name} ({text.rpartition(' #')[0]})" for name, text in custom.items())
+    notes = [f"This result has your own {what}, so no command line repeats it."]
+    notes += [note for column in columns for note in column.notes]
+    provenance = replace(dataset.provenance, fingerprint=digest, custom=custom)
+    return replace(dataset, provenance=provenance, notes=(*dataset.notes, *notes))
+
+
+def _compute(
+    function: Callable[[str], Any], what: str, texts: "pd.Series[str]", rows: pd.DataFrame
+) -> list[float]:
+    values = []
+    for at, text in enumerate(texts):
+        try:
+            value = function(text)
+        except Exception as error:
+            where = _first_item(rows[at:])
+            raise InputError(f"The {what} raised {error!r} for {where}.") from error
+        if value is None or value is pd.NA:
+            value = np.nan
+        if not isinstance(value, Real | np.bool_):
+            raise InputError(
+                f"The {what} must give a number, True, False or None, but gave a "
+                f"{type(value).__name__} for {_first_item(rows[at:])}."
+            )
+        values.append(float(value))
+    return values
+
+
+def _look_up(table: pd.DataFrame, rows: pd.DataFrame, noun: str) -> tuple[pd.DataFrame, list[str]]:
+    """Return the table's numbers for each of `rows`, and a note on the rows that it lacks."""
+    table, item = _with_id_columns(table, rows, noun), _item(rows)
+    keys = [name for name in ("venue", *reversed(_IDS)) if name in table and name in rows]
+    ids = pd.MultiIndex.from_frame(table[keys].astype(str))
+    if ids.has_duplicates:
+        hint = "" if "venue" in keys else " If ids repeat across venues, add the column venue."
+        raise InputError(
+            f"The table of {noun}s has several rows for the {keys[-1]} "
+            f"'{ids[ids.duplicated()][0][-1]}'. It needs one at most.{hint}"
+        )
+    values = table.drop(columns=["venue", "id", *_IDS], errors="ignore")
+    if wrong := [str(name) for name, column in values.items() if not _is_numeric(column)]:
+        raise InputError(
+            f"The table of {noun}s has columns that are not numbers: {', '.join(wrong)}. Select "
+            "the ids and the numeric columns."
+        )
+    if values.columns.empty:
+        raise InputError(f"The table of {noun}s has no column besides its ids.")
+    wanted = pd.MultiIndex.from_frame(rows[keys].astype(str))
+    if not (n_found := int(wanted.isin(ids).sum())):
+        theirs = f"starts with {' '.join(ids[0])}" if len(ids) else "is empty"
+        raise InputError(
+            f"The table of {noun}s has no {' and '.join(keys)} in common with the study. It "
+            f"{theirs}, and the study starts with {' '.join(wanted[0])}."
+        )
+    numbers = values.mask(values.isna(), np.nan).astype(float).set_axis(ids).reindex(wanted)
+    note = f"Your table of {noun}s has a row for {n_found:,} of the {len(rows):,} {item}s."
+    return numbers.set_axis(rows.index), [note] if n_found < len(rows) else []
+
+
+def _with_id_columns(table: pd.DataFrame, rows: pd.DataFrame, noun: str) -> pd.DataFrame:
+    """Move the ids from the index to columns, and rename `id` to the kind of id that it matches."""
+    known = [name for name in _IDS if name in rows]
+    table = table.rename(columns=str)
+    if table.columns.has_duplicates:
+        name = table.columns[table.columns.duplicated()][0]
+        raise InputError(f"The table of {noun}s has two columns named '{name}'.")
+    if levels := [n for n in table.index.names if n in ("venue", "id", *_IDS) and n not in table]:
+        table = table.reset_index(levels)
+    # An index of integers is a count of the rows, unless the user has made it the only id.
+    is_count = isinstance(table.index, pd.RangeIndex) or (
+        table.index.dtype.kind in "iu" and any(name in table for name in known)
+    )
+    if "id" not in table and table.index.nlevels == 1 and not is_count:
+        table = table.assign(id=table.index)
+    unnamed: Sequence[str] = [name for name in known if name not in table]
+    if "id" in table and unnamed:
+        matches = {name: rows[name].isin(table["id"].astype(str)).sum() for name in unnamed}
+        if max(matches.values()) or unnamed == known:
+            table = table.rename(columns={"id": max(matches, key=matches.__getitem__)})
+    if not any(name in table for name in known):
+        raise InputError(
+            f"The table of {noun}s needs {' or '.join(known)}, as a column or as its index."
+        )
+    return table
+
+
+def _is_numeric(column: "pd.Series[Any]") -> bool:
+    kinds = ("floating", "integer", "mixed-integer-float", "boolean", "decimal", "empty")
+    return pd.api.types.infer_dtype(column) in kinds
+
+
+def _item(rows: pd.DataFrame) -> str:
+    return "review" if "review_id" in rows else "paper"
+
+
+def _first_item(rows: pd.DataFrame) -> str:
+    return f"the {_item(rows)} {rows[f'{_item(rows)}_id'].iloc[0]}"

@@ -63,7 +63,8 @@ class ResultStore:
             result.predictor.save(folder / "model")
         names = [field.name for field in fields(result) if field.name not in _NOT_IN_JSON]
         values = {"format": FORMAT} | {name: getattr(result, name) for name in names}
-        atomic.write_bytes(folder / _RESULT, orjson.dumps(values))
+        content = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)
+        atomic.write_bytes(folder / _RESULT, content)
 
     def set_run(self, folder: Path, run_id: str, name: str = "") -> StoredResult:
         """Record the result's MLflow run, and that the result was requested just now."""

@@ -66,7 +66,8 @@ def _identity(result: StudyResult) -> object:
     """Return what was read and measured. The config is left out, since it may hold a path."""
     tables = {"predictions": result.predictions.frame} | result.tables
     cells = {name: table.to_csv(index=False) for name, table in tables.items()}
-    return ["python", result.data, result.method, result.flat_metrics(), cells]
+    figures = {name: float(value) for name, value in result.flat_metrics().items()}
+    return ["python", result.data, result.method, figures, cells]
 
 
 def _write(store: ResultStore, folder: Path, result: StudyResult) -> None:

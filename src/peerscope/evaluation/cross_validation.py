@@ -40,8 +40,9 @@ class Split:
 class Predictions:
     """Out-of-sample predictions, with one row of `frame` for each paper or review.
 
-    `label` is the true class as an integer, and `score` the probability of class 1. `fold`
-    numbers the split that tested the item. A study may add columns.
+    `label` is the true class as an integer, and `score` the probability of class 1. In a regression
+    they are the true and the predicted value. `fold` numbers the split that tested the item.
+    A study may add columns.
     """
 
     frame: pd.DataFrame

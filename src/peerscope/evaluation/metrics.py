@@ -1,4 +1,4 @@
-"""Binary classification metrics, computed for many weightings of the same items at once.
+"""Metrics of classifiers and regressions, computed for many weightings of the same items at once.
 
 Each takes labels and scores of shape (n,) and weights of shape (resamples, n), and returns one
 value per resample. A bootstrap is then a few array operations instead of a thousand calls.
@@ -48,6 +48,16 @@ def correlation(labels: Floats, scores: Floats, weights: Floats) -> Floats:
 
     variances = (covariance(labels, labels) * covariance(scores, scores)).round(12)
     return _divide(covariance(labels, scores), np.sqrt(variances.clip(min=0)))
+
+
+def mae(labels: Floats, scores: Floats, weights: Floats) -> Floats:
+    """Return the mean absolute error."""
+    return np.asarray(weights @ np.abs(labels - scores) / weights.sum(axis=1))
+
+
+def rmse(labels: Floats, scores: Floats, weights: Floats) -> Floats:
+    """Return the root of the mean squared error."""
+    return np.asarray(np.sqrt(weights @ (labels - scores) ** 2 / weights.sum(axis=1)))
 
 
 def plain_auc(labels: Floats, scores: Floats) -> float:

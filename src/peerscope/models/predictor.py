@@ -16,6 +16,7 @@ from peerscope.evaluation.metrics import Floats
 
 CARD_FILE = "card.json"
 CARD_FORMAT = 1
+MEAN_RATING = "mean_rating"
 
 
 class Card(Config):
@@ -40,6 +41,18 @@ class Card(Config):
     private: bool = False
     """This is true if the model was trained on non-public submissions, reviews or comments."""
     details: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def predicts_rating(self) -> bool:
+        """Return whether the model gives a standardised mean rating, and no probability."""
+        return bool(self.details.get("target") == MEAN_RATING)
+
+    def require_probabilities(self, folder: str | Path) -> None:
+        if self.predicts_rating:
+            raise InputError(
+                f"The model in {folder} predicts the mean rating, not the probability of "
+                "acceptance. Only `study acceptance --target mean_rating` takes it."
+            )
 
     def write(self, folder: Path) -> None:
         (folder / CARD_FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")
@@ -81,7 +94,7 @@ class Predictor(ABC):
 
     @abstractmethod
     def predict(self, inputs: pd.DataFrame) -> Floats:
-        """Return each row's probability of class 1.
+        """Return each row's probability of class 1, or a rating if `card.predicts_rating`.
 
         Args:
             inputs: A table with the columns that `card.inputs` names.

@@ -18,7 +18,13 @@ from peerscope.models import encodings
 from peerscope.models.encodings import Encoding, NgramCache, Params
 from peerscope.models.predictor import Card, Predictor
 from peerscope.models.specs import TEXTS, WORDS, embedding_column
-from peerscope.models.targets import centre_by_venue, fit_calibration, rating_target
+from peerscope.models.targets import (
+    STANDARD_RATING,
+    centre_by_venue,
+    fit_calibration,
+    rating_details,
+    rating_target,
+)
 from peerscope.models.training import (
     build_card,
     folds_by_year,
@@ -41,14 +47,20 @@ class Stack(Predictor):
     A member is a ridge regression on the papers' mean ratings, or for the method `words` a logistic
     regression on their decisions. Cross-validation chooses its penalty. The members' out-of-fold
     scores are used to fit non-negative weights, and to calibrate the weighted sum to a probability
-    of acceptance.
+    of acceptance. With `predicts_rating`, that sum is the prediction of `STANDARD_RATING`.
     """
 
     def __init__(
-        self, method: str, inputs: Sequence[str], seed: int = 0, ngrams: NgramCache | None = None
+        self,
+        method: str,
+        inputs: Sequence[str],
+        seed: int = 0,
+        ngrams: NgramCache | None = None,
+        *,
+        predicts_rating: bool = False,
     ) -> None:
         self._method, self._inputs, self._seed = method, tuple(inputs), seed
-        self._ngrams = ngrams or NgramCache()
+        self._ngrams, self._predicts_rating = ngrams or NgramCache(), predicts_rating
         self._encodings: dict[str, Encoding] = {}
         self._members: dict[str, Params] = {}
         self._intercept = 0.0
@@ -67,19 +79,32 @@ class Stack(Predictor):
                 validate = partial(out_of_fold_scores, matrix, target, splits, predict=_score)
                 trials = {p: validate(partial(self._fit_linear, p)) for p in encoding.penalties}
                 aucs = {p: mean_auc(labels, trial, splits) for p, trial in trials.items()}
-                penalty = max(aucs, key=aucs.__getitem__)
+                errors = {
+                    p: np.var(centre_by_venue(t - target, training)) for p, t in trials.items()
+                }
+                penalty = max(
+                    trials, key=lambda p: -errors[p] if self._predicts_rating else aucs[p]
+                )
                 scores[:, i] = trials[penalty]
                 self._members[name] = params | self._fit_linear(penalty, matrix, target)
                 self._members[name] |= {"penalty": penalty, "validation_auc": aucs[penalty]}
                 if isinstance(encoding, encodings.NgramEncoding):
                     encoding.name_top_terms(training, self._members[name], _TOP_TERMS)
         centred = np.column_stack([centre_by_venue(member, training) for member in scores.T])
-        blend = Ridge(1.0, positive=True).fit(centred, rating_target(training))
+        ratings = target if self._predicts_rating else rating_target(training)
+        blend = Ridge(1.0, positive=True).fit(centred, ratings)
         weights = np.maximum(blend.coef_, _MIN_WEIGHT)
-        self._intercept, slope = fit_calibration(scores @ weights, training)
+        if self._predicts_rating:
+            self._intercept, slope = (
+                float(training[STANDARD_RATING].mean() - np.mean(scores @ weights)),
+                1.0,
+            )
+        else:
+            self._intercept, slope = fit_calibration(scores @ weights, training)
         for member, weight in zip(self._members.values(), slope * weights, strict=True):
             member["weight"] = float(weight)
         details = {"seed": self._seed, "validation_auc": mean_auc(labels, scores @ weights, splits)}
+        details |= rating_details(training, self._predicts_rating)
         self.card = build_card(KIND, self._method, used, training, **details)
         return self
 
@@ -99,7 +124,7 @@ class Stack(Predictor):
         for name, member in self._members.items() if len(inputs) else ():
             matrix = self._encodings[name].transform(inputs, member)
             logits += member["weight"] * _score(member, matrix)
-        return np.asarray(expit(logits))
+        return logits if self._predicts_rating else np.asarray(expit(logits))
 
     def explanation(self) -> dict[str, pd.DataFrame]:
         members, terms = [], []
@@ -120,7 +145,8 @@ class Stack(Predictor):
 
     @classmethod
     def _read_params(cls, folder: Path, card: Card) -> Self:
-        model = cls(card.method, card.inputs, card.details.get("seed", 0))
+        seed = card.details.get("seed", 0)
+        model = cls(card.method, card.inputs, seed, predicts_rating=card.predicts_rating)
         content = orjson.loads((folder / _FILE).read_bytes())
         model._intercept, members = content["intercept"], content["members"]
         model._encodings = model._build_encodings(card.inputs, single_words="words" in members)
@@ -140,6 +166,8 @@ class Stack(Predictor):
         return {name: encoding for name, encoding in by_member.items() if encoding.columns}
 
     def _target(self, training: pd.DataFrame) -> Floats:
+        if self._predicts_rating:
+            return centre_by_venue(training[STANDARD_RATING].to_numpy(float), training)
         if self._method == WORDS:
             return training["label"].to_numpy(float)
         return rating_target(training)

@@ -1,14 +1,20 @@
 """Build the mean-rating target of acceptance models, and calibrate their scores to log-odds."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from peerscope.evaluation.metrics import Floats
+from peerscope.models.predictor import MEAN_RATING
 
 MEAN_RATINGS = ("mean_rating_first", "mean_rating_final")
 """These columns of a train set are targets, and never inputs."""
+STANDARD_RATING = "standard_rating"
+"""This column is a regression's target: the mean rating in standard deviations of its venue."""
+TRAINING_MEAN = "training_mean"
 _MIN_SLOPE = 1e-3
 _PENALTY = 0.05
 """This slight L2 penalty keeps the slopes finite when the classes are separable."""
@@ -29,6 +35,13 @@ def rating_target(training: pd.DataFrame) -> Floats:
     if class_means.isna().any():
         target = class_means = (labels - labels.mean()) / labels.std()
     return centre_by_venue(target.fillna(class_means).to_numpy(float), training)
+
+
+def rating_details(training: pd.DataFrame, predicts_rating: bool) -> dict[str, Any]:
+    """Return the details that mark a card as a regression's. A classifier's card has none."""
+    if not predicts_rating:
+        return {}
+    return {"target": MEAN_RATING, TRAINING_MEAN: float(training[STANDARD_RATING].mean())}
 
 
 def centre_by_venue(values: Floats, training: pd.DataFrame) -> Floats:

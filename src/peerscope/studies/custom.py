@@ -30,7 +30,7 @@ class CustomColumns:
 
     @property
     def names(self) -> list[str]:
-        return list(self.values)
+        return list(self.values.columns)
 
     @property
     def description(self) -> str:
@@ -54,9 +54,11 @@ def custom_columns(
     """
     if isinstance(given, pd.DataFrame):
         values, notes = _look_up(given, rows, noun)
-        if noun == "feature" and (new := {n: f"own_{n}" for n in values if is_taken(n)}):
+        if noun == "feature" and (new := {n: f"own_{n}" for n in values.columns if is_taken(n)}):
             values = values.rename(columns=new)
-            notes.append(f"The study uses some names itself, so yours are {', '.join(new.values())}.")
+            notes.append(
+                f"The study uses some names itself, so yours are {', '.join(new.values())}."
+            )
     elif given is None or (isinstance(given, Mapping) and not given):
         return None
     elif isinstance(given, Mapping) and all(map(callable, given.values())):
@@ -65,7 +67,7 @@ def custom_columns(
         values = pd.DataFrame(computed, rows.index, dtype=float)
     else:
         raise InputError(f"Give the {noun}s as a dict of functions by name, or as a DataFrame.")
-    for name in values:
+    for name in values.columns:
         if is_taken(name) or values.columns.tolist().count(name) > 1:
             raise InputError(f"The study already uses the name '{name}'. Choose another.")
         if (infinite := np.isinf(values[name])).any():
@@ -86,10 +88,9 @@ def with_custom_provenance(dataset: D, **given: CustomColumns | str | None) -> D
     if not custom:
         return dataset
     digest = fingerprint([dataset.provenance.fingerprint, custom])
-    what = " and ".join(f"{name} ({text.rpartition(' #')[0]})" for name, text in custom.items())
-    notes = [f"This result has your own {what}, so no command line repeats it."]
-    notes += [note for column in columns for note in column.notes]
     provenance = replace(dataset.provenance, fingerprint=digest, custom=custom)
+    notes = [f"This result has your own {provenance.custom_names}, so no command line repeats it."]
+    notes += [note for column in columns for note in column.notes]
     return replace(dataset, provenance=provenance, notes=(*dataset.notes, *notes))
 
 
@@ -118,6 +119,7 @@ def _look_up(table: pd.DataFrame, rows: pd.DataFrame, noun: str) -> tuple[pd.Dat
     """Return the table's numbers for each of `rows`, and a note on the rows that it lacks."""
     table, item = _with_id_columns(table, rows, noun), _item(rows)
     keys = [name for name in ("venue", *reversed(_IDS)) if name in table and name in rows]
+    table = table.dropna(subset=keys)
     ids = pd.MultiIndex.from_frame(table[keys].astype(str))
     if ids.has_duplicates:
         hint = "" if "venue" in keys else " If ids repeat across venues, add the column venue."
@@ -135,10 +137,10 @@ def _look_up(table: pd.DataFrame, rows: pd.DataFrame, noun: str) -> tuple[pd.Dat
         raise InputError(f"The table of {noun}s has no column besides its ids.")
     wanted = pd.MultiIndex.from_frame(rows[keys].astype(str))
     if not (n_found := int(wanted.isin(ids).sum())):
-        theirs = f"starts with {' '.join(ids[0])}" if len(ids) else "is empty"
+        theirs = f"starts with {' '.join(map(str, ids[0]))}" if len(ids) else "is empty"
         raise InputError(
             f"The table of {noun}s has no {' and '.join(keys)} in common with the study. It "
-            f"{theirs}, and the study starts with {' '.join(wanted[0])}."
+            f"{theirs}, and the study starts with {' '.join(map(str, wanted[0]))}."
         )
     numbers = values.mask(values.isna(), np.nan).astype(float).set_axis(ids).reindex(wanted)
     note = f"Your table of {noun}s has a row for {n_found:,} of the {len(rows):,} {item}s."

@@ -47,6 +47,11 @@ class Provenance:
         return format_data_flags(self.synthetic, bool(self.private))
 
     @property
+    def custom_names(self) -> str:
+        """Return `custom` in words and without its digests, such as "features (length)"."""
+        return " and ".join(f"{k} ({text.rpartition(' #')[0]})" for k, text in self.custom.items())
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return (PRIVATE_NOTE,) if self.private else ()
 

@@ -1,5 +1,7 @@
 """Tests of a custom feature or model in the acceptance study."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -40,6 +42,26 @@ def test_a_custom_feature_that_knows_the_decision_leaks(corpus, add_papers):
     assert (worst.verdict, worst.check) == ("leaks", "single_feature") and "praise" in worst.message
 
 
+def test_a_table_is_unverified_at_best_and_leaks_by_its_values_or_its_gaps(corpus, add_papers):
+    add_papers(2020, signal=0)
+    add_papers(2021, signal=0)
+    papers = corpus.view("latest").outcomes.set_index("paper_id")
+    accepted = papers["label"] == "accept"
+    noise = pd.DataFrame({"total_words": np.random.default_rng(0).random(180)}, papers.index)
+    fair, told, gaps = (
+        study_acceptance(corpus, CONFIG, features=table)
+        for table in (noise, accepted.to_frame(), noise[accepted | (np.arange(180) % 2 == 0)])
+    )
+    assert [(r.audit.verdict, r.audit.findings[0].check) for r in (fair, told, gaps)] == [
+        ("unverified", "outside_column"),
+        ("leaks", "single_feature"),
+        ("leaks", "missing"),
+    ]
+    assert fair.metrics["features_gain"].low < 0 < 0.3 < told.metrics["features_gain"].low
+    assert "own_total_words" in fair.predictor.card.inputs
+    assert "has a row for 120 of the 180 papers" in gaps.notes[1]
+
+
 def test_mistakes_are_named(corpus, add_papers):
     add_papers(2020, papers=30)
     for options, custom, message in (
@@ -47,6 +69,7 @@ def test_mistakes_are_named(corpus, add_papers):
         ({}, {"features": {"loud": str.upper}}, "must give a number"),
         ({}, {"features": {"none": lambda text: None}}, "no number for any paper"),
         ({}, {"model": LinearSVC()}, "with predict_proba"),
+        ({"input": "body"}, {"model": GaussianNB()}, "was given texts, and its fit raised"),
         ({"input": "body"}, {"features": PRAISE}, "go with the input 'features'"),
     ):
         with pytest.raises(PeerscopeError, match=message):

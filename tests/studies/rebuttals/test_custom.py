@@ -52,7 +52,10 @@ def test_a_choice_never_sees_the_reviewers_reply_and_a_constant_one_is_refused(r
 def test_features_join_the_model_of_rises_and_a_table_is_unverified(result):
     assert result.metrics["rise_features_gain"].low > 0.1
     assert "own_n_table" in result.predictor.card.inputs
-    assert (result.audit.verdict, result.audit.findings[0].check) == ("unverified", "outside_column")
+    assert (result.audit.verdict, result.audit.findings[0].check) == (
+        "unverified",
+        "outside_column",
+    )
     leaks = result.tables["leaks"].set_index("change")["audit"]
     assert (leaks["ratings alone"], leaks["as studied"]) == ("clean", "unverified")
 

@@ -85,4 +85,7 @@ def test_a_users_choices_share_one_error_rate_and_one_that_leaks_never_passes():
     threads = simulate_threads(lambda t: 0.2 + 0.4 * (t["n_table"] > 0), papers=200)
     custom = pd.DataFrame(dict.fromkeys(("fair", "late"), (threads["n_table"] > 0) * 1.0))
     effects = effect_tables(threads, threads, 0, custom=custom, leaking=["late"])["effects"]
-    assert list(effects["verdict"][-2:]) == ["passed", "the audit finds that it gives the rise away"]
+    assert list(effects["verdict"][-2:]) == [
+        "passed",
+        "the audit finds that it gives the rise away",
+    ]

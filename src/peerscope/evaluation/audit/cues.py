@@ -40,7 +40,9 @@ class _Gap:
 class CueProbes:
     """`CueProbes` compares how often accepted and rejected inputs have each kind of cue."""
 
-    def __init__(self, inputs: pd.DataFrame, classes: tuple[str, str] = ACCEPTED_AND_REJECTED) -> None:
+    def __init__(
+        self, inputs: pd.DataFrame, classes: tuple[str, str] = ACCEPTED_AND_REJECTED
+    ) -> None:
         self._inputs, self._classes = inputs, classes
         labels = inputs["label"].to_numpy()
         venues = inputs["venue"].factorize(use_na_sentinel=False)[0]

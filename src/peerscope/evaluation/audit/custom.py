@@ -31,7 +31,6 @@ def check_custom_columns(
     rows = rows[["venue", "paper_id", "label"]].dropna().astype({"label": int}).join(values)
     if rows["label"].nunique() < 2:
         return []
-    findings = check_single_features(
-        rows, list(values), from_the_paper=may_predict_well or not is_table
-    )
-    return findings + (CueProbes(rows, classes).missing(list(values)) if is_table else [])
+    names = list(values.columns)
+    findings = check_single_features(rows, names, from_the_paper=may_predict_well or not is_table)
+    return findings + (CueProbes(rows, classes).missing(names) if is_table else [])

@@ -61,18 +61,12 @@ class ReviewModel(Predictor):
             )
         use_embedding = self._spec.uses_embeddings and EMBEDDING in training
         self._scorer = self._build_scorer(use_embedding)
-        self._out_of_fold = self._scorer.fit(training)
+        self.out_of_fold = self._scorer.fit(training)
         if fit_decisions and self.method in _END_TO_END:
             self._end_to_end_scorer().fit_decisions(training)
         elif fit_decisions:
             self._fit_decision(training, "pooled" if self.can_refit else self.settings.padding)
-        inputs = ["paper_id", "text", "title"] if self.settings.titles else ["paper_id", "text"]
-        inputs += [EMBEDDING] if use_embedding else []
-        phase = latest_phase(training.get("phase", [Phase.UNKNOWN]))
-        papers = training.drop_duplicates("paper_id").assign(phase=phase)
-        papers["label"] = papers["label"].fillna(papers["label"].mean()).fillna(0)
-        details = {"settings": self.settings.model_dump(), "classes": self.classes}
-        self.card = build_card(KIND, self.method, inputs, papers, **details)
+        self.card = self._build_card(KIND, self.method, training, [EMBEDDING] * use_embedding)
         return self
 
     def score_chances(self, inputs: pd.DataFrame) -> Floats:
@@ -127,8 +121,17 @@ class ReviewModel(Predictor):
             model._decision = DecisionModel.model_validate_json(content)
         return model
 
+    def _build_card(self, kind: str, method: str, training: pd.DataFrame, more: list[str]) -> Card:
+        """Return the card of a model that reads the texts, and `more` columns."""
+        inputs = ["paper_id", "text", "title"] if self.settings.titles else ["paper_id", "text"]
+        phase = latest_phase(training.get("phase", [Phase.UNKNOWN]))
+        papers = training.drop_duplicates("paper_id").assign(phase=phase)
+        papers["label"] = papers["label"].fillna(papers["label"].mean()).fillna(0)
+        details = {"settings": self.settings.model_dump(), "classes": self.classes}
+        return build_card(kind, method, inputs + more, papers, **details)
+
     def _fit_decision(self, training: pd.DataFrame, form: Aggregation) -> None:
-        self._decision = DecisionModel.fit(training, self._out_of_fold, form, self.settings.seed)
+        self._decision = DecisionModel.fit(training, self.out_of_fold, form, self.settings.seed)
 
     def _end_to_end_scorer(self) -> Any:
         if self.method not in _END_TO_END:

@@ -43,14 +43,18 @@ class Section:
     def __init__(self, result: StudyResult) -> None:
         self.result = result
 
+    @classmethod
+    def for_result(cls, result: StudyResult) -> "Section":
+        """Return the result's section. A study with two kinds of result chooses a class here."""
+        return cls(result)
+
     def headline(self) -> str:
         """Return the heading, which distinguishes this result from others of the same study."""
         return self.title
 
     def custom_phrase(self) -> str:
         """Return the words of a headline that name the user's own features, choices or model."""
-        given = self.result.data.custom.items()
-        names = " and ".join(f"{name} ({text.rpartition(' #')[0]})" for name, text in given)
+        names = self.result.data.custom_names
         return names and f"with your {names}"
 
     def findings(self) -> list[str]:
@@ -110,5 +114,5 @@ class Section:
 
 def get_section(result: StudyResult) -> Section:
     """Return a result's section, whose class is `SECTION` in the module named after its study."""
-    section: Section = import_module(f"{__name__}.{result.study}").SECTION(result)
+    section: Section = import_module(f"{__name__}.{result.study}").SECTION.for_result(result)
     return section

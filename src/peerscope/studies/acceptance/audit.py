@@ -8,6 +8,7 @@ import pandas as pd
 from peerscope.corpus.phases import Phase
 from peerscope.corpus.venues import get_year
 from peerscope.corpus.view import unusable_reasons
+from peerscope.evaluation.audit.custom import check_custom_columns, check_table_origin
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
 from peerscope.evaluation.audit.model_checks import (
     check_overlap,
@@ -22,7 +23,7 @@ from peerscope.models import neural
 from peerscope.models.neural.weights import RANDOM_PREFIX
 from peerscope.models.predictor import Card, Predictor
 from peerscope.models.specs import embedding_column
-from peerscope.models.targets import MEAN_RATINGS
+from peerscope.models.targets import MEAN_RATINGS, STANDARD_RATING
 from peerscope.studies.acceptance.dataset import PaperDataset
 from peerscope.studies.acceptance.folds import PaperFold, main_model
 from peerscope.studies.acceptance.inputs import MISSING_INPUT_REASONS
@@ -34,8 +35,7 @@ def audit_study(dataset: PaperDataset, folds: list[PaperFold], predictions: pd.D
     positions, card = papers.index.get_indexer, main_model(folds[0]).card
     splits = [(positions(fold.train.index), positions(fold.test.index)) for fold in folds]
     findings = check_inputs(papers, dataset.columns)
-    if custom := [name for name in dataset.columns if name not in config.columns]:
-        findings += check_single_features(papers, custom, from_the_paper=True)
+    findings += _check_custom(dataset)
     unusable = [*unusable_reasons(str(config.phase)), *MISSING_INPUT_REASONS.values()]
     findings += check_left_out(papers, dataset.dropped, unusable)
     findings += [check_overlap(papers, splits)] if config.trains else check_saved_model(card)
@@ -49,6 +49,21 @@ def audit_study(dataset: PaperDataset, folds: list[PaperFold], predictions: pd.D
     text = "abstract" if config.input == "abstract" else None  # The body is anonymised already.
     findings += check_model(papers, splits, predictions, refits, text, seed, can_refit=can_refit)
     return build_audit(papers, findings)
+
+
+def _check_custom(dataset: PaperDataset) -> list[Finding]:
+    """Check the user's features against the target. `check_inputs` has their gaps by decision."""
+    if not (own := dataset.features):
+        return []
+    papers, findings = dataset.rows, [check_table_origin(own.names)] if own.is_table else []
+    if not dataset.config.predicts_rating:
+        return findings + check_single_features(papers, own.names, from_the_paper=not own.is_table)
+    ratings = papers[STANDARD_RATING]
+    halves = papers.assign(label=ratings > ratings.groupby(papers["venue"]).transform("mean"))
+    classes = ("the papers rated above average", "the others")
+    return findings + check_custom_columns(
+        halves, own.values, is_table=own.is_table, classes=classes
+    )
 
 
 def check_saved_model(card: Card) -> list[Finding]:
@@ -80,7 +95,8 @@ def _refit_and_predict(
     model: Predictor, refit: bool, dataset: PaperDataset, train: pd.DataFrame, test: pd.DataFrame
 ) -> Floats:
     if (train["label"] != dataset.rows["label"][train.index]).any():
-        train = train.drop(columns=list(MEAN_RATINGS))  # The model must learn the shuffled labels.
+        # The model must learn the shuffled labels, and no rating.
+        train = train.drop(columns=list(MEAN_RATINGS)).assign(**{STANDARD_RATING: train["label"]})
     train, test = (_with_fresh_embeddings(papers, dataset) for papers in (train, test))
     return (model.fit_copy(train) if refit else model).predict(test)
 

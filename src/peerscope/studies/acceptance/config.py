@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from peerscope.core.errors import InputError
 from peerscope.core.names import StudyName
 from peerscope.documents.input_names import EXCERPTS, PICTURES
 from peerscope.features import catalogue, extra_features
 from peerscope.features.embeddings import can_embed
+from peerscope.models.predictor import MEAN_RATING, Card
 from peerscope.models.specs import (
     RIDGE,
     STACK,
@@ -39,6 +40,7 @@ Balance = Annotated[
     Literal["natural", "balanced", "balanced_test"],
     BeforeValidator(lambda value: value.replace("-", "_") if isinstance(value, str) else value),
 ]
+_TARGET_ALIASES = {"acceptance": "decision", "rating": MEAN_RATING, "score": MEAN_RATING}
 
 
 class PaperModelConfig(ModelConfig):
@@ -79,9 +81,23 @@ class PaperModelConfig(ModelConfig):
         return self.model_name in _MODEL_NAMES
 
     @property
+    def predicts_rating(self) -> bool:
+        return False
+
+    @property
+    def card(self) -> Card | None:
+        """Return the trained model's card, which must be of the same target as this config."""
+        if (card := super().card) and not self.predicts_rating:
+            card.require_probabilities(self.model)
+        elif card and not card.predicts_rating:
+            raise InputError(f"The model in {self.model} predicts decisions. Leave --target out.")
+        return card
+
+    @property
     def specs(self) -> tuple[ModelSpec, ...]:
+        white_boxes = [name for name, spec in SPECS.items() if spec.kind == WHITE_BOX]
         names = {
-            "auto": [RIDGE, *(name for name, spec in SPECS.items() if spec.kind == WHITE_BOX)],
+            "auto": [RIDGE, *([] if self.predicts_rating else white_boxes)],
             "best": [STACK],
             "logistic_regression": ["logistic_regression", WORDS],  # Only one fits the input.
         }.get(self.model_name, [self.model_name])
@@ -147,3 +163,25 @@ class AcceptanceConfig(PaperModelConfig, PaperSplitConfig, PredictionConfig):
     Example:
         >>> AcceptanceConfig(train="iclr2020,iclr2021", test="iclr2022", model="svm")
     """
+
+    target: Literal["decision", "mean_rating"] = Field(
+        "decision", description="What to predict: decision, or mean_rating for a regression."
+    )
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _spell_target(cls, target: object) -> object:
+        name = str(target).lower().replace("-", "_")
+        return _TARGET_ALIASES.get(name, name)
+
+    @model_validator(mode="after")
+    def _require_regression(self) -> Self:
+        if self.predicts_rating and self.trains and self.specs[0].name not in (RIDGE, STACK):
+            raise ValueError(f"{self.model} is a classifier; for the mean rating use auto or best")
+        if self.predicts_rating and (self.balance != "natural" or self.by_domain):
+            raise ValueError("--balance and --by-domain go with the decision, not the mean rating")
+        return self
+
+    @property
+    def predicts_rating(self) -> bool:
+        return self.target == MEAN_RATING

@@ -16,9 +16,11 @@ from peerscope.evaluation.cross_validation import group_same_work
 from peerscope.features.domains import UNTITLED
 from peerscope.features.sketches import near_duplicates
 from peerscope.models.predictor import Card
+from peerscope.models.targets import STANDARD_RATING
 from peerscope.studies.acceptance.config import AcceptanceConfig
 from peerscope.studies.acceptance.folds import Fit, fit_functions
 from peerscope.studies.acceptance.inputs import Inputs
+from peerscope.studies.custom import CustomColumns
 from peerscope.studies.dataset import Dataset, Remaining, drop_overlap, drop_papers
 from peerscope.studies.result import Provenance, table_digest
 from peerscope.studies.splitting import (
@@ -53,6 +55,8 @@ class PaperDataset(Dataset[AcceptanceConfig]):
     """Each venue has a count of `decided` papers, studied or not, and an `acceptance_rate`."""
     fits: Sequence[Fit]
     """These fit the config's models, or the user's custom one. A trained model needs none."""
+    features: CustomColumns | None = None
+    """These are the user's own features, which are among `columns`."""
 
 
 def prepare(
@@ -66,6 +70,8 @@ def prepare(
     papers, dropped = inputs.load(str(config.phase), columns)
     for label, reason in _NO_DECISION_REASONS.items():
         papers, dropped = drop_papers(papers, papers["label"] == label, reason, dropped)
+    if config.predicts_rating:
+        papers, dropped = _with_mean_ratings(corpus, config, papers, dropped)
     if config.domain:
         papers, dropped = _filter_domain(papers, config.domain, dropped)
     papers["domain"] = papers["domain"].fillna(UNTITLED)
@@ -175,6 +181,27 @@ def acceptance_rates(outcomes: pd.DataFrame) -> pd.DataFrame:
     decided = outcomes[outcomes["label"].isin(CLASSES)]
     accepted = (decided["label"] == "accept").groupby(decided["venue"])
     return pd.DataFrame({"decided": accepted.size(), "acceptance_rate": accepted.mean()})
+
+
+def _with_mean_ratings(
+    corpus: Corpus, config: AcceptanceConfig, papers: pd.DataFrame, dropped: Dropped
+) -> Remaining:
+    """Add each paper's last `mean_rating`, also standardised among all its venue's rated papers."""
+    reviews = corpus.view(LATEST, config.named_venues).review_ratings
+    last = reviews["rating_final"].fillna(reviews["rating_first"]).astype(float)
+    means = last.groupby([reviews["venue"], reviews["paper_id"]]).mean()
+    venues = means.groupby("venue").agg(venue_mean="mean", venue_sd="std")
+    papers = papers.join(means.rename("mean_rating"), on=["venue", "paper_id"])
+    papers = papers.join(venues[venues["venue_sd"] > 0], on="venue")
+    papers[STANDARD_RATING] = (papers["mean_rating"] - papers["venue_mean"]) / papers["venue_sd"]
+    rated = papers["venue"][papers[STANDARD_RATING].notna()]
+    for names in filter(None, (config.train, config.test)):
+        if not rated.isin(names).any():
+            raise NotEnoughDataError(
+                f"The papers of {', '.join(names)} have no ratings, or all the same. Import their "
+                "reviews or a score list, or name other venues with --train and --test."
+            )
+    return drop_papers(papers, papers[STANDARD_RATING].isna(), "no ratings", dropped)
 
 
 def _filter_domain(papers: pd.DataFrame, domain: str, dropped: Dropped) -> Remaining:

@@ -1,6 +1,5 @@
 """Running the acceptance study: fit its models, then compute the result's metrics and tables."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,15 +14,25 @@ from peerscope.evaluation.audit.model_checks import check_too_good
 from peerscope.evaluation.bootstrap import Bootstrap, rank_correlation
 from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.importance import permutation_importance
-from peerscope.evaluation.metrics import METRICS, auc
+from peerscope.evaluation.intervals import Estimate
+from peerscope.evaluation.metrics import METRICS, auc, rmse
 from peerscope.features.catalogue import FEATURES
+from peerscope.models.custom import CustomPaperModel
 from peerscope.models.predictor import Predictor
 from peerscope.models.white_box import WhiteBox
 from peerscope.studies.acceptance.audit import audit_study
 from peerscope.studies.acceptance.config import AcceptanceConfig
-from peerscope.studies.acceptance.custom import CustomClassifier, FeatureFunction, with_custom
+from peerscope.studies.acceptance.custom import with_custom
 from peerscope.studies.acceptance.dataset import PaperDataset, prepare
-from peerscope.studies.acceptance.folds import PaperFold, main_model, prediction_table, run_folds
+from peerscope.studies.acceptance.folds import (
+    PaperFold,
+    count_papers,
+    main_model,
+    prediction_table,
+    run_folds,
+)
+from peerscope.studies.acceptance.mean_rating import rating_result
+from peerscope.studies.custom import Features
 from peerscope.studies.result import StudyResult
 
 _ALL_DOMAINS = "all together"
@@ -35,7 +44,7 @@ def study_acceptance(
     corpus: Corpus,
     config: AcceptanceConfig | None = None,
     *,
-    features: Mapping[str, FeatureFunction] | None = None,
+    features: Features | None = None,
     model: Any = None,
 ) -> StudyResult:
     """Run the acceptance study in this process, without Prefect or MLflow, and return its result.
@@ -43,16 +52,15 @@ def study_acceptance(
     Args:
         corpus: The workspace whose papers are studied.
         config: The study's options; by default `AcceptanceConfig()`.
-        features: Custom features by name, each a function from an anonymised text to a number.
-        model: A custom scikit-learn classifier. Papers, splits, metrics and audit stay the same.
+        features: Your own features: functions of the anonymised text by name, or a DataFrame by
+            paper id.
+        model: Your own scikit-learn classifier, or regressor if the target is the mean rating.
+            Papers, splits, metrics and audit stay the same.
 
     Example:
         >>> study_acceptance(corpus, AcceptanceConfig(model="svm"), features={"length": len})
     """
-    dataset = prepare(corpus, config or AcceptanceConfig())
-    if features or model is not None:
-        dataset = with_custom(dataset, features or {}, model)
-    return evaluate(dataset)
+    return evaluate(with_custom(prepare(corpus, config or AcceptanceConfig()), features, model))
 
 
 def evaluate(dataset: PaperDataset) -> StudyResult:
@@ -63,12 +71,27 @@ def evaluate(dataset: PaperDataset) -> StudyResult:
     final_model = main_model(folds[0]) if config.has_test_set else dataset.fits[0](papers)
     if config.trains:
         final_model.card = dataset.provenance.flag_card(final_model.card)
-    return add_audit(build_result(dataset, folds, final_model), dataset, folds)
+    build = rating_result if config.predicts_rating else build_result
+    result = build(dataset, folds, final_model)
+    if dataset.features:
+        result.metrics["features_gain"] = _features_gain(dataset, dataset.features.names, result)
+    return add_audit(result, dataset, folds)
+
+
+def _features_gain(dataset: PaperDataset, names: list[str], result: StudyResult) -> Estimate:
+    """Refit without the user's features, and return the AUC that they add or the RMSE they save."""
+    config, blank = dataset.config, dataset.rows.assign(**dict.fromkeys(names, np.nan))
+    folds = run_folds(blank, config, dataset.fits[:1], "Fitting without your features")
+    paired = result.predictions.frame.assign(without=prediction_table(folds)["score"])
+    bootstrap = Bootstrap(Predictions(paired), config.seed)
+    if config.predicts_rating:
+        return bootstrap.difference(rmse, "without", "score")
+    return bootstrap.difference(auc, "score", "without")
 
 
 def add_audit(result: StudyResult, dataset: PaperDataset, folds: list[PaperFold]) -> StudyResult:
     progress.say("Auditing the result")
-    return replace(result, audit=audit_study(dataset, folds, result.predictions.frame))
+    return replace(result, audit=audit_study(dataset, folds, prediction_table(folds)))
 
 
 def build_result(
@@ -86,7 +109,6 @@ def build_result(
     metrics["auc_over_word_count"] = bootstrap.difference(auc, "score", "word_count")
     if correlation := rank_correlation(predictions, "mean_rating_final", config.seed):
         metrics["rating_spearman"] = correlation
-    train = folds[0].train if len(folds) == 1 else dataset.rows
     tables = _result_tables(dataset, folds, predictions, bootstrap) | final_model.explanation()
     truncated, notes = _truncation_table(folds[0]), []
     if len(truncated):
@@ -105,13 +127,7 @@ def build_result(
     return dataset.result(
         metrics,
         Audit(()),
-        counts={
-            "n_train": len(train),
-            "n_train_accepted": int(train["label"].sum()),
-            "n_test": len(predictions),
-            "n_test_accepted": int(predictions["label"].sum()),
-            "n_truncated": len(truncated),
-        },
+        counts=count_papers(dataset.rows, folds) | {"n_truncated": len(truncated)},
         tables=tables,
         predictions=Predictions(predictions.drop(columns=["constant", "base_rate"])),
         splits=[fold.paper_split(config.describe_splits(len(folds))) for fold in folds],
@@ -147,7 +163,7 @@ def _result_tables(
         "reliability": calibration.reliability(labels, probabilities, weights),
         "reliability_uncorrected": calibration.reliability(labels, scores, weights),
     }
-    is_tabular = any(isinstance(m, WhiteBox | CustomClassifier) for m in folds[0].model.values())
+    is_tabular = any(isinstance(m, WhiteBox | CustomPaperModel) for m in folds[0].model.values())
     if is_tabular and dataset.config.input == "features":
         tables |= _importance_tables(folds, seed)
     if dataset.config.by_domain:

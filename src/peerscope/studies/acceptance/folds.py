@@ -28,9 +28,11 @@ def fit_functions(config: PaperModelConfig, custom_columns: Sequence[str] = ()) 
     def fit_function(spec: ModelSpec) -> Fit:
         columns = (*config.input_columns(spec), *custom_columns)
         shared = [ngrams] if set(columns) & set(TEXTS) else []
+        target = {"predicts_rating": True} if config.predicts_rating else {}
 
         def fit(train: pd.DataFrame) -> Predictor:
-            model: Predictor = spec.predictor(spec.name, columns, config.seed, *shared).fit(train)
+            model: Predictor = spec.predictor(spec.name, columns, config.seed, *shared, **target)
+            model = model.fit(train)
             model.card = model.card.model_copy(update=training_hashes(train))
             return model
 
@@ -74,6 +76,14 @@ def run_folds(
 def main_model(fold: PaperFold) -> Predictor:
     """Return the model whose metrics the study reports. Any others are there for comparison."""
     return next(iter(fold.model.values()))
+
+
+def count_papers(papers: pd.DataFrame, folds: Sequence[PaperFold]) -> dict[str, int]:
+    """Count all papers and the accepted ones, in the train set and in the test set."""
+    train = (folds[0].train if len(folds) == 1 else papers)["label"]
+    test = pd.concat([fold.test["label"] for fold in folds])
+    sizes = {"n_train": len(train), "n_train_accepted": int(train.sum())}
+    return sizes | {"n_test": len(test), "n_test_accepted": int(test.sum())}
 
 
 def prediction_table(folds: Sequence[PaperFold]) -> pd.DataFrame:

@@ -19,18 +19,19 @@ if TYPE_CHECKING:
 
 
 class AcceptanceStudy(PredictionStudy[AcceptanceConfig, "PaperDataset"]):
-    """Predict acceptance from the paper, and audit the result.
+    """Predict acceptance or the mean rating from the paper, and audit the result.
 
     \b
     Examples:
       peerscope study acceptance --train iclr2020,iclr2021 --test iclr2022
       peerscope study acceptance --train iclr2025 --balance balanced --by-domain
       peerscope study acceptance --input abstract --train iclr2024 --test iclr2025
+      peerscope study acceptance --target mean_rating
     """
 
     config = AcceptanceConfig
     version = 5
-    run_name_options = ("input", "balance", "domain", "holdout")
+    run_name_options = ("target", "input", "balance", "domain", "holdout")
 
     def readiness(self, corpus: Corpus, venues: Sequence[str] | None) -> Readiness:
         view = corpus.view(LATEST, venues)

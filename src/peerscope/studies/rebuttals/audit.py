@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import pandas as pd
 
 from peerscope.evaluation.audit.custom import check_custom_columns, check_table_origin
-from peerscope.models.rise import INPUTS
-from peerscope.studies.custom import CustomColumns
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_first
 from peerscope.evaluation.audit.model_checks import check_overlap, check_shuffled_labels
 from peerscope.evaluation.audit.provenance import LATE_SHARE
 from peerscope.evaluation.intervals import Estimate, difference_of_shares
 from peerscope.evaluation.metrics import Floats
+from peerscope.models.rise import INPUTS
+from peerscope.studies.custom import CustomColumns
 from peerscope.studies.rebuttals.dataset import ThreadDataset, input_columns, is_complete
 from peerscope.studies.rebuttals.rises import RiseFitter
 from peerscope.studies.rebuttals.threads import EDITED_LATER

@@ -1,5 +1,6 @@
 """Plugging a user's own choices and features into the rebuttal study."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -26,6 +27,12 @@ def with_custom(
 
     taken = {*built_in_choices(dataset.rows, answered), *_RESERVED}
     own_choices = custom_columns(choices, answered, rebuttals, taken.__contains__, "choice")
+    for name in own_choices.names if own_choices else ():
+        if not re.fullmatch(r"[\w -]+", name):
+            raise InputError(
+                f"The choice '{name}' names a metric, so it may have only letters, digits, "
+                "spaces, hyphens and underscores."
+            )
     taken = {*answered, *INPUTS, "score", "fold"}
     if own_features := custom_columns(features, answered, rebuttals, taken.__contains__):
         if not dataset.config.trains:

@@ -34,8 +34,13 @@ Treatments = dict[str, tuple[str, pd.DataFrame]]
 
 
 def effect_tables(
-    threads: pd.DataFrame, answered: pd.DataFrame, seed: int, *, by_venue: bool = True,
-    custom: pd.DataFrame | None = None, leaking: Collection[str] = (),
+    threads: pd.DataFrame,
+    answered: pd.DataFrame,
+    seed: int,
+    *,
+    by_venue: bool = True,
+    custom: pd.DataFrame | None = None,
+    leaking: Collection[str] = (),
 ) -> dict[str, pd.DataFrame]:
     """Estimate `effects` and their negative `controls`: over all venues, and then in each.
 

@@ -12,11 +12,16 @@ from peerscope.evaluation.intervals import Estimate
 from peerscope.features.subscores import PROXIES, SUBSCORES
 from peerscope.models.advice_model import ADVICE
 from peerscope.models.rise import INPUTS
-from peerscope.studies.rebuttals.advice_model import fit_advice_model
-from peerscope.studies.rebuttals.audit import audit_rises, check_custom, check_design, leaking_choices
-from peerscope.studies.rebuttals.custom import with_custom
 from peerscope.studies.custom import Features
+from peerscope.studies.rebuttals.advice_model import fit_advice_model
+from peerscope.studies.rebuttals.audit import (
+    audit_rises,
+    check_custom,
+    check_design,
+    leaking_choices,
+)
 from peerscope.studies.rebuttals.config import RebuttalsConfig
+from peerscope.studies.rebuttals.custom import with_custom
 from peerscope.studies.rebuttals.dataset import (
     ThreadDataset,
     has_train_extra,
@@ -38,7 +43,13 @@ TOP_RATING = 8
 """Ratings that round to this or more on the reference scale hardly rise, which inflates an AUC."""
 
 
-def study_rebuttals(corpus: Corpus, config: RebuttalsConfig | None = None, *, choices: Features | None = None, features: Features | None = None) -> StudyResult:
+def study_rebuttals(
+    corpus: Corpus,
+    config: RebuttalsConfig | None = None,
+    *,
+    choices: Features | None = None,
+    features: Features | None = None,
+) -> StudyResult:
     """Find which ratings rise after a rebuttal, in this process, without Prefect or MLflow.
 
     Args:
@@ -84,7 +95,9 @@ def evaluate(dataset: ThreadDataset) -> StudyResult:
             tables["replication"] = replication_table(unthreaded, ratings_model, config.seed)
     tables |= dependence_tables(described, config.seed)
     custom, leaking = dataset.choices.values if dataset.choices else None, leaking_choices(dataset)
-    tables |= effect_tables(dataset.rows, dataset.answered, config.seed, custom=custom, leaking=leaking)
+    tables |= effect_tables(
+        dataset.rows, dataset.answered, config.seed, custom=custom, leaking=leaking
+    )
     metrics |= _effect_metrics(tables["effects"])
     notes = [
         f"{row['wording']} is {row['verdict']}."

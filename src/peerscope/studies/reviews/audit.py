@@ -1,5 +1,6 @@
 """The review study's leakage audit: could the model have read the rebuttal's outcome?"""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ import pandas as pd
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import unusable_reasons
 from peerscope.evaluation.audit.cues import CUE_GAP
+from peerscope.evaluation.audit.custom import check_custom_columns, check_table_origin
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_first
 from peerscope.evaluation.audit.model_checks import check_overlap
 from peerscope.evaluation.audit.provenance import LATE_SHARE, count_phases
 from peerscope.evaluation.intervals import Estimate, difference_of_shares
 from peerscope.evaluation.metrics import plain_auc
 from peerscope.features.text_cues import find_cues
+from peerscope.studies.custom import CustomColumns
 from peerscope.studies.reviews.dataset import ReviewDataset
 from peerscope.studies.reviews.fits import Fitter, ReviewFold
 from peerscope.studies.reviews.table import NO_FIRST_VERSION, STORED, select_form
@@ -33,12 +36,34 @@ def audit_reviews(
         _check_update_cues(inputs.assign(rating=reviews["rating"])),
         *_check_dropped(dataset),
         _check_masking(masking_loss, reviews, is_masked),
+        *_check_custom(inputs, dataset.features),
     ]
     if config.method:
         findings.append(check_overlap(reviews, fitter.splits))
     if config.is_cheap:
         findings.append(_check_shuffled_labels(fitter, folds[0], config.seed))
     return Audit(worst_first(findings), count_phases(inputs.dropna(subset="label")))
+
+
+def _check_custom(reviews: pd.DataFrame, own: CustomColumns | None) -> list[Finding]:
+    """Check whether the user's features are undated, or give the score or the decision away."""
+    if not own:
+        return []
+    findings = [check_table_origin(own.names)] if own.is_table else []
+    for task, labels, classes in (
+        ("score", reviews["score_class"] >= 2, ("the reviews in favour", "the others")),
+        ("decision", reviews["label"], ("the accepted papers' reviews", "the others")),
+    ):
+        # A review states its verdict, so an honest feature of it may predict well.
+        probes = check_custom_columns(
+            reviews.assign(label=labels),
+            own.values,
+            is_table=own.is_table,
+            may_predict_well=True,
+            classes=classes,
+        )
+        findings += [replace(f, message=f"For the {task}: {f.message}") for f in probes]
+    return findings
 
 
 def _check_phases(reviews: pd.DataFrame, is_masked: bool) -> Finding:

@@ -1,6 +1,6 @@
 """Preparing the review study's dataset: choose the venues, sample the reviews and mask them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View, why_only_unedited
 from peerscope.features.embeddings import Embedder, can_embed
+from peerscope.models.reviews.model import ReviewModel
 from peerscope.models.reviews.settings import EMBEDDING, ENDING
+from peerscope.studies.custom import CustomColumns
 from peerscope.studies.dataset import Dataset
 from peerscope.studies.result import Provenance, table_digest
 from peerscope.studies.reviews.config import ReviewsConfig
@@ -44,6 +46,9 @@ class ReviewDataset(Dataset[ReviewsConfig]):
 
     form: str
     """The main model, tables and unprefixed metrics use this text: early, masked or stored."""
+    features: CustomColumns | None = None
+    customise: Callable[[ReviewModel], ReviewModel] | None = None
+    """This turns the config's unfitted model into one with the user's features or classifier."""
 
 
 def prepare(

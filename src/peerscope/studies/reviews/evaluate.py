@@ -1,5 +1,7 @@
 """Running the review study: predict scores and decisions from reviews, and build the result."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -11,9 +13,11 @@ from peerscope.evaluation.intervals import Estimate
 from peerscope.features.score_classes import NAMES
 from peerscope.models.reviews.classifiers import DecisionModel
 from peerscope.models.reviews.model import ReviewModel
+from peerscope.studies.custom import Features
 from peerscope.studies.result import StudyResult
 from peerscope.studies.reviews.audit import audit_reviews
 from peerscope.studies.reviews.config import ReviewsConfig
+from peerscope.studies.reviews.custom import with_custom
 from peerscope.studies.reviews.dataset import ReviewDataset, prepare
 from peerscope.studies.reviews.fits import Fitter, ReviewFold, prediction_table
 from peerscope.studies.reviews.hard_instances import HardInstances
@@ -26,18 +30,27 @@ _SAVED = ["task", "item_id", "paper_id", "venue", "fold", "label", "guess", "sco
 _ByTaskAndForm = dict[tuple[str, str], TaskPredictions]
 
 
-def study_reviews(corpus: Corpus, config: ReviewsConfig | None = None) -> StudyResult:
+def study_reviews(
+    corpus: Corpus,
+    config: ReviewsConfig | None = None,
+    *,
+    features: Features | None = None,
+    model: Any = None,
+) -> StudyResult:
     """Run the review study in this process, without Prefect or MLflow, and return its result.
 
     Args:
         corpus: The corpus whose reviews are read.
         config: The study's options. By default, it chooses the venues itself.
+        features: Your own features: functions of a review's first or masked text by name, or a
+            DataFrame by review id or paper id.
+        model: Your own scikit-learn classifier, which is fitted for the score and the decision.
 
     Example:
         >>> result = study_reviews(corpus, ReviewsConfig(train="iclr2021", test="iclr2024"))
         >>> print(result.metrics["score_accuracy"])
     """
-    return evaluate(prepare(corpus, config or ReviewsConfig()))
+    return evaluate(with_custom(prepare(corpus, config or ReviewsConfig()), features, model))
 
 
 def evaluate(dataset: ReviewDataset) -> StudyResult:
@@ -48,6 +61,14 @@ def evaluate(dataset: ReviewDataset) -> StudyResult:
     metrics = _compute_metrics(predictions, main_form, config.seed)
     if config.method:
         metrics["ratings_decision_accuracy"] = _oracle_decision_accuracy(folds, config.seed)
+    if dataset.features:
+        blank = select_form(reviews, main_form).assign(
+            **dict.fromkeys(dataset.features.names, np.nan)
+        )
+        without = prediction_table(fitter.run("Fitting without your features", blank))
+        for task in TASKS:
+            reference = TaskPredictions.from_table(task, without, config.seed)
+            metrics[f"{task}_features_gain"] = predictions[task, main_form].accuracy_gain(reference)
     texts = pd.DataFrame(
         {"task": task, "text": form} | predictions[task, form].summary(predictions[task, main_form])
         for task, form in predictions

@@ -47,6 +47,8 @@ class Fitter:
             return ReviewModel.load(config.model)
         root = self._dataset.corpus.workspace.training
         model = ReviewModel(config.method, config.settings(**settings), classes, self._ngrams, root)
+        if self._dataset.customise:
+            model = self._dataset.customise(model)
         return model.fit(train, fit_decisions=fit_decisions)
 
     def run(

@@ -120,6 +120,7 @@ def _predict_trained(
     from peerscope.models.specs import TEXTS, embedding_column, load_predictor
 
     model = load_predictor(folder)
+    model.card.require_probabilities(folder)
     texts = {text: draft[text] or "" for text in (*TEXTS, *EXCERPTS)}
     card, row = model.card, draft["values"] | texts
     for text in TEXTS:

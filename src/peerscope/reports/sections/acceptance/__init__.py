@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
+from peerscope.models.predictor import MEAN_RATING
 from peerscope.models.specs import model_label
 from peerscope.reports.sections import Section, Table
 from peerscope.reports.wording import compare_with_chance, describe_phase, format_percent
+from peerscope.studies.result import StudyResult
 
 if TYPE_CHECKING:
     from peerscope.reports.plot import Plot
@@ -41,12 +43,18 @@ class AcceptanceSection(Section):
         "f1": "F1 of acceptance",
         "word_count_auc": "AUC of word count alone",
         "auc_over_word_count": "AUC over word count, paired",
+        "features_gain": "AUC added by your features, paired",
         "rating_spearman": "Spearman with the ratings",
     }
     published_source = (
         'From "OpenReviewer: Predicting Conference Decisions with LLMs and Beyond", Tables 1 and '
         "3, on ICLR 2024 and 2025. It doesn't say which version of the papers it read."
     )
+
+    @classmethod
+    def for_result(cls, result: StudyResult) -> Section:
+        is_rating = result.config.get("target") == MEAN_RATING
+        return MeanRatingSection(result) if is_rating else cls(result)
 
     def headline(self) -> str:
         config, phase = self.result.config, self.result.data.phase
@@ -55,6 +63,7 @@ class AcceptanceSection(Section):
             config.get("domain") and f"in {config['domain']}",
             _BALANCES.get(config.get("balance", "")),
             config.get("by_domain") and "by domain",
+            self.custom_phrase(),
         ]
         return ", ".join(filter(None, parts))
 
@@ -67,7 +76,12 @@ class AcceptanceSection(Section):
         return [
             f"Given an accepted and a rejected paper, the model picks the accepted one in "
             f"{format_percent(auc)} of cases{compare_with_chance(auc)}. That is AUC "
-            f"{auc.value:.3f}. It {verb} word count alone, which has AUC {baseline}."
+            f"{auc.value:.3f}. It {verb} word count alone, which has AUC {baseline}.",
+            *(
+                [f"Your features add {own} to the AUC."]
+                if (own := metrics.get("features_gain"))
+                else []
+            ),
         ]
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
@@ -96,6 +110,49 @@ class AcceptanceSection(Section):
         yield [("domain", "train", "test", "model", "accuracy", "F1", "AUC"), *rows]
         for row in domains.dropna(subset="note").to_dict("records"):
             yield f"{row['domain']}: {row['note']}"
+
+
+class MeanRatingSection(AcceptanceSection):
+    """This section compares a regression of the mean rating with the train set's mean."""
+
+    title = "The mean rating"
+    metric_labels: ClassVar[Mapping[str, str]] = {
+        "rating_spearman": "Spearman with the mean rating",
+        "mae": "MAE, in standard deviations",
+        "rmse": "RMSE, in standard deviations",
+        "rmse_gain": "RMSE below the baseline, paired",
+        "features_gain": "RMSE saved by your features, paired",
+        "word_count_spearman": "Spearman of word count alone",
+    }
+
+    def findings(self) -> list[str]:
+        metrics, error = self.result.metrics, self.result.metrics["mae"]
+        sentences = [
+            f"The model misses a paper's mean rating by {error} standard deviations on average, "
+            f"and the train set's mean by {error.baseline:.3f}."
+        ]
+        for name, sentence in (
+            ("rating_spearman", "Its rank correlation with the mean rating is {}."),
+            ("word_count_spearman", "That of word count alone is {}."),
+            ("features_gain", "Your features lower the root mean squared error by {}."),
+        ):
+            sentences += [sentence.format(metrics[name])] if name in metrics else []
+        return sentences
+
+    def plot_groups(self) -> "dict[str, list[Plot]]":
+        from peerscope.reports.sections.acceptance.plots import rating_plots
+
+        return {"results": rating_plots(self.result)}
+
+    def published_metrics(self) -> Mapping[str, Mapping[str, float]]:
+        return {}
+
+    def terminal_details(self) -> Iterator[str | Table]:
+        for row in self.result.tables["venues"].to_dict("records"):
+            yield (
+                "On the scale of {venue}, the MAE is {mae_points:.2f} points, and the baseline's "
+                "{mae_points_baseline:.2f}.".format_map(row)
+            )
 
 
 SECTION = AcceptanceSection

@@ -54,6 +54,21 @@ def acceptance_plots(result: StudyResult) -> list[Plot]:
     return plots
 
 
+def rating_plots(result: StudyResult) -> list[Plot]:
+    """Return the plot of a regression of the mean rating."""
+    caption = "Each dot is a test paper. On the diagonal, the prediction is exact."
+    draw = partial(_plot_ratings, result.predictions.frame)
+    return [
+        Plot("ratings", "Predicted and true mean ratings", caption, draw, result.data.data_flags)
+    ]
+
+
+def _plot_ratings(papers: pd.DataFrame, axes: Axes) -> None:
+    axes.plot(papers["score"], papers["label"], ".", color=BLUE, ms=3, alpha=0.4, rasterized=True)
+    axes.axline((0, 0), slope=1, color=GREY, linestyle=":")
+    axes.set(xlabel="predicted, in standard deviations of the venue", ylabel="true")
+
+
 def _plot_loss(steps: pd.DataFrame, axes: Axes) -> None:
     mean = steps["loss"].rolling(max(len(steps) // 10, 1), min_periods=1, center=True).mean()
     axes.plot(steps["step"], steps["loss"], ".", color=GREY, ms=3)

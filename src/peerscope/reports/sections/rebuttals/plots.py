@@ -39,7 +39,7 @@ def headline_plots(result: StudyResult) -> list[Plot]:
     if effects["raw"].notna().any():
         caption = "With 95% intervals. The placebo is the same choice made for another reviewer."
         title, draw = "What an author's choices do", partial(_draw_effects, effects)
-        plots.append(Plot("effects", title, caption, draw, mark, 4.2))
+        plots.append(Plot("effects", title, caption, draw, mark, 1.4 + 0.4 * len(effects)))
     if "leaks" in result.tables:
         caption = "With 95% intervals. Orange: the audit calls it a leak."
         draw = partial(_draw_leaks, result.tables["leaks"].dropna(subset="auc"))

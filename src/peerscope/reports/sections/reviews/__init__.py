@@ -26,6 +26,8 @@ class ReviewSection(Section):
         "decision_accuracy": "Decision accuracy",
         "decision_auc": "Decision AUC",
         "rating_spearman": "Spearman with the ratings",
+        "score_features_gain": "Score accuracy added by your features",
+        "decision_features_gain": "Decision accuracy added by your features",
         "stored_score_accuracy": "Score accuracy, as stored",
         "stored_decision_accuracy": "Decision accuracy, as stored",
         "masked_score_accuracy": "Score accuracy, masked",
@@ -54,7 +56,7 @@ class ReviewSection(Section):
         else:
             has_first = self.result.counts.get("n_first_versions")
             parts.append("as first written or masked" if has_first else "masked")
-        return ", ".join(parts)
+        return ", ".join(filter(None, [*parts, self.custom_phrase()]))
 
     def size(self, split: str) -> str:
         return f"{self.result.counts[f'n_{split}_reviews']:,} reviews, and {super().size(split)}"
@@ -64,8 +66,11 @@ class ReviewSection(Section):
         other_form, how = "stored", "from the reviews as stored, with any late additions"
         if self._reads_stored:
             other_form, how = "masked", "without stated scores and late additions"
+        reader = (
+            "With your features, the text" if "score_features_gain" in metrics else "The text alone"
+        )
         for task, claim, items in (
-            ("score", "The text alone tells the class of the score for", "reviews"),
+            ("score", f"{reader} tells the class of the score for", "reviews"),
             ("decision", "Together, a paper's reviews tell its decision for", "papers"),
         ):
             accuracy, other = metrics[f"{task}_accuracy"], metrics[f"{other_form}_{task}_accuracy"]
@@ -73,6 +78,8 @@ class ReviewSection(Section):
                 f"{claim} {format_percent(accuracy)} of {items}, and for {format_percent(other)} "
                 f"{how}. Always naming the commonest class gets {accuracy.baseline:.1%}."
             )
+            if gain := metrics.get(f"{task}_features_gain"):
+                sentences[-1] += f" Your features add {gain} to that accuracy."
         return sentences
 
     def plot_groups(self) -> "dict[str, list[Plot]]":

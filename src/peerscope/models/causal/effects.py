@@ -35,8 +35,9 @@ def doubly_robust_effect(
     outcome: Floats, treated: Floats, covariates: Floats, clusters: ArrayLike, seed: int
 ) -> AdjustedEffect:
     """Return the average effect by cross-fitted AIPW, with folds and errors by cluster."""
-    from doubleml import DoubleMLData, DoubleMLIRM
-    from doubleml.utils import PSProcessorConfig
+    with warnings.catch_warnings(action="ignore"):  # In Jupyter, its tqdm asks for ipywidgets.
+        from doubleml import DoubleMLData, DoubleMLIRM
+        from doubleml.utils import PSProcessorConfig
     from sklearn.linear_model import LogisticRegression
 
     _require_both_arms(treated)

@@ -1,10 +1,11 @@
 import re
+import tomllib
 
 import pytest
 
 from helpers import REPOSITORY, write
 from pdfs import save, whole_paper
-from peerscope import Corpus, load_recipe
+from peerscope import Corpus, __version__, load_recipe
 from peerscope.core.config import flatten_dict
 from peerscope.core.settings import Settings
 from peerscope.corpus.families import describe_venue
@@ -34,6 +35,12 @@ def test_the_python_examples_run_on_the_demo(tmp_path, monkeypatch, capsys):
     assert printed["researchers.md"].count(" clean\n") == 2 and "own" in printed["researchers.md"]
     assert "'code link'" in printed["audit.md"]
     assert (tmp_path / "figure.png").exists()
+
+
+def test_the_citation_has_the_packages_version():
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    cited = re.findall(r"^version: (.*)", (REPOSITORY / "CITATION.cff").read_text(), re.MULTILINE)
+    assert cited == [__version__] == [project["version"]]
 
 
 def test_the_example_settings_are_valid(tmp_path):

@@ -12,10 +12,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import mlflow
+import nbclient
+import nbformat
 import pandas as pd
 import pytest
 
-from helpers import command, environment, labelled_folder, markdown, peerscope, write
+from helpers import REPOSITORY, command, environment, labelled_folder, markdown, peerscope, write
 from peerscope import Corpus, paper_inputs
 
 pytestmark = pytest.mark.flow
@@ -97,6 +99,29 @@ def test_the_report_is_one_file_that_needs_no_network(demo):
     assert links.count("data:") > 25 and set(links) == {"data:", "#run-"}
     for run in runs(demo.workspace):
         assert f"AUC {run.data.metrics['auc']:.3f}" in page
+
+
+def test_the_example_notebook_ends_with_a_run_a_plot_and_a_table(demo, tmp_path):
+    notebook = nbformat.read(REPOSITORY / "examples/rebuttal_hypothesis.ipynb", as_version=4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    workspace = shutil.copytree(demo.workspace, tmp_path / "peerscope-workspace")
+    (folder := tmp_path / "examples").mkdir()
+    kernel = nbclient.NotebookClient(notebook)
+    kernel.execute(cwd=folder, env=environment(IPYTHONDIR=str(tmp_path / "ipython")))
+    outputs = {cell.id: cell.outputs for cell in notebook.cells if cell.cell_type == "code"}
+    assert [
+        each for cell in outputs.values() for each in cell if each.get("name") == "stderr"
+    ] == []
+
+    (logged,) = outputs["log"]
+    run = client(workspace).get_run(run_id := logged.data["text/plain"].strip("'"))
+    low, high = (run.data.metrics[f"within_effect_appendix_{end}"] for end in ("low", "high"))
+    assert low < 0 < high and run.data.metrics["within_effect_answering_low"] > 0
+    page = (workspace / "reports/report.html").read_text()
+    assert f'id="run-{run_id}">Does pointing' in page and "peerscope study rebuttals" in page
+    assert "image/png" in outputs["plot"][0].data and (folder / "effects.pdf").exists()
+    table = (folder / "effects.tex").read_text()
+    assert f"[$-${-low:.3f}, {high:.3f}]" in table and "Simulated data.}" in table
 
 
 @pytest.mark.own_prefect

@@ -41,7 +41,10 @@ def test_an_estimate_and_its_interval_are_rounded_into_one_cell():
 def test_columns_are_chosen_and_named_and_a_caption_makes_a_float():
     columns = {"within": "Effect (95% CI)", "choice": "What"}
     latex = to_latex(EFFECTS, columns=columns, caption="R&D.", label="tab:a_b", digits=2)
-    assert rows(latex)[:2] == [[r"Effect (95\% CI)", "What"], ["0.11 [0.03, 0.20]", r"new\_results"]]
+    assert rows(latex)[:2] == [
+        [r"Effect (95\% CI)", "What"],
+        ["0.11 [0.03, 0.20]", r"new\_results"],
+    ]
     assert latex.startswith(r"\begin{table}") and r"\caption{R\&D.}\label{tab:a_b}" in latex
     assert "\\begin{tabular}{rl}\n\\toprule" in latex
     assert r"\begin{table}" not in to_latex(EFFECTS)

@@ -10,7 +10,14 @@ import pypdfium2
 import pytest
 
 from helpers import peerscope, submission, write_notes
-from peerscope import Corpus, RebuttalsConfig, study_acceptance, study_rebuttals, study_reviews, to_latex
+from peerscope import (
+    Corpus,
+    RebuttalsConfig,
+    study_acceptance,
+    study_rebuttals,
+    study_reviews,
+    to_latex,
+)
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
 from peerscope.reports import wording
 from peerscope.reports.sections import get_section

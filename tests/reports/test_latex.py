@@ -20,6 +20,7 @@ EFFECTS = pd.DataFrame(
     }
 )
 TEXTS = pd.DataFrame({"[a]_b": ["a < b | c", "[Re] d", r"\input{x} 5% & $#^~", "--flag\n\nx"]})
+GREEK = "Krippendorff's \u03b1 and \u0394"
 WIDE = pd.concat([EFFECTS.add_prefix(f"{copy}_") for copy in "abc"], axis="columns").assign(
     verdict="A sentence that is too long for one line of a cell."
 )
@@ -65,6 +66,20 @@ def test_a_named_index_is_a_column_and_each_column_has_its_own_precision():
     assert rows(to_latex(means))[0] == ["Year", "Words mean", "Words count"]
 
 
+def test_an_index_without_a_name_is_kept_unless_it_counts_rows():
+    table = pd.DataFrame({"x": [1.5, 2.5, 4.0]})
+    assert rows(to_latex(table.agg(["min", "max"]))) == [
+        ["", "X"],
+        ["min", "1.500"],
+        ["max", "4.000"],
+    ]
+    assert r"\begin{tabular}{r}" in to_latex(table[table["x"] > 2])
+
+
+def test_greek_letters_become_formulas():
+    assert r"\caption{Krippendorff's $\alpha$ and $\Delta$}" in to_latex(EFFECTS, caption=GREEK)
+
+
 def test_text_is_printed_as_it_is():
     assert [line for line in to_latex(TEXTS).splitlines() if line.endswith(r" \\")] == [
         r"{}[a] b \\",
@@ -87,7 +102,9 @@ def test_a_wide_table_wraps_its_text_and_puts_intervals_below_their_estimates():
         (EFFECTS, {"label": "tab:a"}, "needs a caption"),
         (EFFECTS, {"caption": "A", "label": "a}b"}, "only letters"),
         (EFFECTS, {"digits": -1}, "decimal places"),
+        (EFFECTS, {"caption": 1}, "must be strings"),
         (EFFECTS[:0], {}, "is empty"),
+        (EFFECTS[["n", "n"]], {}, "two columns named 'n'"),
         ({"auc": 0.7}, {}, "takes a DataFrame"),
     ],
 )
@@ -99,7 +116,7 @@ def test_bad_input_is_named(table, options, words):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 @pytest.mark.parametrize(("packages", "fits"), [("booktabs,graphicx", True), ("booktabs", False)])
 def test_it_compiles_and_with_graphicx_is_no_wider_than_the_text(tmp_path, packages, fits):
-    body = "\n".join([to_latex(WIDE, caption="5% & more"), to_latex(TEXTS), to_latex(EFFECTS)])
+    body = "\n".join([to_latex(WIDE, caption=f"5% & {GREEK}"), to_latex(TEXTS), to_latex(EFFECTS)])
     preamble = rf"\documentclass{{article}}\usepackage{{{packages}}}"
     (tmp_path / "paper.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}")
     command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "paper.tex"]

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 
 import mlflow
+import pandas as pd
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
@@ -79,6 +80,8 @@ def test_an_own_model_is_left_out_and_the_users_mlflow_is_left_alone(
         mlflow.set_tracking_uri(None)
     run = runs(corpus)[run_id]
     assert run.data.metrics["auc"] == own.metrics["auc"].value and not run.outputs.model_outputs
+    assert run.data.tags["own_features"].startswith("length #")
+    assert "features (length) and model (GaussianNB), from Python" in run.info.run_name
     assert "The model is not stored" in report(corpus) and own.predictor
 
 
@@ -110,13 +113,20 @@ def test_a_result_from_before_an_erasure_is_refused(corpus, result):
     assert not corpus.workspace.results.exists()
 
 
-def test_only_a_name_makes_one_result_replace_another(corpus, result):
+def test_a_result_replaces_only_one_with_its_name_or_its_call(corpus, result):
     store, logged = ResultStore(corpus.workspace), replace(result, command="", predictor=None)
     private = replace(logged, data=replace(logged.data, private=True))
+
+    def with_feature(description):
+        return replace(logged, data=replace(logged.data, custom={"features": description}))
+
     for run_id, each, name in (
         ("command", result, ""),
-        ("first", logged, ""),
-        ("second", logged, ""),
+        ("plain", logged, ""),
+        ("seed", replace(logged, config=logged.config | {"seed": 99}), ""),
+        ("length", with_feature("length #1"), ""),
+        ("edited", with_feature("length #2"), ""),
+        ("other", with_feature("other #2"), ""),
         ("draft", logged, "Mine"),
         ("final", logged, "Mine"),
         ("private", private, "Mine"),
@@ -124,7 +134,7 @@ def test_only_a_name_makes_one_result_replace_another(corpus, result):
         store.write(folder := store.folder("acceptance", run_id), each)
         store.set_run(folder, run_id, name)
     shown = [stored.run_id for stored in store.current()]
-    assert shown == ["private", "final", "second", "first", "command"]
+    assert shown == ["private", "final", "other", "edited", "seed", "plain", "command"]
     assert store.last("acceptance").run_id == "command"
     assert store.last("acceptance", "fin").name == "Mine"
     assert str(corpus.workspace.root) not in (folder / "result.json").read_text()
@@ -143,7 +153,9 @@ def test_a_failure_is_explained_and_leaves_the_report_as_it_was(corpus, result):
 
 def test_bad_arguments_are_named(studied, tmp_path):
     for given, name, words in (
-        (studied.metrics, None, "not a dict"),
+        (studied.metrics, None, "of the type dict"),
+        (replace(studied, tables={"../up": studied.tables["venues"]}), None, "'../up' must be"),
+        (replace(studied, tables={"mine": pd.DataFrame({"x": [1, "a"]})}), None, "'mine' can't"),
         (studied, " ", "one line"),
         (studied, "two\nlines", "one line"),
         (replace(studied, workspace=tmp_path / "moved"), None, "workspace of this result is gone"),

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
@@ -14,11 +15,15 @@ from peerscope.evaluation.intervals import Estimate
 _MISSING = "--"
 _WRAP_FROM, _LINE_LENGTH = 32, 90
 """In characters: a longer text wraps, and in a wider table intervals go below their estimates."""
+_GREEK = "alpha beta gamma delta epsilon eta theta kappa mu nu pi rho sigma tau phi chi psi omega"
+"""These letters name statistics, and pdfLaTeX has them only in formulas."""
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"\u2264": r"$\leq$", "\u2265": r"$\geq$", "\u2212": "$-$"}
+    | {"\u2264": r"$\leq$", "\u2265": r"$\geq$", "\u2212": "$-$", "\u2248": r"$\approx$"}
+    | {unicodedata.lookup(f"GREEK SMALL LETTER {name}"): f"$\\{name}$" for name in _GREEK.split()}
+    | {"\u03bb": r"$\lambda$", "\u0394": r"$\Delta$"}
 )
 # The first line lets a document without the package graphicx compile, with the table unscaled.
 _SHRINK_TO_FIT = r"""\providecommand{\resizebox}[3]{#3}%
@@ -50,6 +55,8 @@ def to_latex(
         >>> effects = result.tables["effects"].query("venue == 'all'")
         >>> to_latex(effects, columns={"wording": "Choice", "within": "Effect"}, caption="Effects.")
     """
+    if not all(text is None or isinstance(text, str) for text in (caption, label)):
+        raise InputError("The caption and the label must be strings.")
     if label is not None and not (caption and re.fullmatch(r"[\w:./-]+", label)):
         raise InputError("A label needs a caption, and may have only letters, digits and _:./-")
     if digits is not None and not (isinstance(digits, int) and digits >= 0):
@@ -64,11 +71,14 @@ def to_latex(
         pairs = zip(cells[name], intervals[name], strict=True)
         cells[name] = [join(cell, interval) if interval else cell for cell, interval in pairs]
     titles = [_escape(heading) for heading in headings.values()]
-    styler = pd.DataFrame(cells).set_axis(titles, axis="columns").style.hide(axis="index")
+    header, *rows = (
+        " & ".join(row) + r" \\" for row in (titles, *zip(*cells.values(), strict=True))
+    )
     alignment = "".join("r" if _is_numeric(table[name]) else "l" for name in headings)
+    lines = "\n".join([r"\toprule", header, r"\midrule", *rows, r"\bottomrule"])
     # A row that opens with "[" would be read as the length of the line break before it.
-    body = re.sub(r"(?m)^(?=[\[*])", "{}", styler.to_latex(column_format=alignment, hrules=True))
-    body = f"{_SHRINK_TO_FIT}{body.rstrip()}}}\n"
+    lines = re.sub(r"(?m)^(?=[\[*])", "{}", lines)
+    body = f"{_SHRINK_TO_FIT}\\begin{{tabular}}{{{alignment}}}\n{lines}\n\\end{{tabular}}}}\n"
     if not caption:
         return body
     opening = f"\\caption{{{_escape(caption)}}}" + (f"\\label{{{label}}}" if label else "")
@@ -81,18 +91,25 @@ def metrics_table(metrics: Mapping[str, Estimate]) -> pd.DataFrame:
 
 
 def _to_frame(table: object) -> pd.DataFrame:
-    """Return the table with plain column names, and with its index as columns if that has names."""
+    """Return the table with plain column names, and with its index unless that only counts rows."""
     if isinstance(table, Mapping) and all(isinstance(each, Estimate) for each in table.values()):
         table = metrics_table(table).dropna(axis="columns", how="all")
     if not isinstance(table, pd.DataFrame):
         raise InputError("`to_latex` takes a DataFrame, or estimates by name: a result's metrics.")
     names = [" ".join(map(str, n)).strip() if isinstance(n, tuple) else str(n) for n in table]
     table = table.set_axis(names, axis="columns")
-    if index := [name for name in table.index.names if name and name not in names]:
-        table = table.reset_index(index)
-    if table.empty or table.columns.has_duplicates:
-        raise InputError("The table is empty, or two of its columns have the same name.")
-    return table.rename(columns=str).infer_objects()
+    if table.empty:
+        raise InputError("The table is empty.")
+    if table.columns.has_duplicates:
+        name = table.columns[table.columns.duplicated()][0]
+        raise InputError(f"The table has two columns named '{name}'.")
+    for level, given in reversed(list(enumerate(table.index.names))):
+        labels = table.index.get_level_values(level)
+        # Each level without a name gets another number of spaces, and so an empty heading.
+        name = " " * level if given is None else str(given)
+        if name not in table and (name.strip() or labels.dtype.kind not in "iu"):
+            table.insert(0, name, labels)
+    return table.reset_index(drop=True).infer_objects()
 
 
 def _choose_headings(

@@ -130,7 +130,8 @@ def _slot(stored: StoredResult) -> Hashable:
     result = stored.result
     if result.command:  # The same flags in another order are the same command.
         return frozenset(result.command.split(" --"))
-    return (result.study, stored.name, result.data.private) if stored.name else stored.folder
+    call = stored.name or (fingerprint(result.config), result.data.custom_names)
+    return result.study, call, result.data.private
 
 
 def read_result(folder: Path) -> StudyResult:

@@ -1,10 +1,13 @@
 """Log a result that a notebook or a script has computed, in the workspace that it came from."""
 
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+
+import pandas as pd
 
 from peerscope.core.errors import InputError, ServiceError, WorkspaceError
 from peerscope.corpus.corpus import Corpus
@@ -22,19 +25,24 @@ def log(result: StudyResult, *, name: str | None = None) -> str:
     Args:
         result: What a study function, such as `study_rebuttals`, has returned.
         name: The run's name, and its heading in the report. There, a later result of the same
-            study and name replaces this one. Results without a name all stay.
+            study and name replaces this one. Without a name, so does a later one with the same
+            options and the same names of features, choices and model. Every run stays in MLflow.
 
     Example:
         >>> run_id = log(study_acceptance(corpus, features={"length": len}), name="Length")
     """
     if not isinstance(result, StudyResult):
-        raise InputError(f"`log` takes the result of a study, not a {type(result).__name__}.")
+        raise InputError(
+            "`log` takes what a study function, such as `study_rebuttals`, returns. It was given "
+            f"an object of the type {type(result).__name__}."
+        )
     if name is not None and not (
         isinstance(name, str) and name.isprintable() and 0 < len(name.strip()) <= _MAX_NAME_LENGTH
     ):
         raise InputError(f"The name must be one line of 1 to {_MAX_NAME_LENGTH} characters.")
     if not (result.workspace and result.workspace.is_dir()):
         raise WorkspaceError("The workspace of this result is gone. Run the study again.")
+    _check_tables(result)
     corpus = Corpus(result.workspace)
     _refuse_erased_items(corpus, result)
     store = ResultStore(corpus.workspace)
@@ -43,6 +51,20 @@ def log(result: StudyResult, *, name: str | None = None) -> str:
         if not store.find(folder):
             _write(store, folder, replace(result, command=""))
         return _publish(result.workspace, folder, (name or "").strip())
+
+
+def _check_tables(result: StudyResult) -> None:
+    """Refuse a table that can't be stored. The user may have added it to `result.tables`."""
+    for name, table in result.tables.items():
+        if not (isinstance(table, pd.DataFrame) and re.fullmatch(r"[\w-]+", str(name))):
+            raise InputError(
+                f"The result's table '{name}' must be a DataFrame, and its name may have only "
+                "letters, digits, _ and -."
+            )
+        try:
+            table.to_parquet(index=False)
+        except (ValueError, TypeError, NotImplementedError) as error:
+            raise InputError(f"The result's table '{name}' can't be stored: {error}") from None
 
 
 def _refuse_erased_items(corpus: Corpus, result: StudyResult) -> None:
@@ -63,11 +85,12 @@ def _refuse_erased_items(corpus: Corpus, result: StudyResult) -> None:
 
 
 def _identity(result: StudyResult) -> object:
-    """Return what was read and measured. The config is left out, since it may hold a path."""
+    """Return what was asked, read and measured. A write that the study didn't read is no change."""
     tables = {"predictions": result.predictions.frame} | result.tables
     cells = {name: table.to_csv(index=False) for name, table in tables.items()}
     figures = {name: float(value) for name, value in result.flat_metrics().items()}
-    return ["python", result.data, result.method, figures, cells]
+    data = replace(result.data, batch=None)
+    return ["python", result.config, data, result.method, result.notes, figures, cells]
 
 
 def _write(store: ResultStore, folder: Path, result: StudyResult) -> None:

@@ -41,7 +41,7 @@ _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 _LOCK_TAG = "peerscope.lock"
 """This tag names the lock that a run's process holds for as long as the run lasts."""
 _RETRY_SECONDS = 60
-_FROM_PYTHON = "This result was logged from Python. The code that computed it repeats it."
+_FROM_PYTHON = "This result was logged from Python, so no command repeats it."
 
 
 def code_version() -> str:
@@ -176,6 +176,7 @@ class Tracker:
             "cycle": max(data.venues, key=get_year),
         }
         tags |= {"command": result.command} if result.command else {"origin": "python"}
+        tags |= {f"own_{argument}": description for argument, description in data.custom.items()}
         origin = f"Repeat with `{result.command}`" if result.command else _FROM_PYTHON
         tags["mlflow.note.content"] = "\n\n".join([*result.notes, origin])
         self.log_values(run_id, result.config, result.flat_metrics(), tags)
@@ -272,7 +273,7 @@ def _run_name(result: StudyResult) -> str:
         if (value := config[option]) != study.config.model_fields[option].default:
             parts.append(option if value is True else value)
     if not result.command:
-        parts.append("from Python")
+        parts += [result.data.custom_names, "from Python"]
     if result.data.private:
         parts.append("PRIVATE")
     splits = [config[name] for name in ("train", "test") if config.get(name)]

@@ -78,7 +78,7 @@ def to_latex(
     lines = "\n".join([r"\toprule", header, r"\midrule", *rows, r"\bottomrule"])
     # A row that opens with "[" would be read as the length of the line break before it.
     lines = re.sub(r"(?m)^(?=[\[*])", "{}", lines)
-    body = f"{_SHRINK_TO_FIT}\\begin{{tabular}}{{{alignment}}}\n{lines}\n\\end{{tabular}}}}\n"
+    body = f"{_SHRINK_TO_FIT}\\begin{{tabular}}{{{alignment}}}\n{lines}\n\\end{{tabular}}}}%\n"
     if not caption:
         return body
     opening = f"\\caption{{{_escape(caption)}}}" + (f"\\label{{{label}}}" if label else "")

@@ -1,6 +1,7 @@
 """How a user's functions, tables and models are read and identified, in every study."""
 
 import re
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -47,9 +48,18 @@ def test_a_table_is_matched_by_whichever_ids_it_has(table, expected):
     )
 
 
+def test_ids_that_only_one_side_has_are_counted():
+    assert read(pd.DataFrame({"id": ["r", "other", None], "x": 1})).notes == (
+        "Your table of features has a row for 1 of the 3 reviews.",
+        "The study ignores 2 rows of your table of features, whose ids are not among its reviews.",
+    )
+    assert read(REVIEWS.assign(x=1)).notes == ()
+
+
 def test_functions_give_numbers_truths_or_none():
     values = read({"n": lambda text: len(text) or None, "odd": lambda text: text == "one"}).values
     assert values.fillna(-1).to_dict("list") == {"n": [3, 5, -1], "odd": [1, 0, 0]}
+    assert list(read({"d": lambda text: Decimal(len(text))}).values["d"]) == [3, 5, 0]
     assert read({}) is None
 
 

@@ -79,12 +79,8 @@ class Stack(Predictor):
                 validate = partial(out_of_fold_scores, matrix, target, splits, predict=_score)
                 trials = {p: validate(partial(self._fit_linear, p)) for p in encoding.penalties}
                 aucs = {p: mean_auc(labels, trial, splits) for p, trial in trials.items()}
-                errors = {
-                    p: np.var(centre_by_venue(t - target, training)) for p, t in trials.items()
-                }
-                penalty = max(
-                    trials, key=lambda p: -errors[p] if self._predicts_rating else aucs[p]
-                )
+                merits = self._negative_errors(trials, training) if self._predicts_rating else aucs
+                penalty = max(merits, key=merits.__getitem__)
                 scores[:, i] = trials[penalty]
                 self._members[name] = params | self._fit_linear(penalty, matrix, target)
                 self._members[name] |= {"penalty": penalty, "validation_auc": aucs[penalty]}
@@ -95,10 +91,8 @@ class Stack(Predictor):
         blend = Ridge(1.0, positive=True).fit(centred, ratings)
         weights = np.maximum(blend.coef_, _MIN_WEIGHT)
         if self._predicts_rating:
-            self._intercept, slope = (
-                float(training[STANDARD_RATING].mean() - np.mean(scores @ weights)),
-                1.0,
-            )
+            offset = training[STANDARD_RATING].mean() - np.mean(scores @ weights)
+            self._intercept, slope = float(offset), 1.0
         else:
             self._intercept, slope = fit_calibration(scores @ weights, training)
         for member, weight in zip(self._members.values(), slope * weights, strict=True):
@@ -171,6 +165,13 @@ class Stack(Predictor):
         if self._method == WORDS:
             return training["label"].to_numpy(float)
         return rating_target(training)
+
+    def _negative_errors(
+        self, trials: dict[float, Floats], training: pd.DataFrame
+    ) -> dict[float, float]:
+        """Return minus the mean squared error within venues, of each penalty's predictions."""
+        target = self._target(training)
+        return {p: -float(np.var(centre_by_venue(t - target, training))) for p, t in trials.items()}
 
     def _fit_linear(self, penalty: float, matrix: Any, target: Floats) -> Params:
         if self._method == WORDS:

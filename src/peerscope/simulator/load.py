@@ -20,7 +20,7 @@ from peerscope.simulator.truth import PaperTruth
 if TYPE_CHECKING:
     from peerscope.simulator.conference import Conference
 
-VERSION = 2
+VERSION = 3
 """Increment this version when the same config would generate different notes or PDFs."""
 SOURCE = SourceInfo("demo", "peerscope's simulator; synthetic")
 _DESCRIPTION = "the demo conference "

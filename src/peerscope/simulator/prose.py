@@ -1,6 +1,7 @@
 """Random text for simulated papers, reviews and rebuttals."""
 
 import random
+import zlib
 
 _TOPICS = {
     "LLM": ("Language Models", "In-Context Learning", "Instruction Tuning"),
@@ -107,11 +108,10 @@ def question(rng: random.Random) -> str:
 
 
 def rebuttal(rng: random.Random, *, long: bool, new_results: bool) -> str:
-    parts = [
-        "Thank you for the review.",
-        *rng.sample(_ANSWERS, 2),
-        sentences(rng, 14 if long else 2),
-    ]
+    """Return a rebuttal. About half open with thanks, which has no effect on the rating."""
+    parts = [*rng.sample(_ANSWERS, 2), sentences(rng, 14 if long else 2)]
+    thanks = zlib.crc32(parts[-1].encode()) % 2
+    parts.insert(0, "Thank you for the review." if thanks else "We respond to the review.")
     if new_results:
         before = rng.uniform(60, 80)
         parts.append(

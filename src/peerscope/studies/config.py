@@ -2,7 +2,6 @@
 
 import shlex
 from abc import abstractmethod
-from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
@@ -43,12 +42,6 @@ class StudyConfig(Config):
             else:
                 words += [f"--{flag}", ",".join(value) if isinstance(value, tuple) else str(value)]
         return shlex.join(words)
-
-    def call(self, custom: Mapping[str, str]) -> str:
-        """Return the Python call of a study, with a description for each of the user's objects."""
-        options = (f"{k}={v!r}" for k, v in self.model_dump(exclude_defaults=True).items())
-        own = ", ".join(f"{name}=<{description}>" for name, description in custom.items())
-        return f"study_{self.study}(corpus, {type(self).__name__}({', '.join(options)}), {own})"
 
 
 class ModelConfig(Config):

@@ -1,22 +1,25 @@
 """Compute or look up a user's own features for a study's rows, and record them in its result."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from peerscope.core.digests import fingerprint
 from peerscope.core.errors import InputError
+from peerscope.core.text import count
 from peerscope.studies.dataset import Dataset
 from peerscope.studies.result import table_digest
 
 D = TypeVar("D", bound=Dataset[Any])
 Features = Mapping[str, Callable[[str], float | None]] | pd.DataFrame
 """Features are functions of a text by name, or a table of numbers by paper id or review id."""
+Noun = Literal["feature", "choice"]
 _IDS = ("review_id", "paper_id")
+_ALLOWED = {"feature": "a number or None", "choice": "True, False or None"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +48,7 @@ def custom_columns(
     rows: pd.DataFrame,
     texts: Callable[[], "pd.Series[str]"],
     is_taken: Callable[[str], bool],
-    noun: str = "feature",
+    noun: Noun = "feature",
 ) -> CustomColumns | None:
     """Return the user's values for `rows`, or None if there are none. Only functions need `texts`.
 
@@ -63,17 +66,14 @@ def custom_columns(
         return None
     elif isinstance(given, Mapping) and all(map(callable, given.values())):
         read, notes = texts(), []
-        computed = {str(n): _compute(f, f"{noun} '{n}'", read, rows) for n, f in given.items()}
+        computed = {str(n): _compute(f, n, noun, read, rows) for n, f in given.items()}
         values = pd.DataFrame(computed, rows.index, dtype=float)
     else:
         raise InputError(f"Give the {noun}s as a dict of functions by name, or as a DataFrame.")
     for name in values.columns:
         if is_taken(name) or values.columns.tolist().count(name) > 1:
             raise InputError(f"The study already uses the name '{name}'. Choose another.")
-        if (infinite := np.isinf(values[name])).any():
-            raise InputError(f"The {noun} '{name}' is infinite for {_first_item(rows[infinite])}.")
-        if values[name].isna().all():
-            raise InputError(f"The {noun} '{name}' has no number for any {_item(rows)}.")
+        _require_usable(values[name], noun, rows)
     return CustomColumns(values, isinstance(given, pd.DataFrame), tuple(notes))
 
 
@@ -94,8 +94,30 @@ def with_custom_provenance(dataset: D, **given: CustomColumns | str | None) -> D
     return replace(dataset, provenance=provenance, notes=(*dataset.notes, *notes))
 
 
+def _require_usable(values: "pd.Series[float]", noun: Noun, rows: pd.DataFrame) -> None:
+    what, known = f"The {noun} '{values.name}'", values.dropna()
+    if known.empty:
+        raise InputError(f"{what} has no number for any {_item(rows)}.")
+    if (infinite := np.isinf(values)).any():
+        raise InputError(f"{what} is infinite for {_first_item(rows[infinite])}.")
+    if noun == "choice" and (other := values.notna() & ~values.isin((0, 1))).any():
+        raise InputError(
+            f"{what} must be {_ALLOWED[noun]}, but is {values[other].iloc[0]:g} for "
+            f"{_first_item(rows[other])}. Compare the number with a threshold."
+        )
+    if noun == "choice" and known.nunique() == 1:
+        raise InputError(
+            f"{what} is made in {'all' if known.iloc[0] else 'none'} of the {len(known):,} "
+            "rebuttals where it is known, so there is nothing to compare."
+        )
+
+
 def _compute(
-    function: Callable[[str], Any], what: str, texts: "pd.Series[str]", rows: pd.DataFrame
+    function: Callable[[str], Any],
+    name: str,
+    noun: Noun,
+    texts: "pd.Series[str]",
+    rows: pd.DataFrame,
 ) -> list[float]:
     values = []
     for at, text in enumerate(texts):
@@ -103,23 +125,30 @@ def _compute(
             value = function(text)
         except Exception as error:
             where = _first_item(rows[at:])
-            raise InputError(f"The {what} raised {error!r} for {where}.") from error
-        if value is None or value is pd.NA:
-            value = np.nan
-        if not isinstance(value, Real | np.bool_):
+            raise InputError(f"The {noun} '{name}' raised {error!r} for {where}.") from error
+        if (number := _to_number(value)) is None:
             raise InputError(
-                f"The {what} must give a number, True, False or None, but gave a "
+                f"The {noun} '{name}' must give {_ALLOWED[noun]}, but gave a "
                 f"{type(value).__name__} for {_first_item(rows[at:])}."
             )
-        values.append(float(value))
+        values.append(number)
     return values
 
 
+def _to_number(value: Any) -> float | None:
+    """Return a value as a float, which is NaN for a null. Return None if it is no number."""
+    if value is None or value is pd.NA:
+        return np.nan
+    with suppress(TypeError, ValueError, OverflowError):
+        return None if isinstance(value, str | bytes) else float(value)
+    return None
+
+
 def _look_up(table: pd.DataFrame, rows: pd.DataFrame, noun: str) -> tuple[pd.DataFrame, list[str]]:
-    """Return the table's numbers for each of `rows`, and a note on the rows that it lacks."""
+    """Return the table's numbers for each of `rows`, and notes on ids that only one side has."""
     table, item = _with_id_columns(table, rows, noun), _item(rows)
     keys = [name for name in ("venue", *reversed(_IDS)) if name in table and name in rows]
-    table = table.dropna(subset=keys)
+    n_given, table = len(table), table.dropna(subset=keys)
     ids = pd.MultiIndex.from_frame(table[keys].astype(str))
     if ids.has_duplicates:
         hint = "" if "venue" in keys else " If ids repeat across venues, add the column venue."
@@ -143,8 +172,17 @@ def _look_up(table: pd.DataFrame, rows: pd.DataFrame, noun: str) -> tuple[pd.Dat
             f"{theirs}, and the study starts with {' '.join(map(str, wanted[0]))}."
         )
     numbers = values.mask(values.isna(), np.nan).astype(float).set_axis(ids).reindex(wanted)
-    note = f"Your table of {noun}s has a row for {n_found:,} of the {len(rows):,} {item}s."
-    return numbers.set_axis(rows.index), [note] if n_found < len(rows) else []
+    notes = []
+    if n_found < len(rows):
+        notes.append(
+            f"Your table of {noun}s has a row for {n_found:,} of the {len(rows):,} {item}s."
+        )
+    if n_unused := n_given - int(ids.isin(wanted).sum()):
+        notes.append(
+            f"The study ignores {count(n_unused, 'row')} of your table of {noun}s, whose ids are "
+            f"not among its {item}s."
+        )
+    return numbers.set_axis(rows.index), notes
 
 
 def _with_id_columns(table: pd.DataFrame, rows: pd.DataFrame, noun: str) -> pd.DataFrame:

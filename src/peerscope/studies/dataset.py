@@ -56,7 +56,7 @@ class Dataset(Generic[C]):
         return StudyResult(
             study=self.config.study,
             config=self.config.model_dump(mode="json") | ({"custom": custom} if custom else {}),
-            command=self.config.call(custom) if custom else self.config.command(),
+            command="" if custom else self.config.command(),
             data=self.provenance,
             method=predictor.card.method if predictor else "",
             metrics=metrics,

@@ -31,7 +31,7 @@ class Provenance:
     private: bool | None = None
     """This says whether the study or its trained model read non-public data; None is unknown."""
     custom: dict[str, str] = field(default_factory=dict)
-    """The user's own `features`, `choices` and `model` each have their names and a digest here."""
+    """This maps `features`, `choices` and `model`, if the user gave any, to names and a digest."""
 
     @classmethod
     def from_view(
@@ -84,7 +84,7 @@ class StudyResult:
 
     Args:
         config: The study's options, with every default resolved.
-        command: The command line that repeats the study, or the call if `data.custom` is set.
+        command: The command line that repeats the study. It is empty if `data.custom` is set.
         method: The method of `predictor`, which is the trained or tested model.
         counts: The sizes of the train set, the test set and their classes.
         notes: The caveats that a reader must know before the metrics.
@@ -112,7 +112,9 @@ class StudyResult:
     def __repr__(self) -> str:
         """Return a summary that is short enough for a notebook."""
         metrics = (f"  {name}: {estimate}" for name, estimate in self.metrics.items())
-        opening = f"StudyResult of `{self.command}`; audit: {self.audit.verdict}"
+        custom = f" with your {self.data.custom_names}" if self.data.custom else ""
+        what = f"`{self.command}`" if self.command else f"the study {self.study}{custom}"
+        opening = f"StudyResult of {what}; audit: {self.audit.verdict}"
         return "\n".join([opening, *metrics, f"  tables: {', '.join(self.tables)}"])
 
     def flat_metrics(self) -> dict[str, float]:

@@ -48,9 +48,10 @@ def test_a_table_is_unverified_at_best_and_leaks_by_its_values_or_its_gaps(corpu
     papers = corpus.view("latest").outcomes.set_index("paper_id")
     accepted = papers["label"] == "accept"
     noise = pd.DataFrame({"total_words": np.random.default_rng(0).random(180)}, papers.index)
+    has_row = accepted | (np.arange(180) % 2 == 0)
     fair, told, gaps = (
         study_acceptance(corpus, CONFIG, features=table)
-        for table in (noise, accepted.to_frame(), noise[accepted | (np.arange(180) % 2 == 0)])
+        for table in (noise, accepted.to_frame(), noise[has_row])
     )
     assert [(r.audit.verdict, r.audit.findings[0].check) for r in (fair, told, gaps)] == [
         ("unverified", "outside_column"),
@@ -59,7 +60,7 @@ def test_a_table_is_unverified_at_best_and_leaks_by_its_values_or_its_gaps(corpu
     ]
     assert fair.metrics["features_gain"].low < 0 < 0.3 < told.metrics["features_gain"].low
     assert "own_total_words" in fair.predictor.card.inputs
-    assert "has a row for 120 of the 180 papers" in gaps.notes[1]
+    assert f"has a row for {has_row.sum()} of the 180 papers" in gaps.notes[1]
 
 
 def test_mistakes_are_named(corpus, add_papers):

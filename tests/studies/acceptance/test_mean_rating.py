@@ -63,7 +63,7 @@ def test_a_users_regressor_is_measured_and_a_table_of_ratings_leaks(rated):
     assert (result.audit.verdict, result.audit.findings[0].check) == ("leaks", "single_feature")
 
 
-def test_its_saved_model_is_never_read_as_a_probability(rated, stored, tmp_path):
+def test_its_saved_model_is_never_read_as_a_probability(rated, stored):
     folder = stored.folder / "model"
     again = study_acceptance(rated, AcceptanceConfig(model=str(folder), target="mean-rating"))
     assert again.metrics["mae"].value == pytest.approx(stored.result.metrics["mae"].value)
@@ -72,8 +72,8 @@ def test_its_saved_model_is_never_read_as_a_probability(rated, stored, tmp_path)
     with pytest.raises(PeerscopeError, match="not the probability of acceptance"):
         judge(rated, "acceptance", candidate, None)
     paper = rated.workspace.root.parent / "papers-2021" / "p2021-0.md"
-    refused = peerscope("assess", paper, "--model", folder, "--workspace", rated.workspace.root)
-    assert refused.exit_code == 2 and "predicts the mean rating" in refused.output
+    refused = peerscope("assess", paper, "--model", folder, "-w", rated.workspace.root, status=2)
+    assert "predicts the mean rating" in refused.stderr
 
 
 def test_mistakes_are_named(rated, corpus, add_papers):

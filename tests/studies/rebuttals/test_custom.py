@@ -22,10 +22,10 @@ def result(cycle, dataset):
     choices = {
         "pipes": lambda text: "|" in text,
         "even": lambda text: len(text) % 2 == 0,
-        "count": lambda text: text.count("We agree") if len(text) % 5 else None,
-        "reply": lambda text: "REPLY" in text,
+        "agrees": lambda text: text.count("We agree") > 1 if len(text) % 5 else None,
+        "rare": lambda text: text == dataset.answered["rebuttal"].iloc[0],
     }
-    features = dataset.answered.set_index("review_id")[["n_table"]]
+    features = dataset.answered.set_index("review_id")[["n_table"]] / 1e4
     return study_rebuttals(cycle, CONFIG, choices=choices, features=features)
 
 
@@ -37,19 +37,24 @@ def test_a_built_in_choice_written_as_a_function_gets_the_same_estimates(result)
     assert effects["verdict"]["even"] == "no effect shown"
 
 
-def test_numbers_are_split_at_the_median_and_none_is_left_out(result, dataset):
+def test_threads_where_a_choice_is_unknown_are_left_out(result, dataset):
     known = dataset.answered["rebuttal"][dataset.answered["rebuttal"].str.len() % 5 > 0]
-    row = result.tables["effects"].set_index("choice").loc["count"]
+    row = result.tables["effects"].set_index("choice").loc["agrees"]
     assert (row["n"], row["n_treated"]) == (len(known), (known.str.count("We agree") > 1).sum())
-    assert row["wording"] == 'Your choice "count" above 1'
 
 
-def test_a_choice_never_sees_the_reviewers_reply_and_a_constant_one_is_refused(result):
-    refusal = 'Your choice "reply" is refused: no overlap: 0 threads with it, 450 without.'
-    assert refusal in result.notes and "within_effect_reply" not in result.metrics
+def test_a_choice_that_is_too_rare_is_refused_in_a_note(result):
+    assert any(n.startswith('Your choice "rare" is refused: no overlap') for n in result.notes)
+    assert "within_effect_rare" not in result.metrics
 
 
-def test_features_join_the_model_of_rises_and_a_table_is_unverified(result):
+def test_a_choice_never_sees_the_reviewers_reply(dataset):
+    assert dataset.answered["reply"].str.contains("REPLY").any()
+    with pytest.raises(PeerscopeError, match="'reply' is made in none of the 450 rebuttals"):
+        with_custom(dataset, {"reply": lambda text: "REPLY" in text}, None)
+
+
+def test_features_of_any_unit_join_the_model_of_rises_and_a_table_is_unverified(result):
     assert result.metrics["rise_features_gain"].low > 0.1
     assert "own_n_table" in result.predictor.card.inputs
     assert (result.audit.verdict, result.audit.findings[0].check) == (
@@ -61,25 +66,37 @@ def test_features_join_the_model_of_rises_and_a_table_is_unverified(result):
 
 
 def test_the_result_and_its_section_name_what_the_user_gave(result, dataset):
-    assert result.config["custom"]["choices"].startswith("pipes, even, count, reply #")
-    assert result.command.startswith("study_rebuttals(corpus, RebuttalsConfig(train=('iclr2021',)")
+    assert result.config["custom"]["choices"].startswith("pipes, even, agrees, rare #")
+    assert result.command == "" and "with your choices (pipes" in repr(result)
     assert result.data.fingerprint != dataset.provenance.fingerprint
     section = get_section(result)
-    assert "with your choices (pipes, even, count, reply)" in section.headline()
+    assert "with your choices (pipes, even, agrees, rare)" in section.headline()
     assert 'Your choice "even" does not pass as guidance (no effect shown).' in section.findings()
 
 
 def test_a_table_that_gives_the_rise_away_by_value_or_by_gaps_leaks(dataset):
     threads = dataset.answered.set_index("review_id")
-    table = pd.DataFrame({"rose": threads["label"], "fair": threads["n_table"]})
-    table["gaps"] = threads["n_table"].where((threads["label"] == 1) | (threads["number"] == 1))
+    table = pd.DataFrame({"rose": threads["label"], "fair": threads["n_table"] > 0})
+    table["gaps"] = table["fair"].where((threads["label"] == 1) | (threads["number"] == 1))
     custom = with_custom(dataset, table, None)
     assert leaking_choices(custom) == ["rose", "gaps"]
     findings = check_custom(custom.answered, custom.choices)
     assert {f.check for f in findings if f.verdict == "leaks"} == {"single_feature", "missing"}
 
 
-@pytest.mark.parametrize("name", ["table", "answering", "commas"])
-def test_a_choice_may_not_take_a_built_in_name(dataset, name):
-    with pytest.raises(PeerscopeError, match=f"already uses the name '{name}'"):
-        with_custom(dataset, {name: len}, None)
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [
+        ({"table": bool}, "already uses the name 'table'"),
+        ({"commas": bool}, "already uses the name 'commas'"),
+        ({"table_high": lambda text: "|" in text}, "already belongs to the choice 'table'"),
+        ({"a table?": lambda text: "|" in text}, "names a metric"),
+        ({"any": bool}, "'any' is made in all of the 450 rebuttals"),
+        ({"length": len}, r"must be True, False or None, but is \d+ for the review .* threshold"),
+        ({"upper": str.upper}, "must give True, False or None, but gave a str"),
+        ({"broken": lambda text: 1 / 0}, "'broken' raised ZeroDivisionError"),
+    ],
+)
+def test_mistakes_are_named(dataset, choices, message):
+    with pytest.raises(PeerscopeError, match=message):
+        with_custom(dataset, choices, None)

@@ -17,12 +17,13 @@ from peerscope.evaluation.metrics import Floats
 from peerscope.features.ratings import RATINGS, hat_basis, rating_design
 from peerscope.models.encodings import NgramCache, apply_tfidf, document_frequency, fit_idf
 from peerscope.models.predictor import Card, Predictor
-from peerscope.models.rise import KIND, METHOD, READS_PLACES, TEXTS
+from peerscope.models.rise import INPUTS, KIND, METHOD, READS_PLACES, TEXTS
 from peerscope.models.training import build_card, require_inputs
 
 _C, _WORD_PENALTY, _MIN_DOCUMENT_FREQUENCY = 0.01, 3.0, 5
 _KNOTS = {"days_to_answer": (0, 4, 8, 10, 12, 20), "others_change": (-1, 0, 0.5, 1, 2)}
 _FILE = "weights.npz"
+_BUILT_IN = {name for columns in INPUTS.values() for name in columns}
 
 
 class RiseModel(Predictor):
@@ -38,7 +39,10 @@ class RiseModel(Predictor):
         centre, scale = design.mean(axis=0), design.std(axis=0)
         # A column may stay near 0 on one year's scale and reach 1 on another's. Stretching its
         # small range to unit variance would let it decide every prediction in that other year.
-        scale = np.where(scale > 1e-9, scale / np.ptp(design, axis=0).clip(1e-9, 1), 1)
+        ranges = np.ptp(design, axis=0).clip(1e-9, 1)
+        # A user's features may be in any unit. They come last, with two columns each.
+        ranges[len(ranges) - 2 * len(set(self._inputs) - _BUILT_IN) :] = 1
+        scale = np.where(scale > 1e-9, scale / ranges, 1)
         slopes, intercept = np.zeros(len(scale)), logit((labels.sum() + 0.5) / (len(labels) + 1))
         if len(set(labels)) > 1:
             linear = LogisticRegression(C=_C, max_iter=500).fit((design - centre) / scale, labels)

@@ -27,12 +27,8 @@ def with_custom(
 
     taken = {*built_in_choices(dataset.rows, answered), *_RESERVED}
     own_choices = custom_columns(choices, answered, rebuttals, taken.__contains__, "choice")
-    for name in own_choices.names if own_choices else ():
-        if not re.fullmatch(r"[\w -]+", name):
-            raise InputError(
-                f"The choice '{name}' names a metric, so it may have only letters, digits, "
-                "spaces, hyphens and underscores."
-            )
+    if own_choices:
+        _require_metric_names(own_choices.names, taken)
     taken = {*answered, *INPUTS, "score", "fold"}
     if own_features := custom_columns(features, answered, rebuttals, taken.__contains__):
         if not dataset.config.trains:
@@ -41,3 +37,19 @@ def with_custom(
         dataset = replace(dataset, answered=answered.join(own_features.values), inputs=inputs)
     dataset = replace(dataset, choices=own_choices, features=own_features)
     return with_custom_provenance(dataset, choices=own_choices, features=own_features)
+
+
+def _require_metric_names(names: list[str], built_in: set[str]) -> None:
+    """Refuse a choice whose metrics MLflow would reject, or would confuse with another's bounds."""
+    for name in names:
+        if not re.fullmatch(r"[\w -]{1,100}", name):
+            raise InputError(
+                f"The choice '{name}' names a metric, so it must have 1 to 100 letters, digits, "
+                "spaces, hyphens or underscores."
+            )
+        stem, _, end = name.rpartition("_")
+        if end in ("low", "high", "baseline") and stem in {*names, *built_in}:
+            raise InputError(
+                f"The metric effect_{name} already belongs to the choice '{stem}'. Give the "
+                f"choice '{name}' another name."
+            )

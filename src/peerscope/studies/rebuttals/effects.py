@@ -85,18 +85,11 @@ def built_in_choices(threads: pd.DataFrame, answered: pd.DataFrame) -> list[str]
 
 
 def _custom_treatments(answered: pd.DataFrame, choices: pd.DataFrame) -> Treatments:
-    """Return the user's choices where they are known. Numbers are split at their median."""
+    """Return each of the user's choices, on the eligible threads where it is known."""
     eligible, treatments = _without_texts(answered[answered["step"] > 0]), {}
     for name in map(str, choices):
-        values, wording = choices[name].dropna(), f'Your choice "{name}"'
-        if values.isin((0, 1)).all():
-            treated = values == 1
-        elif (treated := values > (median := values.median())).any():
-            wording += f" above {median:g}"
-        else:
-            treated, wording = values == median, f"{wording} at {median:g}"
-        known = eligible[eligible.index.isin(values.index)]
-        treatments[name] = wording, known.assign(treated=treated[known.index])
+        known = eligible.assign(treated=choices[name]).dropna(subset="treated")
+        treatments[name] = f'Your choice "{name}"', known.astype({"treated": bool})
     return treatments
 
 

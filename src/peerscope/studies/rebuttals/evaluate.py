@@ -56,8 +56,8 @@ def study_rebuttals(
         corpus: The workspace. It needs discussions, and ratings from before and after them.
         config: The options. By default, the study chooses the venues.
         choices: Your own choices of the authors, whose effects are estimated like the others':
-            functions of the rebuttal's text by name, or a DataFrame by review id.
-        features: Further inputs of the model that predicts rises, in the same two forms.
+            functions from the rebuttal's text to True or False by name, or a DataFrame by id.
+        features: Further numbers for the model that predicts rises, in the same two forms.
 
     Example:
         >>> result = study_rebuttals(corpus, RebuttalsConfig(train="iclr2024"))

@@ -73,16 +73,14 @@ class AcceptanceSection(Section):
         verb = (
             "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "can't be told from"
         )
-        return [
+        sentences = [
             f"Given an accepted and a rejected paper, the model picks the accepted one in "
             f"{format_percent(auc)} of cases{compare_with_chance(auc)}. That is AUC "
-            f"{auc.value:.3f}. It {verb} word count alone, which has AUC {baseline}.",
-            *(
-                [f"Your features add {own} to the AUC."]
-                if (own := metrics.get("features_gain"))
-                else []
-            ),
+            f"{auc.value:.3f}. It {verb} word count alone, which has AUC {baseline}."
         ]
+        if added := metrics.get("features_gain"):
+            sentences.append(f"Your features add {added} to the AUC.")
+        return sentences
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
         from peerscope.reports.sections.acceptance.plots import acceptance_plots

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from peerscope import PeerscopeError
+from peerscope.evaluation.audit.custom import check_custom_columns
 from peerscope.models.custom import checked_estimator, describe_estimator
 from peerscope.studies.custom import custom_columns
 
@@ -83,6 +84,17 @@ def test_functions_give_numbers_truths_or_none():
 def test_mistakes_are_named(given, message):
     with pytest.raises(PeerscopeError, match=message):
         read(given)
+
+
+@pytest.mark.parametrize(("shift", "leaks"), [(0, []), (0.5, ["too_good"])])
+def test_a_leak_that_is_spread_over_many_columns_is_found(shift, leaks):
+    rows = pd.DataFrame(
+        {"venue": "a", "paper_id": list(map(str, range(900))), "label": [0, 0, 1] * 300}
+    )
+    noise = np.random.default_rng(0).normal(size=(900, 40))
+    values = pd.DataFrame(noise + shift * rows[["label"]].to_numpy()).add_prefix("x")
+    findings = check_custom_columns(rows, values, is_table=True)
+    assert [finding.check for finding in findings if finding.verdict != "clean"] == leaks
 
 
 def test_the_description_follows_the_values_and_whether_they_can_be_dated():

@@ -81,7 +81,19 @@ def test_a_table_that_gives_the_rise_away_by_value_or_by_gaps_leaks(dataset):
     custom = with_custom(dataset, table, None)
     assert leaking_choices(custom) == ["rose", "gaps"]
     findings = check_custom(custom.answered, custom.choices)
-    assert {f.check for f in findings if f.verdict == "leaks"} == {"single_feature", "missing"}
+    leaks = {finding.check for finding in findings if finding.verdict == "leaks"}
+    assert leaks == {"single_feature", "too_good", "missing"}
+
+
+def test_a_final_rating_leaks_though_only_beside_the_first(dataset):
+    threads = dataset.answered.assign(rating_initial=lambda rows: rows.index % 30)
+    first = threads[["review_id"]].assign(x=threads["rating_initial"])
+    leaks = []
+    for table in (first, first.assign(x=first["x"] + threads["label"] / 2)):
+        findings = check_custom(threads, with_custom(dataset, None, table).features)
+        leaks.append([f.message for f in findings if f.verdict == "leaks"])
+    assert leaks[0] == [] and len(leaks[1]) == 1
+    assert leaks[1][0].startswith("Among equal first ratings, the feature x has AUC 1.000")
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,7 @@ def check_single_features(
     With `from_the_paper`, the features are known to be computed from the paper, so they get a whole
     model's AUC limit. A Wilson interval on the minority class allows for testing many columns.
     """
-    n_rarer = rows.groupby("label")["paper_id"].nunique().min()
+    n_rarer = int(rows.groupby("label")["paper_id"].nunique().min())
     findings: list[Finding] = []
     aucs = {name: _auc_alone(rows, name) for name in names}
     for name in sorted(aucs, key=aucs.__getitem__, reverse=True):

@@ -48,7 +48,8 @@ class CustomReviewModel(UnsavedPredictor, ReviewModel):
             fit_decisions and training["label"].nunique() < 2
         ):
             raise NotEnoughDataError("Fitting needs two score classes, and both decisions.")
-        chances = self._built_in and self._built_in.fit(training, fit_decisions=False).out_of_fold
+        built_in = self._built_in
+        chances = built_in.fit(training, fit_decisions=False).out_of_fold if built_in else None
         inputs, classes = self._inputs(training, chances), training["score_class"].astype(int)
         self.score_model = FittedEstimator(self._estimator, inputs, classes)
         if fit_decisions:
@@ -66,25 +67,26 @@ class CustomReviewModel(UnsavedPredictor, ReviewModel):
     def predict(self, inputs: pd.DataFrame, probabilities: Floats | None = None) -> Floats:
         by_paper = _by_paper(self._test_inputs(inputs), inputs["paper_id"])
         acceptance = self.decision_model.predict_proba(by_paper, 2)[:, 1]
-        return acceptance.take(by_paper.index.get_indexer(pd.Index(inputs["paper_id"])))
+        return np.asarray(acceptance[by_paper.index.get_indexer(pd.Index(inputs["paper_id"]))])
 
     def count_truncated_tokens(self, inputs: pd.DataFrame) -> list[int]:
         return [0] * len(inputs)
 
     def _test_inputs(self, reviews: pd.DataFrame) -> Any:
-        return self._inputs(reviews, self._built_in and self._built_in.score_chances(reviews))
+        chances = self._built_in.score_chances(reviews) if self._built_in else None
+        return self._inputs(reviews, chances)
 
     def _inputs(self, reviews: pd.DataFrame, chances: Floats | None) -> Any:
         texts = (
             reviews["title"] + "\n" + reviews["text"] if self.settings.titles else reviews["text"]
         )
         if chances is not None:
-            numbers = pd.DataFrame(np.log(chances.clip(1e-4)), reviews.index).add_prefix(BUILT_IN)
+            numbers = pd.DataFrame(np.log(chances.clip(1e-4)), reviews.index)
         elif reads_texts(self._estimator):
             return texts
         else:
-            numbers = pd.DataFrame(map(self._count, texts), reviews.index).add_prefix(BUILT_IN)
-        return pd.concat([numbers, reviews[self._features]], axis=1)
+            numbers = pd.DataFrame([dict(self._count(text)) for text in texts], reviews.index)
+        return pd.concat([numbers.add_prefix(BUILT_IN), reviews[self._features]], axis=1)
 
 
 def _by_paper(inputs: Any, papers: "pd.Series[str]") -> Any:

@@ -13,7 +13,6 @@ from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
 from peerscope.evaluation.audit.model_checks import (
     check_overlap,
     check_pretraining,
-    check_single_features,
 )
 from peerscope.evaluation.audit.provenance import check_left_out
 from peerscope.evaluation.audit.run import build_audit, check_inputs, check_model
@@ -57,7 +56,8 @@ def _check_custom(dataset: PaperDataset) -> list[Finding]:
         return []
     papers, findings = dataset.rows, [check_table_origin(own.names)] if own.is_table else []
     if not dataset.config.predicts_rating:
-        return findings + check_single_features(papers, own.names, from_the_paper=not own.is_table)
+        probes = check_custom_columns(papers, own.values, is_table=own.is_table)
+        return findings + [probe for probe in probes if probe.check != "missing"]
     ratings = papers[STANDARD_RATING]
     halves = papers.assign(label=ratings > ratings.groupby(papers["venue"]).transform("mean"))
     classes = ("the papers rated above average", "the others")

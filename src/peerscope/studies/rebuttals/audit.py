@@ -5,7 +5,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from peerscope.evaluation.audit.custom import check_custom_columns, check_table_origin
+from peerscope.evaluation.audit.custom import (
+    check_custom_columns,
+    check_given_first_rating,
+    check_table_origin,
+)
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_first
 from peerscope.evaluation.audit.model_checks import check_overlap, check_shuffled_labels
 from peerscope.evaluation.audit.provenance import LATE_SHARE
@@ -72,7 +76,11 @@ def leaking_choices(dataset: ThreadDataset) -> list[str]:
 
 def _probe_custom(threads: pd.DataFrame, custom: CustomColumns, names: list[str]) -> list[Finding]:
     values, classes = custom.values[names], ("the ratings that rose", "the others")
-    return check_custom_columns(threads, values, is_table=custom.is_table, classes=classes)
+    findings = check_custom_columns(threads, values, is_table=custom.is_table, classes=classes)
+    named = {finding.cue for finding in findings if finding.verdict == Verdict.LEAKS}
+    return findings + check_given_first_rating(
+        threads, values[[n for n in names if n not in named]]
+    )
 
 
 def check_design(

@@ -10,6 +10,7 @@ texts="--source texts-2017-2023"
 for model in auto best; do
     peerscope study acceptance $texts --train $early --test $late --model $model
 done
+peerscope study acceptance $texts --train $early --test $late --target mean_rating
 for balance in natural balanced-test; do
     peerscope study acceptance $texts --train $early,$late --balance $balance
     peerscope study acceptance --source texts-2024-2025 --train iclr2025 --balance $balance

@@ -27,11 +27,12 @@ def test_the_python_examples_run_on_the_demo(tmp_path, monkeypatch, capsys):
     corpus.refresh()
     save(tmp_path, whole_paper())
     printed = {}
-    for page in ("tables.md", "researchers.md", "audit.md", "extraction.md"):
+    for page in ("tables.md", "researchers.md", "rebuttals.md", "audit.md", "extraction.md"):
         for example in examples(page, "python"):
             exec(example, {})
         printed[page] = capsys.readouterr().out
     assert printed["researchers.md"].count(" clean\n") == 2 and "own" in printed["researchers.md"]
+    assert " unverified\n" in printed["researchers.md"] and "verdict" in printed["rebuttals.md"]
     assert "'code link'" in printed["audit.md"]
     assert (tmp_path / "figure.png").exists()
 

@@ -61,7 +61,7 @@ def test_functions_give_numbers_truths_or_none():
     values = read({"n": lambda text: len(text) or None, "odd": lambda text: text == "one"}).values
     assert values.fillna(-1).to_dict("list") == {"n": [3, 5, -1], "odd": [1, 0, 0]}
     assert list(read({"d": lambda text: Decimal(len(text))}).values["d"]) == [3, 5, 0]
-    assert read({}) is None
+    assert read({}) is None and read({"label": len}).names == ["own_label"]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_functions_give_numbers_truths_or_none():
         ({"x": lambda text: text[0] == "o"}, "'x' raised IndexError.* for the review t"),
         ({"x": lambda text: re.search("o", text)}, "but gave a Match for the review r"),
         ({"x": lambda text: "1"}, "but gave a str"),
-        ({"label": len}, "already uses the name 'label'"),
+        ({"label": len, "own_label": len}, "already uses the name 'own_label'"),
         ([len], "a dict of functions by name, or as a DataFrame"),
         (pd.DataFrame({"x": [1]}), "needs review_id or paper_id"),
         (pd.DataFrame({"paper_id": "p", "x": [1, 2]}), "several rows for the paper_id 'p'.*venue"),

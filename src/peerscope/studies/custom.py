@@ -49,19 +49,16 @@ def custom_columns(
     texts: Callable[[], "pd.Series[str]"],
     is_taken: Callable[[str], bool],
     noun: Noun = "feature",
+    *,
+    renames_functions: bool = True,
 ) -> CustomColumns | None:
     """Return the user's values for `rows`, or None if there are none. Only functions need `texts`.
 
-    A feature of a table gets the prefix `own_` if its name `is_taken`, since the table may be one
-    of peerscope's. Any other name that is taken is refused.
+    A feature whose name `is_taken` gets the prefix `own_`. Such a choice is refused, and so is such
+    a function without `renames_functions`.
     """
     if isinstance(given, pd.DataFrame):
         values, notes = _look_up(given, rows, noun)
-        if noun == "feature" and (new := {n: f"own_{n}" for n in values.columns if is_taken(n)}):
-            values = values.rename(columns=new)
-            notes.append(
-                f"The study uses some names itself, so yours are {', '.join(new.values())}."
-            )
     elif given is None or (isinstance(given, Mapping) and not given):
         return None
     elif isinstance(given, Mapping) and all(map(callable, given.values())):
@@ -70,11 +67,16 @@ def custom_columns(
         values = pd.DataFrame(computed, rows.index, dtype=float)
     else:
         raise InputError(f"Give the {noun}s as a dict of functions by name, or as a DataFrame.")
+    is_table = isinstance(given, pd.DataFrame)
+    renames = noun == "feature" and (is_table or renames_functions)
+    if renames and (new := {name: f"own_{name}" for name in values.columns if is_taken(name)}):
+        values = values.rename(columns=new)
+        notes.append(f"The study uses some names itself, so yours are {', '.join(new.values())}.")
     for name in values.columns:
         if is_taken(name) or values.columns.tolist().count(name) > 1:
             raise InputError(f"The study already uses the name '{name}'. Choose another.")
         _require_usable(values[name], noun, rows)
-    return CustomColumns(values, isinstance(given, pd.DataFrame), tuple(notes))
+    return CustomColumns(values, is_table, tuple(notes))
 
 
 def with_custom_provenance(dataset: D, **given: CustomColumns | str | None) -> D:

@@ -24,8 +24,8 @@ _MIN_PAPERS_PER_CLASS = 20
 def check_table_origin(names: list[str]) -> Finding:
     """Report that nothing dates the columns of a user's table."""
     shown = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
-    message = f"Your table gave {shown}, and the record can't date such a column."
-    remedy = "A function in its place reads only the text that the study has dated."
+    message = f"The record can't tell when the values of your table ({shown}) were known."
+    remedy = "If you can, give a function instead: it reads only a text that the study has dated."
     return Finding("outside_column", Verdict.UNVERIFIED, message, tuple(names[:3]), remedy)
 
 

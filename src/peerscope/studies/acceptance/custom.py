@@ -26,7 +26,7 @@ def with_custom(dataset: PaperDataset, features: Features | None, model: Any) ->
         return FeatureStore(dataset.corpus).texts(papers["sha256"])["body"]
 
     taken = {*papers, *TEXTS, STANDARD_RATING, "score"}
-    own = custom_columns(features, papers, bodies, taken.__contains__)
+    own = custom_columns(features, papers, bodies, taken.__contains__, renames_functions=False)
     if not own and model is None:
         return dataset
     if not config.trains or config.specs[0].uses_embeddings:

@@ -126,16 +126,16 @@ class MeanRatingSection(AcceptanceSection):
     def findings(self) -> list[str]:
         metrics, error = self.result.metrics, self.result.metrics["mae"]
         sentences = [
-            f"The model misses a paper's mean rating by {error} standard deviations on average, "
-            f"and the train set's mean by {error.baseline:.3f}."
+            f"The model misses a paper's mean rating by {error} standard deviations on average. "
+            f"Always answering with the train set's mean misses it by {error.baseline:.3f}."
         ]
         for name, sentence in (
-            ("rating_spearman", "Its rank correlation with the mean rating is {}."),
+            ("rating_spearman", "The model's rank correlation with the mean rating is {}."),
             ("word_count_spearman", "That of word count alone is {}."),
             ("features_gain", "Your features lower the root mean squared error by {}."),
         ):
             sentences += [sentence.format(metrics[name])] if name in metrics else []
-        return sentences
+        return [" ".join(sentences)]
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
         from peerscope.reports.sections.acceptance.plots import rating_plots

@@ -79,7 +79,7 @@ class ReviewSection(Section):
                 f"{how}. Always naming the commonest class gets {accuracy.baseline:.1%}."
             )
             if gain := metrics.get(f"{task}_features_gain"):
-                sentences[-1] += f" Your features add {gain} to that accuracy."
+                sentences[-1] += f" Your features get {format_percent(gain)} more {items} right."
         return sentences
 
     def plot_groups(self) -> "dict[str, list[Plot]]":

@@ -1,6 +1,7 @@
 """How a user's functions, tables and models are read and identified, in every study."""
 
 import re
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from peerscope import PeerscopeError
+from peerscope.evaluation.audit.custom import check_custom_columns
 from peerscope.models.custom import checked_estimator, describe_estimator
 from peerscope.studies.custom import custom_columns
 
@@ -47,10 +49,19 @@ def test_a_table_is_matched_by_whichever_ids_it_has(table, expected):
     )
 
 
+def test_ids_that_only_one_side_has_are_counted():
+    assert read(pd.DataFrame({"id": ["r", "other", None], "x": 1})).notes == (
+        "Your table of features has a row for 1 of the 3 reviews.",
+        "The study ignores 2 rows of your table of features, whose ids are not among its reviews.",
+    )
+    assert read(REVIEWS.assign(x=1)).notes == ()
+
+
 def test_functions_give_numbers_truths_or_none():
     values = read({"n": lambda text: len(text) or None, "odd": lambda text: text == "one"}).values
     assert values.fillna(-1).to_dict("list") == {"n": [3, 5, -1], "odd": [1, 0, 0]}
-    assert read({}) is None
+    assert list(read({"d": lambda text: Decimal(len(text))}).values["d"]) == [3, 5, 0]
+    assert read({}) is None and read({"label": len}).names == ["own_label"]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +70,7 @@ def test_functions_give_numbers_truths_or_none():
         ({"x": lambda text: text[0] == "o"}, "'x' raised IndexError.* for the review t"),
         ({"x": lambda text: re.search("o", text)}, "but gave a Match for the review r"),
         ({"x": lambda text: "1"}, "but gave a str"),
-        ({"label": len}, "already uses the name 'label'"),
+        ({"label": len, "own_label": len}, "already uses the name 'own_label'"),
         ([len], "a dict of functions by name, or as a DataFrame"),
         (pd.DataFrame({"x": [1]}), "needs review_id or paper_id"),
         (pd.DataFrame({"paper_id": "p", "x": [1, 2]}), "several rows for the paper_id 'p'.*venue"),
@@ -73,6 +84,17 @@ def test_functions_give_numbers_truths_or_none():
 def test_mistakes_are_named(given, message):
     with pytest.raises(PeerscopeError, match=message):
         read(given)
+
+
+@pytest.mark.parametrize(("shift", "leaks"), [(0, []), (0.5, ["too_good"])])
+def test_a_leak_that_is_spread_over_many_columns_is_found(shift, leaks):
+    rows = pd.DataFrame(
+        {"venue": "a", "paper_id": list(map(str, range(900))), "label": [0, 0, 1] * 300}
+    )
+    noise = np.random.default_rng(0).normal(size=(900, 40))
+    values = pd.DataFrame(noise + shift * rows[["label"]].to_numpy()).add_prefix("x")
+    findings = check_custom_columns(rows, values, is_table=True)
+    assert [finding.check for finding in findings if finding.verdict != "clean"] == leaks
 
 
 def test_the_description_follows_the_values_and_whether_they_can_be_dated():

@@ -73,16 +73,14 @@ class AcceptanceSection(Section):
         verb = (
             "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "can't be told from"
         )
-        return [
+        sentences = [
             f"Given an accepted and a rejected paper, the model picks the accepted one in "
             f"{format_percent(auc)} of cases{compare_with_chance(auc)}. That is AUC "
-            f"{auc.value:.3f}. It {verb} word count alone, which has AUC {baseline}.",
-            *(
-                [f"Your features add {own} to the AUC."]
-                if (own := metrics.get("features_gain"))
-                else []
-            ),
+            f"{auc.value:.3f}. It {verb} word count alone, which has AUC {baseline}."
         ]
+        if added := metrics.get("features_gain"):
+            sentences.append(f"Your features add {added} to the AUC.")
+        return sentences
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
         from peerscope.reports.sections.acceptance.plots import acceptance_plots
@@ -128,16 +126,16 @@ class MeanRatingSection(AcceptanceSection):
     def findings(self) -> list[str]:
         metrics, error = self.result.metrics, self.result.metrics["mae"]
         sentences = [
-            f"The model misses a paper's mean rating by {error} standard deviations on average, "
-            f"and the train set's mean by {error.baseline:.3f}."
+            f"The model misses a paper's mean rating by {error} standard deviations on average. "
+            f"Always answering with the train set's mean misses it by {error.baseline:.3f}."
         ]
         for name, sentence in (
-            ("rating_spearman", "Its rank correlation with the mean rating is {}."),
+            ("rating_spearman", "The model's rank correlation with the mean rating is {}."),
             ("word_count_spearman", "That of word count alone is {}."),
             ("features_gain", "Your features lower the root mean squared error by {}."),
         ):
             sentences += [sentence.format(metrics[name])] if name in metrics else []
-        return sentences
+        return [" ".join(sentences)]
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
         from peerscope.reports.sections.acceptance.plots import rating_plots

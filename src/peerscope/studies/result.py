@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
@@ -30,6 +31,8 @@ class Provenance:
     synthetic: bool
     private: bool | None = None
     """This says whether the study or its trained model read non-public data; None is unknown."""
+    custom: dict[str, str] = field(default_factory=dict)
+    """This maps `features`, `choices` and `model`, if the user gave any, to names and a digest."""
 
     @classmethod
     def from_view(
@@ -43,6 +46,11 @@ class Provenance:
     @property
     def data_flags(self) -> str:
         return format_data_flags(self.synthetic, bool(self.private))
+
+    @property
+    def custom_names(self) -> str:
+        """Return `custom` in words and without its digests, such as "features (length)"."""
+        return " and ".join(f"{k} ({text.rpartition(' #')[0]})" for k, text in self.custom.items())
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -77,10 +85,11 @@ class StudyResult:
 
     Args:
         config: The study's options, with every default resolved.
-        command: The command line that repeats the study.
+        command: The command line that repeats the study. It is empty if `data.custom` is set.
         method: The method of `predictor`, which is the trained or tested model.
         counts: The sizes of the train set, the test set and their classes.
         notes: The caveats that a reader must know before the metrics.
+        workspace: The folder that the data came from, and where `log` puts the result.
 
     Example:
         >>> result = study_acceptance(corpus)
@@ -101,11 +110,14 @@ class StudyResult:
     audit: Audit
     notes: tuple[str, ...] = ()
     predictor: Predictor | None = None
+    workspace: Path | None = None
 
     def __repr__(self) -> str:
         """Return a summary that is short enough for a notebook."""
         metrics = (f"  {name}: {estimate}" for name, estimate in self.metrics.items())
-        opening = f"StudyResult of `{self.command}`; audit: {self.audit.verdict}"
+        custom = f" with your {self.data.custom_names}" if self.data.custom else ""
+        what = f"`{self.command}`" if self.command else f"the study {self.study}{custom}"
+        opening = f"StudyResult of {what}; audit: {self.audit.verdict}"
         return "\n".join([opening, *metrics, f"  tables: {', '.join(self.tables)}"])
 
     def flat_metrics(self) -> dict[str, float]:

@@ -34,6 +34,9 @@ peerscope study rebuttals --train iclr2024
 peerscope models refit advise -o $PEERSCOPE_WORKSPACE/advice_model.json
 peerscope models refit --train $early,$late -o $PEERSCOPE_WORKSPACE/draft_model.json
 
+# docs/reliability.md
+peerscope study reliability
+
 # docs/training.md
 peerscope train small --compare --arms fine_tuned,pretrained --balance natural \
     $texts --set data.sample=600 --train $early --test $late --ranks 1

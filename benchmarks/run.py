@@ -25,6 +25,7 @@ from measure import PEERSCOPE, report, run
 from original_layouts import Mirrors, publish_all
 from plain_text import plain_text
 from rebuttals import kernel_test, rebuttal_study, simulations
+from reliability import reliability_study, second_panel
 from reviews import review_models, review_study
 from scale import scale
 from training import training
@@ -128,6 +129,8 @@ BENCHMARKS = {
     "reviews": review_study,
     "review-models": review_models,
     "rebuttals": rebuttal_study,
+    "reliability": reliability_study,
+    "second-panel": second_panel,
     "kci": kernel_test,
     "simulations": simulations,
     "disapere": disapere,

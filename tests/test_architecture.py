@@ -81,7 +81,7 @@ def test_mypy_sees_the_real_types_of_the_public_api(tmp_path):
         text=True,
         cwd=REPOSITORY,
     ).stdout
-    assert output.count('Revealed type is "def (') == len(package.__all__) == 29
+    assert output.count('Revealed type is "def (') == len(package.__all__) == 31
     assert 'Argument 1 to "Corpus" has incompatible type "int"' in output
 
 

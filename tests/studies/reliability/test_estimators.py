@@ -3,38 +3,22 @@
 from itertools import permutations
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from peerscope.features.ratings import RatingScale
-from peerscope.simulator.config import DemoConfig, get_form
-from peerscope.simulator.truth import simulate_paper
 from peerscope.studies.reliability.agreement import agreement
 from peerscope.studies.reliability.decisions import DecidedPapers, area_outcomes
-from peerscope.studies.reliability.panels import Panels
 from peerscope.studies.reliability.resampling import to_estimate
 from peerscope.studies.reliability.second_panel import SecondPanel
-
-
-def make_panels(ratings, scale, accepted=np.nan, area="one"):
-    papers = pd.DataFrame({"rating": ratings, "accepted": accepted, "area": area, "label": ""})
-    reviews = papers.reset_index(names="paper_id").explode("rating").astype({"rating": float})
-    return Panels.from_reviews(reviews, "rating", RatingScale(tuple(scale)))
-
-
-def simulate(year, papers, panel=0):
-    return [simulate_paper(DemoConfig(), year, number, panel) for number in range(papers)]
-
-
-def final_ratings(papers):
-    return [[review.rating_final for review in paper.reviews] for paper in papers]
-
-
-def simulated_panels(papers):
-    accepted = [float(bool(paper.accepted)) for paper in papers]
-    return make_panels(final_ratings(papers), get_form(papers[0].year).scale, accepted)
+from reliability_helpers import (
+    final_ratings,
+    make_panels,
+    simulate,
+    simulated_panels,
+    true_accepted_again,
+    true_icc,
+)
 
 
 @pytest.fixture(scope="module", params=[2022, 2024], ids=["ten points", "four points"])
@@ -78,15 +62,12 @@ def test_a_step_is_a_place_on_the_scale_and_each_pair_counts_once():
 
 
 def test_the_icc_is_the_correlation_between_reviewers_of_different_panels(reviewed_twice):
-    first, second = map(final_ratings, reviewed_twice)
-    pairs = [(a, b) for one, other in zip(first, second, strict=True) for a in one for b in other]
     icc = agreement(simulated_panels(reviewed_twice[0]), 0)["icc"][0]
-    assert icc == pytest.approx(np.corrcoef(np.array(pairs).T)[0, 1], abs=0.02)
+    assert icc == pytest.approx(true_icc(*reviewed_twice), abs=0.02)
 
 
 def test_accepted_again_is_the_truth_and_the_published_simulation_is_above_it(reviewed_twice):
-    first, second = reviewed_twice
-    truth = np.mean([bool(b.accepted) for a, b in zip(first, second, strict=True) if a.accepted])
+    first, truth = reviewed_twice[0], true_accepted_again(*reviewed_twice)
     second_panel = SecondPanel(DecidedPapers.from_panels(simulated_panels(first), 0))
     summary = {name: samples[0] for name, samples in second_panel.summary().items()}
     unalike = np.mean(

@@ -10,7 +10,7 @@ from peerscope import PeerscopeError, ReliabilityConfig, study_reliability
 from peerscope.reports.page import FILTERS
 from peerscope.reports.sections import get_section
 from peerscope.reports.write import write_report
-from peerscope.studies.store import ResultStore
+from peerscope.studies.store import ResultStore, visible_results
 
 FIRST = ReliabilityConfig(phase="review")
 
@@ -70,6 +70,15 @@ def test_venues_are_averaged_so_that_different_scales_do_not_count_as_agreement(
     assert alone.counts["n_papers"] == 9 and alone.command.endswith("--venues iclr2027")
 
 
+def test_a_cycle_that_is_under_way_has_first_ratings_and_no_final_ones(corpus):
+    add_scores(corpus, "iclr2021", random_papers(30))
+    add_scores(corpus, "iclr2027", [([1, 2], None), ([3, 3], None)] * 50, "review")
+    result = study_reliability(corpus)
+    assert result.counts["n_papers"] == 30 and result.audit.verdict == "clean"
+    assert list(result.tables["agreement"].query("venue == 'iclr2027'")["ratings"]) == ["first"]
+    assert study_reliability(corpus, FIRST).counts["n_papers"] == 100
+
+
 def test_papers_without_a_panel_are_counted_and_withdrawn_ones_are_not_accepted(corpus):
     odd = [([5], "Reject"), ([2, 3], "Withdrawn"), ([2, 2], "Desk Reject")]
     add_scores(corpus, "iclr2021", (papers := random_papers(60)) + odd)
@@ -125,6 +134,10 @@ def test_a_papers_return_is_followed_to_its_outcome(corpus):
     assert row["earlier_percentile"] == pytest.approx(0.15)
     assert not {"title", "earlier_title"} & set(result.tables["resubmissions"])
     assert "Of 6 papers that came back" in shown(corpus, result)
+    corpus.forget("iclr2019-3")
+    stored = visible_results(corpus)[0].result.tables["resubmissions"]
+    assert "iclr2019-3" not in set(stored["earlier_paper_id"]) and len(stored) >= 5
+    assert len(corpus.table("resubmissions")) == 5
 
 
 def test_length_and_lateness_of_reviews(corpus, tmp_path):

@@ -4,7 +4,7 @@ import pandas as pd
 
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_first
 from peerscope.evaluation.intervals import difference_of_shares
-from peerscope.studies.reliability.dataset import RatingDataset
+from peerscope.studies.reliability.dataset import RatingDataset, unfinished_venues
 
 MAX_GAP = 0.1
 """A larger gap between the outcomes, in the proportion of papers left out, biases the metrics."""
@@ -23,12 +23,6 @@ def audit_ratings(dataset: RatingDataset, links: pd.DataFrame) -> Audit:
     return Audit(worst_first([*findings, *_check_links(dataset, links)]))
 
 
-def unchanged_venues(dataset: RatingDataset) -> list[str]:
-    """Return the venues whose last known ratings are all first ratings, though they could move."""
-    with_first = {venue for venue, ratings in dataset.panels if ratings == "first"}
-    return sorted(with_first - {*dataset.changed, *dataset.frozen})
-
-
 def _verdict(dataset: RatingDataset, venues: list[str]) -> Verdict:
     studied = dataset.papers[dataset.papers["is_studied"]]
     is_serious = studied["venue"].isin(venues).mean() >= _MIN_AFFECTED
@@ -38,15 +32,14 @@ def _verdict(dataset: RatingDataset, venues: list[str]) -> Verdict:
 def _check_phase(dataset: RatingDataset) -> Finding:
     if dataset.config.ratings == "first":
         return Finding("phase", Verdict.CLEAN, "Every rating is dated to before the rebuttals.")
-    stale = unchanged_venues(dataset)
-    if (verdict := _verdict(dataset, stale)) == Verdict.CLEAN:
-        return Finding("phase", verdict, "The ratings are the last that the record has.")
+    if not (stale := unfinished_venues(dataset.rows, dataset.frozen)):
+        return Finding("phase", Verdict.CLEAN, "The ratings are the last that the record has.")
     message = (
         f"No rating of {', '.join(stale)} differs from its first value, so the record may end "
         "before the discussion did."
     )
     remedy = "Crawl or import the final ratings, or study the first ones with --phase review."
-    return Finding("phase", verdict, message, remedy=remedy)
+    return Finding("phase", Verdict.UNVERIFIED, message, remedy=remedy)
 
 
 def _check_left_out(dataset: RatingDataset, decided: pd.DataFrame) -> Finding:

@@ -65,8 +65,20 @@ class RatingDataset(Dataset[ReliabilityConfig]):
     @cached_property
     def changed(self) -> list[str]:
         """Return the venues in which some rating is known to have changed."""
-        differs = (self.rows["rating_final"] - self.rows["rating_first"]).abs() > 0
-        return sorted(set(self.rows["venue"][differs]) - set(self.frozen))
+        return sorted(_venues_with_changes(self.rows) - set(self.frozen))
+
+
+def _venues_with_changes(rows: pd.DataFrame) -> set[str]:
+    return set(rows["venue"][(rows["rating_final"] - rows["rating_first"]).abs() > 0])
+
+
+def unfinished_venues(rows: pd.DataFrame, frozen: Sequence[str]) -> list[str]:
+    """Return the venues whose last known ratings are still the first, though they could change.
+
+    Those stand for final ratings only if no venue has real ones.
+    """
+    with_both = set(rows.dropna(subset=["rating_first", "rating_final"])["venue"])
+    return sorted(with_both - _venues_with_changes(rows) - set(frozen))
 
 
 def prepare(
@@ -81,13 +93,16 @@ def prepare(
     papers = _papers(corpus, view)
     rows = view.review_ratings.merge(papers).merge(_answered(view), "left")
     usable, dropped = _drop_unreadable(papers, rows, scales, view.private("papers"))
+    facts = corpus.venue_facts(config.venues)
+    frozen = tuple(facts["venue"][facts["scores_frozen"]])
     rows = rows.merge(usable[PAPER])
+    is_unfinished = rows["venue"].isin(unfinished_venues(rows, frozen))
+    if rows["rating_final"][~is_unfinished].notna().any():
+        rows["rating_final"] = rows["rating_final"].mask(is_unfinished)
     studied, dropped = _drop_unrated(usable, rows, config.ratings, dropped)
     with naming_private_notes(corpus, config.include_private):
         _require_papers(studied, config, dropped)
     papers["is_studied"] = _is_in(papers, studied)
-    facts = corpus.venue_facts(config.venues)
-    frozen = tuple(facts["venue"][facts["scores_frozen"]])
     reviews, texts = review_facts(corpus, config.venues), paper_texts(corpus, config.venues)
     described = {venue: scale.values for venue, scale in scales.items()}
     digest = fingerprint([table_digest(rows, papers, reviews, texts), dropped, described, frozen])

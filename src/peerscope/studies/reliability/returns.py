@@ -11,11 +11,12 @@ _THIRDS = ("bottom", "middle", "top")
 
 
 def with_ratings(dataset: RatingDataset, links: pd.DataFrame) -> pd.DataFrame:
-    """Add the percentile of both submissions' mean final ratings, each within its own venue.
+    """Add the percentile of both submissions' last mean ratings, each within its own venue.
 
     The titles are left out, so that a stored result has nothing to erase but ids.
     """
-    means = dataset.rows.groupby(PAPER)["rating_final"].mean().dropna()
+    ratings = dataset.rows.groupby(PAPER)[["rating_first", "rating_final"]].mean()
+    means = ratings["rating_final"].fillna(ratings["rating_first"]).dropna()
     by_venue = means.groupby("venue")
     percentiles = (by_venue.rank() - 0.5) / by_venue.transform("size")
     later = percentiles.rename("percentile").reset_index()

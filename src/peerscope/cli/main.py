@@ -14,6 +14,7 @@ from peerscope.cli import (
     advise,
     assess,
     backups,
+    benchmark,
     crawling,
     forgetting,
     importing,
@@ -61,6 +62,7 @@ app.command("extract")(papers.extract)
 app.command("features")(papers.features)
 app.add_typer(study, name="study")
 app.command("train")(training.train)
+app.add_typer(benchmark.app, name="benchmark")
 app.command("domains")(status.domains)
 app.command("triage")(triage.triage)
 app.command("assess")(assess.assess)

@@ -56,6 +56,7 @@ class Corpus:
         self._tables = DerivedTables(self.workspace, self.record)
         self._hide = _PRIVATE
         self._papers: pa.Array | None = None
+        self._sources: pa.Array | None = None
         self._is_named_by_path = isinstance(workspace, str | Path)
 
     def import_paths(self, *paths: str | Path, **options: object) -> ImportResult:
@@ -109,6 +110,12 @@ class Corpus:
         """Return a copy that reads only these papers' rows. It can't build `documents`."""
         subset = copy.copy(self)
         subset._papers = pa.array(list(papers), pa.string())
+        return subset
+
+    def select_sources(self, sources: Iterable[str]) -> "Corpus":
+        """Return a copy whose views take inputs only from these imports, and outcomes from all."""
+        subset = copy.copy(self)
+        subset._sources = pa.array(list(sources), pa.string())
         return subset
 
     def with_private(self, wanted: bool = True) -> "Corpus":
@@ -166,7 +173,7 @@ class Corpus:
             sources = self._read(state, list(state.fingerprints), HIDE_NOTHING, "sources")["source"]
             if source not in (names := sorted(set(sources.to_pylist()))):
                 raise InputError(f"No import is named '{source}'. There are: {', '.join(names)}.")
-        read = partial(self._read, state, selected, self._hide)
+        read = partial(self._read_for_view, state, selected)
         hidden = partial(self._withheld_items, state, selected)
         return View(read, hidden, phase, selected, source, state.batch)
 
@@ -251,6 +258,17 @@ class Corpus:
                 "data to start one."
             )
         return self.refresh()
+
+    def _read_for_view(
+        self, state: TablesState, venues: Sequence[str], name: str, columns: list[str] | None = None
+    ) -> pa.Table:
+        read = partial(self._read, state, venues, self._hide, name)
+        schema = schemas.FROM_RECORD.get(name, schemas.DOCUMENTS)
+        if self._sources is None or "source" not in schema.names:
+            return read(columns)
+        names = columns or schema.names
+        table = read(list(dict.fromkeys([*names, "source"])))
+        return table.filter(pc.is_in(table["source"], self._sources)).select(names)
 
     def _read_frame(
         self, name: str, venues: VenueNames, columns: list[str] | None, hide: HiddenReasons

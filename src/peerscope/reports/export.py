@@ -58,9 +58,7 @@ class ExportResult:
 
 def export(corpus: Corpus, folder: Path, options: ExportOptions) -> ExportResult:
     """Write an export. It replaces any earlier one, so that data now excluded doesn't linger."""
-    reserved = (corpus.workspace.tables, corpus.workspace.record, corpus.workspace.cache)
-    if any(map(folder.resolve().is_relative_to, reserved)):
-        raise InputError(f"{folder} belongs to the workspace itself. Choose another folder.")
+    require_outside_workspace(corpus, folder)
     view, files = corpus.view(options.phase or LATEST, options.venues), dict[Path, int]()
     results = [s for s in visible_results(corpus) if set(s.result.data.venues) <= set(view.venues)]
     names = [*_table_names(options), "features", *(["texts"] if options.full_texts else [])]
@@ -86,7 +84,7 @@ def export(corpus: Corpus, folder: Path, options: ExportOptions) -> ExportResult
     )
     card = render(
         "data_card.md",
-        {"text": _escape_markdown, "shareable": _hide_paths},
+        {"text": escape_markdown, "shareable": _hide_paths},
         version=peerscope.__version__,
         view=view,
         options=options,
@@ -99,6 +97,13 @@ def export(corpus: Corpus, folder: Path, options: ExportOptions) -> ExportResult
     )
     atomic.write_bytes(exported.card, card.encode())
     return exported
+
+
+def require_outside_workspace(corpus: Corpus, folder: Path) -> None:
+    """Refuse a folder among the workspace's tables, record or cache."""
+    reserved = (corpus.workspace.tables, corpus.workspace.record, corpus.workspace.cache)
+    if any(map(folder.resolve().is_relative_to, reserved)):
+        raise InputError(f"{folder} belongs to the workspace itself. Choose another folder.")
 
 
 def _table_names(options: ExportOptions) -> Sequence[str]:
@@ -172,5 +177,5 @@ def _hide_paths(command: str) -> str:
     return shlex.join("..." if "/" in word else word for word in shlex.split(command))
 
 
-def _escape_markdown(value: str) -> str:
+def escape_markdown(value: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(to_printable(value).split()))

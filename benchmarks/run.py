@@ -20,6 +20,7 @@ from crawl import crawling
 from disapere import disapere
 from exactness import exactness
 from extract import extracting, extracting_beside_peers
+from frozen_tasks import frozen_tasks
 from leaks import leaks
 from measure import PEERSCOPE, report, run
 from original_layouts import Mirrors, publish_all
@@ -114,6 +115,7 @@ BENCHMARKS = {
     "rerun": rerun,
     "import": importing,
     "fetch": fetching,
+    "frozen-tasks": frozen_tasks,
     "features": features,
     "crawl": crawling,
     "extract": extracting,

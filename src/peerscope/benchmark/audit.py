@@ -1,4 +1,4 @@
-"""Audit scores whose making nobody saw: are they too good, or do they follow a known leak?"""
+"""Audit a task's inputs, and scores made elsewhere: are they too good, or do they follow a leak?"""
 
 from collections.abc import Mapping
 
@@ -8,13 +8,15 @@ import pandas as pd
 from peerscope.benchmark.catalogue import METRIC_LABELS
 from peerscope.benchmark.dataset import TaskData
 from peerscope.benchmark.inputs import PAPER
-from peerscope.corpus.phases import LATEST, Basis
-from peerscope.evaluation.audit.findings import Finding, Verdict
+from peerscope.corpus.phases import LATEST, Basis, Phase
+from peerscope.evaluation.audit.findings import Audit, Finding, Verdict
 from peerscope.evaluation.audit.model_checks import check_overlap
+from peerscope.evaluation.audit.run import build_audit, check_inputs
 from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import Floats, correlation
+from peerscope.features.table import FeatureStore
 from peerscope.features.text_cues import CODE_LINK, find_cues
 from peerscope.studies.rebuttals.first_scores import FORM_SUBSCORES
 
@@ -30,14 +32,21 @@ _PLAUSIBLE_LEAD, _HIGHEST_LIMIT = 0.05, 0.99
 _REMEDY = "Check that the model read only the exported files, and never saw these papers before."
 
 
-def check_task(data: TaskData) -> tuple[Finding, ...]:
-    """Return what holds for every model: how the inputs are dated, and that no paper is reused."""
-    n_train, rows = len(data.train), pd.concat([data.train, data.test])
+def audit_task(data: TaskData) -> Audit:
+    """Return what holds for every model: the inputs' dates and cues, and that none is reused."""
+    n_train, rows = len(data.train), pd.concat([data.train, data.test], ignore_index=True)
+    overlap = check_overlap(rows, [(np.arange(n_train), np.arange(n_train, len(rows)))])
+    if data.task.phase == Phase.SUBMISSION:
+        if "sha256" in rows:
+            cues = FeatureStore(data.corpus).extra_features(rows["sha256"])["cues"]
+        else:
+            cues = rows["abstract"].map(find_cues)
+        rows = rows.assign(phase=data.task.phase, cues=cues)
+        return build_audit(rows, [*check_inputs(rows, list(data.task.inputs)), overlap])
     message = f"The task's inputs are all from the {data.task.phase} phase or earlier"
     if stated := int((rows["phase_basis"] != Basis.TIMESTAMP).sum()):
         message += f", in {stated:,} of {len(rows):,} rows on their source's word"
-    split = np.arange(n_train), np.arange(n_train, len(rows))
-    return Finding("phase", Verdict.CLEAN, f"{message}."), check_overlap(rows, [split])
+    return Audit((Finding("phase", Verdict.CLEAN, f"{message}."), overlap))
 
 
 def check_too_good(data: TaskData, metric: Estimate, best_baseline: float) -> Finding:
@@ -104,13 +113,13 @@ def _later_facts(data: TaskData) -> dict[str, "pd.Series[float]"]:
     ratings = test[PAPER].join(ratings, on=PAPER).astype(dict.fromkeys(ratings, float))
     submitted, last = (
         test[PAPER].merge(papers, how="left")["abstract"].map(_has_link, "ignore").astype(float)
-        for papers in (data.corpus.view("submission", view.venues).papers, view.papers)
+        for papers in (data.corpus.view(Phase.SUBMISSION, view.venues).papers, view.papers)
     )
     facts = {
         "a code link that the abstract gained later": (last - submitted.fillna(0)).clip(0),
         "how the ratings changed": ratings["rating_final"] - ratings["rating_first"],
     }
-    if data.task.phase == "submission":
+    if data.task.phase == Phase.SUBMISSION:
         facts["the reviewers' mean rating"] = ratings["rating_final"]
     return facts
 

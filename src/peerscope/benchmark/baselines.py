@@ -1,4 +1,4 @@
-"""Our own entries for each task: a simple rule, and the default model of the task's study.
+"""Our own entries for each task: a simple rule, and the kind of model that its study uses.
 
 Each is fitted on the train split alone, and never sees a test label.
 """
@@ -70,7 +70,7 @@ def _expected_class(train: pd.DataFrame, test: pd.DataFrame) -> Floats:
 
 
 def _decision(train: pd.DataFrame, test: pd.DataFrame) -> Floats:
-    """This model learns from the train papers' ratings too, which `review-rating` exports."""
+    """This model also learns from the train reviews' ratings, as `review-rating` exports them."""
 
     def one_row_per_review(papers: pd.DataFrame) -> pd.DataFrame:
         rows = papers.explode("reviews", ignore_index=True)

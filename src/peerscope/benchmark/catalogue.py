@@ -1,7 +1,8 @@
 """The benchmark's tasks: the rule that selects each one's rows, and what those rows must be.
 
 A released version never changes. If a change of code or of a rule gives other rows, raise the
-task's `version`, and take its new `Content` from `peerscope benchmark export --json`.
+task's `version`, and take its new `Content` from `peerscope benchmark export --json`. Each rule
+selects only rows that both `peerscope fetch` and the smaller copy of docs/data.md hold.
 """
 
 import datetime as dt
@@ -11,6 +12,8 @@ from peerscope.core.errors import InputError
 
 BUCKETS = 5
 """A paper's bucket is the SHA-256 of its OpenReview id, as a number, modulo this."""
+BASELINE_PREFIX = "baseline: "
+"""On a leaderboard, the names of our own models start with this."""
 AUC, SPEARMAN = "auc", "rating_spearman"
 METRIC_LABELS = {AUC: "AUC", SPEARMAN: "Spearman's rho"}
 
@@ -21,7 +24,7 @@ class Part:
 
     venues: tuple[str, ...]
     sources: tuple[str, ...]
-    """These are the imports' names after `peerscope fetch`, and in benchmarks/shared-data.toml."""
+    """These name the imports, both as `fetch` and as benchmarks/shared-data.toml do."""
     train: tuple[int, ...] = ()
     test: tuple[int, ...] = ()
     before: dt.datetime | None = None
@@ -99,7 +102,7 @@ TASKS = (
         ),
         fetch=("submissions-2018", "texts-2017-2025", "decisions-2017-2022", "decisions-2023"),
         content=Content(
-            1_893, 599, "bb176b9a25febe8336d7c2d37143cb36fa15d4b4b2ee87f16dc43e1b5e0ac21c"
+            1_893, 599, "c0a155390047d585a59420470b3ac37059d39c55f981118e69ac4c3a97b36419"
         ),
     ),
     Task(
@@ -131,7 +134,7 @@ TASKS = (
         ),
         fetch=_FETCH_2026,
         content=Content(
-            10_438, 3_541, "a0171d803fc799cbf565e36b1b590ba5dcb9f7eb691bbd67a1a97fa63d18f3e8"
+            10_438, 3_541, "72a3108ba2107560239b7ad1bcd5fd9a651f3ff2c7d99c32340d1f782fc6bc74"
         ),
     ),
     Task(
@@ -141,7 +144,7 @@ TASKS = (
         item="review",
         phase="review",
         inputs={
-            "text": "The whole review, without the sentences that state a rating",
+            "text": "The whole review, without the sentences that state a rating or a verdict",
             "summary": "Its summary of the paper, masked likewise",
             "strengths": "Its strengths",
             "weaknesses": "Its weaknesses",
@@ -154,7 +157,7 @@ TASKS = (
         parts=(_FIRST_REVIEWS,),
         fetch=("forums-2026",),
         content=Content(
-            14_885, 15_137, "d08684f3151eb603aa45e7920826cefdb40696f999e31e7c88716ae3e7b8c881"
+            14_885, 15_137, "a7f49cae1dcd1a3ab2c48b76fe8ed6707965927b39cf4828a72167f365a8893c"
         ),
     ),
     Task(
@@ -165,7 +168,7 @@ TASKS = (
         phase="review",
         inputs={
             "reviews": f"A list of its reviews, each with `text`, {_PARTS}, without the sentences "
-            "that state a rating"
+            "that state a rating or a verdict"
         },
         label=_ACCEPTED,
         metric=AUC,
@@ -174,7 +177,7 @@ TASKS = (
         parts=(_FIRST_REVIEWS,),
         fetch=_FETCH_2026,
         content=Content(
-            3_839, 3_903, "5143f5b8e1dec0acc643c1051ed6b6cb48b5660697b7b718c6c86e2101bf1a86"
+            3_839, 3_903, "1e1bdc350483dc7673449b1054ab90e6ac2f8a257e7cf76c631cb7e28e7396d9"
         ),
     ),
     Task(
@@ -210,7 +213,7 @@ TASKS = (
         ),
         fetch=("threads-2024", "ratings-2024", "final-ratings-2024"),
         content=Content(
-            17_126, 4_405, "3618d5cb05446d5e7a60f7526b4b0c16915924d5c7fdd37c4e4bbe04b311a7e9"
+            17_126, 4_405, "0084bf5baecc3c81b8dfbce8b79baf2246806f0e34a17e6487187320e95b90ba"
         ),
     ),
 )

@@ -1,7 +1,7 @@
 """Build a task's train and test splits from a workspace, and compare them with the frozen ones."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from peerscope.benchmark.catalogue import Content, Part, Task
 from peerscope.benchmark.inputs import READERS, bucket, opaque_id
 from peerscope.core.digests import canonical_json
+from peerscope.core.dropped import Dropped
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.titles import normalise_title
@@ -33,12 +34,18 @@ class TaskData:
     parts: tuple[Part, ...]
     train: pd.DataFrame
     test: pd.DataFrame
+    dropped: Dropped
+    """These papers left the train split, since the test split has the same work."""
     is_demo: bool
 
     @property
     def columns(self) -> list[str]:
         paper = [] if self.task.item == "paper" else ["paper"]
         return ["id", *paper, "venue", *self.task.inputs]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"n_train": len(self.train), "n_test": len(self.test)}
 
     def exported(self) -> dict[str, pd.DataFrame]:
         return {"train": self.train[[*self.columns, "label"]], "test": self.test[self.columns]}
@@ -64,6 +71,12 @@ class TaskData:
         return name if self.is_official else f"{name}-{kind}-{self.content.checksum[:8]}"
 
     @property
+    def description(self) -> dict[str, object]:
+        """Return what identifies these rows, in an export and in a run."""
+        names = {"task": self.task.name, "version": self.task.version, "edition": self.edition}
+        return names | {"official": self.is_official, **asdict(self.content)}
+
+    @property
     def provenance(self) -> Provenance:
         view = self.corpus.view(self.task.phase, [v for part in self.parts for v in part.venues])
         return Provenance.from_view(self.content.checksum, self.corpus, view)
@@ -80,27 +93,30 @@ class TaskData:
                 f"review. For the real task, run {_fetch_command(task)}.",
             )
         if found.n_train < frozen.n_train or found.n_test < frozen.n_test:
-            cause = f"To get the missing ones, run {_fetch_command(task)}."
+            cause = (
+                f"To get the missing ones, run {_fetch_command(task)}. Items that `peerscope "
+                "forget` has erased stay missing."
+            )
         else:
             cause = (
-                "But their inputs or labels differ. A source may be incomplete, which "
-                f"{_fetch_command(task)} mends, or another import or a setting may contradict it, "
-                "which a new workspace avoids."
+                "Their content differs: a source may be missing, or another import or a setting "
+                f"may contradict one. Run {_fetch_command(task)}, and if that doesn't help, run "
+                "it in a new workspace."
             )
         return (
             f"This is not version {task.version} of {task.name}. The workspace gives "
-            f"{found.n_train:,} of its {frozen.n_train:,} train rows and {found.n_test:,} of its "
-            f"{frozen.n_test:,} test rows. {cause} Results on these rows can't be compared with "
-            "official ones, and have a leaderboard of their own.",
+            f"{found.n_train:,} train rows and {found.n_test:,} test rows, and that version has "
+            f"{frozen.n_train:,} and {frozen.n_test:,}. {cause} Results on these rows can't be "
+            "compared with official ones, and have a leaderboard of their own.",
         )
 
 
 def load_task(corpus: Corpus, task: Task, *, demo: bool = False) -> TaskData:
     """Return a task's rows from the public data, or from the demo if there are none or if asked."""
     corpus = corpus.with_private(False)
-    parts = [] if demo else _public_parts(corpus, task)
+    parts = {} if demo else _read_parts(corpus, task, _public_parts(corpus, task))
     if is_demo := not parts:
-        parts = _demo_parts(corpus)
+        parts = _read_parts(corpus, task, _demo_parts(corpus))
     if not parts:
         demo_hint = "`peerscope run --demo` adds simulated venues"
         raise NotEnoughDataError(
@@ -109,42 +125,57 @@ def load_task(corpus: Corpus, task: Task, *, demo: bool = False) -> TaskData:
             else f"The workspace has none of the rows of {task.name}. Run {_fetch_command(task)}. "
             f"To try the task without a download, {demo_hint}."
         )
-    rows = pd.concat([_read_part(corpus, task, part) for part in parts])
+    rows = pd.concat(parts.values())
     rows = rows.assign(
-        id=[opaque_id(task.item, item_id) for item_id in rows["item_id"]],
-        paper=[opaque_id("paper", paper_id) for paper_id in rows["paper_id"]],
+        id=[opaque_id(task, item_id) for item_id in rows["item_id"]],
+        paper=[opaque_id(task, paper_id) for paper_id in rows["paper_id"]],
     ).sort_values("id", ignore_index=True)
     rows["group"] = _same_work(task, rows)
     test = rows[rows["is_test"]].reset_index(drop=True)
-    train = rows[~rows["group"].isin(test["group"])].reset_index(drop=True)
+    is_tested = rows["group"].isin(test["group"])
+    train, twins = rows[~is_tested].reset_index(drop=True), rows[is_tested & ~rows["is_test"]]
     if train["label"].nunique() < 2 or test["label"].nunique() < 2:
-        remedy = "Make a larger demo" if is_demo else f"Run {_fetch_command(task)}"
+        remedy = "The demo is too small" if is_demo else f"Run {_fetch_command(task)}"
         raise NotEnoughDataError(
             f"The workspace has {len(train):,} train rows and {len(test):,} test rows of "
             f"{task.name} with a label, and each split needs two different labels. {remedy}."
         )
-    return TaskData(task, corpus, tuple(parts), train, test, is_demo)
+    classes = twins["label"].map({0: "reject", 1: "accept"})
+    dropped = Dropped.from_items("the same work is in the test split", twins["paper_id"], classes)
+    return TaskData(task, corpus, tuple(parts), train, test, dropped, is_demo)
 
 
 def _public_parts(corpus: Corpus, task: Task) -> list[Part]:
-    """Return the task's parts, each cut down to the venues in which the workspace has a source."""
-    held = corpus.visible("sources")
+    """Return the task's parts, cut down to the workspace's venues.
+
+    A part whose imports are all absent reads any others, such as a crawl or the same files under
+    another name. The checksum then tells whether those give the frozen rows.
+    """
     parts = []
+    sources = corpus.visible("sources")
     for part in task.parts:
-        venues = set(held["venue"][held["source"].isin(part.sources)])
-        parts.append(replace(part, venues=tuple(v for v in part.venues if v in venues)))
-    return [part for part in parts if part.venues]
+        held = sources[sources["venue"].isin(part.venues)]
+        if (is_named := held["source"].isin(part.sources)).any():
+            held = held[is_named]
+        venues, names = (tuple(sorted(set(held[column]))) for column in ("venue", "source"))
+        parts.append(replace(part, venues=venues, sources=names))
+    return parts
 
 
 def _demo_parts(corpus: Corpus) -> list[Part]:
     venues = tuple(corpus.venue_facts().query("synthetic")["venue"])
     sources = tuple(corpus.visible("sources", venues)["source"].unique())
-    return [Part(venues, sources, _DEMO_TRAIN, _DEMO_TEST)] if venues else []
+    return [Part(venues, sources, _DEMO_TRAIN, _DEMO_TEST)]
 
 
-def _read_part(corpus: Corpus, task: Task, part: Part) -> pd.DataFrame:
-    rows = READERS[task.name](corpus.select_sources(part.sources), part)
-    return rows.assign(is_test=rows["paper_id"].map(bucket).isin(part.test))
+def _read_parts(corpus: Corpus, task: Task, parts: list[Part]) -> dict[Part, pd.DataFrame]:
+    """Return the rows of each part that has any."""
+    found = {}
+    for part in (part for part in parts if part.venues):
+        rows = READERS[task.name](corpus.select_sources(part.sources), part)
+        if len(rows):
+            found[part] = rows.assign(is_test=rows["paper_id"].map(bucket).isin(part.test))
+    return found
 
 
 def _same_work(task: Task, rows: pd.DataFrame) -> list[int]:

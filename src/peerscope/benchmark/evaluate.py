@@ -8,7 +8,7 @@ import pandas as pd
 
 from peerscope.benchmark import audit
 from peerscope.benchmark.baselines import baseline_scores
-from peerscope.benchmark.catalogue import AUC
+from peerscope.benchmark.catalogue import AUC, BASELINE_PREFIX
 from peerscope.benchmark.dataset import TaskData
 from peerscope.evaluation import metrics
 from peerscope.evaluation.audit.findings import Audit, worst_first
@@ -16,8 +16,6 @@ from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import Floats
-
-BASELINE_PREFIX = "baseline: "
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +34,20 @@ class Entry:
         for name, estimate in self.metrics.items():
             trivial = {} if estimate.baseline is None else {f"{name}_baseline": estimate.baseline}
             flat |= estimate.columns(name) | trivial
-        return flat | {"n_train": len(data.train), "n_test": len(data.test)}
+        return flat | data.counts
+
+    def notes(self, data: TaskData) -> tuple[str, ...]:
+        """Return the task's notes, and a warning if the scores are surely worse than chance."""
+        metric = self.metrics[data.task.metric]
+        reverse = "These scores do worse than chance. A higher score must stand for a higher label."
+        return (*data.notes, *([reverse] if metric.high < (metric.baseline or 0) else []))
 
 
 def evaluate(data: TaskData, name: str, scores: Floats) -> tuple[Entry, list[Entry]]:
     """Return the entry of a model's scores, and those of our baselines."""
-    baselines, of_task = baseline_scores(data), audit.check_task(data)
+    baselines, of_task = baseline_scores(data), audit.audit_task(data)
     ours = [
-        Entry(BASELINE_PREFIX + key, values, _measure(data, values, baselines), Audit(of_task))
+        Entry(BASELINE_PREFIX + key, values, _measure(data, values, baselines), of_task)
         for key, values in baselines.items()
     ]
     measured, metric = _measure(data, scores, baselines), data.task.metric
@@ -51,9 +55,9 @@ def evaluate(data: TaskData, name: str, scores: Floats) -> tuple[Entry, list[Ent
         audit.OUTSIDE_SCORES,
         audit.check_too_good(data, measured[metric], max(e.metrics[metric].value for e in ours)),
         *audit.check_known_leaks(data, scores, baselines),
-        *of_task,
+        *of_task.findings,
     ]
-    return Entry(name, scores, measured, Audit(worst_first(findings))), ours
+    return Entry(name, scores, measured, Audit(worst_first(findings), of_task.provenance)), ours
 
 
 def _measure(

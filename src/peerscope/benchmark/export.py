@@ -1,7 +1,6 @@
 """Write a task's splits, its card and its checksum into a folder, sparing all other files."""
 
 import hashlib
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -30,17 +29,11 @@ def export_task(data: TaskData, folder: Path) -> dict[Path, int]:
     files[CARD_FILE] = _card(data).encode()
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     _refuse_other_files(folder, data.task.name, digests)
-    summary = {"written_by": _WRITER, **describe(data), "files": digests}
+    summary = {"written_by": _WRITER, **data.description, "files": digests}
     files[CHECKSUM_FILE] = orjson.dumps(summary, option=orjson.OPT_INDENT_2)
     for name, content in files.items():
         atomic.write_bytes(folder / name, content)
     return {folder / name: len(rows) for name, rows in splits.items()}
-
-
-def describe(data: TaskData) -> dict[str, Any]:
-    """Return what identifies a task's rows, in an export and in a run."""
-    names = {"task": data.task.name, "version": data.task.version, "edition": data.edition}
-    return names | {"official": data.is_official, **asdict(data.content)}
 
 
 def _refuse_other_files(folder: Path, task: str, digests: dict[str, str]) -> None:

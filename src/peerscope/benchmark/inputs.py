@@ -1,4 +1,4 @@
-"""Read each task's rows through a view of its phase, with the studies' masks and anonymiser.
+"""Read each task's rows through a view of its phase, anonymised and without stated ratings.
 
 A reader returns `venue`, `paper_id`, `item_id`, `phase_basis`, `label` and the task's inputs. Any
 other column serves the baselines or the audit, and is never exported.
@@ -9,15 +9,17 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from peerscope.benchmark.catalogue import BUCKETS, Part
+from peerscope.benchmark import stated_ratings
+from peerscope.benchmark.catalogue import BUCKETS, Part, Task
+from peerscope.core.cache import StageCache
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import Phase
 from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.corpus.view import View
+from peerscope.features import review_mask
 from peerscope.features.score_classes import score_classes
 from peerscope.features.table import FeatureStore
 from peerscope.studies.rebuttals.threads import thread_rows
-from peerscope.studies.reviews.table import MASKED, select_form, with_masks
 from peerscope.studies.venue_scales import venue_scales
 
 PAPER = ["venue", "paper_id"]
@@ -28,9 +30,12 @@ def bucket(paper_id: str) -> int:
     return int(hashlib.sha256(paper_id.encode()).hexdigest(), 16) % BUCKETS
 
 
-def opaque_id(item: str, openreview_id: str) -> str:
-    """Return the id of a `paper` or a `review`. Its first letter keeps it from being a number."""
-    return item[0] + hashlib.sha256(f"peerscope/{openreview_id}".encode()).hexdigest()[:12]
+def opaque_id(task: Task, openreview_id: str) -> str:
+    """Return the id of a paper or a review in one task, so that no join of tasks reveals a label.
+
+    It starts with a letter, or a spreadsheet would take some ids for numbers.
+    """
+    return "x" + hashlib.sha256(f"{task.name}/{openreview_id}".encode()).hexdigest()[:12]
 
 
 def _texts(corpus: Corpus, part: Part) -> pd.DataFrame:
@@ -50,21 +55,30 @@ def _abstracts(corpus: Corpus, part: Part) -> pd.DataFrame:
 
 
 def _ratings(corpus: Corpus, part: Part) -> pd.DataFrame:
+    """Take each review's first version, as only some sources have an edit from the same day."""
     view = corpus.view(Phase.REVIEW, part.venues)
-    reviews = view.review_columns([*_REVIEW_TEXTS, "rating", "written_at", "phase_basis"])
-    reviews = _select(reviews, part).fillna(dict.fromkeys(_REVIEW_TEXTS, "")).assign(title="")
-    reviews = select_form(with_masks(corpus.workspace, reviews), MASKED)
+    columns = [*_REVIEW_TEXTS, "review_id", "rating", "version", "written_at", "phase_basis"]
+    versions = _select(view.versions("reviews", [*PAPER, *columns]), part).dropna(subset="text")
+    reviews = versions.sort_values("version").drop_duplicates([*PAPER, "review_id"])
+    masks = StageCache(
+        corpus.workspace, "unrated", f"{review_mask.VERSION}.{stated_ratings.VERSION}"
+    )
+    texts = reviews[_REVIEW_TEXTS].fillna("").to_numpy().ravel()
+    masked = masks.map_texts(texts, stated_ratings.without_ratings, "Masking reviews", 5000)
+    step = len(_REVIEW_TEXTS)
+    reviews = reviews.assign(**{name: masked[i::step] for i, name in enumerate(_REVIEW_TEXTS)})
     classes = score_classes(reviews["rating"], reviews["venue"], venue_scales(corpus, part.venues))
     reviews = reviews.assign(item_id=reviews["review_id"], label=reviews["rating"].astype(float))
-    return reviews.assign(score_class=classes)[classes.notna() & (reviews["text"] != "")]
+    return reviews.assign(score_class=classes, title="")[classes.notna() & (reviews["text"] != "")]
 
 
 def _decisions(corpus: Corpus, part: Part) -> pd.DataFrame:
     reviews = _ratings(corpus, part)
-    order = [opaque_id("review", review_id) for review_id in reviews["review_id"]]
     texts = pd.Series(reviews[_REVIEW_TEXTS].to_dict("records"), reviews.index, object)
     by_paper = (
-        reviews.assign(order=order, texts=texts).sort_values("order").groupby(PAPER, as_index=False)
+        reviews.assign(texts=texts)
+        .sort_values("text", kind="stable")
+        .groupby(PAPER, as_index=False)
     )
     papers = by_paper.agg(
         reviews=("texts", list),

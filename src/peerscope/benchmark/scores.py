@@ -20,6 +20,8 @@ _EXAMPLES = 3
 
 def read_scores(path: Path) -> dict[str, float]:
     """Return the scores by id. Raise an `InputError` that names each kind of fault in the file."""
+    if not path.is_file():
+        raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}.")
     scores: dict[str, float] = {}
     broken: list[str] = []
     nameless, repeated, invalid = list[str](), list[str](), list[str]()
@@ -52,14 +54,14 @@ def read_scores(path: Path) -> dict[str, float]:
 
 def align_scores(scores: dict[str, float], data: TaskData, path: Path) -> Floats:
     """Return the scores in the order of the test split. Its ids must be exactly theirs."""
-    ids, item = list(data.test["id"]), data.task.item
+    ids = list(data.test["id"])
     missing, unknown = [i for i in ids if i not in scores], sorted(scores.keys() - set(ids))
     if not (missing or unknown):
         return np.array([scores[i] for i in ids])
-    hint = "Score the rows of the test.parquet that `peerscope benchmark export` writes."
+    hint = "Each task has its own ids, in the test.parquet of `peerscope benchmark export`."
     if not set(data.train["id"]).isdisjoint(unknown):
         hint = "Some of those are in the train split. Score only the rows of test.parquet."
-    elif not set(ids).isdisjoint(opaque_id(item, i) for i in unknown):
+    elif not set(ids).isdisjoint(opaque_id(data.task, i) for i in unknown):
         hint = "Some of those are OpenReview's ids. Use the column id of test.parquet."
     sentences = [
         f"{path} doesn't fit the {len(ids):,} test rows of {data.edition}.",

@@ -1,12 +1,14 @@
 """Define `benchmark list`, `benchmark export` and `benchmark score`."""
 
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from peerscope.benchmark.catalogue import METRIC_LABELS, TASKS, get_task
+from peerscope.benchmark.catalogue import BASELINE_PREFIX, METRIC_LABELS, TASKS, get_task
 from peerscope.cli.loading import open_corpus
 from peerscope.cli.options import Json, Workspace
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
@@ -17,6 +19,7 @@ from peerscope.core.errors import InputError
 if TYPE_CHECKING:
     from peerscope.benchmark.dataset import TaskData
     from peerscope.benchmark.evaluate import Entry
+    from peerscope.evaluation.audit.findings import Audit
 
 app = typer.Typer(help="Export a frozen task, or score any model on it.", no_args_is_help=True)
 _TaskName = Annotated[str, typer.Argument(help=f"One of {', '.join(t.name for t in TASKS)}.")]
@@ -69,21 +72,24 @@ def export(
       peerscope benchmark export rating-rise rises/ --demo
     """
     chosen = get_task(task)
+    from peerscope.benchmark.audit import audit_task
     from peerscope.benchmark.dataset import load_task
-    from peerscope.benchmark.export import describe, export_task
+    from peerscope.benchmark.export import export_task
     from peerscope.corpus.importers.exports import CARD_FILE
 
     data = load_task(open_corpus(workspace), chosen, demo=demo)
-    files = export_task(data, folder)
+    files, audit = export_task(data, folder), audit_task(data)
     if as_json:
         written = {"files": {str(p): n for p, n in files.items()}, "card": str(folder / CARD_FILE)}
-        return show_json(describe(data) | written | {"data": data.provenance, "notes": data.notes})
-    _show_heading(data)
+        return show_json(_as_json(data, data.counts, audit, data.notes) | written)
+    _show_heading(data, data.notes)
     show_table([("file", "rows"), *files.items()], "    ")
     show(f"  Checksum: {data.content.checksum}")
     show(f"  The card, with the columns, credits and licences: {folder / CARD_FILE}")
-    command = f"peerscope benchmark score {task} FILE --name NAME{' --demo' if demo else ''}"
-    return show(f"\nWrite an id,score table for the test rows, and run:\n  {command}")
+    show_audit(audit)
+    command = ["peerscope", "benchmark", "score", task, "FILE", "--name", "NAME"]
+    command += ["--demo"] * demo + (["--workspace", str(workspace)] if workspace else [])
+    return show(f"\nWrite an id,score table for the test rows, and run:\n  {shlex.join(command)}")
 
 
 @app.command("score")
@@ -106,18 +112,14 @@ def score(
       peerscope benchmark score acceptance-abstract scores.csv --name my-model
     """
     chosen, name = get_task(task), name.strip()
-    if not file.is_file():
-        raise InputError(f"{file} {'is not a file' if file.exists() else 'does not exist'}.")
+    if not (0 < len(name) <= _MAX_NAME and name.isprintable()):
+        raise InputError(f"--name needs 1 to {_MAX_NAME} printable characters.")
+    if name.startswith(BASELINE_PREFIX):
+        raise InputError(f"Only our own models start with '{BASELINE_PREFIX}'. Change --name.")
     from peerscope.benchmark.dataset import load_task
-    from peerscope.benchmark.evaluate import BASELINE_PREFIX, evaluate
-    from peerscope.benchmark.export import describe
+    from peerscope.benchmark.evaluate import evaluate
     from peerscope.benchmark.scores import align_scores, read_scores
 
-    if not (0 < len(name) <= _MAX_NAME and name.isprintable()) or name.startswith(BASELINE_PREFIX):
-        raise InputError(
-            f"--name needs 1 to {_MAX_NAME} printable characters, and only our own models start "
-            f"with '{BASELINE_PREFIX}'."
-        )
     scores = read_scores(file)
     data = load_task(open_corpus(workspace), chosen, demo=demo)
     aligned = align_scores(scores, data, file)
@@ -133,11 +135,9 @@ def score(
     ]
     run_id, reused = leaderboard.add(entry)
     if as_json:
-        measured = {"metrics": entry.flat_metrics(data), "audit": entry.audit.as_json()}
-        inputs = {"config": describe(data), "data": data.provenance, "dropped": {}}
-        details = {"notes": data.notes, "tables": {"baselines": ours}, "model": None}
-        run = {"reused": reused, "problems": [], "experiment": leaderboard.experiment}
-        return show_json({"run_id": run_id, **measured, "method": name, **inputs, **details, **run})
+        result = _as_json(data, entry.flat_metrics(data), entry.audit, entry.notes(data))
+        run = {"run_id": run_id, "method": name, "tables": {"baselines": ours}, "model": None}
+        return show_json(run | result | {"reused": reused, "experiment": leaderboard.experiment})
     _show_entry(data, entry, baselines)
     show(f"  MLflow run {run_id}{' (these scores were logged before)' if reused else ''}")
     target = how_to_open(data.corpus.workspace)
@@ -145,17 +145,30 @@ def score(
     return show(f"MLflow: {'open' if target.startswith('http') else 'run'} {target}")
 
 
-def _show_heading(data: "TaskData") -> None:
+def _as_json(
+    data: "TaskData", metrics: Mapping[str, float], audit: "Audit", notes: Sequence[str]
+) -> dict[str, object]:
+    """Return the keys of a study's JSON that both an export and a scoring have."""
+    return {
+        "metrics": metrics,
+        "audit": audit.as_json(),
+        "config": data.description,
+        "data": data.provenance,
+        "dropped": data.dropped.counts(),
+        "notes": notes,
+        "problems": [],
+    }
+
+
+def _show_heading(data: "TaskData", notes: Sequence[str]) -> None:
     show(f"\n{data.edition}{data_flags_suffix(data.provenance.data_flags.upper())}")
     show_wrapped(data.task.question, "  ")
-    for note in data.notes:
+    for note in notes:
         show_wrapped(f"Note: {note}", "  ")
 
 
 def _show_entry(data: "TaskData", entry: "Entry", baselines: "list[Entry]") -> None:
-    from peerscope.benchmark.evaluate import BASELINE_PREFIX
-
-    _show_heading(data)
+    _show_heading(data, entry.notes(data))
     metric = data.task.metric
     show(f"  {entry.name} is tested on {len(data.test):,} {data.task.item}s.")
     rows = [("", METRIC_LABELS[metric], f"{entry.name} minus it")]

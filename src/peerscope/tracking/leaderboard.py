@@ -5,7 +5,6 @@ import pandas as pd
 
 from peerscope.benchmark.dataset import TaskData
 from peerscope.benchmark.evaluate import Entry
-from peerscope.benchmark.export import describe
 from peerscope.core.digests import fingerprint
 from peerscope.tracking.runs import Tracker
 
@@ -14,10 +13,8 @@ class Leaderboard:
     """Each edition has its own `Leaderboard`, so all runs on one were measured on the same rows."""
 
     def __init__(self, data: TaskData) -> None:
-        self._data, self._tracker = (
-            data,
-            Tracker(data.corpus.workspace, f"benchmark-{data.edition}"),
-        )
+        self._data = data
+        self._tracker = Tracker(data.corpus.workspace, f"benchmark-{data.edition}")
         self.experiment = f"peerscope-benchmark-{data.edition}"
 
     def add(self, entry: Entry) -> tuple[str, bool]:
@@ -33,7 +30,7 @@ class Leaderboard:
                 "audit": entry.audit.verdict.value,
                 **data.provenance.tags,
                 "data_fingerprint": data.content.checksum,
-                "mlflow.note.content": "\n\n".join([data.task.question, *data.notes]),
+                "mlflow.note.content": "\n\n".join([data.task.question, *entry.notes(data)]),
             }
             scores = pd.DataFrame({"id": data.test["id"], "score": entry.scores})
             files = {
@@ -41,7 +38,7 @@ class Leaderboard:
                 "audit.json": orjson.dumps(entry.audit.as_json(), option=orjson.OPT_INDENT_2),
             }
             with tracker.start_run(entry.name) as run_id:
-                tracker.log_values(run_id, describe(data), metrics, tags)
+                tracker.log_values(run_id, data.description, metrics, tags)
                 tracker.log_files(run_id, files)
         return run_id, False
 

@@ -19,6 +19,8 @@ from peerscope import (
     read_document,
     study_acceptance,
 )
+from peerscope.benchmark.catalogue import get_task
+from peerscope.benchmark.dataset import load_task
 from peerscope.corpus.status import venue_statuses
 from peerscope.models import advice_model
 from peerscope.models.advice_model import AdviceModel
@@ -54,6 +56,11 @@ def test_every_sample_of_the_api_imports_with_nothing_unknown(corpus, path):
         and reviews["rating"][reviews["venue"] > "iclr2016"].notna().all()
     )
     assert corpus.import_paths(path).batch is None
+
+
+@pytest.mark.parametrize("name", ["acceptance-abstract", "rating-rise"])
+def test_the_quick_tasks_have_their_frozen_rows(everything, name):
+    assert load_task(everything, task := get_task(name)).content == task.content
 
 
 def test_the_manifest_brings_in_everything(everything):

@@ -22,12 +22,6 @@ from peerscope.studies.rebuttals.first_scores import FORM_SUBSCORES
 
 MAX_LEAK_CORRELATION = 0.5
 """An honest model also correlates with a later fact, as both reflect the paper, but far less."""
-OUTSIDE_SCORES = Finding(
-    "outside_scores",
-    Verdict.UNVERIFIED,
-    "The scores were made elsewhere, so nothing shows when, or from what. The outcomes are public, "
-    "and a model that has read the web may know them.",
-)
 _PLAUSIBLE_LEAD, _HIGHEST_LIMIT = 0.05, 0.99
 _REMEDY = "Check that the model read only the exported files, and never saw these papers before."
 
@@ -49,11 +43,19 @@ def audit_task(data: TaskData) -> Audit:
     return Audit((Finding("phase", Verdict.CLEAN, f"{message}."), overlap))
 
 
+def check_origin(data: TaskData) -> Finding:
+    """Say that no probe can vouch for scores whose making nobody saw."""
+    message = "The scores were made elsewhere, so nothing shows when, or from what."
+    if not data.is_demo:
+        message += " The outcomes are public, and a model that has read the web may know them."
+    return Finding("outside_scores", Verdict.UNVERIFIED, message)
+
+
 def check_too_good(data: TaskData, metric: Estimate, best_baseline: float) -> Finding:
-    """Report an implausible result. The limit rises where our own model nears it, as on the demo."""
+    """Report an implausible result. The limit rises where a baseline nears it, as on the demo."""
     limit = min(max(data.task.too_good, round(best_baseline + _PLAUSIBLE_LEAD, 2)), _HIGHEST_LIMIT)
     label = METRIC_LABELS[data.task.metric]
-    message = f"The result is {metric}, where {label} is implausible above {limit:g}."
+    message = f"{label} is {metric}, and a value above {limit:g} is implausible for this task."
     return _judge("too_good", metric, limit, message)
 
 

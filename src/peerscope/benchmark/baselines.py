@@ -54,7 +54,7 @@ def _length(column: str, train: pd.DataFrame, test: pd.DataFrame) -> Floats:
 
     centred = train["label"] - train.groupby("venue")["label"].transform("mean")
     direction = 1 if train[column].map(count_words) @ centred >= 0 else -1
-    return direction * np.array([count_words(value) for value in test[column]])
+    return np.array([direction * count_words(value) for value in test[column]])
 
 
 def _ridge(column: str, train: pd.DataFrame, test: pd.DataFrame) -> Floats:

@@ -52,7 +52,7 @@ def evaluate(data: TaskData, name: str, scores: Floats) -> tuple[Entry, list[Ent
     ]
     measured, metric = _measure(data, scores, baselines), data.task.metric
     findings = [
-        audit.OUTSIDE_SCORES,
+        audit.check_origin(data),
         audit.check_too_good(data, measured[metric], max(e.metrics[metric].value for e in ours)),
         *audit.check_known_leaks(data, scores, baselines),
         *of_task.findings,

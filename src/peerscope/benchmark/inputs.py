@@ -89,6 +89,9 @@ def _decisions(corpus: Corpus, part: Part) -> pd.DataFrame:
 
 
 def _rises(corpus: Corpus, part: Part) -> pd.DataFrame:
+    view = corpus.view(Phase.DISCUSSION, part.venues)
+    if view.only_unedited or view.threads["n_author_replies"].isna().all():
+        return pd.DataFrame()
     threads, _ = thread_rows(corpus, part.venues, Phase.DISCUSSION)
     panels = threads.groupby("paper_id")["given_initial"].agg(sorted)
     threads = _select(threads[threads["answered"] & ~threads["rebuttal_edited_late"]], part)

@@ -26,7 +26,8 @@ _OWN_RATING = re.compile(
     r"\b(?:I|my|me|reviewer|initial|current|final|overall|rais\w+|increas\w+|recommend\w*)\b.*"
     r"\b(?:scor(?:e|es|ing)|ratings?)\b"
     r"|\b(?:scores?|ratings?)\b.*\b(?-i:I)\b"
-    r"|\b(?-i:I)\b.{0,40}\b(?:rated?|giv(?:e|ing)|gave|assign\w*|vot(?:e|ing)|rais(?:e|ing))\b",
+    r"|\b(?-i:I)\b.{0,40}\b(?:rated?(?! of| in| for)|giv(?:e|ing)|gave|assign\w*|vot(?:e|ing)"
+    r"|rais(?:e|ing))\b",
     re.I,
 )
 _NOT_A_RATING = re.compile(

@@ -171,16 +171,17 @@ def _show_entry(data: "TaskData", entry: "Entry", baselines: "list[Entry]") -> N
     _show_heading(data, entry.notes(data))
     metric = data.task.metric
     show(f"  {entry.name} is tested on {len(data.test):,} {data.task.item}s.")
-    rows = [("", METRIC_LABELS[metric], f"{entry.name} minus it")]
+    rows = [("", METRIC_LABELS[metric], "paired lead over it")]
     rows.append((entry.name, str(entry.metrics[metric]), ""))
     for baseline in baselines:
         lead = entry.metrics[f"{metric}_over_{baseline.name.removeprefix(BASELINE_PREFIX)}"]
         rows.append((baseline.name, str(baseline.metrics[metric]), str(lead)))
     show_table(rows, "    ")
-    if others := [
-        (label, entry.metrics[n]) for n, label in _OTHER_METRICS.items() if n in entry.metrics
-    ]:
-        show("  Read as probabilities, beside always giving the train split's rate:")
-        show_table([(label, e, f"{e.baseline:.3f}") for label, e in others], "    ")
+    if _OTHER_METRICS.keys() <= entry.metrics.keys():
+        rows = [("As probabilities", entry.name, "always the train split's rate")]
+        for name, label in _OTHER_METRICS.items():
+            rows.append((label, str(other := entry.metrics[name]), f"{other.baseline:.3f}"))
+        show()
+        show_table(rows, "    ")
     show("  The intervals are at 95%, and resample papers.")
     show_audit(entry.audit)

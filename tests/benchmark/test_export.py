@@ -1,15 +1,17 @@
 import hashlib
 import json
+import re
 
 import pandas as pd
 import pytest
 
-from helpers import files_in, python, write
+from helpers import REPOSITORY, files_in, python, write
 from peerscope import PeerscopeError
 from peerscope.benchmark.audit import audit_task
 from peerscope.benchmark.catalogue import TASKS, get_task
 from peerscope.benchmark.dataset import load_task
 from peerscope.benchmark.export import export_task
+from peerscope.benchmark.scores import read_scores
 from peerscope.features.text_cues import CODE_LINK, find_cues
 
 LATE_CUES = {CODE_LINK, "published_header", "review_update", "score_raised", "score_lowered"}
@@ -90,3 +92,11 @@ def test_an_export_repeats_itself_and_spares_other_files(demo, tmp_path):
     assert files_in(readme.parent) == {readme: b"My project."}
     with pytest.raises(PeerscopeError, match="belongs to the workspace"):
         export_task(data, demo.workspace.record / "task")
+
+
+def test_the_documented_model_gives_a_table_that_fits(demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    export_task(data := load_task(demo, get_task("acceptance-abstract")), tmp_path / "abstracts")
+    page = (REPOSITORY / "docs/benchmark.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    assert list(read_scores(tmp_path / "scores.csv")) == list(data.test["id"])

@@ -73,6 +73,7 @@ def test_a_table_is_read_however_it_was_saved(tmp_path, text):
         ("id,score\na,1\na,2\n", r"repeats an id in 1 row \(a in line 3\)"),
         ("id,score\n,1\n", "1 row without an id"),
         ("id,score\na,nan\nb,\nc,high\nd,inf\n", "not a finite number in 4 rows"),
+        ("id;score\na;0.5\nb;1,234\n", "decimal point in line 2, and one has a comma in line 3"),
         ("id,score\na,1\nb,0,5\n", "line 3"),
     ],
 )

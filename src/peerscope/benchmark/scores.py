@@ -25,6 +25,7 @@ def read_scores(path: Path) -> dict[str, float]:
     scores: dict[str, float] = {}
     broken: list[str] = []
     nameless, repeated, invalid = list[str](), list[str](), list[str]()
+    marks: dict[str, str] = {}
     try:
         for row in read_table(path, _COLUMNS, lambda *fault: broken.append(": ".join(fault))):
             if missing := [name for name in _COLUMNS if name not in row.cells]:
@@ -37,6 +38,8 @@ def read_scores(path: Path) -> dict[str, float]:
                 repeated.append(f"{item[:40]} in {row.place}")
             if not math.isfinite(score):
                 invalid.append(f"{row.cells['score'][:40]!r} in {row.place}")
+            else:
+                marks |= {mark: row.place for mark in ".," if mark in row.cells["score"]}
             scores[item] = score
     except UnreadableError as error:
         raise InputError(f"{path}: {error}. It must be a table of id and score.") from None
@@ -47,6 +50,11 @@ def read_scores(path: Path) -> dict[str, float]:
         _describe("The score is not a finite number in {}", "row", invalid),
         "" if scores or broken else "It has no rows.",
     ]
+    if len(marks) > 1:
+        faults.append(
+            f"A score has a decimal point in {marks['.']}, and one has a comma in {marks[',']}. "
+            "Write all with one decimal mark, and without thousands separators."
+        )
     if any(faults):
         raise InputError(f"{path} can't be scored. {' '.join(filter(None, faults))}")
     return scores

@@ -33,7 +33,14 @@ peerscope study rebuttals --train iclr2024
 peerscope models refit advise -o $PEERSCOPE_WORKSPACE/advice_model.json
 peerscope models refit --train $early,$late -o $PEERSCOPE_WORKSPACE/draft_model.json
 
-# docs/benchmark.md. Any table of scores prints the baselines, so this one ranks at random.
+# docs/training.md
+peerscope train small --compare --arms fine_tuned,pretrained --balance natural \
+    $texts --set data.sample=600 --train $early --test $late --ranks 1
+for preset in small-vl dinov2; do
+    peerscope train $preset --source pdfs-2025-as-submitted --train iclr2025 --set data.folds=3 --ranks 1
+done
+
+# docs/benchmark.md. Any table of scores prints the baselines, so this one ranks by row order.
 for task in acceptance-text acceptance-abstract review-rating review-decision rating-rise; do
     folder=$PEERSCOPE_WORKSPACE/exports/$task
     peerscope benchmark export $task $folder
@@ -41,11 +48,4 @@ for task in acceptance-text acceptance-abstract review-rating review-decision ra
 ids = pd.read_parquet('$folder/test.parquet', columns=['id'])
 ids.assign(score=ids.index).to_csv('$folder.csv', index=False)"
     peerscope benchmark score $task $folder.csv --name row-order
-done
-
-# docs/training.md
-peerscope train small --compare --arms fine_tuned,pretrained --balance natural \
-    $texts --set data.sample=600 --train $early --test $late --ranks 1
-for preset in small-vl dinov2; do
-    peerscope train $preset --source pdfs-2025-as-submitted --train iclr2025 --set data.folds=3 --ranks 1
 done

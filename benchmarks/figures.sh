@@ -43,3 +43,13 @@ peerscope train small --compare --arms fine_tuned,pretrained --balance natural \
 for preset in small-vl dinov2; do
     peerscope train $preset --source pdfs-2025-as-submitted --train iclr2025 --set data.folds=3 --ranks 1
 done
+
+# docs/benchmark.md. Any table of scores prints the baselines, so this one ranks by row order.
+for task in acceptance-text acceptance-abstract review-rating review-decision rating-rise; do
+    folder=$PEERSCOPE_WORKSPACE/exports/$task
+    peerscope benchmark export $task $folder
+    python -c "import pandas as pd
+ids = pd.read_parquet('$folder/test.parquet', columns=['id'])
+ids.assign(score=ids.index).to_csv('$folder.csv', index=False)"
+    peerscope benchmark score $task $folder.csv --name row-order
+done

@@ -44,17 +44,18 @@ def near_duplicates(
     min_shared_count: int = _MIN_SHARED_COUNT,
 ) -> list[tuple[int, int, float]]:
     """Return each near-duplicate pair's indices in `sketches`, and its fraction of overlap."""
+    import pandas as pd
     from scipy import sparse
 
     sizes = np.fromiter(map(len, sketches), int, len(sketches))
     if not sizes.sum():
         return []
     hashes = np.concatenate([np.asarray(row, np.int64) for row in sketches])
-    _, columns, frequency = np.unique(hashes, return_inverse=True, return_counts=True)
-    rows = np.repeat(np.arange(len(sketches)), sizes)
-    useful = (frequency[columns] > 1) & (frequency[columns] <= _MAX_DOCUMENT_FREQUENCY)
-    shape = (len(sketches), len(frequency))
-    matrix = sparse.csr_array((np.ones(useful.sum()), (rows[useful], columns[useful])), shape)
+    distinct, frequency = np.unique(hashes, return_counts=True)
+    useful = pd.Index(distinct[(frequency > 1) & (frequency <= _MAX_DOCUMENT_FREQUENCY)])
+    rows, columns = np.repeat(np.arange(len(sketches)), sizes), useful.get_indexer(pd.Index(hashes))
+    cells = rows[columns >= 0], columns[columns >= 0]
+    matrix = sparse.csr_array((np.ones(len(cells[0])), cells), (len(sketches), len(useful)))
     common = sparse.triu(matrix @ matrix.T, k=1).tocoo()
     shares = common.data / np.minimum(sizes[common.row], sizes[common.col])
     is_pair = (shares >= min_overlap) & (common.data >= min_shared_count)

@@ -26,7 +26,10 @@ def resample(papers: ArrayLike, seed: int, resamples: int = RESAMPLES) -> tuple[
     Drawing the distinct rows in proportion to their frequency is the same as drawing papers. The
     draws depend on the rows too, so that those of different venues are independent.
     """
-    rows, counts = np.unique(np.asarray(papers, float), axis=0, return_counts=True)
+    table = np.asarray(papers, float)
+    table = table[np.lexsort(table.T[::-1])]  # This is several times as fast as `np.unique`.
+    starts = np.flatnonzero(np.diff(table, axis=0, prepend=np.nan).any(axis=1))
+    rows, counts = table[starts], np.diff(starts, append=len(table))
     rng = np.random.default_rng([seed, crc32(rows.tobytes() + counts.tobytes())])
     draws = rng.multinomial(counts.sum(), counts / counts.sum(), size=resamples)
     return rows, np.vstack([counts, draws]).astype(float)

@@ -23,7 +23,11 @@ def review_facts(corpus: Corpus, venues: Sequence[str]) -> pd.DataFrame:
     parts = []
     for facts in corpus.venue_facts(venues).to_dict("records"):
         last, first = (corpus.view(phase, facts["venue"]) for phase in (LATEST, Phase.REVIEW))
-        reviews = _words(last, "words", "created_at").merge(_words(first, "first_words"), "left")
+        reviews = _words(last, "words", "created_at")
+        if first.only_unedited:
+            reviews["first_words"] = np.nan
+        else:
+            reviews = reviews.merge(_words(first, "first_words"), "left")
         parts.append(reviews.assign(discussion=facts["discussion"]))
     return pd.concat(parts, ignore_index=True)
 

@@ -278,8 +278,8 @@ def test_the_reliability_study_reproduces_the_published_figures(everything):
     published = result.tables["published"].query("verdict in ('agrees', 'differs')")
     is_count = published["figure"].str.startswith("First ratings of")
     differing = published["figure"][(published["verdict"] == "differs") & ~is_count]
-    assert len(published) == 32 and [name.split()[0] for name in differing] == [
-        *("Gain", "Correlation", "The", "The")
+    assert len(published) == 31 and [name.split()[0] for name in differing] == [
+        *("Gain", "The", "The")
     ]
     rows = result.tables["agreement"].query("venue == 'iclr2024' and area == 'all'")
     assert list(rows["icc_without_withdrawn"]) == pytest.approx([0.175, 0.335], abs=0.002)

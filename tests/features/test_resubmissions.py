@@ -42,6 +42,13 @@ def test_each_link_has_its_evidence(corpus, title, abstract, evidence):
     assert links(corpus) == ([("old", "new", evidence)] if evidence else [])
 
 
+def test_an_id_or_a_title_without_spaces_is_evidence_too(corpus):
+    title = "\u57fa\u4e8e\u6df1\u5ea6\u5b66\u4e60\u7684\u56fe\u50cf\u5206\u7c7b"
+    add(corpus, "iclr2020", ("old", title, None, "Reject"), ("kept", TITLE, None, "Reject"))
+    add(corpus, "iclr2021", ("new", title, None, "Reject"), ("kept", "Renamed", None, "Reject"))
+    assert links(corpus) == [("kept", "kept", "same id"), ("old", "new", "same title")]
+
+
 def test_a_paper_that_returns_twice_is_a_chain(corpus):
     for year, outcome in ((2021, "Accept"), (2019, "Withdrawn"), (2020, "Reject")):
         add(corpus, f"iclr{year}", (str(year), TITLE, ABSTRACT, outcome))

@@ -94,7 +94,7 @@ TASKS = (
         too_good=0.9,
         selection="The train split has all texts of ICLR 2018 and 300 a year of 2019 to 2021, and "
         "the test split 300 a year of 2022 and 2023. Those samples are spread evenly over the "
-        "ratings, so clear cases are over-represented, and only their source's word dates them.",
+        "ratings, so clear cases are over-represented, and the texts have no dates of their own.",
         parts=(
             Part(("iclr2018",), ("submissions-2018", "texts-2018"), train=_ALL),
             Part(("iclr2019", "iclr2020", "iclr2021"), _TEXTS, train=_ALL),

@@ -171,7 +171,7 @@ def _show_entry(data: "TaskData", entry: "Entry", baselines: "list[Entry]") -> N
     _show_heading(data, entry.notes(data))
     metric = data.task.metric
     show(f"  {entry.name} is tested on {len(data.test):,} {data.task.item}s.")
-    rows = [("", METRIC_LABELS[metric], "paired lead over it")]
+    rows = [("", METRIC_LABELS[metric], f"{entry.name} minus this baseline, paired")]
     rows.append((entry.name, str(entry.metrics[metric]), ""))
     for baseline in baselines:
         lead = entry.metrics[f"{metric}_over_{baseline.name.removeprefix(BASELINE_PREFIX)}"]

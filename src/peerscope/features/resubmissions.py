@@ -28,7 +28,7 @@ _SIMILAR_TITLE, _RELATED_TITLE = 0.9, 0.5
 _RELATED_ABSTRACT, _MIN_SHARED_SHINGLES = 0.05, 5
 _MAX_TITLES_WITH_A_PHRASE = 8
 """Two titles are compared if they share a phrase that at most this many titles have."""
-_NOTICE = re.compile(r"withdraw|formatting instructions", re.I)
+_NOTICE = re.compile(r"withdraw|withheld|formatting instructions", re.I)
 """Authors replace a withdrawn paper's title with a notice, or leave the template's in place."""
 
 
@@ -68,17 +68,19 @@ def find_links(texts: pd.DataFrame) -> pd.DataFrame:
     for paper, abstract in texts[["paper", "abstract"]].dropna().drop_duplicates().to_numpy():
         abstracts[paper] += f" {abstract}"
     overlaps = _in_time_order(_abstract_overlaps(abstracts), papers)
-    pairs = pd.concat([overlaps[_PAIR], _in_time_order(_title_candidates(titles), papers)])
-    pairs = pairs.drop_duplicates()
+    candidates = pd.concat([_title_candidates(titles), _equal(papers.reset_index(), "paper_id")])
+    pairs = pd.concat([overlaps[_PAIR], _in_time_order(candidates, papers)]).drop_duplicates()
     pairs = pairs.merge(_compare_titles(pairs, titles), "left").merge(overlaps, "left")
     has_abstracts = pairs[_PAIR].isin(list(abstracts)).all(axis=1)
     pairs["abstract_overlap"] = pairs["abstract_overlap"].fillna(0).where(has_abstracts)
     similarity, overlap = pairs["title_similarity"], pairs["abstract_overlap"]
+    earlier_ids, later_ids = (pairs[side].map(papers["paper_id"]) for side in _PAIR)
     rules = {
         "same title": pairs["same_title"] == 1,
         "similar abstract": overlap >= MIN_OVERLAP,
         "similar title": similarity >= _SIMILAR_TITLE,
         "related title and abstract": (similarity >= _RELATED_TITLE) & (overlap > 0),
+        "same id": earlier_ids == later_ids,
     }
     pairs["evidence"] = np.select(list(rules.values()), list(rules), "")
     described = papers[[*_DESCRIBED, "order"]]
@@ -100,7 +102,7 @@ def resubmissions(links: pd.DataFrame) -> pd.DataFrame:
 
 
 def _is_placeholder(title: str) -> bool:
-    return len(title.split()) < 3 or bool(_NOTICE.search(title))
+    return (title.isascii() and len(title.split()) < 3) or bool(_NOTICE.search(title))
 
 
 def _in_time_order(pairs: pd.DataFrame, papers: pd.DataFrame) -> pd.DataFrame:
@@ -124,13 +126,18 @@ def _abstract_overlaps(abstracts: Mapping[int, str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(types)).astype(types)
 
 
+def _equal(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Return the pairs of papers that have the same value in a column."""
+    repeated = rows[rows.duplicated(column, keep=False)][["paper", column]]
+    return repeated.merge(repeated, on=column)[["paper_x", "paper_y"]].set_axis(_PAIR, axis=1)
+
+
 def _title_candidates(titles: pd.DataFrame) -> pd.DataFrame:
     """Return the pairs of papers whose titles are equal, or share an uncommon phrase."""
     from scipy import sparse
     from sklearn.feature_extraction.text import HashingVectorizer
 
-    equal = titles.merge(titles, on="key")
-    pairs = [equal[["paper_x", "paper_y"]].to_numpy(int)]
+    pairs = [_equal(titles, "key").to_numpy(int)]
     if len(titles):
         hashing = HashingVectorizer(ngram_range=(1, 3), n_features=2**24, binary=True, norm=None)
         phrases = hashing.transform(titles["title"]).tocsc()

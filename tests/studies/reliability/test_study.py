@@ -1,6 +1,7 @@
 """The reliability study on a workspace: which papers it takes, its tables and its audit."""
 
 import random
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -50,7 +51,8 @@ def test_the_phase_chooses_the_ratings_and_the_tables_have_both(corpus):
     first, final = study_reliability(corpus, FIRST), study_reliability(corpus)
     assert first.metrics["exact_agreement"].value == pytest.approx(1 / 3)
     assert final.metrics["exact_agreement"].value == final.metrics["icc"].value == 1
-    assert (first.data.phase, first.notes) == ("review", ()) and "read each other" in final.notes[0]
+    assert first.data.phase == "review" and first.notes == final.notes[1:]
+    assert "read each other" in final.notes[0] and "No second panel" in final.notes[1]
     pd.testing.assert_frame_equal(first.tables["agreement"], final.tables["agreement"])
     changes = final.tables["changes"].iloc[0]
     assert [changes[name] * 6 for name in ("rose", "stayed", "fell")] == pytest.approx([1, 4, 1])
@@ -76,14 +78,45 @@ def test_a_cycle_that_is_under_way_has_first_ratings_and_no_final_ones(corpus):
     result = study_reliability(corpus)
     assert result.counts["n_papers"] == 30 and result.audit.verdict == "clean"
     assert list(result.tables["agreement"].query("venue == 'iclr2027'")["ratings"]) == ["first"]
-    assert study_reliability(corpus, FIRST).counts["n_papers"] == 100
+    first = study_reliability(corpus, FIRST)
+    alone = study_reliability(corpus, ReliabilityConfig(venues="iclr2027"))
+    assert alone.metrics == first.metrics and alone.command.endswith("--phase review")
+    assert set(alone.tables["agreement"]["ratings"]) == {"first"} and alone.audit.verdict == "clean"
+
+
+def test_a_sheet_that_marks_mostly_the_winners_gives_no_second_panel(corpus):
+    papers = [
+        (r, d if d == "Accept" or n < 15 else None) for n, (r, d) in enumerate(random_papers(150))
+    ]
+    add_scores(corpus, "iclr2021", papers)
+    result = study_reliability(corpus)
+    assert "accepted_again" not in result.metrics and result.metrics["icc"].n == 150
+    assert "have no decision" in result.notes[0]
+
+
+def test_private_reviews_are_left_out_and_counted(corpus, tmp_path):
+    notes = [submission(f"p{n}") for n in range(4)]
+    for n, number in product(range(4), (1, 2, 3)):
+        readers = ["everyone" if number < 3 else "Program_Chairs"]
+        notes.append(review(f"r{n}{number}", f"p{n}", n + number, number=number, readers=readers))
+    corpus.import_paths(write_notes(tmp_path / "notes.jsonl", *notes))
+    public = study_reliability(corpus)
+    whole = study_reliability(corpus, ReliabilityConfig(include_private=True))
+    assert (public.counts["n_ratings"], public.dropped.total, public.data.private) == (8, 4, False)
+    assert (whole.counts["n_ratings"], whole.dropped.total, whole.data.private) == (12, 0, True)
+
+
+def test_an_unknown_scale_is_the_cause_that_the_error_names(corpus):
+    add_scores(corpus, "kite2024", [([n, 100 - n], "Reject") for n in range(30)])
+    with pytest.raises(PeerscopeError, match=r"scale of kite2024 is not stated.*peerscope.toml"):
+        study_reliability(corpus)
 
 
 def test_papers_without_a_panel_are_counted_and_withdrawn_ones_are_not_accepted(corpus):
     odd = [([5], "Reject"), ([2, 3], "Withdrawn"), ([2, 2], "Desk Reject")]
     add_scores(corpus, "iclr2021", (papers := random_papers(60)) + odd)
     result = study_reliability(corpus)
-    assert result.dropped.counts() == {"fewer than two final ratings": {"reject": 1}}
+    assert result.dropped.counts() == {"with fewer than two final ratings": {"reject": 1}}
     again, accepted = result.metrics["accepted_again"], sum(p[1] == "Accept" for p in papers)
     assert (result.metrics["icc"].n, again.n) == (62, 61)
     assert again.baseline == pytest.approx(accepted / 61) and again.value > again.baseline
@@ -111,10 +144,10 @@ def test_ratings_that_never_vary_give_no_correlation_and_no_crash(corpus):
     [
         ("selection", "decision", lambda n, paper: paper if paper[1] == "Accept" else None),
         ("left_out", "decision", lambda n, p: p if p[1] == "Accept" or n % 2 else ([], p[1])),
-        ("phase", "review", lambda n, paper: paper),
+        ("phase", None, lambda n, paper: paper),
     ],
 )
-def test_the_audit_sees_a_selection_and_a_record_that_ends_early(corpus, check, phase, keep):
+def test_the_audit_sees_a_selection_and_undated_ratings(corpus, check, phase, keep):
     papers = [keep(n, paper) for n, paper in enumerate(random_papers(200))]
     add_scores(corpus, "iclr2021", filter(None, papers), phase)
     findings = study_reliability(corpus).audit.findings
@@ -155,10 +188,12 @@ def test_length_and_lateness_of_reviews(corpus, tmp_path):
 
 
 def test_a_published_figure_agrees_or_has_a_reason(corpus):
+    add_scores(corpus, "iclr2017", random_papers(400))
     add_scores(corpus, "iclr2019", random_papers(400))
     rows = study_reliability(corpus).tables["published"].set_index(["figure", "venue"])
     alpha = rows.loc["Krippendorff's alpha"]
-    assert alpha.loc["iclr2019", "verdict"] == "differs" and alpha.loc["iclr2019", "reason"]
+    assert alpha.loc["iclr2017", "verdict"] == "differs" and alpha.loc["iclr2017", "reason"]
+    assert alpha.loc["iclr2019", "reason"] == "The study has only 25% of these papers."
     assert alpha.loc["iclr2020", "verdict"] == "not measured"
     assert rows.loc["Accepted again", "neurips2014"]["verdict"] == "other data"
     assert ((rows["verdict"] == "agrees") == (rows["reason"] == "")).all()

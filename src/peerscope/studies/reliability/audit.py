@@ -4,7 +4,7 @@ import pandas as pd
 
 from peerscope.evaluation.audit.findings import Audit, Finding, Verdict, worst_first
 from peerscope.evaluation.intervals import difference_of_shares
-from peerscope.studies.reliability.dataset import RatingDataset, unfinished_venues
+from peerscope.studies.reliability.dataset import RatingDataset
 
 MAX_GAP = 0.1
 """A larger gap between the outcomes, in the proportion of papers left out, biases the metrics."""
@@ -32,13 +32,11 @@ def _verdict(dataset: RatingDataset, venues: list[str]) -> Verdict:
 def _check_phase(dataset: RatingDataset) -> Finding:
     if dataset.config.ratings == "first":
         return Finding("phase", Verdict.CLEAN, "Every rating is dated to before the rebuttals.")
-    if not (stale := unfinished_venues(dataset.rows, dataset.frozen)):
+    studied = dataset.papers[dataset.papers["is_studied"]]
+    if (undated := studied["is_undated"].mean()) < _MIN_AFFECTED:
         return Finding("phase", Verdict.CLEAN, "The ratings are the last that the record has.")
-    message = (
-        f"No rating of {', '.join(stale)} differs from its first value, so the record may end "
-        "before the discussion did."
-    )
-    remedy = "Crawl or import the final ratings, or study the first ones with --phase review."
+    message = f"The ratings of {undated:.0%} of the papers have no date, and may not be final."
+    remedy = "Import them with --phase or --seen."
     return Finding("phase", Verdict.UNVERIFIED, message, remedy=remedy)
 
 
@@ -62,8 +60,7 @@ def _check_left_out(dataset: RatingDataset, decided: pd.DataFrame) -> Finding:
 def _check_outcomes(dataset: RatingDataset, studied: pd.DataFrame) -> Finding:
     """Check for venues whose papers were chosen by outcome, which narrows the range of ratings."""
     by_venue = studied.groupby("venue")["accepted"]
-    has_decisions = studied["label"].ne("withdrawn").groupby(studied["venue"]).any()
-    one_sided = list(has_decisions.index[has_decisions & (by_venue.nunique() == 1)])
+    one_sided = [str(venue) for venue, n in by_venue.nunique().items() if n == 1]
     if not one_sided:
         return Finding("selection", Verdict.CLEAN, "No venue has papers of one outcome alone.")
     message = (

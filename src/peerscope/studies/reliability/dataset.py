@@ -1,7 +1,7 @@
 """Prepare the reliability study's dataset: every rating, with its paper's area and outcome."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
@@ -10,7 +10,7 @@ from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.phases import LATEST
+from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import View
 from peerscope.features.domains import OTHER, Domains
 from peerscope.features.ratings import RatingScale
@@ -26,13 +26,18 @@ from peerscope.studies.venue_scales import (
     OFF_THE_SCALE,
     require_scales,
     scale_notes,
+    unknown_scale_message,
+    unscaled_venues,
     venue_scales,
 )
 
 PAPER = ["venue", "paper_id"]
-ACCEPTED = {"accept": 1.0, "reject": 0.0, "withdrawn": 0.0, "workshop": 0.0}
+_ACCEPTED = {"accept": 1.0, "reject": 0.0, "withdrawn": 0.0, "workshop": 0.0}
 """Most papers are withdrawn for their ratings, so they count as not accepted. A desk rejection is
 no panel's decision, so it has no outcome here."""
+MAX_UNDECIDED = 0.1
+"""A venue's outcomes are used if at most this proportion of its rated papers lack one."""
+_PRIVATE = "a private review, of a paper that may still count"
 _MIN_KNOWN_AREAS = 0.9
 """A venue's own areas are used if this proportion of its papers have one."""
 _MIN_PAPERS = 2
@@ -72,15 +77,6 @@ def _venues_with_changes(rows: pd.DataFrame) -> set[str]:
     return set(rows["venue"][(rows["rating_final"] - rows["rating_first"]).abs() > 0])
 
 
-def unfinished_venues(rows: pd.DataFrame, frozen: Sequence[str]) -> list[str]:
-    """Return the venues whose last known ratings are still the first, though they could change.
-
-    Those stand for final ratings only if no venue has real ones.
-    """
-    with_both = set(rows.dropna(subset=["rating_first", "rating_final"])["venue"])
-    return sorted(with_both - _venues_with_changes(rows) - set(frozen))
-
-
 def prepare(
     corpus: Corpus, config: ReliabilityConfig, venues: Sequence[str] | None = None
 ) -> RatingDataset:
@@ -92,25 +88,33 @@ def prepare(
     view, scales = corpus.view(LATEST, config.venues), venue_scales(corpus, config.venues)
     papers = _papers(corpus, view)
     rows = view.review_ratings.merge(papers).merge(_answered(view), "left")
-    usable, dropped = _drop_unreadable(papers, rows, scales, view.private("papers"))
+    private = Dropped(tuple(replace(d, reason=_PRIVATE) for d in view.private("reviews").drops))
+    usable, dropped = _drop_unreadable(papers, rows, scales, view.private("papers") + private)
     facts = corpus.venue_facts(config.venues)
     frozen = tuple(facts["venue"][facts["scores_frozen"]])
-    rows = rows.merge(usable[PAPER])
-    is_unfinished = rows["venue"].isin(unfinished_venues(rows, frozen))
-    if rows["rating_final"][~is_unfinished].notna().any():
-        rows["rating_final"] = rows["rating_final"].mask(is_unfinished)
+    rows, notes = _without_early_finals(rows.merge(usable[PAPER]), frozen), []
+    if config.ratings == "final" and len(rows) and rows["rating_final"].isna().all():
+        config = config.model_copy(update={"phase": "review"})
+        notes.append("No rating has changed since the reviews, so the study reads first ratings.")
     studied, dropped = _drop_unrated(usable, rows, config.ratings, dropped)
     with naming_private_notes(corpus, config.include_private):
-        _require_papers(studied, config, dropped)
+        _require_papers(studied, config, dropped, unscaled_venues(corpus, config.venues))
     papers["is_studied"] = _is_in(papers, studied)
     reviews, texts = review_facts(corpus, config.venues), paper_texts(corpus, config.venues)
     described = {venue: scale.values for venue, scale in scales.items()}
     digest = fingerprint([table_digest(rows, papers, reviews, texts), dropped, described, frozen])
     provenance = Provenance.from_view(digest, corpus, corpus.view(config.phase, config.venues))
-    notes = (*provenance.notes, *scale_notes(corpus, list(studied["venue"].unique())))
+    all_notes = (*provenance.notes, *notes, *scale_notes(corpus, list(studied["venue"].unique())))
     return RatingDataset(
-        config, corpus, rows, dropped, provenance, notes, papers, scales, frozen, reviews, texts
+        config, corpus, rows, dropped, provenance, all_notes, papers, scales, frozen, reviews, texts
     )
+
+
+def _without_early_finals(rows: pd.DataFrame, frozen: Sequence[str]) -> pd.DataFrame:
+    """Blank the final ratings of venues where all are still the first, though they could change."""
+    with_first = set(rows.dropna(subset="rating_first")["venue"])
+    is_early = rows["venue"].isin(with_first - _venues_with_changes(rows) - set(frozen))
+    return rows.assign(rating_final=rows["rating_final"].mask(is_early))
 
 
 def _papers(corpus: Corpus, view: View) -> pd.DataFrame:
@@ -122,8 +126,18 @@ def _papers(corpus: Corpus, view: View) -> pd.DataFrame:
     titles = papers["title"][has_areas < _MIN_KNOWN_AREAS].fillna("")
     domains = titles.map(Domains.for_workspace(corpus.workspace).assign)
     area = papers["area"].mask(has_areas < _MIN_KNOWN_AREAS, domains).fillna(OTHER)
-    accepted = papers["label"].map(ACCEPTED).astype(float)
-    return papers[[*PAPER, "label"]].assign(accepted=accepted, area=area)
+    history = view.rating_history
+    is_rated = _is_in(papers, history)
+    is_undated = is_rated & ~_is_in(papers, history[history["phase"] != Phase.UNKNOWN])
+    accepted = papers["label"].map(_ACCEPTED).astype(float).where(_is_decided(papers, is_rated))
+    return papers[[*PAPER, "label"]].assign(accepted=accepted, area=area, is_undated=is_undated)
+
+
+def _is_decided(papers: pd.DataFrame, is_rated: "pd.Series[bool]") -> "pd.Series[bool]":
+    """Mark the papers of venues with nearly all outcomes known. A part would be a selection."""
+    counts = is_rated | ~is_rated.groupby(papers["venue"]).transform("any")
+    is_open = (papers["label"] == "undecided").astype(float).where(counts)
+    return is_open.groupby(papers["venue"]).transform("mean") <= MAX_UNDECIDED
 
 
 def _answered(view: View) -> pd.DataFrame:
@@ -161,19 +175,23 @@ def _drop_unrated(
     rated = rows.dropna(subset=f"rating_{ratings}")
     has_panel = _is_in(papers, rated[rated.duplicated(PAPER)])
     in_rated_venue = has_panel.groupby(papers["venue"]).transform("sum") >= _MIN_PAPERS
-    reason = f"too few {ratings} ratings are known of its venue"
+    reason = f"in a venue whose papers lack two {ratings} ratings"
     papers, dropped = drop_papers(papers, ~in_rated_venue, reason, dropped)
     lacks_panel = ~has_panel[in_rated_venue].reset_index(drop=True)
-    return drop_papers(papers, lacks_panel, f"fewer than two {ratings} ratings", dropped)
+    return drop_papers(papers, lacks_panel, f"with fewer than two {ratings} ratings", dropped)
 
 
-def _require_papers(studied: pd.DataFrame, config: ReliabilityConfig, dropped: Dropped) -> None:
+def _require_papers(
+    studied: pd.DataFrame, config: ReliabilityConfig, dropped: Dropped, unscaled: Sequence[str]
+) -> None:
     if len(studied):
         return
+    if unscaled:
+        raise NotEnoughDataError(unknown_scale_message(unscaled[0]))
     remedy = "Crawl a reviewed venue, or import its reviews or a score list."
     if config.ratings == "first":
         remedy = (
-            "First ratings take a crawl or a score list from before the rebuttals. Without "
+            "First ratings come from a crawl or a score list made before the rebuttals. Without "
             "--phase, the study reads the final ones."
         )
     left_out = f" Papers left out: {dropped}." if dropped.total else ""

@@ -12,6 +12,7 @@ from peerscope.features.resubmissions import find_links, resubmissions
 from peerscope.studies.reliability import changes, decisions, returns
 from peerscope.studies.reliability.agreement import agreement, chance_agreement, icc
 from peerscope.studies.reliability.audit import audit_ratings
+from peerscope.studies.reliability.caveats import caveats
 from peerscope.studies.reliability.config import ALL, ReliabilityConfig
 from peerscope.studies.reliability.dataset import RatingDataset, prepare
 from peerscope.studies.reliability.decisions import DecidedPapers
@@ -74,12 +75,13 @@ def evaluate(dataset: RatingDataset) -> StudyResult:
         "n_ratings": sum(int(panels.counts.sum()) for panels in studied),
         "n_resubmissions": len(returned),
     }
+    metrics = _metrics(dataset, tables, studied)
     return dataset.result(
-        _metrics(dataset, tables, studied),
+        metrics,
         audit_ratings(dataset, links),
         tables={name: table for name, table in tables.items() if len(table)},
         counts=counts,
-        notes=_notes(dataset),
+        notes=list(caveats(dataset, metrics)),
     )
 
 
@@ -138,19 +140,3 @@ def _metrics(
                 if not math.isnan(value + low + high):
                     metrics[name] = Estimate(value, low, high, row["papers"], baseline)
     return metrics
-
-
-def _notes(dataset: RatingDataset) -> list[str]:
-    if dataset.config.ratings == "first":
-        return []
-    notes = [
-        "Final ratings agree more than first ones partly because reviewers have read each other. "
-        "So they make a second panel look more alike than it would be; --phase review reads the "
-        "first ratings."
-    ]
-    studied = dataset.papers[dataset.papers["is_studied"]]
-    if frozen := sorted(set(dataset.frozen) & set(studied["venue"])):
-        notes.append(f"In {', '.join(frozen)} scores were frozen: the final ratings are the first.")
-    if undecided := sorted(set(studied["venue"]) - set(studied.query("accepted == 1")["venue"])):
-        notes.append(f"{', '.join(undecided)} has no accepted papers yet, so ratings may change.")
-    return notes

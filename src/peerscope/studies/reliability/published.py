@@ -14,6 +14,8 @@ from peerscope.studies.reliability.panels import count_ratings
 from peerscope.studies.reliability.resampling import resample, to_columns
 
 AGREES, DIFFERS, OTHER_DATA, NOT_MEASURED = "agrees", "differs", "other data", "not measured"
+_MIN_COVERAGE = 0.75
+"""A figure is compared if the study has this proportion of its venue's papers."""
 _POOLED_NAME = "iclr2017 to iclr2024"
 _POOLED_VENUES = [f"iclr{year}" for year in range(2017, 2025)]
 
@@ -25,10 +27,13 @@ def published_table(dataset: RatingDataset, tables: Mapping[str, pd.DataFrame]) 
     """
     listed = tomllib.loads(files(__package__).joinpath("published.toml").read_text("utf-8"))
     tables = {**tables, "pooled": _pooled_years(dataset)}
+    known = dataset.papers["venue"].value_counts().to_dict()
+    known[_POOLED_NAME] = sum(known.get(venue, 0) for venue in _POOLED_VENUES)
+    coverage = {venue: known.get(venue, 0) / n for venue, n in listed["papers"].items()}
     has_iclr = any(venue.startswith("iclr") for venue in dataset.config.venues)
     return pd.DataFrame(
         {"figure": figure["name"], "venue": venue}
-        | _compare(figure, venue, tables)
+        | _compare(figure, venue, tables, coverage.get(venue, 1))
         | {"source": listed["sources"][figure["source"]]}
         for figure in listed["figures"]
         for venue in figure["published"]
@@ -37,7 +42,7 @@ def published_table(dataset: RatingDataset, tables: Mapping[str, pd.DataFrame]) 
 
 
 def _compare(
-    figure: Mapping[str, Any], venue: str, tables: Mapping[str, pd.DataFrame]
+    figure: Mapping[str, Any], venue: str, tables: Mapping[str, pd.DataFrame], coverage: float
 ) -> dict[str, Any]:
     digits, column = figure["published"][venue], figure["column"]
     published, rounding = float(digits), 0.5 * 0.1 ** len(digits.partition(".")[2])
@@ -50,6 +55,8 @@ def _compare(
         verdict, reason = NOT_MEASURED, "The study's data lack what it takes."
     elif where["venue"] != venue:
         verdict, reason = OTHER_DATA, figure["gap"]
+    elif coverage < _MIN_COVERAGE:
+        verdict, reason = OTHER_DATA, f"The study has only {coverage:.0%} of these papers."
     elif low - rounding <= published <= high + rounding or abs(ours - published) <= rounding:
         verdict, reason = AGREES, ""
     else:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from peerscope.studies.reliability.dataset import ACCEPTED, PAPER, RatingDataset
+from peerscope.studies.reliability.dataset import PAPER, RatingDataset
 from peerscope.studies.reliability.decisions import accepted_share
 
 _THIRDS = ("bottom", "middle", "top")
@@ -27,8 +27,8 @@ def with_ratings(dataset: RatingDataset, links: pd.DataFrame) -> pd.DataFrame:
 def return_table(dataset: RatingDataset, links: pd.DataFrame) -> pd.DataFrame:
     """Return how groups of returning papers fared, beside all papers of the venues they came to."""
     rates = dataset.papers.groupby("venue")["accepted"].mean()
-    links = links.assign(accepted=links["outcome"].map(ACCEPTED), rate=links["venue"].map(rates))
-    decided = links.dropna(subset="accepted")
+    decided = links.merge(dataset.papers[[*PAPER, "accepted"]].dropna())
+    decided["rate"] = decided["venue"].map(rates)
     rows = []
     for name, group in _groups(decided):
         rated = group[["earlier_percentile", "percentile"]].dropna()

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
+from peerscope.studies.reliability.caveats import MIN_PAPERS
 from peerscope.studies.reliability.config import ReliabilityConfig
 from peerscope.studies.reliability.dataset import PAPER, RatingDataset, prepare
 from peerscope.studies.result import StudyResult
 from peerscope.studies.splitting import venue_pool
 from peerscope.studies.study import Readiness, Study
 from peerscope.studies.venue_scales import unknown_scale_message, unscaled_venues
-
-MIN_PAPERS = 20
-"""`peerscope run` skips the study on fewer papers, since its intervals would say nothing."""
 
 
 class ReliabilityStudy(Study[ReliabilityConfig, RatingDataset]):

@@ -115,20 +115,24 @@ class ReliabilitySection(Section):
 
     def terminal_details(self) -> Iterator[str | Table]:
         yield "By venue, on the first ratings and on the final ones:"
-        columns = {("agreement", "icc"): "ICC", ("second_panel", "accepted_again"): "again"}
+        columns = {("second_panel", "accepted_again"): "again", ("agreement", "icc"): "ICC"}
         by_venue: dict[str, dict[str, str]] = {}
         for (table, column), label in columns.items():
             for row in self.rows(table, area=ALL):
-                by_venue.setdefault(row["venue"], {})[row["ratings"] + label] = f"{row[column]:.3f}"
-        keys = [ratings + label for label in columns.values() for ratings in RATINGS]
-        rows = [(venue, *(cells.get(key, "") for key in keys)) for venue, cells in by_venue.items()]
-        yield [("", "ICC, first", "final", "accepted again, first", "final"), *rows]
+                cells = by_venue.setdefault(row["venue"], {})
+                cells[row["ratings"] + label] = f"{row[column]:.3f}"
+                if row["ratings"] == self.ratings or "papers" not in cells:
+                    cells["papers"] = f"{row['papers']:6,}"
+        keys = ["papers", *(ratings + label for label in ("ICC", "again") for ratings in RATINGS)]
+        venues = sorted(by_venue, key=lambda venue: (venue == ALL, venue))
+        rows = [(venue, *(by_venue[venue].get(key, "") for key in keys)) for venue in venues]
+        yield [("", "papers", "ICC, first", "final", "accepted again, first", "final"), *rows]
         yield from self._further_findings()
         verdicts = self.result.tables["published"]["verdict"].value_counts()
         if measured := verdicts.get("agrees", 0) + verdicts.get("differs", 0):
             yield (
-                f"Ours agree with {verdicts.get('agrees', 0)} of {measured} published figures. The "
-                "report gives the reason for each gap."
+                f"Ours agree with {verdicts.get('agrees', 0)} of the {measured} published figures "
+                "that these data can test. The report gives the reason for each gap."
             )
 
 

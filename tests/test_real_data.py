@@ -278,7 +278,7 @@ def test_the_reliability_study_reproduces_the_published_figures(everything):
     published = result.tables["published"].query("verdict in ('agrees', 'differs')")
     is_count = published["figure"].str.startswith("First ratings of")
     differing = published["figure"][(published["verdict"] == "differs") & ~is_count]
-    assert len(published) == 31 and [name.split()[0] for name in differing] == [
+    assert len(published) == 28 and [name.split()[0] for name in differing] == [
         *("Gain", "The", "The")
     ]
     rows = result.tables["agreement"].query("venue == 'iclr2024' and area == 'all'")

@@ -287,7 +287,7 @@ def test_a_wrong_name_and_a_missing_git_are_named(corpus, monkeypatch):
 
 
 @pytest.mark.flow
-def test_run_public_fetches_and_runs_all_three_studies(mirrors, tmp_path):
+def test_run_public_fetches_and_runs_the_studies(mirrors, tmp_path):
     done = run(publish(mirrors, *FILES), "run", "--public", "--workspace", tmp_path / "w", "--json")
     outcome = json.loads(done.stdout)
     assert len(outcome["fetch"]["fetched"]) == len(FILES) and outcome["lacking"] == {}

@@ -10,7 +10,7 @@ from peerscope import Corpus, PeerscopeError
 from peerscope.benchmark import stated_ratings
 from peerscope.benchmark.catalogue import TASKS, get_task
 from peerscope.benchmark.dataset import load_task
-from peerscope.benchmark.inputs import bucket
+from peerscope.core.digests import bucket
 from peerscope.corpus import extraction
 from peerscope.corpus.fetch.catalogue import public_sources
 from peerscope.features import paper, review_mask

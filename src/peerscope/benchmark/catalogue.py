@@ -8,10 +8,9 @@ selects only rows that both `peerscope fetch` and the smaller copy of docs/data.
 import datetime as dt
 from dataclasses import dataclass
 
+from peerscope.core.digests import BUCKETS
 from peerscope.core.errors import InputError
 
-BUCKETS = 5
-"""A paper's bucket is the SHA-256 of its OpenReview id, as a number, modulo this."""
 BASELINE_PREFIX = "baseline: "
 """On a leaderboard, the names of our own models start with this."""
 AUC, SPEARMAN = "auc", "rating_spearman"

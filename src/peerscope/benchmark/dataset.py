@@ -7,8 +7,8 @@ from functools import cached_property
 import pandas as pd
 
 from peerscope.benchmark.catalogue import Content, Part, Task
-from peerscope.benchmark.inputs import READERS, bucket, opaque_id
-from peerscope.core.digests import canonical_json
+from peerscope.benchmark.inputs import READERS, opaque_id
+from peerscope.core.digests import bucket, canonical_json
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.corpus.corpus import Corpus

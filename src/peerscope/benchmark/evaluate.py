@@ -14,7 +14,7 @@ from peerscope.evaluation import metrics
 from peerscope.evaluation.audit.findings import Audit, worst_first
 from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Predictions
-from peerscope.evaluation.intervals import Estimate
+from peerscope.evaluation.intervals import Estimate, flatten
 from peerscope.evaluation.metrics import Floats
 
 
@@ -30,11 +30,7 @@ class Entry:
 
     def flat_metrics(self, data: TaskData) -> dict[str, float]:
         """Return the metrics with their bounds and baselines, named as a study names them."""
-        flat: dict[str, float] = {}
-        for name, estimate in self.metrics.items():
-            trivial = {} if estimate.baseline is None else {f"{name}_baseline": estimate.baseline}
-            flat |= estimate.columns(name) | trivial
-        return flat | data.counts
+        return flatten(self.metrics) | data.counts
 
     def notes(self, data: TaskData) -> tuple[str, ...]:
         """Return the task's notes, and a warning if the scores are surely worse than chance."""

@@ -10,8 +10,9 @@ from collections.abc import Callable
 import pandas as pd
 
 from peerscope.benchmark import stated_ratings
-from peerscope.benchmark.catalogue import BUCKETS, Part, Task
+from peerscope.benchmark.catalogue import Part, Task
 from peerscope.core.cache import StageCache
+from peerscope.core.digests import bucket
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import Phase
 from peerscope.corpus.review_fields import REVIEW_PARTS
@@ -24,10 +25,6 @@ from peerscope.studies.venue_scales import venue_scales
 
 PAPER = ["venue", "paper_id"]
 _REVIEW_TEXTS = ["text", *REVIEW_PARTS]
-
-
-def bucket(paper_id: str) -> int:
-    return int(hashlib.sha256(paper_id.encode()).hexdigest(), 16) % BUCKETS
 
 
 def opaque_id(task: Task, openreview_id: str) -> str:

@@ -12,7 +12,7 @@ from peerscope.benchmark.catalogue import BASELINE_PREFIX, METRIC_LABELS, TASKS,
 from peerscope.cli.loading import open_corpus
 from peerscope.cli.options import Json, Workspace
 from peerscope.cli.printing import show, show_json, show_table, show_wrapped
-from peerscope.cli.results import show_audit
+from peerscope.cli.results import show_audit, show_mlflow
 from peerscope.core.data_flags import data_flags_suffix
 from peerscope.core.errors import InputError
 
@@ -124,7 +124,6 @@ def score(
     data = load_task(open_corpus(workspace), chosen, demo=demo)
     aligned = align_scores(scores, data, file)
     from peerscope.tracking.leaderboard import Leaderboard
-    from peerscope.tracking.location import how_to_open
 
     leaderboard = Leaderboard(data)
     entry, baselines = evaluate(data, name, aligned)
@@ -140,9 +139,8 @@ def score(
         return show_json(run | result | {"reused": reused, "experiment": leaderboard.experiment})
     _show_entry(data, entry, baselines)
     show(f"  MLflow run {run_id}{' (these scores were logged before)' if reused else ''}")
-    target = how_to_open(data.corpus.workspace)
     show(f"\nThe leaderboard is MLflow's experiment {leaderboard.experiment}")
-    return show(f"MLflow: {'open' if target.startswith('http') else 'run'} {target}")
+    return show_mlflow(data.corpus.workspace)
 
 
 def _as_json(

@@ -95,9 +95,14 @@ def show_summary(runs: Sequence["StudyRun"]) -> None:
 
 def show_locations(workspace: "Workspace", report: Path, *, has_runs: bool = True) -> None:
     """Print where the report is, and how to open the runs in MLflow."""
-    from peerscope.tracking.location import how_to_open
-
     show(f"\nReport: {report}")
     if has_runs:
-        target = how_to_open(workspace)
-        show(f"MLflow: {'open' if target.startswith('http') else 'run'} {target}")
+        show_mlflow(workspace)
+
+
+def show_mlflow(workspace: "Workspace") -> None:
+    """Print the address or the command that opens the workspace's runs."""
+    from peerscope.tracking.location import how_to_open
+
+    target = how_to_open(workspace)
+    show(f"MLflow: {'open' if target.startswith('http') else 'run'} {target}")

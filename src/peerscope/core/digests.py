@@ -6,6 +6,8 @@ from pathlib import Path
 
 import orjson
 
+BUCKETS = 5
+
 
 def canonical_json(value: object) -> bytes:
     """Serialise a value with sorted keys, so that equal values give equal bytes."""
@@ -15,6 +17,14 @@ def canonical_json(value: object) -> bytes:
 def fingerprint(value: object) -> str:
     """Return a hash of a JSON-like value, as 16 hex digits."""
     return hashlib.sha256(canonical_json(value)).hexdigest()[:16]
+
+
+def bucket(paper_id: str) -> int:
+    """Return which fixed fifth of all papers this one is in, by the SHA-256 of its id.
+
+    The champions' hold-out and the benchmark's splits depend on this rule, so it never changes.
+    """
+    return int.from_bytes(hashlib.sha256(paper_id.encode()).digest()) % BUCKETS
 
 
 def stat_fingerprint(paths: Iterable[Path]) -> str:

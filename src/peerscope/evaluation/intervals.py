@@ -1,6 +1,7 @@
 """A value with its confidence interval, and binomial intervals that hold at 0, 1 and small n."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 Z_95, Z_99 = 1.96, 2.576
@@ -31,6 +32,16 @@ class Estimate:
 
     def __str__(self) -> str:
         return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+
+def flatten(metrics: Mapping[str, Estimate]) -> dict[str, float]:
+    """Return each metric under names such as `auc`, `auc_low`, `auc_high` and `auc_baseline`."""
+    flat: dict[str, float] = {}
+    for name, estimate in metrics.items():
+        flat |= estimate.columns(name)
+        if estimate.baseline is not None:
+            flat[f"{name}_baseline"] = estimate.baseline
+    return flat
 
 
 def wilson(share: float, n: float, z: float = Z_95) -> tuple[float, float]:

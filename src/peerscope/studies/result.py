@@ -14,7 +14,7 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.view import View
 from peerscope.evaluation.audit.findings import Audit
 from peerscope.evaluation.cross_validation import Predictions, Split
-from peerscope.evaluation.intervals import Estimate
+from peerscope.evaluation.intervals import Estimate, flatten
 from peerscope.models.predictor import Card, Predictor
 
 
@@ -122,12 +122,7 @@ class StudyResult:
 
     def flat_metrics(self) -> dict[str, float]:
         """Return the counts, and each metric as `auc`, `auc_low`, `auc_high` and `auc_baseline`."""
-        flat: dict[str, float] = {}
-        for name, estimate in self.metrics.items():
-            flat |= estimate.columns(name)
-            if estimate.baseline is not None:
-                flat[f"{name}_baseline"] = estimate.baseline
-        return flat | self.counts | {"n_dropped": self.dropped.total}
+        return flatten(self.metrics) | self.counts | {"n_dropped": self.dropped.total}
 
     def fold_table(self) -> pd.DataFrame:
         """Return a row for each fold and paper, whose `side` is `train` or `test`."""

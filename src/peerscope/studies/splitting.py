@@ -1,6 +1,5 @@
 """Choosing the venues of a study's train set and test set, and sampling their papers."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Self
 
@@ -9,6 +8,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from peerscope.core.config import Config
+from peerscope.core.digests import bucket
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.venues import Venues, get_year, require_venues
@@ -25,7 +25,7 @@ def in_holdout(paper_id: str) -> bool:
 
     Changing this rule would test champions on papers that they were trained on.
     """
-    return int.from_bytes(hashlib.sha256(paper_id.encode()).digest()) % 5 == 0
+    return bucket(paper_id) == 0
 
 
 class SplitConfig(Config):

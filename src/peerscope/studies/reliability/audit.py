@@ -18,22 +18,19 @@ def audit_ratings(dataset: RatingDataset, links: pd.DataFrame) -> Audit:
     """Run every check. `links` are all that `find_links` found."""
     papers = dataset.papers[dataset.papers.groupby("venue")["is_studied"].transform("any")]
     decided = papers.dropna(subset="accepted")
-    findings = [_check_phase(dataset), _check_left_out(dataset, decided)]
-    findings.append(_check_outcomes(dataset, decided[decided["is_studied"]]))
+    findings = [_check_phase(dataset), _check_left_out(dataset, decided), _check_outcomes(dataset)]
     return Audit(worst_first([*findings, *_check_links(dataset, links)]))
 
 
 def _verdict(dataset: RatingDataset, venues: list[str]) -> Verdict:
-    studied = dataset.papers[dataset.papers["is_studied"]]
-    is_serious = studied["venue"].isin(venues).mean() >= _MIN_AFFECTED
+    is_serious = dataset.studied["venue"].isin(venues).mean() >= _MIN_AFFECTED
     return Verdict.UNVERIFIED if is_serious else Verdict.CLEAN
 
 
 def _check_phase(dataset: RatingDataset) -> Finding:
     if dataset.config.ratings == "first":
         return Finding("phase", Verdict.CLEAN, "Every rating is dated to before the rebuttals.")
-    studied = dataset.papers[dataset.papers["is_studied"]]
-    if (undated := studied["is_undated"].mean()) < _MIN_AFFECTED:
+    if (undated := dataset.studied["is_undated"].mean()) < _MIN_AFFECTED:
         return Finding("phase", Verdict.CLEAN, "The ratings are the last that the record has.")
     message = f"The ratings of {undated:.0%} of the papers have no date, and may not be final."
     remedy = "Import them with --phase or --seen."
@@ -57,9 +54,9 @@ def _check_left_out(dataset: RatingDataset, decided: pd.DataFrame) -> Finding:
     return Finding("left_out", verdict, message, remedy=remedy, threshold=MAX_GAP)
 
 
-def _check_outcomes(dataset: RatingDataset, studied: pd.DataFrame) -> Finding:
+def _check_outcomes(dataset: RatingDataset) -> Finding:
     """Check for venues whose papers were chosen by outcome, which narrows the range of ratings."""
-    by_venue = studied.groupby("venue")["accepted"]
+    by_venue = dataset.studied.groupby("venue")["accepted"]
     one_sided = [str(venue) for venue, n in by_venue.nunique().items() if n == 1]
     if not one_sided:
         return Finding("selection", Verdict.CLEAN, "No venue has papers of one outcome alone.")

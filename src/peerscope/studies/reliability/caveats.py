@@ -11,7 +11,7 @@ MIN_PAPERS = 20
 
 def caveats(dataset: RatingDataset, metrics: Collection[str]) -> Iterator[str]:
     """Yield a sentence or two for each limit of the data, and for each metric that is missing."""
-    studied = dataset.papers[dataset.papers["is_studied"]]
+    studied = dataset.studied
     venues = set(studied["venue"])
     if dataset.config.ratings == "final":
         if dataset.changed:

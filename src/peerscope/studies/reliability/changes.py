@@ -37,7 +37,7 @@ def rating_changes(reviews: pd.DataFrame, seed: int) -> dict[str, Floats]:
         rose_if_above_others=(direction > 0).where(pull < 0),
         towards_others=(direction == pull).where(is_telling),
     )
-    shares = resampled_means(values, reviews["paper_id"], seed, FEWER_RESAMPLES)
+    shares = resampled_means(values, reviews["paper_id"], seed)
     return shares | _icc_rise(reviews, seed)
 
 

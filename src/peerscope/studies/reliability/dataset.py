@@ -15,7 +15,7 @@ from peerscope.corpus.view import View
 from peerscope.features.domains import OTHER, Domains
 from peerscope.features.ratings import RatingScale
 from peerscope.features.resubmissions import paper_texts
-from peerscope.studies.dataset import Dataset, drop_papers, naming_private_notes
+from peerscope.studies.dataset import Dataset, drop_papers
 from peerscope.studies.reliability.config import RATINGS, Ratings, ReliabilityConfig
 from peerscope.studies.reliability.panels import Panels
 from peerscope.studies.reliability.review_habits import review_facts
@@ -61,11 +61,18 @@ class RatingDataset(Dataset[ReliabilityConfig]):
     def panels(self) -> dict[tuple[str, Ratings], Panels]:
         """Return the first and the final ratings of each venue that has enough of them."""
         panels = {
-            (str(venue), ratings): Panels.from_reviews(rows, f"rating_{ratings}", scale)
+            (str(venue), ratings): Panels.from_reviews(
+                rows, f"rating_{ratings}", self.scales[str(venue)]
+            )
             for venue, rows in self.rows.groupby("venue")
-            for ratings, scale in dict.fromkeys(RATINGS, self.scales[str(venue)]).items()
+            for ratings in RATINGS
         }
         return {key: found for key, found in panels.items() if len(found) >= _MIN_PAPERS}
+
+    @cached_property
+    def studied(self) -> pd.DataFrame:
+        """Return the papers that the metrics are of."""
+        return self.papers[self.papers["is_studied"]]
 
     @cached_property
     def changed(self) -> list[str]:
@@ -97,8 +104,8 @@ def prepare(
         config = config.model_copy(update={"phase": "review"})
         notes.append("No rating has changed since the reviews, so the study reads first ratings.")
     studied, dropped = _drop_unrated(usable, rows, config.ratings, dropped)
-    with naming_private_notes(corpus, config.include_private):
-        _require_papers(studied, config, dropped, unscaled_venues(corpus, config.venues))
+    if studied.empty:
+        raise NotEnoughDataError(_why_no_papers(corpus, config, dropped))
     papers["is_studied"] = _is_in(papers, studied)
     reviews, texts = review_facts(corpus, config.venues), paper_texts(corpus, config.venues)
     described = {venue: scale.values for venue, scale in scales.items()}
@@ -181,13 +188,9 @@ def _drop_unrated(
     return drop_papers(papers, lacks_panel, f"with fewer than two {ratings} ratings", dropped)
 
 
-def _require_papers(
-    studied: pd.DataFrame, config: ReliabilityConfig, dropped: Dropped, unscaled: Sequence[str]
-) -> None:
-    if len(studied):
-        return
-    if unscaled:
-        raise NotEnoughDataError(unknown_scale_message(unscaled[0]))
+def _why_no_papers(corpus: Corpus, config: ReliabilityConfig, dropped: Dropped) -> str:
+    if unscaled := unscaled_venues(corpus, config.venues):
+        return unknown_scale_message(unscaled[0])
     remedy = "Crawl a reviewed venue, or import its reviews or a score list."
     if config.ratings == "first":
         remedy = (
@@ -195,7 +198,7 @@ def _require_papers(
             "--phase, the study reads the final ones."
         )
     left_out = f" Papers left out: {dropped}." if dropped.total else ""
-    raise NotEnoughDataError(
+    return (
         f"The reliability study needs papers with two or more {config.ratings} ratings, and "
         f"{', '.join(config.venues) or 'the workspace'} has too few.{left_out} {remedy}"
     )

@@ -9,6 +9,7 @@ from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.intervals import Estimate
 from peerscope.features.resubmissions import find_links, resubmissions
+from peerscope.studies.dataset import naming_private_notes
 from peerscope.studies.reliability import changes, decisions, returns
 from peerscope.studies.reliability.agreement import agreement, chance_agreement, icc
 from peerscope.studies.reliability.audit import audit_ratings
@@ -44,7 +45,10 @@ def study_reliability(corpus: Corpus, config: ReliabilityConfig | None = None) -
         >>> result = study_reliability(corpus, ReliabilityConfig(phase="review"))
         >>> result.metrics["icc"], result.tables["agreement"]
     """
-    return evaluate(prepare(corpus, config or ReliabilityConfig()))
+    config = config or ReliabilityConfig()
+    with naming_private_notes(corpus, config.include_private):
+        dataset = prepare(corpus, config)
+    return evaluate(dataset)
 
 
 def evaluate(dataset: RatingDataset) -> StudyResult:

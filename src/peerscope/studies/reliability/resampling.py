@@ -35,11 +35,11 @@ def resample(papers: ArrayLike, seed: int, resamples: int = RESAMPLES) -> tuple[
     return rows, np.vstack([counts, draws]).astype(float)
 
 
-def to_estimate(samples: Floats, n: int, baseline: float | None = None) -> Estimate:
+def to_estimate(samples: Floats, n: int) -> Estimate:
     """Return a statistic's value with the 95% interval of the resamples in which it is defined."""
     with warnings.catch_warnings(action="ignore"):  # It may be defined in none.
         low, high = np.nanquantile(samples[1:], [0.025, 0.975])
-    return Estimate(float(samples[0]), float(low), float(high), n, baseline)
+    return Estimate(float(samples[0]), float(low), float(high), n)
 
 
 def to_columns(**statistics: Floats) -> dict[str, float]:
@@ -53,12 +53,10 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
     return np.asarray(numerator / np.where(np.abs(denominator) > 1e-9, denominator, np.nan))
 
 
-def resampled_means(
-    values: pd.DataFrame, papers: "pd.Series[str]", seed: int, resamples: int = RESAMPLES
-) -> dict[str, Floats]:
+def resampled_means(values: pd.DataFrame, papers: "pd.Series[str]", seed: int) -> dict[str, Floats]:
     """Return the samples of each column's mean, without nulls. A paper's rows stay together."""
     groups = values.astype(float).groupby(papers.to_numpy())
-    rows, weights = resample(np.hstack([groups.sum(), groups.count()]), seed, resamples)
+    rows, weights = resample(np.hstack([groups.sum(), groups.count()]), seed, FEWER_RESAMPLES)
     sums, counts = np.hsplit(weights @ rows, 2)
     return dict(zip(values.columns, ratio(sums, counts).T, strict=True))
 

@@ -61,7 +61,7 @@ def review_habits(reviews: pd.DataFrame, seed: int) -> list[dict[str, Any]]:
         reviews.index,
     )
     medians = {f"median_{n}": _median(reviews, n, seed) for n in ("words", "first_words")}
-    samples = medians | resampled_means(values, reviews["paper_id"], seed, FEWER_RESAMPLES)
+    samples = medians | resampled_means(values, reviews["paper_id"], seed)
     day = f"{deadline:%Y-%m-%d %H:%M}" if deadline else None
     return [{"reviews": len(reviews), "deadline": day} | to_columns(**samples)]
 

@@ -41,7 +41,7 @@ def papers(count, seed=0, folder=None):
 def recipe(architecture="qwen3", **changes):
     """Return the preset `tiny` with overrides, in whose names two underscores stand for a dot."""
     overrides = {key.replace("__", "."): value for key, value in changes.items()}
-    plain = {"model": f"random:{architecture}", "pretrain.epochs": 0}
+    plain = {"model": f"random:{architecture}", "pretrain.epochs": 0, "validation.share": 0}
     return load_recipe("tiny", plain | ARCHITECTURES[architecture] | overrides)
 
 

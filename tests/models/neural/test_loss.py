@@ -3,7 +3,8 @@ from math import exp, log
 import pytest
 import torch
 
-from peerscope.models.neural.network import class_probabilities, decoupled_label_loss
+from peerscope.models.neural.losses import decoupled_label_loss
+from peerscope.models.neural.network import class_probabilities
 
 CLASSES = torch.tensor([0, 0, 1, 1])  # no, reject, yes, accept
 

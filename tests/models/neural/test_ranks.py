@@ -20,7 +20,8 @@ from peerscope.core.errors import TrainingError
 from peerscope.evaluation.metrics import plain_auc
 from peerscope.models.neural.examples import shuffled_order
 from peerscope.models.neural.launch import free_port
-from peerscope.models.neural.network import Classifier, decoupled_label_loss
+from peerscope.models.neural.losses import decoupled_label_loss
+from peerscope.models.neural.network import Classifier
 from peerscope.models.neural.predictor import NeuralModel
 
 pytestmark = pytest.mark.ranks

@@ -91,6 +91,8 @@ class Architecture:
             raise InputError(f"{subject}; it can't be pre-trained here. Set pretrain.epochs = 0.")
         if self.family == Family.ENCODER and settings.head != "linear":
             raise InputError(f"{subject}. Set head = linear.")
+        if settings.frozen_layers >= (depth := self.config.get_text_config().num_hidden_layers):
+            raise InputError(f"{self._name} has {depth} layers. Set frozen_layers below that.")
         if self.family == Family.IMAGE:
             if (settings.text, settings.head) != ("none", "linear"):
                 raise InputError(f"{subject}. Set text = none and head = linear.")

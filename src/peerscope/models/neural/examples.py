@@ -18,7 +18,13 @@ from peerscope.core.errors import InputError
 from peerscope.models.neural.settings import PAPER, ModelSettings
 
 _SCHEMA = pa.schema(
-    {"tokens": pa.large_list(pa.int32()), "pictures": pa.list_(pa.string()), "label": pa.int64()}
+    {
+        "tokens": pa.large_list(pa.int32()),
+        "pictures": pa.list_(pa.string()),
+        "label": pa.int64(),
+        "target": pa.float64(),
+        "pool": pa.int64(),
+    }
 )
 Tokens = NDArray[np.int32]
 _TOKENIZER_BATCH_SIZE = 64
@@ -33,6 +39,10 @@ class Example:
     label: int = 0
     truncated_tokens: int = 0
     """This many tokens were cut off the end of its text."""
+    target: float = 0.0
+    """Fine-tuning learns this: the label, or a standardised rating."""
+    pool: int = 0
+    """The ranking loss compares only examples of the same pool, which is a year and a domain."""
 
     def key(self) -> str:
         """Return a hash of the tokens and the pictures' bytes, which ignores their paths."""
@@ -122,6 +132,17 @@ def shuffled_order(examples: int, steps: int, batch_size: int, seed: int) -> NDA
     return np.concatenate(shuffles)[:needed]
 
 
+def pooled_order(
+    pools: NDArray[np.int64], steps: int, batch_size: int, seed: int
+) -> NDArray[np.intp]:
+    """Return `steps` full batches of indices, each of which keeps to one pool if it can."""
+    rng, n_batches, epochs = np.random.default_rng(seed), math.ceil(len(pools) / batch_size), []
+    for _ in range(math.ceil(steps / n_batches)):
+        by_pool = np.lexsort([rng.random(len(pools)), pools])
+        epochs.append(rng.permutation(np.resize(by_pool, (n_batches, batch_size))).ravel())
+    return np.concatenate(epochs)[: steps * batch_size]
+
+
 class ExampleFile:
     """An `ExampleFile` is a memory-mapped Arrow file, so that a machine's ranks share one copy."""
 
@@ -139,5 +160,10 @@ class ExampleFile:
         return len(self.order)
 
     def __getitem__(self, index: int) -> Example:
-        tokens, pictures, label = (column[int(self.order[index])] for column in self._table.columns)
-        return Example(tokens.values.to_numpy(), tuple(pictures.as_py()), label.as_py())
+        tokens, *others = (column[int(self.order[index])] for column in self._table.columns)
+        pictures, label, target, pool = (value.as_py() for value in others)
+        return Example(tokens.values.to_numpy(), tuple(pictures), label, target=target, pool=pool)
+
+    @property
+    def pools(self) -> NDArray[np.int64]:
+        return np.asarray(self._table["pool"])

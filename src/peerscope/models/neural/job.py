@@ -56,6 +56,20 @@ class DistributedJob(Config):
         return self.folder / "examples.arrow"
 
     @property
+    def validation_examples(self) -> Path:
+        return self.folder / "validation.arrow"
+
+    @property
+    def validation(self) -> Path:
+        """Return the file that describes the kept checkpoint, if the job has a validation set."""
+        return self.folder / "validation.json"
+
+    @property
+    def best_weights(self) -> Path:
+        """Return the file with the trained parameters that have done best in validation so far."""
+        return self.checkpoints / "best.safetensors"
+
+    @property
     def metrics(self) -> Path:
         """Return the file that has a line of JSON for each step."""
         return self.folder / "metrics.jsonl"
@@ -88,6 +102,7 @@ class DistributedJob(Config):
         """Delete the checkpoints and examples. The output, the metrics and the log stay."""
         shutil.rmtree(self.checkpoints.parent, ignore_errors=True)
         self.examples.unlink(missing_ok=True)
+        self.validation_examples.unlink(missing_ok=True)
 
 
 def deepspeed_config(launch: LaunchSettings, parameters: int) -> dict[str, Any]:

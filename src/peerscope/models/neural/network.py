@@ -1,7 +1,7 @@
-"""Load a pretrained model as a classifier, and compute its loss and class probabilities."""
+"""Load a pretrained model as a classifier, choose what it trains, and compute its logits."""
 
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,6 +16,7 @@ from peerscope.models.neural.architecture import Architecture, Family
 from peerscope.models.neural.attention import PACKED_ATTENTION
 from peerscope.models.neural.batches import Collator
 from peerscope.models.neural.lora import add_lora, load_lora, save_with_lora
+from peerscope.models.neural.losses import class_logits
 from peerscope.models.neural.settings import ModelSettings
 
 HEAD_FILE = "head.safetensors"
@@ -55,6 +56,13 @@ def set_trainable(model: Any, family: Family, settings: ModelSettings) -> None:
         used = {*model.get_decoder().parameters(), *model.get_output_embeddings().parameters()}
         for parameter in set(model.parameters()) - used:
             parameter.requires_grad_(False)
+    if settings.frozen_layers:
+        text_model = model.get_decoder() if family == Family.VISION_LANGUAGE else model
+        _freeze_lowest_layers(text_model, settings.frozen_layers)
+    if not settings.dropout:
+        for name, layer in model.named_modules():
+            if isinstance(layer, nn.Dropout) and "lora_" not in name:
+                layer.p = 0.0
     output = model.get_output_embeddings()
     layers = [
         name
@@ -65,6 +73,14 @@ def set_trainable(model: Any, family: Family, settings: ModelSettings) -> None:
     ]
     if settings.lora.rank and layers and not getattr(model, "peft_config", None):
         add_lora(model, settings.lora, layers)
+
+
+def _freeze_lowest_layers(model: Any, count: int) -> None:
+    """Freeze the first `count` layers and all before them, so that the backward pass ends there."""
+    layers = next(module for module in model.modules() if isinstance(module, nn.ModuleList))
+    first_trained = next(layers[count].parameters())
+    for parameter in takewhile(lambda other: other is not first_trained, model.parameters()):
+        parameter.requires_grad_(False)
 
 
 def enable_gradient_checkpointing(
@@ -145,20 +161,9 @@ class Classifier(nn.Module):
             save_file(self.head.state_dict(), folder / HEAD_FILE)
 
 
-def decoupled_label_loss(logits: Tensor, classes: Tensor, labels: Tensor) -> Tensor:
-    """Return the negative log of the total softmax probability of the true class's answer words.
-
-    `logits` has the shape (examples, words), and `classes` gives each word's class. With one word
-    per class, this is the usual cross-entropy.
-    """
-    true_logits = logits.masked_fill(classes != labels[:, None], -torch.inf)
-    return (logits.logsumexp(1) - true_logits.logsumexp(1)).mean()
-
-
 def class_probabilities(logits: Tensor, classes: Tensor) -> Tensor:
     """Return a softmax over each class's largest logit, so that the top word's class wins."""
-    largest = [logits[:, classes == label].amax(1) for label in range(int(classes.max()) + 1)]
-    return torch.stack(largest, 1).double().softmax(1)
+    return class_logits(logits, classes).double().softmax(1)
 
 
 def _linear_float32(layer: nn.Linear, rows: list[int], hidden: Tensor) -> Tensor:

@@ -4,8 +4,9 @@ A job's folder is named by a hash of all that affects its result, so finished jo
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from peerscope.core import progress
 from peerscope.core.digests import fingerprint
-from peerscope.core.errors import InputError, WorkspaceError
+from peerscope.core.errors import InputError, NotEnoughDataError, WorkspaceError
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.neural.batches import Collator
 from peerscope.models.neural.examples import Example, ExampleFile
@@ -33,7 +34,14 @@ from peerscope.models.neural.lora import check_lora
 from peerscope.models.neural.scoring import predict_shard, read_predictions
 from peerscope.models.neural.settings import LaunchSettings, ModelSettings
 from peerscope.models.neural.tiny import random_weights
+from peerscope.models.neural.validation import (
+    MIN_VALIDATION_SIZE,
+    Validation,
+    is_validation,
+    log_odds,
+)
 from peerscope.models.neural.weights import RANDOM_PREFIX, Weights, find_weights
+from peerscope.models.targets import rating_target
 
 VERSION = 2
 """Increment this when a change to the code gives the same job a different output."""
@@ -50,6 +58,7 @@ class TrainingStage:
 
     job: DistributedJob
     examples: Sequence[Example]
+    validation_examples: Sequence[Example] = ()
 
     @property
     def steps(self) -> int:
@@ -68,7 +77,10 @@ class TrainingPlan:
         *,
         dry: bool = False,
     ) -> None:
-        """With `dry`, the plan won't run, so no weights are fetched and no hardware is checked."""
+        """With `dry`, the plan won't run, so no weights are fetched and no hardware is checked.
+
+        A loss on ratings learns the papers' mean ratings, or the column `target` if there is one.
+        """
         launch = launch.model_copy(update={"ranks": launch.ranks or gpu_count() or 1})
         self.launch, self._root = launch, root
         if not dry:
@@ -76,6 +88,10 @@ class TrainingPlan:
         fields = {key: getattr(settings, key) for key in ModelSettings.model_fields}
         fields["precision"] = resolve_precision(settings.precision)
         self.settings = settings = ModelSettings(**fields)
+        held_out = is_validation(training, settings) & bool(settings.finetune.epochs)
+        self.validation_rows = training[held_out]
+        if settings.finetune.epochs:
+            _check_loss(settings, launch, training, bool(held_out.any()))
         if settings.model.startswith(RANDOM_PREFIX):
             texts = () if settings.text == "none" else training[settings.text]
             self.base = random_weights(settings, texts, root)
@@ -99,7 +115,9 @@ class TrainingPlan:
             blocks = prompter.blocks(list(self.pretrained_on[settings.pretraining_text]))
             self._add_stage("pretrain", [Example(block) for block in blocks])
         if settings.finetune.epochs:
-            self._add_stage("finetune", self.examples(training))
+            examples = self._examples_with_targets(training)
+            parts = (list(compress(examples, rows)) for rows in (~held_out, held_out))
+            self._add_stage("finetune", *parts)
 
     @cached_property
     def _meta_model(self) -> Any:
@@ -117,6 +135,13 @@ class TrainingPlan:
         metadata = orjson.loads((self._last_weights.folder / TRAINING_METADATA).read_bytes())
         return Weights(self._last_weights.folder, metadata["id"])
 
+    @property
+    def validation(self) -> Validation | None:
+        """Return how the kept checkpoint did on `validation_rows`. Fine-tuning must be done."""
+        if self.validation_rows.empty:
+            return None
+        return Validation.model_validate_json(self.stages["finetune"].job.validation.read_bytes())
+
     def examples(self, papers: pd.DataFrame) -> list[Example]:
         return self.collator.make_examples(papers)
 
@@ -129,12 +154,18 @@ class TrainingPlan:
                 progress.say(f"{_LABELS[name]} is done already")
                 on_steps([orjson.loads(line) for line in job.metrics.read_bytes().splitlines()])
             else:
+                if stage.validation_examples:
+                    ExampleFile.write(job.validation_examples, stage.validation_examples)
                 _run(job, stage.examples, stage.steps, on_steps)
             job.clean_up()
 
     def predict(self, examples: Sequence[Example]) -> Floats:
-        """Return each example's probability of class 1."""
+        """Return each example's probability of class 1, without calibration."""
         return self.predict_proba(examples)[:, 1]
+
+    def predict_scores(self, examples: Sequence[Example]) -> Floats:
+        """Return the raw scores: log-odds of class 1, or predictions of the `target`."""
+        return log_odds(self.predict_proba(examples))
 
     def predict_proba(self, examples: Sequence[Example]) -> Floats:
         """Return (examples, classes) probabilities from the saved weights, cached by example."""
@@ -159,14 +190,29 @@ class TrainingPlan:
         operations = self.parameters * examples * self.settings.max_tokens
         return self.launch.devices == 1 and not gpu_count() and operations <= _IN_PROCESS_LIMIT
 
-    def _add_stage(self, name: StageName, examples: Sequence[Example]) -> None:
+    def _examples_with_targets(self, training: pd.DataFrame) -> list[Example]:
+        targets = training["label"].to_numpy(float)
+        if self.settings.loss != "label":
+            given = training.get("target")
+            targets = rating_target(training) if given is None else given.to_numpy(float)
+        where = training.reindex(columns=["venue", "domain"]).astype(str)
+        pools = where.groupby(["venue", "domain"], dropna=False).ngroup()
+        return [
+            replace(example, target=float(target), pool=int(pool))
+            for example, target, pool in zip(self.examples(training), targets, pools, strict=True)
+        ]
+
+    def _add_stage(
+        self, name: StageName, examples: Sequence[Example], validation: Sequence[Example] = ()
+    ) -> None:
         settings = self.settings
         stage_settings = settings.pretrain if name == "pretrain" else settings.finetune
         fields = {"seed", "lora", "precision"}
         if name == "finetune":
-            fields |= _INFERENCE_FIELDS | {"train_vision"}
+            fields |= _INFERENCE_FIELDS | {"train_vision", "loss"}
         identity: list[Any] = [
-            settings.model_dump(mode="json", include=fields),
+            settings.model_dump(mode="json", include=fields)
+            | settings.model_dump(include={"dropout", "frozen_layers"}, exclude_defaults=True),
             stage_settings.model_dump(exclude=_NOT_IN_KEY),
             stage_settings.global_batch_size(self.launch.devices),
             read_deepspeed_overrides(self.launch),
@@ -174,8 +220,12 @@ class TrainingPlan:
         ]
         if name == "finetune":  # A new rank layout repeats fine-tuning, but reuses pre-training.
             identity += [self.launch.devices, self.launch.zero, self.launch.offload]
+            identity += [(e.target, e.pool) for e in examples]
+            identity += [
+                (e.key(), e.label, e.target, settings.validation.checks) for e in validation
+            ]
         job = self._make_job(name, self._last_weights, identity)
-        self.stages[name] = TrainingStage(job, examples)
+        self.stages[name] = TrainingStage(job, examples, validation)
         self._last_weights = Weights(job.output, job.folder.name)
 
     def _make_job(self, name: StageName, start: Weights, identity: list[Any]) -> DistributedJob:
@@ -186,6 +236,23 @@ class TrainingPlan:
             settings=self.settings,
             launch=self.launch,
             deepspeed=deepspeed_config(self.launch, self.parameters),
+        )
+
+
+def _check_loss(
+    settings: ModelSettings, launch: LaunchSettings, training: pd.DataFrame, validates: bool
+) -> None:
+    if settings.loss == "ranking" and settings.finetune.global_batch_size(launch.devices) < 2:
+        raise InputError(
+            "The loss 'ranking' compares the papers of a step, and here a step has only one. Set "
+            "finetune.examples_per_step to 2 or more."
+        )
+    if settings.loss != "label" and not validates and "target" not in training:
+        raise NotEnoughDataError(
+            f"The loss '{settings.loss}' needs {MIN_VALIDATION_SIZE} validation papers, of both "
+            f"classes, to turn its scores into probabilities. The train set has {len(training):,} "
+            f"papers, and validation.share is {settings.validation.share:g}. Raise either, or set "
+            "loss = label."
         )
 
 

@@ -3,18 +3,20 @@
 import shutil
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from peerscope.core import progress
 from peerscope.core.errors import InputError, require_extra
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.phases import Phase
-from peerscope.evaluation.metrics import Floats
+from peerscope.evaluation.metrics import Floats, plain_auc
 from peerscope.models.neural import KIND, require_training
 from peerscope.models.neural.settings import LaunchSettings, ModelSettings
+from peerscope.models.neural.validation import log_odds
 from peerscope.models.neural.weights import (
     ADAPTER_FOLDER,
     LEGACY_LORA_FILE,
@@ -24,6 +26,7 @@ from peerscope.models.neural.weights import (
     link_files,
 )
 from peerscope.models.predictor import CARD_FILE, Card, Predictor
+from peerscope.models.targets import fit_calibration
 from peerscope.models.training import build_card, latest_phase, require_inputs
 
 if TYPE_CHECKING:
@@ -64,13 +67,24 @@ class NeuralModel(Predictor):
 
     def predict(self, inputs: pd.DataFrame) -> Floats:
         require_inputs(self.card, inputs)
-        examples, scores = self._collator.make_examples(inputs), []
+        examples, rows = self._collator.make_examples(inputs), []
         total = len(examples) if len(examples) > 1 else 0
         with progress.bar("Predicting, in papers", total) as advance:
-            for _, score in self._engine.predict_proba(examples):
-                scores.append(score)
+            for row in self._engine.predict_proba(examples):
+                rows.append(row)
                 advance(1)
-        return np.array(scores)
+        return self.calibrate(np.array(rows).reshape(-1, 2))
+
+    def calibrate(self, outputs: Floats) -> Floats:
+        """Turn the network's (papers, 2) softmax outputs into probabilities of acceptance.
+
+        A model that learned the decisions gives them itself. One that learned ratings gives scores,
+        which go through a logistic regression that was fitted on its validation set.
+        """
+        if not (calibration := self.card.details.get("calibration")):
+            return outputs[:, 1]
+        intercept, slope = calibration
+        return np.asarray(expit(intercept + slope * log_odds(outputs)))
 
     def count_truncated_tokens(self, inputs: pd.DataFrame) -> list[int]:
         return [example.truncated_tokens for example in self._collator.make_examples(inputs)]
@@ -127,6 +141,7 @@ class NeuralModel(Predictor):
             settings=plan.settings.model_dump(mode="json"),
             weights=plan.weights.key,
             on_hub=plan.weights.on_hub,
+            **_validation_details(plan),
         )
         pretraining_ids = set(plan.pretrained_on["paper_id"])
         phases = [card.phase if plan.stages else Phase.SUBMISSION]
@@ -146,12 +161,29 @@ class NeuralModel(Predictor):
         return self
 
 
+def _validation_details(plan: "TrainingPlan") -> dict[str, Any]:
+    """Return what the card records of validation, and the calibration of a model of ratings."""
+    if not (validation := plan.validation):
+        return {}
+    papers, scores = plan.validation_rows, np.array(validation.scores)
+    details = {
+        "validation_ids": sorted(papers["paper_id"]),
+        "validation_auc": plain_auc(papers["label"].to_numpy(float), scores),
+        "best_step": validation.step,
+    }
+    if plan.settings.loss != "label":
+        details["calibration"] = fit_calibration(scores, papers)
+    return details
+
+
 def describe_method(settings: ModelSettings) -> str:
     """Return a description such as `SmolLM2-135M, pre-trained and fine-tuned`."""
     name = Path(settings.model).name.replace(RANDOM_PREFIX, "a random ")
     tuned = "fine-tuned" if settings.head == "verbalizer" else "with a classification head"
     pretrained = "pre-trained and " if settings.pretrain.epochs else ""
     method = f"{name}, {pretrained}{tuned if settings.finetune.epochs else 'zero-shot'}"
+    if settings.finetune.epochs:
+        method += {"regression": " on ratings", "ranking": " on pairs"}.get(settings.loss, "")
     if settings.lora.rank and (settings.pretrain.epochs or settings.finetune.epochs):
         method += " (LoRA)"
     return f"{method}, also reading {settings.images}" if len(settings.inputs) > 1 else method

@@ -13,6 +13,7 @@ from peerscope.documents.input_names import FIGURES, PAGES
 PAPER = "{paper}"
 Text = Literal["body", "title_abstract_intro", "abstract_intro", "abstract"]
 Precision = Literal["auto", "bf16", "fp32"]
+Loss = Literal["label", "regression", "ranking"]
 
 
 class PromptSettings(Config):
@@ -74,6 +75,21 @@ class PretrainSettings(StageSettings):
     """This many papers are sampled from the train set; 0 takes them all."""
 
 
+class FinetuneSettings(StageSettings):
+    head_learning_rate: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """A linear head starts at zero, so it can use a higher rate than the pretrained weights."""
+
+
+class ValidationSettings(Config):
+    """`ValidationSettings` size the part of the train set on which a checkpoint is chosen."""
+
+    share: float = Field(default=0.1, ge=0, le=0.5)
+    """With 0, all examples are trained on and the last checkpoint is kept."""
+    max_examples: int = Field(default=1000, ge=1)
+    checks: int = Field(default=4, ge=1)
+    """The model is validated this many times, at even intervals that end with the last step."""
+
+
 class LoraSettings(Config):
     rank: int = Field(default=0, ge=0)
     """With rank 0, the full weights are trained."""
@@ -97,13 +113,20 @@ class ModelSettings(Config):
     head: Literal["verbalizer", "linear"] = "verbalizer"
     classes: int = Field(default=2, ge=2)
     """A linear head has this many outputs."""
+    loss: Loss = "label"
+    """`regression` learns the mean ratings, and `ranking` their order within a year and domain."""
     train_vision: bool = False
+    frozen_layers: int = Field(default=0, ge=0)
+    """This many of the lowest layers are not trained. If any are frozen, the embeddings are too."""
+    dropout: bool = True
+    """The base model's own dropout is on in training. On a CPU it can take half of the time."""
     precision: Precision = "auto"
     seed: int = Field(default=0, ge=0, lt=2**32)
     prompt: PromptSettings = PromptSettings()
     lora: LoraSettings = LoraSettings()
     pretrain: PretrainSettings = PretrainSettings()
-    finetune: StageSettings = StageSettings()
+    finetune: FinetuneSettings = FinetuneSettings()
+    validation: ValidationSettings = ValidationSettings()
 
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
@@ -113,6 +136,8 @@ class ModelSettings(Config):
             raise ValueError("images go with a text of the same file: set text = abstract_intro")
         if self.head == "linear" and not self.finetune.epochs:
             raise ValueError("a linear head starts at random, so it needs finetune.epochs above 0")
+        if self.loss != "label" and self.classes != 2:
+            raise ValueError(f"the loss '{self.loss}' learns one score, so it needs classes = 2")
         return self
 
     @property

@@ -11,18 +11,20 @@ from typing import Any
 import orjson
 import torch
 import transformers
+from safetensors.torch import load_file
 from transformers.integrations.deepspeed import unset_hf_deepspeed_config
 
 from peerscope.core import atomic
 from peerscope.core.errors import TrainingError
 from peerscope.models.neural.batches import Collator
-from peerscope.models.neural.examples import Example, ExampleFile, shuffled_order
+from peerscope.models.neural.best_checkpoint import Validator, gather_trained_weights, read_best
+from peerscope.models.neural.examples import Example, ExampleFile, pooled_order, shuffled_order
+from peerscope.models.neural.fine_tuner import FineTuner
 from peerscope.models.neural.hardware import get_dtype, gpu_count, peak_memory_gb
 from peerscope.models.neural.job import COMPLETE_MARKER, TRAINING_METADATA, DistributedJob
 from peerscope.models.neural.lora import save_with_lora
 from peerscope.models.neural.network import (
     Classifier,
-    decoupled_label_loss,
     enable_gradient_checkpointing,
     load_model,
     set_trainable,
@@ -38,17 +40,19 @@ def train(job: DistributedJob) -> None:
     make_trainer = _make_pretrainer if job.stage == "pretrain" else _make_fine_tuner
     trainer = make_trainer(job, collator, callback)
     trainer.add_callback(callback)
+    if job.validation_examples.exists():
+        callback.validate = Validator(job, collator, trainer)
     _, checkpoint = job.last_checkpoint()
     trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
     engine = trainer.model_wrapped
-    if engine.zero_optimization_stage() == 3:
-        state_dict = engine._zero3_consolidated_16bit_state_dict()
-    else:
-        state_dict = engine.module.state_dict()
+    trained = {} if callback.validate else gather_trained_weights(engine)
     if trainer.is_world_process_zero():
+        if callback.validate:
+            trained = load_file(job.best_weights)
+            atomic.write_bytes(job.validation, read_best(job).model_dump_json().encode())
         metadata = {"ranks": engine.world_size, "zero": int(engine.zero_optimization_stage())}
         metadata |= {"device": trainer.args.device.type, "id": uuid.uuid4().hex}
-        _save_model(job, collator, state_dict, metadata)
+        _save_model(job, collator, trained, metadata)
 
 
 def import_deepspeed() -> Any:
@@ -103,6 +107,7 @@ class MetricsCallback(transformers.TrainerCallback):
 
     def __init__(self, job: DistributedJob) -> None:
         self._job, self._tokens, self._step_start = job, 0, time.perf_counter()
+        self.validate: Validator | None = None
 
     def count_tokens(self, tokens: int) -> None:
         self._tokens += tokens
@@ -133,6 +138,8 @@ class MetricsCallback(transformers.TrainerCallback):
             "seconds": seconds,
             "memory_gb": gigabytes.max(),
         }
+        if self.validate:
+            metrics |= self.validate(state.global_step)
         if state.is_world_process_zero:
             finite = {k: float(value) for k, value in metrics.items() if math.isfinite(value)}
             with self._job.metrics.open("ab") as file:
@@ -171,11 +178,14 @@ def _load_network(job: DistributedJob, collator: Collator, attention: str) -> An
 
 def _read_examples(job: DistributedJob) -> tuple[ExampleFile, int]:
     """Return the examples in training order for all epochs, and how many one epoch has."""
-    examples = len(ExampleFile(job.examples))
-    stage, devices = job.stage_settings, job.launch.devices
-    steps = stage.steps(examples, devices)
-    order = shuffled_order(examples, steps, stage.global_batch_size(devices), job.settings.seed)
-    return ExampleFile(job.examples, order), examples
+    file, stage, seed = ExampleFile(job.examples), job.stage_settings, job.settings.seed
+    steps = stage.steps(len(file), job.launch.devices)
+    step_size = stage.global_batch_size(job.launch.devices)
+    if job.stage == "finetune" and job.settings.loss == "ranking":
+        order = pooled_order(file.pools, steps, step_size, seed)
+    else:
+        order = shuffled_order(len(file), steps, step_size, seed)
+    return ExampleFile(job.examples, order), len(file)
 
 
 def _make_pretrainer(job: DistributedJob, collator: Collator, callback: MetricsCallback) -> Any:
@@ -214,29 +224,24 @@ def _next_token_batch(blocks: Sequence[Example]) -> dict[str, torch.Tensor]:
 
 
 def _make_fine_tuner(job: DistributedJob, collator: Collator, callback: MetricsCallback) -> Any:
-    class FineTuner(_SkipModelSave, transformers.Trainer):
-        def compute_loss(self, model: Any, inputs: dict[str, Any], *_: Any, **__: Any) -> Any:
-            labels = inputs.pop("labels")
-            callback.count_tokens(sum(inputs.get("lengths", ())))
-            return decoupled_label_loss(model(**inputs), labels.new_tensor(classes), labels)
+    class ShardedFineTuner(_SkipModelSave, FineTuner):
+        pass
 
     ordered, examples = _read_examples(job)
     options = training_arguments(job, examples, collator.max_batch_size(job.micro_batch_size))
     config = transformers.TrainingArguments(**options)
     network = _load_network(job, collator, job.launch.attention)
-    classes = network.classes
-    trainer = FineTuner(network, config, data_collator=collator, train_dataset=ordered)
-    trainer.model_accepts_loss_kwargs = False  # The loss is a mean over the batch.
-    return trainer
+    return ShardedFineTuner(network, config, job.settings, collator, ordered, callback.count_tokens)
 
 
 def _save_model(
-    job: DistributedJob, collator: Collator, state_dict: dict[str, Any], metadata: dict[str, Any]
+    job: DistributedJob, collator: Collator, trained: dict[str, Any], metadata: dict[str, Any]
 ) -> None:
     """Save through a second, unsharded copy on the CPU, which works for every ZeRO stage."""
     unset_hf_deepspeed_config()
     network = _load_network(job, collator, "sdpa")
-    network.load_state_dict(state_dict)
+    for name, weights in trained.items():
+        network.get_parameter(name).data.copy_(weights)
     with atomic.new_folder(job.output) as folder:
         if isinstance(network, Classifier):
             network.save(folder)

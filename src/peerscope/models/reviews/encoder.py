@@ -9,7 +9,7 @@ import pandas as pd
 
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.neural import require_training
-from peerscope.models.neural.settings import LaunchSettings, ModelSettings, StageSettings
+from peerscope.models.neural.settings import FinetuneSettings, LaunchSettings, ModelSettings
 from peerscope.models.neural.weights import RANDOM_PREFIX, find_weights, link_files
 from peerscope.models.reviews.scorer import ReviewScorer
 from peerscope.models.reviews.settings import ReviewSettings
@@ -36,7 +36,7 @@ class EncoderScorer(ReviewScorer):
             classes=classes,
             max_tokens=settings.max_tokens or 256,
             seed=settings.seed,
-            finetune=StageSettings(
+            finetune=FinetuneSettings(
                 epochs=settings.epochs or 3,
                 batch_size=batch,
                 examples_per_step=batch,

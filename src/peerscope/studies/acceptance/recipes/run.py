@@ -70,8 +70,8 @@ class RecipeRun:
     def predict(self) -> None:
         """Score the test set, and record on the model's card which papers it was trained on."""
         plan = self.training_plan
-        scores = plan.predict(plan.examples(self.test))
         model = NeuralModel.from_plan(plan, self.train)
+        scores = model.calibrate(plan.predict_proba(plan.examples(self.test)))
         hashes = training_hashes(self.train if "finetune" in plan.stages else plan.pretrained_on)
         update = {field: (*getattr(model.card, field), *new) for field, new in hashes.items()}
         model.card = self.dataset.provenance.flag_card(model.card).model_copy(update=update)

@@ -54,6 +54,15 @@ def test_tiny_prints_its_run_and_auc_and_nothing_of_a_library(tiny):
     assert list(tiny.home.iterdir()) == []
 
 
+def test_the_result_stands_beside_a_ridge_regression_and_says_if_it_is_chance(tiny):
+    metrics, notes = tiny.run["metrics"], " ".join(tiny.run["notes"])
+    assert metrics["auc_over_linear"] == pytest.approx(metrics["auc"] - metrics["linear_auc"])
+    assert ("no better than chance" in notes) == (metrics["auc_low"] <= 0.5)
+    assert f"{metrics['n_validation']:.0f} training papers were held out for validation" in notes
+    history = client(tiny.workspace).get_metric_history
+    assert len(history(tiny.run["run_id"], "finetune/validation_auc")) == 4
+
+
 def test_it_is_one_flow_whose_steps_and_model_are_in_mlflow(tiny):
     with closing(sqlite3.connect(tiny.workspace / "prefect" / "prefect.db")) as db:
         tasks = {name.rpartition("-")[0] for (name,) in db.execute("SELECT name FROM task_run")}
@@ -94,6 +103,9 @@ def test_study_triage_and_assess_take_the_model_in_a_moved_workspace(tiny, tmp_p
     study = printed("study", "acceptance", "--test", "demo2024", model=tiny.run["model_uri"])
     assert study["metrics"]["auc"] == pytest.approx(tiny.run["metrics"]["auc"], abs=0.01)
     assert study["config"]["input"] == "title_abstract_intro"
+    member = ("--member", tiny.run["model_uri"], "--test", "demo2024")
+    best = printed("study", "acceptance", *member, model="best")
+    assert best["config"]["member"] == tiny.run["model_uri"] and "member_gain" in best["metrics"]
     write(tmp_path / "next" / "new.md", "# New\n\n# Abstract\n\nWe study things.\n")
     write(moved / "peerscope.toml", "[venues.demo2025]\nsynthetic = true\n")
     Corpus(moved).import_paths(tmp_path / "next", venue="demo2025", phase="submission")

@@ -11,10 +11,11 @@ from peerscope.models.predictor import Card, Predictor
 
 RIDGE, WORDS, STACK, BEST = "ridge", "words", "stack", "best"
 TEXTS = ("abstract", "body")
-WHITE_BOX = "white_box"
+WHITE_BOX, BLEND = "white_box", "blend"
 _PREDICTORS = {
     WHITE_BOX: "peerscope.models.white_box:WhiteBox",
     "stack": "peerscope.models.stack:Stack",
+    BLEND: "peerscope.models.blend:Blend",
     "neural": "peerscope.models.neural.predictor:NeuralModel",
     "reviews": "peerscope.models.reviews.model:ReviewModel",
     "rise": "peerscope.models.rise.model:RiseModel",
@@ -89,6 +90,7 @@ MODELS = (
     ModelSpec(
         "acceptance", STACK, "a stack", "stack", inputs=("features", *TEXTS), uses_embeddings=True
     ),
+    ModelSpec("acceptance", BLEND, "a stack with a neural model", BLEND, inputs=(), is_cheap=False),
     ModelSpec("acceptance", "neural", "a neural model", "neural", inputs=(), is_cheap=False),
     ModelSpec("reviews", WORDS, "an ordinal model of words", "reviews"),
     ModelSpec("reviews", BEST, "a stack of ordinal models", "reviews", uses_embeddings=True),

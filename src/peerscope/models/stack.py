@@ -50,6 +50,9 @@ class Stack(Predictor):
     of acceptance. With `predicts_rating`, that sum is the prediction of `STANDARD_RATING`.
     """
 
+    out_of_fold: Floats
+    """`fit` sets these predictions of the train set, as log-odds or as ratings."""
+
     def __init__(
         self,
         method: str,
@@ -95,6 +98,7 @@ class Stack(Predictor):
             self._intercept, slope = float(offset), 1.0
         else:
             self._intercept, slope = fit_calibration(scores @ weights, training)
+        self.out_of_fold = self._intercept + slope * scores @ weights
         for member, weight in zip(self._members.values(), slope * weights, strict=True):
             member["weight"] = float(weight)
         details = {"seed": self._seed, "validation_auc": mean_auc(labels, scores @ weights, splits)}

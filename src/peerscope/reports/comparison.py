@@ -25,7 +25,7 @@ from peerscope.studies.acceptance.recipes.comparison import (
     comparison_table,
     image_cases,
 )
-from peerscope.studies.acceptance.recipes.run import TINY_MODEL_NOTE
+from peerscope.studies.acceptance.recipes.run import NO_BETTER_THAN_CHANCE, TINY_MODEL_NOTE
 from peerscope.studies.result import StudyResult
 
 _CASES_SHOWN = 6
@@ -59,7 +59,7 @@ class ComparisonPage:
 
     @property
     def caveats(self) -> list[str]:
-        """Return the audits' warnings, at most one per recipe and check."""
+        """Return the variants that learned nothing, and the audits' warnings without repeats."""
         messages = {
             (run.variant.recipe.name, finding.check): finding.message
             for run in reversed(self.results)
@@ -71,7 +71,12 @@ class ComparisonPage:
             if any(TINY_MODEL_NOTE in run.result.notes for run in self.results)
             else []
         )
-        return tiny + sorted(set(messages.values()))
+        unlearned = [
+            f"{NO_BETTER_THAN_CHANCE} in {run.variant.label}."
+            for run in self.results
+            if any(note.startswith(NO_BETTER_THAN_CHANCE) for note in run.result.notes)
+        ]
+        return (tiny or unlearned) + sorted(set(messages.values()))
 
     def get_result(self, run_id: str) -> StudyResult:
         return next(run.result for run in self.results if run.run_id == run_id)

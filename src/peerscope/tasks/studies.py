@@ -37,9 +37,10 @@ def run_study(
     """Run a study and log it to MLflow, unless its code, config and data have been run before."""
     corpus, study = Corpus(workspace), get_study(config.study)
     tracker = Tracker(corpus.workspace, config.study)
-    as_given = config.model_dump(include={"model"})  # The result names a URI, not its download.
-    if isinstance(config, PredictionConfig) and is_model_uri(config.model):
-        config = config.model_copy(update={"model": str(tracker.fetch_model(config.model))})
+    # The result names a URI, not its download.
+    as_given = config.model_dump(include={"model", "member"}, exclude_none=True)
+    uris = {option: name for option, name in as_given.items() if is_model_uri(name)}
+    config = config.model_copy(update={k: str(tracker.fetch_model(uri)) for k, uri in uris.items()})
     with naming_private_notes(corpus, config.include_private):
         dataset = study.prepare(corpus.with_private(config.include_private), config, venues)
     for note in dataset.notes:
@@ -80,7 +81,10 @@ def update_report(workspace: str, private: bool | None = False) -> Path:
 
 
 def _model_key(config: StudyConfig) -> object:
-    """Return the versions of the models to fit, or a hash of each file of the trained model."""
+    """Return the versions of the models to fit, and a hash of each file of a trained model."""
     if not isinstance(config, PredictionConfig):
         return None
-    return {spec.name: spec.version for spec in config.specs} or file_digests(Path(config.model))
+    versions = {spec.name: spec.version for spec in config.specs}
+    if member := getattr(config, "member", None):
+        return [versions, file_digests(Path(member))]
+    return versions or file_digests(Path(config.model))

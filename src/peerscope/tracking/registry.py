@@ -22,12 +22,10 @@ from peerscope.evaluation.audit.findings import Verdict
 from peerscope.models.predictor import Card
 from peerscope.studies.store import StoredResult
 from peerscope.tracking.location import CHAMPION
-from peerscope.tracking.runs import MODEL_REQUIREMENTS, Tracker
+from peerscope.tracking.runs import Tracker
 
 if TYPE_CHECKING:  # `models list` must not wait for the code that judges.
     from peerscope.studies.promotion import Candidate, PromotionDecision
-
-_RECIPE_REQUIREMENTS = ("numpy", "pandas", "peft", "pillow", "torch", "transformers")
 
 
 @dataclass(frozen=True)
@@ -140,7 +138,7 @@ class Registry:
         if outputs and outputs.model_outputs:
             return f"models:/{outputs.model_outputs[0].model_id}"
         folder = stored.folder / "model"
-        return self.tracker.log_model(stored.run_id, "model", folder, MODEL_REQUIREMENTS)
+        return self.tracker.log_model(stored.run_id, "model", folder)
 
     def _annotate(self, version: ModelVersion, outcome: str, reason: str, **tags: Any) -> None:
         """Tag a version with the latest decision, and add that to its description's history."""
@@ -165,7 +163,7 @@ def register_recipe(tracker: Tracker, run_id: str, name: str, folder: Path, audi
     if existing:
         version = int(existing[0].version)
     else:
-        source = tracker.log_model(run_id, "model", folder, _RECIPE_REQUIREMENTS)
+        source = tracker.log_model(run_id, "model", folder)
         tags = {"fingerprint": model_fingerprint, "method": card.method, "audit": audit}
         tags |= data_flag_tags(card.synthetic, card.private)
         version = _add_version(tracker, name, source, run_id, tags)

@@ -9,7 +9,7 @@ import tempfile
 import time
 import uuid
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib import metadata
@@ -35,7 +35,16 @@ from peerscope.studies.study import get_study
 from peerscope.tracking import location
 
 # peerscope itself is left out: it is installed from its repository, not by name.
-MODEL_REQUIREMENTS = ("numpy", "pandas", "scikit-learn", "skops")
+_LINEAR_REQUIREMENTS = ("numpy", "pandas", "scikit-learn", "skops")
+_NEURAL_REQUIREMENTS = (
+    "numpy",
+    "pandas",
+    "peft",
+    "pillow",
+    "scikit-learn",
+    "torch",
+    "transformers",
+)
 _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 """With this tag, MLflow's UI opens on the runs, and not on traces of language models."""
 _LOCK_TAG = "peerscope.lock"
@@ -115,7 +124,7 @@ class Tracker:
             if model.exists():
                 with self.service_errors():
                     self.client.log_artifacts(run_id, str(model), "model")
-                self.log_model(run_id, result.study, model, MODEL_REQUIREMENTS)
+                self.log_model(run_id, result.study, model)
         return run_id
 
     @contextmanager
@@ -182,8 +191,10 @@ class Tracker:
         self.log_values(run_id, result.config, result.flat_metrics(), tags)
         self.log_files(run_id, _artifact_files(result, figures))
 
-    def log_model(self, run_id: str, name: str, folder: Path, requirements: Iterable[str]) -> str:
+    def log_model(self, run_id: str, name: str, folder: Path) -> str:
         """Log a saved model as a pyfunc that MLflow can load and serve, and return its URI."""
+        is_neural = any(folder.rglob("*.safetensors"))
+        requirements = _NEURAL_REQUIREMENTS if is_neural else _LINEAR_REQUIREMENTS
         with self.service_errors(), self._temporary_folder() as temporary:
             mlflow.pyfunc.save_model(
                 str(temporary / "model"),

@@ -3,7 +3,7 @@ from math import exp, log
 import pytest
 import torch
 
-from peerscope.models.neural.losses import decoupled_label_loss
+from peerscope.models.neural.losses import compute_loss, decoupled_label_loss
 from peerscope.models.neural.network import class_probabilities
 
 CLASSES = torch.tensor([0, 0, 1, 1])  # no, reject, yes, accept
@@ -32,3 +32,14 @@ def test_the_largest_logit_decides_and_not_the_sum():
     ).tolist()
     assert 2 * exp(1) > exp(1.25) + exp(-9)
     assert probability == pytest.approx(exp(1.25) / (exp(1.25) + exp(1)))
+
+
+def test_the_losses_on_ratings_equal_the_equations_worked_by_hand():
+    scores, ratings = [0.5, -1.0, 2.0, 7.0], torch.tensor([1.0, -0.5, 1.0, -3.0])
+    logits = torch.tensor([[3.0, 0.0, -9.0, 3.0 + score] for score in scores])
+    pools = torch.tensor([0, 0, 0, 1])  # The last paper is of another year, so it is in no pair.
+    regression = compute_loss("regression", logits, CLASSES, ratings, pools)
+    assert regression.item() == pytest.approx((0.5**2 + 0.5**2 + 1 + 10**2) / 4)
+    ranking = compute_loss("ranking", logits, CLASSES, ratings, pools)
+    assert ranking.item() == pytest.approx(1.5 * (log(1 + exp(-1.5)) + log(1 + exp(-3))) / 3)
+    assert compute_loss("ranking", logits, CLASSES, ratings, torch.arange(4)).item() == 0

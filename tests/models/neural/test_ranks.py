@@ -27,6 +27,7 @@ from peerscope.models.neural.predictor import NeuralModel
 pytestmark = pytest.mark.ranks
 TRAINING = papers(150)
 BOTH_STAGES = {"pretrain__epochs": 2, "pretrain__block": 64, "finetune__epochs": 6}
+BOTH_STAGES |= {"validation__share": 0.15, "validation__checks": 6}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -90,7 +91,8 @@ def test_the_first_losses_are_those_of_the_first_examples(unbroken):
 
     collator = type(unbroken.collator)(blocks.job.output, unbroken.settings)
     network = Classifier(collator, unbroken.settings, torch.float32)
-    inputs = collator([tuning.examples[index] for index in shuffled_order(len(TRAINING), 1, 16, 0)])
+    first_step = shuffled_order(len(tuning.examples), 1, 16, 0)
+    inputs = collator([tuning.examples[index] for index in first_step])
     labels = inputs.pop("labels")
     expected = decoupled_label_loss(network(**inputs), torch.tensor(network.classes), labels)
     assert losses(tuning)[0] == pytest.approx(expected.item(), abs=1e-4)
@@ -123,6 +125,7 @@ def test_two_ranks_follow_one_though_a_rank_is_killed_and_the_run_resumed(unbrok
     assert (read_metadata(plan)["ranks"], read_metadata(plan)["zero"]) == (2, 3)
     for name, stage in plan.stages.items():
         np.testing.assert_allclose(losses(stage), losses(unbroken.stages[name]), atol=2e-3)
+    assert plan.validation.step == unbroken.validation.step
     test = papers(9, seed=1)
     expected = NeuralModel.from_plan(unbroken, TRAINING).predict(test)
     np.testing.assert_allclose(plan.predict(plan.examples(test)), expected, atol=2e-3)

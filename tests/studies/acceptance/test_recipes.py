@@ -119,6 +119,9 @@ def test_the_published_comparisons_are_all_there():
         assert bool(variant.recipe.pretrain.epochs) == ("pretrained" in variant.arm)
         assert bool(variant.recipe.finetune.epochs) != ("zero_shot" in variant.arm)
     assert len(make_variants([load_recipe("tiny", {"data.balance": "natural"})], ["head"])) == 1
+    encoder = load_recipe("small-encoder", {"model": "random:bert", "data.balance": "natural"})
+    assert [v.recipe.loss for v in make_variants([encoder])] == ["regression", "label"]
+    assert [v.recipe.loss for v in make_variants([encoder], ["ranking_loss"])] == ["ranking"]
     with pytest.raises(InputError, match="no arm 'text_only' here"):
         make_variants([load_recipe("tiny")], ["text_only"])
 
@@ -145,6 +148,9 @@ def test_the_dry_run_counts_tokens_steps_and_less_memory_for_each_saving(corpus,
         overrides = {
             "pretrain.epochs": 0,
             "max_tokens": 100,
+            "text": "title_abstract_intro",
+            "loss": "label",
+            "frozen_layers": 0,
             "finetune.epochs": 2,
             "precision": "bf16",
         }
@@ -161,6 +167,9 @@ def test_the_dry_run_counts_tokens_steps_and_less_memory_for_each_saving(corpus,
     ]
     assert memory == sorted(set(memory), reverse=True)
     assert plan(lora__rank=8)["stages"][0]["trained_parameters"] == 2_442_240
+    assert plan(frozen_layers=29)["stages"][0]["trained_parameters"] == 3_540_096 + 576
+    with pytest.raises(InputError, match="has 30 layers. Set frozen_layers below that"):
+        plan(frozen_layers=30)
     assert not corpus.workspace.training.exists()
 
 

@@ -15,7 +15,7 @@ from peerscope.core.errors import InputError
 from peerscope.models.neural.settings import ModelSettings
 
 _VISION_LANGUAGE = ("gemma3", "idefics3", "qwen2_5_vl")
-_ENCODERS = (*MODEL_FOR_MASKED_LM_MAPPING_NAMES, "xlnet")
+ENCODERS = (*MODEL_FOR_MASKED_LM_MAPPING_NAMES, "xlnet")
 _PLAIN_ATTENTION = ("llama", "qwen2", "qwen3")
 
 transformers.logging.set_verbosity_error()
@@ -53,7 +53,7 @@ class Architecture:
             self.family = Family.VISION_LANGUAGE
         elif self.kind == "dinov2":
             self.family = Family.IMAGE
-        elif self.kind in _ENCODERS and not getattr(self.config, "is_encoder_decoder", False):
+        elif self.kind in ENCODERS and not getattr(self.config, "is_encoder_decoder", False):
             self.family = Family.ENCODER
         elif any(str(c).endswith(("CausalLM", "LMHeadModel")) for c in classes):
             self.family = Family.LANGUAGE

@@ -179,11 +179,11 @@ def _validation_details(plan: "TrainingPlan") -> dict[str, Any]:
 def describe_method(settings: ModelSettings) -> str:
     """Return a description such as `SmolLM2-135M, pre-trained and fine-tuned`."""
     name = Path(settings.model).name.replace(RANDOM_PREFIX, "a random ")
-    tuned = "fine-tuned" if settings.head == "verbalizer" else "with a classification head"
+    head = "with a classification head" if settings.loss == "label" else "fine-tuned with a head"
+    tuned = "fine-tuned" if settings.head == "verbalizer" else head
+    tuned += {"label": "", "regression": " on ratings", "ranking": " to rank pairs"}[settings.loss]
     pretrained = "pre-trained and " if settings.pretrain.epochs else ""
     method = f"{name}, {pretrained}{tuned if settings.finetune.epochs else 'zero-shot'}"
-    if settings.finetune.epochs:
-        method += {"regression": " on ratings", "ranking": " on pairs"}.get(settings.loss, "")
     if settings.lora.rank and (settings.pretrain.epochs or settings.finetune.epochs):
         method += " (LoRA)"
     return f"{method}, also reading {settings.images}" if len(settings.inputs) > 1 else method

@@ -21,7 +21,7 @@ from peerscope.features.embeddings import Embedder
 from peerscope.models import neural
 from peerscope.models.neural.weights import RANDOM_PREFIX
 from peerscope.models.predictor import Card, Predictor
-from peerscope.models.specs import embedding_column
+from peerscope.models.specs import BLEND, embedding_column
 from peerscope.models.targets import MEAN_RATINGS, STANDARD_RATING
 from peerscope.studies.acceptance.dataset import PaperDataset
 from peerscope.studies.acceptance.folds import PaperFold, main_model
@@ -38,11 +38,14 @@ def audit_study(dataset: PaperDataset, folds: list[PaperFold], predictions: pd.D
     unusable = [*unusable_reasons(str(config.phase)), *MISSING_INPUT_REASONS.values()]
     findings += check_left_out(papers, dataset.dropped, unusable)
     findings += [check_overlap(papers, splits)] if config.trains else check_saved_model(card)
+    if member := config.member_card:
+        card = member  # The stack has no base model, and reads the papers that are checked above.
+        findings += check_saved_model(member)
     if card.pretraining_ids:
         findings.append(check_pretraining(papers, splits, card.pretraining_ids))
     if not dataset.provenance.synthetic:
         findings += check_base_model(card, predictions["venue"])
-    can_refit = config.trains and main_model(folds[0]).can_refit
+    can_refit = config.trains and all(main_model(fold).can_refit for fold in folds)
     refits = [partial(_refit_and_predict, main_model(fold), can_refit, dataset) for fold in folds]
     predictions = predictions.assign(cues=[cues for fold in folds for cues in fold.test["cues"]])
     text = "abstract" if config.input == "abstract" else None  # The body is anonymised already.
@@ -77,7 +80,7 @@ def check_saved_model(card: Card) -> list[Finding]:
 
 def check_base_model(card: Card, test_venues: Iterable[str]) -> list[Finding]:
     """Check for contamination: the base model may have been pretrained on the test papers."""
-    settings = card.details["settings"] if card.kind == neural.KIND else None
+    settings = card.details["settings"] if card.kind in (neural.KIND, BLEND) else None
     if not settings or settings["model"].startswith(RANDOM_PREFIX):
         return []
     name, released = settings["model"], settings["released"]

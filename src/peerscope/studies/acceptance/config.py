@@ -1,15 +1,17 @@
 """The options of the acceptance study."""
 
 from collections.abc import Collection
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from peerscope.core.errors import InputError
-from peerscope.core.names import StudyName
+from peerscope.core.names import StudyName, is_model_uri
 from peerscope.documents.input_names import EXCERPTS, PICTURES
 from peerscope.features import catalogue, extra_features
 from peerscope.features.embeddings import can_embed
+from peerscope.models import neural
 from peerscope.models.predictor import MEAN_RATING, Card
 from peerscope.models.specs import (
     RIDGE,
@@ -139,7 +141,8 @@ class PaperModelConfig(ModelConfig):
 
 def main_input(columns: Collection[str]) -> str:
     """Return the value of `input` that stands for a model's columns."""
-    return next((name for name in (*TEXTS, *EXCERPTS, *PICTURES) if name in columns), "features")
+    inputs = ("body", "abstract", *EXCERPTS, *PICTURES)
+    return next((name for name in inputs if name in columns), "features")
 
 
 class PaperSplitConfig(SplitConfig):
@@ -167,6 +170,11 @@ class AcceptanceConfig(PaperModelConfig, PaperSplitConfig, PredictionConfig):
     target: Literal["decision", "mean_rating"] = Field(
         "decision", description="What to predict: decision, or mean_rating for a regression."
     )
+    member: str | None = Field(
+        None,
+        description="The folder or MLflow URI of a model from `peerscope train`, which joins "
+        "--model best if it helps in validation.",
+    )
 
     @field_validator("target", mode="before")
     @classmethod
@@ -182,6 +190,33 @@ class AcceptanceConfig(PaperModelConfig, PaperSplitConfig, PredictionConfig):
             raise ValueError("--balance and --by-domain go with the decision, not the mean rating")
         return self
 
+    @model_validator(mode="after")
+    def _require_stack_for_member(self) -> Self:
+        if self.member is None:
+            return self
+        if self.model_name not in ("best", STACK) or self.predicts_rating:
+            raise ValueError("--member goes with --model best, to predict the decision")
+        if not (is_model_uri(self.member) or (self.member and Path(self.member).is_dir())):
+            raise ValueError(f"the member '{self.member}' is not a trained model's folder or URI")
+        return self
+
     @property
     def predicts_rating(self) -> bool:
         return self.target == MEAN_RATING
+
+    @property
+    def member_card(self) -> Card | None:
+        """Return the member's card, if there is one. It must be neural, and suit the input."""
+        if not self.member:
+            return None
+        card = Card.read(Path(self.member))
+        if card.kind != neural.KIND:
+            raise InputError(f"The member {self.member} is not a model from `peerscope train`.")
+        if self.input == "abstract" and card.inputs != ("abstract",):
+            raise InputError("The member reads more than the abstract. Leave --input out.")
+        return card
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        member = self.member_card
+        return tuple(dict.fromkeys([*super().columns, *(member.inputs if member else ())]))

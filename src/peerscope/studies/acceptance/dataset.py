@@ -15,6 +15,7 @@ from peerscope.documents.input_names import PICTURES
 from peerscope.evaluation.cross_validation import group_same_work
 from peerscope.features.domains import UNTITLED
 from peerscope.features.sketches import near_duplicates
+from peerscope.models.blend import CAN_WEIGH
 from peerscope.models.predictor import Card
 from peerscope.models.targets import STANDARD_RATING
 from peerscope.studies.acceptance.config import AcceptanceConfig
@@ -83,6 +84,8 @@ def prepare(
     papers, dropped = drop_papers(papers, is_unsampled, "not in the sample", dropped)
     papers, dropped = inputs.add_excerpts(papers, set(columns) - set(PICTURES), dropped)
     papers, dropped = _balance_classes(papers, config, dropped)
+    if member := config.member_card:
+        papers, dropped = _keep_member_out_of_tests(papers, config, member, dropped)
     for split_venues in filter(None, (config.train, config.test)):
         if set(papers["label"][papers["venue"].isin(split_venues)]) != set(CLASSES):
             names = ", ".join(split_venues)
@@ -93,7 +96,7 @@ def prepare(
     papers = papers.drop(columns=[*_NON_INPUT_COLUMNS, "cut_after_references"], errors="ignore")
     view = corpus.view(str(config.phase), inputs.venues)
     content = fingerprint([_papers_digest(papers), dropped, columns])
-    provenance = Provenance.from_view(content, corpus, view, card)
+    provenance = Provenance.from_view(content, corpus, view, card or member)
     notes = (*provenance.notes, *notes, *_dataset_notes(papers, config, inputs))
     papers, rates = inputs.add_embeddings(papers, columns), acceptance_rates(view.outcomes)
     return PaperDataset(
@@ -229,6 +232,25 @@ def _balance_classes(papers: pd.DataFrame, config: AcceptanceConfig, dropped: Dr
     return drop_papers(papers, is_surplus, "to balance the classes", dropped)
 
 
+def _keep_member_out_of_tests(
+    papers: pd.DataFrame, config: AcceptanceConfig, member: Card, dropped: Dropped
+) -> Remaining:
+    """Test only on papers that the member has not seen, and flag those that can weigh it.
+
+    Its validation papers can weigh it, but they chose its checkpoint, so they can't test it.
+    """
+    was_seen = is_training_paper(member, papers).groupby(papers["group"]).transform("any")
+    was_validated = papers["paper_id"].isin(member.details.get("validation_ids", ()))
+    flags = {"testable": papers["testable"] & ~was_seen, CAN_WEIGH: ~was_seen | was_validated}
+    papers, is_test = papers.assign(**flags), config.is_test(papers)
+    if papers["label"][papers["testable"] & (is_test | (not config.has_test_set))].nunique() < 2:
+        raise NotEnoughDataError(
+            "The member was trained on all the accepted or all the rejected test papers. Name a "
+            "venue that it has not seen with --test."
+        )
+    return drop_papers(papers, was_seen & is_test, "the member was trained on it", dropped)
+
+
 def _papers_digest(papers: pd.DataFrame) -> str:
     hashable = papers.drop(columns=["sketch", *PICTURES], errors="ignore")  # Paths move.
     hashable = hashable.assign(cues=papers["cues"].map(lambda cues: " ".join(sorted(cues))))
@@ -253,6 +275,8 @@ def _dataset_notes(papers: pd.DataFrame, config: AcceptanceConfig, inputs: Input
         )
     if inferred := int(papers["decision_inferred"].sum()):
         notes.append(f"{inferred:,} of the decisions were inferred by their source, not recorded.")
+    if config.member and not config.has_test_set and not papers["testable"].all():
+        notes.append(f"Only {papers['testable'].sum():,} papers are tested: the member saw others.")
     if config.lacks_embeddings:
         notes.append(missing_extra_message("embeddings", "One member of the stack is left out: it"))
     return notes

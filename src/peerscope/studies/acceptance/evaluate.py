@@ -32,6 +32,7 @@ from peerscope.studies.acceptance.folds import (
     run_folds,
 )
 from peerscope.studies.acceptance.mean_rating import rating_result
+from peerscope.studies.acceptance.member import add_member, report_member
 from peerscope.studies.custom import Features
 from peerscope.studies.result import StudyResult
 
@@ -65,6 +66,7 @@ def study_acceptance(
 
 def evaluate(dataset: PaperDataset) -> StudyResult:
     """Fit and test the dataset's models, and return the audited result."""
+    dataset = add_member(dataset)
     config, papers = dataset.config, dataset.rows
     folds = run_folds(papers, config, dataset.fits, "Fitting models")
     # Cross-validation only measures the method, so the model to keep is then fitted on all papers.
@@ -75,6 +77,8 @@ def evaluate(dataset: PaperDataset) -> StudyResult:
     result = build(dataset, folds, final_model)
     if dataset.features:
         result.metrics["features_gain"] = _features_gain(dataset, dataset.features.names, result)
+    if config.member:
+        result = report_member(result, folds, config.seed)
     return add_audit(result, dataset, folds)
 
 
@@ -241,7 +245,7 @@ def _domain_table(
 ) -> pd.DataFrame:
     """Return the metrics of a model fitted in each domain, beside the pooled model's AUC there."""
     config, rows = dataset.config, []
-    can_refit = config.trains and main_model(folds[0]).can_refit
+    can_refit = config.trains and not config.member and main_model(folds[0]).can_refit
     for domain, papers in dataset.rows.groupby("domain"):
         train, test = papers[~config.is_test(papers)], predictions[predictions["domain"] == domain]
         row = {"domain": domain, "n_train": len(train), "n_test": len(test)}

@@ -43,7 +43,10 @@ class AcceptanceSection(Section):
         "f1": "F1 of acceptance",
         "word_count_auc": "AUC of word count alone",
         "auc_over_word_count": "AUC over word count, paired",
+        "linear_auc": "AUC of a ridge regression",
+        "auc_over_linear": "AUC over the ridge, paired",
         "features_gain": "AUC added by your features, paired",
+        "member_gain": "AUC added by the member, paired",
         "rating_spearman": "Spearman with the ratings",
     }
     published_source = (
@@ -78,8 +81,12 @@ class AcceptanceSection(Section):
             f"{format_percent(auc)} of cases{compare_with_chance(auc)}. That is AUC "
             f"{auc.value:.3f}. It {verb} word count alone, which has AUC {baseline}."
         ]
-        if added := metrics.get("features_gain"):
-            sentences.append(f"Your features add {added} to the AUC.")
+        for name, sentence in (
+            ("linear_auc", "A ridge regression on the same texts has AUC {}."),
+            ("features_gain", "Your features add {} to the AUC."),
+            ("member_gain", "The trained member adds {} to the AUC."),
+        ):
+            sentences += [sentence.format(metrics[name])] if name in metrics else []
         return sentences
 
     def plot_groups(self) -> "dict[str, list[Plot]]":

@@ -23,7 +23,7 @@ _CAPTIONS = {
     "diagonal, a probability means what it says.",
     "confidence": "Lines: how often a prediction is right, in bins of five papers or more. Bars: "
     "the share of that class's predictions in the bin.",
-    "loss": "Each step, and the mean over a tenth of the steps around it.",
+    "loss": "Each dot is a step, and the line is the mean over a tenth of the steps around it.",
 }
 
 
@@ -33,7 +33,7 @@ def acceptance_plots(result: StudyResult) -> list[Plot]:
         result.data.data_flags,
         {"importance", "reliability", "confidence"} - {*result.tables},
     )
-    if "recipe" in result.config:
+    if "recipe" in result.config and "linear_auc" not in result.metrics:
         absent.add("methods")
     plots = [
         Plot(name, title, _CAPTIONS[name], partial(draw, result), flags)
@@ -72,8 +72,12 @@ def _plot_ratings(papers: pd.DataFrame, axes: Axes) -> None:
 def _plot_loss(steps: pd.DataFrame, axes: Axes) -> None:
     mean = steps["loss"].rolling(max(len(steps) // 10, 1), min_periods=1, center=True).mean()
     axes.plot(steps["step"], steps["loss"], ".", color=GREY, ms=3)
-    axes.plot(steps["step"], mean, color=BLUE)
-    axes.set(xlabel="step", ylabel="loss on the train set")
+    axes.plot(steps["step"], mean, color=BLUE, label="train set")
+    if "validation_loss" in steps:
+        checks = steps.dropna(subset="validation_loss")
+        axes.plot(checks["step"], checks["validation_loss"], "o", color=ORANGE, label="validation")
+        axes.legend(loc="upper right")
+    axes.set(xlabel="step", ylabel="loss")
     axes.locator_params(axis="x", integer=True)
 
 

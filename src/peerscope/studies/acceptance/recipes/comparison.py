@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 
@@ -10,6 +10,8 @@ from peerscope.core.errors import InputError
 from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.metrics import METRICS, THRESHOLD, auc
+from peerscope.models.neural.settings import Loss
+from peerscope.models.neural.weights import RANDOM_PREFIX, find_weights
 from peerscope.studies.acceptance.evaluate import MIN_PER_CLASS_IN_DOMAIN
 from peerscope.studies.acceptance.recipes.recipe import Recipe
 from peerscope.studies.result import StudyResult
@@ -19,6 +21,8 @@ ALL = "all"
 FINE_TUNED, TEXT_ONLY = "fine_tuned", "text_only"
 _UNTUNED = {"finetune.epochs": 0}
 _WITHOUT_IMAGES = {"images": "none"}
+_ON_REQUEST = ("regression_loss", "ranking_loss")
+"""The published study has no such arms, so they run only if they are named."""
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,16 @@ def get_arms(recipe: Recipe) -> dict[str, dict[str, Any]]:
     """Return each experimental arm's recipe overrides. All arms of a recipe use the same papers."""
     if not recipe.finetune.epochs:
         raise InputError(f"A comparison fine-tunes, and {recipe.name} has finetune.epochs = 0.")
-    if recipe.text == "none" and recipe.head == "linear":
-        return {FINE_TUNED: {}}
+    losses = {f"{loss}_loss": {"loss": loss} for loss in get_args(Loss) if loss != recipe.loss}
+    if recipe.head == "linear" and (recipe.text == "none" or _is_encoder(recipe)):
+        return {FINE_TUNED: {}, **losses}
     verbalizer = {"head": "verbalizer"} if recipe.head == "linear" else {}
     plain = verbalizer | ({"pretrain.epochs": 0} if recipe.pretrain.epochs else {})
     arms: dict[str, dict[str, Any]] = {"zero_shot": plain | _UNTUNED, FINE_TUNED: plain}
     if recipe.pretrain.epochs:
         arms |= {"pretrained_zero_shot": verbalizer | _UNTUNED, "pretrained": verbalizer}
     arms["head"] = plain | {"head": "linear"}
+    arms |= {arm: plain | change for arm, change in losses.items()}
     if recipe.images == "figures" and recipe.text != "none":
         arms |= {
             "text_only_zero_shot": plain | _WITHOUT_IMAGES | _UNTUNED,
@@ -86,7 +92,7 @@ def make_variants(recipes: Sequence[Recipe], arms: Sequence[str] = ()) -> list[V
             [recipe.data.balance] if "balance" in recipe.data.model_fields_set else BALANCES
         )
         for arm, changes in recipe_arms.items()
-        if arm in (arms or recipe_arms)
+        if (arm in arms if arms else arm not in _ON_REQUEST)
     ]
 
 
@@ -149,6 +155,15 @@ def image_cases(results: Sequence[VariantResult]) -> pd.DataFrame:
             )
             frames.append(cases[correct != text_correct].sort_values("shift", ascending=False))
     return pd.concat(frames[1:] or frames, ignore_index=True)[frames[0].columns]
+
+
+def _is_encoder(recipe: Recipe) -> bool:
+    from peerscope.models.neural.architecture import ENCODERS, Architecture, Family
+
+    if recipe.model.startswith(RANDOM_PREFIX):
+        return recipe.model.removeprefix(RANDOM_PREFIX) in ENCODERS
+    folder = find_weights(recipe.model, config_only=True).folder
+    return Architecture(folder, recipe.model).family == Family.ENCODER
 
 
 def _find_arm(results: Sequence[VariantResult], variant: Variant, arm: str) -> VariantResult | None:

@@ -1,16 +1,22 @@
 """Running a recipe stage by stage: train a neural model, then predict, evaluate and audit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 
 import pandas as pd
 
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
+from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Fold
+from peerscope.evaluation.metrics import auc
 from peerscope.models.neural import require_training
 from peerscope.models.neural.predictor import NeuralModel
 from peerscope.models.neural.weights import RANDOM_PREFIX
+from peerscope.models.specs import RIDGE
+from peerscope.models.stack import Stack
+from peerscope.models.targets import MEAN_RATINGS
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.studies.acceptance.evaluate import add_audit, build_result
 from peerscope.studies.acceptance.folds import PaperFold, main_model, paper_splits, training_hashes
@@ -18,6 +24,7 @@ from peerscope.studies.acceptance.recipes.recipe import Recipe
 from peerscope.studies.result import StudyResult
 
 TINY_MODEL_NOTE = "A tiny random model only tests the code. Its figures mean nothing."
+NO_BETTER_THAN_CHANCE = "The model is no better than chance"
 
 
 def train_recipe(corpus: Corpus, recipe: Recipe) -> StudyResult:
@@ -79,21 +86,25 @@ class RecipeRun:
         self._fold: PaperFold = Fold(0, self.train, self.test, {method: model}, {method: scores})
 
     def evaluate(self) -> None:
+        with suppress(NotEnoughDataError):  # The comparison must never cost a trained model.
+            self._add_linear_model()
         result = build_result(self.dataset, [self._fold], main_model(self._fold))
+        if RIDGE in self._fold.model:
+            bootstrap, linear = Bootstrap(result.predictions, self.recipe.seed), f"score_{RIDGE}"
+            result.metrics["linear_auc"] = bootstrap.estimate(auc, linear)
+            result.metrics["auc_over_linear"] = bootstrap.difference(auc, "score", linear)
         steps = {
             f"{name}_steps": pd.read_json(stage.job.metrics, lines=True, convert_dates=False)
             for name, stage in self.training_plan.stages.items()
         }
-        notes = [TINY_MODEL_NOTE] if self.recipe.model.startswith(RANDOM_PREFIX) else []
-        if "finetune" not in self.training_plan.stages:
-            notes.append("The model has seen no decision, not even those of the train set.")
-        config = self.dataset.config.model_dump(mode="json", exclude={"reads"})
+        config = self.dataset.config.model_dump(mode="json", exclude={"reads", "member"})
         self.result = replace(
             result,
             config=config | {"model": self.recipe.model, "recipe": self.settings()},
             command=self.recipe.command(),
             tables=result.tables | steps,
-            notes=(*notes, *result.notes),
+            counts=result.counts | {"n_validation": len(self.training_plan.validation_rows)},
+            notes=(*self._notes(result.metrics["auc"].low), *result.notes),
         )
 
     def audit(self) -> None:
@@ -123,3 +134,38 @@ class RecipeRun:
         resolved = {"precision": plan.settings.precision, "launch": plan.launch}
         recipe = self.recipe.model_copy(update=resolved)
         return recipe.model_dump(mode="json", exclude={"origin", "changes", "classes"})
+
+    def _add_linear_model(self) -> None:
+        """Fit the study's ridge regression on the same papers and the same text, uncut."""
+        if (text := self.recipe.text) != "none":
+            column = "abstract" if text == "abstract" else "body"  # A stack reads only these two.
+            train, test = (rows.assign(**{column: rows[text]}) for rows in (self.train, self.test))
+            ridge = Stack(RIDGE, [column], self.recipe.seed).fit(train)
+            self._fold.model[RIDGE], self._fold.predictions[RIDGE] = ridge, ridge.predict(test)
+
+    def _notes(self, lowest_auc: float) -> Iterator[str]:
+        plan = self.training_plan
+        if self.recipe.model.startswith(RANDOM_PREFIX):
+            yield TINY_MODEL_NOTE
+        if not (stage := plan.stages.get("finetune")):
+            yield "The model has seen no decision, not even those of the train set."
+            return
+        if not lowest_auc > 0.5:
+            advice = "more papers" if self.recipe.loss != "label" else "--set loss=ranking"
+            yield (
+                f"{NO_BETTER_THAN_CHANCE}: the interval of its AUC reaches down to "
+                f"{lowest_auc:.3f}. Try {advice}, or another finetune.learning_rate."
+            )
+        if validation := plan.validation:
+            yield (
+                f"{len(plan.validation_rows):,} training papers were held out for validation. The "
+                f"checkpoint of step {validation.step:,} of {stage.steps:,} did best on them."
+            )
+        elif self.recipe.validation.share:
+            yield "The train set is too small to validate on, so the last checkpoint was kept."
+        unrated = int(self.train[list(MEAN_RATINGS)].isna().all(axis=1).sum())
+        if unrated and self.recipe.loss != "label":
+            yield (
+                f"{unrated:,} of the {len(self.train):,} training papers have no ratings, so their "
+                "decision stands in for them."
+            )

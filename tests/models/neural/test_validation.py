@@ -48,7 +48,7 @@ def test_the_best_of_several_random_checkpoints_seldom_beats_chance():
 
 
 def test_a_loss_that_cannot_work_is_refused_before_training(tmp_path):
-    with pytest.raises(NotEnoughDataError, match="needs 20 validation papers.*set loss = label"):
+    with pytest.raises(NotEnoughDataError, match=r"needs 20 validation papers.*set loss = label"):
         make_plan(tmp_path, papers(60), loss="regression", validation__share=0.1)
     with pytest.raises(InputError, match="a step has only one"):
         make_plan(tmp_path, papers(60), loss="ranking", finetune__examples_per_step=1)

@@ -168,7 +168,7 @@ def test_the_dry_run_counts_tokens_steps_and_less_memory_for_each_saving(corpus,
     assert memory == sorted(set(memory), reverse=True)
     assert plan(lora__rank=8)["stages"][0]["trained_parameters"] == 2_442_240
     assert plan(frozen_layers=29)["stages"][0]["trained_parameters"] == 3_540_096 + 576
-    with pytest.raises(InputError, match="has 30 layers. Set frozen_layers below that"):
+    with pytest.raises(InputError, match=r"has 30 layers. Set frozen_layers below that"):
         plan(frozen_layers=30)
     assert not corpus.workspace.training.exists()
 

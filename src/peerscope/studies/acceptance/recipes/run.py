@@ -94,7 +94,7 @@ class RecipeRun:
             result.metrics["linear_auc"] = bootstrap.estimate(auc, linear)
             result.metrics["auc_over_linear"] = bootstrap.difference(auc, "score", linear)
         steps = {
-            f"{name}_steps": pd.read_json(stage.job.metrics, lines=True, convert_dates=False)
+            f"{name}_steps": pd.read_json(stage.job.metrics, lines=True, dtype=False)
             for name, stage in self.training_plan.stages.items()
         }
         config = self.dataset.config.model_dump(mode="json", exclude={"reads", "member"})

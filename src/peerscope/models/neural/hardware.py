@@ -1,26 +1,48 @@
-"""Detect this machine's GPUs, and resolve the settings that depend on them."""
+"""Find the GPUs that torch can use, and resolve the settings that depend on them."""
 
+import os
+import re
 import resource
 import sys
-from importlib.util import find_spec
 
 import torch
 
-from peerscope.core.errors import InputError
-from peerscope.core.text import count
-from peerscope.models.neural.settings import LaunchSettings, Precision
+from peerscope.models.neural.settings import Precision
 
 
 def gpu_count() -> int:
-    return torch.cuda.device_count()
+    """Count the usable GPUs. torch also counts those that the driver or its own build can't run."""
+    if not torch.cuda.is_available():
+        return 0
+    gpus = torch.cuda.device_count()
+    return gpus if all(map(has_kernels, range(gpus))) else 0
+
+
+def has_kernels(gpu: int) -> bool:
+    """Return whether torch has code for a GPU: binaries of its generation, or PTX that is older."""
+    major, minor = torch.cuda.get_device_capability(gpu)
+    targets = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    return not targets or any(
+        (int(high), int(low)) <= (major, minor) and (kind == "compute" or int(high) == major)
+        for kind, high, low in targets
+    )
+
+
+def select_gpu() -> None:
+    """Make this rank's GPU the current one, and choose its attention kernels."""
+    if gpu_count():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+        # cuDNN plans its attention anew for each length, and every paper has another.
+        torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def resolve_precision(requested: Precision) -> Precision:
     """Resolve `auto` to bf16 where it is fast, and to fp32 where it would be emulated."""
     if requested != "auto":
         return requested
-    if gpu_count():
-        return "bf16" if torch.cuda.get_device_capability()[0] >= 8 else "fp32"
+    if gpus := gpu_count():
+        oldest = min(torch.cuda.get_device_capability(gpu)[0] for gpu in range(gpus))
+        return "bf16" if oldest >= 8 else "fp32"
     return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
 
 
@@ -30,23 +52,7 @@ def get_dtype(precision: Precision) -> torch.dtype:
 
 def peak_memory_gb() -> float:
     """Return the peak memory of the GPU, or of this process if there is no GPU."""
-    if torch.cuda.is_available():
+    if gpu_count():
         return torch.cuda.max_memory_reserved() / 1e9
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak * (1 if sys.platform == "darwin" else 1024) / 1e9
-
-
-def check_launch(launch: LaunchSettings, precision: Precision) -> None:
-    gpus = gpu_count()
-    if 0 < gpus < launch.ranks:
-        raise InputError(
-            f"{launch.ranks} ranks need as many GPUs, and there are {count(gpus, 'GPU')}. For "
-            'ranks on the CPU, set CUDA_VISIBLE_DEVICES="".'
-        )
-    if launch.attention != "sdpa" and not (
-        gpus and find_spec("flash_attn") and resolve_precision(precision) == "bf16"
-    ):
-        raise InputError(
-            "FlashAttention needs a GPU, bf16 and the package flash-attn. Without them, set "
-            "launch.attention = sdpa."
-        )

@@ -52,11 +52,9 @@ def run_ranks(job: DistributedJob, on_steps: OnSteps) -> None:
 
 
 def _rewind(job: DistributedJob) -> None:
-    """Delete the errors, and the checkpoints and metrics after the last complete checkpoint."""
+    """Delete the errors, all but the last complete checkpoint, and the metrics after it."""
     shutil.rmtree(job.errors, ignore_errors=True)
-    for folder in job.checkpoints.glob("checkpoint-*"):
-        if not (folder / COMPLETE_MARKER).exists():
-            shutil.rmtree(folder)
+    job.prune_checkpoints()
     step, _ = job.last_checkpoint()
     if step:
         progress.say(f"Resuming from the checkpoint of step {step:,}")
@@ -137,6 +135,7 @@ def rank_environment(job: DistributedJob) -> dict[str, str]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     build_folder = job.folder.parent / "compiled"
     defaults = {
+        "DEEPSPEED_TIMEOUT": "60",  # Ranks wait this many minutes while one loads or saves.
         "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # Large pages: tensors fault far less often.
         "OMP_NUM_THREADS": str(max((cores or 1) // max(job.launch.ranks, 1), 1)),
         "TOKENIZERS_PARALLELISM": "false",

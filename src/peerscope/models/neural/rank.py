@@ -38,6 +38,9 @@ def _import_entry_point(job: DistributedJob) -> Callable[[DistributedJob], None]
     hide_unused_libraries()
     gc.disable()
     try:
+        from peerscope.models.neural.hardware import select_gpu
+
+        select_gpu()
         if job.stage == "predict":
             from peerscope.models.neural.scoring import predict_shard
 

@@ -1,0 +1,263 @@
+"""Check that a plan can run on this machine, and find the settings under which it would."""
+
+import math
+import os
+import shutil
+import sysconfig
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from importlib.util import find_spec
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from peerscope.core.config import Config
+from peerscope.core.errors import InputError
+from peerscope.core.text import count
+from peerscope.models.neural import machine
+from peerscope.models.neural.hardware import resolve_precision
+from peerscope.models.neural.job import StageName
+from peerscope.models.neural.lora import read_lora
+from peerscope.models.neural.memory import Estimator, Sizes
+from peerscope.models.neural.weights import hub_cache
+
+if TYPE_CHECKING:
+    from peerscope.models.neural.plan import TrainingPlan
+
+SKIP_VARIABLE = "PEERSCOPE_SKIP_CHECKS"
+"""If this environment variable is 1, a run starts whatever the estimates say."""
+Changes = dict[str, Any]
+"""These are new values of a recipe's keys, as `--set` takes them."""
+_Options = list[tuple[float, Changes]]
+"""These are changes that exclude each other. Each has a price, so that the mildest is named."""
+_Settings = TypeVar("_Settings", bound=Config)
+_REGISTRY_COPIES = 2
+"""MLflow copies a trained model to a scratch folder, and from there into its store."""
+_SHORTEST_TEXT = 512
+_LORA_RANK = 16
+
+
+class Preflight:
+    """A `Preflight` holds what a plan has left to do against what this machine has free."""
+
+    def __init__(self, plan: "TrainingPlan", download_bytes: int = 0) -> None:
+        """Measure the machine, or raise `InputError` if its GPUs can't be used."""
+        self._plan, self._download = plan, download_bytes
+        self._gpus = machine.find_gpus()
+        self._host = machine.free_host_bytes()
+        self._disks = {folder: machine.free_disk_bytes(folder) for folder in (plan.root, hub_cache())}
+        self._one_disk = machine.share_a_disk(plan.root, hub_cache())
+        self._estimator = Estimator(plan, plan.settings, plan.launch, Sizes(plan), bool(self._gpus))
+        self._unfinished = plan.unfinished_stages
+        self._resumed = {
+            name: (job.last_checkpoint()[0], _folder_bytes(job.checkpoints))
+            for name, job in ((name, plan.stages[name].job) for name in self._unfinished)
+        }
+
+    def describe_machine(self) -> str:
+        devices = "no GPU"
+        if self._gpus:
+            gpu = self._smallest_gpu(len(self._gpus))
+            devices = f"{count(len(self._gpus), 'GPU')} ({gpu.name}, {_gb(gpu.free_bytes)} free)"
+        return (
+            f"This machine has {devices}, {_gb(self._host)} of free memory and "
+            f"{_gb(self._disks[self._plan.root])} of free disk."
+        )
+
+    def check(self) -> None:
+        """Raise `InputError` if the plan can't run here, with the flags that would let it."""
+        self._check_gpus()
+        if os.environ.get(SKIP_VARIABLE) == "1":
+            return
+        skip = f"If this check is wrong, set {SKIP_VARIABLE}=1."
+        if self._gpus and "pretrain" in self._unfinished and _triton_lacks_a_compiler():
+            raise InputError(
+                "Pre-training on a GPU compiles its loss with Triton, which needs a C compiler and "
+                "Python's headers. Install them (gcc and python3-dev on Debian), or add "
+                f"--set pretrain.epochs=0. {skip}"
+            )
+        if shortages := self.find_shortages({}):
+            raise InputError(" ".join([*shortages, self._advise(), skip]))
+
+    def find_shortages(self, changes: Changes) -> list[str]:
+        """Return a sentence on each resource that would run out, with the recipe so changed."""
+        estimator = self._estimate(changes)
+        resumed = self._resumed if all("checkpoint_steps" in key for key in changes) else {}
+        # Other settings are another job, so a finished stage may have to run again.
+        keeps_pretraining = not {"lora.rank", "precision", "launch.ranks"} & set(changes)
+        stages = [
+            name
+            for name in self._plan.stages
+            if name in self._unfinished or (changes and (name, keeps_pretraining) != ("pretrain", True))
+        ]
+        memories, disk, kept = [estimator.prediction_memory()], 0, 0
+        for name in stages:
+            step, written = resumed.get(name, (0, 0))
+            memories.append(estimator.training_memory(name, resumes=bool(step)))
+            disk = max(disk, kept + estimator.disk(name, step) - written)
+            kept += estimator.model_bytes - written
+        if stages:
+            disk = max(disk, kept + _REGISTRY_COPIES * estimator.model_bytes)
+        root, cache = self._plan.root, hub_cache()
+        needs: list[tuple[float, int, str]] = []
+        if self._gpus:
+            gpu = self._smallest_gpu(estimator.launch.ranks)
+            device = max(memory.device for memory in memories)
+            needs.append((device, gpu.free_bytes, f"on each GPU, and the {gpu.name} has"))
+        host = "the host" if self._gpus else "this machine, which has no GPU,"
+        needs.append((max(m.host for m in memories), self._host, f"of memory, and {host} has"))
+        if self._one_disk:
+            disk += self._download
+        else:
+            where = f"of disk for the download, and {cache} has"
+            needs.append((self._download, self._disks[cache], where))
+        needs.append((disk, self._disks[root], f"of disk, and {root} has"))
+        return [
+            f"The run needs about {_gb(needed)} {where} {_gb(free)} free."
+            for needed, free, where in needs
+            if needed > free
+        ]
+
+    def find_remedy(self) -> Changes | None:
+        """Return the mildest changes with which the plan fits, or None if there are none."""
+        choices = product(*([(0.0, {}), *options] for options in self._list_options()))
+        for choice in sorted(choices, key=lambda choice: sum(price for price, _ in choice)):
+            changes = {key: value for _, option in choice for key, value in option.items()}
+            if self._is_valid(changes) and not self.find_shortages(changes):
+                return changes
+        return None
+
+    def _advise(self) -> str:
+        if (remedy := self.find_remedy()) is None:
+            if self._download > self._disks[hub_cache()]:
+                return "Free that disk, or set HF_HOME to a folder on a larger one."
+            return (
+                "No setting makes this model fit. Choose a smaller one, such as that of the preset "
+                "small, or a machine or --workspace with more room."
+            )
+        flags = " ".join(f"--set {key}={str(value).lower()}" for key, value in remedy.items())
+        return f"It would fit with `{flags}`."
+
+    def _check_gpus(self) -> None:
+        plan, gpus = self._plan, len(self._gpus)
+        launch, in_bf16 = plan.launch, plan.settings.precision == "bf16"
+        if 0 < gpus < launch.ranks:
+            raise InputError(
+                f"{launch.ranks} ranks need as many GPUs, and this machine has {gpus}. Add --ranks "
+                f'{gpus}, or for ranks on the CPU set CUDA_VISIBLE_DEVICES="".'
+            )
+        if gpus and in_bf16 and resolve_precision("auto") != "bf16":
+            raise InputError(
+                "A GPU from before Ampere has no fused attention in bf16, so long texts would "
+                "exhaust its memory. Add --set precision=fp32."
+            )
+        if launch.attention != "sdpa":
+            if not (gpus and in_bf16 and find_spec("flash_attn")):
+                raise InputError(
+                    "FlashAttention needs a GPU, bf16 and the package flash-attn. Without them, "
+                    "set launch.attention = sdpa."
+                )
+            if not plan.collator.architecture.meta_model()._supports_flash_attn:
+                raise InputError(
+                    f"{plan.settings.model} has no FlashAttention. Set launch.attention = sdpa."
+                )
+
+    def _smallest_gpu(self, ranks: int) -> machine.Gpu:
+        return min(self._gpus[:ranks], key=lambda gpu: gpu.free_bytes)
+
+    def _estimate(self, changes: Changes) -> Estimator:
+        launch = {k.removeprefix("launch."): v for k, v in changes.items() if k.startswith("launch.")}
+        settings = {key: value for key, value in changes.items() if not key.startswith("launch.")}
+        return replace(
+            self._estimator,
+            settings=_update(self._plan.settings, settings),
+            launch=_update(self._plan.launch, launch),
+        )
+
+    def _is_valid(self, changes: Changes) -> bool:
+        """Return whether a device would still hold a pair of papers, if the loss ranks them."""
+        if self._plan.settings.loss != "ranking":
+            return True
+        changed = self._estimate(changes)
+        return changed.settings.finetune.micro_batch_size(changed.launch.devices) > 1
+
+    def _list_options(self) -> Iterator[_Options]:
+        """Yield the ways to save. Those that change what the model learns have the highest prices."""
+        plan, settings, launch = self._plan, self._plan.settings, self._plan.launch
+        yield self._smaller_batches()
+        yield self._shorter_texts()
+        ranks = {len(self._gpus) or 1, 1} - {launch.ranks}
+        yield [(3 if number > launch.ranks else 9, {"launch.ranks": number}) for number in ranks]
+        if settings.precision == "fp32" and resolve_precision("auto") == "bf16":
+            yield [(8, {"precision": "bf16"})]
+        if not plan.stages:
+            return
+        if not launch.gradient_checkpointing:
+            yield [(2, {"launch.gradient_checkpointing": True})]
+        layouts = [(2, "none", 2), (3, "none", 3)]
+        if self._gpus:
+            layouts += [(2, "optimizer", 5), (3, "optimizer", 6), (3, "all", 7)]
+        current = {"launch.zero": launch.zero, "launch.offload": launch.offload}
+        yield [
+            (price, {k: v for k, v in zip(current, layout, strict=True) if v != current[k]})
+            for *layout, price in layouts
+            if layout != list(current.values())
+        ]
+        steps = {name: self._estimator.steps(name) for name in self._unfinished}
+        yield [  # These leave one checkpoint halfway, or none.
+            (price, {f"{name}.checkpoint_steps": math.ceil(n / parts) for name, n in steps.items()})
+            for price, parts in ((4, 2), (25, 1))
+        ]
+        if not 0 < settings.lora.rank <= _LORA_RANK and not read_lora(plan.base.folder):
+            rates = {f"{name}.learning_rate": 1e-4 for name in plan.stages if not settings.lora.rank}
+            yield [(20, {"lora.rank": _LORA_RANK} | rates)]
+
+    def _smaller_batches(self) -> _Options:
+        """Halve the batches again and again. The steps keep their size, and so their losses."""
+        options: _Options = []
+        names: list[StageName] = self._unfinished or ["finetune"]
+        stages = {name: self._estimator.stage(name) for name in names}
+        for halvings in range(1, max(s.batch_size for s in stages.values()).bit_length()):
+            changes: Changes = {}
+            for name, stage in stages.items():
+                if stage.batch_size > 1:
+                    changes[f"{name}.batch_size"] = max(stage.batch_size >> halvings, 1)
+                    if not stage.examples_per_step:
+                        step_size = stage.global_batch_size(self._plan.launch.devices)
+                        changes[f"{name}.examples_per_step"] = step_size
+            options.append((1 + halvings / 10, changes))
+        return options
+
+    def _shorter_texts(self) -> _Options:
+        settings = self._plan.settings
+        if settings.text == "none":
+            return []
+        options: _Options = []
+        for halvings in range(1, (settings.max_tokens // _SHORTEST_TEXT).bit_length()):
+            changes = {"max_tokens": (tokens := settings.max_tokens >> halvings)}
+            if "pretrain" in self._unfinished and settings.pretrain.block > tokens:
+                changes["pretrain.block"] = tokens
+            options.append((30 * halvings, changes))
+        return options
+
+
+def _update(settings: _Settings, changes: Mapping[str, Any]) -> _Settings:
+    for key, value in changes.items():
+        field, _, rest = key.partition(".")
+        new = _update(getattr(settings, field), {rest: value}) if rest else value
+        settings = settings.model_copy(update={field: new})
+    return settings
+
+
+def _triton_lacks_a_compiler() -> bool:
+    has_compiler = os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")
+    has_headers = Path(sysconfig.get_path("include", "posix_prefix"), "Python.h").exists()
+    return bool(find_spec("triton")) and not (has_compiler and has_headers)
+
+
+def _folder_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def _gb(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB"

@@ -13,7 +13,7 @@ RUN pip install --constraint /opt/peerscope/requirements/dev.txt "/opt/peerscope
 USER peerscope
 WORKDIR /home/peerscope
 
-# torch brings CUDA's libraries, and DeepSpeed compiles its optimiser for the CPU when offloading.
+# torch brings CUDA's libraries, and Triton needs a compiler for the loss of pre-training.
 FROM base AS gpu
 USER root
 RUN apt-get update && apt-get install --yes --no-install-recommends g++ \

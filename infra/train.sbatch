@@ -5,7 +5,8 @@
 #
 # The flow runs once, on the first node, and starts each stage's ranks on all nodes with srun.
 # Every node must see the workspace and the Python environment under the same paths. A job that
-# Slurm requeues goes on from its last checkpoint.
+# Slurm requeues goes on from its last checkpoint. The checks before training measure the first
+# node, and take the others to be like it.
 
 #SBATCH --job-name=peerscope-train
 #SBATCH --nodes=2

@@ -27,8 +27,8 @@ def train(
         list[str],
         typer.Argument(
             metavar="RECIPE...",
-            help="A TOML file, or a preset: tiny, small, small-vl, dinov2, qwen3-4b, qwen3-8b, "
-            "qwen2.5-vl-3b, gemma-3-4b. `paper` compares the last five.",
+            help="A TOML file, or a preset: tiny, small, small-vl, qwen3-4b-lora, dinov2, "
+            "qwen3-4b, qwen3-8b, qwen2.5-vl-3b, gemma-3-4b. `paper` compares the last five.",
         ),
     ],
     overrides: Annotated[
@@ -62,7 +62,7 @@ def train(
         str | None, typer.Option(help="Compare only these arms, such as fine_tuned,pretrained.")
     ] = None,
     dry: Annotated[
-        bool, typer.Option("--dry-run", help="Only estimate tokens, steps and memory.")
+        bool, typer.Option("--dry-run", help="Only estimate tokens, steps, memory and disk.")
     ] = False,
     demo: Annotated[bool, typer.Option("--demo", help="Use a simulated conference.")] = False,
     include_private: IncludePrivate = False,
@@ -77,7 +77,7 @@ def train(
     \b
     Examples:
       peerscope train tiny --demo --ranks 2 --zero 3
-      peerscope train qwen3-4b --set lora.rank=16 --dry-run
+      peerscope train qwen3-4b-lora --train iclr2026 --dry-run
       peerscope train paper --train iclr2024,iclr2025
     """
     opened = open_workspace(workspace)  # Before Hugging Face's client reads its settings.
@@ -158,7 +158,7 @@ def _dry_run(
     else:
         for plan in plans:
             _show_plan(plan)
-        show("\nNothing was trained. Memory is an estimate: leave a fifth to spare.")
+        show("\nNothing was trained. Memory and disk are estimates.")
     fail_on(problems)
 
 
@@ -180,13 +180,19 @@ def _show_plan(plan: dict[str, Any]) -> None:
             f"{stage['epochs']:>6g}",
             stage["steps"],
             f"{stage['device_gb']:>10.1f}",
-            f"{stage['offloaded_gb']:>12.1f}",
+            *(f"{stage[name]:>7.1f}" for name in ("host_gb", "disk_gb")),
         )
         for stage in plan["stages"]
     ]
-    head = ("", "examples", "truncated", "tokens", "epochs", "steps", "GB per GPU", "GB offloaded")
+    head = ("", "examples", "truncated", "tokens", "epochs", "steps")
     if rows:
-        show_table([head, *rows], "  ")
+        show_table([(*head, "GB per GPU", "GB host", "GB disk"), *rows], "  ")
+    show_wrapped(
+        f"The run downloads {plan['download_gb']:.1f} GB, and its checkpoints and models take up to "
+        f"{plan['disk_gb']:.1f} GB more. {plan['machine']}",
+        "  ",
+    )
+    show_wrapped("It fits." if plan["fits"] else f"It would be refused. {plan['refusal']}", "  ")
 
 
 def _compare(

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from peerscope.documents.input_names import PICTURES_PER_PAPER
 from peerscope.models.neural.architecture import Family
 from peerscope.models.neural.hardware import get_dtype
@@ -64,9 +66,9 @@ class StageCost:
 
 
 def estimate_cost(plan: "TrainingPlan", stage: "TrainingStage") -> StageCost:
-    job, estimator = stage.job, Estimator(plan, plan.settings, plan.launch, Sizes(plan))
+    job, estimator = stage.job, Estimator(plan, plan.settings, plan.launch)
     memory, examples = estimator.training_memory(job.stage), stage.examples
-    image_tokens = estimator.sizes.image_tokens
+    image_tokens = plan.sizes.image_tokens
     return StageCost(
         job.stage,
         len(examples),
@@ -113,17 +115,16 @@ class Estimator:
     plan: "TrainingPlan"
     settings: ModelSettings
     launch: LaunchSettings
-    sizes: Sizes
     on_gpus: bool = True
 
     @property
     def trained_parameters(self) -> int:
-        return self.settings.lora.rank * self.sizes.per_lora_rank or self.sizes.trainable
+        return self.settings.lora.rank * self.plan.sizes.per_lora_rank or self.plan.sizes.trainable
 
     @property
     def model_bytes(self) -> int:
         """Return the size of one whole copy of the model, with any LoRA matrices."""
-        lora = self.settings.lora.rank * self.sizes.per_lora_rank
+        lora = self.settings.lora.rank * self.plan.sizes.per_lora_rank
         return self._width * (self.plan.parameters + lora)
 
     @property
@@ -193,10 +194,10 @@ class Estimator:
         if name == "predict" or (name == "finetune" and settings.loss != "ranking"):
             batch = self.plan.collator.max_batch_size(batch)
         limit = settings.pretrain.block if name == "pretrain" else settings.max_tokens
-        length = min(limit, self.sizes.longest.get(name if trains else "finetune", limit))
+        length = min(limit, self.plan.sizes.longest.get(name if trains else "finetune", limit))
         total = 0.0
         if architecture.family != Family.IMAGE:
-            length += max(self.sizes.image_tokens)
+            length += max(self.plan.sizes.image_tokens)
             total += self._tower_bytes(config.get_text_config(), batch, length, trains)
         if settings.images != "none":
             vision = getattr(config, "vision_config", config)
@@ -218,18 +219,18 @@ class Estimator:
         total: float = 3 * self._width * min(BUCKET_SIZE, self.plan.parameters)
         if self.launch.zero == 3:
             total += self._width * min(_LIVE_PARAMETERS, self.plan.parameters)
-        if self.trained_parameters == self.sizes.trainable:  # trl sums that gradient in float32.
-            total += (self._width + 4 * (name == "pretrain")) * self.sizes.largest
+        if self.trained_parameters == self.plan.sizes.trainable:  # trl sums that gradient in float32.
+            total += (self._width + 4 * (name == "pretrain")) * self.plan.sizes.largest
         return total
 
     def _tower_bytes(self, config: Any, batch: int, length: int, trains: bool) -> float:
         """Size a stack of layers. A checkpointed layer keeps only its input until it runs again."""
         hidden = config.hidden_size
         layers = getattr(config, "depth", None) or config.num_hidden_layers
-        heads = getattr(config, "num_attention_heads", None) or config.num_heads
+        heads = getattr(config, "num_attention_heads", None) or 1
         key_heads = getattr(config, "num_key_value_heads", None) or heads
         head = getattr(config, "head_dim", None) or hidden // heads
-        inner = getattr(config, "intermediate_size", None) or 4 * hidden
+        inner = int(np.max(getattr(config, "intermediate_size", None) or 4 * hidden))
         # The norms save their inputs in float32, and some models also norm queries and keys.
         saved = 8 * hidden + (6 * heads + 5 * key_heads) * head + 4 * inner
         packs = self.plan.collator.architecture.supports_packing
@@ -238,6 +239,6 @@ class Estimator:
         unit = batch * length * self._width
         if not trains:
             return float(unit * saved)
-        if self.launch.gradient_checkpointing and self.sizes.can_checkpoint:
+        if self.launch.gradient_checkpointing and self.plan.sizes.can_checkpoint:
             return float(unit * (layers * hidden + _WORKING_LAYERS * saved))
         return float(unit * (layers - 1 + _WORKING_LAYERS) * saved)

@@ -18,7 +18,7 @@ from peerscope.models.neural import machine
 from peerscope.models.neural.hardware import resolve_precision
 from peerscope.models.neural.job import StageName
 from peerscope.models.neural.lora import read_lora
-from peerscope.models.neural.memory import Estimator, Sizes
+from peerscope.models.neural.memory import Estimator, Memory
 from peerscope.models.neural.weights import hub_cache
 
 if TYPE_CHECKING:
@@ -40,35 +40,51 @@ _LORA_RANK = 16
 class Preflight:
     """A `Preflight` holds what a plan has left to do against what this machine has free."""
 
-    def __init__(self, plan: "TrainingPlan", download_bytes: int = 0) -> None:
-        """Measure the machine, or raise `InputError` if its GPUs can't be used."""
-        self._plan, self._download = plan, download_bytes
-        self._gpus = machine.find_gpus()
+    def __init__(self, plan: "TrainingPlan") -> None:
+        self._plan, self._download = plan, plan.download_bytes
+        self._gpus: list[machine.Gpu] = []
+        self._cuda_error: InputError | None = None
+        try:
+            self._gpus = machine.find_gpus()
+        except InputError as error:
+            self._cuda_error = error
         self._host = machine.free_host_bytes()
         self._disks = {folder: machine.free_disk_bytes(folder) for folder in (plan.root, hub_cache())}
         self._one_disk = machine.share_a_disk(plan.root, hub_cache())
-        self._estimator = Estimator(plan, plan.settings, plan.launch, Sizes(plan), bool(self._gpus))
+        self._estimator = Estimator(plan, plan.settings, plan.launch, bool(self._gpus))
         self._unfinished = plan.unfinished_stages
         self._resumed = {
             name: (job.last_checkpoint()[0], _folder_bytes(job.checkpoints))
             for name, job in ((name, plan.stages[name].job) for name in self._unfinished)
         }
 
-    def describe_machine(self) -> str:
-        devices = "no GPU"
-        if self._gpus:
-            gpu = self._smallest_gpu(len(self._gpus))
-            devices = f"{count(len(self._gpus), 'GPU')} ({gpu.name}, {_gb(gpu.free_bytes)} free)"
-        return (
-            f"This machine has {devices}, {_gb(self._host)} of free memory and "
-            f"{_gb(self._disks[self._plan.root])} of free disk."
-        )
-
     def check(self) -> None:
         """Raise `InputError` if the plan can't run here, with the flags that would let it."""
         self._check_gpus()
-        if os.environ.get(SKIP_VARIABLE) == "1":
-            return
+        if os.environ.get(SKIP_VARIABLE) != "1":
+            self._check_room()
+
+    def summarize(self) -> dict[str, object]:
+        """Return what a dry run says about this machine, where `refusal` is a real run's error."""
+        refusal, devices = None, "no usable GPU"
+        try:
+            self._check_gpus()
+            self._check_room()
+        except InputError as error:
+            refusal = str(error)
+        if self._gpus:
+            gpu = self._smallest_gpu(len(self._gpus))
+            devices = f"{count(len(self._gpus), 'GPU')} ({gpu.name}, {_gb(gpu.free_bytes)} free)"
+        return {
+            "download_gb": round(self._download / 1e9, 1),
+            "disk_gb": round(self._count_needs({})[1] / 1e9, 1),
+            "machine": f"This machine has {devices}, {_gb(self._host)} of free memory and "
+            f"{_gb(self._disks[self._plan.root])} of free disk.",
+            "fits": refusal is None,
+            "refusal": refusal,
+        }
+
+    def _check_room(self) -> None:
         skip = f"If this check is wrong, set {SKIP_VARIABLE}=1."
         if self._gpus and "pretrain" in self._unfinished and _triton_lacks_a_compiler():
             raise InputError(
@@ -76,20 +92,18 @@ class Preflight:
                 "Python's headers. Install them (gcc and python3-dev on Debian), or add "
                 f"--set pretrain.epochs=0. {skip}"
             )
-        if shortages := self.find_shortages({}):
+        if shortages := self._find_shortages({}):
             raise InputError(" ".join([*shortages, self._advise(), skip]))
 
-    def find_shortages(self, changes: Changes) -> list[str]:
-        """Return a sentence on each resource that would run out, with the recipe so changed."""
+    def _count_needs(self, changes: Changes) -> tuple[list[Memory], int]:
+        """Return the memory of each job that is left, and the peak of what they add to the disk."""
         estimator = self._estimate(changes)
         resumed = self._resumed if all("checkpoint_steps" in key for key in changes) else {}
         # Other settings are another job, so a finished stage may have to run again.
-        keeps_pretraining = not {"lora.rank", "precision", "launch.ranks"} & set(changes)
-        stages = [
-            name
-            for name in self._plan.stages
-            if name in self._unfinished or (changes and (name, keeps_pretraining) != ("pretrain", True))
-        ]
+        repeated = {"finetune"} if changes else set()
+        if {"lora.rank", "precision", "launch.ranks"} & set(changes):
+            repeated.add("pretrain")
+        stages = [name for name in self._plan.stages if name in {*self._unfinished, *repeated}]
         memories, disk, kept = [estimator.prediction_memory()], 0, 0
         for name in stages:
             step, written = resumed.get(name, (0, 0))
@@ -98,10 +112,15 @@ class Preflight:
             kept += estimator.model_bytes - written
         if stages:
             disk = max(disk, kept + _REGISTRY_COPIES * estimator.model_bytes)
+        return memories, disk
+
+    def _find_shortages(self, changes: Changes) -> list[str]:
+        """Return a sentence on each resource that would run out, with the recipe so changed."""
+        memories, disk = self._count_needs(changes)
         root, cache = self._plan.root, hub_cache()
         needs: list[tuple[float, int, str]] = []
         if self._gpus:
-            gpu = self._smallest_gpu(estimator.launch.ranks)
+            gpu = self._smallest_gpu(changes.get("launch.ranks", self._plan.launch.ranks))
             device = max(memory.device for memory in memories)
             needs.append((device, gpu.free_bytes, f"on each GPU, and the {gpu.name} has"))
         host = "the host" if self._gpus else "this machine, which has no GPU,"
@@ -118,17 +137,17 @@ class Preflight:
             if needed > free
         ]
 
-    def find_remedy(self) -> Changes | None:
+    def _find_remedy(self) -> Changes | None:
         """Return the mildest changes with which the plan fits, or None if there are none."""
         choices = product(*([(0.0, {}), *options] for options in self._list_options()))
         for choice in sorted(choices, key=lambda choice: sum(price for price, _ in choice)):
             changes = {key: value for _, option in choice for key, value in option.items()}
-            if self._is_valid(changes) and not self.find_shortages(changes):
+            if self._is_valid(changes) and not self._find_shortages(changes):
                 return changes
         return None
 
     def _advise(self) -> str:
-        if (remedy := self.find_remedy()) is None:
+        if (remedy := self._find_remedy()) is None:
             if self._download > self._disks[hub_cache()]:
                 return "Free that disk, or set HF_HOME to a folder on a larger one."
             return (
@@ -139,6 +158,8 @@ class Preflight:
         return f"It would fit with `{flags}`."
 
     def _check_gpus(self) -> None:
+        if self._cuda_error:
+            raise self._cuda_error
         plan, gpus = self._plan, len(self._gpus)
         launch, in_bf16 = plan.launch, plan.settings.precision == "bf16"
         if 0 < gpus < launch.ranks:

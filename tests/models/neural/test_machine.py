@@ -46,7 +46,9 @@ def pretend(tmp_path, monkeypatch):
         (("12.6", "echo 580.65", True, (12, 0)), r"no code for the Mock GPU.*whl/cu130`"),
     ],
 )
-def test_a_gpu_that_torch_cannot_use_is_refused_and_not_counted(pretend, monkeypatch, setup, message):
+def test_a_gpu_that_torch_cannot_use_is_refused_and_not_counted(
+    pretend, monkeypatch, setup, message
+):
     pretend(*setup)
     assert gpu_count() == 0
     with pytest.raises(InputError, match=message):
@@ -61,7 +63,9 @@ def test_a_machine_without_a_gpu_is_not_refused(pretend, smi):
     assert machine.find_gpus() == []
 
 
-@pytest.mark.parametrize(("capability", "precision"), [((7, 5), "fp32"), ((8, 9), "bf16"), ((13, 0), "bf16")])
+@pytest.mark.parametrize(
+    ("capability", "precision"), [((7, 5), "fp32"), ((8, 9), "bf16"), ((13, 0), "bf16")]
+)
 def test_a_gpu_that_torch_has_code_for_is_counted(pretend, capability, precision):
     pretend("13.0", "echo 580.65", True, capability)
     assert (gpu_count(), resolve_precision("auto")) == (1, precision)

@@ -55,10 +55,22 @@ def refusal(plan):
         ("qwen3-4b", {"launch.ranks": 4}, {"gpus": [79, 79, 34, 79]}, "card 2", "batch_size=1"),
         ("qwen3-4b", {}, {"gpus": [140], "disk": 90}, "of disk", "checkpoint_steps"),
         ("qwen3-4b", {}, {"host": 30}, "which has no GPU", "lora.rank=16"),
-        ("qwen3-4b", {"launch.offload": "all"}, {"gpus": [140], "host": 60}, "host", "offload=none"),
+        (
+            "qwen3-4b",
+            {"launch.offload": "all"},
+            {"gpus": [140], "host": 60},
+            "host",
+            "offload=none",
+        ),
         ("qwen3-4b-lora", {}, {"gpus": [12]}, "on each GPU", "finetune.batch_size=4"),
-        ("qwen3-4b-lora", {"launch.ranks": 8}, {"gpus": [23] * 8, "host": 60}, "host", "zero=3"),
-        ("qwen3-4b-lora", {"finetune.epochs": 0, "precision": "fp32"}, {"gpus": [15]}, "GPU", "bf16"),
+        ("qwen3-4b-lora", {"launch.ranks": 8}, {"gpus": [23] * 8, "host": 60}, "host", "ranks=4"),
+        (
+            "qwen3-4b-lora",
+            {"finetune.epochs": 0, "precision": "fp32"},
+            {"gpus": [15]},
+            "GPU",
+            "bf16",
+        ),
     ],
 )
 def test_the_flags_of_a_refusal_fit(model, tmp_path, have, preset, changes, room, shortage, flag):
@@ -80,7 +92,8 @@ def test_a_model_that_cannot_fit_is_refused_unless_the_checks_are_skipped(
 ):
     have(host=7)
     plan = plan_preset("qwen3-4b-lora", model, tmp_path)
-    assert "No setting makes this model fit" in (message := refusal(plan))
+    message = refusal(plan)
+    assert "No setting makes this model fit" in message
     monkeypatch.setenv(*re.search(r"set (\w+)=(1)\.$", message).groups())
     Preflight(plan).check()
     assert Preflight(plan).summarize()["refusal"] == message
@@ -117,7 +130,9 @@ def test_a_stage_is_checked_when_it_starts_unless_it_has_finished(tmp_path, have
         ({"launch.attention": "flash_attention_2", "precision": "fp32"}, {}, "attention = sdpa"),
     ],
 )
-def test_what_a_gpu_cannot_run_is_refused(model, tmp_path, have, monkeypatch, changes, patched, message):
+def test_what_a_gpu_cannot_run_is_refused(
+    model, tmp_path, have, monkeypatch, changes, patched, message
+):
     have(gpus=[140])
     for name, value in patched.items():
         monkeypatch.setattr(preflight, name, value)
@@ -127,7 +142,7 @@ def test_what_a_gpu_cannot_run_is_refused(model, tmp_path, have, monkeypatch, ch
 def test_ranks_that_would_wait_for_each_other_at_the_image_encoder_are_refused(tmp_path):
     rows = papers(4, folder=tmp_path)
     rows.at[0, "first_figures"] = ()
-    with pytest.raises(InputError, match="1 of the papers to train on has no figures"):
+    with pytest.raises(InputError, match="figures for every paper, and 1 of the 4 have none"):
         make_plan(tmp_path, rows, "gemma3", launch__ranks=2, launch__zero=3)
     assert make_plan(tmp_path, rows, "gemma3", launch__ranks=1, launch__zero=3).stages
 
@@ -140,7 +155,12 @@ class Hub(BaseHTTPRequestHandler):
         status, headers = 200, {"X-Repo-Commit": COMMIT}
         if "/tree/" in self.path:
             listing = [
-                {"type": "file", "path": path, "size": len(data), "oid": hashlib.sha1(data).hexdigest()}
+                {
+                    "type": "file",
+                    "path": path,
+                    "size": len(data),
+                    "oid": hashlib.sha1(data).hexdigest(),
+                }
                 for path, data in files.items()
             ]
             body = json.dumps(listing).encode()
@@ -170,7 +190,10 @@ def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.files, server.sent = {file.name: file.read_bytes() for file in folder.iterdir()}, []
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        address = f"http://127.0.0.1:{server.server_port}"
+        files = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
+        monkeypatch.setattr(constants, "ENDPOINT", address)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no token"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
@@ -182,7 +205,9 @@ def hub(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("has_the_config", [False, True])
 @pytest.mark.parametrize(("token", "message"), [("", "set HF_TOKEN"), ("other", "has no access")])
-def test_a_gated_model_says_how_to_get_access(hub, tmp_path, monkeypatch, has_the_config, token, message):
+def test_a_gated_model_says_how_to_get_access(
+    hub, tmp_path, monkeypatch, has_the_config, token, message
+):
     if has_the_config:
         plan_preset("qwen3-4b-lora", "lab/gated", tmp_path)
     monkeypatch.setenv("HF_TOKEN", token)
@@ -198,7 +223,9 @@ def test_weights_are_downloaded_only_once_they_fit(hub, tmp_path, monkeypatch):
         make_plan(tmp_path, papers(4), model="lab/gated")
     assert "config.json" in hub.sent and "model.safetensors" not in hub.sent
     free[tmp_path / "cache"] += 1
-    assert (make_plan(tmp_path, papers(4), model="lab/gated").base.folder / "model.safetensors").exists()
+    assert (
+        make_plan(tmp_path, papers(4), model="lab/gated").base.folder / "model.safetensors"
+    ).exists()
     free[tmp_path / "cache"] = 0
     make_plan(tmp_path, papers(4), model="lab/gated")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)

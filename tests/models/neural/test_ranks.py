@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,9 +19,10 @@ from neural_helpers import losses, make_plan, papers, recipe
 from peerscope import load_predictor
 from peerscope.core.errors import TrainingError
 from peerscope.evaluation.metrics import plain_auc
-from peerscope.models.neural.examples import shuffled_order
-from peerscope.models.neural.launch import free_port
+from peerscope.models.neural.examples import ExampleFile, shuffled_order
+from peerscope.models.neural.launch import free_port, run_ranks
 from peerscope.models.neural.losses import decoupled_label_loss
+from peerscope.models.neural.memory import Estimator
 from peerscope.models.neural.network import Classifier
 from peerscope.models.neural.predictor import NeuralModel
 
@@ -180,6 +182,27 @@ def test_other_ways_to_train_learn_the_signal(tmp_path, changes):
     assert auc(load_predictor(tmp_path / "saved"), papers(60, seed=1)) > 0.9
 
 
+@pytest.mark.parametrize(("zero", "stage"), [(2, "finetune"), (3, "pretrain")])
+@pytest.mark.usefixtures("warm_ranks")
+def test_one_checkpoint_of_the_trained_weights_is_kept_and_resumes(tmp_path, zero, stage):
+    changes = {"lora__rank": 8, "launch__zero": zero, "precision": "bf16"}
+    changes |= {"pretrain__block": 64, f"{stage}__epochs": 3, f"{stage}__checkpoint_steps": 2}
+    plan = make_plan(tmp_path, papers(48), **changes)
+    job = plan.stages[stage].job
+    ExampleFile.write(job.examples, plan.stages[stage].examples)
+    run_ranks(job, lambda steps: None)
+    [checkpoint], unbroken = job.checkpoints.glob("checkpoint-*"), losses(plan.stages[stage])
+    assert 2 < job.last_checkpoint()[0] < len(unbroken)
+    size = sum(file.stat().st_size for file in checkpoint.glob("global_step*/*"))
+    estimate = Estimator(plan, plan.settings, plan.launch).checkpoint_bytes
+    assert estimate < size < estimate + 60_000 < estimate + 2 * plan.parameters / 3
+    adapter = job.output / "peerscope_adapter/adapter_model.safetensors"
+    trained = adapter.read_bytes()
+    shutil.rmtree(job.output)
+    plan.train(stage)
+    assert losses(plan.stages[stage]) == unbroken and adapter.read_bytes() == trained
+
+
 def test_a_rank_fails_the_run_with_its_own_error(tmp_path):
     rows = papers(4, folder=tmp_path)
     plan = make_plan(
@@ -193,7 +216,8 @@ def test_a_rank_fails_the_run_with_its_own_error(tmp_path):
 
 
 @pytest.mark.usefixtures("warm_ranks")
-def test_out_of_memory_says_what_to_change(tmp_path):
+def test_out_of_memory_says_what_to_change(tmp_path, monkeypatch):
+    monkeypatch.setenv("PEERSCOPE_SKIP_CHECKS", "1")
     plan = make_plan(tmp_path, papers(4), lora__rank=10**13, launch__gradient_checkpointing=False)
     with pytest.raises(TrainingError) as error:
         plan.train("finetune")

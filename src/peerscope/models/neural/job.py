@@ -1,5 +1,6 @@
 """Describe a job (one stage, run by torchrun's ranks): its settings, files and DeepSpeed config."""
 
+import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -98,6 +99,22 @@ class DistributedJob(Config):
         folders = [file.parent for file in self.checkpoints.glob(f"checkpoint-*/{COMPLETE_MARKER}")]
         return max(((int(f.name.rpartition("-")[2]), f) for f in folders), default=(0, None))
 
+    def complete_checkpoint(self, step: int) -> None:
+        """Mark a checkpoint as complete once it would survive a crash, and delete older ones."""
+        folder = self.checkpoints / f"checkpoint-{step}"
+        for path in folder.rglob("*"):
+            if path.is_file():
+                with path.open("ab") as file:
+                    os.fsync(file.fileno())
+        atomic.write_bytes(folder / COMPLETE_MARKER, b"", durable=True)
+        self.prune_checkpoints()
+
+    def prune_checkpoints(self) -> None:
+        """Delete every checkpoint but the latest complete one."""
+        _, last = self.last_checkpoint()
+        for folder in set(self.checkpoints.glob("checkpoint-*")) - {last}:
+            shutil.rmtree(folder)
+
     def clean_up(self) -> None:
         """Delete the checkpoints and examples. The output, the metrics and the log stay."""
         shutil.rmtree(self.checkpoints.parent, ignore_errors=True)
@@ -119,10 +136,12 @@ def deepspeed_config(launch: LaunchSettings, parameters: int) -> dict[str, Any]:
             "stage3_param_persistence_threshold": min(100_000, parameters // 10_000),
             "stage3_gather_16bit_weights_on_model_save": True,
         }
+    # torch rounds pinned memory up to a power of two, which can double the need on the host.
+    to_host = {"device": "cpu", "pin_memory": False}
     if launch.offload != "none":
-        zero["offload_optimizer"] = {"device": "cpu"}
+        zero["offload_optimizer"] = to_host
     if launch.offload == "all":
-        zero["offload_param"] = {"device": "cpu"}
+        zero["offload_param"] = to_host
     config = {
         "train_batch_size": "auto",
         "train_micro_batch_size_per_gpu": "auto",

@@ -72,7 +72,8 @@ def estimate_cost(plan: "TrainingPlan", stage: "TrainingStage") -> StageCost:
     return StageCost(
         job.stage,
         len(examples),
-        sum(len(e.tokens) for e in examples) + len(examples) * sum(image_tokens) // len(image_tokens),
+        sum(len(e.tokens) for e in examples)
+        + len(examples) * sum(image_tokens) // len(image_tokens),
         sum(bool(example.truncated_tokens) for example in examples),
         job.stage_settings.epochs,
         job.stage_settings.global_batch_size(job.launch.devices),
@@ -150,7 +151,7 @@ class Estimator:
             launch.offload != "none"
         )
         states = optimizer + gradients + weights
-        working = self._buffer_bytes(name) + self.activation_bytes(name)
+        working = self._buffer_bytes + self.activation_bytes(name)
         device = _RUNTIME_BYTES + states - offloaded + working
         # Rank 0 saves through a second model. Each rank reads its whole part of a checkpoint.
         saving = self.model_bytes + self._width * trained
@@ -191,7 +192,7 @@ class Estimator:
         batch = self.stage(name).batch_size
         if trains:
             batch = self.stage(name).micro_batch_size(self.launch.devices)
-        if name == "predict" or (name == "finetune" and settings.loss != "ranking"):
+        if name != "pretrain":
             batch = self.plan.collator.max_batch_size(batch)
         limit = settings.pretrain.block if name == "pretrain" else settings.max_tokens
         length = min(limit, self.plan.sizes.longest.get(name if trains else "finetune", limit))
@@ -208,20 +209,20 @@ class Estimator:
             total += self._tower_bytes(vision, pictures, patches, trains and settings.train_vision)
         if name == "pretrain":
             total += 8 * min(batch * length * config.vocab_size, _LOGITS_AT_ONCE)
+        if trains and not settings.lora.rank:
+            # Tied embeddings get two whole gradients, and trl sums one of them in float32.
+            total += (2 * self._width + 4 * (name == "pretrain")) * self.plan.sizes.largest
         return total
 
     @property
     def _width(self) -> int:
         return get_dtype(self.settings.precision).itemsize
 
-    def _buffer_bytes(self, name: StageName) -> float:
-        """Count DeepSpeed's buckets, ZeRO-3's gathered weights and the largest whole gradient."""
-        total: float = 3 * self._width * min(BUCKET_SIZE, self.plan.parameters)
-        if self.launch.zero == 3:
-            total += self._width * min(_LIVE_PARAMETERS, self.plan.parameters)
-        if self.trained_parameters == self.plan.sizes.trainable:  # trl sums that gradient in float32.
-            total += (self._width + 4 * (name == "pretrain")) * self.plan.sizes.largest
-        return total
+    @property
+    def _buffer_bytes(self) -> float:
+        """Count DeepSpeed's buckets, and the weights that ZeRO-3 has gathered."""
+        gathered = min(_LIVE_PARAMETERS, self.plan.parameters) * (self.launch.zero == 3)
+        return self._width * (3 * min(BUCKET_SIZE, self.plan.parameters) + gathered)
 
     def _tower_bytes(self, config: Any, batch: int, length: int, trains: bool) -> float:
         """Size a stack of layers. A checkpointed layer keeps only its input until it runs again."""
@@ -237,8 +238,8 @@ class Estimator:
         if self.on_gpus and self._width == 4 and key_heads < heads and not packs:
             saved += 2 * heads * length  # No fused kernel groups key heads in float32.
         unit = batch * length * self._width
-        if not trains:
-            return float(unit * saved)
+        if not trains:  # Without gradients, a layer frees much of that as it goes.
+            return float(unit * saved * 2 / 3)
         if self.launch.gradient_checkpointing and self.plan.sizes.can_checkpoint:
             return float(unit * (layers * hidden + _WORKING_LAYERS * saved))
         return float(unit * (layers - 1 + _WORKING_LAYERS) * saved)

@@ -63,16 +63,21 @@ def set_trainable(model: Any, family: Family, settings: ModelSettings) -> None:
         for name, layer in model.named_modules():
             if isinstance(layer, nn.Dropout) and "lora_" not in name:
                 layer.p = 0.0
+    layers = find_lora_layers(model)
+    if settings.lora.rank and layers and not getattr(model, "peft_config", None):
+        add_lora(model, settings.lora, layers)
+
+
+def find_lora_layers(model: Any) -> list[str]:
+    """Name the linear layers that are not frozen, except the output layer."""
     output = model.get_output_embeddings()
-    layers = [
+    return [
         name
         for name, layer in model.named_modules()
         if type(layer).__name__ in ("Linear", "Conv1D")
         and layer is not output
         and layer.weight.requires_grad
     ]
-    if settings.lora.rank and layers and not getattr(model, "peft_config", None):
-        add_lora(model, settings.lora, layers)
 
 
 def _freeze_lowest_layers(model: Any, count: int) -> None:

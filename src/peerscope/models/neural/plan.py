@@ -21,7 +21,7 @@ from peerscope.core.errors import InputError, NotEnoughDataError, WorkspaceError
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.neural.batches import Collator
 from peerscope.models.neural.examples import Example, ExampleFile
-from peerscope.models.neural.hardware import check_launch, gpu_count, resolve_precision
+from peerscope.models.neural.hardware import gpu_count, resolve_precision
 from peerscope.models.neural.job import (
     TRAINING_METADATA,
     DistributedJob,
@@ -31,6 +31,8 @@ from peerscope.models.neural.job import (
 )
 from peerscope.models.neural.launch import OnSteps, run_ranks
 from peerscope.models.neural.lora import check_lora
+from peerscope.models.neural.memory import Sizes
+from peerscope.models.neural.preflight import Preflight
 from peerscope.models.neural.scoring import predict_shard, read_predictions
 from peerscope.models.neural.settings import LaunchSettings, ModelSettings
 from peerscope.models.neural.tiny import random_weights
@@ -40,7 +42,7 @@ from peerscope.models.neural.validation import (
     is_validation,
     log_odds,
 )
-from peerscope.models.neural.weights import RANDOM_PREFIX, Weights, find_weights
+from peerscope.models.neural.weights import RANDOM_PREFIX, Weights, download_bytes, find_weights
 from peerscope.models.targets import rating_target
 
 VERSION = 2
@@ -82,9 +84,7 @@ class TrainingPlan:
         A loss on ratings learns the papers' mean ratings, or the column `target` if there is one.
         """
         launch = launch.model_copy(update={"ranks": launch.ranks or gpu_count() or 1})
-        self.launch, self._root = launch, root
-        if not dry:
-            check_launch(launch, settings.precision)
+        self.launch, self.root = launch, root
         fields = {key: getattr(settings, key) for key in ModelSettings.model_fields}
         fields["precision"] = resolve_precision(settings.precision)
         self.settings = settings = ModelSettings(**fields)
@@ -96,16 +96,12 @@ class TrainingPlan:
             texts = () if settings.text == "none" else training[settings.text]
             self.base = random_weights(settings, texts, root)
         else:
-            self.base = find_weights(settings.model, config_only=dry)
+            self.base = find_weights(settings.model, config_only=True)
         self.collator = Collator(self.base.folder, settings)
         prompter = self.collator.prompter
         if prompter and settings.head == "verbalizer":
             prompter.verbalizer()  # It raises if a word is not one token.
         check_lora(self.base.folder, settings.lora)
-        if not dry and launch.attention != "sdpa" and not self._meta_model._supports_flash_attn:
-            raise InputError(
-                f"{settings.model} has no FlashAttention. Set launch.attention = sdpa."
-            )
         self._last_weights = self.base
         self.stages: dict[StageName, TrainingStage] = {}
         self.pretrained_on = training.iloc[:0]
@@ -118,14 +114,34 @@ class TrainingPlan:
             examples = self._examples_with_targets(training)
             parts = (list(compress(examples, rows)) for rows in (~held_out, held_out))
             self._add_stage("finetune", *parts)
+            _check_pictures(examples, settings, launch)
+        if not dry and (self.unfinished_stages or self.download_bytes):
+            Preflight(self).check()
+        if not dry and self._needs_base:
+            name = settings.model if self.base.on_hub else str(self.base.folder)
+            find_weights(name, revision=self.base.key)
+            self.download_bytes = 0
 
     @cached_property
-    def _meta_model(self) -> Any:
-        return self.collator.architecture.meta_model()
+    def sizes(self) -> Sizes:
+        return Sizes(self)
+
+    @cached_property
+    def parameters(self) -> int:
+        return int(self.collator.architecture.meta_model().num_parameters())
+
+    @cached_property
+    def download_bytes(self) -> int:
+        """Return the size of the base weights that are still to be downloaded."""
+        return download_bytes(self.settings.model, self.base) if self._needs_base else 0
 
     @property
-    def parameters(self) -> int:
-        return int(self._meta_model.num_parameters())
+    def unfinished_stages(self) -> list[StageName]:
+        return [name for name, stage in self.stages.items() if not stage.job.output.exists()]
+
+    @property
+    def _needs_base(self) -> bool:
+        return not self.stages or next(iter(self.stages)) in self.unfinished_stages
 
     @property
     def weights(self) -> Weights:
@@ -154,6 +170,7 @@ class TrainingPlan:
                 progress.say(f"{_LABELS[name]} is done already")
                 on_steps([orjson.loads(line) for line in job.metrics.read_bytes().splitlines()])
             else:
+                Preflight(self).check()
                 if stage.validation_examples:
                     ExampleFile.write(job.validation_examples, stage.validation_examples)
                 _run(job, stage.examples, stage.steps, on_steps)
@@ -180,6 +197,7 @@ class TrainingPlan:
                     ExampleFile.write(job.examples, list(new.values()))
                     predict_shard(job, rank=0)
                 else:
+                    Preflight(self).check()
                     _run(job, list(new.values()), len(new), lambda steps: None)
                 job.clean_up()
                 scores = read_predictions(job)
@@ -231,7 +249,7 @@ class TrainingPlan:
     def _make_job(self, name: StageName, start: Weights, identity: list[Any]) -> DistributedJob:
         return DistributedJob(
             stage=name,
-            folder=self._root / f"{name}-{fingerprint([VERSION, start.key, *identity])}",
+            folder=self.root / f"{name}-{fingerprint([VERSION, start.key, *identity])}",
             weights=start.folder,
             settings=self.settings,
             launch=self.launch,
@@ -253,6 +271,18 @@ def _check_loss(
             f"classes, to turn its scores into probabilities. The train set has {len(training):,} "
             f"papers, and validation.share is {settings.validation.share:g}. Raise either, or set "
             "loss = label."
+        )
+
+
+def _check_pictures(
+    examples: Sequence[Example], settings: ModelSettings, launch: LaunchSettings
+) -> None:
+    """Refuse a run in which one rank would skip the image encoder while another waits in it."""
+    without = sum(not example.pictures for example in examples)
+    if launch.devices > 1 and 0 < without < len(examples):
+        raise InputError(
+            f"Several ranks need {settings.images} for every paper, and {without:,} of the "
+            f"{len(examples):,} have none. Leave those out, or train on one rank."
         )
 
 

@@ -49,7 +49,9 @@ class Preflight:
         except InputError as error:
             self._cuda_error = error
         self._host = machine.free_host_bytes()
-        self._disks = {folder: machine.free_disk_bytes(folder) for folder in (plan.root, hub_cache())}
+        self._disks = {
+            folder: machine.free_disk_bytes(folder) for folder in (plan.root, hub_cache())
+        }
         self._one_disk = machine.share_a_disk(plan.root, hub_cache())
         self._estimator = Estimator(plan, plan.settings, plan.launch, bool(self._gpus))
         self._unfinished = plan.unfinished_stages
@@ -142,7 +144,7 @@ class Preflight:
         choices = product(*([(0.0, {}), *options] for options in self._list_options()))
         for choice in sorted(choices, key=lambda choice: sum(price for price, _ in choice)):
             changes = {key: value for _, option in choice for key, value in option.items()}
-            if self._is_valid(changes) and not self._find_shortages(changes):
+            if not self._find_shortages(changes):
                 return changes
         return None
 
@@ -187,7 +189,9 @@ class Preflight:
         return min(self._gpus[:ranks], key=lambda gpu: gpu.free_bytes)
 
     def _estimate(self, changes: Changes) -> Estimator:
-        launch = {k.removeprefix("launch."): v for k, v in changes.items() if k.startswith("launch.")}
+        launch = {
+            k.removeprefix("launch."): v for k, v in changes.items() if k.startswith("launch.")
+        }
         settings = {key: value for key, value in changes.items() if not key.startswith("launch.")}
         return replace(
             self._estimator,
@@ -195,20 +199,14 @@ class Preflight:
             launch=_update(self._plan.launch, launch),
         )
 
-    def _is_valid(self, changes: Changes) -> bool:
-        """Return whether a device would still hold a pair of papers, if the loss ranks them."""
-        if self._plan.settings.loss != "ranking":
-            return True
-        changed = self._estimate(changes)
-        return changed.settings.finetune.micro_batch_size(changed.launch.devices) > 1
-
     def _list_options(self) -> Iterator[_Options]:
-        """Yield the ways to save. Those that change what the model learns have the highest prices."""
+        """Yield the ways to save. Those that change what is learnt have the highest prices."""
         plan, settings, launch = self._plan, self._plan.settings, self._plan.launch
         yield self._smaller_batches()
         yield self._shorter_texts()
-        ranks = {len(self._gpus) or 1, 1} - {launch.ranks}
-        yield [(3 if number > launch.ranks else 9, {"launch.ranks": number}) for number in ranks]
+        fewer = (launch.ranks >> halvings for halvings in range(1, launch.ranks.bit_length()))
+        ranks: _Options = [(9 + 1 / number, {"launch.ranks": number}) for number in fewer]
+        yield ranks + [(3, {"launch.ranks": len(self._gpus)})] * (len(self._gpus) > launch.ranks)
         if settings.precision == "fp32" and resolve_precision("auto") == "bf16":
             yield [(8, {"precision": "bf16"})]
         if not plan.stages:
@@ -230,7 +228,9 @@ class Preflight:
             for price, parts in ((4, 2), (25, 1))
         ]
         if not 0 < settings.lora.rank <= _LORA_RANK and not read_lora(plan.base.folder):
-            rates = {f"{name}.learning_rate": 1e-4 for name in plan.stages if not settings.lora.rank}
+            rates = {
+                f"{name}.learning_rate": 1e-4 for name in plan.stages if not settings.lora.rank
+            }
             yield [(20, {"lora.rank": _LORA_RANK} | rates)]
 
     def _smaller_batches(self) -> _Options:

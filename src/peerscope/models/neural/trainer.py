@@ -5,6 +5,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from peerscope.models.neural.best_checkpoint import Validator, gather_trained_we
 from peerscope.models.neural.examples import Example, ExampleFile, pooled_order, shuffled_order
 from peerscope.models.neural.fine_tuner import FineTuner
 from peerscope.models.neural.hardware import get_dtype, gpu_count, peak_memory_gb
-from peerscope.models.neural.job import COMPLETE_MARKER, TRAINING_METADATA, DistributedJob
+from peerscope.models.neural.job import TRAINING_METADATA, DistributedJob
 from peerscope.models.neural.lora import save_with_lora
 from peerscope.models.neural.network import (
     Classifier,
@@ -40,6 +41,7 @@ def train(job: DistributedJob) -> None:
     make_trainer = _make_pretrainer if job.stage == "pretrain" else _make_fine_tuner
     trainer = make_trainer(job, collator, callback)
     trainer.add_callback(callback)
+    _omit_frozen_weights(trainer.model)
     if job.validation_examples.exists():
         callback.validate = Validator(job, collator, trainer)
     _, checkpoint = job.last_checkpoint()
@@ -53,6 +55,8 @@ def train(job: DistributedJob) -> None:
         metadata = {"ranks": engine.world_size, "zero": int(engine.zero_optimization_stage())}
         metadata |= {"device": trainer.args.device.type, "id": uuid.uuid4().hex}
         _save_model(job, collator, trained, metadata)
+    # NCCL's calls return before they have run, so a rank that left early could strand rank 0.
+    torch.distributed.barrier()
 
 
 def import_deepspeed() -> Any:
@@ -60,8 +64,8 @@ def import_deepspeed() -> Any:
         os.environ.setdefault("DS_ACCELERATOR", "cpu")
     import deepspeed
 
-    # This op serves inference alone, and would take a compiler and most of a minute to build.
-    deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+    # This op for CPUs serves inference alone, and would take most of a minute to compile.
+    deepspeed.ops.__compatible_ops__ = {}
     return deepspeed
 
 
@@ -92,7 +96,6 @@ def training_arguments(job: DistributedJob, examples: int, batch_size: int) -> d
         "weight_decay": stage.weight_decay,
         "max_grad_norm": stage.max_grad_norm,
         "save_steps": stage.checkpoint_steps,
-        "save_total_limit": 2,
         "logging_steps": 1,
         "logging_nan_inf_filter": False,
         "remove_unused_columns": False,
@@ -111,6 +114,9 @@ class MetricsCallback(transformers.TrainerCallback):
 
     def count_tokens(self, tokens: int) -> None:
         self._tokens += tokens
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        state.save_steps = args.save_steps  # A resumed run would keep its checkpoint's interval.
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._tokens, self._step_start = 0, time.perf_counter()
@@ -140,6 +146,8 @@ class MetricsCallback(transformers.TrainerCallback):
         }
         if self.validate:
             metrics |= self.validate(state.global_step)
+            # Rank 0 may be writing the best weights, and DeepSpeed's group waits only 10 minutes.
+            torch.distributed.barrier()
         if state.is_world_process_zero:
             finite = {k: float(value) for k, value in metrics.items() if math.isfinite(value)}
             with self._job.metrics.open("ab") as file:
@@ -152,14 +160,42 @@ class MetricsCallback(transformers.TrainerCallback):
     def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         torch.distributed.barrier()
         if state.is_world_process_zero:
-            (Path(args.output_dir) / f"checkpoint-{state.global_step}" / COMPLETE_MARKER).touch()
+            # The trainer's own limit would delete the old one before the new one is complete.
+            self._job.complete_checkpoint(state.global_step)
+        torch.distributed.barrier()
 
 
-class _SkipModelSave:
-    """This mixin skips the trainer's copy of the weights, which DeepSpeed's checkpoint holds."""
+class _SmallCheckpoints:
+    """This mixin keeps a checkpoint to DeepSpeed's state of the parameters that are trained."""
+
+    model_wrapped: Any
+
+    def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
+        engine = self.model_wrapped  # The trainer asks for this only of a `PeftModel`.
+        engine.save_checkpoint = partial(engine.save_checkpoint, exclude_frozen_parameters=True)
+        try:
+            super()._save_optimizer_and_scheduler(output_dir)  # type: ignore[misc]
+        finally:
+            del engine.save_checkpoint
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         Path(str(output_dir)).mkdir(parents=True, exist_ok=True)
+
+
+def _omit_frozen_weights(network: torch.nn.Module) -> None:
+    """Leave frozen weights out of the network's state. A resumed run reads them from the base."""
+    parameters = network.named_parameters(remove_duplicate=False)  # Tied weights have two names.
+    frozen = {name for name, parameter in parameters if not parameter.requires_grad}
+
+    def omit(module: Any, state: dict[str, Any], *_: Any) -> None:
+        for name in frozen:
+            state.pop(name, None)
+
+    def excuse(module: Any, keys: Any) -> None:
+        keys.missing_keys[:] = [name for name in keys.missing_keys if name not in frozen]
+
+    network.register_state_dict_post_hook(omit)
+    network.register_load_state_dict_post_hook(excuse)
 
 
 def _load_network(job: DistributedJob, collator: Collator, attention: str) -> Any:
@@ -193,7 +229,7 @@ def _make_pretrainer(job: DistributedJob, collator: Collator, callback: MetricsC
     from trl.trainer.sft_config import SFTConfig
     from trl.trainer.sft_trainer import SFTTrainer
 
-    class Pretrainer(_SkipModelSave, SFTTrainer):
+    class Pretrainer(_SmallCheckpoints, SFTTrainer):
         def training_step(self, model: Any, inputs: dict[str, Any], *args: Any, **_: Any) -> Any:
             callback.count_tokens(int((inputs["labels"] != _IGNORE_INDEX).sum()))
             step: Callable[..., Any] = super().training_step
@@ -224,7 +260,7 @@ def _next_token_batch(blocks: Sequence[Example]) -> dict[str, torch.Tensor]:
 
 
 def _make_fine_tuner(job: DistributedJob, collator: Collator, callback: MetricsCallback) -> Any:
-    class ShardedFineTuner(_SkipModelSave, FineTuner):
+    class ShardedFineTuner(_SmallCheckpoints, FineTuner):
         pass
 
     ordered, examples = _read_examples(job)

@@ -100,8 +100,9 @@ class RecipeRun:
         self.result = add_audit(self.result, self.dataset, [self._fold])
 
     def plan(self) -> dict[str, object]:
-        """Return an estimate of the tokens, steps and memory that training will take."""
+        """Return an estimate of the tokens, steps, memory and disk, and whether they fit here."""
         from peerscope.models.neural.memory import estimate_cost
+        from peerscope.models.neural.preflight import Preflight
 
         plan = self.training_plan
         costs = [estimate_cost(plan, stage) for stage in plan.stages.values()]
@@ -114,6 +115,8 @@ class RecipeRun:
             "tokens": round(sum(cost.tokens * cost.epochs for cost in costs)),
             "steps": sum(cost.steps for cost in costs),
             "memory_per_gpu_gb": max((cost.device_gb for cost in costs), default=None),
+            "host_memory_gb": max((cost.host_gb for cost in costs), default=None),
+            **Preflight(plan).summarize(),
             "stages": list(map(asdict, costs)),
         }
 

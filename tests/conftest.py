@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 from functools import partial
 from http.client import HTTPConnection
+from importlib.metadata import distributions
 
 import pytest
 
@@ -19,6 +20,8 @@ from warm_ranks import rank_server
 
 switch_off_telemetry()
 os.environ.update(NO_REFERENCE_INDEXES)
+if any(torch.version.endswith("+cpu") for torch in distributions(name="torch")):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Training refuses to leave a GPU idle unasked.
 gc.set_threshold(50_000)  # As the command has it.
 
 LONGEST_FIRST = (

@@ -60,7 +60,8 @@ def test_the_example_recipe_is_valid_and_every_key_is_documented(tmp_path):
     (example,) = examples("training.md", "toml")
     recipe = load_recipe(write(tmp_path / "own.toml", example))
     assert (recipe.name, recipe.lora.rank, recipe.pretrain.epochs) == ("own", 16, 3)
-    named = set(re.findall(r"`([\w.]+)`", (DOCS / "training.md").read_text()))
+    pages = "".join((DOCS / name).read_text() for name in ("training.md", "gpus.md"))
+    named = set(re.findall(r"`([\w.]+)`", pages))
     for key in flatten_dict(recipe.model_dump(exclude={"origin", "changes", "classes"})):
         assert {key, re.sub(r"^(pretrain|finetune)\.", "", key)} & named, key
 

@@ -155,7 +155,8 @@ def test_a_failed_run_is_marked_in_mlflow_with_its_error(tiny, tmp_path):
 def test_the_dry_run_prints_its_plan_and_starts_nothing(tiny):
     words = ("train", "tiny", "--dry-run", "--seed", 1, "-w", tiny.workspace)
     before = sorted(tiny.workspace.glob("training/*tune-*"))
-    assert re.search(r"tokens +epochs +steps +GB per GPU", peerscope(*words).stdout)
+    plan = peerscope(*words).stdout
+    assert re.search(r"epochs +steps +GB per GPU +GB host +GB disk", plan) and "It fits." in plan
     assert sorted(tiny.workspace.glob("training/*tune-*")) == before
 
 

@@ -1,12 +1,18 @@
 import json
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 import torch
+import transformers
 
 from neural_helpers import losses, make_plan, papers
 from peerscope.evaluation.metrics import plain_auc
+from peerscope.models.neural.machine import find_gpus
+from peerscope.models.neural.memory import estimate_cost
+from peerscope.models.neural.network import Classifier
+from sizing import plan_preset, write_config
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
 NO_FLASH = pytest.mark.skipif(not find_spec("flash_attn"), reason="flash-attn is not installed")
@@ -49,3 +55,58 @@ def test_two_gpus_follow_one(tmp_path):
     np.testing.assert_allclose(
         *(losses(plan.stages["finetune"]) for plan in (one_gpu, two_gpus)), atol=2e-3
     )
+
+
+def test_every_gpu_computes_and_reports_its_free_memory():
+    gpus = find_gpus()
+    assert len(gpus) == torch.cuda.device_count()
+    for index, gpu in enumerate(gpus):
+        assert 0 < gpu.free_bytes < torch.cuda.get_device_properties(index).total_memory
+
+
+@pytest.mark.parametrize("attention", ["sdpa", pytest.param("flash_attention_2", marks=NO_FLASH)])
+def test_a_text_in_a_packed_row_scores_as_it_does_alone(tmp_path, attention):
+    plan = make_plan(tmp_path, rows := papers(4))
+    network = Classifier(plan.collator, plan.settings, torch.bfloat16, attention).cuda().eval()
+
+    def logits(examples):
+        batch = plan.collator(examples)
+        tensors = {name: batch[name].cuda() for name in ("input_ids", "position_ids")}
+        return network(lengths=batch["lengths"], **tensors)
+
+    examples = plan.examples(rows)
+    alone = torch.cat([logits([example]) for example in examples])
+    torch.testing.assert_close(logits(examples), alone, atol=5e-3, rtol=0)
+
+
+@pytest.fixture(scope="module")
+def four_layers(tmp_path_factory):
+    """Save Qwen3-4B's embeddings and four of its layers at random, which take 1.6 GB."""
+    folder = write_config(tmp_path_factory.mktemp("qwen"), num_hidden_layers=4)
+    config = transformers.AutoConfig.from_pretrained(folder)
+    transformers.AutoModelForCausalLM.from_config(config, dtype="bfloat16").save_pretrained(folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("preset", "name", "changes"),
+    [
+        ("qwen3-4b-lora", "finetune", {}),
+        ("qwen3-4b-lora", "finetune", {"max_tokens": 12_288, "finetune.batch_size": 1}),
+        ("qwen3-4b", "finetune", {"launch.zero": 2, "max_tokens": 2048}),
+        ("qwen3-4b", "finetune", {"launch.offload": "all"}),
+        ("qwen3-4b", "pretrain", {"launch.offload": "optimizer"}),
+        pytest.param("qwen3-4b", "pretrain", {"launch.ranks": 2}, marks=ONE_GPU),
+    ],
+)
+def test_the_estimate_covers_the_measured_memory(four_layers, tmp_path, preset, name, changes):
+    stages = {"pretrain.epochs": 0, "finetune.epochs": 0, f"{name}.epochs": 1}
+    plan = plan_preset(preset, four_layers, tmp_path, stages | changes)
+    stage, steps = plan.stages[name], []
+    three_steps = 3 * stage.job.stage_settings.global_batch_size(plan.launch.devices)
+    plan.stages[name] = replace(stage, examples=stage.examples[:three_steps])
+    plan.train(name, steps.extend)
+    measured = max(step["memory_gb"] for step in steps)
+    estimate = estimate_cost(plan, plan.stages[name]).device_gb
+    print(f"{preset} {name} {changes}: {measured:.1f} GB measured, {estimate} GB estimated")
+    assert measured < estimate < 1.5 * measured + 1

@@ -188,8 +188,9 @@ def _show_plan(plan: dict[str, Any]) -> None:
     if rows:
         show_table([(*head, "GB per GPU", "GB host", "GB disk"), *rows], "  ")
     show_wrapped(
-        f"The run downloads {plan['download_gb']:.1f} GB, and its checkpoints and models take up "
-        f"to {plan['disk_gb']:.1f} GB more. {plan['machine']}",
+        f"With prediction, a run on GPUs needs {plan['host_memory_gb']:.1f} GB on the host. It "
+        f"downloads {plan['download_gb']:.1f} GB, and its checkpoints and models take up to "
+        f"{plan['disk_gb']:.1f} GB more. {plan['machine']}",
         "  ",
     )
     show_wrapped("It fits." if plan["fits"] else f"It would be refused. {plan['refusal']}", "  ")

@@ -153,8 +153,8 @@ class Preflight:
             if self._download > self._disks[hub_cache()]:
                 return "Free that disk, or set HF_HOME to a folder on a larger one."
             return (
-                "No setting makes this model fit. Choose a smaller one, such as that of the preset "
-                "small, or a machine or --workspace with more room."
+                "No setting makes this model fit. Choose a smaller one, such as the preset "
+                "small-encoder, or a machine or --workspace with more room."
             )
         flags = " ".join(f"--set {key}={str(value).lower()}" for key, value in remedy.items())
         return f"It would fit with `{flags}`."

@@ -112,11 +112,12 @@ class RecipeRun:
 
     def plan(self) -> dict[str, object]:
         """Return an estimate of the tokens, steps, memory and disk, and whether they fit here."""
-        from peerscope.models.neural.memory import estimate_cost
+        from peerscope.models.neural.memory import Estimator, estimate_cost
         from peerscope.models.neural.preflight import Preflight
 
         plan = self.training_plan
         costs = [estimate_cost(plan, stage) for stage in plan.stages.values()]
+        prediction = Estimator(plan, plan.settings, plan.launch).prediction_memory()
         return {
             "recipe": self.settings(),
             "synthetic": self.dataset.provenance.synthetic,
@@ -126,7 +127,7 @@ class RecipeRun:
             "tokens": round(sum(cost.tokens * cost.epochs for cost in costs)),
             "steps": sum(cost.steps for cost in costs),
             "memory_per_gpu_gb": max((cost.device_gb for cost in costs), default=None),
-            "host_memory_gb": max((cost.host_gb for cost in costs), default=None),
+            "host_memory_gb": max([round(prediction.host / 1e9, 1), *(c.host_gb for c in costs)]),
             **Preflight(plan).summarize(),
             "stages": list(map(asdict, costs)),
         }

@@ -161,7 +161,8 @@ def test_the_dry_run_counts_tokens_steps_and_less_memory_for_each_saving(corpus,
     [stage] = whole["stages"]
     assert (whole["tokens"], whole["steps"], stage["truncated"]) == (2 * 30 * 100, 4, 30)
     assert stage["parameters"] == stage["trained_parameters"] == 134_515_008
-    savings = [{"launch__ranks": 2}, {"launch__ranks": 8}, {"launch__ranks": 8, "launch__zero": 3}]
+    eight = {"launch__ranks": 8}
+    savings = [{"launch__ranks": 2}, eight, eight | {"launch__offload": "optimizer"}]
     memory = [
         cost["memory_per_gpu_gb"] for cost in (whole, *(plan(**saving) for saving in savings))
     ]

@@ -36,14 +36,14 @@ def pretend(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("setup", "message"),
     [
-        (("13.0", "echo 550.54.15"), r"driver 580 or later, and this machine has 550.*whl/cu126`"),
+        (("13.0", "echo 550.54.15"), r"driver 580 or later, and this machine has 550.*[+]cu126"),
         (("13.0", "echo 470.82"), r"this machine has 470\. Update the driver\. To"),
         (("13.0", "echo 580.65"), "CUDA doesn't start"),
         (("13.0", "echo Driver/library version mismatch; exit 18"), "Restart the machine"),
-        ((None, "echo 580.65"), r"built for the CPU alone.*whl/cu130`"),
-        ((None, "echo 535.1"), r"built for the CPU alone.*whl/cu126`"),
-        (("13.0", "echo 580.65", True, (7, 0)), r"no code for the Mock GPU.*whl/cu126`"),
-        (("12.6", "echo 580.65", True, (12, 0)), r"no code for the Mock GPU.*whl/cu130`"),
+        ((None, "echo 580.65"), r"built for the CPU alone.*[+]cu130"),
+        ((None, "echo 535.1"), r"built for the CPU alone.*[+]cu126"),
+        (("13.0", "echo 580.65", True, (7, 0)), r"no code for the Mock GPU.*[+]cu126"),
+        (("12.6", "echo 580.65", True, (12, 0)), r"no code for the Mock GPU.*[+]cu130"),
     ],
 )
 def test_a_gpu_that_torch_cannot_use_is_refused_and_not_counted(

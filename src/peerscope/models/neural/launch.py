@@ -137,6 +137,10 @@ def rank_environment(job: DistributedJob) -> dict[str, str]:
     defaults = {
         "DEEPSPEED_TIMEOUT": "60",  # Ranks wait this many minutes while one loads or saves.
         "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # Large pages: tensors fault far less often.
+        # oneDNN and torch keep a kernel for each length of row. With their default of 1,024, a
+        # run of SmolLM2 in bf16 grows from 3 GB to over 7.
+        "LRU_CACHE_CAPACITY": "128",
+        "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
         "OMP_NUM_THREADS": str(max((cores or 1) // max(job.launch.ranks, 1), 1)),
         "TOKENIZERS_PARALLELISM": "false",
         "TORCH_EXTENSIONS_DIR": str(build_folder / "extensions"),

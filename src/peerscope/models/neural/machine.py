@@ -70,7 +70,9 @@ def _find_cuda_fault() -> str | None:
         gpu = next(gpu for gpu in range(torch.cuda.device_count()) if not has_kernels(gpu))
         build = 12 if torch.cuda.get_device_capability(gpu) < (7, 5) else 13
         name = torch.cuda.get_device_name(gpu)
-        return f"torch {torch.__version__} has no code for the {name}. Run {_install(build)}."
+        return (
+            f"torch {torch.__version__} has no code for the {name}. Install {_name_build(build)}."
+        )
     query = ("--query-gpu=driver_version", "--format=csv,noheader")
     status, output, errors = _run("nvidia-smi", *query)
     if "mismatch" in output + errors:
@@ -86,13 +88,13 @@ def _find_cuda_fault() -> str | None:
         update = "" if fitting else f"Update the driver to {_DRIVERS[13]} or later. "
         return (
             f"This machine has a GPU, but torch {torch.__version__} is built for the CPU alone. "
-            f"{update}Run {_install(fitting or 13)}."
+            f"{update}Install {_name_build(fitting or 13)}."
         )
     built = f"torch {torch.__version__} is built for CUDA {torch.version.cuda}"
     if cuda in _DRIVERS:
         built += f", which needs NVIDIA's driver {_DRIVERS[cuda]} or later"
     if driver and fitting < cuda:
-        other_build = f", or run {_install(fitting)}" if fitting else ""
+        other_build = f", or install {_name_build(fitting)}" if fitting else ""
         return f"{built}, and this machine has {driver}. Update the driver{other_build}."
     return (
         f"This machine has a GPU, but CUDA doesn't start. {built}. Check the driver and "
@@ -100,10 +102,9 @@ def _find_cuda_fault() -> str | None:
     )
 
 
-def _install(cuda: int) -> str:
+def _name_build(cuda: int) -> str:
     release, build = torch.__version__.partition("+")[0], _BUILDS[cuda]
-    index = f"https://download.pytorch.org/whl/{build}"
-    return f"`pip install torch=={release}+{build} --index-url {index}`"
+    return f"torch {release}+{build}, as PyTorch's page Get Started shows"
 
 
 def _run(*command: str) -> tuple[int, str, str]:

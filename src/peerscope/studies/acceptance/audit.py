@@ -46,7 +46,12 @@ def audit_study(dataset: PaperDataset, folds: list[PaperFold], predictions: pd.D
     if not dataset.provenance.synthetic:
         findings += check_base_model(card, predictions["venue"])
     can_refit = config.trains and all(main_model(fold).can_refit for fold in folds)
-    refits = [partial(_refit_and_predict, main_model(fold), can_refit, dataset) for fold in folds]
+    refits = [
+        partial(_refit_and_predict, main_model(fold), dataset)
+        if can_refit
+        else partial(_predict_edited, fold, dataset)
+        for fold in folds
+    ]
     predictions = predictions.assign(cues=[cues for fold in folds for cues in fold.test["cues"]])
     text = "abstract" if config.input == "abstract" else None  # The body is anonymised already.
     findings += check_model(papers, splits, predictions, refits, text, seed, can_refit=can_refit)
@@ -95,13 +100,24 @@ def check_base_model(card: Card, test_venues: Iterable[str]) -> list[Finding]:
 
 
 def _refit_and_predict(
-    model: Predictor, refit: bool, dataset: PaperDataset, train: pd.DataFrame, test: pd.DataFrame
+    model: Predictor, dataset: PaperDataset, train: pd.DataFrame, test: pd.DataFrame
 ) -> Floats:
     if (train["label"] != dataset.rows["label"][train.index]).any():
         # The model must learn the shuffled labels, and no rating.
         train = train.drop(columns=list(MEAN_RATINGS)).assign(**{STANDARD_RATING: train["label"]})
     train, test = (_with_fresh_embeddings(papers, dataset) for papers in (train, test))
-    return (model.fit_copy(train) if refit else model).predict(test)
+    return model.fit_copy(train).predict(test)
+
+
+def _predict_edited(
+    fold: PaperFold, dataset: PaperDataset, train: pd.DataFrame, test: pd.DataFrame
+) -> Floats:
+    """Return the fold's scores, predicted anew only for abstracts that the audit has edited."""
+    model = main_model(fold)
+    scores = fold.predictions[model.card.method].copy()
+    if (is_edited := (test["abstract"] != fold.test["abstract"]).to_numpy()).any():
+        scores[is_edited] = model.predict(_with_fresh_embeddings(test[is_edited], dataset))
+    return scores
 
 
 def _with_fresh_embeddings(papers: pd.DataFrame, dataset: PaperDataset) -> pd.DataFrame:

@@ -4,61 +4,137 @@ import bz2
 import json
 import subprocess
 import sys
+import time
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import data
 from measure import report
 
-PAPERS, BATCH = 12, 4
+MODEL = "HuggingFaceTB/SmolLM2-135M"
+ABSTRACTS, INTRODUCTIONS, BATCH = 16, 4, 2
 PEER = Path(__file__).with_name("trl_peer.py")
+TOLERANCES = {"fp32": 1e-4, "bf16": 0.1}
+"""A probability may differ by this much from that of the plain forward pass in fp32."""
 
 
 def training(scratch: Path) -> None:
     data.require()
-    from peerscope import load_recipe
-    from peerscope.models.neural.job import DistributedJob
+    prediction()
+    fine_tuning(scratch)
+
+
+def prediction() -> None:
+    from peerscope.models.neural.hardware import resolve_precision
+
+    papers = _load_papers()
+    texts = {"abstract": papers, "title_abstract_intro": papers[:INTRODUCTIONS]}
+    for text, rows in texts.items():
+        exact = None
+        for precision in dict.fromkeys(["fp32", resolve_precision("auto")]):
+            seconds, scores, tokens = _predict(_settings(text, precision), rows)
+            exact = scores[1] if exact is None else exact
+            errors = {size: abs(values - exact).max() for size, values in scores.items()}
+            assert errors[None] <= TOLERANCES[precision], f"The scores differ by {errors[None]}."
+            ours = seconds.pop(None)
+            best = min(seconds, key=seconds.get)
+            peers = ", ".join(f"{tokens / seconds[size]:,.0f} ({size})" for size in seconds)
+            report(
+                f"Prediction in {precision}, {len(rows)} of {text}, {tokens:,} tokens: "
+                f"{tokens / ours:,.0f} tokens/s; transformers (by batch size): {peers}; ratio "
+                f"{seconds[best] / ours:.2f}; scores within {errors[None]:.2g} of its scores in "
+                f"fp32 (its own: {errors[best]:.2g})",
+                "1.5 times its best batch size or more",
+                seconds[best] / ours >= 1.5,
+            )
+
+
+def _predict(settings: Any, papers: Any) -> tuple[dict[Any, float], dict[Any, Any], int]:
+    """Return seconds and scores by the peer's batch size, with ours under None, and the tokens."""
+    import numpy as np
+    import torch
+
+    from peerscope.core.chunks import chunks
+    from peerscope.models.neural.batches import Collator
+    from peerscope.models.neural.hardware import gpu_count
+    from peerscope.models.neural.scoring import InferenceEngine
+    from peerscope.models.neural.weights import find_weights
+
+    collator = Collator(find_weights(MODEL).folder, settings)
+    # Sorting spares the peer most of its padding.
+    examples = sorted(collator.make_examples(papers), key=lambda example: len(example.tokens))
+    engine, plain = InferenceEngine(collator, settings), _plain_predictor(collator, settings)
+    group = len(examples) // 2
+    # On one thread, processor time is the wall time of an idle machine.
+    alone = torch.get_num_threads() == 1 and not gpu_count()
+    clock = time.process_time if alone else time.perf_counter
+    runs = {None: lambda part: [score for _, score in engine.predict_proba(part)]} | {
+        size: lambda part, size=size: [s for batch in chunks(part, size) for s in plain(batch)]
+        for size in (1, 2, 4)
+        if size <= group
+    }
+    for size in (None, 1):
+        runs[size](examples[:1])  # The first pass reads the weights from the disk.
+    seconds, scores = Counter(), {size: [] for size in runs}
+    for part in chunks(examples, group):  # Taking turns evens out the machine's changes of speed.
+        for size, run in runs.items():
+            start = clock()
+            scores[size] += run(part)
+            seconds[size] += clock() - start
+    tokens = sum(len(example.tokens) for example in examples)
+    return seconds, {size: np.array(values) for size, values in scores.items()}, tokens
+
+
+def _plain_predictor(collator: Any, settings: Any) -> Any:
+    """Return transformers' forward pass, with left padding and logits for the last token only."""
+    import torch
+    import transformers
+
+    from peerscope.models.neural.hardware import get_dtype, gpu_count
+
+    folder, device = collator.architecture.folder, "cuda" if gpu_count() else "cpu"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, padding_side="left")
+    tokenizer.pad_token, (words, _) = tokenizer.eos_token, collator.prompter.verbalizer()
+    dtype = get_dtype(settings.precision)
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=dtype).to(device)
+
+    @torch.inference_mode()
+    def predict(batch: list[Any]) -> list[float]:
+        rows = {"input_ids": [example.tokens.tolist() for example in batch]}
+        inputs = tokenizer.pad(rows, return_tensors="pt").to(device)
+        logits = model(**inputs, logits_to_keep=1, use_cache=False).logits[:, -1, words]
+        return logits.float().view(len(batch), 2, -1).amax(2).softmax(1)[:, 1].tolist()
+
+    return predict
+
+
+def fine_tuning(scratch: Path) -> None:
+    from peerscope.models.neural.examples import ExampleFile
     from peerscope.models.neural.memory import estimate_cost
     from peerscope.models.neural.plan import TrainingPlan
+    from peerscope.models.neural.settings import LaunchSettings
 
-    stage = {"finetune.batch_size": BATCH, "finetune.examples_per_step": BATCH}
-    overrides = {"max_tokens": 2048, "pretrain.epochs": 0, "launch.ranks": 1}
-    recipe, papers = load_recipe("small", stage | overrides), _load_papers()
-    training_plan = TrainingPlan(recipe, recipe.launch, papers, scratch)
-    training_stage, steps = training_plan.stages["finetune"], []
-    training_plan.train("finetune", steps.extend)
-    cost = estimate_cost(training_plan, training_stage)
-    ours = sum(step["seconds"] for step in steps), steps[-1]["memory_gb"]
-    _compare(
-        "Fine-tuning", "SFTTrainer", ours, training_stage.job, training_stage.examples, cost.tokens
+    settings, papers = _settings("title_abstract_intro", "auto"), _load_papers()[:INTRODUCTIONS]
+    launch = LaunchSettings(ranks=1, gradient_checkpointing=False)
+    plan = TrainingPlan(settings, launch, papers, scratch)
+    stage, steps = plan.stages["finetune"], []
+    plan.train("finetune", steps.extend)
+    cost, ours = estimate_cost(plan, stage), sum(step["seconds"] for step in steps)
+    ExampleFile.write(stage.job.examples, stage.examples)
+    peers = {size: _run_peer(stage.job, size) for size in (1, BATCH)}
+    ratio = min(seconds for seconds, _ in peers.values()) / ours
+    figures = ", ".join(
+        f"{cost.tokens / seconds:,.0f} tokens/s, {gigabytes:.1f} GB ({size})"
+        for size, (seconds, gigabytes) in peers.items()
     )
-    print(f"The dry run's estimate of that memory: {cost.device_gb} GB")
-
-    training_plan.predict(training_stage.examples)
-    [job] = (DistributedJob.read(folder) for folder in scratch.glob("predict-*"))
-    last = json.loads(job.metrics.read_bytes().splitlines()[-1])
-    ours = last["seconds"], last["memory_gb"]
-    _compare("Prediction", "transformers", ours, job, training_stage.examples, cost.tokens)
-
-
-def _compare(
-    task: str, peer: str, ours: tuple[float, float], job: Any, examples: Any, tokens: int
-) -> None:
-    from peerscope.models.neural.examples import ExampleFile
-
-    ExampleFile.write(job.examples, examples)
-    for size in (BATCH, 1):
-        seconds, gigabytes = _run_peer(job, size)
-        figure = (
-            f"{task} of {len(examples)} papers, {tokens:,} tokens, in batches of {BATCH}: "
-            f"{tokens / ours[0]:,.0f} tokens/s, {ours[1]:.2f} GB; {peer} in batches of {size}: "
-            f"{tokens / seconds:,.0f} tokens/s, {gigabytes:.2f} GB; ratio {seconds / ours[0]:.2f}"
-        )
-        if size == BATCH:
-            meets_target = seconds / ours[0] >= 1.25 and ours[1] < gigabytes
-            report(figure, "a ratio of 1.25 or more, with less memory", meets_target)
-        else:
-            print(figure, flush=True)
+    report(
+        f"Fine-tuning in {plan.settings.precision}, {len(papers)} papers, {cost.tokens:,} tokens: "
+        f"{cost.tokens / ours:,.0f} tokens/s, {steps[-1]['memory_gb']:.1f} GB (the dry run says "
+        f"{cost.device_gb}); SFTTrainer (by batch size): {figures}; ratio {ratio:.2f}",
+        "1.9 times its best batch size or more",
+        ratio >= 1.9,
+    )
 
 
 def _run_peer(job: Any, batch_size: int) -> list[float]:
@@ -77,16 +153,38 @@ def _run_peer(job: Any, batch_size: int) -> list[float]:
     return [float(figure) for figure in process.stdout.splitlines()[-1].split()]
 
 
+def _settings(text: str, precision: str) -> Any:
+    """Return settings that train as the peer does: all layers, on labels, with no validation."""
+    from peerscope.models.neural.settings import ModelSettings
+
+    return ModelSettings(
+        model=MODEL,
+        text=text,
+        max_tokens=2048,
+        precision=precision,
+        loss="label",
+        frozen_layers=0,
+        validation={"share": 0},
+        finetune={"epochs": 1, "batch_size": BATCH, "examples_per_step": BATCH},
+    )
+
+
 def _load_papers() -> Any:
-    """Return the first papers of 2021, with their title, abstract and whole introduction."""
+    """Return the first papers of 2021, with their abstract, and with their whole introduction."""
     import pandas as pd
 
     from peerscope.documents.anonymise import anonymised_blocks
+    from peerscope.documents.blocks import Part
     from peerscope.documents.excerpts import excerpts
     from peerscope.documents.markdown import parse_markdown
 
     [file] = (path for path in data.files() if path.name == "2021.jsonl.bz2")
     with bz2.open(file) as lines:
-        texts = [json.loads(next(lines))["text"] for _ in range(PAPERS)]
-    papers = pd.DataFrame(excerpts(anonymised_blocks(parse_markdown(text))) for text in texts)
-    return papers.assign(paper_id=range(PAPERS), label=papers.index % 2)
+        texts = [json.loads(next(lines))["text"] for _ in range(ABSTRACTS)]
+    documents = [anonymised_blocks(parse_markdown(text)) for text in texts]
+    papers = pd.DataFrame(map(excerpts, documents))
+    abstracts = [
+        "\n\n".join(block.text for block in blocks if block.part in (Part.FRONT, Part.ABSTRACT))
+        for blocks in documents
+    ]
+    return papers.assign(abstract=abstracts, paper_id=papers.index, label=papers.index % 2)

@@ -1,4 +1,4 @@
-"""Run a job's examples through plain trl or transformers, as the `training` benchmark's baseline.
+"""Fine-tune on a job's examples with plain trl, as the `training` benchmark's baseline.
 
 It is started like a rank, with the job's DeepSpeed configuration, order and settings, and prints
 the seconds that the work took after loading, and the peak memory.
@@ -17,7 +17,6 @@ import torch
 import transformers
 import trl
 
-from peerscope.core.chunks import chunks
 from peerscope.models.neural.examples import ExampleFile, shuffled_order
 from peerscope.models.neural.hardware import get_dtype, gpu_count
 from peerscope.models.neural.job import DistributedJob
@@ -55,8 +54,9 @@ def fine_tune(job: DistributedJob, batch_size: int) -> float:
     options = training_arguments(job, len(file), batch_size) | {"save_strategy": "no"}
     options["activation_checkpointing"] = job.launch.gradient_checkpointing
     config = trl.SFTConfig(**options, max_length=None, completion_only_loss=True)
+    dtype = get_dtype(job.settings.precision)
     trainer = trl.SFTTrainer(
-        _load_model(job),
+        transformers.AutoModelForCausalLM.from_pretrained(job.weights, dtype=dtype),
         config,
         train_dataset=datasets.Dataset.from_list(rows),
         processing_class=tokenizer,
@@ -66,27 +66,9 @@ def fine_tune(job: DistributedJob, batch_size: int) -> float:
     return watch.seconds
 
 
-def predict(job: DistributedJob, batch_size: int) -> float:
-    """Return the seconds of prediction, with left padding and logits for the last token only."""
-    file, device = ExampleFile(job.examples), "cuda" if gpu_count() else "cpu"
-    tokenizer = transformers.AutoTokenizer.from_pretrained(job.weights, padding_side="left")
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    model, start = _load_model(job).to(device).eval(), time.perf_counter()
-    for rows in chunks([file[at].tokens.tolist() for at in range(len(file))], batch_size):
-        inputs = tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(device)
-        with torch.inference_mode():
-            model(**inputs, logits_to_keep=1, use_cache=False).logits.cpu()
-    return time.perf_counter() - start
-
-
-def _load_model(job: DistributedJob) -> transformers.PreTrainedModel:
-    dtype = get_dtype(job.settings.precision)
-    return transformers.AutoModelForCausalLM.from_pretrained(job.weights, dtype=dtype)
-
-
 if __name__ == "__main__":
     job = DistributedJob.read(Path(sys.argv[1]))
-    seconds = (predict if job.stage == "predict" else fine_tune)(job, int(sys.argv[2]))
+    seconds = fine_tune(job, int(sys.argv[2]))
     resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print(
         seconds, (torch.cuda.max_memory_reserved() if gpu_count() else resident) / 1e9, flush=True

@@ -1,15 +1,20 @@
 """Compute causal attention over texts packed into one row, each attending only to itself."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 from transformers import AttentionInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 PACKED_ATTENTION = "peerscope_by_text"
 _CHUNK_SIZE = 128
+_ALIGNMENT = 32
+"""A softmax in bf16 is several times as fast over a multiple of this many keys."""
 
 
 def packed_attention(
@@ -39,11 +44,14 @@ def chunked_attention(query: Tensor, key: Tensor, value: Tensor, scale: float) -
     """Return what causal SDPA gives for (rows, heads, tokens, width), with grouped key heads.
 
     This is faster on a CPU, where SDPA's kernel skips only large parts of the masked half, and
-    has a slow backward pass. Like SDPA, it keeps no attention weights for that pass.
+    has a slow backward pass. Like SDPA, it keeps no attention weights for that pass. If there
+    are fewer queries than keys, they are those of the last tokens.
     """
+    padding = (0, 0, 0, -key.shape[2] % _ALIGNMENT)  # No real token can attend to these.
+    parts = [pad(part.to(query), padding) for part in (query, key, value)]
     with torch.autocast("cpu", enabled=False):
         apply: Callable[..., Tensor] = _ChunkedAttention.apply
-        return apply(query, key.to(query), value.to(query), scale)
+        return apply(*parts, scale)[:, :, : query.shape[2]]
 
 
 class _ChunkedAttention(torch.autograd.Function):
@@ -52,7 +60,7 @@ class _ChunkedAttention(torch.autograd.Function):
         ctx.save_for_backward(query, key, value)
         ctx.scale, output, values = scale, torch.empty_like(query), value.flatten(0, 1)
         for chunk, _, weights in _chunks(query, key, scale):
-            _write_chunk(output, chunk, weights @ values[:, : chunk.stop])
+            _write_chunk(output, chunk, weights @ values[:, : weights.shape[2]])
         return output
 
     @staticmethod
@@ -62,7 +70,8 @@ class _ChunkedAttention(torch.autograd.Function):
         grad_query = torch.empty_like(query)
         grad_keys, grad_values = (torch.zeros(part.shape) for part in (keys, values))
         for chunk, queries, weights in _chunks(query, key, ctx.scale):
-            visible, grad_chunk = slice(chunk.stop), gradient[:, :, chunk].reshape(queries.shape)
+            visible = slice(weights.shape[2])
+            grad_chunk = gradient[:, :, chunk].reshape(queries.shape)
             grad_values[:, visible] += weights.mT @ grad_chunk
             grad_weights = grad_chunk @ values[:, visible].mT
             grad_scores = torch._softmax_backward_data(grad_weights, weights, -1, weights.dtype)
@@ -74,14 +83,20 @@ class _ChunkedAttention(torch.autograd.Function):
 
 def _chunks(query: Tensor, key: Tensor, scale: float) -> Iterator[tuple[slice, Tensor, Tensor]]:
     """Yield each chunk's slice, its scaled queries by key head, and its attention weights."""
-    keys, length = key.flatten(0, 1), query.shape[2]
-    causal_mask = query.new_full((_CHUNK_SIZE, _CHUNK_SIZE), -torch.inf).triu(1)
-    for start in range(0, length, _CHUNK_SIZE):
-        end = min(start + _CHUNK_SIZE, length)
-        queries = query[:, :, start:end].reshape(len(keys), -1, query.shape[3]) * scale
-        scores, size = queries @ keys[:, :end].mT, end - start
-        scores.view(-1, size, end)[:, :, start:] += causal_mask[:size, :size]
-        yield slice(start, end), queries, scores.softmax(-1)
+    keys, length = key.flatten(0, 1), key.shape[2]
+    first = length - query.shape[2]
+    ends = [end for end in range(0, length, _CHUNK_SIZE) if end > first]
+    for start, end in pairwise([first, *ends, length]):
+        chunk, size = slice(start - first, end - first), end - start
+        queries = query[:, :, chunk].reshape(len(keys), -1, query.shape[3]) * scale
+        scores = queries @ keys[:, :end].mT
+        scores.view(-1, size, end)[:, :, start:] += _causal_mask(query.dtype)[:size, :size]
+        yield chunk, queries, scores.softmax(-1)
+
+
+@cache
+def _causal_mask(dtype: torch.dtype) -> Tensor:
+    return torch.full((_CHUNK_SIZE, _CHUNK_SIZE), -torch.inf, dtype=dtype).triu(1)
 
 
 def _write_chunk(target: Tensor, chunk: slice, values: Tensor) -> None:

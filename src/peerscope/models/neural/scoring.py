@@ -7,15 +7,24 @@ from collections.abc import Iterator, Sequence
 
 import orjson
 import torch
+from torch import Tensor
 
 from peerscope.core.chunks import chunks
 from peerscope.core.errors import TrainingError
+from peerscope.models.neural.architecture import Family
 from peerscope.models.neural.batches import Collator
+from peerscope.models.neural.decoder import slot_states
 from peerscope.models.neural.examples import Example, ExampleFile
 from peerscope.models.neural.hardware import get_dtype, gpu_count, peak_memory_gb
 from peerscope.models.neural.job import DistributedJob
 from peerscope.models.neural.network import Classifier, class_probabilities
+from peerscope.models.neural.onednn import use_onednn
 from peerscope.models.neural.settings import ModelSettings
+
+_ROW_TOKENS = 2048
+"""On a CPU, a decoder's texts share a row of at most this many tokens, or one text has its own."""
+_SORTED_BATCHES = 16
+"""An encoder's texts are sorted by length within this many batches, to need less padding."""
 
 
 class InferenceEngine:
@@ -31,21 +40,59 @@ class InferenceEngine:
         self._network.load_head()
         self._network.to(self._device).eval()
         self.batch_size = settings.finetune.batch_size
+        """A decoder with sequence packing ignores this on a CPU, where it batches by tokens."""
+        self._slots_only = self._device == "cpu" and collator.architecture.supports_packing
+        if self._device == "cpu":
+            use_onednn(self._network.model.base_model, prepack=self._slots_only)
 
     def predict_proba(self, examples: Sequence[Example]) -> Iterator[list[float]]:
         """Yield each example's class probabilities, in order."""
         classes = torch.tensor(self._network.classes)
-        for batch in chunks(examples, self._collator.max_batch_size(self.batch_size)):
-            inputs = {
-                name: value.to(self._device) if isinstance(value, torch.Tensor) else value
-                for name, value in self._collator(batch).items()
-                if name != "labels"
-            }
-            with torch.inference_mode():
-                logits = self._network(**inputs).cpu()
+        for logits in self._logits(examples):
             if not logits.isfinite().all():
                 raise TrainingError("The model's logits are not numbers: its training diverged.")
             yield from class_probabilities(logits, classes).tolist()
+
+    def _logits(self, examples: Sequence[Example]) -> Iterator[Tensor]:
+        """Yield the logits of consecutive groups of examples."""
+        size = self._collator.max_batch_size(self.batch_size)
+        if self._slots_only:
+            yield from map(self._forward_slots, _fill_rows(examples))
+        elif self._collator.architecture.family == Family.ENCODER:
+            for group in chunks(examples, size * _SORTED_BATCHES):
+                order = torch.tensor([len(e.tokens) for e in group]).argsort(stable=True)
+                batches = chunks([group[index] for index in order], size)
+                yield torch.cat([self._forward(batch) for batch in batches])[order.argsort()]
+        else:
+            yield from map(self._forward, chunks(examples, size))
+
+    @torch.inference_mode()
+    def _forward(self, batch: Sequence[Example]) -> Tensor:
+        inputs = {
+            name: value.to(self._device) if isinstance(value, Tensor) else value
+            for name, value in self._collator(batch).items()
+            if name != "labels"
+        }
+        logits: Tensor = self._network(**inputs)
+        return logits.cpu()
+
+    @torch.inference_mode()
+    def _forward_slots(self, batch: Sequence[Example]) -> Tensor:
+        model = self._network.model
+        head = self._network.head or model.get_output_embeddings()
+        logits: Tensor = head(slot_states(model.base_model, [e.tokens for e in batch]))
+        return logits
+
+
+def _fill_rows(examples: Sequence[Example]) -> Iterator[list[Example]]:
+    row: list[Example] = []
+    for example in examples:
+        if row and sum(len(e.tokens) for e in (*row, example)) > _ROW_TOKENS:
+            yield row
+            row = []
+        row.append(example)
+    if row:
+        yield row
 
 
 def predict_shard(job: DistributedJob, rank: int) -> None:

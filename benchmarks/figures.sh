@@ -38,8 +38,8 @@ peerscope models refit --train $early,$late -o $PEERSCOPE_WORKSPACE/draft_model.
 peerscope study reliability
 
 # docs/training.md
-peerscope train small --compare --arms fine_tuned,pretrained --balance natural \
-    $texts --set data.sample=600 --train $early --test $late --ranks 1
+peerscope train small-encoder --train iclr2026
+peerscope train small --train iclr2026 --arms fine_tuned,pretrained --balance natural
 for preset in small-vl dinov2; do
     peerscope train $preset --source pdfs-2025-as-submitted --train iclr2025 --set data.folds=3 --ranks 1
 done

@@ -27,8 +27,9 @@ def train(
         list[str],
         typer.Argument(
             metavar="RECIPE...",
-            help="A TOML file, or a preset: tiny, small, small-vl, qwen3-4b-lora, dinov2, "
-            "qwen3-4b, qwen3-8b, qwen2.5-vl-3b, gemma-3-4b. `paper` compares the last five.",
+            help="A TOML file, or a preset. For a CPU: tiny, small-encoder, small, small-vl. For "
+            "one GPU: qwen3-4b-lora. The published models, which `paper` compares: qwen3-4b, "
+            "qwen3-8b, qwen2.5-vl-3b, gemma-3-4b, dinov2.",
         ),
     ],
     overrides: Annotated[
@@ -77,6 +78,7 @@ def train(
     \b
     Examples:
       peerscope train tiny --demo --ranks 2 --zero 3
+      peerscope train small-encoder --train iclr2026
       peerscope train qwen3-4b-lora --train iclr2026 --dry-run
       peerscope train paper --train iclr2024,iclr2025
     """

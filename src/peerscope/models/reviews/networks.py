@@ -1,4 +1,4 @@
-"""These four networks classify papers from the word vectors of their reviews.
+"""These four networks predict a number for a paper from the word vectors of their reviews.
 
 To predict a review's score, pass it as a one-review paper. Layer names are keys in saved weights.
 """
@@ -13,13 +13,15 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_se
 
 _SENTIMENT_SCORES = 4
 _MIN_WORDS = 16
+_LENGTH_BUCKETS = 4
 
 
 @dataclass(frozen=True)
 class TokenizedReview:
-    """It holds each sentence's word ids, and its sentiment scores if the network reads them."""
+    """It holds the word ids, and each sentence's sentiment scores if the network reads them."""
 
-    sentences: Sequence[Tensor]
+    words: Tensor
+    sentence_lengths: Sequence[int]
     sentiment: Tensor | None
     n_truncated: int
 
@@ -28,12 +30,14 @@ Papers = Sequence[Sequence[TokenizedReview]]
 
 
 class ReviewNetwork(nn.Module):
-    """A subclass encodes each paper as one vector, which a linear layer then classifies."""
+    """A subclass encodes each paper as one vector, which a linear layer then reads."""
 
-    def __init__(self, vectors: Tensor, width: int, classes: int) -> None:
+    gains_from_bf16 = True
+
+    def __init__(self, vectors: Tensor, width: int, outputs: int) -> None:
         super().__init__()
         self.words = nn.Embedding.from_pretrained(vectors.clone(), freeze=False, padding_idx=0)
-        self.decide = nn.Sequential(nn.Dropout(0.3), nn.Linear(width, classes))
+        self.decide = nn.Sequential(nn.Dropout(0.3), nn.Linear(width, outputs))
 
     def forward(self, papers: Papers) -> Tensor:
         return cast(Tensor, self.decide(self.encode(papers)))
@@ -41,20 +45,17 @@ class ReviewNetwork(nn.Module):
     def encode(self, papers: Papers) -> Tensor:
         raise NotImplementedError
 
-    def embed(self, rows: Sequence[Tensor], min_length: int = 1) -> tuple[Tensor, Tensor]:
-        """Return the padded word vectors, and each row's length."""
-        tokens, lengths = _pad(rows, min_length)
-        return self.words(tokens.to(self.words.weight.device)), lengths
-
     def embed_whole_reviews(self, papers: Papers) -> tuple[Tensor, Tensor]:
-        return self.embed([torch.cat([*review.sentences]) for [review] in papers], _MIN_WORDS)
+        """Return the padded word vectors, and each review's length."""
+        ids, lengths = _pad([review.words for [review] in papers], _MIN_WORDS)
+        return self.words(ids.to(self.words.weight.device)), lengths
 
 
 class CLstm(ReviewNetwork):
     """C-LSTM runs an LSTM over a convolution of four words (Zhou et al., 2015)."""
 
-    def __init__(self, vectors: Tensor, classes: int) -> None:
-        super().__init__(vectors, 200, classes)
+    def __init__(self, vectors: Tensor, outputs: int) -> None:
+        super().__init__(vectors, 200, outputs)
         self.windows = nn.Conv1d(vectors.shape[1], 100, 4)
         self.lstm = nn.LSTM(100, 200, batch_first=True)
 
@@ -66,8 +67,8 @@ class CLstm(ReviewNetwork):
 class CnnGru(ReviewNetwork):
     """CNN-GRU max-pools two parallel convolutions (size 3), then runs a GRU (Wang et al., 2016)."""
 
-    def __init__(self, vectors: Tensor, classes: int) -> None:
-        super().__init__(vectors, 150, classes)
+    def __init__(self, vectors: Tensor, outputs: int) -> None:
+        super().__init__(vectors, 150, outputs)
         self.windows = nn.Conv1d(vectors.shape[1], 2 * 100, 5)
         self.gru = nn.GRU(200, 150, batch_first=True)
 
@@ -80,17 +81,18 @@ class CnnGru(ReviewNetwork):
 class DeepSentiPeer(ReviewNetwork):
     """It fuses convolutions over sentence vectors and VADER sentiments (Ghosal et al., 2019)."""
 
-    def __init__(self, vectors: Tensor, classes: int) -> None:
-        super().__init__(vectors, 100, classes)
+    def __init__(self, vectors: Tensor, outputs: int) -> None:
+        super().__init__(vectors, 100, outputs)
         self.content = nn.Conv1d(vectors.shape[1], 256, 5, padding=2)
         self.sentiment = nn.Conv1d(_SENTIMENT_SCORES, 64, 5, padding=2)
         self.fuse = nn.Linear(256 + 64 + _SENTIMENT_SCORES, 100)
 
     def encode(self, papers: Papers) -> Tensor:
-        sentences = [[s for review in paper for s in review.sentences] for paper in papers]
-        words, lengths = self.embed([s for paper in sentences for s in paper])
-        means = (words * _mask(lengths, words)[..., None]).sum(1) / lengths.to(words)[:, None]
-        content, counts = _pad(means.split(list(map(len, sentences))))
+        ids, lengths = _join_sentences([review for paper in papers for review in paper])
+        ids, starts = ids.to(self.words.weight.device), lengths.cumsum(0) - lengths
+        means = nn.functional.embedding_bag(ids, self.words.weight, starts.to(ids))
+        sizes = [sum(len(review.sentence_lengths) for review in paper) for paper in papers]
+        content, counts = _pad(means.split(sizes))
         scores = [torch.cat([cast(Tensor, r.sentiment) for r in paper]) for paper in papers]
         sentiment = _pad(scores)[0].to(content)
         parts = [
@@ -104,9 +106,11 @@ class DeepSentiPeer(ReviewNetwork):
 class HabNet(ReviewNetwork):
     """It has bidirectional self-attention over words, sentences and reviews (Deng et al., 2020)."""
 
-    def __init__(self, vectors: Tensor, classes: int) -> None:
+    gains_from_bf16 = False  # Its many small tensors, in changing shapes, are slower in bf16.
+
+    def __init__(self, vectors: Tensor, outputs: int) -> None:
         width = 128
-        super().__init__(vectors, width, classes)
+        super().__init__(vectors, width, outputs)
         self.sentence = _BidirectionalAttention(vectors.shape[1], width)
         self.review = _BidirectionalAttention(width, width)
         self.gru = nn.GRU(width, width // 2, batch_first=True, bidirectional=True)
@@ -114,12 +118,27 @@ class HabNet(ReviewNetwork):
 
     def encode(self, papers: Papers) -> Tensor:
         reviews = [review for paper in papers for review in paper]
-        sentences = self.sentence(*self.embed([s for r in reviews for s in r.sentences]))
-        encoded = self.review(*_pad(sentences.split([len(r.sentences) for r in reviews])))
+        sentences = self._encode_sentences(*_join_sentences(reviews))
+        encoded = self.review(*_pad(sentences.split([len(r.sentence_lengths) for r in reviews])))
         padded, sizes = _pad(encoded.split(list(map(len, papers))))
         packed = pack_padded_sequence(padded, sizes, batch_first=True, enforce_sorted=False)
         states, _ = pad_packed_sequence(self.gru(packed)[0], batch_first=True)
         return cast(Tensor, self.paper(padded + states, sizes))
+
+    def _encode_sentences(self, ids: Tensor, lengths: Tensor) -> Tensor:
+        """Encode sentences of similar length together, which halves the work on padding."""
+        order, starts = lengths.argsort(), lengths.cumsum(0) - lengths
+        buckets = order.chunk(_LENGTH_BUCKETS)
+        positions = [starts[rows, None] + torch.arange(int(lengths[rows[-1]])) for rows in buckets]
+        padded = torch.cat([at.flatten() for at in positions]).clamp(max=len(ids) - 1)
+        words = self.words(ids[padded].to(self.words.weight.device))
+        encoded = [
+            self.sentence(vectors.unflatten(0, at.shape), lengths[rows])
+            for rows, at, vectors in zip(
+                buckets, positions, words.split([at.numel() for at in positions]), strict=True
+            )
+        ]
+        return torch.cat(encoded)[order.argsort()]
 
 
 class _BidirectionalAttention(nn.Module):
@@ -151,6 +170,12 @@ NETWORKS: dict[str, Any] = {
     "deepsentipeer": DeepSentiPeer,
     "habnet": HabNet,
 }
+
+
+def _join_sentences(reviews: Sequence[TokenizedReview]) -> tuple[Tensor, Tensor]:
+    """Return all the reviews' word ids in one row, and each sentence's length."""
+    lengths = [length for review in reviews for length in review.sentence_lengths]
+    return torch.cat([review.words for review in reviews]), torch.tensor(lengths)
 
 
 def _pad(rows: Sequence[Tensor], min_length: int = 1) -> tuple[Tensor, Tensor]:

@@ -1,16 +1,32 @@
 """This module defines the interface of models that predict a review's score class (rating bin)."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from peerscope.evaluation.cross_validation import Indices, Splits, fold_indices
+from peerscope.evaluation.cross_validation import Splits, fold_indices
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.reviews.settings import ReviewSettings
 
 _INNER_FOLDS = 4
+_Z_95 = 1.96
+
+
+@dataclass(frozen=True)
+class TrainingHistory:
+    """It holds a network's losses and validation figures by step, and says which step was kept."""
+
+    steps: list[dict[str, float]]
+    kept_step: int
+    spearman: float
+    """This is the kept weights' rank correlation with the target, on the validation set."""
+    n_validation: int
+
+    @property
+    def beats_chance(self) -> bool:
+        return bool(self.spearman * (self.n_validation - 1) ** 0.5 > _Z_95)
 
 
 class ReviewScorer(ABC):
@@ -18,6 +34,8 @@ class ReviewScorer(ABC):
 
     def __init__(self, method: str, settings: ReviewSettings, classes: int) -> None:
         self.method, self.settings, self.classes = method, settings, classes
+        self.histories: dict[str, TrainingHistory] = {}
+        """Fitting a network adds its history, under `score` or `decision`."""
 
     @abstractmethod
     def fit(self, reviews: pd.DataFrame) -> Floats:
@@ -39,18 +57,8 @@ class ReviewScorer(ABC):
     @abstractmethod
     def load(self, folder: Path) -> None: ...
 
-    def inner_folds(self, reviews: pd.DataFrame) -> Splits:
+    def inner_folds(self, reviews: pd.DataFrame, folds: int = _INNER_FOLDS) -> Splits:
         """Return validation splits that are grouped by paper and stratified by decision."""
         accepted, groups = (reviews["label"] == 1).astype(int), reviews["group"]
-        count = min(_INNER_FOLDS, groups.nunique())
+        count = min(folds, groups.nunique())
         return list(fold_indices(list(accepted), list(groups), count, self.settings.seed))
-
-    def texts(self, reviews: pd.DataFrame) -> list[str]:
-        text = reviews["text"]
-        return list(reviews["title"] + "\n" + text if self.settings.titles else text)
-
-    def pad_with_nan(self, rows: Indices, probabilities: Floats, n_reviews: int) -> Floats:
-        """Return `n_reviews` rows, with `probabilities` at `rows` and NaN elsewhere."""
-        padded = np.full((n_reviews, self.classes), np.nan)
-        padded[rows] = probabilities
-        return padded

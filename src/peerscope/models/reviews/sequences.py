@@ -1,7 +1,6 @@
 """Train the small word-vector networks of `networks` on review texts, in this process."""
 
 import copy
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -13,80 +12,107 @@ import orjson
 import pandas as pd
 import torch
 from safetensors.torch import load_file, save_file
+from scipy.special import expit, softmax
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from peerscope.core import progress
 from peerscope.core.chunks import chunks
+from peerscope.evaluation.cross_validation import Indices
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.review_mask import sentences
 from peerscope.models.encodings import WORD_TOKENS
 from peerscope.models.reviews.networks import NETWORKS, Papers, ReviewNetwork, TokenizedReview
-from peerscope.models.reviews.scorer import ReviewScorer
+from peerscope.models.reviews.loop import DEVICE, run_network, train_network
+from peerscope.models.reviews.neural import NeuralScorer
 from peerscope.models.reviews.vectors import read_vectors, train_vectors
 
 _WORD = re.compile(WORD_TOKENS)
 _PADDING, _RARE = "", "<rare>"
-_MAX_WORDS, _MAX_SENTENCE_LENGTH, _BATCH, _PATIENCE = 20_000, 40, 32, 2
-_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+_MAX_WORDS, _MAX_SENTENCE_LENGTH = 20_000, 40
+_CLASSIFIER_WORDS = 1000
+"""A saved network that predicts the classes itself reads this many words by default."""
 _vader = cache(SentimentIntensityAnalyzer)
 
 
-class SequenceScorer(ReviewScorer):
-    """It holds a quarter of the papers out, for early stopping and for the decision model."""
+class SequenceScorer(NeuralScorer):
+    """It holds the vocabulary, the network of the score, and any network of the decision."""
 
     _networks: dict[str, ReviewNetwork]
 
-    def fit(self, reviews: pd.DataFrame) -> Floats:
-        _, validation_idx = self.inner_folds(reviews)[0]
-        counts = Counter(w for text in self.texts(reviews) for w in _WORD.findall(text.lower()))
-        common = [word for word, n in counts.most_common(_MAX_WORDS) if n > 1]
-        self._set_vocabulary([_PADDING, _RARE, *common])
-        papers = [[review] for review in self._tokenize(reviews)]
-        if file := self.settings.word_vectors:
-            vectors = read_vectors(Path(file), list(self._vocabulary), self.settings.seed)
-        else:
-            texts = [torch.cat([*review.sentences]).tolist() for [review] in papers]
-            vectors = train_vectors(texts, len(self._vocabulary), self.settings.seed)
-        self._vectors = torch.from_numpy(vectors)
-        labels = reviews["score_class"].to_numpy(int)
-        self._networks = {"score": self._train(papers, labels, validation_idx, self.classes)}
-        probabilities = self.predict_proba(reviews.iloc[validation_idx])
-        return self.pad_with_nan(validation_idx, probabilities, len(reviews))
+    @property
+    def max_tokens(self) -> int:
+        if self._predicts_classes:
+            return self.settings.max_tokens or _CLASSIFIER_WORDS
+        return super().max_tokens
 
     def fit_decisions(self, reviews: pd.DataFrame) -> None:
-        """After `fit`, train a second network from all of a paper's texts to its decision."""
-        decided = reviews[reviews["label"].notna()]
-        papers, _ = self._group_by_paper(decided)
+        """Train a copy of the score's network to predict the decision from a paper's texts."""
+        is_validation = np.isin(np.arange(len(reviews)), self.validation_rows(reviews))
+        decided = reviews.assign(is_validation=is_validation).dropna(subset="label")
         first = decided.drop_duplicates("paper_id")
-        labels, validation_idx = first["label"].to_numpy(int), self.inner_folds(first)[0][1]
-        self._networks["decision"] = self._train(papers, labels, validation_idx, 2)
-
-    def predict_proba(self, reviews: pd.DataFrame) -> Floats:
-        return _predict(self._networks["score"], [[review] for review in self._tokenize(reviews)])
+        network = self._networks["decision"] = copy.deepcopy(self._networks["score"])
+        self.histories["decision"], _ = train_network(
+            network,
+            self._group_by_paper(decided)[0],
+            first["label"].to_numpy(float),
+            np.flatnonzero(first["is_validation"]),
+            self.settings,
+            is_binary=True,
+        )
 
     def predict_decisions(self, reviews: pd.DataFrame) -> Floats:
         """Return, for each review, the probability that its paper is accepted."""
         papers, paper_idx = self._group_by_paper(reviews)
-        return _predict(self._networks["decision"], papers)[:, 1].take(paper_idx)
+        logits = run_network(self._networks["decision"], papers)
+        log_odds = logits[:, 1] - logits[:, 0] if self._predicts_classes else logits[:, 0]
+        return np.asarray(expit(log_odds)[paper_idx])
 
     def count_truncated_tokens(self, reviews: pd.DataFrame) -> list[int]:
         return [review.n_truncated for review in self._tokenize(reviews)]
 
     def save(self, folder: Path) -> None:
+        super().save(folder)
         (folder / "words.json").write_bytes(orjson.dumps(list(self._vocabulary)))
         for task, network in self._networks.items():
             weights = {name: tensor.cpu().clone() for name, tensor in network.state_dict().items()}
             save_file(weights, folder / f"{task}.safetensors")
 
     def load(self, folder: Path) -> None:
+        super().load(folder)
         self._set_vocabulary(orjson.loads((folder / "words.json").read_bytes()))
         self._networks = {}
-        for task, classes in (("score", self.classes), ("decision", 2)):
+        for task in ("score", "decision"):
             if task == "score" or (folder / f"{task}.safetensors").exists():
                 weights = load_file(folder / f"{task}.safetensors")
-                network = NETWORKS[self.method](weights["words.weight"], classes)
+                outputs = len(weights["decide.1.bias"])
+                network = NETWORKS[self.method](weights["words.weight"], outputs)
                 network.load_state_dict(weights)
-                self._networks[task] = network.to(_DEVICE)
+                self._networks[task] = network.to(DEVICE)
+
+    def _fit_network(
+        self, reviews: pd.DataFrame, targets: Floats, validation_idx: Indices
+    ) -> Floats:
+        seed, texts = self.settings.seed, [_WORD.findall(t.lower()) for t in self.texts(reviews)]
+        counts = Counter(word for words in texts for word in words)
+        common = [word for word, n in counts.most_common(_MAX_WORDS) if n > 1]
+        self._set_vocabulary([_PADDING, _RARE, *common])
+        if file := self.settings.word_vectors:
+            vectors = read_vectors(Path(file), list(self._vocabulary), seed)
+        else:
+            vectors = train_vectors(list(map(self._word_ids, texts)), len(self._vocabulary), seed)
+        torch.manual_seed(seed)
+        network = NETWORKS[self.method](torch.from_numpy(vectors), 1).to(DEVICE)
+        self._networks = {"score": network}
+        self.histories["score"], scores = train_network(
+            network, [[r] for r in self._tokenize(reviews)], targets, validation_idx, self.settings
+        )
+        return scores
+
+    def _run_network(self, reviews: pd.DataFrame) -> Floats:
+        outputs = run_network(self._networks["score"], [[r] for r in self._tokenize(reviews)])
+        return np.asarray(softmax(outputs, axis=1)) if self._predicts_classes else outputs[:, 0]
+
+    def _word_ids(self, words: Sequence[str]) -> list[int]:
+        return [self._vocabulary.get(word, 1) for word in words]
 
     def _set_vocabulary(self, words: Sequence[str]) -> None:
         self._vocabulary = {word: i for i, word in enumerate(words)}
@@ -98,16 +124,20 @@ class SequenceScorer(ReviewScorer):
         return [self._cache[text] for text in texts]
 
     def _tokenize_text(self, text: str) -> TokenizedReview:
-        """Return a row of word ids for each sentence. A long sentence takes several rows."""
-        budget, rows, scores = self.settings.max_tokens or 1000, list[list[int]](), []
+        """Return the first `max_tokens` words' ids. A long sentence counts as several."""
+        ids, lengths, scores = list[int](), list[int](), []
         for sentence in (part for line in text.split("\n") for part in sentences(line)):
-            words = [self._vocabulary.get(word, 1) for word in _WORD.findall(sentence.lower())]
-            pieces = chunks(words[: max(budget, 0)], _MAX_SENTENCE_LENGTH)
-            rows, budget = rows + pieces, budget - len(words)
+            if len(ids) == self.max_tokens:
+                break
+            words = _WORD.findall(sentence.lower())[: self.max_tokens - len(ids)]
+            pieces = list(map(len, chunks(words, _MAX_SENTENCE_LENGTH)))
+            ids += self._word_ids(words)
+            lengths += pieces
             if pieces and self.method == "deepsentipeer":
                 scores += [list(_vader().polarity_scores(sentence[:1000]).values())] * len(pieces)
         sentiment = torch.tensor(scores or [[0.0] * 4]) if self.method == "deepsentipeer" else None
-        return TokenizedReview(list(map(torch.tensor, rows or [[1]])), sentiment, max(-budget, 0))
+        n_truncated = len(_WORD.findall(text.lower())) - len(ids)
+        return TokenizedReview(torch.tensor(ids or [1]), lengths or [1], sentiment, n_truncated)
 
     def _group_by_paper(self, reviews: pd.DataFrame) -> tuple[Papers, np.ndarray]:
         paper_idx, ids = reviews["paper_id"].factorize()
@@ -115,39 +145,3 @@ class SequenceScorer(ReviewScorer):
         for i, review in zip(paper_idx, self._tokenize(reviews), strict=True):
             papers[i].append(review)
         return papers, paper_idx
-
-    def _train(
-        self, papers: Papers, labels: np.ndarray, validation_idx: np.ndarray, classes: int
-    ) -> ReviewNetwork:
-        """Return a new network, as it was after the epoch with the lowest validation loss."""
-        settings, train_idx = self.settings, np.setdiff1d(np.arange(len(papers)), validation_idx)
-        torch.manual_seed(settings.seed)
-        rng, epochs = np.random.default_rng(settings.seed), math.ceil(settings.epochs or 12)
-        network: ReviewNetwork = NETWORKS[self.method](self._vectors, classes).to(_DEVICE)
-        learning_rate = settings.learning_rate or 2e-3
-        optimizer = torch.optim.AdamW(network.parameters(), learning_rate, fused=True)
-        batch_size = _BATCH // 4 if max(map(len, papers)) > 1 else _BATCH
-        losses, best = list[float](), network.state_dict()
-        with progress.bar("Training, in epochs at most", epochs) as advance:
-            while len(losses) < epochs and len(losses) - np.argmin([np.inf, *losses]) < _PATIENCE:
-                for rows in chunks(list(rng.permutation(train_idx)), batch_size):
-                    logits = network.train()([papers[row] for row in rows])
-                    targets = torch.from_numpy(labels[rows]).to(_DEVICE)
-                    optimizer.zero_grad()
-                    torch.nn.functional.cross_entropy(logits, targets).backward()
-                    torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
-                    optimizer.step()
-                probabilities = _predict(network, [papers[row] for row in validation_idx])
-                likelihoods = probabilities[np.arange(len(validation_idx)), labels[validation_idx]]
-                losses.append(-np.log(likelihoods + 1e-9).mean())
-                if losses[-1] == min(losses):
-                    best = copy.deepcopy(network.state_dict())
-                advance(1)
-        network.load_state_dict(best)
-        return network
-
-
-def _predict(network: ReviewNetwork, papers: Papers) -> Floats:
-    with torch.inference_mode():
-        outputs = [network.eval()(batch).double().softmax(1) for batch in chunks(papers, _BATCH)]
-    return torch.cat(outputs).cpu().numpy()

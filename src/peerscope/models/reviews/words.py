@@ -6,7 +6,6 @@ number can't express. The head, a logistic regression on their out-of-fold outpu
 probabilities. Reviews with parts (separate strengths and weaknesses) get extra members and a head.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,26 +21,24 @@ from peerscope.evaluation.cross_validation import Indices, Splits
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.encodings import NgramCache, document_frequency
 from peerscope.models.reviews.classifiers import DenseClassifier
+from peerscope.models.reviews.passages import OPINION, SENTENCE_END, VERDICT, get_texts
 from peerscope.models.reviews.scorer import ReviewScorer
 from peerscope.models.reviews.settings import EMBEDDING, ENDING, ReviewSettings
 from peerscope.models.specs import BEST, WORDS
 
 _MIN_DOCUMENT_FREQUENCY, _MIN_PAPERS_WITH_PARTS, _LENGTH_FEATURES = 4, 50, 2
-_SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n+")
-_VERDICT = re.compile("overall|recommend|vote|accept|reject|summary|conclu|publi|incline|lean")
-_OPINION = re.compile(r"\b(?:i|my|me|overall|paper|work)\b")
 _FIRST_WORDS, _AFTER_THE_SUMMARY = 4, slice(400, 1200)
 
 
 def _sentence_openings(text: str) -> str:
-    openings = (sentence.split()[:_FIRST_WORDS] for sentence in _SENTENCE_END.split(text))
+    openings = (sentence.split()[:_FIRST_WORDS] for sentence in SENTENCE_END.split(text))
     return " ! ".join(map(" ".join, openings))
 
 
 _EXCERPTS: dict[str, Callable[[str], str]] = {
     "ending": lambda text: text[-ENDING:],
-    "verdict": lambda text: " ".join(filter(_VERDICT.search, _SENTENCE_END.split(text.lower()))),
-    "opinion": lambda text: " ".join(filter(_OPINION.search, _SENTENCE_END.split(text.lower()))),
+    "verdict": lambda text: " ".join(filter(VERDICT.search, SENTENCE_END.split(text.lower()))),
+    "opinion": lambda text: " ".join(filter(OPINION.search, SENTENCE_END.split(text.lower()))),
     "openings": _sentence_openings,
     "middle": lambda text: text[_AFTER_THE_SUMMARY],
 }
@@ -192,16 +189,11 @@ class WordScorer(ReviewScorer):
             return sparse.hstack(parts, format="csr")
         if excerpt := _EXCERPTS.get(member.view):
             return self._ngrams.transform(list(reviews["text"]), member.max_n, preprocess=excerpt)
-        return self._ngrams.transform(list(_get_texts(reviews, member.view)), member.max_n)
-
-
-def _get_texts(reviews: pd.DataFrame, name: str) -> "pd.Series[str]":
-    """Return a column, with empty strings where it is missing. A review's parts are optional."""
-    return reviews[name].fillna("") if name in reviews else pd.Series("", reviews.index)
+        return self._ngrams.transform(list(get_texts(reviews, member.view)), member.max_n)
 
 
 def _rows_with_parts(reviews: pd.DataFrame) -> Indices:
-    strengths, weaknesses = (_get_texts(reviews, name) for name in ("strengths", "weaknesses"))
+    strengths, weaknesses = (get_texts(reviews, name) for name in ("strengths", "weaknesses"))
     return np.flatnonzero((strengths != "") & (weaknesses != ""))
 
 
@@ -213,7 +205,7 @@ def _length_features(reviews: pd.DataFrame) -> Floats:
 
 def _part_length_features(reviews: pd.DataFrame) -> Floats:
     """Return the logarithms of each part's numbers of characters and of lines."""
-    parts = [_get_texts(reviews, part).str for part in REVIEW_PARTS]
+    parts = [get_texts(reviews, part).str for part in REVIEW_PARTS]
     counts = [*(part.len() for part in parts), *(part.count("\n") for part in parts)]
     return np.asarray(np.log1p(np.column_stack(counts).astype(float)))
 

@@ -1,28 +1,21 @@
 """The review study: its cost, and each model's accuracy against its training time."""
 
 import json
+import os
 import subprocess
-import time
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+
+import numpy as np
+import pandas as pd
 
 import data
 from measure import PEERSCOPE, report, run
 
 YEARS = "iclr2019,iclr2021"
-TEST_PAPERS = 150
-SIZES: dict[str, tuple[int, dict[str, Any]]] = {
-    "words": (500, {}),
-    "best": (500, {}),
-    "c_lstm": (500, {"epochs": 4}),
-    "cnn_gru": (500, {"epochs": 4}),
-    "deepsentipeer": (500, {"epochs": 4}),
-    "habnet": (500, {"epochs": 4}),
-    "xlnet": (500, {"encoder": "random:xlnet", "epochs": 2}),
-    "bert": (80, {"epochs": 1, "max_tokens": 96}),
-    "roberta": (80, {"epochs": 1, "max_tokens": 96}),
-}
-"""Two cores allow these numbers of papers and settings. XLNet is tiny, with random weights."""
+METHODS = ("words", "deepsentipeer", "cnn_gru", "c_lstm", "habnet", "minilm")
+"""One core can train these at full size. BERT, RoBERTa and XLNet need a GPU."""
 
 
 def review_study(scratch: Path) -> None:
@@ -41,35 +34,61 @@ def review_study(scratch: Path) -> None:
 
 
 def review_models(scratch: Path) -> None:
-    """Train each model on a sample of 2019, and test it on a sample of 2021."""
-    from peerscope import Corpus, ReviewsConfig
-    from peerscope.studies.reviews.dataset import prepare
-    from peerscope.studies.reviews.fits import Fitter
-    from peerscope.studies.reviews.metrics import TASKS, TaskPredictions
-
+    """Train each model with its defaults, on first reviews of 2026 and on the thesis's years."""
     _import_data(scratch)
-    corpus, venues, baseline = Corpus(scratch), {"train": "iclr2019", "test": "iclr2021"}, None
-    test = prepare(corpus, ReviewsConfig(**venues, sample=TEST_PAPERS, model="best")).rows
-    test = test[test["venue"] == venues["test"]]
-    warm_up = prepare(corpus, ReviewsConfig(**venues, sample=50))
-    Fitter(warm_up).fit(warm_up.rows)
-    for method, (papers, settings) in SIZES.items():
-        dataset = prepare(corpus, ReviewsConfig(**venues, sample=papers, model=method, **settings))
-        train = dataset.rows[dataset.rows["venue"] == venues["train"]]
-        start = time.perf_counter()
-        model = Fitter(dataset).fit(train)
-        seconds, probabilities = time.perf_counter() - start, model.score_chances(test)
-        baseline = baseline or seconds
-        table = test.assign(fold=0, acceptance=model.predict(test, probabilities))
-        table = table.assign(**{f"chance_{k}": column for k, column in enumerate(probabilities.T)})
-        by_task = {task: TaskPredictions.from_table(task, table, 0) for task in TASKS}
-        figures = "; ".join(
-            f"{task} {predictions.accuracy}, AUC {predictions.auc.value:.3f}, "
-            f"commonest of {len(predictions)} {predictions.accuracy.baseline:.3f}"
-            for task, predictions in by_task.items()
-        )
-        cost = f"{len(train):,} reviews in {seconds:.1f} s ({seconds / baseline:.0f} times words)"
-        print(f"{method}: {cost}; {figures}", flush=True)
+    compare_models(scratch, "iclr2026", METHODS)
+    compare_models(scratch, YEARS, METHODS)
+
+
+def compare_models(workspace: Path, venues: str, methods: Sequence[str]) -> None:
+    """Test on part 1 of 2026, or else on the hold-out of the venues' reviews as stored."""
+    from peerscope import Corpus, ReviewsConfig
+    from peerscope.evaluation.bootstrap import rank_correlation
+    from peerscope.studies.reviews.dataset import prepare
+    from peerscope.studies.reviews.fits import Fitter, prediction_table
+    from peerscope.studies.reviews.metrics import DECISION, SCORE, TaskPredictions
+    from peerscope.studies.reviews.table import MASKED
+
+    is_thesis = venues == YEARS
+    config = ReviewsConfig(train=venues, holdout=is_thesis, stored=is_thesis)
+    dataset = prepare(Corpus(workspace), config)
+    for method in methods:
+        fitter = Fitter(replace(dataset, config=dataset.config.model_copy(update={"model": method})))
+        if not is_thesis:
+            fitter.splits = [_split_by_part(dataset.rows)]
+        start = _processor_seconds()
+        forms = {dataset.form: (folds := fitter.run(f"Fitting {method}"))}
+        seconds = _processor_seconds() - start
+        sizes = f"{len(folds[0].train):,} and tested on {len(folds[0].test):,} reviews"
+        print(f"{method}, {venues}: trained on {sizes} in {seconds:.0f} s of processor time")
+        for task, history in folds[0].model.histories.items():
+            print(f"    {task}: Spearman {history.best.spearman:.3f} in validation")
+        if is_thesis:
+            forms[MASKED] = fitter.retest(folds, MASKED)
+        for form, tested in forms.items():
+            score, decision = (
+                TaskPredictions.from_table(task, prediction_table(tested), 0)
+                for task in (SCORE, DECISION)
+            )
+            print(
+                f"    {form}: Spearman {rank_correlation(score.frame, 'rating', 0)}; score "
+                f"{score.accuracy}, commonest {score.accuracy.baseline:.3f}; decision "
+                f"{decision.accuracy}, commonest {decision.accuracy.baseline:.3f}, "
+                f"AUC {decision.auc}",
+                flush=True,
+            )
+
+
+def _split_by_part(reviews: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows of the source's part 0, without duplicates of part 1, and those of part 1."""
+    papers = pd.read_csv(data.ROOT / "more/iclr2026/decisions.csv.gz")
+    is_test = reviews["paper_id"].isin(papers["forum"][papers["part"] == 1])
+    return np.flatnonzero(~reviews["group"].isin(reviews["group"][is_test])), np.flatnonzero(is_test)
+
+
+def _processor_seconds() -> float:
+    """Return the user and system time of this process, and of the ranks that have ended."""
+    return sum(os.times()[:4])
 
 
 def _import_data(scratch: Path) -> None:

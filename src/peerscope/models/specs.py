@@ -60,7 +60,9 @@ def _neural(name: str, label: str, *options: str, checkpoint: str | None = None)
         *_NEURAL_OPTIONS,
         *(("encoder", "ranks", "zero") if checkpoint else ("word_vectors",)),
     )
-    return ModelSpec("reviews", name, label, "reviews", checkpoint, options=options, is_cheap=False)
+    return ModelSpec(
+        "reviews", name, label, "reviews", checkpoint, options=options, is_cheap=False, version=2
+    )
 
 
 MODELS = (
@@ -95,6 +97,7 @@ MODELS = (
     _neural("bert", "BERT", "padding", checkpoint="google-bert/bert-base-uncased"),
     _neural("roberta", "RoBERTa", "padding", checkpoint="FacebookAI/roberta-base"),
     _neural("xlnet", "XLNet", "padding", checkpoint="xlnet/xlnet-base-cased"),
+    _neural("minilm", "MiniLM", "padding", checkpoint="sentence-transformers/all-MiniLM-L6-v2"),
     _neural("c_lstm", "C-LSTM", "padding"),
     _neural("cnn_gru", "CNN-GRU", "padding"),
     _neural("deepsentipeer", "DeepSentiPeer"),

@@ -15,6 +15,7 @@ from peerscope.core.errors import TrainingError
 from peerscope.evaluation.cross_validation import Indices
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.neural.hardware import resolve_precision
+from peerscope.models.neural.validation import Validation
 from peerscope.models.reviews.networks import Papers, ReviewNetwork
 from peerscope.models.reviews.scorer import TrainingHistory
 from peerscope.models.reviews.settings import ReviewSettings
@@ -32,10 +33,11 @@ def train_network(
     settings: ReviewSettings,
     *,
     is_binary: bool = False,
-) -> tuple[TrainingHistory, Floats]:
-    """Train in place, and return the history and the kept weights' outputs on the validation set.
+) -> TrainingHistory:
+    """Train in place, with a learning rate that decays linearly, and keep the best weights.
 
-    The loss is the squared error, or with `is_binary` the log loss. The rate decays linearly.
+    The loss is the squared error, and the best weights rank the validation set best. With
+    `is_binary`, the outputs are log-odds, and the best weights have the lowest log loss.
     """
     train_idx = np.setdiff1d(np.arange(len(papers)), validation_idx)
     batch_size = max(round(_REVIEWS_PER_BATCH / np.mean(list(map(len, papers)))), 1)
@@ -48,9 +50,10 @@ def train_network(
     compute_loss = binary_cross_entropy_with_logits if is_binary else mse_loss
     truth = torch.tensor(targets, dtype=torch.float32)
     uses_bf16 = network.gains_from_bf16 and resolve_precision("auto") == "bf16"
-    steps, step, best = list[dict[str, float]](), 0, (math.inf, 0, np.zeros(0), {})
+    stretches = chunks(batches, math.ceil(len(batches) / _VALIDATIONS))
+    steps, step, best_merit = list[dict[str, float]](), 0, -math.inf
     with progress.bar("Training, in steps", len(batches)) as advance:
-        for stretch in chunks(batches, math.ceil(len(batches) / _VALIDATIONS)):
+        for stretch in stretches:
             losses = []
             for rows in stretch:
                 with torch.autocast(DEVICE, torch.bfloat16, uses_bf16):
@@ -72,15 +75,13 @@ def train_network(
             spearman = float(spearmanr(scores, targets[validation_idx])[0]) if varies else 0.0
             figures = {"validation_loss": error, "validation_spearman": spearman}
             steps.append({"step": step, "loss": float(np.mean(losses)), **figures})
-            if error < best[0]:
-                best = (error, len(steps) - 1, scores, copy.deepcopy(network.state_dict()))
-    _, kept, scores, weights = best
+            if (merit := -error if is_binary else spearman) >= best_merit:
+                best_merit, weights = merit, copy.deepcopy(network.state_dict())
+                best = Validation(
+                    step=step, spearman=spearman, scores=scores.tolist(), checks=len(stretches)
+                )
     network.load_state_dict(weights)
-    figures = steps[kept]
-    history = TrainingHistory(
-        steps, int(figures["step"]), figures["validation_spearman"], len(validation_idx)
-    )
-    return history, scores
+    return TrainingHistory(steps, best)
 
 
 def run_network(network: ReviewNetwork, papers: Papers) -> Floats:

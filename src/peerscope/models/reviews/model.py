@@ -16,7 +16,7 @@ from peerscope.models.neural import require_training
 from peerscope.models.predictor import CARD_FILE, Card, Predictor
 from peerscope.models.reviews import KIND
 from peerscope.models.reviews.classifiers import Aggregation, DecisionModel
-from peerscope.models.reviews.scorer import ReviewScorer
+from peerscope.models.reviews.scorer import ReviewScorer, TrainingHistory
 from peerscope.models.reviews.settings import EMBEDDING, ReviewSettings
 from peerscope.models.reviews.words import WordScorer
 from peerscope.models.specs import model_specs
@@ -31,9 +31,10 @@ class ReviewModel(Predictor):
     """A scorer predicts each review's score class, and a decision model combines a paper's scores.
 
     Rows are reviews, with `paper_id` and `text`, and in training `score_class` and `label`. The
-    word models also read the columns `summary`, `strengths`, `weaknesses` and `questions` where a
-    review has them. Texts are read as given, so the caller must mask any stated scores. `root`
-    holds an encoder's training jobs, and is in the workspace by default.
+    models also read the columns `summary`, `strengths`, `weaknesses` and `questions` where a
+    review has them, and the neural ones learn from `rating` if it is given. Texts are read as
+    given, so the caller must mask any stated scores. `root` holds an encoder's training jobs, and
+    is in the workspace by default.
     """
 
     def __init__(
@@ -91,6 +92,11 @@ class ReviewModel(Predictor):
             return self._end_to_end_scorer().predict_decisions(inputs)  # type: ignore[no-any-return]
         probabilities = self.score_chances(inputs) if probabilities is None else probabilities
         return self._decision.predict_decisions(inputs, probabilities)
+
+    @property
+    def histories(self) -> dict[str, TrainingHistory]:
+        """Return how each network was trained, by task. Only a neural model's `fit` gives any."""
+        return self._scorer.histories if not self.can_refit else {}
 
     @property
     def has_decision_model(self) -> bool:

@@ -10,7 +10,7 @@ from peerscope.evaluation.cross_validation import Indices
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.reviews.classifiers import DenseClassifier
 from peerscope.models.reviews.passages import rearrange_reviews
-from peerscope.models.reviews.scorer import ReviewScorer
+from peerscope.models.reviews.scorer import ReviewScorer, TrainingHistory
 
 _HEAD_FILE = "rating-head.json"
 _MAX_TOKENS = 256
@@ -30,7 +30,8 @@ class NeuralScorer(ReviewScorer):
 
     def fit(self, reviews: pd.DataFrame) -> Floats:
         validation_idx = self.validation_rows(reviews)
-        scores = self._fit_network(reviews, _standard_ratings(reviews), validation_idx)[:, None]
+        history = self._fit_network(reviews, _standard_ratings(reviews), validation_idx)
+        self.histories, scores = {"score": history}, np.array(history.best.scores)[:, None]
         labels = reviews["score_class"].to_numpy(int)[validation_idx]
         self._head = DenseClassifier.fit(scores, labels, self.classes)
         out_of_fold = np.full((len(reviews), self.classes), np.nan)
@@ -66,13 +67,13 @@ class NeuralScorer(ReviewScorer):
     def validation_rows(self, reviews: pd.DataFrame) -> Indices:
         """Return the rows of about 300 papers, but of a tenth to a quarter of them all."""
         folds = np.clip(reviews["group"].nunique() // _VALIDATION_PAPERS, _MIN_FOLDS, _MAX_FOLDS)
-        return self.inner_folds(reviews, int(folds))[0][1]
+        return np.sort(self.inner_folds(reviews, int(folds))[0][1])
 
     @abstractmethod
     def _fit_network(
         self, reviews: pd.DataFrame, targets: Floats, validation_idx: Indices
-    ) -> Floats:
-        """Train on all rows but the validation rows, and return the outputs for those."""
+    ) -> TrainingHistory:
+        """Train on all rows but the validation rows, and keep the weights that do best on those."""
 
     @abstractmethod
     def _run_network(self, reviews: pd.DataFrame) -> Floats:

@@ -8,25 +8,18 @@ import pandas as pd
 
 from peerscope.evaluation.cross_validation import Splits, fold_indices
 from peerscope.evaluation.metrics import Floats
+from peerscope.models.neural.validation import Validation
 from peerscope.models.reviews.settings import ReviewSettings
 
 _INNER_FOLDS = 4
-_Z_95 = 1.96
 
 
 @dataclass(frozen=True)
 class TrainingHistory:
-    """It holds a network's losses and validation figures by step, and says which step was kept."""
+    """It holds a network's losses and validation figures by step, and the best validation."""
 
     steps: list[dict[str, float]]
-    kept_step: int
-    spearman: float
-    """This is the kept weights' rank correlation with the target, on the validation set."""
-    n_validation: int
-
-    @property
-    def beats_chance(self) -> bool:
-        return bool(self.spearman * (self.n_validation - 1) ** 0.5 > _Z_95)
+    best: Validation
 
 
 class ReviewScorer(ABC):

@@ -23,6 +23,7 @@ from peerscope.models.encodings import WORD_TOKENS
 from peerscope.models.reviews.networks import NETWORKS, Papers, ReviewNetwork, TokenizedReview
 from peerscope.models.reviews.loop import DEVICE, run_network, train_network
 from peerscope.models.reviews.neural import NeuralScorer
+from peerscope.models.reviews.scorer import TrainingHistory
 from peerscope.models.reviews.vectors import read_vectors, train_vectors
 
 _WORD = re.compile(WORD_TOKENS)
@@ -50,7 +51,7 @@ class SequenceScorer(NeuralScorer):
         decided = reviews.assign(is_validation=is_validation).dropna(subset="label")
         first = decided.drop_duplicates("paper_id")
         network = self._networks["decision"] = copy.deepcopy(self._networks["score"])
-        self.histories["decision"], _ = train_network(
+        self.histories["decision"] = train_network(
             network,
             self._group_by_paper(decided)[0],
             first["label"].to_numpy(float),
@@ -90,7 +91,7 @@ class SequenceScorer(NeuralScorer):
 
     def _fit_network(
         self, reviews: pd.DataFrame, targets: Floats, validation_idx: Indices
-    ) -> Floats:
+    ) -> TrainingHistory:
         seed, texts = self.settings.seed, [_WORD.findall(t.lower()) for t in self.texts(reviews)]
         counts = Counter(word for words in texts for word in words)
         common = [word for word, n in counts.most_common(_MAX_WORDS) if n > 1]
@@ -102,10 +103,9 @@ class SequenceScorer(NeuralScorer):
         torch.manual_seed(seed)
         network = NETWORKS[self.method](torch.from_numpy(vectors), 1).to(DEVICE)
         self._networks = {"score": network}
-        self.histories["score"], scores = train_network(
+        return train_network(
             network, [[r] for r in self._tokenize(reviews)], targets, validation_idx, self.settings
         )
-        return scores
 
     def _run_network(self, reviews: pd.DataFrame) -> Floats:
         outputs = run_network(self._networks["score"], [[r] for r in self._tokenize(reviews)])

@@ -14,7 +14,7 @@ from peerscope.features.score_classes import NAMES
 from peerscope.models.reviews.classifiers import DecisionModel
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.studies.custom import Features
-from peerscope.studies.result import StudyResult
+from peerscope.studies.result import TRAINING_TABLE, StudyResult
 from peerscope.studies.reviews.audit import audit_reviews
 from peerscope.studies.reviews.config import ReviewsConfig
 from peerscope.studies.reviews.custom import with_custom
@@ -24,6 +24,7 @@ from peerscope.studies.reviews.hard_instances import HardInstances
 from peerscope.studies.reviews.metrics import DECISION, SCORE, TASKS, TaskPredictions
 from peerscope.studies.reviews.profile import profile_tables
 from peerscope.studies.reviews.table import MASKED, STORED, select_form
+from peerscope.studies.reviews.training import chance_notes, training_table
 from peerscope.studies.sampling import with_training_keys
 
 _SAVED = ["task", "item_id", "paper_id", "venue", "fold", "label", "guess", "score", "difficulty"]
@@ -75,10 +76,14 @@ def evaluate(dataset: ReviewDataset) -> StudyResult:
     )
     hard_instances = HardInstances(dataset, fitter, folds)
     tables = {"texts": texts} | hard_instances.tables() | profile_tables(dataset.corpus, reviews)
-    model, notes = _final_model(dataset, fitter, folds[0]), []
+    model, notes = _final_model(dataset, fitter, folds[0]), chance_notes(folds)
+    if folds[0].model.histories:
+        tables[TRAINING_TABLE] = training_table(folds)
+        if not config.retrains:
+            notes += [f"The model was trained on the {main_form} texts, and tested on each form."]
     n_cut = sum(map(bool, model.count_truncated_tokens(select_form(reviews, main_form))))
     if n_cut:
-        notes += [f"The model reads only the start of {n_cut:,} of the {len(reviews):,} reviews."]
+        notes += [f"The model reads only part of {n_cut:,} of the {len(reviews):,} reviews."]
     if hard_instances.skipped:
         notes += [f"Too few reviews to fit: {'; '.join(hard_instances.skipped)}."]
     train = folds[0].train if config.has_test_set else reviews
@@ -100,14 +105,16 @@ def evaluate(dataset: ReviewDataset) -> StudyResult:
 def _predict_each_form(
     dataset: ReviewDataset, fitter: Fitter, main_folds: list[ReviewFold]
 ) -> _ByTaskAndForm:
-    """Cross-validate on the other forms too. One that equals the main form reuses its folds."""
+    """Test on the other forms too. A neural model is trained for them only with `retrains`."""
     config, reviews, folds = dataset.config, dataset.rows, {dataset.form: main_folds}
     inputs = ["title", "text", "score_class"]
     for form in (MASKED, STORED):
         if select_form(reviews, dataset.form)[inputs].equals(select_form(reviews, form)[inputs]):
             folds[form] = main_folds
-        else:
+        elif config.is_cheap or config.retrains:
             folds[form] = fitter.run(f"Fitting on {form} reviews", form=form)
+        else:
+            folds[form] = fitter.retest(main_folds, form)
     if config.retrains and not config.titles and reviews["title"].nunique() > 1:
         folds[f"{dataset.form}, with titles"] = fitter.run("Fitting with titles", titles=True)
     return {

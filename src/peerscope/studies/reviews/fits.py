@@ -1,6 +1,7 @@
 """Cross-validating the review study's model, on any subset of reviews or variant of their text."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -77,21 +78,31 @@ class Fitter:
             for train_idx, test_idx in self.splits
         ]
 
-        def predict(model: ReviewModel, test: pd.DataFrame) -> pd.DataFrame:
-            probabilities = model.score_chances(test)
-            columns = {f"chance_{at}": column for at, column in enumerate(probabilities.T)}
-            if fit_decisions:
-                columns["acceptance"] = model.predict(test, probabilities)
-            return test[_COLUMNS].assign(**columns)
-
         folds = cross_validate(
             rows,
             splits,
             lambda train: self.fit(train, classes, fit_decisions, **settings),
-            predict,
+            lambda model, test: _predict(model, test, fit_decisions),
             label=label,
             threads=min(os.cpu_count() or 1, _MAX_THREADS) if self._config.is_cheap else 1,
         )
         for fold in folds:
             fold.predictions["fold"] = fold.number
         return folds
+
+    def retest(self, folds: list[ReviewFold], form: str) -> list[ReviewFold]:
+        """Test the folds' models on another form of their test reviews, without fitting again."""
+        rows, retested = select_form(self._dataset.rows, form), []
+        for fold in folds:
+            test = rows.loc[fold.test.index]
+            predictions = _predict(fold.model, test, True).assign(fold=fold.number)
+            retested.append(replace(fold, test=test, predictions=predictions))
+        return retested
+
+
+def _predict(model: ReviewModel, test: pd.DataFrame, with_decisions: bool) -> pd.DataFrame:
+    probabilities = model.score_chances(test)
+    columns = {f"chance_{at}": column for at, column in enumerate(probabilities.T)}
+    if with_decisions:
+        columns["acceptance"] = model.predict(test, probabilities)
+    return test[_COLUMNS].assign(**columns)

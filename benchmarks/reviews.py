@@ -53,7 +53,9 @@ def compare_models(workspace: Path, venues: str, methods: Sequence[str]) -> None
     config = ReviewsConfig(train=venues, holdout=is_thesis, stored=is_thesis)
     dataset = prepare(Corpus(workspace), config)
     for method in methods:
-        fitter = Fitter(replace(dataset, config=dataset.config.model_copy(update={"model": method})))
+        fitter = Fitter(
+            replace(dataset, config=dataset.config.model_copy(update={"model": method}))
+        )
         if not is_thesis:
             fitter.splits = [_split_by_part(dataset.rows)]
         start = _processor_seconds()
@@ -83,7 +85,9 @@ def _split_by_part(reviews: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows of the source's part 0, without duplicates of part 1, and those of part 1."""
     papers = pd.read_csv(data.ROOT / "more/iclr2026/decisions.csv.gz")
     is_test = reviews["paper_id"].isin(papers["forum"][papers["part"] == 1])
-    return np.flatnonzero(~reviews["group"].isin(reviews["group"][is_test])), np.flatnonzero(is_test)
+    return np.flatnonzero(~reviews["group"].isin(reviews["group"][is_test])), np.flatnonzero(
+        is_test
+    )
 
 
 def _processor_seconds() -> float:

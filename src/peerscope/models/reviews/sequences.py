@@ -20,8 +20,8 @@ from peerscope.evaluation.cross_validation import Indices
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.review_mask import sentences
 from peerscope.models.encodings import WORD_TOKENS
-from peerscope.models.reviews.networks import NETWORKS, Papers, ReviewNetwork, TokenizedReview
 from peerscope.models.reviews.loop import DEVICE, run_network, train_network
+from peerscope.models.reviews.networks import NETWORKS, Papers, ReviewNetwork, TokenizedReview
 from peerscope.models.reviews.neural import NeuralScorer
 from peerscope.models.reviews.scorer import TrainingHistory
 from peerscope.models.reviews.vectors import read_vectors, train_vectors

@@ -17,6 +17,9 @@ from peerscope.evaluation.cross_validation import Predictions, Split
 from peerscope.evaluation.intervals import Estimate, flatten
 from peerscope.models.predictor import Card, Predictor
 
+TRAINING_TABLE = "training"
+"""A table of this name has a network's figures by `task`, `fold` and `step`, for MLflow to plot."""
+
 
 @dataclass(frozen=True)
 class Provenance:

@@ -30,7 +30,7 @@ from peerscope.core.errors import InputError, ServiceError, why_unwritable
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.venues import get_year
 from peerscope.models.predictor import CARD_FILE
-from peerscope.studies.result import StudyResult
+from peerscope.studies.result import TRAINING_TABLE, StudyResult
 from peerscope.studies.study import get_study
 from peerscope.tracking import location
 
@@ -180,6 +180,10 @@ class Tracker:
         origin = f"Repeat with `{result.command}`" if result.command else _FROM_PYTHON
         tags["mlflow.note.content"] = "\n\n".join([*result.notes, origin])
         self.log_values(run_id, result.config, result.flat_metrics(), tags)
+        if (training := result.tables.get(TRAINING_TABLE)) is not None:
+            for (task, fold), steps in training.groupby(["task", "fold"]):
+                logger = StepLogger(self, run_id, f"{task}/fold_{fold}" if fold else str(task))
+                logger(steps.filter(regex="step|loss|validation").to_dict("records"))  # type: ignore[arg-type]
         self.log_files(run_id, _artifact_files(result, figures))
 
     def log_model(self, run_id: str, name: str, folder: Path, requirements: Iterable[str]) -> str:

@@ -31,6 +31,10 @@ class EncoderScorer(NeuralScorer):
         self._root = root
         self._plan: TrainingPlan | None = None
 
+    @property
+    def max_tokens(self) -> int:
+        return self.settings.max_tokens or (128 if self.method == "minilm" else 256)
+
     def count_truncated_tokens(self, reviews: pd.DataFrame) -> list[int]:
         return [example.truncated_tokens for example in self._examples(reviews)]
 
@@ -82,6 +86,7 @@ class EncoderScorer(NeuralScorer):
             classes=self.classes if self._predicts_classes else 2,
             loss="label" if self._predicts_classes else "regression",
             dropout=not is_small,
+            frozen_layers=2 if is_small and not settings.encoder else 0,
             max_tokens=self.max_tokens,
             seed=settings.seed,
             finetune=FinetuneSettings(

@@ -13,7 +13,6 @@ from peerscope.models.reviews.passages import rearrange_reviews
 from peerscope.models.reviews.scorer import ReviewScorer, TrainingHistory
 
 _HEAD_FILE = "rating-head.json"
-_MAX_TOKENS = 256
 _VALIDATION_PAPERS, _MIN_FOLDS, _MAX_FOLDS = 300, 4, 10
 
 
@@ -53,8 +52,8 @@ class NeuralScorer(ReviewScorer):
             self._head = DenseClassifier.model_validate_json((folder / _HEAD_FILE).read_bytes())
 
     @property
-    def max_tokens(self) -> int:
-        return self.settings.max_tokens or _MAX_TOKENS
+    @abstractmethod
+    def max_tokens(self) -> int: ...
 
     def texts(self, reviews: pd.DataFrame) -> list[str]:
         """Return the texts that the network reads, before they are cut at `max_tokens`."""

@@ -54,7 +54,7 @@ def _rearrange_parts(
 
 
 def _rearrange_sentences(text: str) -> str:
-    """Sort the sentences by their wording of verdict, opinion and judgement. Ties keep their order."""
+    """Put sentences of verdict, opinion and judgement first. Ties keep their order."""
 
     def weight(sentence: str) -> int:
         lowered = sentence.lower()

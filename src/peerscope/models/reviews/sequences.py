@@ -29,8 +29,6 @@ from peerscope.models.reviews.vectors import read_vectors, train_vectors
 _WORD = re.compile(WORD_TOKENS)
 _PADDING, _RARE = "", "<rare>"
 _MAX_WORDS, _MAX_SENTENCE_LENGTH = 20_000, 40
-_CLASSIFIER_WORDS = 1000
-"""A saved network that predicts the classes itself reads this many words by default."""
 _vader = cache(SentimentIntensityAnalyzer)
 
 
@@ -41,9 +39,7 @@ class SequenceScorer(NeuralScorer):
 
     @property
     def max_tokens(self) -> int:
-        if self._predicts_classes:
-            return self.settings.max_tokens or _CLASSIFIER_WORDS
-        return super().max_tokens
+        return self.settings.max_tokens or (1000 if self._predicts_classes else 256)
 
     def fit_decisions(self, reviews: pd.DataFrame) -> None:
         """Train a copy of the score's network to predict the decision from a paper's texts."""

@@ -2,6 +2,7 @@ import gzip
 import struct
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from helpers import write
@@ -11,24 +12,29 @@ from peerscope.evaluation.metrics import plain_auc
 from peerscope.models.reviews import words
 from peerscope.models.reviews.classifiers import pad_reviews
 from peerscope.models.reviews.model import ReviewModel
+from peerscope.models.reviews.passages import rearrange_reviews
 from peerscope.models.reviews.settings import ReviewSettings
 from peerscope.models.reviews.vectors import read_vectors, train_vectors
 from peerscope.models.specs import model_specs
-from review_helpers import review_rows
+from review_helpers import WORDS, review_rows
 
 METHODS = model_specs("reviews")
-ENCODERS = [name for name, spec in METHODS.items() if spec.estimator]
+ENCODERS = [name for name, spec in METHODS.items() if spec.estimator and name != "minilm"]
+"""MiniLM is a BERT with other defaults."""
 
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    "method", [pytest.param(m, marks=pytest.mark.ranks) if m in ENCODERS else m for m in METHODS]
+    "method",
+    [name for name, spec in METHODS.items() if not spec.estimator]
+    + [pytest.param(name, marks=pytest.mark.ranks) for name in ENCODERS],
 )
 @pytest.mark.usefixtures("warm_ranks")
 def test_each_model_learns_a_planted_signal_and_predicts_the_same_once_saved(tmp_path, method):
     epochs = 9 if method == "xlnet" else 18  # About 300 steps each.
     options = {"encoder": f"random:{method}", "epochs": epochs} if method in ENCODERS else {}
     model = ReviewModel(method, ReviewSettings(**options), root=tmp_path).fit(review_rows(150))
+    assert all(history.best.beats_chance for history in model.histories.values())
     model.save(tmp_path / "saved")
     loaded, test = load_predictor(tmp_path / "saved"), review_rows(45, seed=1)
     inputs = test[["paper_id", "text"]]
@@ -55,6 +61,54 @@ def test_the_decision_model_learns_from_probabilities_that_are_out_of_fold():
     training["text"] = training["text"].sample(frac=1, random_state=0).to_numpy()
     model = ReviewModel("words", ReviewSettings()).fit(training)
     assert np.abs(model.predict(training) - 1 / 3).mean() < 0.15
+
+
+def test_strengths_and_weaknesses_share_the_tokens_in_proportion_to_their_lengths():
+    parts = {
+        "strengths": ["good " * 300, "good " * 100],
+        "weaknesses": ["poor " * 100, "poor " * 300],
+    }
+    reviews = pd.DataFrame(parts).assign(text="Unread.", summary="It proposes **kites**.")
+    for text, good in zip(rearrange_reviews(reviews, 40), (30, 10), strict=True):
+        assert text.split()[:42].count("good") == pytest.approx(good, abs=1)
+        assert text.split()[:42].count("poor") == pytest.approx(40 - good, abs=1)
+        assert text.split()[-2:] == ["kites", "."]
+
+
+def test_a_plain_review_is_read_from_its_verdict():
+    text = "Kites fly at $v^2$ knots. The proof is unclear.\nTides turn. Overall, I lean to reject."
+    [rearranged] = rearrange_reviews(pd.DataFrame({"text": [text], "strengths": ["Short."]}), 40)
+    assert [line.split()[-1] for line in rearranged.split("\n")] == [
+        *("reject.", "unclear.", "knots.", "turn.")
+    ]
+    assert "v^2" not in rearranged
+
+
+def test_a_network_finds_the_weaknesses_behind_a_summary_that_would_fill_its_tokens():
+    def rows(papers, seed):
+        reviews = review_rows(papers, seed)
+        weaknesses = reviews["score_class"].map(lambda k: f"The work is {WORDS[k]}.")
+        summary = "It proposes kites. " * 10
+        parts = {"summary": summary, "strengths": "None.", "weaknesses": weaknesses}
+        return reviews.assign(text=summary + weaknesses, **parts)
+
+    settings = ReviewSettings(max_tokens=16, epochs=10)
+    model = ReviewModel("cnn_gru", settings).fit(rows(60, 0), fit_decisions=False)
+    test = rows(20, 1)
+    assert (model.score_chances(test).argmax(axis=1) == test["score_class"]).all()
+
+
+def test_a_network_keeps_the_weights_of_its_best_validation():
+    training = review_rows(60)
+    training["text"] = training["text"].sample(frac=1, random_state=0).to_numpy()
+    model = ReviewModel("cnn_gru", ReviewSettings(epochs=6)).fit(training, fit_decisions=False)
+    steps, best = model.histories["score"].steps, model.histories["score"].best
+    assert best.spearman == max(step["validation_spearman"] for step in steps)
+    assert best.step < steps[-1]["step"]
+    held_out = ~np.isnan(model.out_of_fold[:, 0])
+    assert model.score_chances(training[held_out]) == pytest.approx(
+        model.out_of_fold[held_out], abs=1e-5
+    )
 
 
 def test_the_three_paddings_and_a_seventh_review():

@@ -1,5 +1,6 @@
 import shutil
 
+import mlflow
 import openpyxl
 import pandas as pd
 import pytest
@@ -12,9 +13,11 @@ from peerscope.reports.write import write_report
 from peerscope.simulator.config import DemoConfig
 from peerscope.simulator.load import load_demo
 from peerscope.studies.reviews.dataset import prepare
+from peerscope.studies.reviews.fits import Fitter
 from peerscope.studies.reviews.sheet import MISTAKES, draw_review_sheet, score_sheet
 from peerscope.studies.reviews.table import select_form, with_masks
 from peerscope.studies.store import ResultStore
+from peerscope.tracking.runs import Tracker
 from review_helpers import import_cycle
 
 QUICK = {"hard_instances": False, "folds": 2}
@@ -133,6 +136,35 @@ def test_a_later_year_and_a_saved_model(tmp_path):
     assert "ratings_decision_accuracy" not in reloaded.metrics
     with pytest.raises(NotEnoughDataError, match="the model was trained on it"):
         prepare(corpus, ReviewsConfig(model=str(folder), test="demo2023"))
+
+
+@pytest.fixture
+def tracker(corpus, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    yield Tracker(corpus.workspace, "reviews")
+    mlflow.set_tracking_uri(None)
+
+
+def test_a_network_trains_once_and_its_validation_reaches_the_result_and_mlflow(
+    cycle, tracker, tmp_path, monkeypatch
+):
+    fits, fit = [], Fitter.fit
+    monkeypatch.setattr(Fitter, "fit", lambda *a, **k: fits.append(a) or fit(*a, **k))
+    result = study_reviews(cycle, ReviewsConfig(model="deepsentipeer", holdout=True, epochs=3))
+    assert len(fits) == 1 and set(result.tables["texts"]["text"]) == {"early", "masked", "stored"}
+    training = result.tables["training"]
+    assert training.groupby("task")["kept"].sum().to_dict() == {"decision": 1, "score": 1}
+    assert not any("score ended no better than chance" in note for note in result.notes)
+    run_id = tracker.log(result, tmp_path / "no model", {})
+    logged = tracker.client.get_metric_history(run_id, "score/validation_spearman")
+    expected = training.query("task == 'score'").set_index("step")["validation_spearman"]
+    assert {metric.step: metric.value for metric in logged} == pytest.approx(expected.to_dict())
+
+
+def test_the_result_says_when_a_network_ends_no_better_than_chance(corpus, tmp_path):
+    import_cycle(corpus, tmp_path, papers=60, signal=0)
+    result = study_reviews(corpus, ReviewsConfig(model="cnn_gru", holdout=True, epochs=1))
+    assert any("score ended no better than chance" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(

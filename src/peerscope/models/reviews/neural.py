@@ -65,8 +65,10 @@ class NeuralScorer(ReviewScorer):
 
     def validation_rows(self, reviews: pd.DataFrame) -> Indices:
         """Return the rows of about 300 papers, but of a tenth to a quarter of them all."""
-        folds = np.clip(reviews["group"].nunique() // _VALIDATION_PAPERS, _MIN_FOLDS, _MAX_FOLDS)
-        return np.sort(self.inner_folds(reviews, int(folds))[0][1])
+        count = np.clip(reviews["group"].nunique() // _VALIDATION_PAPERS, _MIN_FOLDS, _MAX_FOLDS)
+        folds = [np.sort(rows) for _, rows in self.inner_folds(reviews, int(count))]
+        # The decision model needs some decided papers among them.
+        return max(folds, key=lambda rows: bool(reviews["label"].iloc[rows].notna().any()))
 
     @abstractmethod
     def _fit_network(

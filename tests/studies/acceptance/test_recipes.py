@@ -161,14 +161,15 @@ def test_the_dry_run_counts_tokens_steps_and_less_memory_for_each_saving(corpus,
     [stage] = whole["stages"]
     assert (whole["tokens"], whole["steps"], stage["truncated"]) == (2 * 30 * 100, 4, 30)
     assert stage["parameters"] == stage["trained_parameters"] == 134_515_008
-    savings = [{"launch__ranks": 2}, {"launch__ranks": 8}, {"launch__ranks": 8, "launch__zero": 3}]
+    eight = {"launch__ranks": 8}
+    savings = [{"launch__ranks": 2}, eight, eight | {"launch__offload": "optimizer"}]
     memory = [
         cost["memory_per_gpu_gb"] for cost in (whole, *(plan(**saving) for saving in savings))
     ]
     assert memory == sorted(set(memory), reverse=True)
     assert plan(lora__rank=8)["stages"][0]["trained_parameters"] == 2_442_240
     assert plan(frozen_layers=29)["stages"][0]["trained_parameters"] == 3_540_096 + 576
-    with pytest.raises(InputError, match="has 30 layers. Set frozen_layers below that"):
+    with pytest.raises(InputError, match=r"has 30 layers. Set frozen_layers below that"):
         plan(frozen_layers=30)
     assert not corpus.workspace.training.exists()
 

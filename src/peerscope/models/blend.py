@@ -23,7 +23,7 @@ from peerscope.models.training import (
 
 CAN_WEIGH = "can_weigh_member"
 """This column flags the papers of a train set whose label the member was never fitted to."""
-_MIN_PER_CLASS = 10
+_MIN_PER_CLASS = 5
 _UNITED_FIELDS = ("training_ids", "training_keys", "training_sketches", "pretraining_ids")
 
 

@@ -43,8 +43,8 @@ def test_a_member_joins_only_if_it_helps_and_is_saved_with_the_stack(tmp_path):
 
     unrelated = training["title_abstract_intro"].iloc[np.arange(200) // 2].to_numpy()
     assert with_member(stack, member, training.assign(title_abstract_intro=unrelated)) is stack
-    with pytest.raises(NotEnoughDataError, match="trained on all but 15 of the training papers"):
-        with_member(stack, member, training.assign(**{CAN_WEIGH: training.index < 15}))
+    with pytest.raises(NotEnoughDataError, match="trained on all but 8 of the training papers"):
+        with_member(stack, member, training.assign(**{CAN_WEIGH: training.index < 8}))
 
 
 def test_no_paper_that_the_member_has_seen_is_tested(corpus, add_papers, tmp_path):

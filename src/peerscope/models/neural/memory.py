@@ -1,12 +1,14 @@
 """Estimate a stage's tokens, steps, memory and disk from the model's config, before it runs."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 
 from peerscope.documents.input_names import PICTURES_PER_PAPER
 from peerscope.models.neural.architecture import Family
+from peerscope.models.neural.batches import Collator
 from peerscope.models.neural.hardware import get_dtype
 from peerscope.models.neural.job import BUCKET_SIZE, StageName
 from peerscope.models.neural.network import find_lora_layers, set_trainable
@@ -16,9 +18,8 @@ from peerscope.models.neural.settings import (
     ModelSettings,
     StageSettings,
 )
-
-if TYPE_CHECKING:
-    from peerscope.models.neural.plan import TrainingPlan, TrainingStage
+from peerscope.models.neural.stage import TrainingStage
+from peerscope.models.neural.weights import Weights
 
 _RUNTIME_BYTES = 1e9
 """The libraries take this much on a rank's device, and twice as much on the host of a GPU."""
@@ -29,6 +30,26 @@ _LIVE_PARAMETERS = 1e9
 """ZeRO-3 keeps up to this many gathered parameters, in case they are needed again."""
 _WORKING_LAYERS = 1.5
 """The backward pass of a layer peaks at this multiple of what its forward pass has saved."""
+
+
+class Plan(Protocol):
+    """The estimates and the checks read this much of a `TrainingPlan`, which calls them."""
+
+    settings: ModelSettings
+    launch: LaunchSettings
+    root: Path
+    base: Weights
+    collator: Collator
+    stages: dict[StageName, TrainingStage]
+
+    @property
+    def sizes(self) -> "Sizes": ...
+    @property
+    def parameters(self) -> int: ...
+    @property
+    def download_bytes(self) -> int: ...
+    @property
+    def unfinished_stages(self) -> list[StageName]: ...
 
 
 @dataclass(frozen=True)
@@ -65,7 +86,7 @@ class StageCost:
     disk_gb: float
 
 
-def estimate_cost(plan: "TrainingPlan", stage: "TrainingStage") -> StageCost:
+def estimate_cost(plan: Plan, stage: TrainingStage) -> StageCost:
     job, estimator = stage.job, Estimator(plan, plan.settings, plan.launch)
     memory, examples = estimator.training_memory(job.stage), stage.examples
     image_tokens = plan.sizes.image_tokens
@@ -90,7 +111,7 @@ def estimate_cost(plan: "TrainingPlan", stage: "TrainingStage") -> StageCost:
 class Sizes:
     """`Sizes` are the facts of a plan's model and examples that every estimate of it shares."""
 
-    def __init__(self, plan: "TrainingPlan") -> None:
+    def __init__(self, plan: Plan) -> None:
         architecture = plan.collator.architecture
         model = architecture.meta_model()
         without_lora = plan.settings.model_copy(update={"lora": LoraSettings()})
@@ -113,7 +134,7 @@ class Sizes:
 class Estimator:
     """An `Estimator` sizes a plan under its own settings, or under others that might fit better."""
 
-    plan: "TrainingPlan"
+    plan: Plan
     settings: ModelSettings
     launch: LaunchSettings
     on_gpus: bool = True

@@ -27,8 +27,9 @@ def use_onednn(model: nn.Module, *, prepack: bool) -> None:
     """
     for layer in model.modules():
         # A layer with its own `forward` is a head, which reads single rows of its weight.
-        is_plain = type(layer) is nn.Linear and "forward" not in vars(layer)
-        if is_plain and supports_onednn(layer.weight.dtype):
+        if type(layer) is not nn.Linear or "forward" in vars(layer):
+            continue
+        if supports_onednn(layer.weight.dtype):
             layer.weight.data = layer.weight.contiguous()  # Other strides get a very slow kernel.
             if prepack:
                 packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.data, _TYPICAL_ROWS)

@@ -4,7 +4,7 @@ A job's folder is named by a hash of all that affects its result, so finished jo
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -35,6 +35,7 @@ from peerscope.models.neural.memory import Sizes
 from peerscope.models.neural.preflight import Preflight
 from peerscope.models.neural.scoring import predict_shard, read_predictions
 from peerscope.models.neural.settings import LaunchSettings, ModelSettings
+from peerscope.models.neural.stage import TrainingStage
 from peerscope.models.neural.tiny import random_weights
 from peerscope.models.neural.validation import (
     MIN_VALIDATION_SIZE,
@@ -52,19 +53,6 @@ _NOT_IN_KEY = {"batch_size", "accumulation", "examples_per_step", "checkpoint_st
 _INFERENCE_FIELDS = {"max_tokens", "image_size", "head", "classes", "prompt", "precision"}
 _IN_PROCESS_LIMIT = 1e11
 """Up to this product of parameters and tokens, one core predicts in a few seconds."""
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingStage:
-    """A `TrainingStage` holds the job and the examples of pre-training or fine-tuning."""
-
-    job: DistributedJob
-    examples: Sequence[Example]
-    validation_examples: Sequence[Example] = ()
-
-    @property
-    def steps(self) -> int:
-        return self.job.stage_settings.steps(len(self.examples), self.job.launch.devices)
 
 
 class TrainingPlan:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from peerscope.core.config import Config
 from peerscope.core.errors import InputError
@@ -18,11 +18,8 @@ from peerscope.models.neural import machine
 from peerscope.models.neural.hardware import resolve_precision
 from peerscope.models.neural.job import StageName
 from peerscope.models.neural.lora import read_lora
-from peerscope.models.neural.memory import Estimator, Memory
+from peerscope.models.neural.memory import Estimator, Memory, Plan
 from peerscope.models.neural.weights import hub_cache
-
-if TYPE_CHECKING:
-    from peerscope.models.neural.plan import TrainingPlan
 
 SKIP_VARIABLE = "PEERSCOPE_SKIP_CHECKS"
 """If this environment variable is 1, a run starts whatever the estimates say."""
@@ -40,7 +37,7 @@ _LORA_RANK = 16
 class Preflight:
     """A `Preflight` holds what a plan has left to do against what this machine has free."""
 
-    def __init__(self, plan: "TrainingPlan") -> None:
+    def __init__(self, plan: Plan) -> None:
         self._plan, self._download = plan, plan.download_bytes
         self._gpus: list[machine.Gpu] = []
         self._cuda_error: InputError | None = None

@@ -60,7 +60,7 @@ def train_network(
                     outputs = network.train()([papers[row] for row in rows])
                 loss = compute_loss(outputs[:, 0].float(), truth[rows].to(DEVICE))
                 optimizer.zero_grad()
-                loss.backward()  # type: ignore[no-untyped-call]
+                loss.backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
                 optimizer.step()
                 schedule.step()

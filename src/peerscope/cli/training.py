@@ -1,5 +1,6 @@
 """Define `peerscope train`, which runs, compares or sizes recipes (neural training configs)."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from peerscope.studies.acceptance.recipes.recipe import Recipe
 
 _STAGES = {"pretrain": "pre-training", "finetune": "fine-tuning"}
+_GAIN = "{auc_gain:+.3f} ({auc_gain_low:.3f} to {auc_gain_high:.3f})"
 
 
 def train(
@@ -237,11 +239,12 @@ def _show_comparison(page: "ComparisonPage") -> None:
                 + ("" if row["trained_on"] == "all" else f", {row['trained_on']}"),
                 row["n_test"],
                 "{auc:.3f} ({auc_low:.3f} to {auc_high:.3f})".format_map(row),
+                "" if math.isnan(row["auc_gain"]) else _GAIN.format_map(row),
                 "{accuracy:.3f} ({accuracy_baseline:.3f})".format_map(row),
                 row["audit"],
             )
             for row in table.to_dict("records")
         ]
         show(f"\n  {wording.BALANCE_NAMES[str(balance)]}")
-        head = ("recipe", "arm", "papers", "AUC", "accuracy (trivial)", "audit")
+        head = ("recipe", "arm", "papers", "AUC", "over fine-tuned", "accuracy (trivial)", "audit")
         show_table([head, *rows], "    ")

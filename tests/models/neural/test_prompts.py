@@ -63,7 +63,7 @@ def test_a_bad_word_is_named(prompter, word, message):
 def test_packing_loses_no_token(prompter):
     small, texts = prompter(), [unique_text(n, 300 + 400 * n) for n in range(4)]
     blocks, end = small.blocks(texts), small.tokenizer.eos_token
-    assert {len(block) for block in blocks[:-1]} == {2048} and 0 < len(blocks[-1]) <= 2048
+    assert {len(block) for block in blocks[:-1]} == {512} and 0 < len(blocks[-1]) <= 512
     assert small.tokenizer.decode(np.concatenate(blocks)) == end.join(texts) + end
 
 

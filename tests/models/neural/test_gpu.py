@@ -45,7 +45,8 @@ def test_a_planted_signal_is_learned_in_bf16(tmp_path, architecture, changes):
         train_plan(tmp_path, papers(150, 0, folder), architecture, **changes),
         papers(60, 1, folder),
     )
-    assert plain_auc(test["label"].to_numpy(float), plan.predict(plan.examples(test))) > 0.9
+    probabilities = plan.predict_proba(plan.examples(test))[:, 1]
+    assert plain_auc(test["label"].to_numpy(float), probabilities) > 0.9
 
 
 @ONE_GPU

@@ -23,7 +23,6 @@ from peerscope.models.neural.weights import find_weights
 
 def logits(network, collator, examples):
     inputs = collator(examples)
-    del inputs["labels"]
     with torch.no_grad():
         return network.eval()(**inputs)
 
@@ -136,7 +135,6 @@ def test_checkpointing_reaches_every_trained_parameter_and_skips_a_frozen_tower(
             layer = network.model.get_encoder("image").encoder.layers[0]
             layer.mlp.register_forward_pre_hook(lambda *_: passes.append(1))
         inputs = plan.collator(plan.examples(rows)[:1])
-        del inputs["labels"]
         network.train()(**inputs).sum().backward()
         assert all(p.grad is not None for p in network.parameters() if p.requires_grad)
     assert len(passes) == 1
@@ -180,7 +178,7 @@ def test_plain_peft_loads_the_adapter_and_gives_the_same_outputs(tmp_path, archi
     saved = save_with_random_adapter(plan, tmp_path / "saved")
     ours = Classifier(Collator(saved, plan.settings), plan.settings, torch.float32).eval()
     inputs = plan.collator(plan.examples(rows)[:1])
-    plain_inputs = {key: inputs[key] for key in inputs.keys() - {"labels", "lengths"}}
+    plain_inputs = {key: inputs[key] for key in inputs.keys() - {"lengths"}}
 
     def outputs(model):
         if ours.head:

@@ -95,7 +95,7 @@ def test_the_first_losses_are_those_of_the_first_examples(unbroken):
     network = Classifier(collator, unbroken.settings, torch.float32)
     first_step = shuffled_order(len(tuning.examples), 1, 16, 0)
     inputs = collator([tuning.examples[index] for index in first_step])
-    labels = inputs.pop("labels")
+    labels = torch.tensor([tuning.examples[index].label for index in first_step])
     expected = decoupled_label_loss(network(**inputs), torch.tensor(network.classes), labels)
     assert losses(tuning)[0] == pytest.approx(expected.item(), abs=1e-4)
 
@@ -130,7 +130,7 @@ def test_two_ranks_follow_one_though_a_rank_is_killed_and_the_run_resumed(unbrok
     assert plan.validation.step == unbroken.validation.step
     test = papers(9, seed=1)
     expected = NeuralModel.from_plan(unbroken, TRAINING).predict(test)
-    np.testing.assert_allclose(plan.predict(plan.examples(test)), expected, atol=2e-3)
+    np.testing.assert_allclose(plan.predict_proba(plan.examples(test))[:, 1], expected, atol=2e-3)
     assert not job.checkpoints.exists() and not job.examples.exists()
 
 

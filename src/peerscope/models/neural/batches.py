@@ -68,16 +68,15 @@ class Collator:
         return len(self._images.encode(example.pictures)[0])
 
     def __call__(self, examples: Sequence[Example]) -> dict[str, Any]:
-        labels = {"labels": torch.tensor([example.label for example in examples])}
         if self.prompter is None and self._images:
             pixels = [self._images.encode(e.pictures)[1]["pixel_values"] for e in examples]
-            return labels | {"pixel_values": torch.cat(pixels)}
+            return {"pixel_values": torch.cat(pixels)}
         rows = [example.tokens for example in examples]
         inputs: dict[str, Any] = {"lengths": tuple(map(len, rows))}
         if self.architecture.family == Family.ENCODER:
             unpadded = {"input_ids": [row.tolist() for row in rows]}
             padded = self._tokenizer.pad(unpadded, padding_side="right", return_tensors="pt")
-            return labels | inputs | dict(padded)
+            return inputs | dict(padded)
         if self.architecture.supports_packing:
             inputs["position_ids"] = torch.cat([torch.arange(len(row)) for row in rows])[None]
         elif self.prompter and self._images and examples[0].pictures:
@@ -88,7 +87,7 @@ class Collator:
             if key := self._images.token_type_key:
                 inputs[key] = torch.from_numpy(rows[0] == image).long()[None]
         tokens = torch.from_numpy(np.concatenate(rows)).long()[None]
-        return labels | inputs | {"input_ids": tokens, "lengths": tuple(map(len, rows))}
+        return inputs | {"input_ids": tokens, "lengths": tuple(map(len, rows))}
 
     def save(self, folder: Path) -> None:
         if self.prompter:

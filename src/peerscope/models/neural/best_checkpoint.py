@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
@@ -15,6 +13,7 @@ from peerscope.core.chunks import chunks
 from peerscope.evaluation.metrics import plain_auc
 from peerscope.models.neural.batches import Collator
 from peerscope.models.neural.examples import ExampleFile
+from peerscope.models.neural.hardware import gather_from_ranks
 from peerscope.models.neural.job import DistributedJob
 from peerscope.models.neural.losses import compute_loss, compute_scores
 from peerscope.models.neural.validation import Validation
@@ -46,16 +45,14 @@ class Validator:
             for name in ("label", "target", "pool")
         )
         scores = compute_scores(logits, classes).double().numpy()
-        ranks = pd.DataFrame({"score": scores, "target": targets.numpy()}).corr("spearman")
-        spearman = float(np.nan_to_num(ranks.to_numpy()[0, 1]))
-        if spearman >= self._best:
-            self._best, checks = spearman, len(self._steps)
-            best = Validation(step=step, spearman=spearman, scores=scores.tolist(), checks=checks)
+        result = Validation.measure(step, scores, targets.numpy(), len(self._steps))
+        if result.spearman >= self._best:
+            self._best = result.spearman
             if weights := gather_trained_weights(engine):
                 with atomic.replacing(self._job.best_weights) as scratch:
-                    save_file(weights, scratch, {"validation": best.model_dump_json()})
+                    save_file(weights, scratch, {"validation": result.model_dump_json()})
         loss = compute_loss(settings.loss, logits, classes, targets, pools)
-        metrics = {"validation_loss": float(loss), "validation_spearman": spearman}
+        metrics = {"validation_loss": float(loss), "validation_spearman": result.spearman}
         if set(labels.tolist()) == {0, 1}:
             metrics["validation_auc"] = plain_auc(labels.double().numpy(), scores)
         return metrics
@@ -70,13 +67,9 @@ class Validator:
         with torch.no_grad():
             for batch in chunks(shard, self._collator.max_batch_size(self._job.micro_batch_size)):
                 inputs = self._trainer._prepare_inputs(self._collator(batch))
-                del inputs["labels"]
                 outputs.append(engine(**inputs).float())
         engine.train()
-        local = torch.cat(outputs)
-        shards = [torch.empty_like(local) for _ in range(ranks)]
-        torch.distributed.all_gather(shards, local)
-        return torch.stack(shards, 1).flatten(0, 1)[:total].cpu()
+        return gather_from_ranks(torch.cat(outputs)).transpose(0, 1).flatten(0, 1)[:total].cpu()
 
 
 def read_best(job: DistributedJob) -> Validation:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from peerscope.models.neural.batches import Collator
 from peerscope.models.neural.examples import Example, ExampleFile
+from peerscope.models.neural.hardware import gather_from_ranks
 from peerscope.models.neural.losses import compute_loss, compute_scores, ranking_loss
 from peerscope.models.neural.network import Classifier
 from peerscope.models.neural.settings import ModelSettings
@@ -46,9 +47,7 @@ class FineTuner(transformers.Trainer):
         batches, n_items = super().get_batch_samples(*args, **kwargs)
         if self._settings.loss == "ranking" and len(batches) * self.args.world_size > 1:
             local = torch.cat([self._score_without_gradient(batch) for batch in batches])
-            shards = [torch.empty_like(local) for _ in range(self.args.world_size)]
-            torch.distributed.all_gather(shards, local)
-            self._step = torch.cat(shards)
+            self._step = gather_from_ranks(local).flatten(0, 1)
             for number, batch in enumerate(batches):
                 start = self.args.process_index * len(local) + number * len(batch["targets"])
                 batch["rows"] = slice(start, start + len(batch["targets"]))
@@ -67,7 +66,7 @@ class FineTuner(transformers.Trainer):
 
     def _collate(self, examples: Sequence[Example]) -> dict[str, Any]:
         return {
-            "model": {k: v for k, v in self._collator(examples).items() if k != "labels"},
+            "model": self._collator(examples),
             # These are lists, because the trainer would round a tensor of floats to bf16.
             "targets": [example.target for example in examples],
             "pools": [example.pool for example in examples],

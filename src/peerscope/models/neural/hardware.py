@@ -36,6 +36,13 @@ def select_gpu() -> None:
         torch.backends.cuda.enable_cudnn_sdp(False)
 
 
+def gather_from_ranks(local: torch.Tensor) -> torch.Tensor:
+    """Return every rank's tensor, stacked in the order of the ranks. All ranks must call this."""
+    shards = [torch.empty_like(local) for _ in range(torch.distributed.get_world_size())]
+    torch.distributed.all_gather(shards, local)
+    return torch.stack(shards)
+
+
 def resolve_precision(requested: Precision) -> Precision:
     """Resolve `auto` to bf16 where it is fast, and to fp32 where it would be emulated."""
     if requested != "auto":

@@ -164,10 +164,6 @@ class TrainingPlan:
                 _run(job, stage.examples, stage.steps, on_steps)
             job.clean_up()
 
-    def predict(self, examples: Sequence[Example]) -> Floats:
-        """Return each example's probability of class 1, without calibration."""
-        return self.predict_proba(examples)[:, 1]
-
     def predict_scores(self, examples: Sequence[Example]) -> Floats:
         """Return the raw scores: log-odds of class 1, or predictions of the `target`."""
         return log_odds(self.predict_proba(examples))

@@ -71,7 +71,6 @@ class InferenceEngine:
         inputs = {
             name: value.to(self._device) if isinstance(value, Tensor) else value
             for name, value in self._collator(batch).items()
-            if name != "labels"
         }
         logits: Tensor = self._network(**inputs)
         return logits.cpu()

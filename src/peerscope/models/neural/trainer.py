@@ -21,7 +21,7 @@ from peerscope.models.neural.batches import Collator
 from peerscope.models.neural.best_checkpoint import Validator, gather_trained_weights, read_best
 from peerscope.models.neural.examples import Example, ExampleFile, pooled_order, shuffled_order
 from peerscope.models.neural.fine_tuner import FineTuner
-from peerscope.models.neural.hardware import get_dtype, gpu_count, peak_memory_gb
+from peerscope.models.neural.hardware import gather_from_ranks, get_dtype, gpu_count, peak_memory_gb
 from peerscope.models.neural.job import TRAINING_METADATA, DistributedJob
 from peerscope.models.neural.lora import save_with_lora
 from peerscope.models.neural.network import (
@@ -132,9 +132,7 @@ class MetricsCallback(transformers.TrainerCallback):
                 f"{self._job.stage}.learning_rate."
             )
         local = torch.tensor([self._tokens, peak_memory_gb()], device=args.device)
-        ranks = [torch.empty_like(local) for _ in range(args.world_size)]
-        torch.distributed.all_gather(ranks, local)
-        tokens, gigabytes = torch.stack(ranks).T
+        tokens, gigabytes = gather_from_ranks(local).T
         metrics = {
             "loss": logs["loss"],
             "learning_rate": logs["learning_rate"],

@@ -1,6 +1,7 @@
 """Hold a validation set out of the train set, and describe how the kept checkpoint did on it."""
 
 from statistics import NormalDist
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ _SIGNIFICANCE = 0.05
 
 
 class Validation(Config):
-    """A `Validation` is the result of the best checkpoint, which training kept."""
+    """A `Validation` is the result of one checkpoint. Training keeps the best."""
 
     step: int
     spearman: float
@@ -25,7 +26,14 @@ class Validation(Config):
     scores: list[float]
     """These are the raw scores of the validation set, in its order."""
     checks: int
-    """The checkpoint is the best of this many."""
+    """Training validates this many checkpoints."""
+
+    @classmethod
+    def measure(cls, step: int, scores: Floats, targets: Floats, checks: int) -> Self:
+        """Return a checkpoint's result. Constant scores or targets have the correlation 0."""
+        correlations = pd.DataFrame({"score": scores, "target": targets}).corr("spearman")
+        spearman = float(np.nan_to_num(correlations.to_numpy()[0, 1]))
+        return cls(step=step, spearman=spearman, scores=scores.tolist(), checks=checks)
 
     @property
     def beats_chance(self) -> bool:

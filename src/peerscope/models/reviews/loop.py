@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from scipy.stats import spearmanr
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
 from peerscope.core import progress
@@ -71,15 +70,11 @@ def train_network(
             error = compute_loss(torch.from_numpy(scores).float(), truth[validation_idx]).item()
             if not math.isfinite(error):
                 raise TrainingError("The training diverged. Lower --learning-rate.")
-            varies = np.ptp(scores) > 0 and np.ptp(targets[validation_idx]) > 0
-            spearman = float(spearmanr(scores, targets[validation_idx])[0]) if varies else 0.0
-            figures = {"validation_loss": error, "validation_spearman": spearman}
+            result = Validation.measure(step, scores, targets[validation_idx], len(stretches))
+            figures = {"validation_loss": error, "validation_spearman": result.spearman}
             steps.append({"step": step, "loss": float(np.mean(losses)), **figures})
-            if (merit := -error if is_binary else spearman) >= best_merit:
-                best_merit, weights = merit, copy.deepcopy(network.state_dict())
-                best = Validation(
-                    step=step, spearman=spearman, scores=scores.tolist(), checks=len(stretches)
-                )
+            if (merit := -error if is_binary else result.spearman) >= best_merit:
+                best, best_merit, weights = result, merit, copy.deepcopy(network.state_dict())
     network.load_state_dict(weights)
     return TrainingHistory(steps, best)
 

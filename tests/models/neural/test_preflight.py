@@ -12,8 +12,10 @@ from huggingface_hub import constants
 from helpers import write
 from neural_helpers import make_plan, papers
 from peerscope.core.errors import InputError
-from peerscope.models.neural import machine, preflight
+from peerscope.models.neural import machine, preflight, remedies
+from peerscope.models.neural.flags import Flags
 from peerscope.models.neural.preflight import Preflight
+from peerscope.models.neural.scoring import InferenceEngine
 from peerscope.studies.acceptance.recipes.recipe import parse_overrides
 from sizing import plan_preset, write_config
 
@@ -34,7 +36,8 @@ def have(monkeypatch):
         monkeypatch.setattr(machine, "find_gpus", lambda: cards)
         monkeypatch.setattr(machine, "free_host_bytes", lambda: host * 1e9)
         monkeypatch.setattr(machine, "free_disk_bytes", lambda folder: disk * 1e9)
-        monkeypatch.setattr(preflight, "resolve_precision", lambda requested: "bf16")
+        for module in (preflight, remedies):
+            monkeypatch.setattr(module, "resolve_precision", lambda requested: "bf16")
         monkeypatch.setattr(preflight, "_triton_lacks_a_compiler", lambda: False)
 
     return pretend
@@ -97,6 +100,22 @@ def test_a_model_that_cannot_fit_is_refused_unless_the_checks_are_skipped(
     monkeypatch.setenv(*re.search(r"set (\w+)=(1)\.$", message).groups())
     Preflight(plan).check()
     assert Preflight(plan).summarize()["refusal"] == message
+
+
+def test_a_refusal_names_only_flags_that_the_command_has(model, tmp_path, have):
+    plan = plan_preset("qwen3-4b", model, tmp_path)
+    plan.flags = Flags({"launch.ranks": "--ranks"}, small_model="--model minilm")
+    have(gpus=[79] * 4)
+    assert "It would fit with `--ranks 4`." in refusal(plan)
+    have(gpus=[47])
+    assert "such as --model minilm" in refusal(plan) and "--set" not in refusal(plan)
+
+
+def test_a_saved_model_that_does_not_fit_is_refused_before_it_is_loaded(model, tmp_path, have):
+    plan = plan_preset("qwen3-4b-lora", model, tmp_path, {"precision": "fp32"})
+    have(host=12)
+    with pytest.raises(InputError, match=r"needs 16\.1 GB of memory, and this machine has 12\.0"):
+        InferenceEngine(plan.collator, plan.settings)
 
 
 def test_a_resumed_run_is_not_charged_for_the_checkpoint_that_it_has(model, tmp_path, have):

@@ -9,6 +9,7 @@ import numpy as np
 from peerscope.documents.input_names import PICTURES_PER_PAPER
 from peerscope.models.neural.architecture import Family
 from peerscope.models.neural.batches import Collator
+from peerscope.models.neural.flags import Flags
 from peerscope.models.neural.hardware import get_dtype
 from peerscope.models.neural.job import BUCKET_SIZE, StageName
 from peerscope.models.neural.network import find_lora_layers, set_trainable
@@ -38,6 +39,7 @@ class Plan(Protocol):
     settings: ModelSettings
     launch: LaunchSettings
     root: Path
+    flags: Flags
     base: Weights
     collator: Collator
     stages: dict[StageName, TrainingStage]

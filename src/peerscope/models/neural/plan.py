@@ -21,6 +21,7 @@ from peerscope.core.errors import InputError, NotEnoughDataError, WorkspaceError
 from peerscope.evaluation.metrics import Floats
 from peerscope.models.neural.batches import Collator
 from peerscope.models.neural.examples import Example, ExampleFile
+from peerscope.models.neural.flags import Flags
 from peerscope.models.neural.hardware import gpu_count, resolve_precision
 from peerscope.models.neural.job import (
     TRAINING_METADATA,
@@ -66,13 +67,14 @@ class TrainingPlan:
         root: Path,
         *,
         dry: bool = False,
+        flags: Flags | None = None,
     ) -> None:
         """With `dry`, the plan won't run, so no weights are fetched and no hardware is checked.
 
         A loss on ratings learns the papers' mean ratings, or the column `target` if there is one.
         """
         launch = launch.model_copy(update={"ranks": launch.ranks or gpu_count() or 1})
-        self.launch, self.root = launch, root
+        self.launch, self.root, self.flags = launch, root, flags or Flags()
         fields = {key: getattr(settings, key) for key in ModelSettings.model_fields}
         fields["precision"] = resolve_precision(settings.precision)
         self.settings = settings = ModelSettings(**fields)

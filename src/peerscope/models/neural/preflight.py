@@ -1,37 +1,33 @@
-"""Check that a plan can run on this machine, and find the settings under which it would."""
+"""Check that a plan can run on this machine, and name the flags under which it would."""
 
-import math
 import os
 import shutil
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib.util import find_spec
-from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
+
+import torch
 
 from peerscope.core.config import Config
 from peerscope.core.errors import InputError
 from peerscope.core.text import count
 from peerscope.models.neural import machine
-from peerscope.models.neural.hardware import resolve_precision
-from peerscope.models.neural.job import StageName
-from peerscope.models.neural.lora import read_lora
+from peerscope.models.neural.architecture import Architecture
+from peerscope.models.neural.flags import Changes
+from peerscope.models.neural.hardware import gpu_count, resolve_precision
 from peerscope.models.neural.memory import Estimator, Memory, Plan
+from peerscope.models.neural.remedies import list_remedies
 from peerscope.models.neural.weights import hub_cache
 
 SKIP_VARIABLE = "PEERSCOPE_SKIP_CHECKS"
 """If this environment variable is 1, a run starts whatever the estimates say."""
-Changes = dict[str, Any]
-"""These are new values of a recipe's keys, as `--set` takes them."""
-_Options = list[tuple[float, Changes]]
-"""These are changes that exclude each other. Each has a price, so that the mildest is named."""
+_SKIP_HINT = f"If this check is wrong, set {SKIP_VARIABLE}=1."
 _Settings = TypeVar("_Settings", bound=Config)
 _REGISTRY_COPIES = 2
 """MLflow copies a trained model to a scratch folder, and from there into its store."""
-_SHORTEST_TEXT = 512
-_LORA_RANK = 16
 
 
 class Preflight:
@@ -84,15 +80,14 @@ class Preflight:
         }
 
     def _check_room(self) -> None:
-        skip = f"If this check is wrong, set {SKIP_VARIABLE}=1."
         if self._gpus and "pretrain" in self._unfinished and _triton_lacks_a_compiler():
             raise InputError(
                 "Pre-training on a GPU compiles its loss with Triton, which needs a C compiler and "
                 "Python's headers. Install them (gcc and python3-dev on Debian), or add "
-                f"--set pretrain.epochs=0. {skip}"
+                f"--set pretrain.epochs=0. {_SKIP_HINT}"
             )
         if shortages := self._find_shortages({}):
-            raise InputError(" ".join([*shortages, self._advise(), skip]))
+            raise InputError(" ".join([*shortages, self._advise(), _SKIP_HINT]))
 
     def _count_needs(self, changes: Changes) -> tuple[list[Memory], int]:
         """Return the memory of each job that is left, and the peak of what they add to the disk."""
@@ -136,25 +131,17 @@ class Preflight:
             if needed > free
         ]
 
-    def _find_remedy(self) -> Changes | None:
-        """Return the mildest changes with which the plan fits, or None if there are none."""
-        choices = product(*([(0.0, {}), *options] for options in self._list_options()))
-        for choice in sorted(choices, key=lambda choice: sum(price for price, _ in choice)):
-            changes = {key: value for _, option in choice for key, value in option.items()}
-            if not self._find_shortages(changes):
-                return changes
-        return None
-
     def _advise(self) -> str:
-        if (remedy := self._find_remedy()) is None:
-            if self._download > self._disks[hub_cache()]:
-                return "Free that disk, or set HF_HOME to a folder on a larger one."
-            return (
-                "No setting makes this model fit. Choose a smaller one, such as the preset "
-                "small-encoder, or a machine or --workspace with more room."
-            )
-        flags = " ".join(f"--set {key}={str(value).lower()}" for key, value in remedy.items())
-        return f"It would fit with `{flags}`."
+        flags = self._plan.flags
+        for changes in list_remedies(self._estimator, len(self._gpus)):
+            if flags.can_set(changes) and not self._find_shortages(changes):
+                return f"It would fit with `{flags.format(changes)}`."
+        if self._download > self._disks[hub_cache()]:
+            return "Free that disk, or set HF_HOME to a folder on a larger one."
+        return (
+            f"No setting makes this model fit. Choose a smaller one, such as {flags.small_model}, "
+            "or a machine or --workspace with more room."
+        )
 
     def _check_gpus(self) -> None:
         if self._cuda_error:
@@ -196,67 +183,22 @@ class Preflight:
             launch=_update(self._plan.launch, launch),
         )
 
-    def _list_options(self) -> Iterator[_Options]:
-        """Yield the ways to save. Those that change what is learnt have the highest prices."""
-        plan, settings, launch = self._plan, self._plan.settings, self._plan.launch
-        yield self._smaller_batches()
-        yield self._shorter_texts()
-        fewer = (launch.ranks >> halvings for halvings in range(1, launch.ranks.bit_length()))
-        ranks: _Options = [(9 + 1 / number, {"launch.ranks": number}) for number in fewer]
-        yield ranks + [(3, {"launch.ranks": len(self._gpus)})] * (len(self._gpus) > launch.ranks)
-        if settings.precision == "fp32" and resolve_precision("auto") == "bf16":
-            yield [(8, {"precision": "bf16"})]
-        if not plan.stages:
-            return
-        if not launch.gradient_checkpointing:
-            yield [(2, {"launch.gradient_checkpointing": True})]
-        layouts = [(2, "none", 2), (3, "none", 3)]
-        if self._gpus:
-            layouts += [(2, "optimizer", 5), (3, "optimizer", 6), (3, "all", 7)]
-        current = {"launch.zero": launch.zero, "launch.offload": launch.offload}
-        yield [
-            (price, {k: v for k, v in zip(current, layout, strict=True) if v != current[k]})
-            for *layout, price in layouts
-            if layout != list(current.values())
-        ]
-        steps = {name: self._estimator.steps(name) for name in self._unfinished}
-        yield [  # These leave one checkpoint halfway, or none.
-            (price, {f"{name}.checkpoint_steps": math.ceil(n / parts) for name, n in steps.items()})
-            for price, parts in ((4, 2), (25, 1))
-        ]
-        if not 0 < settings.lora.rank <= _LORA_RANK and not read_lora(plan.base.folder):
-            rates = {
-                f"{name}.learning_rate": 1e-4 for name in plan.stages if not settings.lora.rank
-            }
-            yield [(20, {"lora.rank": _LORA_RANK} | rates)]
 
-    def _smaller_batches(self) -> _Options:
-        """Halve the batches again and again. The steps keep their size, and so their losses."""
-        options: _Options = []
-        names: list[StageName] = self._unfinished or ["finetune"]
-        stages = {name: self._estimator.stage(name) for name in names}
-        for halvings in range(1, max(s.batch_size for s in stages.values()).bit_length()):
-            changes: Changes = {}
-            for name, stage in stages.items():
-                if stage.batch_size > 1:
-                    changes[f"{name}.batch_size"] = max(stage.batch_size >> halvings, 1)
-                    if not stage.examples_per_step:
-                        step_size = stage.global_batch_size(self._plan.launch.devices)
-                        changes[f"{name}.examples_per_step"] = step_size
-            options.append((1 + halvings / 10, changes))
-        return options
-
-    def _shorter_texts(self) -> _Options:
-        settings = self._plan.settings
-        if settings.text == "none":
-            return []
-        options: _Options = []
-        for halvings in range(1, (settings.max_tokens // _SHORTEST_TEXT).bit_length()):
-            changes = {"max_tokens": (tokens := settings.max_tokens >> halvings)}
-            if "pretrain" in self._unfinished and settings.pretrain.block > tokens:
-                changes["pretrain.block"] = tokens
-            options.append((30 * halvings, changes))
-        return options
+def check_weights_fit(architecture: Architecture, dtype: torch.dtype) -> None:
+    """Raise `InputError` if this process has no room to load a saved model for prediction."""
+    if os.environ.get(SKIP_VARIABLE) == "1":
+        return
+    needed = architecture.meta_model().num_parameters() * dtype.itemsize
+    rooms = {"of memory, and this machine has": machine.free_host_bytes()}
+    if gpu_count():
+        torch.cuda.empty_cache()  # torch keeps the memory of models that are gone.
+        rooms["on the GPU, which has"] = torch.cuda.mem_get_info()[0]
+    for where, free in rooms.items():
+        if needed > free:
+            raise InputError(
+                f"The model in {architecture.folder} needs {_gb(needed)} {where} {_gb(free)} free. "
+                f"Free that memory, or use a larger machine. {_SKIP_HINT}"
+            )
 
 
 def _update(settings: _Settings, changes: Mapping[str, Any]) -> _Settings:

@@ -19,6 +19,7 @@ from peerscope.models.neural.hardware import get_dtype, gpu_count, peak_memory_g
 from peerscope.models.neural.job import DistributedJob
 from peerscope.models.neural.network import Classifier, class_probabilities
 from peerscope.models.neural.onednn import use_onednn
+from peerscope.models.neural.preflight import check_weights_fit
 from peerscope.models.neural.settings import ModelSettings
 
 _ROW_TOKENS = 2048
@@ -36,6 +37,7 @@ class InferenceEngine:
         self._collator = collator
         self._device = f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if gpu_count() else "cpu"
         dtype = get_dtype("auto" if settings.precision == "bf16" else settings.precision)
+        check_weights_fit(collator.architecture, dtype)
         self._network = Classifier(collator, settings, dtype, attention)
         self._network.load_head()
         self._network.to(self._device).eval()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from peerscope.evaluation.cross_validation import Indices
 from peerscope.evaluation.metrics import Floats
+from peerscope.models.neural.flags import Flags
 from peerscope.models.neural.settings import FinetuneSettings, LaunchSettings, ModelSettings
 from peerscope.models.neural.validation import log_odds
 from peerscope.models.neural.weights import RANDOM_PREFIX, find_weights, link_files
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
     from peerscope.models.neural.batches import Collator
     from peerscope.models.neural.examples import Example
     from peerscope.models.neural.plan import TrainingPlan
+
+_FLAGS = Flags(
+    {"launch.ranks": "--ranks", "launch.zero": "--zero", "max_tokens": "--max-tokens"},
+    small_model="--model minilm",
+)
 
 
 class EncoderScorer(NeuralScorer):
@@ -55,7 +61,7 @@ class EncoderScorer(NeuralScorer):
         launch = LaunchSettings(ranks=ranks, zero=zero, gradient_checkpointing=False)
         is_validation = np.isin(np.arange(len(reviews)), validation_idx)
         training = self._rows(reviews).assign(target=targets, is_validation=is_validation)
-        self._plan = TrainingPlan(self._model_settings, launch, training, self._root)
+        self._plan = TrainingPlan(self._model_settings, launch, training, self._root, flags=_FLAGS)
         steps: list[dict[str, float]] = []
         self._plan.train("finetune", steps.extend)
         self._folder, best = self._plan.weights.folder, self._plan.validation

@@ -73,6 +73,17 @@ def test_an_encoder_learns_from_ratings_alone_and_is_calibrated_to_the_decisions
     assert probabilities[test["label"] == 0].mean() < 0.07
 
 
+@pytest.mark.parametrize(("ranks", "zero"), [(1, 2), (2, 3)])
+def test_a_probe_ranks_the_papers_before_any_step_has_changed_it(tmp_path, ranks, zero):
+    changes = {"model": "random:bert", "head": "probe", "loss": "regression", "dropout": False}
+    changes |= {"finetune__learning_rate": 1e-9, "finetune__epochs": 0.1}
+    changes |= {"launch__ranks": ranks, "launch__zero": zero}
+    _, model, checks = train(tmp_path, rated(501), **changes)
+    model.save(tmp_path / "saved")
+    assert checks[min(checks)]["validation_loss"] < 0.6
+    assert auc(load_predictor(tmp_path / "saved"), rated(60, seed=1)) > 0.85  # It is frozen.
+
+
 def test_ranking_has_the_same_losses_however_a_step_is_divided(tmp_path):
     changes = {"loss": "ranking", "finetune__epochs": 1}
     whole, *_ = train(tmp_path / "whole", rated(150), finetune__batch_size=16, **changes)

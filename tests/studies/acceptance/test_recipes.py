@@ -85,7 +85,7 @@ def test_a_files_paths_are_relative_to_it(tmp_path):
         ("extends = 'tiny'\ntext = 'none'", "nothing to read"),
         ("extends = 'tiny'\nprompt.template = 'Paper: {paper} '", "words after it"),
         ("extends = 'tiny'\nlaunch.offload = 'all'", "only ZeRO-3 can offload the weights"),
-        ("extends = 'tiny'\nhead = 'linear'\nfinetune.epochs = 0", "starts at random"),
+        ("extends = 'tiny'\nhead = 'linear'\nfinetune.epochs = 0", "must be trained"),
         ("extends = tiny", "is not valid TOML"),
     ],
 )

@@ -89,8 +89,12 @@ class Architecture:
             raise InputError(f"{subject}, and can't read images. Set images = none.")
         if self.family != Family.LANGUAGE and settings.pretrain.epochs:
             raise InputError(f"{subject}; it can't be pre-trained here. Set pretrain.epochs = 0.")
-        if self.family == Family.ENCODER and settings.head != "linear":
-            raise InputError(f"{subject}. Set head = linear.")
+        if self.family == Family.ENCODER and settings.head == "verbalizer":
+            raise InputError(f"{subject}. Set head = linear, or probe.")
+        if self.family != Family.ENCODER and settings.head == "probe":
+            raise InputError(
+                f"{subject}, and only a text encoder takes a probe. Set head = linear."
+            )
         if settings.frozen_layers >= (depth := self.config.get_text_config().num_hidden_layers):
             raise InputError(f"{self._name} has {depth} layers. Set frozen_layers below that.")
         if self.family == Family.IMAGE:

@@ -119,6 +119,7 @@ class Classifier(nn.Module):
         super().__init__()
         architecture = collator.architecture
         self._packed = architecture.supports_packing and attention == "sdpa"
+        self._reads_all_layers = settings.head == "probe"
         self.model = load_model(architecture, dtype, attention)
         self.config, self._folder = self.model.config, architecture.folder
         self.head: nn.Linear | None = None
@@ -129,6 +130,7 @@ class Classifier(nn.Module):
         else:
             pictures = 1 if collator.prompter else PICTURES_PER_PAPER
             width = self.config.get_text_config().hidden_size * pictures
+            width *= self.config.num_hidden_layers + 1 if self._reads_all_layers else 1
             classes = list(range(settings.classes))
             self.head = nn.Linear(width, len(classes), dtype=dtype)
             self.head.forward = partial(_linear_float32, self.head, classes)  # type: ignore[method-assign]
@@ -141,10 +143,8 @@ class Classifier(nn.Module):
     def forward(self, lengths: tuple[int, ...] = (), **inputs: Any) -> Tensor:
         if "pixel_values" in inputs:
             inputs["pixel_values"] = inputs["pixel_values"].to(self.model.dtype)
-        if "attention_mask" in inputs and self.head:  # Mean-pool an encoder's tokens.
-            states = self.model(**inputs).last_hidden_state
-            mask = inputs["attention_mask"][..., None]
-            return cast(Tensor, self.head((states.float() * mask).sum(1) / mask.sum(1)))
+        if "attention_mask" in inputs and self.head:
+            return cast(Tensor, self.head(self.mean_states(**inputs)))
         if not lengths and self.head:  # An image model has no text.
             pooled = self.model(**inputs).pooler_output
             return cast(Tensor, self.head(pooled.reshape(-1, self.head.in_features)))
@@ -153,6 +153,13 @@ class Classifier(nn.Module):
         if not self.head:
             return cast(Tensor, self.model(**inputs, logits_to_keep=slots).logits[0])
         return cast(Tensor, self.head(self.model.base_model(**inputs).last_hidden_state[0, slots]))
+
+    def mean_states(self, **inputs: Tensor) -> Tensor:
+        """Return an encoder's mean over the tokens: in its last layer, or in all for a probe."""
+        output = self.model(**inputs, output_hidden_states=self._reads_all_layers)
+        layers = output.hidden_states if self._reads_all_layers else [output.last_hidden_state]
+        mask = inputs["attention_mask"][..., None]
+        return torch.cat([(states.float() * mask).sum(1) for states in layers], 1) / mask.sum(1)
 
     def load_head(self) -> None:
         if self.head:

@@ -110,7 +110,8 @@ class ModelSettings(Config):
     """This limits the prompt with its text. Image tokens are not counted."""
     image_size: int = Field(default=896, ge=28, le=4096)
     """An image's longer side is scaled down to this many pixels."""
-    head: Literal["verbalizer", "linear"] = "verbalizer"
+    head: Literal["verbalizer", "linear", "probe"] = "verbalizer"
+    """A `probe` is a linear head on all of an encoder's layers, started by a ridge regression."""
     classes: int = Field(default=2, ge=2)
     """A linear head has this many outputs."""
     loss: Loss = "label"
@@ -134,8 +135,10 @@ class ModelSettings(Config):
             raise ValueError("with neither text nor images, the model has nothing to read")
         if self.text == "abstract" and self.images != "none":
             raise ValueError("images go with a text of the same file: set text = abstract_intro")
-        if self.head == "linear" and not self.finetune.epochs:
-            raise ValueError("a linear head starts at random, so it needs finetune.epochs above 0")
+        if self.head != "verbalizer" and not self.finetune.epochs:
+            raise ValueError("a linear head must be trained, so it needs finetune.epochs above 0")
+        if self.head == "probe" and self.classes != 2:
+            raise ValueError("a probe learns one score, so it needs classes = 2")
         if self.loss != "label" and self.classes != 2:
             raise ValueError(f"the loss '{self.loss}' learns one score, so it needs classes = 2")
         return self

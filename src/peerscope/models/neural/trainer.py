@@ -30,6 +30,7 @@ from peerscope.models.neural.network import (
     load_model,
     set_trainable,
 )
+from peerscope.models.neural.probe import fit_probe
 
 _IGNORE_INDEX = -100
 
@@ -263,8 +264,12 @@ def _make_fine_tuner(job: DistributedJob, collator: Collator, callback: MetricsC
 
     ordered, examples = _read_examples(job)
     options = training_arguments(job, examples, collator.max_batch_size(job.micro_batch_size))
+    starts_with_probe = job.settings.head == "probe" and not job.last_checkpoint()[1]
+    probe = fit_probe(job, collator) if starts_with_probe else None
     config = transformers.TrainingArguments(**options)
     network = _load_network(job, collator, job.launch.attention)
+    if probe:
+        network.head.load_state_dict(probe)
     return ShardedFineTuner(network, config, job.settings, collator, ordered, callback.count_tokens)
 
 

@@ -58,7 +58,7 @@ def get_arms(recipe: Recipe) -> dict[str, dict[str, Any]]:
     if not recipe.finetune.epochs:
         raise InputError(f"A comparison fine-tunes, and {recipe.name} has finetune.epochs = 0.")
     losses = {f"{loss}_loss": {"loss": loss} for loss in get_args(Loss) if loss != recipe.loss}
-    if recipe.head == "linear" and (recipe.text == "none" or _is_encoder(recipe)):
+    if recipe.head != "verbalizer" and (recipe.text == "none" or _is_encoder(recipe)):
         return {FINE_TUNED: {}, **losses}
     verbalizer = {"head": "verbalizer"} if recipe.head == "linear" else {}
     plain = verbalizer | ({"pretrain.epochs": 0} if recipe.pretrain.epochs else {})

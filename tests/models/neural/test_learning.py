@@ -74,13 +74,13 @@ def test_an_encoder_learns_from_ratings_alone_and_is_calibrated_to_the_decisions
 
 
 @pytest.mark.parametrize(("ranks", "zero"), [(1, 2), (2, 3)])
-def test_a_probe_ranks_the_papers_before_any_step_has_changed_it(tmp_path, ranks, zero):
+def test_a_probe_predicts_at_once_and_is_kept_if_training_spoils_it(tmp_path, ranks, zero):
     changes = {"model": "random:bert", "head": "probe", "loss": "regression", "dropout": False}
-    changes |= {"finetune__learning_rate": 1e-9, "finetune__epochs": 0.1}
+    changes |= {"finetune__learning_rate": 1.0, "finetune__epochs": 0.1}
     changes |= {"launch__ranks": ranks, "launch__zero": zero}
-    _, model, checks = train(tmp_path, rated(501), **changes)
+    plan, model, checks = train(tmp_path, rated(501), **changes)
     model.save(tmp_path / "saved")
-    assert checks[min(checks)]["validation_loss"] < 0.6
+    assert checks[0]["validation_loss"] < 0.6 and plan.validation.step == 0
     assert auc(load_predictor(tmp_path / "saved"), rated(60, seed=1)) > 0.85  # It is frozen.
 
 

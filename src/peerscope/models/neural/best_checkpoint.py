@@ -32,6 +32,8 @@ class Validator:
         self._examples = [file[index] for index in range(len(file))]
         last_step, checks = trainer.args.max_steps, job.settings.validation.checks
         self._steps = {math.ceil(last_step * (n + 1) / checks) for n in range(checks)}
+        if job.settings.head == "probe":  # It predicts already, and training may not improve it.
+            self._steps.add(0)
         self._best = read_best(job).spearman if job.best_weights.exists() else -math.inf
 
     def __call__(self, step: int) -> dict[str, float]:

@@ -60,7 +60,7 @@ def _rewind(job: DistributedJob) -> None:
         progress.say(f"Resuming from the checkpoint of step {step:,}")
     elif any(job.checkpoints.parent.glob(f"*/*/{COMPLETE_MARKER}")):
         progress.say("Starting afresh: the checkpoints are of other ranks, ZeRO or batch size")
-    lines = job.metrics.read_bytes().split(b"\n")[:-1] if job.metrics.exists() else []
+    lines = job.metrics.read_bytes().split(b"\n")[:-1] if step and job.metrics.exists() else []
     kept = {number: line for line in lines if (number := orjson.loads(line)["step"]) <= step}
     atomic.write_bytes(job.metrics, b"".join(line + b"\n" for line in kept.values()))
 

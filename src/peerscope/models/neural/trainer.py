@@ -118,6 +118,9 @@ class MetricsCallback(transformers.TrainerCallback):
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         state.save_steps = args.save_steps  # A resumed run would keep its checkpoint's interval.
+        if self.validate and not state.global_step and (metrics := self.validate(0)):
+            torch.distributed.barrier()
+            self._write(state, metrics)
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._tokens, self._step_start = 0, time.perf_counter()
@@ -147,6 +150,9 @@ class MetricsCallback(transformers.TrainerCallback):
             metrics |= self.validate(state.global_step)
             # Rank 0 may be writing the best weights, and DeepSpeed's group waits only 10 minutes.
             torch.distributed.barrier()
+        self._write(state, metrics)
+
+    def _write(self, state: Any, metrics: dict[str, Any]) -> None:
         if state.is_world_process_zero:
             finite = {k: float(value) for k, value in metrics.items() if math.isfinite(value)}
             with self._job.metrics.open("ab") as file:

@@ -13,6 +13,7 @@ from peerscope.benchmark import stated_ratings
 from peerscope.benchmark.catalogue import Part, Task
 from peerscope.core.cache import StageCache
 from peerscope.core.digests import bucket
+from peerscope.core.stored_texts import with_plain_texts
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import Phase
 from peerscope.corpus.review_fields import REVIEW_PARTS
@@ -61,7 +62,7 @@ def _ratings(corpus: Corpus, part: Part) -> pd.DataFrame:
         corpus.workspace, "unrated", f"{review_mask.VERSION}.{stated_ratings.VERSION}"
     )
     texts = reviews[_REVIEW_TEXTS].fillna("").to_numpy().ravel()
-    masked = masks.map_texts(texts, stated_ratings.without_ratings, "Masking reviews", 5000)
+    masked = list(masks.map_texts(texts, stated_ratings.without_ratings, "Masking reviews", 5000))
     step = len(_REVIEW_TEXTS)
     reviews = reviews.assign(**{name: masked[i::step] for i, name in enumerate(_REVIEW_TEXTS)})
     classes = score_classes(reviews["rating"], reviews["venue"], venue_scales(corpus, part.venues))
@@ -92,6 +93,7 @@ def _rises(corpus: Corpus, part: Part) -> pd.DataFrame:
     threads, _ = thread_rows(corpus, part.venues, Phase.DISCUSSION)
     panels = threads.groupby("paper_id")["given_initial"].agg(sorted)
     threads = _select(threads[threads["answered"] & ~threads["rebuttal_edited_late"]], part)
+    threads = with_plain_texts(threads)
     others = [list(panels[paper]) for paper in threads["paper_id"]]
     for panel, own in zip(others, threads["given_initial"], strict=True):
         panel.remove(own)

@@ -2,8 +2,9 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -88,15 +89,25 @@ class StageCache:
         return values
 
     def map_texts(
-        self, texts: Iterable[str], func: Callable[[str], object], label: str, batch: int = 1000
-    ) -> list[Any]:
-        """Return `func(text)` for each text, calling it only for texts that are not cached."""
-        keyed = [(hashlib.sha256(text.encode()).hexdigest(), text) for text in texts]
-        by_key = dict(keyed)
-        stored = self.get_or_fill(
-            by_key, lambda keys: self.put({key: func(by_key[key]) for key in keys}), label, batch
-        )
-        return [stored[key] for key, _ in keyed]
+        self, texts: Collection[str], func: Callable[[str], object], label: str, batch: int = 1000
+    ) -> Iterator[Any]:
+        """Yield `func(text)` for each text, calling it only for texts that are not cached.
+
+        Only one batch is in memory at a time. The bar `label` starts at the first that needs work.
+        """
+        remaining, left, advance = iter(texts), len(texts), None
+        with ExitStack() as stack:
+            while part := list(islice(remaining, batch)):
+                keys = [hashlib.sha256(text.encode()).hexdigest() for text in part]
+                values = self.get(keys)
+                if new := {k: text for k, text in zip(keys, part, strict=True) if k not in values}:
+                    advance = advance or stack.enter_context(progress.bar(label, left))
+                    self.put({key: func(text) for key, text in new.items()})
+                    values |= self.get(new)
+                if advance:
+                    advance(len(part))
+                left -= len(part)
+                yield from map(values.__getitem__, keys)
 
     def delete_other_versions(self) -> None:
         """Delete the stage's other files, for a stage whose version follows its input."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,7 +22,7 @@ from peerscope.corpus.schemas import FROM_RECORD, OUTCOME_FIELDS, VIEW_PAPERS, t
 
 _PLAIN_COMMENTS = [NoteKind.COMMENT, NoteKind.OTHER]
 """The kinds shown before the decision. An early withdrawal or desk rejection leaks the outcome."""
-_TEXT_COLUMNS = ("text", *REVIEW_PARTS)
+TEXT_COLUMNS = ("text", *REVIEW_PARTS)
 _VERSION_TABLES = {
     "papers": ["paper_versions"],
     "files": ["files"],
@@ -129,7 +130,7 @@ class View:
 
     def review_columns(self, columns: Sequence[str]) -> pd.DataFrame:
         """Return the ids and these columns of `reviews`, without reading any other text."""
-        table = self._last_versions("reviews", [c for c in _TEXT_COLUMNS if c not in columns])
+        table = self._last_versions("reviews", [c for c in TEXT_COLUMNS if c not in columns])
         return to_frame(table.select(["venue", "paper_id", "review_id", *columns]))
 
     @cached_property
@@ -155,8 +156,8 @@ class View:
         """A table of each review's initial and latest scores, and its numbers of replies."""
         if self.phase == LATEST and not self.source:
             return to_frame(self._read("threads"))
-        reviews = self._last_versions("reviews", without=_TEXT_COLUMNS)
-        comments = self._last_versions("comments", without=_TEXT_COLUMNS)
+        reviews = self._last_versions("reviews", without=TEXT_COLUMNS)
+        comments = self._last_versions("comments", without=TEXT_COLUMNS)
         return to_frame(review_tables.thread_table(reviews, self._known_ratings(), comments))
 
     @cached_property
@@ -165,8 +166,9 @@ class View:
         return to_frame(self._last_versions("documents"))
 
     def versions(self, table: str, columns: Sequence[str]) -> pd.DataFrame:
-        """Return every version of `papers`, `files` or `reviews`, up to `phase`."""
-        needed = list(dict.fromkeys([*columns, "venue", "phase", "source"]))
+        """Return every version of `papers`, `files`, `reviews` or `comments`, up to `phase`."""
+        kind = ["kind"] if table == "comments" else []
+        needed = list(dict.fromkeys([*columns, "venue", "phase", "source", *kind]))
         return to_frame(self._usable(table, self._read_versions(table, needed)).select(columns))
 
     def edit_history(self, table: str, columns: list[str] | None = None) -> pd.DataFrame:
@@ -185,7 +187,7 @@ class View:
         if table not in _ID_COLUMN:
             raise InputError(f"'{table}' is not one of {', '.join(_ID_COLUMN)}.")
         key = _ID_COLUMN[table]
-        versions = to_frame(self._versions(table, without=_TEXT_COLUMNS))
+        versions = to_frame(self._versions(table, without=TEXT_COLUMNS))
         labels = self.outcomes[["venue", "paper_id", "label"]]
         # Every paper should have a title and a document. A review exists only if one was seen.
         expected = labels if key == "paper_id" else versions.merge(labels)[[*labels, key]]
@@ -252,7 +254,12 @@ class View:
         return known
 
     def _last_versions(self, table: str, without: Sequence[str] = ()) -> pa.Table:
-        known = self._usable(table, self._versions(table, without))
+        """Choose the rows without the texts, so that those are copied only once."""
+        versions = self._versions(table, without)
+        lean = versions.drop_columns(
+            [name for name in TEXT_COLUMNS if name in versions.schema.names]
+        )
+        known = self._usable(table, lean.append_column("row", pa.array(np.arange(len(lean)))))
         keys = list(dict.fromkeys(["venue", "paper_id", _ID_COLUMN[table]]))
-        order = to_frame(known.select([*keys, "version"])).sort_values([*keys, "version"])
-        return known.take(order.drop_duplicates(keys, keep="last").index.to_numpy())
+        order = to_frame(known.select([*keys, "version", "row"])).sort_values([*keys, "version"])
+        return versions.take(order.drop_duplicates(keys, keep="last")["row"].to_numpy())

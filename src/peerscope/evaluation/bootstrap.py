@@ -13,6 +13,8 @@ from peerscope.evaluation.metrics import Floats, Metric, auc, correlation, mean_
 
 RESAMPLES = 1000
 _BLOCK_SIZE = 100
+_MAX_WEIGHTS = 2_000_000
+"""A metric gets at most this many weights at once, which bounds its memory."""
 
 
 @lru_cache(maxsize=4)
@@ -60,7 +62,9 @@ class Bootstrap:
 
     def _interval(self, statistic: Callable[[Floats], Floats], baseline: float | None) -> Estimate:
         draws = _resample_counts(int(self._papers.max()) + 1, self._seed)
-        values = np.concatenate([statistic(d[:, self._papers].astype(float)) for d in draws])
+        size = max(_MAX_WEIGHTS // len(self._papers), 1)
+        parts = (block[at : at + size] for block in draws for at in range(0, _BLOCK_SIZE, size))
+        values = np.concatenate([statistic(part[:, self._papers].astype(float)) for part in parts])
         low, high = pd.Series(values).quantile([0.025, 0.975])
         value = statistic(self._unweighted())[0]
         return Estimate(float(value), float(low), float(high), len(self._labels), baseline)

@@ -14,7 +14,7 @@ from peerscope.core.environment import HUB_FOLDER, switch_off_telemetry
 from peerscope.core.errors import ServiceError, require_extra
 from peerscope.core.workspace import Workspace
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
+MODEL, DIMENSIONS = "Xenova/all-MiniLM-L6-v2", 384
 VERSION = 1
 _MODULES = ("onnxruntime", "tokenizers", "huggingface_hub")
 _PASSAGE_TOKENS = 256

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
 
 from peerscope.core.cache import StageCache
@@ -109,5 +110,6 @@ def text_count_table(
 ) -> pd.DataFrame:
     """Return a cached row of counts for each text, which is null where the text is."""
     present, cache = texts.dropna(), StageCache(workspace, _CACHES[counter], VERSION)
-    rows = cache.map_texts(present, counter, "Counting phrases")
-    return pd.DataFrame(rows, present.index, list(counter("")), float).reindex(texts.index)
+    names, rows = list(counter("")), cache.map_texts(present, counter, "Counting phrases")
+    values = np.fromiter((row[name] for row in rows for name in names), float)
+    return pd.DataFrame(values.reshape(-1, len(names)), present.index, names).reindex(texts.index)

@@ -1,7 +1,7 @@
 """Masks a review: removes what its reviewer added after the rebuttal, and any stated score."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 
 from peerscope.core.cache import StageCache
@@ -104,8 +104,8 @@ def mask_review(text: str) -> str:
     return without_scores(without_additions(text))
 
 
-def mask_reviews(workspace: Workspace, texts: Iterable[str]) -> list[tuple[str, bool]]:
-    """Return each masked review and whether it had an addition, from the cache where possible."""
+def mask_reviews(workspace: Workspace, texts: Collection[str]) -> Iterator[tuple[str, bool]]:
+    """Yield each masked review and whether it had an addition, from the cache where possible."""
 
     def mask(text: str) -> tuple[str, bool]:
         original = without_additions(text)

@@ -1,5 +1,6 @@
 """Classifies a review by whether its score (S) and its text (T) changed after the rebuttal."""
 
+import numpy as np
 import pandas as pd
 
 UNKNOWN = "unknown"
@@ -18,8 +19,11 @@ def inferred_text_change(reviews: pd.DataFrame) -> "pd.Series[bool]":
 
 def recorded_text_change(reviews: pd.DataFrame) -> "pd.Series[bool]":
     """Return whether `text` differs from `first_text` (which must be known), ignoring spacing."""
-    first, last = (reviews[name].fillna("").str.split() for name in ("first_text", "text"))
-    return first != last
+    first, last = (reviews[name].fillna("") for name in ("first_text", "text"))
+    differs = first != last
+    pairs = zip(first[differs], last[differs], strict=True)
+    differs[differs] = np.array([old.split() != new.split() for old, new in pairs], bool)
+    return differs
 
 
 def states(reviews: pd.DataFrame, text_changed: "pd.Series[bool]") -> "pd.Series[str]":

@@ -1,9 +1,8 @@
 """Encodings turn a table's columns into a matrix of numbers, words, n-grams or embeddings."""
 
-import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,44 +14,13 @@ from sklearn.utils import murmurhash3_32
 
 from peerscope.features.wording import PROSE_TOKENS, real_words, without_formulas
 from peerscope.models import MOST_DEVIATIONS
+from peerscope.models.hashing import HASH_SIZE
+from peerscope.models.ngrams import NgramCache
 from peerscope.models.training import log_scale
 
 Params = dict[str, Any]
-WORD_TOKENS = r"\w[\w']*|[?!]"
 _ABSTRACT_TOKENS = r"[a-z]+|\d+|[^\w\s]"
-_HASH_SIZE, _MAX_WORDS, _MAX_NGRAMS = 2**21, 50_000, 200_000
-
-
-class NgramCache:
-    """A study's models share this cache of hashed n-grams, so each text is tokenised once.
-
-    Hashing needs no vocabulary, so nothing leaks between train and test sets.
-    """
-
-    def __init__(self) -> None:
-        self._rows: dict[tuple[object, ...], dict[int, np.ndarray]] = {}
-        self._lock = threading.Lock()
-
-    def __deepcopy__(self, memo: object) -> "NgramCache":
-        return self
-
-    def transform(
-        self,
-        texts: Sequence[str],
-        max_n: int,
-        token_pattern: str = WORD_TOKENS,
-        preprocess: Callable[[str], str] = str,
-    ) -> Any:
-        """Return a sparse binary matrix of which n-grams, up to `max_n` tokens, each text has."""
-        with self._lock:
-            cached = self._rows.setdefault((max_n, token_pattern, preprocess), {})
-            if new := {hash(text): text for text in texts if hash(text) not in cached}:
-                hashed = _vectorizer(max_n, token_pattern).transform(map(preprocess, new.values()))
-                cached |= zip(new, np.split(hashed.indices, hashed.indptr[1:-1]), strict=True)
-            rows = [cached[hash(text)] for text in texts]
-        indices, indptr = np.concatenate(rows), np.cumsum([0, *map(len, rows)], dtype=np.int32)
-        ones = np.ones(len(indices), np.float32)
-        return sparse.csr_array((ones, indices, indptr), (len(rows), _HASH_SIZE))
+_MAX_WORDS, _MAX_NGRAMS = 50_000, 200_000
 
 
 class Encoding(ABC):
@@ -159,16 +127,17 @@ class NgramEncoding(Encoding):
         columns = np.asarray(params["columns"])[top]
         # The columns are hashes, so each n-gram is looked up in a text that has it.
         examples = training.iloc[np.unique(matrix[:, columns].toarray().argmax(axis=0))]
-        analyzer = _vectorizer(*self._options).build_analyzer()
+        max_n, pattern = self._options
+        analyzer = HashingVectorizer(token_pattern=pattern, ngram_range=(1, max_n)).build_analyzer()
         texts = map(without_formulas, examples[self.columns[0]].fillna(""))
         ngrams = {ngram for text in texts for ngram in analyzer(text)}
-        names = {abs(murmurhash3_32(ngram)) % _HASH_SIZE: ngram for ngram in sorted(ngrams)}
+        names = {abs(murmurhash3_32(ngram)) % HASH_SIZE: ngram for ngram in sorted(ngrams)}
         params["names"] = [names[column] for column in columns]
         params["named_slopes"] = [params["slopes"][i] for i in top]
 
     def _ngram_matrix(self, frame: pd.DataFrame) -> Any:
-        texts = list(frame[self.columns[0]].fillna(""))
-        return self._ngrams.transform(texts, *self._options, without_formulas)
+        texts = frame[self.columns[0]]
+        return self._ngrams.matrix(texts, *self._options, without_formulas).to_csr()
 
 
 class EmbeddingEncoding(Encoding):
@@ -201,14 +170,3 @@ def apply_tfidf(counts: Any, idf: Any, sublinear_tf: bool = False) -> Any:
 
 def _min_document_frequency(training: pd.DataFrame) -> int:
     return min(5, 1 + len(training) // 50)
-
-
-def _vectorizer(max_n: int, token_pattern: str) -> HashingVectorizer:
-    return HashingVectorizer(
-        token_pattern=token_pattern,
-        ngram_range=(1, max_n),
-        n_features=_HASH_SIZE,
-        alternate_sign=False,
-        norm=None,
-        dtype=np.float32,
-    )

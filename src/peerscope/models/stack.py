@@ -15,7 +15,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.evaluation.metrics import Floats
 from peerscope.models import encodings
-from peerscope.models.encodings import Encoding, NgramCache, Params
+from peerscope.models.encodings import Encoding, Params
+from peerscope.models.ngrams import NgramCache
 from peerscope.models.predictor import Card, Predictor
 from peerscope.models.specs import TEXTS, WORDS, embedding_column
 from peerscope.models.targets import (

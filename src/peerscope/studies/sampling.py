@@ -1,4 +1,4 @@
-"""Choose venues and sample papers for the review and rebuttal studies, to bound memory use."""
+"""Choose the venues and the papers of the review and rebuttal studies."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -7,7 +7,6 @@ import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.corpus.corpus import Corpus
-from peerscope.corpus.phases import LATEST
 from peerscope.corpus.titles import normalise_title, title_key
 from peerscope.evaluation.cross_validation import group_same_work
 from peerscope.models.predictor import Card
@@ -24,8 +23,6 @@ from peerscope.studies.venue_scales import (
 
 C = TypeVar("C", bound=PredictionConfig)
 
-MAX_PAPERS = 10_000
-"""The train and test sets each take at most this many papers, unless `sample` is set."""
 _NOT_SAMPLED = "not in the sample"
 
 
@@ -43,43 +40,16 @@ def choose_scaled_venues(corpus: Corpus, config: C, counts: pd.DataFrame) -> tup
     return config.model_copy(update={"train": train, "test": test}), unscaled
 
 
-def narrow_to_sample(
-    corpus: Corpus, config: C, usable: pd.DataFrame, unscaled: Sequence[str]
-) -> tuple[Corpus, C, Dropped, tuple[str, ...]]:
-    """Sample the papers of a large corpus before any text is read.
-
-    `usable` has the ids of the reviews that the study could take. Papers without one, or on which
-    the config's model was trained, don't count towards the sample size.
-
-    Returns:
-        A corpus of the sampled papers, a config that reproduces the sample, the dropped reviews
-        including those of the `unscaled` venues, and notes for the reader.
-    """
-    view = corpus.view(LATEST, venues := config.named_venues)
-    dropped, notes = unscaled_reviews(corpus, unscaled), list(map(unknown_scale_message, unscaled))
-    outcomes = view.outcomes[["venue", "paper_id", "label"]]
-    papers = outcomes.merge(usable[["venue", "paper_id"]].drop_duplicates())
-    if card := config.card:
-        papers = papers[~papers["paper_id"].isin(card.training_ids) & config.is_test(papers)]
-    if config.sample != 0 and (config.is_test(papers).value_counts() > MAX_PAPERS).any():
-        config = config.model_copy(update={"sample": config.sample or MAX_PAPERS})
-        sampled = papers["paper_id"][~is_outside_sample(papers, config, config.seed)]
-        reviews = view.review_columns([]).merge(outcomes)
-        unsampled = reviews[~reviews["paper_id"].isin(sampled)]
-        dropped += Dropped.from_items(_NOT_SAMPLED, unsampled["review_id"], unsampled["label"])
-        corpus = corpus.select_papers(sampled)
-        if len(sampled) < len(papers):
-            notes.insert(
-                0,
-                f"Of {len(papers):,} papers that it could use, the study takes at most "
-                f"{config.sample:,} at random for the train set, and as many for the test set. "
-                "--sample chooses another number, and 0 takes all.",
-            )
-    return corpus, config, dropped, (*notes, *scale_notes(corpus, venues))
+def scale_caveats(
+    corpus: Corpus, venues: Sequence[str], unscaled: Sequence[str]
+) -> tuple[Dropped, tuple[str, ...]]:
+    """Return the reviews of the `unscaled` venues as dropped, and notes on all venues' scales."""
+    notes = (*map(unknown_scale_message, unscaled), *scale_notes(corpus, venues))
+    return unscaled_reviews(corpus, unscaled), notes
 
 
 def sample_reviews(reviews: pd.DataFrame, config: PredictionConfig, dropped: Dropped) -> Remaining:
-    """Drop the reviews of papers that would leak into the test set, and sample the rest by paper.
+    """Drop the reviews of papers that would leak into the test set, and take any `sample`.
 
     It adds `keys`, a paper's id and title, and `group`, which a paper shares with resubmissions.
     """

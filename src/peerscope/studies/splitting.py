@@ -41,8 +41,7 @@ class SplitConfig(Config):
     sample: int | None = Field(
         None,
         ge=0,
-        description="The most papers in the train set, and in the test set; 0 is all. By default "
-        "all for acceptance, and 10,000 otherwise.",
+        description="The most papers in the train set, and in the test set. By default, all.",
     )
     holdout: bool = Field(
         False, description="Test on the fixed 20% of papers that decides model promotion."

@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import pandas as pd
 
+from peerscope.core import progress
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
+from peerscope.evaluation.audit.findings import Audit
 from peerscope.models.predictor import Predictor
 from peerscope.studies.config import StudyConfig
 from peerscope.studies.dataset import Dataset
@@ -32,6 +34,25 @@ class DryRun(Protocol):
 
     @property
     def notice(self) -> str: ...
+
+
+class Fitted(ABC):
+    """A `Fitted` fits a study's models when it is created. A flow runs each method as a task."""
+
+    @abstractmethod
+    def measure(self) -> StudyResult:
+        """Return the metrics and tables, as a result whose audit is still empty."""
+
+    @abstractmethod
+    def audit(self, result: StudyResult) -> Audit:
+        """Look for leaks in the data and in the fitted models."""
+
+    def with_audit(self, result: StudyResult) -> StudyResult:
+        progress.say("Auditing the result")
+        return replace(result, audit=self.audit(result))
+
+    def result(self) -> StudyResult:
+        return self.with_audit(self.measure())
 
 
 class Study(ABC, Generic[C, D]):
@@ -63,6 +84,13 @@ class Study(ABC, Generic[C, D]):
     def check(self, workspace: Workspace, config: C) -> None:
         """Refuse a config that can't work, before the command starts Prefect."""
 
+    def reads_outside_files(self, config: C) -> bool:
+        """Return whether `prepare` reads more than the tables and a trained model.
+
+        Otherwise a rerun on unchanged tables returns the earlier result without calling it.
+        """
+        return False
+
     def venues_to_parse(self, corpus: Corpus, config: C) -> list[str]:
         """Return the venues whose papers the flow must parse before `prepare`."""
         return []
@@ -81,6 +109,17 @@ class PredictionStudy(Study[C, D]):
 
     candidate_options: ClassVar[Mapping[str, Any]] = {}
     """A candidate's config differs from the defaults in these options."""
+    candidate_inputs: ClassVar[Sequence[str]] = ()
+    """The form for retraining offers these values of the option `input`."""
+    baseline_column: ClassVar[str] = ""
+    """A candidate must not lose to ranking the hold-out by this column of `score_holdout`."""
+
+    @abstractmethod
+    def fit(self, dataset: D) -> Fitted:
+        """Fit the models on each split of the dataset."""
+
+    def evaluate(self, dataset: D) -> StudyResult:
+        return self.fit(dataset).result()
 
     @abstractmethod
     def score_holdout(self, dataset: D, model: Predictor) -> pd.DataFrame:

@@ -38,7 +38,8 @@ def test_a_built_in_choice_written_as_a_function_gets_the_same_estimates(result)
 
 
 def test_threads_where_a_choice_is_unknown_are_left_out(result, dataset):
-    known = dataset.answered["rebuttal"][dataset.answered["rebuttal"].str.len() % 5 > 0]
+    rebuttals = dataset.answered["rebuttal"].astype("str")
+    known = rebuttals[rebuttals.str.len() % 5 > 0]
     row = result.tables["effects"].set_index("choice").loc["agrees"]
     assert (row["n"], row["n_treated"]) == (len(known), (known.str.count("We agree") > 1).sum())
 
@@ -49,7 +50,7 @@ def test_a_choice_that_is_too_rare_is_refused_in_a_note(result):
 
 
 def test_a_choice_never_sees_the_reviewers_reply(dataset):
-    assert dataset.answered["reply"].str.contains("REPLY").any()
+    assert dataset.answered["reply"].astype("str").str.contains("REPLY").any()
     with pytest.raises(PeerscopeError, match="'reply' is made in none of the 450 rebuttals"):
         with_custom(dataset, {"reply": lambda text: "REPLY" in text}, None)
 

@@ -74,7 +74,7 @@ def test_guidance_needs_both_designs_and_the_placebo(adjusted, within, placebo, 
 )
 def test_the_audit_catches_each_leak(cycle, changes, check):
     leaky = prepare(cycle, config(**changes))
-    worst = audit_rises(leaky, RiseFitter(leaky.config), None).findings[0]
+    worst = audit_rises(leaky, RiseFitter(leaky), None).findings[0]
     assert (worst.check, worst.verdict) == (check, "leaks")
 
 
@@ -90,7 +90,7 @@ def test_first_texts_and_confidences_are_read_where_every_review_has_them(corpus
     import_threads(corpus, tmp_path, papers=30, first_versions=True)
     whole = prepare(corpus, config())
     assert whole.inputs == ("ratings", "rebuttal", "first_text", "initial_confidence")
-    assert audit_rises(whole, RiseFitter(whole.config), None).verdict == "clean"
+    assert audit_rises(whole, RiseFitter(whole), None).verdict == "clean"
 
 
 def test_nothing_that_the_reviewer_did_later_reaches_a_prediction_or_an_adjustment(cycle, result):
@@ -150,7 +150,7 @@ def test_a_choice_of_threads_that_leaves_none_is_not_tried(cycle):
     prepared.answered["reviewer_replied"] = False
     aucs = dict.fromkeys(("rise_auc", "ratings_rise_auc"))
     assert "replied threads" not in set(
-        evaluate._leak_table(prepared, RiseFitter(prepared.config), aucs)["change"]
+        evaluate._leak_table(prepared, RiseFitter(prepared), aucs)["change"]
     )
 
 

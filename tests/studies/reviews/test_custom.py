@@ -71,7 +71,7 @@ def test_a_table_of_noise_is_unverified_unless_its_gaps_show_the_decision(datase
 def test_a_function_never_reads_an_update_even_in_a_study_of_stored_reviews(cycle):
     stored = prepare(cycle, ReviewsConfig(stored=True))
     custom = with_custom(stored, {"update": lambda text: "Update" in text}, None)
-    assert stored.rows["text"].str.contains("Update").any() and not custom.rows["update"].any()
+    assert any("Update" in text for text in stored.rows["text"]) and not custom.rows["update"].any()
 
 
 def test_mistakes_are_named(dataset):

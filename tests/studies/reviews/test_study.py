@@ -17,6 +17,7 @@ from peerscope.studies.reviews.fits import Fitter
 from peerscope.studies.reviews.sheet import MISTAKES, draw_review_sheet, score_sheet
 from peerscope.studies.reviews.table import select_form, with_masks
 from peerscope.studies.store import ResultStore
+from peerscope.tracking.results import log_result
 from peerscope.tracking.runs import Tracker
 from review_helpers import import_cycle
 
@@ -146,7 +147,7 @@ def tracker(corpus, monkeypatch):
 
 
 def test_a_network_trains_once_and_its_validation_reaches_the_result_and_mlflow(
-    cycle, tracker, tmp_path, monkeypatch
+    cycle, tracker, monkeypatch
 ):
     fits, fit = [], Fitter.fit
     monkeypatch.setattr(Fitter, "fit", lambda *a, **k: fits.append(a) or fit(*a, **k))
@@ -155,7 +156,8 @@ def test_a_network_trains_once_and_its_validation_reaches_the_result_and_mlflow(
     training = result.tables["training"]
     assert training.groupby("task")["kept"].sum().to_dict() == {"decision": 1, "score": 1}
     assert not any("score ended no better than chance" in note for note in result.notes)
-    run_id = tracker.log(result, tmp_path / "no model", {})
+    with tracker.start_run("network") as run_id:
+        log_result(tracker, run_id, result)
     logged = tracker.client.get_metric_history(run_id, "score/validation_spearman")
     expected = training.query("task == 'score'").set_index("step")["validation_spearman"]
     assert {metric.step: metric.value for metric in logged} == pytest.approx(expected.to_dict())

@@ -77,9 +77,8 @@ class CustomReviewModel(UnsavedPredictor, ReviewModel):
         return self._inputs(reviews, chances)
 
     def _inputs(self, reviews: pd.DataFrame, chances: Floats | None) -> Any:
-        texts = (
-            reviews["title"] + "\n" + reviews["text"] if self.settings.titles else reviews["text"]
-        )
+        texts = reviews["text"].astype("str")
+        texts = reviews["title"] + "\n" + texts if self.settings.titles else texts
         if chances is not None:
             numbers = pd.DataFrame(np.log(chances.clip(1e-4)), reviews.index)
         elif reads_texts(self._estimator):

@@ -11,8 +11,8 @@ from peerscope.core.workspace import Workspace
 from peerscope.corpus.phases import Phase
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.score_classes import NAMES
-from peerscope.models.encodings import NgramCache
 from peerscope.models.neural import require_training
+from peerscope.models.ngrams import NgramCache
 from peerscope.models.predictor import CARD_FILE, Card, Predictor
 from peerscope.models.reviews import KIND
 from peerscope.models.reviews.classifiers import Aggregation, DecisionModel

@@ -19,7 +19,7 @@ from peerscope.core.chunks import chunks
 from peerscope.evaluation.cross_validation import Indices
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.review_mask import sentences
-from peerscope.models.encodings import WORD_TOKENS
+from peerscope.models.ngrams import WORD_TOKENS
 from peerscope.models.reviews.loop import DEVICE, run_network, train_network
 from peerscope.models.reviews.networks import NETWORKS, Papers, ReviewNetwork, TokenizedReview
 from peerscope.models.reviews.neural import NeuralScorer

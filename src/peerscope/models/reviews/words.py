@@ -8,25 +8,31 @@ probabilities. Reviews with parts (separate strengths and weaknesses) get extra 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter, methodcaller
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.linear_model import Ridge
 
+from peerscope.core.stored_texts import count_in
 from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.evaluation.cross_validation import Indices, Splits
 from peerscope.evaluation.metrics import Floats
-from peerscope.models.encodings import NgramCache, document_frequency
+from peerscope.models.ngrams import BlockMatrix, NgramCache
 from peerscope.models.reviews.classifiers import DenseClassifier
 from peerscope.models.reviews.passages import OPINION, SENTENCE_END, VERDICT, get_texts
 from peerscope.models.reviews.scorer import ReviewScorer
 from peerscope.models.reviews.settings import EMBEDDING, ENDING, ReviewSettings
+from peerscope.models.sparse_ridge import fit_ridges, score_rows
 from peerscope.models.specs import BEST, WORDS
 
 _MIN_DOCUMENT_FREQUENCY, _MIN_PAPERS_WITH_PARTS, _LENGTH_FEATURES = 4, 50, 2
+_TOLERANCE = 0.05
+"""Stopping this early takes about five steps, and validates better than the exact solution."""
+_count_questions, _count_lines = methodcaller("count", "?"), methodcaller("count", "\n")
 _FIRST_WORDS, _AFTER_THE_SUMMARY = 4, slice(400, 1200)
 
 
@@ -152,11 +158,16 @@ class WordScorer(ReviewScorer):
         """Return each member's parameters, and its out-of-fold outputs."""
         labels = reviews["score_class"].to_numpy(int)
         targets = {"ordinal": labels, "borderline": (labels > 0) & (labels < self.classes - 1)}
-        fitted, last_view = [], {}
-        for member in members:
-            if (key := (member.view, member.max_n)) not in last_view:
-                last_view = {key: _drop_rare_columns(self._view_matrix(member, reviews))}
-            fitted.append(_fit_member(member, *last_view[key], targets[member.target], splits))
+        fitted = []
+        for _, same_view in groupby(members, attrgetter("view", "max_n")):
+            group = list(same_view)
+            inputs, goals = self._view_matrix(group[0], reviews), [targets[m.target] for m in group]
+            if isinstance(inputs, BlockMatrix):
+                fitted += _fit_on_ngrams(group, inputs, goals, splits, self._ngrams.folder)
+            else:
+                fitted += [
+                    _fit_on_vectors(m, inputs, g, splits) for m, g in zip(group, goals, strict=True)
+                ]
         return [params for params, _ in fitted], [outputs for _, outputs in fitted]
 
     def _fit_head(
@@ -176,9 +187,15 @@ class WordScorer(ReviewScorer):
         """Return each member's output, which is the mean over its inner folds' models."""
         outputs = []
         for member, table in zip(members, params, strict=True):
-            inputs = self._view_matrix(member, reviews)[:, table.index[1:].to_numpy()]
+            inputs = self._view_matrix(member, reviews)
             weights, slopes = (table.filter(like=name).to_numpy() for name in ("weight", "slope"))
-            outputs.append(_score(inputs, weights[1:], slopes[1:], slopes[0]).mean(axis=1))
+            if isinstance(inputs, BlockMatrix):
+                scores = score_rows(
+                    inputs.select(table.index[1:].to_numpy()), weights[1:], slopes[1:]
+                )
+            else:
+                scores = inputs @ slopes[1:]
+            outputs.append((scores + slopes[0]).mean(axis=1))
         return outputs
 
     def _view_matrix(self, member: RidgeMember, reviews: pd.DataFrame) -> Any:
@@ -186,10 +203,10 @@ class WordScorer(ReviewScorer):
             return np.array(list(reviews[EMBEDDING]), np.float32)
         if member.view == "parts":
             parts = [self._view_matrix(replace(member, view=p), reviews) for p in REVIEW_PARTS]
-            return sparse.hstack(parts, format="csr")
+            return BlockMatrix.hstack(parts)
         if excerpt := _EXCERPTS.get(member.view):
-            return self._ngrams.transform(list(reviews["text"]), member.max_n, preprocess=excerpt)
-        return self._ngrams.transform(list(get_texts(reviews, member.view)), member.max_n)
+            return self._ngrams.matrix(reviews["text"], member.max_n, preprocess=excerpt)
+        return self._ngrams.matrix(get_texts(reviews, member.view), member.max_n)
 
 
 def _rows_with_parts(reviews: pd.DataFrame) -> Indices:
@@ -199,61 +216,90 @@ def _rows_with_parts(reviews: pd.DataFrame) -> Indices:
 
 def _length_features(reviews: pd.DataFrame) -> Floats:
     """Return the logarithms of each review's numbers of characters and of question marks."""
-    text = reviews["text"].str
-    return np.asarray(np.log1p(np.column_stack([text.len(), text.count(r"\?")]).astype(float)))
+    counts = [count_in(reviews["text"], counter) for counter in (len, _count_questions)]
+    return np.asarray(np.log1p(np.column_stack(counts).astype(float)))
 
 
 def _part_length_features(reviews: pd.DataFrame) -> Floats:
     """Return the logarithms of each part's numbers of characters and of lines."""
-    parts = [get_texts(reviews, part).str for part in REVIEW_PARTS]
-    counts = [*(part.len() for part in parts), *(part.count("\n") for part in parts)]
+    parts = [get_texts(reviews, part) for part in REVIEW_PARTS]
+    counts = [count_in(part, counter) for counter in (len, _count_lines) for part in parts]
     return np.asarray(np.log1p(np.column_stack(counts).astype(float)))
 
 
-def _drop_rare_columns(inputs: Any) -> tuple[Any, Indices]:
-    """Return the columns that enough of the training texts have, and their positions."""
-    if isinstance(inputs, np.ndarray):
-        return inputs, np.arange(inputs.shape[1])
-    frequency = document_frequency(inputs)
-    frequency[0] = _MIN_DOCUMENT_FREQUENCY  # At least one column must remain.
-    columns = np.flatnonzero(frequency >= _MIN_DOCUMENT_FREQUENCY)
-    return inputs[:, columns], columns
+def _fit_on_ngrams(
+    members: Sequence[RidgeMember],
+    inputs: BlockMatrix,
+    targets: Sequence[Any],
+    splits: Splits,
+    folder: Path | None,
+) -> list[tuple[pd.DataFrame, Floats]]:
+    """Fit every inner fold of the members that read one view, all in the same passes over it."""
+    columns = inputs.common_columns(_MIN_DOCUMENT_FREQUENCY)
+    inputs, in_train = inputs.select(columns).stored(folder), _train_masks(splits, inputs.shape[0])
+    frequency, folds = inputs.transposed_dot(in_train), len(splits)
+    goals = [target.astype(np.float32)[:, None] for target in targets]
+    weights = [
+        _ngram_weights(inputs, frequency, goal, in_train, member.weighting)
+        for member, goal in zip(members, goals, strict=True)
+    ]
+    fits = fit_ridges(
+        inputs,
+        np.hstack(weights),
+        np.hstack(goals).repeat(folds, axis=1),
+        np.tile(in_train, len(members)),
+        np.repeat([member.penalty for member in members], folds),
+        _TOLERANCE,
+    )
+    slopes = np.hsplit(np.vstack([fits.intercepts, fits.slopes]), len(members))
+    scores = np.hsplit(fits.scores, len(members))
+    return [
+        (
+            _parameter_table(weights[at], slopes[at], columns),
+            (scores[at] * (1 - in_train)).sum(axis=1),
+        )
+        for at in range(len(members))
+    ]
 
 
-def _fit_member(
-    member: RidgeMember, inputs: Any, columns: Indices, target: Any, splits: Splits
+def _fit_on_vectors(
+    member: RidgeMember, inputs: Any, target: Any, splits: Splits
 ) -> tuple[pd.DataFrame, Floats]:
-    target, out_of_fold = target.astype(np.float32), np.zeros(len(target))
-    params: dict[str, Any] = {}
-    for i, (train_idx, validation_idx) in enumerate(splits):
-        scaled, weights = inputs[train_idx], np.ones(len(columns), np.float32)
-        if member.view != "embedding":
-            if member.weighting != "none":
-                weights = _ngram_weights(scaled, target[train_idx], member.weighting)
-            norms = np.sqrt(scaled @ weights**2) + 1e-9
-            scaled.data = weights[scaled.indices] / np.repeat(norms, np.diff(scaled.indptr))
-        ridge = Ridge(member.penalty, solver="sparse_cg", tol=0.02, copy_X=False)
-        if np.ptp(target[train_idx]):
-            ridge.fit(scaled, target[train_idx])
-        else:
-            ridge.coef_, ridge.intercept_ = 0 * weights, target[train_idx][0]
-        slopes, bias = ridge.coef_.astype(np.float32), np.float32(ridge.intercept_)
-        out_of_fold[validation_idx] = _score(inputs[validation_idx], weights, slopes, bias)
-        params |= {f"weight_{i}": np.r_[bias * 0, weights], f"slope_{i}": np.r_[bias, slopes]}
-    return pd.DataFrame(params, np.r_[-1, columns]), out_of_fold
+    slopes, out_of_fold = [], np.zeros(len(target))
+    for train_idx, validation_idx in splits:
+        ridge = Ridge(member.penalty).fit(inputs[train_idx], target[train_idx].astype(np.float32))
+        slopes.append(np.r_[ridge.intercept_, ridge.coef_].astype(np.float32))
+        out_of_fold[validation_idx] = ridge.predict(inputs[validation_idx])
+    weights = np.ones((inputs.shape[1], len(splits)), np.float32)
+    return _parameter_table(weights, np.array(slopes).T, np.arange(len(weights))), out_of_fold
 
 
-def _ngram_weights(matrix: Any, target: Floats, weighting: str) -> Any:
-    frequency = document_frequency(matrix)
-    weights = np.log((matrix.shape[0] + 1) / (frequency + 1)) + 1
+def _parameter_table(weights: Any, slopes: Any, columns: Indices) -> pd.DataFrame:
+    """Return the folds' weights and slopes by column. Row 0 of `slopes` is the intercept."""
+    named = {"weight": np.pad(weights, ((1, 0), (0, 0))), "slope": slopes}
+    table = {f"{name}_{i}": named[name][:, i] for i in range(slopes.shape[1]) for name in named}
+    return pd.DataFrame(table, np.r_[-1, columns])
+
+
+def _train_masks(splits: Splits, n_rows: int) -> Any:
+    masks = np.zeros((n_rows, len(splits)), np.float32)
+    for fold, (train_idx, _) in enumerate(splits):
+        masks[train_idx, fold] = 1
+    return masks
+
+
+def _ngram_weights(
+    inputs: BlockMatrix, frequency: Any, target: Any, in_train: Any, weighting: str
+) -> Any:
+    """Return each n-gram's weight in each fold, from that fold's train rows alone."""
+    if weighting == "none":
+        return np.ones_like(frequency)
+    sizes = in_train.sum(axis=0)
+    weights = np.log((sizes + 1) / (frequency + 1)) + 1
     if weighting == "supervised":
-        z_scores = (target - target.mean()) / (target.std() + 1e-9)
-        shift = np.abs(matrix.T @ z_scores) / (frequency + 20)  # A rare n-gram's mean shrinks to 0.
+        centred = in_train * (target - (in_train * target).sum(axis=0) / sizes)
+        z_scores = centred / (np.sqrt((centred**2).sum(axis=0) / sizes) + 1e-9)
+        # A rare n-gram's mean shrinks to 0.
+        shift = np.abs(inputs.transposed_dot(z_scores)) / (frequency + 20)
         weights = np.sqrt(weights * (shift + 0.02))
-    return weights.astype(np.float32)
-
-
-def _score(inputs: Any, weights: Any, slopes: Any, bias: Any) -> Any:
-    """Apply a linear model to the weighted inputs. Sparse rows are first scaled to unit length."""
-    norms = 1 if isinstance(inputs, np.ndarray) else np.sqrt(inputs @ weights**2) + 1e-9
-    return inputs @ (weights * slopes) / norms + bias
+    return weights

@@ -11,16 +11,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression
 
 from peerscope.evaluation.metrics import Floats
 from peerscope.features.ratings import RATINGS, hat_basis, rating_design
-from peerscope.models.encodings import NgramCache, apply_tfidf, document_frequency, fit_idf
+from peerscope.models.ngrams import NgramCache
 from peerscope.models.predictor import Card, Predictor
 from peerscope.models.rise import INPUTS, KIND, METHOD, READS_PLACES, TEXTS
+from peerscope.models.sparse_ridge import fit_ridges, score_rows
 from peerscope.models.training import build_card, require_inputs
 
-_C, _WORD_PENALTY, _MIN_DOCUMENT_FREQUENCY = 0.01, 3.0, 5
+_C, _WORD_PENALTY, _MIN_DOCUMENT_FREQUENCY, _TOLERANCE = 0.01, 3.0, 5, 1e-4
 _KNOTS = {"days_to_answer": (0, 4, 8, 10, 12, 20), "others_change": (-1, 0, 0.5, 1, 2)}
 _FILE = "weights.npz"
 _BUILT_IN = {name for columns in INPUTS.values() for name in columns}
@@ -50,17 +51,21 @@ class RiseModel(Predictor):
         self._params = {"slopes": slopes, "intercept": intercept - centre @ slopes}
         logits = design @ slopes + self._params["intercept"]
         for name in self._texts:
-            frequency = document_frequency(words := self._word_matrix(training, name))
-            if len(columns := np.flatnonzero(frequency >= _MIN_DOCUMENT_FREQUENCY)):
-                idf = fit_idf(words := words[:, columns], smooth_idf=False)
-                self._params |= {f"{name}_columns": columns, f"{name}_rarity": idf}
-                tfidf, probabilities = apply_tfidf(words, idf), expit(logits)
-                weights = np.maximum(probabilities * (1 - probabilities), 0.01)
-                ridge = Ridge(_WORD_PENALTY, solver="sparse_cg", tol=1e-3)
-                ridge.fit(tfidf, (labels - probabilities) / weights, sample_weight=weights)
-                self._params[f"{name}_slopes"] = ridge.coef_
-                self._params["intercept"] += ridge.intercept_
-                logits = logits + ridge.predict(tfidf)
+            words = self._ngrams.matrix(training[name], 1)
+            columns = words.common_columns(_MIN_DOCUMENT_FREQUENCY)
+            words = words.select(columns).stored(self._ngrams.folder)
+            frequency = words.transposed_dot(np.ones((len(training), 1), np.float32))
+            idf = np.log(len(training) / frequency.clip(min=1)) + 1
+            probabilities = expit(logits)[:, None]
+            weights = np.maximum(probabilities * (1 - probabilities), 0.01)
+            residuals = (labels[:, None] - probabilities) / weights
+            ridge = fit_ridges(
+                words, idf, residuals, weights, np.array([_WORD_PENALTY]), _TOLERANCE
+            )
+            self._params |= {f"{name}_columns": columns, f"{name}_rarity": idf[:, 0]}
+            self._params[f"{name}_slopes"] = ridge.slopes[:, 0]
+            self._params["intercept"] += ridge.intercepts[0]
+            logits = logits + ridge.scores[:, 0]
         papers = tuple(sorted(set(training["paper_id"])))
         card = build_card(KIND, METHOD, self._inputs, training.assign(phase="discussion"))
         details = card.details | {READS_PLACES: True}
@@ -73,9 +78,11 @@ class RiseModel(Predictor):
         logits = design @ self._params["slopes"] + self._params["intercept"]
         for name in self._texts:
             if f"{name}_slopes" in self._params:
-                words = self._word_matrix(inputs, name)[:, self._params[f"{name}_columns"]]
-                tfidf = apply_tfidf(words, self._params[f"{name}_rarity"])
-                logits += tfidf @ self._params[f"{name}_slopes"]
+                words = self._ngrams.matrix(inputs[name], 1).select(self._params[f"{name}_columns"])
+                idf, slopes = (
+                    self._params[f"{name}_{key}"][:, None] for key in ("rarity", "slopes")
+                )
+                logits += score_rows(words, idf, slopes)[:, 0]
         return np.asarray(expit(logits) * (inputs["step"].to_numpy(float) > 0))
 
     def fit_copy(self, training: pd.DataFrame) -> Self:
@@ -104,6 +111,3 @@ class RiseModel(Predictor):
                 knots = _KNOTS.get(name)
                 columns.append(hat_basis(values, knots) if knots else np.arcsinh(values)[:, None])
         return np.hstack(columns)
-
-    def _word_matrix(self, threads: pd.DataFrame, name: str) -> Any:
-        return self._ngrams.transform(list(threads[name].fillna("")), 1)

@@ -1,12 +1,10 @@
 """Running the acceptance study: fit its models, then compute the result's metrics and tables."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation import calibration
 from peerscope.evaluation.audit.findings import Audit, Verdict
@@ -35,6 +33,7 @@ from peerscope.studies.acceptance.mean_rating import rating_result
 from peerscope.studies.acceptance.member import add_member, report_member
 from peerscope.studies.custom import Features
 from peerscope.studies.result import StudyResult
+from peerscope.studies.study import Fitted
 
 _ALL_DOMAINS = "all together"
 MIN_PER_CLASS_IN_DOMAIN = 20
@@ -61,25 +60,32 @@ def study_acceptance(
     Example:
         >>> study_acceptance(corpus, AcceptanceConfig(model="svm"), features={"length": len})
     """
-    return evaluate(with_custom(prepare(corpus, config or AcceptanceConfig()), features, model))
+    dataset = with_custom(prepare(corpus, config or AcceptanceConfig()), features, model)
+    return FittedPapers(dataset).result()
 
 
-def evaluate(dataset: PaperDataset) -> StudyResult:
-    """Fit and test the dataset's models, and return the audited result."""
-    dataset = add_member(dataset)
-    config, papers = dataset.config, dataset.rows
-    folds = run_folds(papers, config, dataset.fits, "Fitting models")
-    # Cross-validation only measures the method, so the model to keep is then fitted on all papers.
-    final_model = main_model(folds[0]) if config.has_test_set else dataset.fits[0](papers)
-    if config.trains:
-        final_model.card = dataset.provenance.flag_card(final_model.card)
-    build = rating_result if config.predicts_rating else build_result
-    result = build(dataset, folds, final_model)
-    if dataset.features:
-        result.metrics["features_gain"] = _features_gain(dataset, dataset.features.names, result)
-    if config.member:
-        result = report_member(result, folds, config.seed)
-    return add_audit(result, dataset, folds)
+class FittedPapers(Fitted):
+    """`FittedPapers` holds the acceptance study's models of each fold, and the model to keep."""
+
+    def __init__(self, dataset: PaperDataset) -> None:
+        self._dataset = dataset = add_member(dataset)
+        config, papers = dataset.config, dataset.rows
+        self._folds = run_folds(papers, config, dataset.fits, "Fitting models")
+        # Cross-validation only measures the method, so the model to keep is fitted on all papers.
+        self._model = main_model(self._folds[0]) if config.has_test_set else dataset.fits[0](papers)
+        if config.trains:
+            self._model.card = dataset.provenance.flag_card(self._model.card)
+
+    def measure(self) -> StudyResult:
+        dataset, config = self._dataset, self._dataset.config
+        build = rating_result if config.predicts_rating else build_result
+        result = build(dataset, self._folds, self._model)
+        if own := dataset.features:
+            result.metrics["features_gain"] = _features_gain(dataset, own.names, result)
+        return report_member(result, self._folds, config.seed) if config.member else result
+
+    def audit(self, result: StudyResult) -> Audit:
+        return audit_study(self._dataset, self._folds, prediction_table(self._folds))
 
 
 def _features_gain(dataset: PaperDataset, names: list[str], result: StudyResult) -> Estimate:
@@ -91,11 +97,6 @@ def _features_gain(dataset: PaperDataset, names: list[str], result: StudyResult)
     if config.predicts_rating:
         return bootstrap.difference(rmse, "without", "score")
     return bootstrap.difference(auc, "score", "without")
-
-
-def add_audit(result: StudyResult, dataset: PaperDataset, folds: list[PaperFold]) -> StudyResult:
-    progress.say("Auditing the result")
-    return replace(result, audit=audit_study(dataset, folds, prediction_table(folds)))
 
 
 def build_result(

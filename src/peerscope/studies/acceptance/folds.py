@@ -6,7 +6,7 @@ import pandas as pd
 
 from peerscope.evaluation.cross_validation import Fold, Splits, cross_validate
 from peerscope.evaluation.metrics import Floats
-from peerscope.models.encodings import NgramCache
+from peerscope.models.ngrams import NgramCache
 from peerscope.models.predictor import Predictor
 from peerscope.models.specs import TEXTS, ModelSpec, load_predictor
 from peerscope.studies.acceptance.config import AcceptanceConfig, PaperModelConfig

@@ -10,9 +10,8 @@ from peerscope.corpus.phases import LATEST, Phase
 from peerscope.features import catalogue
 from peerscope.models.predictor import Predictor
 from peerscope.studies.acceptance.config import AcceptanceConfig
-from peerscope.studies.result import StudyResult
 from peerscope.studies.splitting import MIN_PER_CLASS, class_counts
-from peerscope.studies.study import PredictionStudy, Readiness
+from peerscope.studies.study import Fitted, PredictionStudy, Readiness
 
 if TYPE_CHECKING:
     from peerscope.studies.acceptance.dataset import PaperDataset
@@ -32,6 +31,8 @@ class AcceptanceStudy(PredictionStudy[AcceptanceConfig, "PaperDataset"]):
     config = AcceptanceConfig
     version = 5
     run_name_options = ("target", "input", "balance", "domain", "holdout")
+    candidate_inputs = ("features", "abstract", "body")
+    baseline_column = "word_count"
 
     def readiness(self, corpus: Corpus, venues: Sequence[str] | None) -> Readiness:
         view = corpus.view(LATEST, venues)
@@ -64,10 +65,10 @@ class AcceptanceStudy(PredictionStudy[AcceptanceConfig, "PaperDataset"]):
 
         return prepare(corpus, config, venues)
 
-    def evaluate(self, dataset: "PaperDataset") -> StudyResult:
-        from peerscope.studies.acceptance.evaluate import evaluate
+    def fit(self, dataset: "PaperDataset") -> Fitted:
+        from peerscope.studies.acceptance.evaluate import FittedPapers
 
-        return evaluate(dataset)
+        return FittedPapers(dataset)
 
     def comparison(self, corpus: Corpus, config: AcceptanceConfig) -> AcceptanceConfig | None:
         """Rerun on last versions to show their leakage, if a tenth of papers have a later file."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from peerscope.core.stored_texts import count_in
 from peerscope.evaluation.audit.custom import (
     check_custom_columns,
     check_given_first_rating,
@@ -31,6 +32,7 @@ _POST_DISCUSSION = {
     "others_changes": "How the other reviewers' ratings changed",
 }
 _STORED = {"stored_text": "text", "stored_subscores": "soundness, presentation and contribution"}
+_HINT = re.compile("ing (?:the|your) (?:score|rat)")
 _THANKS_FOR_A_RISE = re.compile(
     r"(?:thank|grateful|appreciate)[^.]{0,50} for "
     r"(?:rais|increas|updat|improv)ing \w+ (?:score|rat)",
@@ -141,8 +143,7 @@ def _check_selection(answered: pd.DataFrame, studied: pd.DataFrame) -> Finding:
 
 def _check_late_rebuttals(threads: pd.DataFrame) -> Finding:
     """Check for rebuttals edited after the reviewer reacted, or that thank for a higher rating."""
-    hinted = threads["rebuttal"][threads["rebuttal"].str.contains("ing (?:the|your) (?:score|rat)")]
-    n_thanks = sum(1 for text in hinted if _THANKS_FOR_A_RISE.search(text))
+    n_thanks = int(count_in(threads["rebuttal"], _thanks_for_a_rise).sum())
     late_share = threads["rebuttal_edited_late"].mean()
     verdict = Verdict.UNVERIFIED if late_share >= LATE_SHARE else Verdict.CLEAN
     verdict = Verdict.LEAKS if n_thanks / len(threads) >= LATE_SHARE / 5 else verdict
@@ -150,6 +151,10 @@ def _check_late_rebuttals(threads: pd.DataFrame) -> Finding:
     message += f"reviewer reacted, and {n_thanks:,} thank for a higher score."
     remedy = None if verdict == Verdict.CLEAN else "Only daily crawls give their first versions."
     return Finding("late_rebuttals", verdict, message, remedy=remedy, size=float(late_share))
+
+
+def _thanks_for_a_rise(rebuttal: str) -> bool:
+    return bool(_HINT.search(rebuttal) and _THANKS_FOR_A_RISE.search(rebuttal))
 
 
 def _check_gain(gain: Estimate) -> Finding:

@@ -11,14 +11,13 @@ import pandas as pd
 from peerscope.core.digests import fingerprint
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError, NotEnoughDataError, missing_extra_message
+from peerscope.core.stored_texts import with_plain_texts
 from peerscope.core.text import count
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.families import require_changeable_scores
-from peerscope.corpus.phases import LATEST
 from peerscope.features.embeddings import can_embed
 from peerscope.features.rebuttal_counts import count_rebuttal, text_count_table
-from peerscope.features.review_mask import mask_reviews
 from peerscope.features.subscores import PROXIES
 from peerscope.features.subscores.labelling import Labelling
 from peerscope.features.subscores.proxies import proxies
@@ -30,10 +29,11 @@ from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.readiness import MIN_REVIEWS, REQUIREMENT, readiness, rise_counts
 from peerscope.studies.rebuttals.threads import rated_without_threads, thread_rows
 from peerscope.studies.result import Provenance, table_digest
+from peerscope.studies.review_texts import mask_stored
 from peerscope.studies.sampling import (
     choose_scaled_venues,
-    narrow_to_sample,
     sample_reviews,
+    scale_caveats,
 )
 from peerscope.studies.splitting import venue_pool
 from peerscope.studies.venue_scales import require_scales
@@ -68,7 +68,7 @@ def thread_subset(answered: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 class ThreadSelection(NamedTuple):
-    """A `ThreadSelection` holds the sampled threads, and the config with its venues filled in."""
+    """A `ThreadSelection` holds the threads, and the config with its venues filled in."""
 
     config: RebuttalsConfig
     threads: pd.DataFrame
@@ -79,7 +79,7 @@ class ThreadSelection(NamedTuple):
 def select_threads(
     corpus: Corpus, config: RebuttalsConfig, venues: Sequence[str] | None = None
 ) -> ThreadSelection:
-    """Choose the train and test venues, from `venues` if given, and sample their threads."""
+    """Choose the train and test venues, from `venues` if given, and read their threads."""
     require_changeable_scores([*config.train, *config.test], corpus.workspace.settings)
     corpus, card = corpus.with_private(config.include_private), config.card
     pool = venue_pool(corpus, config.named_venues, venues)
@@ -89,15 +89,12 @@ def select_threads(
         before = f" on a venue before {', '.join(config.test)}" if config.test else ""
         reason = REQUIREMENT if config.test else readiness(corpus, pool).message
         raise NotEnoughDataError(f"The rebuttal study can't train{before}: {reason}")
-    rated = corpus.view(LATEST, config.named_venues).threads.dropna(subset="rating_initial")
-    sourced = corpus.view(LATEST, config.named_venues, config.source)
-    usable = rated.merge(sourced.versions("reviews", ["venue", "paper_id", "review_id"]))
-    corpus, config, unsampled, notes = narrow_to_sample(corpus, config, usable, unscaled)
+    unusable, notes = scale_caveats(corpus, config.named_venues, unscaled)
     by_place = card is None or READS_PLACES in card.details
     threads, dropped = thread_rows(
         corpus, config.named_venues, config.phase, config.source, by_place=by_place
     )
-    threads, dropped = sample_reviews(threads, config, unsampled + dropped)
+    threads, dropped = sample_reviews(threads, config, unusable + dropped)
     _require_enough(thread_subset(threads[threads["answered"]], config.threads), config, dropped)
     return ThreadSelection(config, threads.reset_index(drop=True), dropped, notes)
 
@@ -177,8 +174,8 @@ def _choose_inputs(answered: pd.DataFrame, config: RebuttalsConfig) -> tuple[str
 
 def with_masked_reviews(workspace: Workspace, threads: pd.DataFrame) -> pd.DataFrame:
     """Add `review`: the first version's text, or else the stored one, with later updates masked."""
-    masked = mask_reviews(workspace, threads["first_text"].fillna(threads["stored_text"]))
-    return threads.assign(review=pd.Series([text for text, _ in masked], threads.index, "str"))
+    masked, _ = mask_stored(workspace, threads["first_text"].fillna(threads["stored_text"]))
+    return threads.assign(review=masked)
 
 
 def shuffle_by_hash(threads: pd.DataFrame, seed: int, key: str = "review_id") -> pd.DataFrame:
@@ -191,7 +188,7 @@ def sample_by_area(answered: pd.DataFrame, share: float, seed: int) -> pd.DataFr
     """Sample this proportion of each area's fully public threads, for a labeller to read."""
     public = shuffle_by_hash(answered[answered["is_public"]], seed)
     areas = public.groupby("area")["area"]
-    return public[areas.cumcount() < (share * areas.transform("size")).round(6)]
+    return with_plain_texts(public[areas.cumcount() < (share * areas.transform("size")).round(6)])
 
 
 def _get_subscores(

@@ -10,9 +10,10 @@ import pandas as pd
 
 from peerscope.core import progress
 from peerscope.core.errors import NotEnoughDataError
+from peerscope.core.stored_texts import count_in
 from peerscope.evaluation.intervals import Z_95, Estimate
 from peerscope.evaluation.metrics import Floats
-from peerscope.features.ratings import first_rating_design, hat_basis, rating_design
+from peerscope.features.ratings import RATINGS, first_rating_design, hat_basis, rating_design
 from peerscope.models.causal.effects import doubly_robust_effect, ols_effect
 from peerscope.studies.rebuttals.dataset import MIN_KNOWN_SHARE
 
@@ -24,6 +25,10 @@ HOLDS, FAILS, UNTESTED = "holds", "fails", "can't be tested"
 _LEAKS = "the audit finds that it gives the rise away"
 _MIN_POINTS, _MIN_LETTERS_Z = 3, 5
 _KNOTS = [0, 0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95, 1]
+_NEEDED = [
+    *("venue", "paper_id", "group", "area", "label", "answered", "n_words", "confidence_initial"),
+    *RATINGS,
+]
 _FIGURES = [
     *(f"{design}{end}" for design in DESIGNS for end in ("", "_low", "_high")),
     *("bound_low", "bound_high", "robustness", "size", "size_low", "size_high"),
@@ -99,7 +104,7 @@ def _treatments(threads: pd.DataFrame, answered: pd.DataFrame) -> Treatments:
     The treatment `answering` uses only papers whose authors answered another review, since authors
     who answer none have mostly given up.
     """
-    threads, answered = _without_texts(threads), _without_texts(answered)
+    threads, lean = _without_texts(threads), _without_texts(answered)
     other_answers = threads.groupby("group")["answered"].transform("sum") - threads["answered"]
     words, days = answered["n_words"], answered["days_to_answer"]
     median_days = days.groupby(answered["venue"]).transform("median")
@@ -114,26 +119,26 @@ def _treatments(threads: pd.DataFrame, answered: pd.DataFrame) -> Treatments:
     could_answer = threads[other_answers > 0].assign(treated=lambda rows: rows["answered"])
     treatments = {"answering": ("Answering the review", could_answer)}
     for name, (wording, treated) in choices.items():
-        treatments[name] = wording, answered.loc[treated.index].assign(treated=treated)
+        treatments[name] = wording, lean.loc[treated.index].assign(treated=treated)
     return {name: (text, rows[rows["step"] > 0]) for name, (text, rows) in treatments.items()}
 
 
 def _negative_controls(answered: pd.DataFrame) -> Treatments:
     """Return rebuttal features that correlate with length but can't persuade a reviewer."""
-    answered = _without_texts(answered[answered["step"] > 0])
+    lean = _without_texts(answered := answered[answered["step"] > 0])
     commas, articles = answered["n_commas"], answered["n_the"]
     controls = {
         "letters_z": ("Five or more letters z", answered["n_letters_z"] >= _MIN_LETTERS_Z),
         "commas": ("More commas than most", commas > commas.median()),
         "the": ('Saying "the" more often than most', articles > articles.median()),
     }
-    return {name: (text, answered.assign(treated=mask)) for name, (text, mask) in controls.items()}
+    return {name: (text, lean.assign(treated=mask)) for name, (text, mask) in controls.items()}
 
 
 def _without_texts(threads: pd.DataFrame) -> pd.DataFrame:
-    """Drop the texts, as each treatment's copy would take gigabytes. Keep `first_text`'s length."""
-    lean = threads.drop(columns=["stored_text", "review", "rebuttal", "reply"], errors="ignore")
-    return lean.assign(first_text=lean["first_text"].str.len())
+    """Keep only what the estimates read, to save memory. `first_text` becomes its length."""
+    lengths = count_in(threads["first_text"], len).where(threads["first_text"].notna())
+    return threads.filter(_NEEDED).assign(first_text=lengths)
 
 
 def _estimate_effect(

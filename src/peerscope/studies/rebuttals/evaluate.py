@@ -38,6 +38,7 @@ from peerscope.studies.rebuttals.effects import ALL, effect_tables
 from peerscope.studies.rebuttals.rises import RiseFitter, estimate_auc, replication_table
 from peerscope.studies.result import StudyResult
 from peerscope.studies.sampling import with_training_keys
+from peerscope.studies.study import Fitted
 
 TOP_RATING = 8
 """Ratings that round to this or more on the reference scale hardly rise, which inflates an AUC."""
@@ -64,14 +65,28 @@ def study_rebuttals(
         >>> result.metrics["rise_auc"], result.tables["effects"]
         >>> study_rebuttals(corpus, choices={"thanks": lambda text: "thank" in text.lower()})
     """
-    return evaluate(with_custom(prepare(corpus, config or RebuttalsConfig()), choices, features))
+    dataset = with_custom(prepare(corpus, config or RebuttalsConfig()), choices, features)
+    return FittedThreads(dataset).result()
 
 
-def evaluate(dataset: ThreadDataset) -> StudyResult:
-    """Run every analysis on a prepared dataset, and audit the model of rating increases."""
-    config, studied, fitter = dataset.config, dataset.studied, RiseFitter(dataset.config)
-    progress.say("Fitting the model of rises")
-    predictions = fitter.predict_out_of_fold(studied, dataset.inputs)
+class FittedThreads(Fitted):
+    """`FittedThreads` holds the out-of-fold predictions of rating increases."""
+
+    def __init__(self, dataset: ThreadDataset) -> None:
+        progress.say("Fitting the model of rises")
+        self._dataset, self._fitter = dataset, RiseFitter(dataset)
+        self._predictions = self._fitter.predict_out_of_fold(dataset.studied, dataset.inputs)
+
+    def measure(self) -> StudyResult:
+        return _measure(self._dataset, self._fitter, self._predictions)
+
+    def audit(self, result: StudyResult) -> Audit:
+        return audit_rises(self._dataset, self._fitter, result.metrics.get("rise_auc_over_ratings"))
+
+
+def _measure(dataset: ThreadDataset, fitter: RiseFitter, predictions: pd.DataFrame) -> StudyResult:
+    """Score the predictions, test for dependence, and estimate the effects."""
+    config, studied = dataset.config, dataset.studied
     baseline = fitter.predict_out_of_fold(studied, ["ratings"]) if config.trains else None
     metrics, splits = _rise_metrics(predictions, baseline, config.seed), fitter.splits(studied)
     if dataset.features:
@@ -111,12 +126,11 @@ def evaluate(dataset: ThreadDataset) -> StudyResult:
         tables, metrics = tables | representation.tables, metrics | representation.metrics
         counts, notes = counts | representation.counts, [*notes, representation.note]
     tables["takeaways"] = takeaway_table(tables, by_proxies=config.labeller == PROXIES)
-    progress.say("Auditing the result")
     papers = [[tuple(studied["paper_id"].iloc[idx].unique()) for idx in split] for split in splits]
     how = config.describe_splits(len(splits))
     return dataset.result(
         {name: estimate for name, estimate in metrics.items() if estimate},
-        audit_rises(dataset, fitter, metrics.get("rise_auc_over_ratings")),
+        Audit(()),
         counts=counts,
         tables=tables | {"inputs": pd.DataFrame({"input": dataset.inputs})},
         predictions=Predictions(predictions.reset_index(drop=True)),

@@ -26,16 +26,17 @@ _MIN_SHARE_OF_YEAR = 0.1
 """A smaller proportion of a year's ratings may be biased, such as the accepted papers' alone."""
 
 
-def first_scores(view: View, early: View, posted_late: "pd.Series[str]") -> pd.DataFrame:
+def first_scores(view: View, early: pd.DataFrame, posted_late: "pd.Series[str]") -> pd.DataFrame:
     """Return `rating_initial`, `confidence_initial` and `first_text` for each rated review.
 
+    `early` has the `text` of the reviews as of the review phase.
     `first_text` is null throughout a venue that lost its edited reviews' first versions. The ids in
     `posted_late` are of reviews posted during the discussion, which had no such version to lose.
     """
     ratings = view.rating_history.dropna(subset="rating").sort_values("step")
     first, lossy_venues = _first_ratings(ratings, posted_late)
     first = first.merge(view.threads[[*KEYS, "confidence_initial"]], how="left")
-    texts = early.review_columns(["text"]).rename(columns={"text": "first_text"})
+    texts = early.rename(columns={"text": "first_text"})
     first = first.merge(texts[~texts["venue"].isin(lossy_venues)], how="left")
     unnamed = ratings[ratings["review_id"].isna() & (ratings["phase"] == Phase.REVIEW)]
     listed = _match_listed_confidences(first, unnamed.dropna(subset="confidence"))

@@ -94,7 +94,7 @@ def _encode_texts(
     dataset: ThreadDataset, threads: pd.DataFrame, train_idx: Indices
 ) -> tuple[tuple[Floats, Floats], str]:
     """Return vectors of the reviews and of the rebuttals, and the name of their encoder."""
-    texts = list(threads["review"].str[-_REVIEW_ENDING:]), list(threads["rebuttal"])
+    texts = [text[-_REVIEW_ENDING:] for text in threads["review"]], list(threads["rebuttal"])
     reduce, reason = partial(_reduce_by_svd, train_idx=train_idx, seed=dataset.config.seed), ""
     # Synthetic texts are not worth a download.
     if can_embed() and not dataset.provenance.synthetic:

@@ -10,10 +10,9 @@ from peerscope.evaluation.bootstrap import Bootstrap
 from peerscope.evaluation.cross_validation import Predictions, Splits, cross_validate
 from peerscope.evaluation.intervals import Estimate
 from peerscope.evaluation.metrics import auc
-from peerscope.models.encodings import NgramCache
+from peerscope.models.ngrams import NgramCache
 from peerscope.models.rise.model import RiseModel
-from peerscope.studies.rebuttals.config import RebuttalsConfig
-from peerscope.studies.rebuttals.dataset import input_columns
+from peerscope.studies.rebuttals.dataset import ThreadDataset, input_columns
 
 _COLUMNS = ["item_id", "paper_id", "venue", "fold", "label", "score"]
 _COLUMNS += ["rating_initial", "given_initial"]
@@ -22,8 +21,8 @@ _COLUMNS += ["rating_initial", "given_initial"]
 class RiseFitter:
     """A `RiseFitter` fits the model of rating increases on any subset of threads and inputs."""
 
-    def __init__(self, config: RebuttalsConfig) -> None:
-        self._config, self._ngrams = config, NgramCache()
+    def __init__(self, dataset: ThreadDataset) -> None:
+        self._config, self._ngrams = dataset.config, NgramCache(dataset.corpus.workspace.cache)
 
     def splits(self, threads: pd.DataFrame) -> Splits:
         """Return the config's splits of these threads, without any empty fold."""
@@ -49,7 +48,9 @@ class RiseFitter:
     def predict_out_of_fold(self, threads: pd.DataFrame, inputs: Sequence[str]) -> pd.DataFrame:
         """Return the out-of-fold prediction for each test thread, indexed like `threads`."""
         fit = partial(self.fit, inputs=inputs)
-        folds = cross_validate(threads, self.splits(threads), fit, RiseModel.predict)
+        splits, needed = self.splits(threads), {*_COLUMNS, "review_id", *input_columns(inputs)}
+        rows = threads[[name for name in threads if name in needed]]  # Each fold copies them.
+        folds = cross_validate(rows, splits, fit, RiseModel.predict)
         predictions = pd.concat(f.test.assign(fold=f.number, score=f.predictions) for f in folds)
         return predictions.assign(item_id=predictions["review_id"])[_COLUMNS].sort_index()
 

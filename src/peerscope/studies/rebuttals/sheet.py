@@ -12,6 +12,7 @@ import pandas as pd
 
 from peerscope.core import atomic
 from peerscope.core.errors import InputError, NotEnoughDataError, Problem
+from peerscope.core.stored_texts import with_plain_texts
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.features.subscores import OPENNESS, PROXIES, SUBSCORES
@@ -101,7 +102,8 @@ def read_sheet(corpus: Corpus, path: Path) -> tuple[pd.DataFrame, list[Problem]]
     if gone := len(scores) - len(threads):
         message = f"{gone} of its threads are gone, or no longer public"
         sheet.problems.append(Problem(str(path), message))
-    return with_masked_reviews(corpus.workspace, threads.reset_index(drop=True)), sheet.problems
+    masked = with_masked_reviews(corpus.workspace, threads.reset_index(drop=True))
+    return with_plain_texts(masked), sheet.problems
 
 
 def compare_labellers(

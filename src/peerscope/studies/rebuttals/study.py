@@ -14,8 +14,7 @@ from peerscope.features.subscores import PROXIES
 from peerscope.models.predictor import Predictor
 from peerscope.studies.rebuttals.config import RebuttalsConfig
 from peerscope.studies.rebuttals.readiness import readiness
-from peerscope.studies.result import StudyResult
-from peerscope.studies.study import DryRun, PredictionStudy, Readiness
+from peerscope.studies.study import DryRun, Fitted, PredictionStudy, Readiness
 
 if TYPE_CHECKING:
     from peerscope.studies.rebuttals.dataset import ThreadDataset
@@ -33,14 +32,18 @@ class RebuttalStudy(PredictionStudy[RebuttalsConfig, "ThreadDataset"]):
     """
 
     config = RebuttalsConfig
-    version = 4
+    version = 5
     run_name_options = ("input", "threads", "holdout")
     dry_run_help = "Say what the labeller would be sent, and its cost."
     # A champion predicts rises from the ratings alone, which is all that `advise` knows.
     candidate_options: ClassVar[Mapping[str, Any]] = {"input": "ratings", "representation": False}
+    candidate_inputs = ("ratings", "rebuttal", "first_text", "initial_confidence")
 
     def check(self, workspace: Workspace, config: RebuttalsConfig) -> None:
         require_changeable_scores(config.named_venues, workspace.settings)
+
+    def reads_outside_files(self, config: RebuttalsConfig) -> bool:
+        return config.labeller != PROXIES
 
     def readiness(self, corpus: Corpus, venues: Sequence[str] | None) -> Readiness:
         return readiness(corpus, venues)
@@ -52,10 +55,10 @@ class RebuttalStudy(PredictionStudy[RebuttalsConfig, "ThreadDataset"]):
 
         return prepare(corpus, config, venues)
 
-    def evaluate(self, dataset: "ThreadDataset") -> StudyResult:
-        from peerscope.studies.rebuttals.evaluate import evaluate
+    def fit(self, dataset: "ThreadDataset") -> Fitted:
+        from peerscope.studies.rebuttals.evaluate import FittedThreads
 
-        return evaluate(dataset)
+        return FittedThreads(dataset)
 
     def dry_run(self, corpus: Corpus, config: RebuttalsConfig) -> DryRun:
         from peerscope.features.subscores.labelling import Labelling

@@ -6,6 +6,7 @@ import pandas as pd
 
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError
+from peerscope.core.stored_texts import TextStore
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.derive.review_tables import phase_starts
 from peerscope.corpus.families import why_frozen
@@ -21,6 +22,7 @@ from peerscope.studies.rebuttals.first_scores import (
     counted_scales,
     first_scores,
 )
+from peerscope.studies.review_texts import review_columns
 from peerscope.studies.splitting import CLASSES
 from peerscope.studies.venue_scales import OFF_THE_SCALE, require_scales, rescale_scores
 
@@ -46,7 +48,7 @@ def thread_rows(
     *,
     by_place: bool = True,
 ) -> tuple[pd.DataFrame, Dropped]:
-    """Return all threads, answered or not. The final rating is the last one by `phase`.
+    """Return all threads, answered or not, with stored texts. The final rating is as of `phase`.
 
     Ratings are mapped to the reference scale by percentile if `by_place`, or else at face value.
     `given_initial` and `given_final` keep them as the reviewer gave them. `source` filters only
@@ -58,11 +60,17 @@ def thread_rows(
     view, early = corpus.view(phase, venues), corpus.view(Phase.REVIEW, venues)
     if view.only_unedited:
         raise InputError(f"{why_only_unedited(view.only_unedited, phase)} Leave --phase out.")
-    notes, versions = _review_notes(corpus, view, source)
+    store = TextStore(corpus.workspace.cache)
+    notes, versions = _review_notes(corpus, view, source, store)
     last = view.threads.rename(columns=lambda name: name.replace("_latest", "_final"))
     threads = notes.merge(last[[*KEYS, "rating_final", "confidence_final", "n_author_replies"]])
-    first = first_scores(view, early, notes["review_id"][notes["posted_late"]])
-    threads = threads.merge(first, how="left").merge(_paper_table(corpus, view, early))
+    first = first_scores(
+        view,
+        review_columns(corpus, early, ["text"], store),
+        notes["review_id"][notes["posted_late"]],
+    )
+    papers = pd.concat(_paper_table(corpus, venue, phase) for venue in view.venues)
+    threads = threads.merge(first, how="left").merge(papers)
     scales = counted_scales(corpus, venues)
     threads = _to_reference_scale(threads, scales, by_place)
     if by_place:
@@ -70,7 +78,7 @@ def thread_rows(
     threads = threads.sort_values([*PAPER, "number", "review_id"], ignore_index=True)
     threads = with_other_ratings(threads)
     later = view.rating_history.query("phase != 'review'")
-    seen_again = {*view.comments["paper_id"], *later["paper_id"]}
+    seen_again = {*view.versions("comments", ["paper_id"])["paper_id"], *later["paper_id"]}
     rated_by_phase = {*view.review_columns([])["review_id"], *later["review_id"]}
     dropped = view.private("reviews")
     for reason, mask in (
@@ -88,7 +96,11 @@ def thread_rows(
         (EDITED_LATER, ~threads["review_id"].isin(rated_by_phase)),
     ):
         threads, dropped = drop_reviews(threads, mask, reason, dropped)
-    discussions = _discussion_table(threads, versions, view.comments, view.edit_history("comments"))
+    # A venue's comments take up to a gigabyte, so only one venue's are in memory at a time.
+    discussions = pd.concat(
+        _discussion_table(threads, versions, corpus.view(phase, venue), store)
+        for venue in view.venues
+    )
     threads = threads.merge(discussions, how="left").rename(columns={"text": "stored_text"})
     days = (threads["answered_at"] - threads["answered_at"].min()) / pd.Timedelta(days=1)
     for flag in ("edited", "rebuttal_edited_late", "reviewer_replied"):
@@ -108,16 +120,18 @@ def thread_rows(
 
 
 def _review_notes(
-    corpus: Corpus, view: View, source: str | None
+    corpus: Corpus, view: View, source: str | None, store: TextStore
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return every review, as of the phase and source if possible, and its versions' dates.
 
     Edits are read from all versions, so that no choice of phase or source hides one.
     """
     note_columns = [*_NOTE_COLUMNS, "source", "visibility"]
-    latest = chosen = corpus.view(LATEST, view.venues).review_columns(note_columns)
+    latest = chosen = review_columns(corpus, corpus.view(LATEST, view.venues), note_columns, store)
     if source or view.phase != LATEST:
-        chosen = corpus.view(view.phase, view.venues, source).review_columns(note_columns)
+        chosen = review_columns(
+            corpus, corpus.view(view.phase, view.venues, source), note_columns, store
+        )
     columns = [*KEYS, "written_at", "source"]
     earlier = view.edit_history("reviews", [*columns, "visibility"])
     versions = pd.concat([earlier[columns], latest[columns]])
@@ -135,8 +149,9 @@ def _review_notes(
     ), versions.drop(columns="source")
 
 
-def _paper_table(corpus: Corpus, view: View, early: View) -> pd.DataFrame:
+def _paper_table(corpus: Corpus, venue: str, phase: str) -> pd.DataFrame:
     """Return the papers' metadata. Use first titles and abstracts if a venue has over 90%."""
+    view, early = corpus.view(phase, venue), corpus.view(Phase.REVIEW, venue)
     papers = view.outcomes.merge(view.papers, how="left").set_index(PAPER)
     first = early.papers.set_index(PAPER).reindex(papers.index)
     for name in ("title", "abstract"):
@@ -219,13 +234,14 @@ def rated_without_threads(corpus: Corpus, venues: Sequence[str], min_rises: int)
 
 
 def _discussion_table(
-    reviews: pd.DataFrame, versions: pd.DataFrame, comments: pd.DataFrame, earlier: pd.DataFrame
+    reviews: pd.DataFrame, versions: pd.DataFrame, view: View, store: TextStore
 ) -> pd.DataFrame:
     """Return each answered review's rebuttal, which is the authors' first round, and its reply.
 
     The rebuttal also ends at the reviewer's first reply or edit. Only the first undated comment
-    counts. `versions` holds the reviews' edit dates, and `earlier` the comments' old versions.
+    counts. `versions` holds the reviews' edit dates.
     """
+    comments, earlier = view.comments, view.edit_history("comments")
     comments = comments[comments["kind"] == NoteKind.COMMENT]
     comments = comments.sort_values("created_at", kind="stable")
     notes = comments[comments["role"] == Role.AUTHOR].dropna(subset=["review_id", "text"])
@@ -256,10 +272,10 @@ def _discussion_table(
         {
             "answered_at": threads["answered_at"],
             "edited": edited_at.notna(),
-            "rebuttal": _join_texts(opening),
+            "rebuttal": _join_texts(opening, store),
             "rebuttal_notes": by_authors.size(),
             "rebuttal_edited_late": by_authors["late"].any(),
-            "reply": _join_texts(replies),
+            "reply": _join_texts(replies, store),
             "reviewer_replied": n_replies > 0,
             "n_interactions": notes.groupby(KEYS).size() + n_replies,
             "n_hidden": hidden,
@@ -276,9 +292,9 @@ def _match_replies(replies: pd.DataFrame, threads: pd.DataFrame) -> pd.DataFrame
     return pd.concat([signed, unsigned]).sort_values("created_at")
 
 
-def _join_texts(notes: pd.DataFrame) -> "pd.Series[str]":
+def _join_texts(notes: pd.DataFrame, store: TextStore) -> "pd.Series[str]":
     texts: dict[tuple[str, ...], list[str]] = {}
     for *key, text in notes[[*KEYS, "text"]].dropna().to_numpy():
         texts.setdefault(tuple(key), []).append(text)
     index = pd.MultiIndex.from_tuples(list(texts), names=KEYS)
-    return pd.Series(["\n\n".join(parts) for parts in texts.values()], index, "str")
+    return store.column(map("\n\n".join, texts.values()), index)

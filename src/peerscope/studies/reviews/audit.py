@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from peerscope.core.stored_texts import count_in
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.corpus.view import unusable_reasons
 from peerscope.evaluation.audit.cues import CUE_GAP
@@ -87,11 +88,12 @@ def _check_update_cues(reviews: pd.DataFrame) -> Finding:
     rated = reviews[reviews["rating_initial"].notna()]
     changed = rated["rating_initial"] != rated["rating"]
     if changed.nunique() < 2:
-        share = reviews["text"].map(_has_update_cue).mean()
+        share = count_in(reviews["text"], _has_update_cue).mean()
         leaks = bool(share > CUE_GAP and (reviews["phase"] != Phase.REVIEW).any())
         message = f"Wording of an update is in {share:.1%} of the reviews."
         return _leak_finding("update_cues", leaks, message)
-    has_cue = (rated["title"] + "\n" + rated["text"]).map(_has_update_cue)
+    in_title, in_text = (count_in(rated[name], _has_update_cue) for name in ("title", "text"))
+    has_cue = in_title + in_text > 0
     if_changed, if_same = float(has_cue[changed].mean()), float(has_cue[~changed].mean())
     low, high = difference_of_shares(if_changed, int(changed.sum()), if_same, int((~changed).sum()))
     leaks = bool(low > CUE_GAP)

@@ -1,4 +1,4 @@
-"""Preparing the review study's dataset: choose the venues, sample the reviews and mask them."""
+"""Preparing the review study's dataset: choose the venues, read the reviews and mask them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import pandas as pd
 from peerscope.core.digests import fingerprint, stat_fingerprint
 from peerscope.core.dropped import Dropped
 from peerscope.core.errors import InputError, NotEnoughDataError, missing_extra_message
+from peerscope.core.stored_texts import TextStore
 from peerscope.core.text import count
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST, Phase
@@ -33,8 +34,8 @@ from peerscope.studies.reviews.table import (
 )
 from peerscope.studies.sampling import (
     choose_scaled_venues,
-    narrow_to_sample,
     sample_reviews,
+    scale_caveats,
 )
 from peerscope.studies.splitting import MIN_PER_CLASS, class_counts, venue_pool
 from peerscope.studies.venue_scales import require_scales, unknown_scale_message
@@ -58,21 +59,21 @@ def prepare(
     corpus = corpus.with_private(config.include_private)
     card, phase = config.card, config.phase or LATEST
     config, unscaled = _resolve_config(corpus, config, venues)
-    usable = corpus.view(phase, config.named_venues, config.source).versions(
-        "reviews", ["venue", "paper_id"]
-    )
-    corpus, config, unsampled, notes = narrow_to_sample(corpus, config, usable, unscaled)
-    reviews, dropped = review_table(corpus, config.named_venues, phase, config.source)
-    reviews, dropped = sample_reviews(reviews, config, unsampled + dropped)
+    unusable, notes = scale_caveats(corpus, config.named_venues, unscaled)
+    store = TextStore(corpus.workspace.cache)
+    reviews, dropped = review_table(corpus, store, config.named_venues, phase, config.source)
+    reviews, dropped = sample_reviews(reviews, config, unusable + dropped)
     first = reviews[:0]
     wants_first = config.phase in (None, Phase.REVIEW) and not (config.masked or config.stored)
     if wants_first and len(reviews):
-        reviews, first, dropped = find_first_versions(corpus, reviews, config.source, dropped)
+        reviews, first, dropped = find_first_versions(
+            corpus, store, reviews, config.source, dropped
+        )
     form = STORED if config.stored else EARLY if len(first) else MASKED
     _require_enough(reviews, config, dropped)
     reviews = reviews.assign(label=reviews["outcome"].map({"accept": 1.0, "reject": 0.0}))
     reviews = with_masks(corpus.workspace, reviews.reset_index(drop=True))
-    reviews = with_states(corpus, reviews, are_last=phase == LATEST and not config.source)
+    reviews = with_states(corpus, store, reviews, are_last=phase == LATEST and not config.source)
     reviews = with_early_form(reviews, first)
     embeds = EMBEDDING in card.inputs if card else config.specs[0].uses_embeddings and can_embed()
     content = table_digest(reviews.drop(columns="keys"))
@@ -80,7 +81,7 @@ def prepare(
     if embeds:
         embedder = Embedder(corpus.workspace, quick=True)
         for prefix in ("", "masked_", "early_"):
-            endings = list(reviews[f"{prefix}text"].str[-ENDING:])
+            endings = [text[-ENDING:] for text in reviews[f"{prefix}text"]]
             reviews[prefix + EMBEDDING] = pd.Series(embedder.embed(endings))
     view = corpus.view(Phase.REVIEW if reviews["reads_first"].all() else phase, config.named_venues)
     provenance = Provenance.from_view(data_fingerprint, corpus, view, card)

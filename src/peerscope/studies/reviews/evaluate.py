@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from peerscope.core import progress
 from peerscope.corpus.corpus import Corpus
+from peerscope.evaluation.audit.findings import Audit
 from peerscope.evaluation.bootstrap import rank_correlation
 from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.intervals import Estimate
@@ -26,6 +26,7 @@ from peerscope.studies.reviews.profile import profile_tables
 from peerscope.studies.reviews.table import MASKED, STORED, select_form
 from peerscope.studies.reviews.training import chance_notes, training_table
 from peerscope.studies.sampling import with_training_keys
+from peerscope.studies.study import Fitted
 
 _SAVED = ["task", "item_id", "paper_id", "venue", "fold", "label", "guess", "score", "difficulty"]
 _ByTaskAndForm = dict[tuple[str, str], TaskPredictions]
@@ -51,13 +52,28 @@ def study_reviews(
         >>> result = study_reviews(corpus, ReviewsConfig(train="iclr2021", test="iclr2024"))
         >>> print(result.metrics["score_accuracy"])
     """
-    return evaluate(with_custom(prepare(corpus, config or ReviewsConfig()), features, model))
+    dataset = with_custom(prepare(corpus, config or ReviewsConfig()), features, model)
+    return FittedReviews(dataset).result()
 
 
-def evaluate(dataset: ReviewDataset) -> StudyResult:
-    """Cross-validate on the early, masked and stored texts, analyse errors, and audit."""
-    config, reviews, main_form, fitter = dataset.config, dataset.rows, dataset.form, Fitter(dataset)
-    folds = fitter.run(f"Fitting on {main_form} reviews")
+class FittedReviews(Fitted):
+    """`FittedReviews` holds the review study's model of each fold, on the main form of the text."""
+
+    def __init__(self, dataset: ReviewDataset) -> None:
+        self._dataset, self._fitter = dataset, Fitter(dataset)
+        self._folds = self._fitter.run(f"Fitting on {dataset.form} reviews")
+
+    def measure(self) -> StudyResult:
+        return _measure(self._dataset, self._fitter, self._folds)
+
+    def audit(self, result: StudyResult) -> Audit:
+        masking_loss = result.metrics["score_masking_loss"]
+        return audit_reviews(self._dataset, self._fitter, self._folds, masking_loss)
+
+
+def _measure(dataset: ReviewDataset, fitter: Fitter, folds: list[ReviewFold]) -> StudyResult:
+    """Compare the early, masked and stored texts, and analyse the errors."""
+    config, reviews, main_form = dataset.config, dataset.rows, dataset.form
     predictions = _predict_each_form(dataset, fitter, folds)
     metrics = _compute_metrics(predictions, main_form, config.seed)
     if config.method:
@@ -89,10 +105,9 @@ def evaluate(dataset: ReviewDataset) -> StudyResult:
     train = folds[0].train if config.has_test_set else reviews
     counts = _count_split("train", train) | _count_split("test", prediction_table(folds))
     counts |= {"n_truncated": n_cut, "n_first_versions": int(reviews["reads_first"].sum())}
-    progress.say("Auditing the result")
     return dataset.result(
         metrics,
-        audit_reviews(dataset, fitter, folds, metrics["score_masking_loss"]),
+        Audit(()),
         counts=counts,
         tables=tables,
         predictions=_join_tasks(predictions[SCORE, main_form], predictions[DECISION, main_form]),
@@ -106,21 +121,22 @@ def _predict_each_form(
     dataset: ReviewDataset, fitter: Fitter, main_folds: list[ReviewFold]
 ) -> _ByTaskAndForm:
     """Test on the other forms too. A neural model is trained for them only with `retrains`."""
-    config, reviews, folds = dataset.config, dataset.rows, {dataset.form: main_folds}
-    inputs = ["title", "text", "score_class"]
+    config, reviews, inputs = dataset.config, dataset.rows, ["title", "text", "score_class"]
+    tables = {dataset.form: prediction_table(main_folds)}
     for form in (MASKED, STORED):
         if select_form(reviews, dataset.form)[inputs].equals(select_form(reviews, form)[inputs]):
-            folds[form] = main_folds
+            tables[form] = tables[dataset.form]
         elif config.is_cheap or config.retrains:
-            folds[form] = fitter.run(f"Fitting on {form} reviews", form=form)
+            tables[form] = prediction_table(fitter.run(f"Fitting on {form} reviews", form=form))
         else:
-            folds[form] = fitter.retest(main_folds, form)
+            tables[form] = prediction_table(fitter.retest(main_folds, form))
     if config.retrains and not config.titles and reviews["title"].nunique() > 1:
-        folds[f"{dataset.form}, with titles"] = fitter.run("Fitting with titles", titles=True)
+        with_titles = prediction_table(fitter.run("Fitting with titles", titles=True))
+        tables[f"{dataset.form}, with titles"] = with_titles
     return {
-        (task, form): TaskPredictions.from_table(task, prediction_table(folds[form]), config.seed)
+        (task, form): TaskPredictions.from_table(task, table, config.seed)
         for task in TASKS
-        for form in folds
+        for form, table in tables.items()
     }
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from peerscope.evaluation.cross_validation import Fold, cross_validate
 from peerscope.features.score_classes import NAMES
-from peerscope.models.encodings import NgramCache
+from peerscope.models.ngrams import NgramCache
 from peerscope.models.reviews.model import ReviewModel
 from peerscope.studies.reviews.dataset import ReviewDataset
 from peerscope.studies.reviews.table import select_form
@@ -31,7 +31,8 @@ class Fitter:
     """A `Fitter` uses the same splits for all its runs, so that their differences are paired."""
 
     def __init__(self, dataset: ReviewDataset) -> None:
-        self._dataset, self._config, self._ngrams = dataset, dataset.config, NgramCache()
+        self._dataset, self._config = dataset, dataset.config
+        self._ngrams = NgramCache(dataset.corpus.workspace.cache)
         smaller_class = dataset.rows.groupby("label")["group"].nunique().min()
         self.splits = dataset.config.splits(dataset.rows, max_folds=smaller_class)
 

@@ -6,6 +6,7 @@ The mask removes text added after the rebuttal. A state says if a review's text 
 import numpy as np
 import pandas as pd
 
+from peerscope.core.stored_texts import count_in, count_words
 from peerscope.corpus.corpus import Corpus
 from peerscope.features.ratings import are_alike
 from peerscope.features.review_mask import added_words, without_additions
@@ -59,7 +60,7 @@ def _count_table(reviews: pd.DataFrame, rescaled: pd.DataFrame, same_scale: bool
 
 def _length_table(reviews: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
     """Return quantiles of original and added word counts, from a diff or else from the mask."""
-    total, kept = (reviews[name].str.count(r"\S+") for name in ("text", "masked_text"))
+    total, kept = (count_in(reviews[name], count_words) for name in ("text", "masked_text"))
     added = changes["added"].reindex(reviews.index).fillna((total - kept) * reviews["has_addition"])
     return pd.DataFrame(
         {"part": part, "by": by, "value": float(str(value)), "n": len(group)}
@@ -76,7 +77,9 @@ def _count_word_changes(reviews: pd.DataFrame) -> pd.DataFrame:
     Only additions are masked here, since a score stated in the text may be from the first version.
     """
     paired, rows = reviews.dropna(subset="first_text"), []
-    for first, text, is_masked in paired[["first_text", "text", "has_addition"]].to_numpy():
+    for first, text, is_masked in zip(
+        paired["first_text"], paired["text"], paired["has_addition"], strict=True
+    ):
         added = removed = np.zeros(n_words := len(text.split()), bool)
         if first != text:
             added = np.array(added_words(first, text), bool)

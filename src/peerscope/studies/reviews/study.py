@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 
 from peerscope.core.errors import InputError
+from peerscope.core.stored_texts import count_in, count_words
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.models.predictor import Predictor
-from peerscope.studies.result import StudyResult
 from peerscope.studies.reviews.config import ReviewsConfig
 from peerscope.studies.reviews.readiness import readiness
-from peerscope.studies.study import PredictionStudy, Readiness
+from peerscope.studies.study import Fitted, PredictionStudy, Readiness
 
 if TYPE_CHECKING:
     from peerscope.studies.reviews.dataset import ReviewDataset
@@ -32,7 +32,7 @@ class ReviewStudy(PredictionStudy[ReviewsConfig, "ReviewDataset"]):
     """
 
     config = ReviewsConfig
-    version = 3
+    version = 4
     run_name_options = ("masked", "stored", "titles", "holdout")
     # Champions are compared on masked last versions, which every venue has.
     candidate_options: ClassVar[Mapping[str, Any]] = {"masked": True, "hard_instances": False}
@@ -40,6 +40,9 @@ class ReviewStudy(PredictionStudy[ReviewsConfig, "ReviewDataset"]):
     def check(self, workspace: Workspace, config: ReviewsConfig) -> None:
         if config.word_vectors and not Path(config.word_vectors).is_file():
             raise InputError(f"--word-vectors: there is no file {config.word_vectors}.")
+
+    def reads_outside_files(self, config: ReviewsConfig) -> bool:
+        return bool(config.word_vectors or config.encoder)
 
     def readiness(self, corpus: Corpus, venues: Sequence[str] | None) -> Readiness:
         return readiness(corpus, venues)
@@ -51,17 +54,17 @@ class ReviewStudy(PredictionStudy[ReviewsConfig, "ReviewDataset"]):
 
         return prepare(corpus, config, venues)
 
-    def evaluate(self, dataset: "ReviewDataset") -> StudyResult:
-        from peerscope.studies.reviews.evaluate import evaluate
+    def fit(self, dataset: "ReviewDataset") -> Fitted:
+        from peerscope.studies.reviews.evaluate import FittedReviews
 
-        return evaluate(dataset)
+        return FittedReviews(dataset)
 
     def score_holdout(self, dataset: "ReviewDataset", model: Predictor) -> pd.DataFrame:
         """Predict each paper's decision from its masked reviews."""
         from peerscope.studies.reviews.table import MASKED, select_form
 
         rows = select_form(dataset.rows, MASKED)
-        words = rows["text"].str.count(r"\S+")
+        words = count_in(rows["text"], count_words)
         rows = rows.assign(score=model.predict(rows), words=words, reviews=1)
         per_paper = dict.fromkeys(("score", "words", "score_class"), "mean") | {"reviews": "sum"}
         papers = rows.groupby(["venue", "paper_id", "label"], as_index=False).agg(per_paper)

@@ -6,10 +6,12 @@ columns hold the first version in a venue that has them all, and otherwise the m
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 import pandas as pd
 
 from peerscope.core.dropped import Dropped
+from peerscope.core.stored_texts import TextStore, count_in, count_words
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.derive.review_tables import MAX_LOST_SHARE, phase_starts
@@ -18,6 +20,7 @@ from peerscope.corpus.review_fields import REVIEW_PARTS
 from peerscope.features import review_mask, review_states
 from peerscope.features.score_classes import score_classes
 from peerscope.studies.dataset import drop_reviews
+from peerscope.studies.review_texts import mask_stored, review_columns
 from peerscope.studies.venue_scales import NO_SCALE, OFF_THE_SCALE, venue_scales
 
 EARLY, MASKED, STORED = "early", "masked", "stored"
@@ -30,16 +33,15 @@ _MIN_PAIRED_SHARE = 0.8
 
 
 def review_table(
-    corpus: Corpus, venues: Sequence[str], phase: str, source: str | None = None
+    corpus: Corpus, store: TextStore, venues: Sequence[str], phase: str, source: str | None = None
 ) -> tuple[pd.DataFrame, Dropped]:
     """Return the usable reviews as of `phase`, with their paper's `outcome`, and those dropped.
 
     `rating` is the last one known by then. With a `source`, it is the one which that import gives.
     """
     view = corpus.view(phase, venues, source)
-    reviews = view.review_columns([*_NOTE_COLUMNS, *REVIEW_PARTS, "phase", "phase_basis"])
-    # As Python strings, the parts are shared in memory between a review's forms and folds.
-    reviews = reviews.assign(**{p: reviews[p].fillna("").astype(object) for p in REVIEW_PARTS})
+    columns = [*_NOTE_COLUMNS, *REVIEW_PARTS, "phase", "phase_basis"]
+    reviews = review_columns(corpus, view, columns, store).fillna(dict.fromkeys(REVIEW_PARTS, ""))
     reviews = reviews.merge(corpus.view(phase, venues).threads, how="left")
     outcomes = view.outcomes[["venue", "paper_id", "label", "final_title"]]
     reviews = reviews.merge(outcomes.rename(columns={"label": "outcome"}))
@@ -66,7 +68,7 @@ def review_table(
     reviews["edited"] = is_late & (reviews["written_at"] > reviews["created_at"])
     dropped = view.dropped("reviews")
     for reason, mask in (
-        ("no text", reviews["text"].str.strip() == ""),
+        ("no text", count_in(reviews["text"], count_words) == 0),
         ("no rating", reviews["rating"].isna()),
         (NO_SCALE, ~reviews["venue"].isin(scales)),
         (OFF_THE_SCALE, reviews["score_class"].isna()),
@@ -75,7 +77,9 @@ def review_table(
     return reviews, dropped
 
 
-def with_states(corpus: Corpus, reviews: pd.DataFrame, are_last: bool) -> pd.DataFrame:
+def with_states(
+    corpus: Corpus, store: TextStore, reviews: pd.DataFrame, are_last: bool
+) -> pd.DataFrame:
     """Add `state`, `inferred_state`, the difficulties, and `first_text` if both versions exist.
 
     A state says what became of a review, whichever version the study reads, and is no model input.
@@ -83,9 +87,9 @@ def with_states(corpus: Corpus, reviews: pd.DataFrame, are_last: bool) -> pd.Dat
     """
     last, venues = reviews, list(reviews["venue"].unique())
     if not are_last:
-        last = review_table(corpus, venues, LATEST)[0].merge(reviews[_KEYS])
+        last = review_table(corpus, store, venues, LATEST)[0].merge(reviews[_KEYS])
         last = with_masks(corpus.workspace, last)
-    early = corpus.view(Phase.REVIEW, venues).review_columns(["text"])
+    early = review_columns(corpus, corpus.view(Phase.REVIEW, venues), ["text"], store)
     first = last[_KEYS].merge(early, how="left").set_axis(last.index)["text"]
     last = last.assign(first_text=first)
     inferred = review_states.inferred_text_change(last)
@@ -106,25 +110,25 @@ def with_states(corpus: Corpus, reviews: pd.DataFrame, are_last: bool) -> pd.Dat
 
 def with_masks(workspace: Workspace, reviews: pd.DataFrame) -> pd.DataFrame:
     """Add the text, title and parts with post-rebuttal additions masked, and `has_addition`."""
-    masked = review_mask.mask_reviews(workspace, reviews["text"])
-    texts = [text for text, _ in masked]
+    texts, has_addition = mask_stored(workspace, reviews["text"])
+    store, index = cast(TextStore, texts.dtype), reviews.index
     parts = {
-        f"masked_{part}": pd.Series(map(_mask_part, reviews[part], texts), reviews.index, object)
-        for part in REVIEW_PARTS
+        f"masked_{p}": store.column(map(_mask_part, reviews[p], texts), index) for p in REVIEW_PARTS
     }
+    titles = {title: review_mask.mask_review(title) for title in reviews["title"].unique()}
     return reviews.assign(
-        masked_text=pd.Series(texts, reviews.index, "str"),
-        masked_title=reviews["title"].map(review_mask.mask_review),
-        has_addition=pd.Series([added for _, added in masked], reviews.index, bool),
+        masked_text=texts,
+        masked_title=reviews["title"].map(titles).astype("str"),
+        has_addition=has_addition,
         **parts,
     )
 
 
 def find_first_versions(
-    corpus: Corpus, reviews: pd.DataFrame, source: str | None, dropped: Dropped
+    corpus: Corpus, store: TextStore, reviews: pd.DataFrame, source: str | None, dropped: Dropped
 ) -> tuple[pd.DataFrame, pd.DataFrame, Dropped]:
     """Return the reviews to keep, first versions from venues that have them all, and the drops."""
-    first = review_table(corpus, list(reviews["venue"].unique()), Phase.REVIEW, source)[0]
+    first = review_table(corpus, store, list(reviews["venue"].unique()), Phase.REVIEW, source)[0]
     has_first = reviews["review_id"].isin(first["review_id"])
     is_complete = has_first.groupby(reviews["venue"]).transform("mean") >= 1 - MAX_LOST_SHARE
     first = first[first["review_id"].isin(reviews["review_id"][is_complete])]

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 
 import pandas as pd
 
+from peerscope.core import progress
 from peerscope.core.errors import NotEnoughDataError
 from peerscope.corpus.corpus import Corpus
 from peerscope.evaluation.bootstrap import Bootstrap
@@ -17,9 +18,16 @@ from peerscope.models.neural.weights import RANDOM_PREFIX
 from peerscope.models.specs import RIDGE
 from peerscope.models.stack import Stack
 from peerscope.models.targets import MEAN_RATINGS
+from peerscope.studies.acceptance.audit import audit_study
 from peerscope.studies.acceptance.dataset import prepare
-from peerscope.studies.acceptance.evaluate import add_audit, build_result
-from peerscope.studies.acceptance.folds import PaperFold, main_model, paper_splits, training_hashes
+from peerscope.studies.acceptance.evaluate import build_result
+from peerscope.studies.acceptance.folds import (
+    PaperFold,
+    main_model,
+    paper_splits,
+    prediction_table,
+    training_hashes,
+)
 from peerscope.studies.acceptance.recipes.recipe import Recipe
 from peerscope.studies.result import StudyResult
 
@@ -108,7 +116,9 @@ class RecipeRun:
         )
 
     def audit(self) -> None:
-        self.result = add_audit(self.result, self.dataset, [self._fold])
+        progress.say("Auditing the result")
+        audit = audit_study(self.dataset, [self._fold], prediction_table([self._fold]))
+        self.result = replace(self.result, audit=audit)
 
     def plan(self) -> dict[str, object]:
         """Return an estimate of the tokens, steps, memory and disk, and whether they fit here."""

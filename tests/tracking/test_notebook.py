@@ -51,7 +51,7 @@ def test_a_result_is_one_run_that_stands_beside_the_commands(corpus, result):
     assert "from Python" in run.info.run_name and "logged from Python" in report(corpus)
     assert "peerscope study" not in report(corpus) + run.data.tags["mlflow.note.content"]
 
-    command = run_study.fn(str(corpus.workspace.root), CONFIG)
+    command = run_study(str(corpus.workspace.root), CONFIG)
     assert not command.reused
     assert log(study_acceptance(corpus, CONFIG), name="<Mine>") == run_id
     assert runs(corpus).keys() == {run_id, command.stored.run_id}

@@ -31,7 +31,8 @@ from peerscope.studies.promotion import Candidate, candidate_config, judge, need
 from peerscope.studies.splitting import in_holdout
 from peerscope.tasks.studies import register_and_judge, run_study
 from peerscope.tracking.champion import get_champion
-from peerscope.tracking.registry import ModelVersion, Registry, count_tries
+from peerscope.tracking.models import log_model
+from peerscope.tracking.registry import ModelVersion, Registry, count_tries, promote_if_better
 from peerscope.tracking.runs import Tracker
 from rebuttal_helpers import import_threads
 from stacks.base import free_port, kill_family, until
@@ -77,6 +78,63 @@ def test_only_a_clear_gain_without_a_leak_promotes(tmp_path):
         assert decision.promoted == promoted and words in decision.reason
 
 
+@pytest.mark.parametrize(
+    ("score", "rival", "words"),
+    [
+        (lambda good, noise: expit(good - 0.5), None, None),
+        (lambda good, noise: expit(good + 3), None, "Brier score"),
+        (lambda good, noise: expit((good - 0.5 + 2 * noise) / 9), None, "over the word count"),
+        (lambda good, noise: expit(noise - good / 4), lambda good: expit(-good), "than chance"),
+    ],
+)
+def test_a_candidate_that_loses_to_a_trivial_baseline_is_refused(monkeypatch, score, rival, words):
+    rng, labels = np.random.default_rng(0), np.arange(2000) % 2
+    good, noise = labels + rng.normal(size=2000), rng.normal(size=2000)
+    papers = pd.DataFrame({"venue": "iclr2021", "paper_id": range(2000), "label": labels})
+    papers = papers.assign(item_id=papers["paper_id"], word_count=good + noise[::-1] / 2)
+    scored = [papers.assign(score=score(good, noise)), rival and papers.assign(score=rival(good))]
+    monkeypatch.setattr(promotion, "score_holdout", lambda _, study, folder, *args: scored[folder])
+    monkeypatch.setattr(Card, "read", lambda folder: SimpleNamespace(base_rate=0.5))
+    new, old = (Candidate(n, n, "clean", ("iclr2021",), "submission", False) for n in (0, 1))
+    corpus = SimpleNamespace(venues=lambda: ["iclr2021"])
+    decision = judge(corpus, "acceptance", new, rival and old)
+    assert decision.metrics["holdout_gain"].low > 0 and decision.promoted == (not words)
+    assert (words or "it needs over") in decision.reason
+
+
+def retrain(corpus, model, inputs=""):
+    workspace = str(corpus.workspace.root)
+    run = run_study(workspace, candidate_config("acceptance", model, inputs, "", ""))
+    return register_and_judge.fn(workspace, run)
+
+
+@pytest.mark.long
+def test_a_deleted_run_is_made_again_and_a_former_champion_keeps_its_reason(tmp_path):
+    corpus = with_papers(tmp_path)
+    first, refused = retrain(corpus, "svm").version, retrain(corpus, "auto", "abstract").version
+    client = (registry := Registry(corpus.workspace, "acceptance")).tracker.client
+    promoted = client.get_run(first.run_id).data
+    assert first.champion and promoted.tags["holdout_set"].startswith(
+        f"{promoted.metrics['n_test']:.0f} papers"
+    )
+    assert "alias `champion`" in client.get_registered_model(first.name).description
+
+    client.delete_run(refused.run_id)
+    again = retrain(corpus, "auto", "abstract").version
+    assert again.version == 3 and client.get_run(again.run_id).data.tags["promotion"] == "refused"
+    assert promote_if_better(corpus, registry, refused.version, force=True).version.champion
+
+    assert registry.roll_back().version == first.version
+    client.delete_run(again.run_id)
+    assert "rolled back" in retrain(corpus, "auto", "abstract").decision.reason
+    promote_if_better(corpus, registry, retrain(corpus, "ridge").version.version, force=True)
+    assert not promote_if_better(corpus, registry, first.version).decision.promoted
+    now = client.get_run(first.run_id).data
+    assert (now.tags, now.metrics) == (promoted.tags, promoted.metrics)
+    history = client.get_model_version(first.name, first.version).description
+    assert history.index("promoted.") < history.index("refused.")
+
+
 def test_of_100_equal_candidates_hardly_ever_is_one_promoted():
     """The champion's and each candidate's AUC on a hold-out err by the same deviation."""
     rng, deviation, cycles = np.random.default_rng(0), 0.01, 2000
@@ -97,6 +155,8 @@ def test_100_equal_candidates_are_judged_on_one_holdout(monkeypatch):
     monkeypatch.setattr(promotion, "score_holdout", lambda _, study, folder, *args: scored[folder])
     corpus = SimpleNamespace(venues=lambda: ["iclr2021"])
     weak = int(np.argsort([plain_auc(labels, frame["score"].to_numpy()) for frame in scored])[10])
+    monkeypatch.setattr(promotion, "_find_trivial_defeat", lambda *args: "")
+    monkeypatch.setattr(Card, "read", lambda folder: SimpleNamespace(base_rate=0.5))
     candidates = [Candidate(n, n, "clean", ("iclr2021",), "submission", False) for n in range(100)]
     decisions = [
         judge(corpus, "acceptance", candidate, candidates[weak], number)
@@ -149,10 +209,10 @@ def test_a_result_that_mlflow_missed_is_logged_later_without_fitting_again(tmp_p
         raise ServiceError("MLflow is down.")
 
     with monkeypatch.context() as patch, pytest.raises(PeerscopeError, match="result is kept"):
-        patch.setattr(Tracker, "log", down)
-        run_study.fn(workspace, config)
-    monkeypatch.setattr(acceptance, "evaluate", down)
-    assert run_study.fn(workspace, config).stored.result.metrics["auc"].value > 0.8
+        patch.setattr(Tracker, "log_files", down)
+        run_study(workspace, config)
+    monkeypatch.setattr(acceptance, "FittedPapers", down)
+    assert run_study(workspace, config).stored.result.metrics["auc"].value > 0.8
 
 
 @pytest.mark.long
@@ -162,22 +222,23 @@ def test_a_study_reruns_for_a_new_model_version_or_new_weights(tmp_path, monkeyp
         str(corpus.workspace.root),
         AcceptanceConfig(model="ridge", train="iclr2021", test="iclr2022"),
     )
-    first = run_study.fn(workspace, config)
-    assert run_study.fn(workspace, config).reused
+    first = run_study(workspace, config)
+    assert run_study(workspace, config).reused
     monkeypatch.setitem(SPECS, "ridge", replace(SPECS["ridge"], version=2))
-    assert not run_study.fn(workspace, config).reused
+    assert not run_study(workspace, config).reused
 
     folder = shutil.copytree(first.stored.folder / "model", tmp_path / "model")
     retest = AcceptanceConfig(model=str(folder), test="iclr2022")
-    before = run_study.fn(workspace, retest).stored.result.predictions.frame["score"]
-    assert run_study.fn(workspace, retest).reused
+    before = run_study(workspace, retest).stored.result.predictions.frame["score"]
+    assert run_study(workspace, retest).reused
     weights = json.loads((folder / "model.json").read_text())
     write(folder / "model.json", json.dumps(weights | {"intercept": weights["intercept"] + 1}))
-    after = run_study.fn(workspace, retest).stored.result.predictions.frame["score"]
+    after = run_study(workspace, retest).stored.result.predictions.frame["score"]
     assert (after > before).all()
 
     tracker = Tracker(corpus.workspace, "acceptance")
-    run_id = tracker.log(first.stored.result, folder, {})
+    with tracker.start_run("changed weights") as run_id:
+        log_model(tracker, run_id, folder)
     old, new = (tracker.fetch_model(f"runs:/{run}/model") for run in (first.stored.run_id, run_id))
     assert Card.read(old) == Card.read(new)
     assert (old / "model.json").read_text() != (new / "model.json").read_text()
@@ -188,9 +249,7 @@ def test_mlflow_is_asked_for_the_champion_only_after_its_database_changed(tmp_pa
     corpus, questions, ask = with_papers(tmp_path), [], Registry.get_champion
     workspace = corpus.workspace
     assert get_champion(workspace, "acceptance") is None and not workspace.mlflow.exists()
-    run = run_study.fn(
-        str(workspace.root), candidate_config("acceptance", "svm", "", "", "iclr2021")
-    )
+    run = run_study(str(workspace.root), candidate_config("acceptance", "svm", "", "", "iclr2021"))
     monkeypatch.setattr(Registry, "get_champion", lambda self: questions.append(1) or ask(self))
     assert [get_champion(workspace, "acceptance") for _ in range(3)] == [None] * 3
     assert len(questions) == 1

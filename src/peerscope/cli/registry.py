@@ -66,9 +66,9 @@ def promote(
     """
     corpus = open_corpus(workspace, needs_data=True)
 
-    from peerscope.tracking.registry import promote_if_better
+    from peerscope.tracking.registry import Registry, promote_if_better
 
-    promotion = promote_if_better(corpus, study, version, force=force)
+    promotion = promote_if_better(corpus, Registry(corpus.workspace, study), version, force=force)
     if as_json:
         show_json(_promotion_as_json(promotion))
     else:
@@ -152,13 +152,16 @@ def refit(
     model, train = model or "auto", train or ""
     candidate_config(which, model, inputs, phase, train)  # Fail before Prefect starts.
     with prefect_session(opened):
-        from peerscope.flows.jobs import recipe_flow, retrain_flow
+        from peerscope.flows.jobs import RetrainResult, recipe_flow, retrain_flow
 
+        result: object
         if recipe:
             result = recipe_flow(recipe, overrides, train)
         else:
-            result = retrain_flow(which, model, inputs or "", cast(Any, phase or "usual"), train)
-    assert result is not None
+            result = retrain_flow(
+                which, model, inputs or "usual", cast(Any, phase or "usual"), train
+            )
+    assert isinstance(result, RetrainResult)
     if as_json:
         show_json(run_as_json(result.run) | {"promotion": _promotion_as_json(result.promotion)})
     else:
@@ -169,7 +172,8 @@ def refit(
 def _promotion_as_json(promotion: "Promotion") -> dict[str, object]:
     decision = promotion.decision
     tables = {name: table.to_dict("records") for name, table in decision.tables.items()}
-    return vars(decision) | {"uri": promotion.version.uri, "tables": tables}
+    shown = {name: getattr(decision, name) for name in ("promoted", "reason", "metrics")}
+    return shown | {"uri": promotion.version.uri, "tables": tables}
 
 
 def _show_promotion(promotion: "Promotion") -> None:

@@ -10,7 +10,7 @@ from peerscope.core.data_flags import data_flags_suffix
 if TYPE_CHECKING:
     from peerscope.core.workspace import Workspace
     from peerscope.evaluation.audit.findings import Audit
-    from peerscope.tasks.studies import StudyRun
+    from peerscope.tracking.study_job import StudyRun
 
 
 def run_as_json(run: "StudyRun") -> dict[str, object]:

@@ -62,6 +62,7 @@ def up(
             else {}
         )
         deployments = _deploy(opened, POOL, TRAINING_POOL, str(opened.root))
+        services.end_earlier_runs()
         for pool in (POOL, TRAINING_POOL):
             services.start_worker(pool)
         if as_json:

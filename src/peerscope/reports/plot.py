@@ -1,6 +1,7 @@
 """Draw every plot in one style, with the colour-blind-safe palette of Okabe and Ito."""
 
 import io
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +37,8 @@ class Plot:
     draw: Callable[[Axes], None]
     mark: str = ""
     height: float = 3.6
+    warning: str = ""
+    """This is printed below the axes, so that it travels with a saved plot."""
 
     def render(self, file_format: str = "svg") -> bytes:
         with matplotlib.rc_context(_STYLE):
@@ -43,6 +46,9 @@ class Plot:
             self.draw(figure.add_subplot())
             title = self.title + data_flags_suffix(self.mark)
             figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
+            if self.warning:
+                lines = textwrap.fill(self.warning, 78, max_lines=3, placeholder=" ...")
+                figure.supxlabel(lines, x=0.01, ha="left", fontsize=8, color=ORANGE)
             file = io.BytesIO()
             no_date = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
             figure.savefig(file, format=file_format, dpi=150, metadata=no_date)

@@ -18,6 +18,7 @@ from peerscope.evaluation.cross_validation import Predictions
 from peerscope.evaluation.drift import ITEM_COLUMNS, calibration_drift, feature_drift
 from peerscope.evaluation.intervals import Z_95, Estimate
 from peerscope.evaluation.metrics import auc
+from peerscope.models.predictor import Card
 from peerscope.models.specs import load_predictor
 from peerscope.studies.acceptance.recipes.recipe import Recipe, load_recipe, parse_overrides
 from peerscope.studies.config import PredictionConfig
@@ -47,6 +48,8 @@ class PromotionDecision:
     reason: str
     metrics: dict[str, Estimate] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    papers: tuple[str, ...] = ()
+    """The metrics were measured on these held-out papers."""
 
 
 def candidate_config(
@@ -83,7 +86,8 @@ def judge(
     """Compare the candidate's AUC on the hold-out with the champion's, or with chance.
 
     Both score the same papers, in the earlier of their phases. `try_number` counts the candidates
-    tested on this review cycle's hold-out, and each later one needs a larger gain.
+    tested on this review cycle's hold-out, and each later one needs a larger gain. Whatever its
+    gain, a candidate that loses to a trivial baseline is refused.
     """
     if candidate.audit == Verdict.LEAKS:
         return PromotionDecision(False, "Its audit says `leaks`.")
@@ -117,7 +121,28 @@ def judge(
         "drift_features": feature_drift(predictions["candidate"]),
         "drift_calibration": calibration_drift(predictions),
     }
-    return PromotionDecision(gain.value > needed, reason, metrics, tables)
+    defeat = _find_trivial_defeat(study, paired, bootstrap, Card.read(candidate.folder).base_rate)
+    promoted, papers = gain.value > needed and not defeat, tuple(paired["paper_id"].unique())
+    return PromotionDecision(promoted, f"{reason} {defeat}".strip(), metrics, tables, papers)
+
+
+def _find_trivial_defeat(
+    study: str, holdout: pd.DataFrame, bootstrap: Bootstrap, base_rate: float
+) -> str:
+    """Return a sentence on the trivial baseline that the candidate loses to, or an empty string."""
+    if bootstrap.estimate(auc).value <= 0.5:
+        return "It loses to the trivial baseline, since it ranks no better than chance."
+    ours, trivial = (((p - holdout["label"]) ** 2).mean() for p in (holdout["score"], base_rate))
+    if ours > trivial:
+        return (
+            f"It loses to the trivial baseline: its Brier score is {ours:.3f}, and giving every "
+            f"item the train set's base rate has {trivial:.3f}, which is lower."
+        )
+    column = _prediction_study(study).baseline_column
+    if column and (gain := bootstrap.difference(auc, "score", column)).high < 0:
+        name = column.replace("_", " ")
+        return f"It loses to the trivial baseline: its gain in AUC over the {name} is {gain}."
+    return ""
 
 
 def needed_gain(gain: Estimate, try_number: int) -> float:

@@ -6,7 +6,7 @@ import pandas as pd
 from peerscope.benchmark.dataset import TaskData
 from peerscope.benchmark.evaluate import Entry
 from peerscope.core.digests import fingerprint
-from peerscope.tracking.runs import Tracker
+from peerscope.tracking.runs import DESCRIPTION_TAG, Tracker
 
 
 class Leaderboard:
@@ -30,7 +30,7 @@ class Leaderboard:
                 "audit": entry.audit.verdict.value,
                 **data.provenance.tags,
                 "data_fingerprint": data.content.checksum,
-                "mlflow.note.content": "\n\n".join([data.task.question, *entry.notes(data)]),
+                DESCRIPTION_TAG: "\n\n".join([data.task.question, *entry.notes(data)]),
             }
             scores = pd.DataFrame({"id": data.test["id"], "score": entry.scores})
             files = {

@@ -3,16 +3,19 @@
 import os
 import re
 import shlex
+import shutil
 import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from peerscope.core import local_servers
 from peerscope.core.errors import ServiceError, is_damage, why_unwritable
 from peerscope.core.workspace import Workspace
 
 DATABASE, CHAMPION = "mlflow.db", "champion"
+DEFAULT_UI = "http://127.0.0.1:5000"
 _ABSOLUTE_COLUMNS = (
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
@@ -76,14 +79,31 @@ def without_password(uri: str) -> str:
     return re.sub(r"//[^/@]+@", "//", uri)
 
 
+def ui_address(workspace: Workspace) -> str:
+    """Return where a browser finds MLflow's UI, which is where `up` or `ui` would serve it."""
+    uri, running = (
+        without_password(tracking_uri(workspace)),
+        local_servers.find(workspace, "mlflow"),
+    )
+    address = uri if uri.startswith("http") else running.url if running else DEFAULT_UI
+    return (os.environ.get("PEERSCOPE_MLFLOW_UI_URL") or address).rstrip("/")
+
+
 def how_to_open(workspace: Workspace) -> str:
-    """Return the address of MLflow's UI, or else the command that serves it."""
-    uri = without_password(tracking_uri(workspace))
-    if uri.startswith("http"):
-        return uri
-    program = Path(sys.executable).with_name("peerscope")
-    words = [str(program) if program.exists() else "peerscope", "ui"]
-    return shlex.join([*words, "--workspace", str(workspace.root)])
+    """Return the address of MLflow's UI if it is served, or else the shortest command that does."""
+    if tracking_uri(workspace).startswith("http") or local_servers.find(workspace, "mlflow"):
+        return ui_address(workspace)
+    program, found = Path(sys.executable).with_name("peerscope"), shutil.which("peerscope")
+    is_on_path = not program.exists() or bool(found and program.samefile(found))
+    words = ["peerscope" if is_on_path else _short_path(program), "ui"]
+    is_default = workspace.root == Workspace().root
+    return shlex.join(words if is_default else [*words, "-w", _short_path(workspace.root)])
+
+
+def _short_path(path: Path) -> str:
+    is_bare = path.parent == Path.cwd() and path.is_file()  # A shell would look for it on PATH.
+    is_below = Path.cwd() in path.parents and not is_bare
+    return str(path.relative_to(Path.cwd()) if is_below else path)
 
 
 def follow_move(workspace: Workspace) -> None:

@@ -8,9 +8,9 @@ from peerscope.core.environment import confine_to
 from peerscope.core.errors import PeerscopeError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
-from peerscope.reports.sections import get_section
 from peerscope.reports.write import write_reports
 from peerscope.studies.store import ResultStore, read_result
+from peerscope.tracking.results import log_saved_result, run_name
 from peerscope.tracking.runs import Tracker
 
 
@@ -22,10 +22,10 @@ def publish(workspace: Workspace, folder: Path, name: str) -> str:
     if earlier and tracker.has_run(earlier.run_id):
         run_id = earlier.run_id
     else:
-        run_id = tracker.log(result, folder / "model", get_section(result).figure_files())
+        with tracker.start_run(run_name(result)) as run_id:
+            log_saved_result(tracker, run_id, result, folder)
     if name := name or (earlier.name if earlier else ""):
-        run_name = f"{name}, PRIVATE" if result.data.private else name
-        tracker.log_values(run_id, tags={"mlflow.runName": run_name})
+        tracker.log_values(run_id, tags={"mlflow.runName": run_name(result, name)})
     store.set_run(folder, run_id, name)
     write_reports(Corpus(workspace), private=result.data.private)
     return run_id

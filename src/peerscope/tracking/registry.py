@@ -21,8 +21,11 @@ from peerscope.corpus.venues import get_year
 from peerscope.evaluation.audit.findings import Verdict
 from peerscope.models.predictor import Card
 from peerscope.studies.store import StoredResult
-from peerscope.tracking.location import CHAMPION
-from peerscope.tracking.runs import Tracker
+from peerscope.tracking.datasets import PaperSet
+from peerscope.tracking.descriptions import describe_candidates, describe_recipe
+from peerscope.tracking.location import CHAMPION, ui_address
+from peerscope.tracking.models import log_model
+from peerscope.tracking.runs import MAX_DESCRIPTION, Tracker
 
 if TYPE_CHECKING:  # `models list` must not wait for the code that judges.
     from peerscope.studies.promotion import Candidate, PromotionDecision
@@ -54,9 +57,9 @@ class Promotion:
 class Registry:
     """A `Registry` reads and changes the versions of a study's registered model."""
 
-    def __init__(self, workspace: Workspace, study: str) -> None:
-        self.tracker, self.name = Tracker(workspace, study), f"peerscope-{study}"
-        self._client = self.tracker.client
+    def __init__(self, workspace: Workspace, study: str, flow_run: str = "") -> None:
+        self.tracker, self.name = Tracker(workspace, study, flow_run), f"peerscope-{study}"
+        self._client, self.study = self.tracker.client, study
 
     def list_all_versions(self) -> list[ModelVersion]:
         """Return the versions of every model that peerscope has registered, recipes' too."""
@@ -86,32 +89,43 @@ class Registry:
         raise InputError(f"{self.name} has no version {number}. See `peerscope models list`.")
 
     def add(self, stored: StoredResult, recipe_uri: str | None = None) -> ModelVersion:
-        """Register a result's model, or the one at `recipe_uri`, unless it has a version."""
+        """Register a result's model, or the one at `recipe_uri`, unless it has a version.
+
+        A version whose run was deleted doesn't count, since no decision could be logged on it.
+        """
         result, key = stored.result, stored.folder.name
         for version in self.list_versions():
-            if version.tags.get("fingerprint") == key:
+            if version.tags.get("fingerprint") == key and self.tracker.is_active(version.run_id):
                 return version
         tags = {"fingerprint": key, "method": result.method, "audit": str(result.audit.verdict)}
         tags |= {"venues": ",".join(result.data.venues), "phase": result.data.phase}
         tags |= result.data.tags
         with self.tracker.service_errors():
             source = self._get_or_log_model(stored, recipe_uri)
+        _add_registered_model(self.tracker, self.name, describe_candidates(self.study))
         return self.get_version(_add_version(self.tracker, self.name, source, stored.run_id, tags))
 
+    def was_rolled_back(self, version: ModelVersion) -> bool:
+        """Return whether this version, or another of the very same model, was rolled back."""
+        key = version.tags.get("fingerprint")
+        same = (v for v in self.list_versions() if v.tags.get("fingerprint") == key)
+        return any(v.tags.get("promotion") == "rolled back" for v in same)
+
     def record_decision(self, version: ModelVersion, decision: "PromotionDecision") -> None:
-        """Log a decision on the version and its run. The alias moves last, in case of a crash."""
-        outcome, metrics = "promoted" if decision.promoted else "refused", dict[str, float]()
-        for name, estimate in decision.metrics.items():
-            metrics |= estimate.columns(name)
-        tables = decision.tables.items()
-        metrics |= {f"n_{name}": int(table["drifted"].sum()) for name, table in tables}
-        tags = {"promotion": outcome, "promotion_reason": decision.reason, "version": version.uri}
-        self.tracker.log_values(version.run_id, metrics=metrics, tags=tags)
-        files = {f"tables/{name}.csv": table.to_csv(index=False).encode() for name, table in tables}
-        self.tracker.log_files(version.run_id, files)
-        previous = self.get_champion() if decision.promoted else None
-        replaced = {"replaced": previous.version} if previous else {}
-        self._annotate(version, outcome, decision.reason, **replaced)
+        """Log a decision on the version and its run. The alias moves last, in case of a crash.
+
+        A former champion's run keeps the reason and the metrics of its first promotion, and a
+        later refusal goes only into the history in the version's description.
+        """
+        outcome = "promoted" if decision.promoted else "refused"
+        was_champion = version.tags.get("promotion") in ("promoted", "rolled back")
+        if not was_champion:
+            self._log_on_run(version, outcome, decision)
+        self._add_to_history(version, outcome, decision.reason)
+        if decision.promoted or not was_champion:
+            previous = self.get_champion() if decision.promoted else None
+            replaced = {"replaced": previous.version} if previous else {}
+            self._set_outcome(version, outcome, decision.reason, **replaced)
         if decision.promoted:
             self.set_champion(version)
 
@@ -122,8 +136,8 @@ class Registry:
             raise InputError(f"{self.name} has no earlier champion to go back to.")
         earlier = self.get_version(int(champion.tags["replaced"]))
         reason = f"Rolled back by hand to version {earlier.version}."
-        self._annotate(champion, "rolled back", reason)
-        self.tracker.log_values(champion.run_id, tags={"promotion": "rolled back"})
+        self._add_to_history(champion, "rolled back", reason)
+        self._set_outcome(champion, "rolled back", reason)
         self.set_champion(earlier)
         return self.get_version(earlier.version)
 
@@ -137,18 +151,48 @@ class Registry:
         outputs = self._client.get_run(stored.run_id).outputs
         if outputs and outputs.model_outputs:
             return f"models:/{outputs.model_outputs[0].model_id}"
-        folder = stored.folder / "model"
-        return self.tracker.log_model(stored.run_id, "model", folder)
+        return f"models:/{log_model(self.tracker, stored.run_id, stored.folder / 'model')}"
 
-    def _annotate(self, version: ModelVersion, outcome: str, reason: str, **tags: Any) -> None:
-        """Tag a version with the latest decision, and add that to its description's history."""
-        number = str(version.version)
+    def _log_on_run(
+        self, version: ModelVersion, outcome: str, decision: "PromotionDecision"
+    ) -> None:
+        tracker, run_id, tables = self.tracker, version.run_id, decision.tables.items()
+        if not tracker.is_active(run_id):
+            return
+        metrics = {f"n_{name}": float(table["drifted"].sum()) for name, table in tables}
+        for name, estimate in decision.metrics.items():
+            metrics |= estimate.columns(name)
+        tags = {"promotion_reason": decision.reason, "version": version.uri}
+        if decision.papers:
+            (holdout := PaperSet.from_ids("hold-out", decision.papers)).log(tracker, run_id, "eval")
+            tags["holdout_set"] = str(holdout)
+        tracker.log_values(run_id, metrics=metrics, tags=tags)
+        files = {f"tables/{name}.csv": table.to_csv(index=False).encode() for name, table in tables}
+        tracker.log_files(run_id, files)
+        link = version_link(tracker.workspace, version.uri)
+        with tracker.service_errors():
+            tracker.prepend_description(run_id, f"{link} was **{outcome}**. {decision.reason}")
+
+    def _set_outcome(self, version: ModelVersion, outcome: str, reason: str, **tags: Any) -> None:
         with self.tracker.service_errors():
             for name, value in {"promotion": outcome, "reason": reason, **tags}.items():
-                self._client.set_model_version_tag(self.name, number, name, value)
+                self._client.set_model_version_tag(self.name, str(version.version), name, value)
+        if self.tracker.is_active(version.run_id):
+            self.tracker.log_values(version.run_id, tags={"promotion": outcome})
+
+    def _add_to_history(self, version: ModelVersion, outcome: str, reason: str) -> None:
+        number, link = str(version.version), self.tracker.flow_link
+        with self.tracker.service_errors():
             history = self._client.get_model_version(self.name, number).description or ""
-            history += f"\n- {clock.format_time(clock.now())}, {outcome}. {reason}"
-            self._client.update_model_version(self.name, number, history[-5000:].strip())
+            history += f"\n- {clock.format_time(clock.now())}, {outcome}. {reason} {link}"
+            self._client.update_model_version(self.name, number, history[-MAX_DESCRIPTION:].strip())
+
+
+def version_link(workspace: Workspace, uri: str) -> str:
+    """Return a Markdown link to the page of `models:/NAME/VERSION` in MLflow's UI."""
+    _, name, number = uri.split("/")
+    page = f"{ui_address(workspace)}/#/models/{name}/versions/{number}"
+    return f"[Version {number} of {name}]({page})"
 
 
 def register_recipe(tracker: Tracker, run_id: str, name: str, folder: Path, audit: str) -> str:
@@ -163,9 +207,10 @@ def register_recipe(tracker: Tracker, run_id: str, name: str, folder: Path, audi
     if existing:
         version = int(existing[0].version)
     else:
-        source = tracker.log_model(run_id, "model", folder)
+        source = f"models:/{log_model(tracker, run_id, folder)}"
         tags = {"fingerprint": model_fingerprint, "method": card.method, "audit": audit}
         tags |= data_flag_tags(card.synthetic, card.private)
+        _add_registered_model(tracker, name, describe_recipe(name))
         version = _add_version(tracker, name, source, run_id, tags)
     uri = f"models:/{name}/{version}"
     tracker.log_values(run_id, tags={"model_uri": uri})
@@ -173,7 +218,12 @@ def register_recipe(tracker: Tracker, run_id: str, name: str, folder: Path, audi
 
 
 def promote_if_better(
-    corpus: Corpus, study: str, number: int, *, force: bool = False, keep_rollback: bool = False
+    corpus: Corpus,
+    registry: Registry,
+    number: int,
+    *,
+    force: bool = False,
+    keep_rollback: bool = False,
 ) -> Promotion:
     """Compare version `number` with the champion, and record the decision in the registry.
 
@@ -182,12 +232,12 @@ def promote_if_better(
     """
     from peerscope.studies.promotion import PromotionDecision, judge
 
-    registry = Registry(corpus.workspace, study)
+    study = registry.study
     with corpus.workspace.lock(f"promotion-{study}", "judging a candidate"):
         version, champion = registry.get_version(number), registry.get_champion()
         if version.champion:
             return Promotion(version, PromotionDecision(True, "It is the champion already."))
-        if keep_rollback and version.tags.get("promotion") == "rolled back":
+        if keep_rollback and registry.was_rolled_back(version):
             return Promotion(version, PromotionDecision(False, "This very model was rolled back."))
         progress.say("Judging it on the hold-out")
         candidate = _fetch_candidate(registry.tracker, version)
@@ -235,14 +285,24 @@ def _fetch_candidate(tracker: Tracker, version: ModelVersion) -> "Candidate":
     return Candidate(version.version, folder, tags["audit"], venues, tags["phase"], synthetic)
 
 
-def _add_version(tracker: Tracker, name: str, uri: str, run_id: str, tags: dict[str, str]) -> int:
-    """Add a logged model to the registered model `name`, created if absent. Return its number."""
+def _add_registered_model(tracker: Tracker, name: str, description: str) -> None:
+    """Create a registered model if it is absent, and describe it unless it has a description."""
     with tracker.service_errors():
         try:
-            tracker.client.create_registered_model(name)
+            tracker.client.create_registered_model(name, description=description)
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
-        model_id = uri.rpartition("/")[2]
-        version = tracker.client.create_model_version(name, uri, run_id, tags, model_id=model_id)
+            if not tracker.client.get_registered_model(name).description:
+                tracker.client.update_registered_model(name, description)
+
+
+def _add_version(tracker: Tracker, name: str, uri: str, run_id: str, tags: dict[str, str]) -> int:
+    """Add a logged model to the registered model `name`, and return its number."""
+    leak = "**LEAKS:** its run says why. " if tags["audit"] == Verdict.LEAKS else ""
+    description = f"{leak}The method is {tags['method']}. {tracker.flow_link}".strip()
+    with tracker.service_errors():
+        version = tracker.client.create_model_version(
+            name, uri, run_id, tags, description=description, model_id=uri.rpartition("/")[2]
+        )
     return int(version.version)

@@ -65,6 +65,11 @@ class Audit:
         return max(verdicts, key=list(Verdict).index, default=Verdict.UNVERIFIED)
 
     @property
+    def leaks(self) -> list[str]:
+        """Return the message of each check that found a leak."""
+        return [finding.message for finding in self.findings if finding.verdict == Verdict.LEAKS]
+
+    @property
     def severity(self) -> int:
         """Return a sort key that rises from `clean` to `leaks`."""
         return list(Verdict).index(self.verdict)

@@ -1,6 +1,7 @@
 """How each study's results are shown, in the report and on the terminal."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -66,8 +67,10 @@ class Section:
         return {}
 
     def plots(self) -> "list[Plot]":
-        """Return the plots of all groups, for the report, MLflow and files."""
-        return [plot for group in self.plot_groups().values() for plot in group]
+        """Return the plots of all groups, for the report, MLflow and files, with any leak."""
+        plots = (plot for group in self.plot_groups().values() for plot in group)
+        causes = self.result.audit.leaks
+        return [replace(plot, warning=f"LEAKS: {causes[0]}" if causes else "") for plot in plots]
 
     def terminal_details(self) -> Iterator[str | Table]:
         """Yield the paragraphs and tables that the terminal shows below the metrics."""

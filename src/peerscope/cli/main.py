@@ -16,6 +16,7 @@ from peerscope.cli import (
     backups,
     benchmark,
     crawling,
+    doctor,
     forgetting,
     importing,
     outputs,
@@ -71,6 +72,7 @@ app.add_typer(models, name="models")
 app.add_typer(sheet, name="sheet")
 app.command("report")(outputs.report)
 app.command("export")(outputs.export)
+app.command("doctor")(doctor.doctor)
 app.command("up")(services.up)
 app.command("ui")(services.ui)
 app.command("deploy")(services.deploy)

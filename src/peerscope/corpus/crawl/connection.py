@@ -40,6 +40,8 @@ class Connection:
     def __init__(self, credentials: Credentials, settings: CrawlSettings) -> None:
         self.requests: Counter[str] = Counter()
         """The number of attempts for each path, not counting logins."""
+        self.downloads_left: str | None = None
+        """What is left of the quota after the last download, if the server said so."""
         self._credentials = credentials
         self._settings = settings
         self._clients = _make_clients(credentials, settings.timeout_seconds)
@@ -66,6 +68,7 @@ class Connection:
 
         def save(response: requests.Response) -> None:
             on_start(replies.served_at(response))
+            self.downloads_left = response.headers.get("RateLimit-Remaining")
             with to.open("wb", buffering=0) as file:
                 for chunk in self._iter_body(response):
                     file.write(chunk)

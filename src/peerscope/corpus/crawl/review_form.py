@@ -141,12 +141,12 @@ def _integer_range(bounds: Any) -> Labels:
 
 def record_review_form(session: Session, site: Site, survey: Survey) -> None:
     """Store the form of the listed reviews, if the venue lets everyone read its invitation."""
-    if sighting := _fetch_form(session, site, survey):
+    if sighting := fetch_form(session, site, survey):
         with session.record.batch(f"crawl of {site.venue}: review form") as batch:
             batch.add(sighting, once=True)
 
 
-def _fetch_form(session: Session, site: Site, survey: Survey) -> Sighting | None:
+def fetch_form(session: Session, site: Site, survey: Survey) -> Sighting | None:
     """Fetch the form from one review's invitation, or else from the venue's template for it."""
     if not (review_invitation := survey.review_invitation):
         return None

@@ -17,7 +17,7 @@ from peerscope.corpus.crawl.review_form import ask_for_missing_scale, record_rev
 from peerscope.corpus.crawl.revisions import RevisionFetcher, RevisionResult
 from peerscope.corpus.crawl.session import Session
 from peerscope.corpus.crawl.site import Site, find_site
-from peerscope.corpus.crawl.survey import Urgency
+from peerscope.corpus.crawl.survey import Survey, Urgency
 from peerscope.corpus.crawl.sweep import SweepResult, survey_first_page, sweep
 from peerscope.corpus.facts import ResolvedFacts, venue_facts
 from peerscope.corpus.families import group_id
@@ -99,7 +99,10 @@ def dry_run(
     session = _open_session(workspace)
     try:
         sites = _find_sites(session, venues)
-        return {site.venue: _estimate(session, site, config) for site in sites}
+        return {
+            site.venue: estimate_crawl(session, site, config, survey_first_page(session, site))
+            for site in sites
+        }
     except CrawlStoppedError as error:
         raise ServiceError(str(error)) from None
 
@@ -156,10 +159,13 @@ def _stop_problem(reason: str) -> Problem:
     return Problem(STOPPED, f"{reason} Running it again continues where it was.")
 
 
-def _estimate(session: Session, site: Site, config: CrawlConfig) -> CrawlEstimate:
+def estimate_crawl(
+    session: Session, site: Site, config: CrawlConfig, survey: Survey
+) -> CrawlEstimate:
+    """Estimate a crawl from the venue's size, and from a `survey` of its first page."""
     settings = session.workspace.settings.crawl
     papers = min(sum(site.counts.values()), config.limit or 10**9)
-    edited = round(papers * _edited_notes_per_paper(session, site)) if config.revisions else 0
+    edited = round(papers * _edited_per_paper(session, site, survey)) if config.revisions else 0
     stored = len(downloads.stored_pdfs(session, site.venue))
     pdfs = max(papers - stored, 0) if config.pdfs else 0
     requests = math.ceil(pdfs / downloads.FILES_PER_ZIP) if site.api == 2 else pdfs
@@ -177,8 +183,7 @@ def _estimate(session: Session, site: Site, config: CrawlConfig) -> CrawlEstimat
     )
 
 
-def _edited_notes_per_paper(session: Session, site: Site) -> float:
-    survey = survey_first_page(session, site)
+def _edited_per_paper(session: Session, site: Site, survey: Survey) -> float:
     resolved = _resolve_facts(session, site)
     release = resolved.release or survey.release()
     edited = EditDetector(survey, Calendar(resolved.facts), release).changed_notes()

@@ -30,6 +30,9 @@ x-client: &client
   PREFECT_API_URL: http://prefect:4200/api
   PREFECT_API_AUTH_STRING: admin:${PREFECT_PASSWORD:?Set it in .env}
   MLFLOW_TRACKING_URI: http://mlflow:5000
+  # The links between the two UIs use the addresses that a browser can reach.
+  PREFECT_UI_URL: http://127.0.0.1:4200/v2
+  PEERSCOPE_MLFLOW_UI_URL: http://127.0.0.1:5000
   MLFLOW_TRACKING_USERNAME: admin
   MLFLOW_TRACKING_PASSWORD: ${MLFLOW_PASSWORD:?Set it in .env, to 12 characters or more}
   PEERSCOPE_WEBHOOK_URL: ${PEERSCOPE_WEBHOOK_URL:-}

@@ -109,7 +109,7 @@ def test_damaged_tables_and_caches_are_rebuilt(filled, damage):
 
 def test_a_cache_that_is_damaged_between_two_writes_takes_the_second(corpus):
     cache = StageCache(corpus.workspace, "stage", 1)
-    assert cache.map_texts(["a", "b"], str.upper, "Working") == ["A", "B"]
+    assert list(cache.map_texts(["a", "b"], str.upper, "Working")) == ["A", "B"]
     cut(next(corpus.workspace.cache.glob("stages/*")))
     cache.put({"key": 1})
     assert cache.get(["key"]) == {"key": 1}

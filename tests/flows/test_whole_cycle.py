@@ -8,6 +8,8 @@ import signal
 import subprocess
 import uuid
 from contextlib import ExitStack
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -19,7 +21,7 @@ from helpers import REPOSITORY, environment, peerscope, write
 from peerscope import Corpus
 from peerscope.core import atomic
 from peerscope.simulator.config import DemoConfig
-from stacks import guards
+from stacks import browser, guards
 from stacks.base import listener, still_running, until
 from stacks.compose import SECRETS, Compose, compose_config
 from stacks.up import Up
@@ -63,11 +65,13 @@ class Scenario:
             "TEST_CLOCK": str(self._clock),
         }
         self.move_to(2)
-        self.stack = kind(
-            self.workspace,
-            environment(**FAST_POLLING, **clock, **addresses, **self.standin.environment()),
-        )
-        exits.callback(self.stack.stop)
+        env = environment(**FAST_POLLING, **clock, **addresses, **self.standin.environment())
+        self._new_stack = partial(kind, self.workspace, env)
+        exits.callback(lambda: self.stack.stop())
+        self.start()
+
+    def start(self):
+        self.stack = self._new_stack()
         self.stack.start()
 
     def move_to(self, day):
@@ -117,6 +121,8 @@ def test_a_whole_cycle(kind, tmp_path):
         retraining_survives_its_worker_and_its_server(scenario)
         a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(scenario)
         if kind is Up:
+            an_operator_retrains_and_compares_in_a_browser(scenario)
+            a_restart_ends_the_runs_and_keeps_what_is_switched_off(scenario)
             next_years_venue_is_found(scenario)
             the_password_is_only_in_private_files(scenario)
             descendants = scenario.stack.descendants()
@@ -144,8 +150,15 @@ def submissions_are_crawled_on_schedule(scenario):
     scenario.wait_for_jobs("papers")
     assert len(scenario.corpus.view("submission").documents) == 150
     assert stack.deployment("train")["work_pool_name"] != crawl["work_pool_name"]
-    form = stack.deployment("retrain")["parameter_openapi_schema"]["properties"]
-    assert "reviews" in form["study"]["enum"] and form["model"]["description"]
+    first = min(stack.runs("crawl", "COMPLETED"), key=lambda run: run["start_time"])
+    assert first["name"] == "crawl demo2024"
+    assert "| demo2024 | 150 | 150 | 150 | 0 |" in stack.artifact(first)
+    assert "asks for extraction of demo2024" in stack.artifact(first)
+    [parsed] = until(lambda: stack.runs("papers", "COMPLETED"), "the extraction's end")
+    assert parsed["name"] == "extract demo2024" and "150 files" in stack.artifact(parsed)
+    checks = {check["name"]: check for check in scenario.command("doctor")["checks"]}
+    assert "crawl has its schedule switched off" in checks["prefect"]["message"]
+    assert {checks[name]["status"] for name in ("login", "dates", "mlflow", "alerts")} == {"ok"}
 
 
 def both_servers_want_a_login_and_a_crawl_needs_no_mlflow(scenario):
@@ -193,6 +206,8 @@ def an_outage_is_loud_and_one_sweep_catches_up(scenario):
         lambda request: request.path == "/notes", lambda *_: error(500, "Error"), 99
     )
     assert scenario.tick(41) == "FAILED"
+    [task] = scenario.stack.tasks(failed := scenario.stack.last_run, 1)
+    assert task["state_type"] == "FAILED" and "### Failed" in scenario.stack.artifact(failed)
     assert "demo2024" in until(lambda: scenario.calls["/alert"], "an alert")[-1]["text"]
     assert scenario.command("status", "--check", status=1)["health"]["venues"]["demo2024"][
         "overdue"
@@ -224,7 +239,8 @@ def a_lost_event_is_made_up_for_and_a_repeated_one_is_idle(scenario):
     [venue] = scenario.corpus.table("venues").itertuples()
     assert (venue.scale, venue.accept_from) == ("1, 2, 3, 4", 3)
     until(lambda: not stack.runs("rebuttals", "SCHEDULED", "PENDING", "RUNNING"), "its end")
-    [job], done = scenario.jobs("rebuttals"), len(stack.runs("rebuttals", "COMPLETED"))
+    [job], [studied] = scenario.jobs("rebuttals"), stack.runs("rebuttals", "COMPLETED")
+    assert studied["name"] == "study the rebuttals of demo2024" and "AUC" in stack.artifact(studied)
     event = {"id": str(uuid.uuid4()), "occurred": dt.datetime.now(dt.UTC).isoformat()}
     event |= {"event": "peerscope.discussion.ended", "payload": {"venue": "demo2024", "job": job}}
     event["resource"] = {
@@ -232,7 +248,10 @@ def a_lost_event_is_made_up_for_and_a_repeated_one_is_idle(scenario):
         "peerscope.job": job,
     }
     stack.request("POST", "events", [event])
-    until(lambda: len(stack.runs("rebuttals", "COMPLETED")) > done, "the repeated event's run")
+    [repeated] = until(lambda: stack.runs("rebuttals", "CANCELLED"), "the repeated event's run")
+    assert repeated["state_name"] == "Skipped" and "Another run" in stack.artifact(repeated)
+    assert stack.run("rebuttals", venue="demo2024", job=job) == "COMPLETED"
+    assert "Nothing has changed since" in stack.artifact(stack.last_run)
     assert stack.study_runs("rebuttals") == ["FINISHED"]
 
 
@@ -252,10 +271,28 @@ def retraining_survives_its_worker_and_its_server(scenario):
     assert stack.study_runs("acceptance") == ["FINISHED"] and stack.runs("retrain", "CRASHED")
     assert any("process is gone" in call["text"] for call in scenario.calls["/alert"])
     assert scenario.command("verify")["files"] > 150
+    [retrained] = until(lambda: stack.runs("retrain", "COMPLETED"), "the retraining's end")
+    assert retrained["name"] == "retrain acceptance" and "### Promoted" in stack.artifact(retrained)
+    assert "/#/models/peerscope-acceptance/versions/1)" in stack.artifact(retrained)
+    version = stack.get_mlflow("model-versions/get", name="peerscope-acceptance", version=1)
+    assert f"/v2/runs/flow-run/{retrained['id']})" in version["model_version"]["description"]
+    assert version["model_version"]["run_id"] in stack.artifact(retrained)
 
 
 def a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(scenario):
-    assert scenario.stack.run("retrain", phase="latest") == "COMPLETED"
+    stack = scenario.stack
+    leaking = stack.wait_for(stack.start_run("retrain", "late-versions", phase="latest"))
+    assert (leaking["name"], leaking["state_type"]) == ("late-versions", "COMPLETED")
+    assert "**LEAKS" in stack.artifact(leaking) and "### Not promoted" in stack.artifact(leaking)
+    steps = [task for task in stack.tasks(leaking, 7) if task["name"] != "compute-features"][:6]
+    assert (
+        " ".join(task["name"].split()[0] for task in steps)
+        == "prepare fit evaluate audit log judge"
+    )
+    for before, task in pairwise(steps):
+        assert before["id"] in str(task["task_inputs"])
+    assert stack.run("retrain", venues="demo1999") == "FAILED"
+    assert "Venues: The workspace has no demo1999" in stack.artifact(stack.last_run)
     third = scenario.command("models", "refit", "acceptance", "--model", "random_forest")[
         "promotion"
     ]
@@ -271,6 +308,51 @@ def a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(scenario):
     draft = scenario.workspace.parent / "draft.pdf"
     draft.write_bytes(scenario.site.pdf(next(iter(scenario.site.papers))))
     assert "models:/peerscope-acceptance/1" in scenario.command("assess", draft)["notes"][0]
+
+
+def an_operator_retrains_and_compares_in_a_browser(scenario):
+    stack = scenario.stack
+    with browser.logged_in(stack) as page:
+        browser.open_form(page, stack, "retrain")
+        assert "job" not in page.locator("form").inner_text().lower().split("run name")[1][:900]
+        assert {"best", "svm", "minilm"} <= set(browser.choose(page, "Model", "minilm"))
+        page.get_by_text("'minilm' is not one of").wait_for()
+        browser.choose(page, "Model", "svm")
+        page.get_by_role("button", name="Submit").click()
+        [run] = until(
+            lambda: [r for r in stack.runs("retrain", "COMPLETED") if "svm" in r["name"]], "its end"
+        )
+        assert run["name"] == "retrain acceptance, svm"
+        page.goto(f"{stack.prefect}/v2/runs/flow-run/{run['id']}?tab=Artifacts")
+        page.get_by_text(run["name"]).first.wait_for()
+        page.goto(re.search(r"\[MLflow run \w+\]\((.+?)\)", stack.artifact(run))[1])
+        back = page.get_by_role("link", name="Prefect run").get_attribute("href")
+        assert back == f"{stack.prefect}/v2/runs/flow-run/{run['id']}"
+        runs = [version["run_id"] for version in scenario.command("models", "list")["versions"]]
+        browser.open_comparison(page, stack, runs)
+        for words in ("LEAKS: ridge", "test_set", "holdout_auc"):
+            page.get_by_text(words).first.wait_for(state="attached")
+
+
+def a_restart_ends_the_runs_and_keeps_what_is_switched_off(scenario):
+    stack = scenario.stack
+    [link] = (
+        a for a in stack.request("POST", "automations/filter") if a["name"] == "peerscope-train"
+    )
+    stack.request("PATCH", f"automations/{link['id']}", {"enabled": False})
+    crawls = len(stack.runs("crawl", "COMPLETED"))
+    with scenario.corpus.workspace.lock("studies", "holding the run up"):
+        by_hand = stack.wait_for(stack.start_run("retrain"), "RUNNING")["id"]
+        until(scenario.corpus.workspace.lock_file(f"flow-{by_hand}").exists, "its start")
+        stack.stop()
+    scenario.start()
+    stack = scenario.stack
+    assert "process is gone" in stack.wait_for(by_hand, "CRASHED")["state"]["message"]
+    starts = {each["name"].split("/")[1]: each["starts"] for each in stack.printed["deployments"]}
+    assert starts["crawl"] == "never: it has its schedule switched off"
+    assert starts["train"].startswith("never") and starts["retrain"].startswith("on ")
+    assert not stack.deployment("crawl")["schedules"][0]["active"]
+    assert len(stack.runs("crawl", "SCHEDULED", "PENDING", "RUNNING", "COMPLETED")) == crawls
 
 
 def next_years_venue_is_found(scenario):

@@ -37,7 +37,7 @@ class JobEntry(BaseModel):
     state: State
     at: dt.datetime
     note: str = ""
-    """The reason that the job failed or was skipped or, while it runs, its Prefect flow run id."""
+    """The reason that the job failed or was skipped."""
     kills: int = 0
 
     @property

@@ -12,9 +12,11 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from peerscope.core import progress
 from peerscope.core.errors import Problem, ServiceError, require_extra
 from peerscope.core.extraction_settings import ExtractionSettings
+from peerscope.core.text import count
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.extraction import ParseResults
 from peerscope.features.table import FeatureStore
+from peerscope.flows.outcome import reporting
 from peerscope.tasks.corpus import compute_features, parse_papers
 
 _SECONDS_TO_CONNECT = 15
@@ -46,12 +48,17 @@ def extract_flow(workspace: str, venues: list[str]) -> None:
         settings, max_pending = replace(settings, workers=1), 2 * _dask_threads()
     batches = corpus.unparsed_files(venues)
     pending: deque[PrefectFuture[ParseResults]] = deque()
-    with progress.bar("Parsing papers", sum(map(len, batches))) as advance:
+    total = sum(map(len, batches))
+    with (
+        reporting(corpus.workspace, f"parse {count(total, 'new file')}") as outcome,
+        progress.bar("Parsing papers", total) as advance,
+    ):
         while batches or pending:
             while batches and len(pending) < max_pending:
                 pending.append(parse_papers.submit(extraction.folder, batches.pop(0), settings))
             extraction.store(parsed := pending.popleft().result())
             advance(len(parsed))
+        outcome.add(f"The run parsed {count(total, 'new file')} of {', '.join(venues)}.")
 
 
 def _task_runner(settings: ExtractionSettings) -> TaskRunner[Any]:

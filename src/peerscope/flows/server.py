@@ -38,7 +38,8 @@ def main() -> None:
         os._exit(0)
 
     threading.Thread(target=stop_with_parent, daemon=True).start()
-    server.run([listener])
+    # Opened from its descriptor, a socket knows that it is TCP, and asyncio sets TCP_NODELAY.
+    server.run([socket.socket(fileno=listener.detach())])
     os._exit(0)  # Tearing down the interpreter would take another second.
 
 

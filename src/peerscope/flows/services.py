@@ -1,5 +1,6 @@
 """Start and supervise the child processes of `peerscope up`: Prefect, MLflow and the workers."""
 
+import datetime as dt
 import os
 import socket
 import subprocess
@@ -18,6 +19,7 @@ from peerscope.flows import session
 from peerscope.tracking import location
 
 _SECONDS_TO_START, _MIN_UPTIME_SECONDS, _MAX_EARLY_EXITS = 300, 120, 3
+_SECONDS_BETWEEN_SWEEPS = 5
 _MAX_CONCURRENT_RUNS = "8"
 """Heavy jobs already queue on locks, so this only limits the backlog that starts after downtime."""
 
@@ -85,6 +87,7 @@ class Services:
 
     def __init__(self, workspace: Workspace, stack: ExitStack) -> None:
         self._workspace, self._stack, self._services = workspace, stack, list[Service]()
+        self._prefect_started: dt.datetime | None = None
 
     def start_servers(self, prefect_port: int, mlflow_port: int) -> dict[str, Server]:
         """Start Prefect and MLflow where needed, wait until they answer, and return both servers.
@@ -124,12 +127,25 @@ class Services:
         self._start(f"worker-{pool}", [*args, "--install-policy", "never"])
 
     def keep_alive(self) -> None:
+        """Restart the services that stop, and end the flow runs that died with them."""
+        from peerscope.flows.orphans import end_orphaned_runs
+
         while True:
-            time.sleep(1)
-            for service in self._services:
-                service.restart_if_stopped()
+            for _ in range(_SECONDS_BETWEEN_SWEEPS):
+                time.sleep(1)
+                for service in self._services:
+                    service.restart_if_stopped()
+            end_orphaned_runs(self._workspace)
+
+    def end_earlier_runs(self) -> None:
+        """End the runs that the last `up` left unfinished. Call it before any worker starts."""
+        from peerscope.flows.orphans import end_runs_before
+
+        if self._prefect_started:
+            end_runs_before(self._workspace, self._prefect_started)
 
     def _start_prefect(self, listener: socket.socket, login: str) -> Service:
+        self._prefect_started = dt.datetime.now(dt.UTC)
         env = {
             "PREFECT_SERVER_API_AUTH_STRING": login,
             "PREFECT_SERVER_UI_API_URL": "/api",

@@ -21,6 +21,8 @@ from peerscope.core.errors import ServiceError
 from peerscope.core.workspace import Workspace
 
 _SECONDS_TO_START = 180
+_UI_OF_UP = "http://127.0.0.1:4200/v2"
+"""A temporary server has no UI, but `peerscope up` later shows its runs at this address."""
 _SERVER_SETTINGS = {
     "PREFECT_SERVER_UI_ENABLED": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
@@ -80,6 +82,7 @@ def prefect_session(workspace: Workspace) -> Iterator[None]:
         assert server.stdout is not None
         port = server.stdout.readline().decode().strip()
         use_server(local_servers.Server(f"http://127.0.0.1:{port}/api", login))
+        os.environ.setdefault("PREFECT_UI_URL", _UI_OF_UP)
         try:
             _connect(workspace, server)
             yield

@@ -1,18 +1,20 @@
 """Give the deployed flows their workspace, their log and alerts, and run each job only once."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from prefect import Flow, flow, get_run_logger
+from prefect import Flow, State, flow, get_run_logger
+from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
+from prefect.states import Cancelled
 
 from peerscope.core import alerts, environment, progress
 from peerscope.core.errors import InputError, NotEnoughDataError
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.journal import Journal
+from peerscope.flows.outcome import Outcome
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -23,11 +25,10 @@ def _alert_on_failure(flow: Any, flow_run: Any, state: Any) -> None:
         alerts.alert(f"{flow.name} ({flow_run.name})", state.message or state.name)
 
 
-def deployed_flow(name: str, run_name: str | None = None) -> Callable[[Callable[P, R]], Flow[P, R]]:
+def deployed_flow(name: str) -> Callable[[Callable[P, R]], Flow[P, R]]:
     """Return a flow decorator that sends an alert when a deployed run fails or crashes."""
     return flow(
         name=name,
-        flow_run_name=run_name,
         persist_result=False,
         on_failure=[_alert_on_failure],
         on_crashed=[_alert_on_failure],
@@ -47,38 +48,46 @@ def open_flow_corpus() -> Corpus:
     return Corpus(workspace)
 
 
-def run_once(corpus: Corpus, job: str, queue: str, action: Callable[[], R]) -> R | None:
-    """Call `action` under the lock named `queue`, and return its result.
+def run_once(
+    corpus: Corpus, job: str, queue: str, outcome: Outcome, action: Callable[[], R]
+) -> R | State[Any]:
+    """Call `action` under the lock named `queue`. Return its result, or the state Skipped.
 
-    `job` is an optional deduplication key. Return None if that job is running, is done or skipped,
-    or failed within the last day.
+    An event names its `job`, which is skipped if it is running, is over, or failed within the last
+    day. A run that a person starts, copies or retries always does its work.
     """
     workspace, journal = corpus.workspace, Journal(corpus.workspace)
-    if not job:
+    is_from_event = _is_from_event()
+    if not re.fullmatch(r"\w[\w.-]{0,150}", job) or not (is_from_event or journal.job(job)):
         with workspace.wait_for_lock(queue):
             return action()
-    if not re.fullmatch(r"\w[\w.-]{0,150}", job):
-        raise InputError(f"'{job[:40]}' names no job. Leave `job` empty.")
-    with workspace.try_lock(job) as acquired:
-        if not acquired or ((entry := journal.job(job)) and entry.is_over):
-            progress.say("This job is done, under way, or has just failed.")
-            return None
-        with _track_job(journal, job), workspace.wait_for_lock(queue):
-            return action()
-    return None
-
-
-@contextmanager
-def _track_job(journal: Journal, job: str) -> Iterator[None]:
-    """Journal a job's state. A killed job stays `running` with no lock, as `watch_flow` detects."""
-    journal.update_job(job, "running", str(flow_run.id))
-    try:
-        yield
-    except NotEnoughDataError as error:
-        progress.say(f"Skipped: {error}")
-        journal.update_job(job, "skipped", str(error))
-    except Exception as error:
-        journal.update_job(job, "failed", str(error) or type(error).__name__)
-        raise
-    else:
+    with workspace.try_lock(job) if is_from_event else workspace.wait_for_lock(job) as acquired:
+        if is_from_event and (not acquired or ((entry := journal.job(job)) and entry.is_over)):
+            return skip(outcome, "Another run has done this job, is doing it, or has just failed.")
+        journal.update_job(job, "running")  # If it stays so without its lock, it was killed.
+        try:
+            with workspace.wait_for_lock(queue):
+                result = action()
+        except NotEnoughDataError as error:
+            journal.update_job(job, "skipped", str(error))
+            return skip(outcome, str(error))
+        except Exception as error:
+            journal.update_job(job, "failed", str(error) or type(error).__name__)
+            raise
         journal.update_job(job, "done")
+        return result
+
+
+def skip(outcome: Outcome, reason: str) -> State[Any]:
+    """Return the state of a run that had nothing to do. Prefect shows it in grey, not in green."""
+    progress.say(f"Skipped: {reason}")
+    outcome.add("### Skipped", reason)
+    return Cancelled(name="Skipped", message=reason)
+
+
+def _is_from_event() -> bool:
+    """Return whether this is the first attempt of a run that an automation created."""
+    run = (context := FlowRunContext.get()) and context.flow_run
+    return bool(
+        run and run.run_count <= 1 and run.created_by and run.created_by.type == "AUTOMATION"
+    )

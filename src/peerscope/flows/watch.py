@@ -1,23 +1,21 @@
 """Define the scheduled flow, which crawls due venues and emits events to start follow-up jobs."""
 
-from contextlib import suppress
-from uuid import UUID
+from typing import Any
 
-from prefect import get_client
+from prefect import State
 from prefect.events import emit_event
 from prefect.events.worker import EventsWorker
-from prefect.exceptions import ObjectNotFound
-from prefect.states import Crashed
 
 from peerscope.core import alerts, clock, progress
 from peerscope.core.errors import ServiceError
 from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.crawl.config import CrawlConfig
-from peerscope.corpus.crawl.site import NotPublicError
 from peerscope.corpus.cycle.health import check_health
 from peerscope.corpus.cycle.watch import DAY, STUDIES, CycleJob, Watch, WatchedVenue
 from peerscope.corpus.journal import UNFINISHED, Journal
-from peerscope.flows.unattended import deployed_flow, open_flow_corpus
+from peerscope.flows.orphans import KILLED
+from peerscope.flows.outcome import Outcome, reporting
+from peerscope.flows.unattended import deployed_flow, open_flow_corpus, skip
 from peerscope.tasks.corpus import crawl_venues
 
 EVENTS = {
@@ -26,58 +24,67 @@ EVENTS = {
     "retrain": "peerscope.decisions.settled",
     "train": "peerscope.decisions.settled",
 }
-_KILLED_MESSAGE = "Its process is gone, perhaps because memory ran out."
 
 
 @deployed_flow("peerscope-watch")
-def watch_flow(crawl_now: bool = False) -> None:
+def watch_flow(crawl_now: bool = False) -> State[Any] | None:
     """Crawl the venues that the calendar says are due, and trigger parsing, studies or training.
 
     Args:
         crawl_now: Crawl every watched venue, due or not.
     """
     corpus = open_flow_corpus()
-    with corpus.workspace.try_lock("watch") as acquired:
-        if not acquired:
-            progress.say("An earlier run is still crawling.")
-            return
-        watch, errors = Watch(corpus), list[str]()
-        for watched in watch.venues:
-            if crawl_now or (due := watch.next_crawl(watched)) <= watch.now:
-                errors += filter(None, [_crawl(corpus, watched)])
-            else:
-                progress.say(f"{watched.venue} is next due on {clock.format_time(due)}.")
+    watch = Watch(corpus)
+    due = [year for year in watch.venues if crawl_now or watch.next_crawl(year) <= watch.now]
+    name = f"crawl {', '.join(year.venue for year in due)}" if due else "check what is due"
+    with (
+        reporting(corpus.workspace, name) as outcome,
+        corpus.workspace.try_lock("watch") as is_free,
+    ):
+        if not is_free:
+            return skip(outcome, "An earlier run is still crawling.")
+        errors = [error for year in due if (error := _crawl(corpus, year, outcome))]
         (watch := Watch(corpus)).update_decisions()
+        for year in watch.venues:
+            when = clock.format_time(max(watch.next_crawl(year), watch.now + watch.tick))
+            _tell(outcome, f"{year.venue} is next due on {when}.")
         for job in watch.jobs():
             if _should_start(corpus, watch, job):
+                _tell(outcome, f"This run asks for {job}.")
                 _emit_job_event(job)
         EventsWorker.drain_all(timeout=30)
-        faults = check_health(corpus).faults
-    if errors:
-        raise ServiceError(" ".join(errors))
-    if faults:
-        _alert_daily(watch, " ".join(faults))
-    else:
-        alerts.heartbeat()
+        if errors:
+            raise ServiceError(" ".join(errors))
+        if faults := " ".join(check_health(corpus).faults):
+            _tell(outcome, faults)
+            _alert_daily(watch, faults)
+        else:
+            alerts.heartbeat()
+    return None
 
 
-def _crawl(corpus: Corpus, watched: WatchedVenue) -> str | None:
+def _tell(outcome: Outcome, sentence: str) -> None:
+    progress.say(sentence)
+    outcome.add(sentence)
+
+
+def _crawl(corpus: Corpus, watched: WatchedVenue, outcome: Outcome) -> str | None:
     """Crawl a venue. Return any error as text, so that the other venues are still crawled."""
     settings, journal = corpus.workspace.settings.cycle, Journal(corpus.workspace)
     config = CrawlConfig(pdfs=settings.pdfs, max_downloads=settings.downloads_per_tick)
     journal.update_venue(watched.venue, error=UNFINISHED)
     try:
-        result = crawl_venues(str(corpus.workspace.root), [watched.group], config)
+        workspace, is_new = str(corpus.workspace.root), not watched.sweeps
+        result = crawl_venues(workspace, [watched.group], config, may_be_absent=is_new)
     except Exception as error:
-        if isinstance(error, NotPublicError) and not watched.sweeps:
-            progress.say(f"{watched.venue} is not public yet.")
-            journal.update_venue(watched.venue, looked_at=clock.now(), error=None)
-            return None
         reason: str | None = str(error) or type(error).__name__
     else:
         for problem in result.problems:
             progress.say(str(problem))
-        reason = result.stopped
+        outcome.add_crawl(result)
+        if not (reason := result.stopped) and not result.venues:
+            _tell(outcome, f"{watched.venue} is not public yet.")
+            journal.update_venue(watched.venue, looked_at=clock.now())
     journal.update_venue(watched.venue, error=reason)
     return reason and f"{watched.venue}: {reason}"
 
@@ -96,22 +103,12 @@ def _should_start(corpus: Corpus, watch: Watch, job: CycleJob) -> bool:
         if not (entry := journal.job(job.key)):
             journal.update_job(job.key, "owed")
         elif entry.state == "running":
-            alerts.alert(str(job), _KILLED_MESSAGE)
-            _mark_crashed(UUID(entry.note))
-            journal.update_job(
-                job.key, "failed" if entry.kills else "owed", _KILLED_MESSAGE, killed=True
-            )
+            alerts.alert(str(job), KILLED)
+            journal.update_job(job.key, "failed" if entry.kills else "owed", KILLED, killed=True)
         return not ((entry := journal.job(job.key)) and entry.is_over)
 
 
-def _mark_crashed(run: UUID) -> None:
-    with suppress(ObjectNotFound), get_client(sync_client=True) as client:
-        if (state := client.read_flow_run(run).state) and not state.is_final():
-            client.set_flow_run_state(run, Crashed(message=_KILLED_MESSAGE), force=True)
-
-
 def _emit_job_event(job: CycleJob) -> None:
-    progress.say(f"Starting {job}.")
     emit_event(
         EVENTS[job.kind],
         {"prefect.resource.id": f"peerscope.{job.kind}.{job.venue}", "peerscope.job": job.key},
@@ -121,7 +118,6 @@ def _emit_job_event(job: CycleJob) -> None:
 
 def _alert_daily(watch: Watch, faults: str) -> None:
     """Send an alert, unless the same one was sent within the last day."""
-    progress.say(faults)
     last = watch.journal.job("alert")
     if not last or last.note != faults or watch.now >= last.at + DAY:
         alerts.alert("the check of the cycle", faults)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from peerscope.core.errors import ServiceError
 from peerscope.core.extraction_settings import ExtractionSettings
 from peerscope.core.workspace import Workspace
 from peerscope.corpus.corpus import Corpus
@@ -14,12 +15,44 @@ from peerscope.simulator.load import load_demo
 from peerscope.tasks.retries import retrying_task
 
 
+class UnfinishedCrawlError(ServiceError):
+    """A crawl stopped early. What it stored until then is kept, and `result` counts it."""
+
+    def __init__(self, result: CrawlResult) -> None:
+        super().__init__(result.stopped)
+        self.result = result
+
+
+def crawl_venues(
+    workspace: str, venues: list[str], config: CrawlConfig, *, may_be_absent: bool = False
+) -> CrawlResult:
+    """Crawl in a task that fails if the crawl stops early, and return the result either way.
+
+    With `may_be_absent`, a venue that is not public yet gives a result without venues.
+    """
+    try:
+        return _crawl(workspace, venues, config, may_be_absent)
+    except UnfinishedCrawlError as error:
+        return error.result
+
+
 @retrying_task("crawl")
-def crawl_venues(workspace: str, venues: list[str], config: CrawlConfig) -> CrawlResult:
+def _crawl(
+    workspace: str, venues: list[str], config: CrawlConfig, may_be_absent: bool
+) -> CrawlResult:
     """Crawl the venues. Credentials come from the environment, so Prefect never stores them."""
     from peerscope.corpus.crawl.run import crawl
+    from peerscope.corpus.crawl.site import NotPublicError
 
-    return crawl(Workspace(workspace), venues, config)
+    try:
+        result = crawl(Workspace(workspace), venues, config)
+    except NotPublicError:
+        if may_be_absent:
+            return CrawlResult({}, {}, [])
+        raise
+    if result.stopped:
+        raise UnfinishedCrawlError(result)
+    return result
 
 
 @retrying_task("import")

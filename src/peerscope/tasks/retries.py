@@ -19,10 +19,11 @@ def _is_transient(task: Any, task_run: Any, state: Any) -> bool:
     return isinstance(error, (OSError, sqlite3.OperationalError)) and not why_unwritable(error)
 
 
-def retrying_task(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
+def retrying_task(name: str, run_name: str | None = None) -> Callable[[Callable[P, R]], Task[P, R]]:
     """Return a task decorator. Results stay in the workspace's caches, not in Prefect's pickles."""
     return task(
         name=name,
+        task_run_name=run_name or name,
         cache_policy=NO_CACHE,
         persist_result=False,
         retries=2,

@@ -93,16 +93,45 @@ class Stack:
         runs = self.request("POST", "flow_runs/filter", query)
         return [run for run in runs if run["state_type"] in states]
 
+    def start_run(self, deployment, name=None, **parameters):
+        """Start a deployment as the UI's button does, and return the run's id."""
+        path = f"deployments/{self.deployment(deployment)['id']}/create_flow_run"
+        body = {"parameters": parameters} | ({"name": name} if name else {})
+        return self.request("POST", path, body)["id"]
+
+    def wait_for(self, run_id, *states):
+        """Return a flow run once it is in one of these states, by default a final one."""
+        states = states or ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
+
+        def arrived():
+            run = self.request("GET", f"flow_runs/{run_id}")
+            return run["state_type"] in states and run
+
+        return until(arrived, f"{states} of the run {run_id}")
+
     def run(self, name, **parameters):
-        """Run a deployment as the UI's button does, and return the run's final state."""
-        path = f"deployments/{self.deployment(name)['id']}/create_flow_run"
-        started = self.request("POST", path, {"parameters": parameters})
+        """Run a deployment, and return the run's final state. `last_run` then has the run."""
+        self.last_run = self.wait_for(self.start_run(name, **parameters))
+        return self.last_run["state_type"]
+
+    def artifact(self, run):
+        query = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}
+        [artifact] = self.request("POST", "artifacts/filter", query)
+        return artifact["data"]
+
+    def tasks(self, run, count):
+        """Return a run's tasks in order, once `count` have ended. They are reported late."""
+        query = {"flow_runs": {"id": {"any_": [run["id"]]}}, "sort": "EXPECTED_START_TIME_ASC"}
 
         def ended():
-            state = self.request("GET", f"flow_runs/{started['id']}")["state_type"]
-            return state in ("COMPLETED", "FAILED", "CRASHED") and state
+            tasks = self.request("POST", "task_runs/filter", query)
+            return sum(bool(task["end_time"]) for task in tasks) >= count and tasks
 
-        return until(ended, f"the run of {name}")
+        return until(ended, "the run's tasks", 60)
+
+    def get_mlflow(self, path, **query):
+        address = f"{self.mlflow}/api/2.0/mlflow/{path}"
+        return requests.get(address, query, auth=self.mlflow_login, timeout=60).json()
 
     def request_mlflow(self, path, **body):
         address = f"{self.mlflow}/api/2.0/mlflow/{path}"

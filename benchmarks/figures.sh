@@ -39,6 +39,7 @@ peerscope study reliability
 
 # docs/training.md
 peerscope train small-encoder --train iclr2026
+peerscope study acceptance --input abstract --train iclr2026 --model best --member models:/peerscope-small-encoder/1
 peerscope train small --train iclr2026 --arms fine_tuned,pretrained --balance natural
 for preset in small-vl dinov2; do
     peerscope train $preset --source pdfs-2025-as-submitted --train iclr2025 --set data.folds=3 --ranks 1

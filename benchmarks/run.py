@@ -105,6 +105,19 @@ def rerun(scratch: Path) -> None:
     )
 
 
+def main_job(scratch: Path) -> None:
+    data.require()
+    run(PEERSCOPE, "import", data.MANIFEST, "--workspace", scratch)
+    first, second = (run(PEERSCOPE, "run", "--workspace", scratch) for _ in range(2))
+    report(
+        f"`run` on the public data: {first.cpu_seconds:.0f} s of processor time, "
+        f"{first.gigabytes:.2f} GB; rerun {second.cpu_seconds:.1f} s; ratio "
+        f"{second.cpu_seconds / first.cpu_seconds:.3f}",
+        "a rerun in under a minute, under 8 GB",
+        second.cpu_seconds < 60 and first.gigabytes < 8,
+    )
+
+
 def startup(scratch: Path) -> None:
     env = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
     ours, peer = (
@@ -121,6 +134,7 @@ def startup(scratch: Path) -> None:
 BENCHMARKS = {
     "startup": startup,
     "rerun": rerun,
+    "run": main_job,
     "import": importing,
     "fetch": fetching,
     "frozen-tasks": frozen_tasks,

@@ -273,7 +273,7 @@ def retraining_survives_its_worker_and_its_server(scenario):
     assert scenario.command("verify")["files"] > 150
     [retrained] = until(lambda: stack.runs("retrain", "COMPLETED"), "the retraining's end")
     assert retrained["name"] == "retrain acceptance" and "### Promoted" in stack.artifact(retrained)
-    assert "/#/models/peerscope-acceptance/versions/1)" in stack.artifact(retrained)
+    assert "/#/models/peerscope-acceptance/versions/1?" in stack.artifact(retrained)
     version = stack.get_mlflow("model-versions/get", name="peerscope-acceptance", version=1)
     assert f"/v2/runs/flow-run/{retrained['id']})" in version["model_version"]["description"]
     assert version["model_version"]["run_id"] in stack.artifact(retrained)
@@ -314,18 +314,21 @@ def an_operator_retrains_and_compares_in_a_browser(scenario):
     stack = scenario.stack
     with browser.logged_in(stack) as page:
         browser.open_form(page, stack, "retrain")
-        assert "job" not in page.locator("form").inner_text().lower().split("run name")[1][:900]
+        assert "Job (Optional)" not in page.locator("form").inner_text()
         assert {"best", "svm", "minilm"} <= set(browser.choose(page, "Model", "minilm"))
-        page.get_by_text("'minilm' is not one of").wait_for()
+        page.get_by_role("button", name="Submit").click()
+        page.locator("form").get_by_text("'minilm' is not one of").wait_for()
         browser.choose(page, "Model", "svm")
+        page.mouse.move(0, 0)  # The error's pop-up stays while the pointer is on it.
+        page.get_by_text("Error creating flow run").wait_for(state="hidden")
         page.get_by_role("button", name="Submit").click()
         [run] = until(
             lambda: [r for r in stack.runs("retrain", "COMPLETED") if "svm" in r["name"]], "its end"
         )
         assert run["name"] == "retrain acceptance, svm"
         page.goto(f"{stack.prefect}/v2/runs/flow-run/{run['id']}?tab=Artifacts")
-        page.get_by_text(run["name"]).first.wait_for()
-        page.goto(re.search(r"\[MLflow run \w+\]\((.+?)\)", stack.artifact(run))[1])
+        page.get_by_role("link", name="Not promoted").click()
+        page.goto(page.get_by_role("link", name="MLflow run").get_attribute("href"))
         back = page.get_by_role("link", name="Prefect run").get_attribute("href")
         assert back == f"{stack.prefect}/v2/runs/flow-run/{run['id']}"
         runs = [version["run_id"] for version in scenario.command("models", "list")["versions"]]

@@ -19,7 +19,6 @@ from peerscope.studies.study import PredictionStudy, get_study
 USUAL = "usual"
 """This value of a field stands for the study's default."""
 Schema = dict[str, Any]
-_DEFAULTS = {"model": "auto", "inputs": USUAL, "phase": USUAL}
 
 
 def retrain_config(
@@ -54,8 +53,8 @@ def _list_choices(fields: Schema) -> list[Schema]:
     rules, phases = [], fields["phase"]["enum"]
     for study in STUDY_NAMES:
         definition = get_study(study)
-        inputs = definition.candidate_inputs if isinstance(definition, PredictionStudy) else ()
-        inputs = [USUAL, *inputs]
+        meanings = definition.candidate_inputs if isinstance(definition, PredictionStudy) else {}
+        inputs = [USUAL, *meanings]
         inputs_by_model = {
             model: valid
             for model in dict.fromkeys(["auto", "best", *model_specs(study)])
@@ -64,8 +63,9 @@ def _list_choices(fields: Schema) -> list[Schema]:
         choices = {"model": list(inputs_by_model), "inputs": inputs}
         for name, values in choices.items():
             fields[name]["enum"] = list(dict.fromkeys([*fields[name].get("enum", ()), *values]))
-            if own := [value for value in values if value not in (_DEFAULTS[name], "best")]:
-                fields[name]["description"] += f" Only for {study}: {', '.join(own)}."
+            own = [value for value in values if value not in ("auto", "best", USUAL)]
+            if explained := [f"{v} ({meanings[v]})" if name == "inputs" else v for v in own]:
+                fields[name]["description"] += f" For {study}: {', '.join(explained)}."
         choices["phase"] = _valid_values(study, "phase", phases)
         rules.append(_rule({"study": study}, choices))
         rules += [

@@ -90,10 +90,10 @@ def retrain_flow(
     reliability study has no model, so it is just run again.
 
     Args:
-        study: What to predict. acceptance: the decision, from the paper. reviews: the score and
-            the decision, from the reviews. rebuttals: which ratings rise. reliability has no model.
+        study: acceptance predicts the decision from the paper, and reviews from the reviews.
+            rebuttals predicts which ratings rise. reliability measures how far reviewers agree.
         model: auto is the fast default, and best is slower and a little better.
-        inputs: usual is the study's default.
+        inputs: This is what the model reads. usual is the study's default.
         phase: Read the data as it stood in this phase. usual is the study's default, and safe.
             Later versions give the outcome away, so a model of them is refused.
         venues: The venues to train on, such as iclr2025,iclr2026. If empty, all decided ones.

@@ -32,9 +32,16 @@ class Outcome:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self.paragraphs = workspace, list[str]()
+        self.headline = ""
+        """The run's page shows this line, and a click on it opens the paragraphs."""
 
     def add(self, *paragraphs: str) -> None:
         self.paragraphs += paragraphs
+
+    def conclude(self, heading: str, reason: str, *details: str) -> None:
+        """Put the run's final result before all else."""
+        self.headline = f"**{heading}.** {reason}"
+        self.paragraphs[:0] = [f"### {heading}", reason, *details]
 
     def add_study(self, run: StudyRun) -> None:
         result = run.stored.result
@@ -46,7 +53,7 @@ class Outcome:
     def add_promotion(self, promotion: Promotion) -> None:
         decision, link = promotion.decision, version_link(self._workspace, promotion.version.uri)
         heading = "Promoted" if decision.promoted else "Not promoted"
-        self.add(f"### {heading}", f"{link}. {decision.reason}")
+        self.conclude(heading, decision.reason, f"The candidate is {link}.")
 
     def add_crawl(self, result: CrawlResult) -> None:
         rows = [
@@ -58,13 +65,18 @@ class Outcome:
             "| Venue | Papers | New notes | New PDFs | PDFs still to fetch |",
             "|---" * 5 + "|",
         ]
-        self.add(*["\n".join([*header, *rows])] * bool(rows))
+        if rows:
+            self.add("\n".join([*header, *rows]))
+        for venue, crawl in result.venues.items():
+            news = f"{count(crawl.new_notes, 'new note')} and {count(crawl.new_pdfs, 'new PDF')}"
+            self.headline += f"{venue} has {news}, with {crawl.pdfs_owed:,} still to fetch. "
         self.add_problems(result.problems)
 
     def add_problems(self, problems: Sequence[Problem]) -> None:
         if problems:
             listed = "\n".join(f"- {problem}" for problem in problems[:_PROBLEMS_SHOWN])
-            self.add(f"The run met {count(len(problems), 'problem')}, such as:", listed)
+            first = f". The first {_PROBLEMS_SHOWN} are" * (len(problems) > _PROBLEMS_SHOWN)
+            self.add(f"The run met {count(len(problems), 'problem')}{first}:", listed)
 
 
 @contextmanager
@@ -82,12 +94,13 @@ def reporting(workspace: Workspace, name: str) -> Iterator[Outcome]:
         yield outcome
     except Exception as error:
         reason = str(error) or type(error).__name__
-        outcome.add("### Failed", reason, *getattr(error, "__notes__", ()))
+        outcome.conclude("Failed", reason, *getattr(error, "__notes__", ()))
         raise
     finally:
         if outcome.paragraphs:
             with suppress(HTTPError):  # The work is stored, and counts without its summary.
-                create_markdown_artifact("\n\n".join(outcome.paragraphs), context.flow.name, name)
+                text = "\n\n".join(outcome.paragraphs)
+                create_markdown_artifact(text, context.flow.name, outcome.headline or name)
 
 
 def is_random_name(name: str) -> bool:

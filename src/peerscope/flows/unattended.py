@@ -81,7 +81,7 @@ def run_once(
 def skip(outcome: Outcome, reason: str) -> State[Any]:
     """Return the state of a run that had nothing to do. Prefect shows it in grey, not in green."""
     progress.say(f"Skipped: {reason}")
-    outcome.add("### Skipped", reason)
+    outcome.conclude("Skipped", reason)
     return Cancelled(name="Skipped", message=reason)
 
 

@@ -109,8 +109,8 @@ class PredictionStudy(Study[C, D]):
 
     candidate_options: ClassVar[Mapping[str, Any]] = {}
     """A candidate's config differs from the defaults in these options."""
-    candidate_inputs: ClassVar[Sequence[str]] = ()
-    """The form for retraining offers these values of the option `input`."""
+    candidate_inputs: ClassVar[Mapping[str, str]] = {}
+    """The form for retraining offers these values of the option `input`, with these meanings."""
     baseline_column: ClassVar[str] = ""
     """A candidate must not lose to ranking the hold-out by this column of `score_holdout`."""
 

@@ -79,6 +79,11 @@ def without_password(uri: str) -> str:
     return re.sub(r"//[^/@]+@", "//", uri)
 
 
+def ui_page(workspace: Workspace, path: str) -> str:
+    """Return the address of a page of MLflow's UI, with the menu for models and not for traces."""
+    return f"{ui_address(workspace)}/#/{path}?workflowType=machine_learning"
+
+
 def ui_address(workspace: Workspace) -> str:
     """Return where a browser finds MLflow's UI, which is where `up` or `ui` would serve it."""
     uri, running = (

@@ -23,7 +23,7 @@ from peerscope.models.predictor import Card
 from peerscope.studies.store import StoredResult
 from peerscope.tracking.datasets import PaperSet
 from peerscope.tracking.descriptions import describe_candidates, describe_recipe
-from peerscope.tracking.location import CHAMPION, ui_address
+from peerscope.tracking.location import CHAMPION, ui_page
 from peerscope.tracking.models import log_model
 from peerscope.tracking.runs import MAX_DESCRIPTION, Tracker
 
@@ -191,8 +191,7 @@ class Registry:
 def version_link(workspace: Workspace, uri: str) -> str:
     """Return a Markdown link to the page of `models:/NAME/VERSION` in MLflow's UI."""
     _, name, number = uri.split("/")
-    page = f"{ui_address(workspace)}/#/models/{name}/versions/{number}"
-    return f"[Version {number} of {name}]({page})"
+    return f"[Version {number} of {name}]({ui_page(workspace, f'models/{name}/versions/{number}')})"
 
 
 def register_recipe(tracker: Tracker, run_id: str, name: str, folder: Path, audit: str) -> str:

@@ -103,8 +103,8 @@ class Tracker:
 
     def run_link(self, run_id: str) -> str:
         """Return a Markdown link to a run's page in MLflow's UI."""
-        page = f"{location.ui_address(self.workspace)}/#/experiments/{self.experiment_id}"
-        return f"[MLflow run {run_id[:8]}]({page}/runs/{run_id})"
+        page = location.ui_page(self.workspace, f"experiments/{self.experiment_id}/runs/{run_id}")
+        return f"[MLflow run {run_id[:8]}]({page})"
 
     @property
     def flow_link(self) -> str:

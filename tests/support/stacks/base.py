@@ -115,7 +115,9 @@ class Stack:
         return self.last_run["state_type"]
 
     def artifact(self, run):
-        query = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}
+        query = {
+            "artifacts": {"flow_run_id": {"any_": [run["id"]]}, "type": {"any_": ["markdown"]}}
+        }
         [artifact] = self.request("POST", "artifacts/filter", query)
         return artifact["data"]
 

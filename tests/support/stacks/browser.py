@@ -1,7 +1,6 @@
 """Drive Prefect's and MLflow's UIs in Chromium, as an operator would."""
 
 import json
-import re
 import shutil
 from contextlib import contextmanager
 
@@ -39,7 +38,7 @@ def open_form(page, stack, deployment):
 
 def choose(page, field, value):
     """Pick a value from a field's list, and return all that the list offers."""
-    page.get_by_label(re.compile(f"^{field}")).click()
+    page.get_by_role("button", name=f"Select {field}").click()
     page.get_by_role("option").first.wait_for()
     offered = page.get_by_role("option").all_inner_texts()
     page.get_by_role("option", name=value, exact=True).click()

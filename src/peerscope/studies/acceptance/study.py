@@ -1,7 +1,7 @@
 """The definition of the acceptance study."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
@@ -31,7 +31,11 @@ class AcceptanceStudy(PredictionStudy[AcceptanceConfig, "PaperDataset"]):
     config = AcceptanceConfig
     version = 5
     run_name_options = ("target", "input", "balance", "domain", "holdout")
-    candidate_inputs = ("features", "abstract", "body")
+    candidate_inputs: ClassVar = {
+        "features": "counts such as the paper's length and figures",
+        "abstract": "its abstract alone",
+        "body": "its whole text",
+    }
     baseline_column = "word_count"
 
     def readiness(self, corpus: Corpus, venues: Sequence[str] | None) -> Readiness:

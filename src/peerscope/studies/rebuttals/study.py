@@ -37,7 +37,12 @@ class RebuttalStudy(PredictionStudy[RebuttalsConfig, "ThreadDataset"]):
     dry_run_help = "Say what the labeller would be sent, and its cost."
     # A champion predicts rises from the ratings alone, which is all that `advise` knows.
     candidate_options: ClassVar[Mapping[str, Any]] = {"input": "ratings", "representation": False}
-    candidate_inputs = ("ratings", "rebuttal", "first_text", "initial_confidence")
+    candidate_inputs: ClassVar = {
+        "ratings": "the first ratings",
+        "rebuttal": "the authors' answer",
+        "first_text": "the review before any edit",
+        "initial_confidence": "the reviewer's first confidence",
+    }
 
     def check(self, workspace: Workspace, config: RebuttalsConfig) -> None:
         require_changeable_scores(config.named_venues, workspace.settings)

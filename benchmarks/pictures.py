@@ -81,7 +81,7 @@ def capture_comparison(browser: Browser, mlflow: str, login: str, runs: list[str
 
 @contextmanager
 def demo_with_candidates() -> Iterator[tuple[dict[str, str], list[str]]]:
-    """Yield the addresses of `up` and the candidates' run ids. It has no account, so it crawls nothing."""
+    """Yield the addresses of `up` and the runs' ids. It has no account, so it crawls nothing."""
     prefixes = ("OPENREVIEW_", "PREFECT_", "MLFLOW_", "PEERSCOPE_")
     env = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
     with tempfile.TemporaryDirectory() as folder:

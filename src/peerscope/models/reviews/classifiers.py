@@ -32,7 +32,7 @@ class DenseClassifier(Config):
         centre, scale, seen = inputs.mean(0), inputs.std(0) + 1e-6, np.unique(labels)
         scaled, layers = (inputs - centre) / scale, [(np.zeros((len(centre), 1)), np.zeros(1))]
         if len(seen) > 1 and mlp_seed is None:
-            linear = LogisticRegression(max_iter=300).fit(scaled, labels)
+            linear = LogisticRegression(solver="newton-cholesky").fit(scaled, labels)
             layers = [(linear.coef_.T, linear.intercept_)]
         elif len(seen) > 1:
             mlp = MLPClassifier((_HIDDEN_UNITS,), solver="lbfgs", alpha=30, tol=1e-3, max_iter=2000)

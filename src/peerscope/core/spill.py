@@ -6,7 +6,11 @@ import threading
 import weakref
 from array import array
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 MAX_MEMORY = 2**26
 
@@ -32,10 +36,16 @@ class Spill:
             for item in items:
                 self._offsets.append(self._offsets[-1] + self._file.write(item))
 
-    def read(self, positions: Iterable[int]) -> list[bytes]:
-        offsets, seek, read, items = self._offsets, self._file.seek, self._file.read, []
+    def read(self, positions: ArrayLike) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+        """Return the items' bytes, joined, and the bounds between them, from 0 to the length."""
+        positions = np.asarray(positions, np.int64)
         with self._lock:
-            for at in positions:
-                seek(offsets[at])
-                items.append(read(offsets[at + 1] - offsets[at]))
-        return items
+            starts, ends = np.frombuffer(self._offsets, np.int64)[[positions, positions + 1],]
+            bounds = np.append(0, np.cumsum(ends - starts))
+            joined = np.empty(bounds[-1], np.uint8)
+            firsts = np.flatnonzero(starts != np.append(-1, ends[:-1]))  # Neighbours take one read.
+            spans = pairwise([*bounds[firsts].tolist(), len(joined)])
+            for start, (low, high) in zip(starts[firsts].tolist(), spans, strict=True):
+                self._file.seek(start)
+                self._file.readinto(joined.data[low:high])
+        return joined, bounds

@@ -8,7 +8,7 @@ import builtins
 import hashlib
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -68,8 +68,9 @@ class TextStore(ExtensionDtype):
         return np.concatenate(ids)
 
     def read(self, ids: Ids) -> list[Any]:
-        texts = iter(self._spill.read(ids[ids >= 0].tolist()))
-        return [next(texts).decode() if number >= 0 else np.nan for number in ids.tolist()]
+        joined, bounds = self._spill.read(ids[ids >= 0])
+        texts = (str(joined.data[low:high], "utf-8") for low, high in pairwise(bounds.tolist()))
+        return [next(texts) if number >= 0 else np.nan for number in ids.tolist()]
 
     def digests(self, ids: Ids) -> NDArray[np.uint64]:
         """Return a hash of each text, which is the same in every process, or 0 if it is missing."""

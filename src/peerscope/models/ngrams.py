@@ -62,7 +62,7 @@ class BlockMatrix:
 
         def blocks() -> Iterator[Any]:
             for at, indptr in enumerate(indptrs):
-                indices = np.frombuffer(spill.read([at])[0], np.int32)
+                indices = spill.read([at])[0].view(np.int32)
                 shape = len(indptr) - 1, self.shape[1]
                 yield sparse.csr_array((ones[: len(indices)], indices, indptr), shape)
 
@@ -115,11 +115,10 @@ class NgramCache:
 
         def blocks() -> Iterator[Any]:
             for start in range(0, max(len(positions), 1), BLOCK_ROWS):
-                rows = spill.read(positions[start : start + BLOCK_ROWS].tolist())
-                indices = np.frombuffer(bytearray().join(rows), np.int32)
-                indptr = np.cumsum([0, *map(len, rows)], dtype=np.int32) // 4
+                joined, bounds = spill.read(positions[start : start + BLOCK_ROWS])
+                indices, indptr = joined.view(np.int32), (bounds // 4).astype(np.int32)
                 ones = np.ones(len(indices), np.float32)
-                yield sparse.csr_array((ones, indices, indptr), (len(rows), HASH_SIZE))
+                yield sparse.csr_array((ones, indices, indptr), (len(indptr) - 1, HASH_SIZE))
 
         return BlockMatrix((len(positions), HASH_SIZE), blocks)
 

@@ -293,6 +293,10 @@ def a_leaking_candidate_is_refused_and_a_forced_one_rolled_back(scenario):
         assert before["id"] in str(task["task_inputs"])
     assert stack.run("retrain", venues="demo1999") == "FAILED"
     assert "Venues: The workspace has no demo1999" in stack.artifact(stack.last_run)
+    retry = {"state": {"type": "SCHEDULED", "name": "AwaitingRetry"}, "force": True}
+    stack.request("POST", f"flow_runs/{stack.last_run['id']}/set_state", retry)
+    retried = stack.wait_for(stack.last_run["id"])
+    assert (retried["state_type"], retried["run_count"]) == ("FAILED", 2)  # It has not crashed.
     third = scenario.command("models", "refit", "acceptance", "--model", "random_forest")[
         "promotion"
     ]
@@ -346,7 +350,7 @@ def a_restart_ends_the_runs_and_keeps_what_is_switched_off(scenario):
     crawls = len(stack.runs("crawl", "COMPLETED"))
     with scenario.corpus.workspace.lock("studies", "holding the run up"):
         by_hand = stack.wait_for(stack.start_run("retrain"), "RUNNING")["id"]
-        until(scenario.corpus.workspace.lock_file(f"flow-{by_hand}").exists, "its start")
+        until(scenario.corpus.workspace.lock_file(f"flow-{by_hand}-1").exists, "its start")
         stack.stop()
     scenario.start()
     stack = scenario.stack

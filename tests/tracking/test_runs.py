@@ -106,8 +106,11 @@ def test_a_rerun_reads_no_data_until_data_or_settings_change(
     calls, prepare = [], papers.prepare
     monkeypatch.setattr(papers, "prepare", lambda *args: calls.append(1) or prepare(*args))
     assert study(tracker, train="iclr2020")[0].reused and not calls
-    write(corpus.workspace.root / "peerscope.toml", "lock_wait_seconds = 5")
-    assert study(tracker, train="iclr2020")[0].reused and len(calls) == 1
+    write(corpus.workspace.root / "peerscope.toml", 'domains = "domains.csv"')
+    for times, keyword in enumerate(("graph", "vision"), 1):
+        write(corpus.workspace.root / "domains.csv", f"domain,keywords\nMine,{keyword}")
+        study(tracker, train="iclr2020")
+        assert len(calls) == times
     more = labelled_folder(tmp_path / "more", 2020, 44)
     corpus.import_paths(more, venue="iclr2020", phase="submission")
     assert study(tracker, train="iclr2020")[0].stored.result.counts["n_test"] == 44

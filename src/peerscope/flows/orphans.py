@@ -28,10 +28,10 @@ _SECONDS_TO_LOCK = 2
 _UNTIL_EXIT = ExitStack()
 
 
-def claim_run(workspace: Workspace, run_id: UUID) -> None:
+def claim_run(workspace: Workspace, run: FlowRun) -> None:
     """Show that this process runs the flow, and first end the runs that no process does."""
     end_orphaned_runs(workspace)
-    _UNTIL_EXIT.enter_context(workspace.lock(f"flow-{run_id}", "running the flow"))
+    _UNTIL_EXIT.enter_context(workspace.lock(_lock_name(run), "running the flow"))
 
 
 def end_orphaned_runs(workspace: Workspace) -> None:
@@ -42,8 +42,12 @@ def end_orphaned_runs(workspace: Workspace) -> None:
                 is_new = time.time() < file.stat().st_mtime + _SECONDS_TO_LOCK
                 if is_new or workspace.is_locked_by_anyone(file.stem):
                     continue
+                run_id = UUID(file.stem.removeprefix("flow-").rpartition("-")[0])
                 with suppress(ObjectNotFound), get_client(sync_client=True) as client:
-                    _end(client, client.read_flow_run(UUID(file.stem.removeprefix("flow-"))))
+                    run = client.read_flow_run(run_id)
+                    awaits_retry = run.state and run.state.is_pending()
+                    if _lock_name(run) == file.stem and not awaits_retry:
+                        _end(client, run)
                 file.unlink()
 
 
@@ -52,8 +56,13 @@ def end_runs_before(workspace: Workspace, start: dt.datetime) -> None:
     with suppress(HTTPError), get_client(sync_client=True) as client:
         for run in client.read_flow_runs(flow_run_filter=FlowRunFilter(state=_UNFINISHED)):
             is_older = run.state and run.state.timestamp < start
-            if is_older and not workspace.is_locked(f"flow-{run.id}"):
+            if is_older and not run.parent_task_run_id and not workspace.is_locked(_lock_name(run)):
                 _end(client, run)
+
+
+def _lock_name(run: FlowRun) -> str:
+    """Name the lock for the attempt, since a retry keeps the run's id."""
+    return f"flow-{run.id}-{run.run_count}"
 
 
 def _end(client: SyncPrefectClient, run: FlowRun) -> None:

@@ -86,7 +86,7 @@ def reporting(workspace: Workspace, name: str) -> Iterator[Outcome]:
     assert context and context.flow_run and context.flow
     run, outcome = context.flow_run, Outcome(workspace)
     if not run.parent_task_run_id:
-        claim_run(workspace, run.id)
+        claim_run(workspace, run)
     if is_random_name(run.name):
         context.client.set_flow_run_name(run.id, name)
         run.name = name

@@ -94,8 +94,10 @@ MODELS = (
     ),
     ModelSpec("acceptance", BLEND, "a stack with a neural model", BLEND, inputs=(), is_cheap=False),
     ModelSpec("acceptance", "neural", "a neural model", "neural", inputs=(), is_cheap=False),
-    ModelSpec("reviews", WORDS, "an ordinal model of words", "reviews"),
-    ModelSpec("reviews", BEST, "a stack of ordinal models", "reviews", uses_embeddings=True),
+    ModelSpec("reviews", WORDS, "an ordinal model of words", "reviews", version=2),
+    ModelSpec(
+        "reviews", BEST, "a stack of ordinal models", "reviews", uses_embeddings=True, version=2
+    ),
     _neural("bert", "BERT", "padding", checkpoint="google-bert/bert-base-uncased"),
     _neural("roberta", "RoBERTa", "padding", checkpoint="FacebookAI/roberta-base"),
     _neural("xlnet", "XLNet", "padding", checkpoint="xlnet/xlnet-base-cased"),
@@ -109,6 +111,7 @@ MODELS = (
         "logistic_with_words",
         "a logistic regression, corrected by the texts' words",
         "rise",
+        version=2,
     ),
 )
 

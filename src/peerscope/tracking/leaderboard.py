@@ -6,6 +6,7 @@ import pandas as pd
 from peerscope.benchmark.dataset import TaskData
 from peerscope.benchmark.evaluate import Entry
 from peerscope.core.digests import fingerprint
+from peerscope.tracking.results import mark_leak
 from peerscope.tracking.runs import DESCRIPTION_TAG, Tracker
 
 
@@ -37,7 +38,7 @@ class Leaderboard:
                 "scores.csv": scores.to_csv(index=False).encode(),
                 "audit.json": orjson.dumps(entry.audit.as_json(), option=orjson.OPT_INDENT_2),
             }
-            with tracker.start_run(entry.name) as run_id:
+            with tracker.start_run(mark_leak(entry.name, entry.audit)) as run_id:
                 tracker.log_values(run_id, data.description, metrics, tags)
                 tracker.log_files(run_id, files)
         return run_id, False

@@ -9,7 +9,7 @@ import orjson
 from mlflow.entities import Metric
 
 from peerscope.corpus.venues import get_year
-from peerscope.evaluation.audit.findings import Verdict
+from peerscope.evaluation.audit.findings import Audit, Verdict
 from peerscope.reports.sections import get_section
 from peerscope.studies.result import TRAINING_TABLE, StudyResult
 from peerscope.studies.study import get_study
@@ -92,8 +92,11 @@ def run_name(result: StudyResult, name: str = "") -> str:
         python = [] if result.command else [result.data.custom_names, "from Python"]
         words = [result.method, *_unusual_options(result.study, result.config), *python]
         name = ", ".join(filter(None, [*words, result.data.phase, _venues(result)]))
-    leaks = "LEAKS: " if result.audit.verdict == Verdict.LEAKS else ""
-    return f"{leaks}{name}, PRIVATE" if result.data.private else leaks + name
+    return mark_leak(f"{name}, PRIVATE" if result.data.private else name, result.audit)
+
+
+def mark_leak(name: str, audit: Audit) -> str:
+    return f"LEAKS: {name}" if audit.verdict == Verdict.LEAKS else name
 
 
 def _unusual_options(study_name: str, config: Mapping[str, Any]) -> list[str]:

@@ -14,6 +14,7 @@ from peerscope.core.digests import file_digests, fingerprint, stat_fingerprint
 from peerscope.core.errors import InputError, NotEnoughDataError, ServiceError
 from peerscope.core.names import is_model_uri
 from peerscope.corpus.corpus import Corpus
+from peerscope.features.domains import Domains
 from peerscope.studies.config import PredictionConfig, StudyConfig
 from peerscope.studies.dataset import Dataset, naming_private_notes
 from peerscope.studies.result import StudyResult
@@ -169,7 +170,11 @@ class StudyJob:
         )
         request = [self.config.study, self.config.model_dump(mode="json"), self._as_given]
         code = [code_version(), self.study.version, self._model_key, packages]
-        return fingerprint([*request, self._venues, code, repr(workspace.settings), state, tables])
+        settings = [
+            repr(workspace.settings),
+            list(Domains.for_workspace(workspace).keywords.items()),
+        ]
+        return fingerprint([*request, self._venues, code, settings, state, tables])
 
 
 def _model_key(config: StudyConfig) -> object:

@@ -38,10 +38,9 @@ class RebuttalStudy(PredictionStudy[RebuttalsConfig, "ThreadDataset"]):
     # A champion predicts rises from the ratings alone, which is all that `advise` knows.
     candidate_options: ClassVar[Mapping[str, Any]] = {"input": "ratings", "representation": False}
     candidate_inputs: ClassVar = {
-        "ratings": "the first ratings",
-        "rebuttal": "the authors' answer",
-        "first_text": "the review before any edit",
-        "initial_confidence": "the reviewer's first confidence",
+        "ratings": "the first ratings alone",
+        "ratings,rebuttal": "with the authors' answer",
+        "ratings,rebuttal,first_text": "and with the review before any edit",
     }
 
     def check(self, workspace: Workspace, config: RebuttalsConfig) -> None:

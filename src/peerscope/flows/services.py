@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from threading import Thread
 
 import requests
 
@@ -127,15 +128,22 @@ class Services:
         self._start(f"worker-{pool}", [*args, "--install-policy", "never"])
 
     def keep_alive(self) -> None:
-        """Restart the services that stop, and end the flow runs that died with them."""
+        """Restart the services that stop, and end the flow runs that died with them.
+
+        The latter has a thread of its own: this process holds a dead Prefect's port, so a request
+        to it waits until the loop has restarted it.
+        """
         from peerscope.flows.orphans import end_orphaned_runs
 
+        sweep = Thread()
         while True:
             for _ in range(_SECONDS_BETWEEN_SWEEPS):
                 time.sleep(1)
                 for service in self._services:
                     service.restart_if_stopped()
-            end_orphaned_runs(self._workspace)
+            if not sweep.is_alive():
+                sweep = Thread(target=end_orphaned_runs, args=[self._workspace], daemon=True)
+                sweep.start()
 
     def end_earlier_runs(self) -> None:
         """End the runs that the last `up` left unfinished. Call it before any worker starts."""

@@ -1,5 +1,6 @@
 """The commands that start real Prefect and MLflow, each in a process of its own."""
 
+import html
 import json
 import re
 import shlex
@@ -54,10 +55,10 @@ def moved(demo, tmp_path):
 
 def test_the_demo_ends_with_its_figures_the_report_and_mlflow(demo):
     out = demo.done.stdout
-    studies, summary = out.split("In short")
-    assert studies.count("SYNTHETIC") == summary.count("SYNTHETIC") == summary.count("Audit:") == 5
-    assert "Score accuracy, masked" in studies and "Rise AUC" in studies
-    assert "Audit: clean" in out and "Audit: leaks" in out
+    assert len(out.splitlines()) <= 30
+    words = " ".join(out.split())
+    assert words.count("? (SYNTHETIC DATA)") == words.count("Leakage audit:") == 5
+    assert "audit: clean" in words and "This result leaks" in words and "Left out: " in words
     assert f"Report: {demo.workspace}/reports/report.html" in out
     assert out.endswith(f"peerscope ui --workspace {demo.workspace}\n")
 
@@ -96,9 +97,19 @@ def test_each_study_is_a_whole_mlflow_run(demo):
 def test_the_report_is_one_file_that_needs_no_network(demo):
     page = (demo.workspace / "reports/report.html").read_text()
     links = re.findall(r'(?:src|href)="(.{5})', page)
-    assert links.count("data:") > 25 and set(links) == {"data:", "#run-"}
+    assert links.count("data:") > 25 and set(links) == {"data:", "#run-", "#data"}
     for run in runs(demo.workspace):
         assert f"AUC {run.data.metrics['auc']:.3f}" in page
+
+
+def test_a_command_from_the_report_repeats_its_result_in_any_folder(moved, tmp_path):
+    peerscope("report", "-w", moved)
+    page = (moved / "reports/report.html").read_text()
+    commands = re.findall(r'class="command">(.*?)</code>.*?MLflow run (\w+)', page, re.S)
+    assert len(commands) == 5
+    for command, run_id in commands:
+        _, *words = shlex.split(html.unescape(command))
+        assert json.loads(peerscope(*words, "--json", cwd=tmp_path).stdout)["run_id"] == run_id
 
 
 def test_the_example_notebook_ends_with_a_run_a_plot_and_a_table(demo, tmp_path):
@@ -217,4 +228,4 @@ def test_a_killed_run_leaves_no_server_behind_and_the_next_one_finishes(tmp_path
             break
         time.sleep(0.1)
     assert servers_of(tmp_path) == []
-    assert "MLflow run" in peerscope("run", "-w", tmp_path / "w").stdout
+    assert "MLflow run" in peerscope("run", "--verbose", "-w", tmp_path / "w").stdout

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from peerscope.cli.printing import show, show_table, show_wrapped
 from peerscope.core.data_flags import data_flags_suffix
+from peerscope.core.text import count
 
 if TYPE_CHECKING:
     from peerscope.core.workspace import Workspace
@@ -81,16 +82,22 @@ def show_audit(audit: "Audit") -> None:
     show_wrapped(" ".join(messages), "    ")
 
 
-def show_summary(runs: Sequence["StudyRun"]) -> None:
+def show_findings(runs: Sequence["StudyRun"]) -> None:
+    """Print each study's question, answer and audit verdict, and one line on what was left out."""
     from peerscope.reports.sections import get_section
 
-    show("\nIn short, with 95% intervals")
+    left_out: dict[str, str] = {}
     for result in (run.stored.result for run in runs):
-        show(
-            f"  {get_section(result).headline()}"
-            + data_flags_suffix(result.data.data_flags.upper())
-        )
-        show(f"    {get_section(result).main_metric()}. Audit: {result.audit.verdict}.")
+        section = get_section(result)
+        show()
+        show_wrapped(section.question() + data_flags_suffix(result.data.data_flags.upper()))
+        show_wrapped(f"{section.answer()} Leakage audit: {result.audit.verdict}.", "  ")
+        if result.dropped.total:
+            left_out.setdefault(result.study, count(result.dropped.total, section.item))
+    if left_out:
+        counts = ", ".join(f"{items} ({study})" for study, items in left_out.items())
+        show()
+        show_wrapped(f"Left out: {counts}.")
 
 
 def show_locations(workspace: "Workspace", report: Path, *, has_runs: bool = True) -> None:

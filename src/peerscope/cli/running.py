@@ -10,7 +10,7 @@ from peerscope.cli.importing import show_fetch, show_import
 from peerscope.cli.loading import open_corpus, open_workspace, require_data
 from peerscope.cli.options import Json, Workspace
 from peerscope.cli.printing import fail_on, list_problems, show, show_json, show_wrapped
-from peerscope.cli.results import run_as_json, show_locations, show_run, show_summary
+from peerscope.cli.results import run_as_json, show_findings, show_locations, show_run
 from peerscope.cli.status import notice_lines
 from peerscope.core.errors import InputError, NotEnoughDataError
 
@@ -31,6 +31,9 @@ def run(
     no_pdfs: NoPdfs = False,
     limit: Limit = None,
     max_downloads: MaxDownloads = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Also print each study's metrics and audit.")
+    ] = False,
     workspace: Workspace = None,
     as_json: Json = False,
 ) -> None:
@@ -90,10 +93,9 @@ def run(
         if result.imported:
             show()
             show_import(open_corpus(workspace), result.imported)
-        for study_run in result.runs:
+        for study_run in result.runs if verbose else ():
             show_run(study_run)
-        if len(result.runs) > 1:
-            show_summary(result.runs)
+        show_findings(result.runs)
         for line in skipped if has_outcome else ():
             show()
             show_wrapped(line)

@@ -15,10 +15,9 @@ from peerscope.corpus.corpus import Corpus
 from peerscope.corpus.phases import LATEST
 from peerscope.evaluation.audit.findings import Verdict
 from peerscope.reports import wording
-from peerscope.reports.page import FILTERS
+from peerscope.reports.html import HtmlRenderer
 from peerscope.reports.plot import GREY, PALETTE, Plot
 from peerscope.reports.sections import get_section
-from peerscope.reports.templating import render
 from peerscope.studies.acceptance.recipes.comparison import (
     ALL,
     VariantResult,
@@ -58,6 +57,12 @@ class ComparisonPage:
         return self.table[self.table["trained_on"] == self.table["tested_on"]]
 
     @property
+    def labelled(self) -> pd.DataFrame:
+        """Return the table with a column `model`, which names each row's recipe and arm."""
+        arms = self.table["arm"].map(wording.ARM_NAMES)
+        return self.table.assign(model=self.table["recipe"] + ", " + arms)
+
+    @property
     def caveats(self) -> list[str]:
         """Return the variants that learned nothing, and the audits' warnings without repeats."""
         messages = {
@@ -91,9 +96,9 @@ class ComparisonPage:
 
     def files(self) -> dict[str, bytes]:
         plots, cases = self._plots(), self.cases.drop(columns="pictures")
-        page = render(
+        page = HtmlRenderer(self.data_label).render(
             "comparison.html",
-            {**FILTERS, "thumbnail": _thumbnail},
+            thumbnail=_thumbnail,
             page=self,
             plots=plots,
             failed=self._failed,
@@ -101,7 +106,6 @@ class ComparisonPage:
             titles=self._titles,
             shown=_CASES_SHOWN,
             get_section=get_section,
-            wording=wording,
         )
         return {
             "comparison.html": page.encode(),

@@ -43,11 +43,14 @@ def corpus_plots(
         caption = "What was imported, which may be a sample. "
         caption += "Withdrawn papers mostly have no decision."
         draw = partial(_plot_stacked_bars, papers, "papers", (BLUE, ORANGE, GREY))
-        plots.append(Plot("papers", "Papers in the record", caption, draw, flags, height))
+        plots.append(Plot("papers", "Papers in the data", caption, draw, flags, height))
     plots += rating_plots(corpus, names, flags)
     if len(changes := _rating_change_table(corpus, names)):
         title = "Ratings that moved after the rebuttal"
-        caption = "Of the reviews of decided papers whose rating before the rebuttal is known."
+        caption = (
+            "Of the reviews of decided papers whose first rating is known. The studies count "
+            "other sets of reviews, such as the answered ones."
+        )
         draw = partial(_plot_stacked_bars, changes, "% of reviews", PALETTE)
         plots.append(Plot("ratings", title, caption, draw, flags, height))
     large = growth[growth.groupby("venue")["papers"].transform("sum") >= _MIN_VENUE_PAPERS]

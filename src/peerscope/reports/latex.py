@@ -2,9 +2,11 @@
 
 import math
 import re
+import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -29,6 +31,51 @@ _ESCAPES = str.maketrans(
 _SHRINK_TO_FIT = r"""\providecommand{\resizebox}[3]{#3}%
 \noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
 """
+_TEXT_CHARACTERS, _MIN_TEXT_CHARACTERS, _MIN_HEADING_CHARACTERS = 90, 18, 9
+"""A line of a small table holds the first number of characters. Narrow columns get the others."""
+
+
+class Cell(NamedTuple):
+    """A `Cell` has formatted text, and a `detail` such as an interval to go below it."""
+
+    text: str
+    detail: str = ""
+
+
+class Column(NamedTuple):
+    heading: str
+    cells: Sequence[Cell]
+    is_numeric: bool
+    is_verdict: bool = False
+
+
+def typeset(columns: Sequence[Column], caption: str) -> str:
+    """Return formatted columns as a float, with headings and texts wrapped to fit the line."""
+    widths = [max(len(text) for cell in column.cells for text in cell) for column in columns]
+    texts = [i for i, column in enumerate(columns) if not column.is_numeric]
+    widths = [max(width, _MIN_HEADING_CHARACTERS) for width in widths]
+    while texts and sum(widths) + 2 * len(widths) > _TEXT_CHARACTERS:
+        if widths[widest := max(texts, key=widths.__getitem__)] <= _MIN_TEXT_CHARACTERS:
+            break
+        widths[widest] -= 1
+    sized = list(zip(columns, widths, strict=True))
+    header = [_wrap(Cell(column.heading), column, width, "b") for column, width in sized]
+    cells = [[_wrap(cell, column, width, "t") for cell in column.cells] for column, width in sized]
+    alignment = "".join("r" if column.is_numeric else "l" for column in columns)
+    return _float(rf"\small{_tabular(header, cells, alignment)}", caption, None, "htbp")
+
+
+def _wrap(cell: Cell, column: Column, width: int, anchor: str) -> str:
+    def lines(text: str) -> list[str]:
+        wrapped = textwrap.wrap(text, width, break_long_words=width >= _MIN_TEXT_CHARACTERS)
+        escaped = [_escape(line) for line in wrapped]
+        return [re.sub(r"-(?=\d)", "$-$", x) for x in escaped] if column.is_numeric else escaped
+
+    stack = [*lines(cell.text), *(rf"\footnotesize {line}" for line in lines(cell.detail))]
+    if len(stack) < 2:
+        return "".join(stack)
+    side, body = "r" if column.is_numeric else "l", r"\\{}".join(stack)
+    return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{body}\end{{tabular}}"
 
 
 def to_latex(
@@ -71,18 +118,22 @@ def to_latex(
         pairs = zip(cells[name], intervals[name], strict=True)
         cells[name] = [join(cell, interval) if interval else cell for cell, interval in pairs]
     titles = [_escape(heading) for heading in headings.values()]
-    header, *rows = (
-        " & ".join(row) + r" \\" for row in (titles, *zip(*cells.values(), strict=True))
-    )
     alignment = "".join("r" if _is_numeric(table[name]) else "l" for name in headings)
+    body = _tabular(titles, list(cells.values()), alignment)
+    return _float(body, caption, label, "tb") if caption else body
+
+
+def _tabular(titles: Sequence[str], columns: Sequence[Sequence[str]], alignment: str) -> str:
+    header, *rows = (" & ".join(row) + r" \\" for row in (titles, *zip(*columns, strict=True)))
     lines = "\n".join([r"\toprule", header, r"\midrule", *rows, r"\bottomrule"])
     # A row that opens with "[" would be read as the length of the line break before it.
     lines = re.sub(r"(?m)^(?=[\[*])", "{}", lines)
-    body = f"{_SHRINK_TO_FIT}\\begin{{tabular}}{{{alignment}}}\n{lines}\n\\end{{tabular}}}}%\n"
-    if not caption:
-        return body
+    return f"{_SHRINK_TO_FIT}\\begin{{tabular}}{{{alignment}}}\n{lines}\n\\end{{tabular}}}}%\n"
+
+
+def _float(body: str, caption: str, label: str | None, place: str) -> str:
     opening = f"\\caption{{{_escape(caption)}}}" + (f"\\label{{{label}}}" if label else "")
-    return f"\\begin{{table}}[tb]\n\\centering\n{opening}\n\\smallskip\n{body}\\end{{table}}\n"
+    return f"\\begin{{table}}[{place}]\n\\centering\n{opening}\n\\smallskip\n{body}\\end{{table}}\n"
 
 
 def metrics_table(metrics: Mapping[str, Estimate]) -> pd.DataFrame:

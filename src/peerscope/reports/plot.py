@@ -2,15 +2,17 @@
 
 import io
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from peerscope.core.data_flags import data_flags_suffix
+from peerscope.evaluation.intervals import Estimate
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8A8F98"
 PALETTE = (BLUE, ORANGE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -25,11 +27,16 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "peerscope",
     "text.parse_math": False,
 }
+_WIDTH, _KEY_CHARACTERS, _KEY_LINE_INCHES = 4.8, 78, 0.14
+_DPI = 300
 
 
 @dataclass(frozen=True)
 class Plot:
-    """A `Plot` is drawn lazily. `mark` flags synthetic or private data; `height` is in inches."""
+    """A `Plot` is drawn lazily. `mark` flags synthetic or private data; `height` is in inches.
+
+    The caption and the warning are drawn below the axes, so that they travel with a saved plot.
+    """
 
     name: str
     title: str
@@ -38,18 +45,39 @@ class Plot:
     mark: str = ""
     height: float = 3.6
     warning: str = ""
-    """This is printed below the axes, so that it travels with a saved plot."""
 
     def render(self, file_format: str = "svg") -> bytes:
+        key = [(line, "#565C63") for line in textwrap.wrap(self.caption, _KEY_CHARACTERS)]
+        warning = textwrap.wrap(self.warning, _KEY_CHARACTERS, max_lines=3, placeholder=" ...")
+        key += [(line, ORANGE) for line in warning]
+        height = self.height + _KEY_LINE_INCHES * len(key)
+        step = _KEY_LINE_INCHES / height
         with matplotlib.rc_context(_STYLE):
-            figure = Figure(figsize=(4.8, self.height), layout="constrained")
+            below = step * (len(key) + 0.3)
+            layout = ConstrainedLayoutEngine(rect=(0, below, 1, 1 - below))
+            figure = Figure(figsize=(_WIDTH, height), layout=layout)
             self.draw(figure.add_subplot())
-            title = self.title + data_flags_suffix(self.mark)
+            title = textwrap.fill(self.title + data_flags_suffix(self.mark), 54)
             figure.suptitle(title, x=0.01, ha="left", fontsize=10, fontweight="bold")
-            if self.warning:
-                lines = textwrap.fill(self.warning, 78, max_lines=3, placeholder=" ...")
-                figure.supxlabel(lines, x=0.01, ha="left", fontsize=8, color=ORANGE)
+            for i, (line, colour) in enumerate(reversed(key)):
+                figure.text(0.01, step * (i + 0.4), line, fontsize=8, color=colour)
             file = io.BytesIO()
             no_date = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
-            figure.savefig(file, format=file_format, dpi=150, metadata=no_date)
+            figure.savefig(file, format=file_format, dpi=_DPI, metadata=no_date)
         return file.getvalue()
+
+
+def draw_shares(bars: Mapping[str, Estimate | float], label: str, axes: Axes) -> None:
+    """Draw each estimate as a blue bar with its interval, and each baseline as a grey bar."""
+    for y, bar in enumerate(bars.values()):
+        if isinstance(bar, Estimate):
+            axes.barh(y, bar.value, 0.6, color=BLUE)
+            axes.hlines(y, bar.low, bar.high, "black", linewidth=1)
+            value, end = bar.value, max(bar.value, bar.high)
+        else:
+            axes.barh(y, value := bar, 0.6, color=GREY)
+            end = bar
+        axes.text(end + 0.015, y, f"{value:.0%}", va="center")
+    axes.set_yticks(range(len(bars)), list(bars))
+    axes.set(xlabel=label, xlim=(0, 1.1), ylim=(len(bars) - 0.5, -0.5), xticks=(0, 0.5, 1))
+    axes.xaxis.set_major_formatter("{x:.0%}")

@@ -1,4 +1,4 @@
-"""Write tables as CSV, Parquet, LaTeX or Excel, so that no cell runs as a formula or a macro."""
+"""Write tables as CSV, Parquet or Excel, so that no cell runs as a formula."""
 
 from pathlib import Path
 from typing import Any
@@ -7,20 +7,21 @@ import pandas as pd
 
 from peerscope.core import atomic
 from peerscope.core.text import to_printable
-from peerscope.reports.latex import to_latex
 
 _FORMULA = r"^(\s*[=+\-@]\s*\S)"
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write a table as Parquet (lossless), LaTeX or CSV, by the path's suffix."""
+    """Write a table as Parquet (lossless) or CSV, by the path's suffix."""
     with atomic.replacing(path) as temporary:
         if path.suffix == ".parquet":
             table.to_parquet(temporary, index=False, compression="zstd")
-        elif path.suffix == ".tex":
-            temporary.write_text(to_latex(table), encoding="utf-8")
         else:
             _escape_formulas(table).to_csv(temporary, index=False)
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    return _escape_formulas(table).to_csv(index=False)
 
 
 def write_sheet(table: pd.DataFrame, path: Path) -> None:

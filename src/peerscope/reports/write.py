@@ -12,7 +12,7 @@ from peerscope.features.domains import Domains
 from peerscope.studies.result import StudyResult
 from peerscope.studies.store import visible_results
 
-VERSION = 12
+VERSION = 13
 """Increment it when the same workspace would give another page."""
 
 
@@ -23,7 +23,7 @@ def write_report(corpus: Corpus, path: Path | None = None) -> Path:
     results = sorted(visible_results(corpus), key=lambda stored: _sort_key(stored.result))
     domains = list(Domains.for_workspace(corpus.workspace).keywords.items())
     runs = [(stored.run_id, stored.name) for stored in results]
-    inputs = [corpus.refresh(), corpus.includes_private, domains, runs]
+    inputs = [corpus.refresh(), corpus.includes_private, domains, runs, str(corpus.workspace.root)]
     page_fingerprint = fingerprint([VERSION, peerscope.__version__, *inputs])
     if not path.exists() or page_fingerprint.encode() not in path.read_bytes()[:1000]:
         from peerscope.reports.page import render_page

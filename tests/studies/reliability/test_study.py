@@ -8,7 +8,6 @@ import pytest
 
 from helpers import DISCUSSED, decision, ms, review, submission, unique_text, write_notes
 from peerscope import PeerscopeError, ReliabilityConfig, study_reliability
-from peerscope.reports.page import FILTERS
 from peerscope.reports.sections import get_section
 from peerscope.reports.write import write_report
 from peerscope.studies.store import ResultStore, visible_results
@@ -122,7 +121,7 @@ def test_papers_without_a_panel_are_counted_and_withdrawn_ones_are_not_accepted(
     assert again.baseline == pytest.approx(accepted / 61) and again.value > again.baseline
     assert result.audit.verdict == "clean"
     page = shown(corpus, result)
-    assert FILTERS["percent"](again.value) in page and ">nan" not in page
+    assert f"{again.value:.1%}" in page and ">nan" not in page
 
 
 def test_without_first_ratings_the_error_says_what_to_do(corpus):

@@ -185,11 +185,11 @@ def test_an_option_that_would_do_nothing_is_refused(options, message):
 
 def test_the_report_shows_the_result(cycle, result):
     page = write_report(cycle).read_text()
-    assert f"the score for {result.metrics['score_accuracy'].value:.1%}" in page
+    assert f"the rating for {result.metrics['score_accuracy'].value:.1%}" in page
     for part in (
         "borderline merged",
         "clear reject against clear accept",
-        "has both versions of 600",
+        "How well masking works",
         "Words added later",
     ):
         assert part in page

@@ -40,7 +40,7 @@ _BY_PHASE = (
         "If you know when the files were saved, import them again with --seen or --phase.",
     ),
 )
-_BASES = {Basis.TIMESTAMP: "by timestamps", Basis.IMPORTER: "on the importer's word"}
+_BASES = {Basis.TIMESTAMP: "by timestamps", Basis.IMPORTER: "as stated at import"}
 
 
 def count_phases(inputs: pd.DataFrame) -> tuple[PhaseCount, ...]:

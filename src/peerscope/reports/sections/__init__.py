@@ -1,7 +1,7 @@
 """How each study's results are shown, in the report and on the terminal."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -36,6 +36,8 @@ class Section:
     title: ClassVar[str]
     metric_labels: ClassVar[Mapping[str, str]]
     """These metrics are shown, in this order. The first is the main one."""
+    metric_note: ClassVar[str] = ""
+    """These sentences explain the metrics and their baseline, below the table."""
     item: ClassVar[str] = "paper"
     """This noun names the study's unit of data, in counts of used and dropped items."""
     published_source: ClassVar[str] = ""
@@ -58,19 +60,51 @@ class Section:
         names = self.result.data.custom_names
         return names and f"with your {names}"
 
+    def question(self) -> str:
+        """Return what the study asks, in words that need no manual."""
+        return self.headline()
+
+    def answer(self) -> str:
+        """Return the answer in a line or two. A result that leaks answers nothing."""
+        if self.result.audit.leaks:
+            return f"This result leaks, so it answers nothing. {self.main_metric()}."
+        return self.plain_answer()
+
+    def plain_answer(self) -> str:
+        return f"{self.main_metric()}."
+
+    def trust(self) -> str:
+        """Return what the answer rests on, and its main limit."""
+        return self.design()
+
     def findings(self) -> list[str]:
-        """Return the result in plain sentences, for a non-technical reader."""
-        return [f"{self.main_metric()}."]
+        """Return the paragraphs that open the study's details."""
+        return []
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
-        """Return the result's plots, in named groups that a template can place separately."""
+        """Return the result's plots, in groups for a template. `answer` opens the report."""
         return {}
 
-    def plots(self) -> "list[Plot]":
-        """Return the plots of all groups, for the report, MLflow and files, with any leak."""
-        plots = (plot for group in self.plot_groups().values() for plot in group)
+    def marked_plot_groups(self) -> "dict[str, list[Plot]]":
+        """Return the groups of plots, with any leak named on each plot."""
         causes = self.result.audit.leaks
-        return [replace(plot, warning=f"LEAKS: {causes[0]}" if causes else "") for plot in plots]
+        warning = f"LEAKS: {causes[0]}" if causes else ""
+        return {
+            name: [replace(plot, warning=warning) for plot in group]
+            for name, group in self.plot_groups().items()
+        }
+
+    def plots(self) -> "list[Plot]":
+        """Return the plots of all groups, for MLflow and for files."""
+        return [plot for group in self.marked_plot_groups().values() for plot in group]
+
+    def metric_rows(self) -> list[dict[str, object]]:
+        """Return a table's row for each of the `metric_labels` that the result has."""
+        return [
+            {"metric": label} | asdict(metric)
+            for name, label in self.metric_labels.items()
+            if (metric := self.result.metrics.get(name))
+        ]
 
     def terminal_details(self) -> Iterator[str | Table]:
         """Yield the paragraphs and tables that the terminal shows below the metrics."""
@@ -109,6 +143,11 @@ class Section:
             for metric, figure in figures.items()
             if (ours := self.result.metrics.get(metric))
         ]
+
+    def published_rows(self) -> list[PublishedFigure]:
+        """Return the published figures with each metric's label in place of its name."""
+        figures = self.published_figures()
+        return [row._replace(metric=self.metric_labels[row.metric]) for row in figures]
 
     def figure_files(self) -> dict[str, bytes]:
         """Return each plot as a PNG, by file name."""

@@ -19,7 +19,6 @@ _CROSSTABS = {
     "rating_change": ["rating_initial", "rating"],
     "class_change": ["class_initial", "score_class"],
     "confidence_by_venue": ["confidence", "venue"],
-    "confidence_change": ["confidence_initial", "confidence"],
     "confidence_by_class": ["score_class", "confidence"],
     "state_by_venue": ["state", "venue"],
 }
@@ -32,7 +31,14 @@ def profile_tables(corpus: Corpus, reviews: pd.DataFrame) -> dict[str, pd.DataFr
     scales = venue_scales(corpus, list(reviews["venue"].unique()))
     # Counts across venues need the confidences on one range.
     rescaled = rescale_scores(corpus, reviews) if len(scales) > 1 else reviews
-    changes = _count_word_changes(reviews)
+    # A frozen rating can't change, and a withdrawn paper's was often last seen before it could.
+    facts = corpus.venue_facts()
+    is_frozen = reviews["venue"].isin(facts["venue"][facts["scores_frozen"]])
+    could_change = ~is_frozen & reviews["outcome"].isin(["accept", "reject"])
+    firsts = {
+        name: rescaled[name].where(could_change) for name in ("rating_initial", "class_initial")
+    }
+    rescaled, changes = rescaled.assign(**firsts), _count_word_changes(reviews)
     tables = {"counts": _count_table(reviews, rescaled, are_alike(scales.values()))}
     tables["lengths"] = _length_table(rescaled, changes)
     if len(changes):

@@ -3,10 +3,18 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
+import pandas as pd
+
+from peerscope.core.text import format_range
 from peerscope.models.predictor import MEAN_RATING
 from peerscope.models.specs import model_label
 from peerscope.reports.sections import Section, Table
-from peerscope.reports.wording import compare_with_chance, describe_phase, format_percent
+from peerscope.reports.wording import (
+    compare_with_chance,
+    describe_phase,
+    format_percent,
+    yes_partly_or_no,
+)
 from peerscope.studies.result import StudyResult
 
 if TYPE_CHECKING:
@@ -42,13 +50,17 @@ class AcceptanceSection(Section):
         "macro_f1": "Macro F1",
         "f1": "F1 of acceptance",
         "word_count_auc": "AUC of word count alone",
-        "auc_over_word_count": "AUC over word count, paired",
+        "auc_over_word_count": "AUC gained over word count",
         "linear_auc": "AUC of a ridge regression",
-        "auc_over_linear": "AUC over the ridge, paired",
-        "features_gain": "AUC added by your features, paired",
-        "member_gain": "AUC added by the member, paired",
-        "rating_spearman": "Spearman with the ratings",
+        "auc_over_linear": "AUC gained over the ridge",
+        "features_gain": "AUC added by your features",
+        "member_gain": "AUC added by the trained model",
+        "rating_spearman": "Rank correlation with the ratings",
     }
+    metric_note = (
+        "The baseline always answers with the commoner class of the train set. A gain is measured "
+        "on the same papers."
+    )
     published_source = (
         'From "OpenReviewer: Predicting Conference Decisions with LLMs and Beyond", Tables 1 and '
         "3, on ICLR 2024 and 2025. It doesn't say which version of the papers it read."
@@ -60,15 +72,42 @@ class AcceptanceSection(Section):
         return MeanRatingSection(result) if is_rating else cls(result)
 
     def headline(self) -> str:
-        config, phase = self.result.config, self.result.data.phase
+        config = self.result.config
         parts = [
-            f"{self.title} from {_INPUTS[config['input']]} {describe_phase(phase)}",
+            f"{self.title} from {self._what_is_read}",
             config.get("domain") and f"in {config['domain']}",
             _BALANCES.get(config.get("balance", "")),
             config.get("by_domain") and "by domain",
             self.custom_phrase(),
         ]
         return ", ".join(filter(None, parts))
+
+    def question(self) -> str:
+        return f"Can acceptance be predicted from {self._what_is_read}?"
+
+    def plain_answer(self) -> str:
+        auc = self.result.metrics["auc"]
+        return (
+            f"{yes_partly_or_no(auc)}. Given an accepted and a rejected paper, the model picks the "
+            f"accepted one {auc.value:.0%} of the time, where a coin gets 50%."
+        )
+
+    def trust(self) -> str:
+        auc, length = (self.result.metrics[name] for name in ("auc", "word_count_auc"))
+        return (
+            f"That share is the AUC, {auc}. Word count alone gets {length.value:.0%}. Both were "
+            f"measured on {self._test_papers} that the model was not trained on. It shows what "
+            "goes with acceptance, not what causes it, and it can't judge a single paper."
+        )
+
+    @property
+    def _what_is_read(self) -> str:
+        return f"{_INPUTS[self.result.config['input']]} {describe_phase(self.result.data.phase)}"
+
+    @property
+    def _test_papers(self) -> str:
+        venues = format_range(sorted(set(self.result.tables["venues"]["venue"])))
+        return f"{self.result.counts['n_test']:,} papers of {venues}"
 
     def findings(self) -> list[str]:
         metrics = self.result.metrics
@@ -92,7 +131,25 @@ class AcceptanceSection(Section):
     def plot_groups(self) -> "dict[str, list[Plot]]":
         from peerscope.reports.sections.acceptance.plots import acceptance_plots
 
-        return {"results": acceptance_plots(self.result)}
+        return acceptance_plots(self.result)
+
+    def with_model_labels(self, table: str) -> pd.DataFrame:
+        """Return a table with each row's `model` in words, and in how many folds it was chosen."""
+        rows, folds = self.result.tables[table], len(self.result.splits)
+        rows = rows.assign(model=rows["method"].map(model_label, "ignore"))
+        if "chosen_in_folds" in rows:
+            words = f"chosen in {{}} of {folds} folds" if folds > 1 else "chosen"
+            rows["model_detail"] = [words.format(n) if n else "" for n in rows["chosen_in_folds"]]
+        return rows
+
+    def member_rows(self) -> pd.DataFrame:
+        """Return each member of the model, with the terms that raise and lower its score most."""
+        members, terms = self.result.tables["members"], self.result.tables["terms"]
+        sides = {"raising": terms[terms["slope"] > 0], "lowering": terms[terms["slope"] < 0][::-1]}
+        for name, side in sides.items():
+            listed = side.groupby("member")["term"].agg(", ".join)
+            members = members.assign(**{name: members["member"].map(listed)})
+        return members
 
     def published_metrics(self) -> Mapping[str, Mapping[str, float]]:
         balance = self.result.config["balance"]
@@ -125,10 +182,31 @@ class MeanRatingSection(AcceptanceSection):
         "rating_spearman": "Spearman with the mean rating",
         "mae": "MAE, in standard deviations",
         "rmse": "RMSE, in standard deviations",
-        "rmse_gain": "RMSE below the baseline, paired",
-        "features_gain": "RMSE saved by your features, paired",
+        "rmse_gain": "RMSE below the baseline",
+        "features_gain": "RMSE saved by your features",
         "word_count_spearman": "Spearman of word count alone",
     }
+
+    metric_note = (
+        "Scales differ by year, so errors are in standard deviations of the mean ratings of a "
+        "paper's venue. The baseline always answers with the train set's mean."
+    )
+
+    def question(self) -> str:
+        return f"Can the mean rating be predicted from {self._what_is_read}?"
+
+    def plain_answer(self) -> str:
+        error = self.result.metrics["mae"]
+        return (
+            f"The model misses it by {error.value:.2f} standard deviations on average. Always "
+            f"guessing the average misses it by {error.baseline:.2f}."
+        )
+
+    def trust(self) -> str:
+        return (
+            f"The error, {self.result.metrics['mae']}, was measured on {self._test_papers} that "
+            "the model was not trained on. It shows what goes with high ratings, not their cause."
+        )
 
     def findings(self) -> list[str]:
         metrics, error = self.result.metrics, self.result.metrics["mae"]
@@ -147,7 +225,7 @@ class MeanRatingSection(AcceptanceSection):
     def plot_groups(self) -> "dict[str, list[Plot]]":
         from peerscope.reports.sections.acceptance.plots import rating_plots
 
-        return {"results": rating_plots(self.result)}
+        return {"answer": rating_plots(self.result), "results": []}
 
     def published_metrics(self) -> Mapping[str, Mapping[str, float]]:
         return {}

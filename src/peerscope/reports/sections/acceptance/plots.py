@@ -9,17 +9,19 @@ from matplotlib.axes import Axes
 
 from peerscope.evaluation.calibration import MIN_BIN_SIZE
 from peerscope.models.specs import model_label
-from peerscope.reports.plot import BLUE, GREY, ORANGE, Plot
+from peerscope.reports.plot import BLUE, GREY, ORANGE, Plot, draw_shares
 from peerscope.studies.result import StudyResult
 
 _FEATURES_SHOWN = 10
+_CALIBRATION = ("reliability", "confidence")
 _CAPTIONS = {
     "roc": "Further from the diagonal is better.",
     "methods": "The study's model is in blue. The test papers had no part in choosing it.",
     "importance": "An association with acceptance, not a cause. Correlated features share their "
     "weight.",
     "scores": "The more the two overlap, the less the paper alone tells.",
-    "reliability": "Papers in bins of equal size, weighed to their venue's acceptance rate. On the "
+    "reliability": "Papers in bins of equal size, weighted to their venue's acceptance rate. On "
+    "the "
     "diagonal, a probability means what it says.",
     "confidence": "Lines: how often a prediction is right, in bins of five papers or more. Bars: "
     "the share of that class's predictions in the bin.",
@@ -27,8 +29,8 @@ _CAPTIONS = {
 }
 
 
-def acceptance_plots(result: StudyResult) -> list[Plot]:
-    """Return the plots for which the result has data."""
+def acceptance_plots(result: StudyResult) -> dict[str, list[Plot]]:
+    """Return the plots for which the result has data, in the groups of the section."""
     flags, absent = (
         result.data.data_flags,
         {"importance", "reliability", "confidence"} - {*result.tables},
@@ -40,7 +42,7 @@ def acceptance_plots(result: StudyResult) -> list[Plot]:
         for name, title, draw in (
             ("roc", "ROC curve on the test papers", _plot_roc),
             ("methods", "AUC of each method", _plot_methods),
-            ("importance", "What a model of the 29 features leans on", _plot_importance),
+            ("importance", "Which measured features of a paper matter", _plot_importance),
             ("scores", "Predictions by true decision", _plot_scores),
             ("reliability", "Do the probabilities hold?", _plot_reliability),
             ("confidence", "Precision and coverage by confidence", _plot_confidence),
@@ -51,7 +53,17 @@ def acceptance_plots(result: StudyResult) -> list[Plot]:
         if (steps := result.tables.get(f"{stage}_steps")) is not None:
             draw_loss = partial(_plot_loss, steps)
             plots.append(Plot(f"{stage}_loss", title, _CAPTIONS["loss"], draw_loss, flags))
-    return plots
+    metrics = result.metrics
+    bars = {"the model": metrics["auc"], "word count alone": metrics["word_count_auc"]}
+    draw = partial(
+        draw_shares, {**bars, "a coin": 0.5}, "pairs in which the accepted one is picked"
+    )
+    title, caption = "Telling an accepted paper from a rejected one", "Lines are 95% intervals."
+    return {
+        "answer": [Plot("answer", title, caption, draw, flags, 1.9)],
+        "results": [plot for plot in plots if plot.name not in _CALIBRATION],
+        "calibration": [plot for plot in plots if plot.name in _CALIBRATION],
+    }
 
 
 def rating_plots(result: StudyResult) -> list[Plot]:
@@ -92,7 +104,7 @@ def _plot_roc(result: StudyResult, axes: Axes) -> None:
         rates = np.vstack([[0, 0], counts / counts.iloc[-1]])
         label = f"{name}, AUC {result.metrics[metric].value:.3f}"
         axes.plot(rates[:, 0], rates[:, 1], color=colour, linestyle=style, label=label)
-    axes.set(xlabel="share of rejected papers passed", ylabel="share of accepted papers passed")
+    axes.set(xlabel="false positive rate", ylabel="true positive rate")
     axes.legend(loc="lower right", reverse=True)
 
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import pandas as pd
+
 from peerscope.corpus.phases import LATEST
 from peerscope.reports.sections import Section, Table
 from peerscope.reports.wording import compare_with_chance, describe_phase, format_percent
@@ -11,20 +13,88 @@ from peerscope.reports.wording import compare_with_chance, describe_phase, forma
 if TYPE_CHECKING:
     from peerscope.reports.plot import Plot
 
+_SAMPLES = {
+    "unanswered": "The authors did not answer",
+    "answered": "The authors answered",
+    "replied": "They did, and the reviewer replied",
+    "answered, no reply": "They did, and the reviewer did not reply",
+}
+_INPUTS = {
+    "ratings": "the first ratings",
+    "rebuttal": "the rebuttal",
+    "first_text": "the review's first version",
+    "initial_confidence": "the first confidence",
+    "stored_text": "the review's last version",
+    "stored_subscores": "the review's last subscores",
+    "reviewer_replied": "whether the reviewer replied",
+    "edited": "whether the review was edited",
+    "others_changes": "the other reviewers' changes",
+}
+
+
+def describe_input(name: str) -> str:
+    return _INPUTS.get(name, name.replace("_", " "))
+
 
 class RebuttalSection(Section):
     """This section shows how well rating increases are predicted, and what in a rebuttal helps."""
 
-    title = "What moves a rating"
+    title = "Rebuttals and raised ratings"
     item = "review"
     metric_labels: ClassVar[Mapping[str, str]] = {
-        "rise_auc": "Rise AUC",
-        "ratings_rise_auc": "From the first ratings alone",
-        "rise_auc_over_ratings": "Over the ratings, paired",
-        "rise_features_gain": "Added by your features, paired",
-        "rise_auc_below_8": "Rise AUC, without the top ratings",
-        "ratings_rise_auc_below_8": "From those ratings alone",
+        "rise_auc": "AUC for a rise",
+        "ratings_rise_auc": "AUC of the first ratings alone",
+        "rise_auc_over_ratings": "AUC gained over the first ratings",
+        "rise_features_gain": "AUC added by your features",
+        "rise_auc_below_8": "AUC without the highest ratings",
+        "ratings_rise_auc_below_8": "AUC of those first ratings alone",
     }
+    metric_note = (
+        "The highest ratings (8 or more of 10) hardly ever rise, which is easy to predict."
+    )
+
+    def question(self) -> str:
+        return "What in the authors' rebuttal makes a reviewer raise the rating?"
+
+    def plain_answer(self) -> str:
+        effects = self.effects()
+        sentences = [
+            f"{row['wording']} goes with {abs(100 * row['size']):.0f} "
+            f"{'more' if row['size'] > 0 else 'fewer'} raised ratings per 100 reviews."
+            for row in effects[effects["passed"]].to_dict("records")
+        ]
+        if not sentences:
+            return f"None of the {len(effects)} things that were tested passes every check."
+        others = f"Nothing else of the {len(effects)} things tested passes every check."
+        return " ".join(sentences + [others] * (len(sentences) < len(effects)))
+
+    def trust(self) -> str:
+        verdicts = set(self.effects("controls").get("verdict", ()))
+        controls = (
+            "A negative control, which can't move a reviewer, shows an effect too."
+            if "fails" in verdicts
+            else "No negative control (a thing that can't move a reviewer) shows one on both "
+            "estimates."
+            if "holds" in verdicts
+            else "No negative control could be tested."
+        )
+        return (
+            "The effects are observational, not from an experiment: authors who have a better case "
+            f"may also answer differently. They rest on up to {self.effects()['n'].max():,} "
+            f"reviews. {controls}"
+        )
+
+    def effects(self, table: str = "effects", venue: str = "all") -> pd.DataFrame:
+        """Return the rows of `effects` or `controls` for a venue. A missing table has no rows."""
+        rows = self.result.tables.get(table, pd.DataFrame(columns=["venue"]))
+        return rows[rows["venue"] == venue]
+
+    def sample_rows(self) -> pd.DataFrame:
+        samples = self.result.tables["samples"]
+        return samples.assign(sample=samples["sample"].replace(_SAMPLES))
+
+    def describe_inputs(self) -> str:
+        return "; ".join(map(describe_input, self.result.tables["inputs"]["input"]))
 
     def headline(self) -> str:
         config, phase = self.result.config, self.result.data.phase
@@ -45,20 +115,21 @@ class RebuttalSection(Section):
     def findings(self) -> list[str]:
         auc = self.result.metrics["rise_auc"]
         sentences = [
-            f"Given a rating that rose and one that didn't, the model picks the first in "
+            "Given a rating that rose after the rebuttal and one that didn't, the model picks "
+            "the first in "
             f"{format_percent(auc)} of cases{compare_with_chance(auc)}."
         ]
         if ratings_auc := self.result.metrics.get("ratings_rise_auc"):
             sentences[0] += f" The first ratings alone get {format_percent(ratings_auc)}."
-        effects = self.result.tables["effects"].query("venue == 'all'").to_dict("records")
+        effects = self.effects().to_dict("records")
         for row in effects:
             if row["wording"].startswith("Your choice") and not row["passed"]:
-                sentences.append(f"{row['wording']} does not pass as guidance ({row['verdict']}).")
+                sentences.append(f"{row['wording']} does not pass ({row['verdict']}).")
         passed = [row for row in effects if row["passed"]]
         for row in passed:
             size, low, high = (100 * row[name] for name in ("size", "size_low", "size_high"))
             sentences.append(
-                f"{row['wording']} changes the chance of a rise by {size:+.1f} points "
+                f"{row['wording']} changes the probability of a rise by {size:+.1f} points "
                 f"({low:+.1f} to {high:+.1f})."
             )
         if not passed:
@@ -70,7 +141,8 @@ class RebuttalSection(Section):
         from peerscope.reports.sections.rebuttals import plots
 
         return {
-            "headline": plots.headline_plots(self.result),
+            "answer": plots.effect_plots(self.result),
+            "leaks": plots.leak_plots(self.result, describe_input),
             "dependence": plots.dependence_plots(self.result),
             "by_test": plots.plots_by_test(self.result),
             "concepts": plots.concept_plots(self.result),
@@ -78,8 +150,8 @@ class RebuttalSection(Section):
 
     def terminal_details(self) -> Iterator[str | Table]:
         tables = self.result.tables
-        effects = tables["effects"].query("venue == 'all'").to_dict("records")
-        yield "Points added to the chance of a rise, among answers of equal length (95% intervals):"
+        effects = self.effects().to_dict("records")
+        yield "Observational effects on the probability of a rise, in points, with 95% intervals:"
         rows = [
             (
                 row["choice"].replace("_", " "),
@@ -88,16 +160,16 @@ class RebuttalSection(Section):
             )
             for row in effects
         ]
-        yield [("", "doubly robust", "within a paper", "placebo", "as guidance"), *rows]
+        yield [("", "adjusted", "within a paper", "placebo", "verdict"), *rows]
         for row in effects:
             if row["verdict"].startswith("refused"):
                 yield f"- {row['wording']} is {row['verdict']}."
         yield "Negative controls, which should have no effect:"
         rows = [
             (row["wording"], _points(row, "adjusted"), _points(row, "within"), row["verdict"])
-            for row in tables["controls"].query("venue == 'all'").to_dict("records")
+            for row in self.effects("controls").to_dict("records")
         ]
-        yield [("", "doubly robust", "within a paper", "the control"), *rows]
+        yield [("", "adjusted", "within a paper", "verdict"), *rows]
         for row in tables["replication"].to_dict("records") if "replication" in tables else ():
             yield (
                 "{venue} has no recorded discussion. Of its {n:,} ratings {rose:.0%} rose, and the "

@@ -1,5 +1,6 @@
 """Plot the rebuttal study: causal effects, leakage, independence tests and the causal graph."""
 
+import textwrap
 from collections.abc import Callable
 from functools import partial
 
@@ -9,7 +10,7 @@ from matplotlib.axes import Axes
 
 from peerscope.features.subscores import AUTHOR_SUBSCORES, SUBSCORES
 from peerscope.models.causal.independence import TESTS
-from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot
+from peerscope.reports.plot import BLUE, GREY, ORANGE, Plot
 from peerscope.studies.rebuttals.dependence import (
     ALPHA,
     FIRST_RATING,
@@ -23,28 +24,55 @@ from peerscope.studies.result import StudyResult
 
 _GRID_HEIGHT = 5.6
 _GRID_KEY = (
-    "Left, threads whose reviewer replied; right, all answered ones. Blank: can't be tested."
+    "Left are reviews whose reviewer replied, and right all answered ones. Blank cells can't be "
+    "tested."
 )
-_DESIGNS = {
-    "raw": ("unadjusted", GREY),
-    "adjusted": ("doubly robust", BLUE),
-    "within": ("within a paper", ORANGE),
-    "placebo": ("placebo", PALETTE[2]),
+_DESIGNS = {"adjusted": ("between like reviews", BLUE), "within": ("within a paper", ORANGE)}
+_CHANGES = {
+    "ratings alone": "the first ratings alone",
+    "as studied": "the study's model",
+    "replied threads": "only where the reviewer replied",
+    "unedited threads": "only unedited reviews",
 }
 
 
-def headline_plots(result: StudyResult) -> list[Plot]:
-    effects, mark = result.tables["effects"].query("venue == 'all'"), result.data.data_flags
-    plots = []
-    if effects["raw"].notna().any():
-        caption = "With 95% intervals. The placebo is the same choice made for another reviewer."
-        title, draw = "What an author's choices do", partial(_draw_effects, effects)
-        plots.append(Plot("effects", title, caption, draw, mark, 1.4 + 0.4 * len(effects)))
-    if "leaks" in result.tables:
-        caption = "With 95% intervals. Orange: the audit calls it a leak."
-        draw = partial(_draw_leaks, result.tables["leaks"].dropna(subset="auc"))
-        plots.append(Plot("leaks", "Which ratings rise, by input", caption, draw, mark, 4.2))
-    return plots
+def effect_plots(result: StudyResult) -> list[Plot]:
+    """Return the forest plot of the effects and the negative controls, if any was estimated."""
+    tables = [
+        result.tables[name].assign(kind=name)
+        for name in ("effects", "controls")
+        if name in result.tables
+    ]
+    effects = pd.concat(tables).query("venue == 'all'").dropna(subset="adjusted")
+    if effects.empty:
+        return []
+    caption = (
+        "Two estimates of each, with 95% intervals. Bold ones pass every check. The negative "
+        "controls, on grey, should have no effect."
+    )
+    title, draw = "Observational effects of a rebuttal", partial(_draw_effects, effects)
+    return [
+        Plot("effects", title, caption, draw, result.data.data_flags, 1.1 + 0.28 * len(effects))
+    ]
+
+
+def leak_plots(result: StudyResult, describe_input: Callable[[str], str]) -> list[Plot]:
+    if "leaks" not in result.tables:
+        return []
+    leaks = result.tables["leaks"].dropna(subset="auc")
+    labels = [
+        _CHANGES.get(change) or f"with {describe_input(change.removeprefix('with '))}"
+        for change in leaks["change"]
+    ]
+    caption = (
+        "Each row adds one input to the study's model, or keeps some of its reviews. Orange ones "
+        "leak: they were known only after the rating changed. Lines are 95% intervals."
+    )
+    title, draw = (
+        "What leaks would do to the AUC",
+        partial(_draw_leaks, leaks.assign(change=labels)),
+    )
+    return [Plot("leaks", title, caption, draw, result.data.data_flags)]
 
 
 def dependence_plots(result: StudyResult) -> list[Plot]:
@@ -84,18 +112,21 @@ def _grid_plot(
 
 def concept_plots(result: StudyResult) -> list[Plot]:
     counts = result.tables["distributions"].query("sample == 'answered'")
-    caption = "Of answered threads; the reviewer's openness, of those with a reply."
+    caption = (
+        "From 1 (low) to 5 (high), of answered reviews. The reviewer's openness is of those with"
+        " a reply."
+    )
     draw = partial(_draw_subscores, counts[counts["variable"].isin(SUBSCORES)])
     plots = [Plot("subscores", "The subscores", caption, draw, result.data.data_flags)]
     if "edges" in result.tables:
-        caption = "Edges in at least half of the restarts. Blue raises and orange lowers; dashed "
-        caption += "ones are missing in some restarts. Squares are the reviewer's."
+        caption = "Edges in at least half of the fits. Blue raises and orange lowers; dashed "
+        caption += "ones are missing in some fits. Squares are the reviewer's."
         draw = partial(
             _draw_graph, result.tables["edges"], list(result.tables["concepts"]["concept"])
         )
         plots.append(
             Plot(
-                "graph", "The graph of the learned concepts", caption, draw, result.data.data_flags
+                "graph", "The learned graph of the subscores", caption, draw, result.data.data_flags
             )
         )
     return plots
@@ -107,13 +138,26 @@ def _tick_labels(names: object) -> list[str]:
 
 def _draw_effects(effects: pd.DataFrame, axes: Axes) -> None:
     for i, (design, (label, colour)) in enumerate(_DESIGNS.items()):
-        y = np.arange(len(effects)) + 0.18 * (i - 1.5)
+        y = np.arange(len(effects)) + 0.3 * (i - 0.5)
         axes.hlines(y, 100 * effects[f"{design}_low"], 100 * effects[f"{design}_high"], colour)
-        axes.plot(100 * effects[design], y, "oDsx"[i], color=colour, ms=4, label=label)
+        axes.plot(100 * effects[design], y, "oD"[i], color=colour, ms=3.5, label=label)
     axes.axvline(0, color="black", linewidth=0.8)
-    axes.set_yticks(range(len(effects)), _tick_labels(effects["choice"]))
-    axes.set(xlabel="points more rises", ylim=(len(effects) - 0.5, -0.5))
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+    names = [textwrap.fill(name, 30) for name in effects["wording"]]
+    axes.set_yticks(range(len(effects)), names, fontsize=8, linespacing=0.95)
+    for tick, passed in zip(axes.get_yticklabels(), effects["verdict"] == "passed", strict=True):
+        tick.set_fontweight("bold" if passed else "normal")
+    if n_controls := (effects["kind"] == "controls").sum():
+        axes.axhspan(len(effects) - n_controls - 0.5, len(effects), color="#EEEFF1", zorder=0)
+    axes.set(xlabel="more raised ratings per 100 reviews", ylim=(len(effects) - 0.5, -0.5))
+    axes.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=2,
+        fontsize=8,
+        handletextpad=0,
+        columnspacing=0.5,
+        borderpad=0,
+    )
     axes.grid(axis="x")
 
 
@@ -161,7 +205,7 @@ def _draw_subscores(counts: pd.DataFrame, axes: Axes) -> None:
         axes.barh(
             _tick_labels(SUBSCORES), shares[level], 0.8, starts[level], color=tone, label=level
         )
-    axes.set(xlabel="% of threads", xlim=(0, 100), ylim=(len(SUBSCORES) - 0.5, -0.5))
+    axes.set(xlabel="% of reviews", xlim=(0, 100), ylim=(len(SUBSCORES) - 0.5, -0.5))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, columnspacing=1, handlelength=1)
 
 

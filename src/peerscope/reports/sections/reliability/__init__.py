@@ -31,6 +31,37 @@ class ReliabilitySection(Section):
         "krippendorff_alpha": "Krippendorff's alpha",
     }
 
+    metric_note = "The baseline is what chance alone would give."
+
+    def question(self) -> str:
+        return f"{self.title}?"
+
+    def plain_answer(self) -> str:
+        if again := self.result.metrics.get("accepted_again"):
+            return (
+                f"A second panel of reviewers would accept {again.value:.0%} of the accepted "
+                f"papers again. Pure luck would give {again.baseline:.0%}, and no luck 100%."
+            )
+        same = self.result.metrics["exact_agreement"]
+        return (
+            f"Two reviewers give a paper the same rating {same.value:.0%} of the time. Pure luck "
+            f"would give {same.baseline:.0%}."
+        )
+
+    def trust(self) -> str:
+        papers = f"the {self.ratings} ratings of {self.result.counts['n_papers']:,} papers"
+        if "accepted_again" not in self.result.metrics:
+            return f"It is counted from {papers}."
+        bias = (
+            "Reviewers have read each other by then, so the real share is probably lower."
+            if self.ratings == "final"
+            else "It treats the later discussion as noise, so the real share is probably higher."
+        )
+        return (
+            f"This is a simulation from {papers}; none was reviewed twice. {bias} When the NeurIPS "
+            "conference tried it, 43% were accepted again in 2014, and about half in 2021."
+        )
+
     @property
     def ratings(self) -> str:
         """Return `first` or `final`, for the ratings that the metrics are of."""
@@ -47,6 +78,15 @@ class ReliabilitySection(Section):
         rows = self.select(table, **cells).to_dict("records")
         has_one_venue = len({row.get("venue") for row in rows} - {ALL}) == 1
         return [row for row in rows if not (has_one_venue and row.get("venue") == ALL)]
+
+    def by_venue(self, table: str) -> list[Row]:
+        """Return the rows for whole venues, each named for its venue and its ratings."""
+        rows = self.rows(table, area=ALL)
+        return [row | {"venue": "{venue}, {ratings}".format_map(row)} for row in rows]
+
+    @staticmethod
+    def rounded(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.round(dict.fromkeys(("ours", "ours_low", "ours_high"), 3))
 
     def largest_venue_by_area(self) -> pd.DataFrame:
         """Return the rows of the table `areas` for the venue with the most papers."""
@@ -71,8 +111,9 @@ class ReliabilitySection(Section):
         if again := metrics.get("accepted_again"):
             sentences.append(
                 f"A second panel of reviewers would accept {format_percent(again)} of the accepted "
-                f"papers, where a lottery would accept {again.baseline:.0%}. This is a simulation. "
-                "When NeurIPS tried it, 43% were accepted again in 2014, and about half in 2021."
+                f"papers, where a lottery would accept {again.baseline:.0%}. First ratings are "
+                "from "
+                "before the rebuttals, and final ones from after the discussion."
             )
         same = metrics["exact_agreement"]
         sentences.append(
@@ -108,10 +149,11 @@ class ReliabilitySection(Section):
             )
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
-        from peerscope.reports.sections.reliability.plots import plot_groups
+        from peerscope.reports.sections.reliability.plots import answer_plot, plot_groups
 
         mark = self.result.data.data_flags
-        return plot_groups(self.select, self.largest_venue_by_area(), self.ratings, mark)
+        groups = plot_groups(self.select, self.largest_venue_by_area(), self.ratings, mark)
+        return {"answer": [answer_plot(self.result.metrics, mark)], **groups}
 
     def terminal_details(self) -> Iterator[str | Table]:
         yield "By venue, on the first ratings and on the final ones:"
@@ -139,8 +181,8 @@ class ReliabilitySection(Section):
 def _describe_changes(row: Row, venues: list[str]) -> str:
     text = "In the discussions of {venues}, {rose:.1%} of the ratings rose and {fell:.1%} fell."
     if row.get("icc_rise", 0) > 0:
-        text += " The ICC went from {icc_first:.2f} to {icc_final:.2f}, partly because reviewers "
-        text += "read each other"
+        text += " The share due to the paper (ICC) went from {icc_first:.2f} to "
+        text += "{icc_final:.2f}, partly because reviewers read each other"
         towards = ": {towards_others:.0%} of the changes went towards the others."
         text += towards if row["towards_others"] > 0.5 else "."
     return text.format_map(row | {"venues": format_range(venues)})

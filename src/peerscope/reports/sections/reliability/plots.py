@@ -10,7 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot
+from peerscope.evaluation.intervals import Estimate
+from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot, draw_shares
 from peerscope.studies.reliability.config import ALL, RATINGS
 
 Series = Mapping[str, tuple[pd.DataFrame, str]]
@@ -19,6 +20,19 @@ _MIN_PAPERS = 20
 """A point of fewer papers is not drawn, since its interval would set the axis."""
 _COLOURS = (BLUE, ORANGE, PALETTE[2], GREY)
 _INTERVALS = "Bars are 95% intervals."
+
+
+def answer_plot(metrics: Mapping[str, Estimate], mark: str) -> Plot:
+    if again := metrics.get("accepted_again"):
+        bars = {"a second panel": again, "a lottery": again.baseline or 0}
+        title, axis = "Accepted papers that would be accepted again", "share of the accepted papers"
+    else:
+        same = metrics["exact_agreement"]
+        bars = {"two reviewers": same, "chance": same.baseline or 0}
+        title, axis = "How often two ratings are the same", "share of the pairs of reviews"
+    return Plot(
+        "answer", title, "The line is a 95% interval.", partial(draw_shares, bars, axis), mark, 1.6
+    )
 
 
 def plot_groups(
@@ -36,7 +50,7 @@ def plot_groups(
         return {f"{r} ratings": (select(table, ratings=r, area=ALL), column) for r in RATINGS}
 
     caption = "The ICC is 0 if ratings are random, and 1 if reviewers always agree. Where "
-    caption += "scores were frozen, the final ratings are the first."
+    caption += "a venue undid all changes, the final ratings are the first."
     add("luck", "agreement", "How far reviewers agree", caption, both("agreement", "icc"), "ICC")
     decided = select("second_panel", ratings=ratings, area=ALL)
     series = {

@@ -3,42 +3,81 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
+import pandas as pd
+
 from peerscope.corpus.phases import LATEST, Phase
 from peerscope.features.score_classes import NAMES
 from peerscope.reports.sections import Section, Table
-from peerscope.reports.wording import describe_phase, format_percent
+from peerscope.reports.wording import describe_phase, format_percent, yes_partly_or_no
 
 if TYPE_CHECKING:
     from peerscope.reports.plot import Plot
+
+_MASKING = (
+    'Reviewers often edit a review after the rebuttal, and write such things as "I raise my score '
+    'to 6". A masked review is its last version without such additions and stated ratings. An '
+    "unmasked one has them, so it can give the answer away."
+)
+_TEXTS = {"early": "first version or masked", "stored": "unmasked"}
 
 
 class ReviewSection(Section):
     """This section compares accuracy on variants of the review text, and on easy and hard reviews.
 
-    The text is as first written, masked (without stated scores and late additions), or as stored.
+    The text is as first written, masked (without stated scores and late additions), or unmasked.
     """
 
-    title = "Scores and decisions from reviews"
+    title = "Ratings and decisions from reviews"
     item = "review"
     metric_labels: ClassVar[Mapping[str, str]] = {
-        "score_accuracy": "Score accuracy",
-        "score_auc": "Score AUC",
+        "score_accuracy": "Rating accuracy",
+        "score_auc": "Rating AUC",
         "decision_accuracy": "Decision accuracy",
         "decision_auc": "Decision AUC",
-        "rating_spearman": "Spearman with the ratings",
-        "score_features_gain": "Score accuracy added by your features",
+        "rating_spearman": "Rank correlation with the ratings",
+        "score_features_gain": "Rating accuracy added by your features",
         "decision_features_gain": "Decision accuracy added by your features",
-        "stored_score_accuracy": "Score accuracy, as stored",
-        "stored_decision_accuracy": "Decision accuracy, as stored",
-        "masked_score_accuracy": "Score accuracy, masked",
+        "stored_score_accuracy": "Rating accuracy, unmasked",
+        "stored_decision_accuracy": "Decision accuracy, unmasked",
+        "masked_score_accuracy": "Rating accuracy, masked",
         "masked_decision_accuracy": "Decision accuracy, masked",
-        "ratings_decision_accuracy": "Decision from true scores",
+        "ratings_decision_accuracy": "Decision accuracy from the true ratings",
     }
     published_source = (
         'From G. L. Fernandes, "Challenges in Automatic Peer Review", on 14,459 reviews of ICLR '
-        "2019 and 2021, as stored."
+        "2019 and 2021, unmasked."
     )
+    metric_note = "The baseline always answers with the commonest class."
     class_names = NAMES
+    task_names: ClassVar[Mapping[str, str]] = {"score": "rating", "decision": "decision"}
+    state_names: ClassVar[Mapping[str, str]] = {
+        "S0T0": "Nothing",
+        "S0T1": "The text",
+        "S1T0": "The rating",
+        "S1T1": "Both",
+        "unknown": "Unknown",
+    }
+
+    def question(self) -> str:
+        return "Does the text of a review reveal its rating, and the paper's decision?"
+
+    def plain_answer(self) -> str:
+        metrics = self.result.metrics
+        return (
+            f"{yes_partly_or_no(metrics['decision_auc'])}. From the text, the model gets "
+            f"{metrics['score_accuracy'].value:.0%} of the ratings right, in four classes, and "
+            f"{metrics['decision_accuracy'].value:.0%} of the decisions."
+        )
+
+    def trust(self) -> str:
+        counts, metrics = self.result.counts, self.result.metrics
+        return (
+            f"Always guessing the commonest answer gets {metrics['score_accuracy'].baseline:.0%} "
+            f"and {metrics['decision_accuracy'].baseline:.0%}. It was measured on "
+            f"{counts['n_test_reviews']:,} reviews and {counts['n_test']:,} decisions that the "
+            "model was not trained on. The model reads the reviewers' opinion; it does not judge "
+            "the paper."
+        )
 
     def headline(self) -> str:
         config, phase = self.result.config, self.result.data.phase
@@ -52,7 +91,7 @@ class ReviewSection(Section):
         if phase == Phase.REVIEW and not config["masked"]:
             parts.append("as first written")
         elif self._reads_stored:
-            parts.append("as stored")
+            parts.append("unmasked")
         else:
             has_first = self.result.counts.get("n_first_versions")
             parts.append("as first written or masked" if has_first else "masked")
@@ -63,14 +102,14 @@ class ReviewSection(Section):
 
     def findings(self) -> list[str]:
         sentences, metrics = [], self.result.metrics
-        other_form, how = "stored", "from the reviews as stored, with any late additions"
+        other_form, how = "stored", "from the unmasked reviews"
         if self._reads_stored:
-            other_form, how = "masked", "without stated scores and late additions"
+            other_form, how = "masked", "from the masked reviews"
         reader = (
             "With your features, the text" if "score_features_gain" in metrics else "The text alone"
         )
         for task, claim, items in (
-            ("score", f"{reader} tells the class of the score for", "reviews"),
+            ("score", f"{reader} tells the class of the rating for", "reviews"),
             ("decision", "Together, a paper's reviews tell its decision for", "papers"),
         ):
             accuracy, other = metrics[f"{task}_accuracy"], metrics[f"{other_form}_{task}_accuracy"]
@@ -80,12 +119,31 @@ class ReviewSection(Section):
             )
             if gain := metrics.get(f"{task}_features_gain"):
                 sentences[-1] += f" Your features get {format_percent(gain)} more {items} right."
-        return sentences
+        return [*sentences, _MASKING]
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
-        from peerscope.reports.sections.reviews.plots import profile_plots, result_plots
+        from peerscope.reports.sections.reviews.plots import plot_groups
 
-        return {"results": result_plots(self.result), "profile": profile_plots(self.result)}
+        return plot_groups(self.result)
+
+    def labelled(self, table: str) -> pd.DataFrame:
+        """Return a table whose column `text` names the task and the version of the text."""
+        rows = self.result.tables[table]
+        texts = rows["text"].replace(_TEXTS)
+        return rows.assign(text=rows["task"].map(self.task_names) + ", " + texts)
+
+    def counts_by_venue(self, what: str) -> pd.DataFrame:
+        counts = self.result.tables["counts"]
+        counts = counts[counts["what"] == what].rename(columns={"column": "venue"})
+        table = counts.pivot(index="venue", columns="row", values="n")
+        return table.fillna(0).astype(int).reset_index()
+
+    def error_rows(self, task: str) -> pd.DataFrame:
+        """Return the confusion matrix on all test reviews or papers, with a row for each cell."""
+        errors = self.result.tables["errors"].query("trained_on == 'all' and tested_on == 'all'")
+        names = dict(enumerate(NAMES if task == "score" else ("rejected", "accepted")))
+        errors = errors[errors["task"] == task]
+        return errors.assign(**{name: errors[name].map(names) for name in ("true", "predicted")})
 
     def published_metrics(self) -> Mapping[str, Mapping[str, float]]:
         thesis = {"stored_score_accuracy": 0.495, "stored_decision_accuracy": 0.769}

@@ -6,33 +6,54 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from peerscope.evaluation.intervals import Estimate
 from peerscope.features.score_classes import NAMES
-from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot
+from peerscope.reports.plot import BLUE, GREY, ORANGE, PALETTE, Plot, draw_shares
 from peerscope.studies.result import StudyResult
 
 _CLASS_LABELS = {str(number): name.replace(" ", "\n") for number, name in enumerate(NAMES)}
 _BOXES = "Boxes hold the middle half, and whiskers 90%."
-_ADDED = "Additions by diff where both versions are recorded, else as the mask finds them. "
+_ADDED = "Where the first version is not recorded, additions are found by their wording. "
 _SHADING = "Shading is the share of the row."
+_CHANGES = (
+    " Of decided papers, in the years that allowed changes and whose first ratings are known."
+)
 _CROSSTABS = {
     "rating_by_venue": ("Ratings by year", "last rating, on each year's own scale", "reviews"),
-    "class_by_venue": ("Score classes by year", "score class", "reviews"),
+    "class_by_venue": ("Classes of rating by year", "class of the rating", "reviews"),
     "rating_change": ("Ratings before and after the rebuttal", "rating", "reviews"),
-    "class_change": ("Score classes before and after", "before the rebuttal", "after it"),
+    "class_change": ("Classes of rating before and after", "before the rebuttal", "after it"),
     "confidence_by_venue": (
         "Confidence by year",
         "confidence, on each year's own scale",
         "reviews",
     ),
-    "confidence_change": ("Confidence before and after", "before the rebuttal", "after it"),
-    "confidence_by_class": ("Confidence in each score class", "score class", "confidence"),
+    "confidence_by_class": (
+        "Confidence in each class of rating",
+        "class of the rating",
+        "confidence",
+    ),
     "reviews_by_venue": ("Reviews of a paper", "reviews", "papers"),
 }
 """Each crosstab in `counts` has a title, a label for its rows, and a second axis label."""
-_HEATMAPS = {"class_change", "confidence_change", "confidence_by_class"}
+_HEATMAPS = {"class_change", "confidence_by_class"}
 
 
-def result_plots(result: StudyResult) -> list[Plot]:
+def plot_groups(result: StudyResult) -> dict[str, list[Plot]]:
+    bars: dict[str, Estimate | float] = {}
+    for task, name in (("score", "ratings"), ("decision", "decisions")):
+        accuracy = result.metrics[f"{task}_accuracy"]
+        bars |= {f"{name}: the model": accuracy, f"{name}: guessing": accuracy.baseline or 0}
+    caption = "Guessing always gives the commonest answer. Lines are 95% intervals."
+    draw, title = partial(draw_shares, bars, "share that is right"), "What a review's text reveals"
+    return {
+        "answer": [Plot("answer", title, caption, draw, result.data.data_flags, 2.1)],
+        "results": _result_plots(result),
+        "profile": _profile_plots(result),
+    }
+
+
+def _result_plots(result: StudyResult) -> list[Plot]:
     """Return the confusion matrix of the score classes, and the accuracy by difficulty."""
     errors = result.tables["errors"].query("task == 'score' and tested_on == 'all'")
     confusion = errors.pivot(index="true", columns="predicted", values="n")
@@ -42,33 +63,33 @@ def result_plots(result: StudyResult) -> list[Plot]:
     plots = [
         (
             "confusion",
-            "True and predicted score class",
+            "True and predicted class of the rating",
             f"Reviews. {_SHADING}",
             partial(_draw_heatmap, confusion, "true class", "predicted class"),
         ),
         (
             "difficulty",
             "Accuracy by what changed after the rebuttal",
-            "With its 95% interval. Grey marks: always answering the group's commonest class.",
+            "Easy reviews did not change, hard ones changed their text, and the hardest only their "
+            "rating. Lines are 95% intervals. Grey marks are the group's commonest class.",
             partial(_draw_accuracies, scenarios),
         ),
     ]
     return [Plot(*plot, result.data.data_flags) for plot in plots]
 
 
-def profile_plots(result: StudyResult) -> list[Plot]:
+def _profile_plots(result: StudyResult) -> list[Plot]:
     """Return the plots of review counts and lengths for which the result has data."""
     plots = []
     for name, (title, row_label, other_label) in _CROSSTABS.items():
         counts = result.tables["counts"][result.tables["counts"]["what"] == name]
-        # No change at all means that the initial confidence is known only for unedited reviews.
-        is_trivial = name == "confidence_change" and (counts["row"] == counts["column"]).all()
-        if len(counts) and not is_trivial:
+        if len(counts):
             draw, caption = (_draw_heatmap, _SHADING) if name in _HEATMAPS else (_draw_bars, "")
+            caption += _CHANGES if name.endswith("_change") else ""
             table = _crosstab(name, counts)
             plots.append((name, title, caption, partial(draw, table, row_label, other_label)))
     for (part, by), lengths in result.tables["lengths"].groupby(["part", "by"], sort=False):
-        name, label = f"words_{part}_by_{by}", str(by).replace("_", " ")
+        name, label = f"words_{part}_by_{by}", "rating" if by == "score_class" else str(by)
         title = f"Words {'first written' if part == 'first' else 'added later'}, by {label}"
         caption = _ADDED + _BOXES if part == "added" else _BOXES
         plots.append((name, title, caption, partial(_draw_boxes, lengths, label)))
@@ -119,7 +140,7 @@ def _draw_heatmap(table: pd.DataFrame, ylabel: str, xlabel: str, axes: Axes) -> 
 
 def _draw_boxes(lengths: pd.DataFrame, by: str, axes: Axes) -> None:
     names = [f"{value:g}" for value in lengths["value"]]
-    if by == "score class":
+    if by == "rating":
         names = [_CLASS_LABELS[name] for name in names]
     x = range(len(lengths))
     axes.vlines(x, lengths["p05"], lengths["p95"], color=GREY)
@@ -136,6 +157,7 @@ def _draw_accuracies(scenarios: pd.DataFrame, axes: Axes) -> None:
         axes.plot([row["accuracy_low"], row["accuracy_high"]], [y, y], color=colour)
         axes.plot(row["accuracy"], y, "o", color=colour)
         axes.plot(row["baseline"], y, "|", color=GREY, markersize=10, markeredgewidth=2)
-    axes.set_yticks(range(len(scenarios)), scenarios["task"] + ", " + scenarios["tested_on"])
+    tasks = scenarios["task"].replace("score", "rating")
+    axes.set_yticks(range(len(scenarios)), tasks + ", " + scenarios["tested_on"])
     axes.set(xlabel="accuracy", ylim=(len(scenarios) - 0.4, -0.6))
     axes.grid(axis="x")

@@ -20,7 +20,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 from measure import PEERSCOPE
 
-_WIDTH, _MARGIN = 1000, 14
+_WIDTH = 1000
 _CANDIDATES = (("--model", "auto"), ("--model", "random_forest"), ("--phase", "latest"))
 _TIMEOUT_MS = 120_000
 _GRAPH_MS = 5000
@@ -32,9 +32,7 @@ _NO_ASSISTANT = "localStorage['mlflow.assistant.fab.autoOpenedOnFirstLoad_v1'] =
 def capture_findings(browser: Browser, report: Path) -> Image.Image:
     page = browser.new_page(viewport={"width": _WIDTH, "height": 800})
     page.goto(report.resolve().as_uri())
-    top, bottom = page.locator("h2").evaluate_all("all => all.map(h => h.offsetTop)")[:2]
-    shot = Image.open(io.BytesIO(page.screenshot(full_page=True)))
-    return shot.crop((0, top - _MARGIN, _WIDTH, bottom - _MARGIN))
+    return Image.open(io.BytesIO(page.locator("#findings").screenshot()))
 
 
 def open_prefect(browser: Browser, prefect: str, login: str) -> Page:

@@ -107,8 +107,8 @@ def test_a_command_from_the_report_repeats_its_result_in_any_folder(moved, tmp_p
     page = (moved / "reports/report.html").read_text()
     commands = re.findall(r'class="command">(.*?)</code>.*?MLflow run (\w+)', page, re.S)
     assert len(commands) == 5
-    for command, run_id in commands:
-        _, *words = shlex.split(html.unescape(command))
+    for line, run_id in commands:
+        _, *words = shlex.split(html.unescape(line))
         assert json.loads(peerscope(*words, "--json", cwd=tmp_path).stdout)["run_id"] == run_id
 
 

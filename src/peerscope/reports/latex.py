@@ -62,7 +62,8 @@ def typeset(columns: Sequence[Column], caption: str) -> str:
     header = [_wrap(Cell(column.heading), column, width, "b") for column, width in sized]
     cells = [[_wrap(cell, column, width, "t") for cell in column.cells] for column, width in sized]
     alignment = "".join("r" if column.is_numeric else "l" for column in columns)
-    return _float(rf"\small{_tabular(header, cells, alignment)}", caption, None, "htbp")
+    compact = "\\small\\setlength{\\tabcolsep}{4pt}%\n"
+    return _float(compact + _tabular(header, cells, alignment), caption, None, "htbp")
 
 
 def _wrap(cell: Cell, column: Column, width: int, anchor: str) -> str:

@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 from base64 import b64decode
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +15,7 @@ import pytest
 from PIL import Image
 
 from helpers import peerscope, submission, write_notes
+from pages import in_chromium
 from peerscope import (
     Corpus,
     RebuttalsConfig,
@@ -129,24 +129,6 @@ def test_the_latex_tables_are_the_pages_and_each_fits_the_text_in_readable_type(
     widths = [int(width) for width in re.findall(r"WIDTH (\d+)", log)]
     assert len(widths) >= len(linked) and max(widths) <= 135
     assert "Overfull" not in log and "Float too large" not in log
-
-
-@contextmanager
-def in_chromium(file, width):
-    """Yield the page with everything unfolded. It may ask for nothing and raise no alert."""
-    from playwright.sync_api import sync_playwright
-
-    address, events = file.as_uri(), []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
-        page.on("request", lambda request: events.append(request.url))
-        for kind in ("dialog", "console", "pageerror"):
-            page.on(kind, lambda event: events.append(str(event)))
-        page.goto(address)
-        page.evaluate("document.querySelectorAll('details').forEach(e => e.open = true)")
-        yield page
-    assert events == [address]
 
 
 @pytest.mark.browser

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import pytest
 
 from helpers import peerscope, review, submission, write, write_notes
+from pages import in_chromium
 from peerscope import advise
 from peerscope.reports.advice import render_advice
 from peerscope.tools.advise.plan import plan_rebuttal, write_skeleton
@@ -110,6 +111,14 @@ def test_the_page_needs_nothing_outside_and_hands_over_the_skeleton(advice):
     link = re.search('href="data:text/markdown;charset=utf-8,(.*?)"', page)[1]
     area = re.search("<textarea.*?>(.*)</textarea>", page, re.S)[1]
     assert unquote(link) == html.unescape(area) == write_skeleton(plan_rebuttal(result))
+
+
+@pytest.mark.browser
+def test_the_page_fits_a_phone(advice, tmp_path):
+    with in_chromium(
+        write(tmp_path / "a.html", render_advice(advice(), has_draft=False)), 390
+    ) as page:
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 def test_the_command_takes_ratings_that_the_shell_split_and_writes_a_private_page(tmp_path):

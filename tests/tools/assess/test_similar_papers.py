@@ -3,6 +3,7 @@ import json
 import pytest
 
 from helpers import decision, peerscope, review, submission, write, write_notes
+from pages import in_chromium
 from peerscope.tools.assess.similar_papers import PaperSearch, past_venues
 
 TITLE = "Pruning Attention Heads for Tide Forecasts"
@@ -51,6 +52,16 @@ def test_the_index_follows_imports_and_erasures(workspace, corpus, tmp_path):
     corpus.forget("undecided")
     assert not list(workspace.cache.rglob("similar-*"))
     assert search(workspace)[0].paper_id == "close"
+
+
+@pytest.mark.browser
+def test_the_page_fits_a_phone_even_with_a_long_link(workspace, tmp_path):
+    link = "https://github.com/someone/" + "long" * 30
+    draft = f"# {TITLE}\n\n# Abstract\n\n{ABSTRACT}\n\n# 1 Method\n\nOur code is at {link}."
+    peerscope("assess", write(tmp_path / "a.md", draft), "-w", workspace.root)
+    with in_chromium(workspace.reports / "assess-a.html", 390) as page:
+        assert "longlong" in page.inner_text("body")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 def test_the_command_lists_them_and_outlives_a_damaged_record(workspace, tmp_path):

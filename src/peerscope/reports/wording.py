@@ -44,7 +44,7 @@ _CHECKS = {
     "update_cues": "Signs of an updated review",
     "source": "Source and file format",
     "missing": "Missing values",
-    "left_out": "Papers that were left out",
+    "left_out": "What was left out",
     "cues_removed": "The AUC without such signs",
     "overlap": "Test papers in the train set",
     "pretraining": "Test papers in pre-training",
@@ -90,7 +90,7 @@ def yes_partly_or_no(auc: Estimate) -> str:
     """Return how far an AUC shows that something can be predicted, as the start of an answer."""
     if not auc.low > 0.5:
         return "Not by this model"
-    return "Barely" if auc.value < 0.6 else "Partly" if auc.value < 0.8 else "Largely"
+    return "Barely" if auc.value < 0.6 else "Partly" if auc.value < 0.9 else "Largely"
 
 
 def compare_with_chance(auc: Estimate) -> str:

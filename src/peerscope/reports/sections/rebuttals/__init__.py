@@ -19,6 +19,15 @@ _SAMPLES = {
     "replied": "They did, and the reviewer replied",
     "answered, no reply": "They did, and the reviewer did not reply",
 }
+_VERDICTS = {
+    "^holds$": "no effect, as it should be",
+    "^fails$": "an effect, so the method is fooled",
+    "^the designs disagree": "the two estimates disagree",
+    "^the placebo fails": "the placebo shows an effect too",
+    "^no guidance: ": "never passes: ",
+    r"^refused: no overlap: in (\d+%).*": r"no comparison: \1 of authors almost surely do or don't",
+    r"^refused: (no overlap: )?(.*) threads": r"no comparison: \2 reviews",
+}
 _INPUTS = {
     "ratings": "the first ratings",
     "rebuttal": "the rebuttal",
@@ -70,14 +79,13 @@ class RebuttalSection(Section):
 
     def trust(self) -> str:
         verdicts = set(self.effects("controls").get("verdict", ()))
-        controls = (
-            "A negative control, which can't move a reviewer, shows an effect too."
-            if "fails" in verdicts
-            else "No negative control (a thing that can't move a reviewer) shows one on both "
-            "estimates."
-            if "holds" in verdicts
-            else "No negative control could be tested."
-        )
+        controls = "No negative control could be tested."
+        if verdicts & {"fails", "holds"}:
+            outcome = "one of them fools" if "fails" in verdicts else "they don't fool"
+            controls = (
+                "Negative controls are things that can't matter, such as the number of commas; "
+                f"{outcome} the method."
+            )
         return (
             "The effects are observational, not from an experiment: authors who have a better case "
             f"may also answer differently. They rest on up to {self.effects()['n'].max():,} "
@@ -88,6 +96,11 @@ class RebuttalSection(Section):
         """Return the rows of `effects` or `controls` for a venue. A missing table has no rows."""
         rows = self.result.tables.get(table, pd.DataFrame(columns=["venue"]))
         return rows[rows["venue"] == venue]
+
+    def effect_rows(self, table: str = "effects", venue: str = "all") -> pd.DataFrame:
+        """Return the same rows, with each verdict in plain words."""
+        rows = self.effects(table, venue)
+        return rows.replace({"verdict": _VERDICTS}, regex=True) if len(rows) else rows
 
     def sample_rows(self) -> pd.DataFrame:
         samples = self.result.tables["samples"]
@@ -129,7 +142,7 @@ class RebuttalSection(Section):
         for row in passed:
             size, low, high = (100 * row[name] for name in ("size", "size_low", "size_high"))
             sentences.append(
-                f"{row['wording']} changes the probability of a rise by {size:+.1f} points "
+                f"{row['wording']} goes with {size:+.1f} points in the probability of a rise "
                 f"({low:+.1f} to {high:+.1f})."
             )
         if not passed:

@@ -27,7 +27,7 @@ _GRID_KEY = (
     "Left are reviews whose reviewer replied, and right all answered ones. Blank cells can't be "
     "tested."
 )
-_DESIGNS = {"adjusted": ("between like reviews", BLUE), "within": ("within a paper", ORANGE)}
+_DESIGNS = {"adjusted": ("across papers", BLUE), "within": ("within a paper", ORANGE)}
 _CHANGES = {
     "ratings alone": "the first ratings alone",
     "as studied": "the study's model",
@@ -43,11 +43,12 @@ def effect_plots(result: StudyResult) -> list[Plot]:
         for name in ("effects", "controls")
         if name in result.tables
     ]
-    effects = pd.concat(tables).query("venue == 'all'").dropna(subset="adjusted")
+    effects = pd.concat(tables).query("venue == 'all'").dropna(subset=list(_DESIGNS), how="all")
     if effects.empty:
         return []
     caption = (
-        "Two estimates of each, with 95% intervals. Bold ones pass every check. The negative "
+        "Two estimates of each, with 95% intervals. Only bold ones also pass the other checks, "
+        "such as a placebo test. The negative "
         "controls, on grey, should have no effect."
     )
     title, draw = "Observational effects of a rebuttal", partial(_draw_effects, effects)

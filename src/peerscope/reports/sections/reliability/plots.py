@@ -65,7 +65,7 @@ def plot_groups(
         draw, caption = partial(_draw_sizes, sizes), f"The mean of the venues. {_INTERVALS}"
         groups["luck"].append(Plot("panel_size", "What more reviewers buy", caption, draw, mark))
     series = {name: (select("changes"), name) for name in ("rose", "fell")}
-    caption = "Each review's final rating is compared with its first."
+    caption = "Each review's final rating is compared with its first. Withdrawn papers count too."
     add("luck", "changes", "How ratings move", caption, series, "share of ratings")
     groups["decisions"] = _decision_plots(
         select("acceptance_by_rating", ratings=ratings), areas, mark

@@ -75,7 +75,8 @@ def _result_plots(result: StudyResult) -> list[Plot]:
             partial(_draw_accuracies, scenarios),
         ),
     ]
-    return [Plot(*plot, result.data.data_flags) for plot in plots]
+    has_groups = scenarios["tested_on"].nunique() > 1  # A venue that froze its ratings has one.
+    return [Plot(*plot, result.data.data_flags) for plot in (plots if has_groups else plots[:1])]
 
 
 def _profile_plots(result: StudyResult) -> list[Plot]:

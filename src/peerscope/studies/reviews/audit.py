@@ -77,9 +77,9 @@ def _check_phases(reviews: pd.DataFrame, is_masked: bool) -> Finding:
     message = f"Of {total:,} reviews, {late:,} are not known to be from before the rebuttals"
     message += f", and {decided:,} are from after the decisions." if decided else "."
     if is_masked:
-        message += " The mask goes by wording, and misses a silent rewrite."
+        message += ' Updates such as "I raise my score" are removed, but unmarked edits remain.'
     verdict = Verdict.LEAKS if decided / total >= LATE_SHARE else Verdict.UNVERIFIED
-    remedy = "Only a crawl before the rebuttals gives first versions."
+    remedy = "To avoid this, crawl the reviews before the rebuttals start."
     return Finding("phase", verdict, message, remedy=remedy, size=int(late) / total)
 
 

@@ -59,7 +59,8 @@ class AcceptanceSection(Section):
     }
     metric_note = (
         "The baseline always answers with the commoner class of the train set. A gain is measured "
-        "on the same papers."
+        "on the same papers. The test papers may be a sample, with another share accepted than "
+        "their venue's."
     )
     published_source = (
         'From "OpenReviewer: Predicting Conference Decisions with LLMs and Beyond", Tables 1 and '

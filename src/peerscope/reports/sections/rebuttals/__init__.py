@@ -22,10 +22,10 @@ _SAMPLES = {
 _VERDICTS = {
     "^holds$": "no effect, as it should be",
     "^fails$": "an effect, so the method is fooled",
-    "^the designs disagree": "the two estimates disagree",
+    "^the designs disagree": "the two estimates don't show the same effect",
     "^the placebo fails": "the placebo shows an effect too",
-    "^no guidance: ": "never passes: ",
-    r"^refused: no overlap: in (\d+%).*": r"no comparison: \1 of authors almost surely do or don't",
+    "^no guidance: .*": "never passes, since long reviews get long rebuttals",
+    r"^refused: no overlap: in .*": "too few like cases with and without it",
     r"^refused: (no overlap: )?(.*) threads": r"no comparison: \2 reviews",
 }
 _INPUTS = {
@@ -56,14 +56,14 @@ class RebuttalSection(Section):
         "rise_auc_over_ratings": "AUC gained over the first ratings",
         "rise_features_gain": "AUC added by your features",
         "rise_auc_below_8": "AUC without the highest ratings",
-        "ratings_rise_auc_below_8": "AUC of those first ratings alone",
+        "ratings_rise_auc_below_8": "AUC of the first ratings, without the highest",
     }
     metric_note = (
         "The highest ratings (8 or more of 10) hardly ever rise, which is easy to predict."
     )
 
     def question(self) -> str:
-        return "What in the authors' rebuttal makes a reviewer raise the rating?"
+        return "What in the authors' rebuttal goes with a raised rating?"
 
     def plain_answer(self) -> str:
         effects = self.effects()
@@ -74,17 +74,17 @@ class RebuttalSection(Section):
         ]
         if not sentences:
             return f"None of the {len(effects)} things that were tested passes every check."
-        others = f"Nothing else of the {len(effects)} things tested passes every check."
+        others = "Everything else that was tested fails a check."
         return " ".join(sentences + [others] * (len(sentences) < len(effects)))
 
     def trust(self) -> str:
         verdicts = set(self.effects("controls").get("verdict", ()))
         controls = "No negative control could be tested."
         if verdicts & {"fails", "holds"}:
-            outcome = "one of them fools" if "fails" in verdicts else "they don't fool"
+            outcome = "one seems to" if "fails" in verdicts else "none seems to"
             controls = (
                 "Negative controls are things that can't matter, such as the number of commas; "
-                f"{outcome} the method."
+                f"{outcome} have an effect."
             )
         return (
             "The effects are observational, not from an experiment: authors who have a better case "
@@ -147,8 +147,8 @@ class RebuttalSection(Section):
             )
         if not passed:
             return [*sentences, "No choice of the authors has an effect that passes every check."]
-        caveat = "An effect is the smaller of two estimates, and holds if no hidden cause drives"
-        return [*sentences, f"{caveat} both choice and rise."]
+        caveat = "We report the smaller of two estimates. It is causal only without confounding."
+        return [*sentences, caveat]
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
         from peerscope.reports.sections.rebuttals import plots

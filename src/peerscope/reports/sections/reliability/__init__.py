@@ -31,7 +31,11 @@ class ReliabilitySection(Section):
         "krippendorff_alpha": "Krippendorff's alpha",
     }
 
-    metric_note = "The baseline is what chance alone would give."
+    metric_note = (
+        "The baseline is what chance alone would give. The intervals allow for sampling, not for "
+        "a simulation's assumptions. The published simulation gives more, since it takes a "
+        "paper's mean rating for its true quality."
+    )
 
     def question(self) -> str:
         return f"{self.title}?"
@@ -40,7 +44,8 @@ class ReliabilitySection(Section):
         if again := self.result.metrics.get("accepted_again"):
             return (
                 f"A second panel of reviewers would accept {again.value:.0%} of the accepted "
-                f"papers again. Pure luck would give {again.baseline:.0%}, and no luck 100%."
+                f"papers again. A lottery would give {again.baseline:.0%}, and perfectly "
+                "consistent reviewing 100%."
             )
         same = self.result.metrics["exact_agreement"]
         return (
@@ -53,7 +58,8 @@ class ReliabilitySection(Section):
         if "accepted_again" not in self.result.metrics:
             return f"It is counted from {papers}."
         bias = (
-            "Reviewers have read each other by then, so the real share is probably lower."
+            "The discussion inflates the agreement of final ratings, so the real share is "
+            "probably lower."
             if self.ratings == "final"
             else "It treats the later discussion as noise, so the real share is probably higher."
         )
@@ -181,7 +187,7 @@ class ReliabilitySection(Section):
 def _describe_changes(row: Row, venues: list[str]) -> str:
     text = "In the discussions of {venues}, {rose:.1%} of the ratings rose and {fell:.1%} fell."
     if row.get("icc_rise", 0) > 0:
-        text += " The share due to the paper (ICC) went from {icc_first:.2f} to "
+        text += " The share due to the paper (ICC) in those years went from {icc_first:.2f} to "
         text += "{icc_final:.2f}, partly because reviewers read each other"
         towards = ": {towards_others:.0%} of the changes went towards the others."
         text += towards if row["towards_others"] > 0.5 else "."

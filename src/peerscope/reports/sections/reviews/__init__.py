@@ -47,7 +47,10 @@ class ReviewSection(Section):
         'From G. L. Fernandes, "Challenges in Automatic Peer Review", on 14,459 reviews of ICLR '
         "2019 and 2021, unmasked."
     )
-    metric_note = "The baseline always answers with the commonest class."
+    metric_note = (
+        "The baseline always answers with the commonest class. Unless a row says otherwise, the "
+        "text is the version that the heading names."
+    )
     class_names = NAMES
     task_names: ClassVar[Mapping[str, str]] = {"score": "rating", "decision": "decision"}
     state_names: ClassVar[Mapping[str, str]] = {
@@ -65,7 +68,8 @@ class ReviewSection(Section):
         metrics = self.result.metrics
         return (
             f"{yes_partly_or_no(metrics['decision_auc'])}. From the text, the model gets "
-            f"{metrics['score_accuracy'].value:.0%} of the ratings right, in four classes, and "
+            f"{metrics['score_accuracy'].value:.0%} of the ratings right (clear or borderline, "
+            "accept or reject), and "
             f"{metrics['decision_accuracy'].value:.0%} of the decisions."
         )
 

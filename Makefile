@@ -41,8 +41,7 @@ real: $(VENV)/.run  ## The main job on public ICLR data: the copy beside the clo
 benchmarks: $(VENV)/.dev
 	$(BIN)/python benchmarks/run.py
 
-figures: services real benchmarks  ## The benchmarks, and the studies behind the docs. It takes hours
-	$(BIN)/python benchmarks/pictures.py real-workspace/reports/report.html docs/images
+figures: $(VENV)/.dev services  ## Every figure and picture of the docs. It takes hours, and resumes if stopped
 	PATH="$(abspath $(BIN)):$$PATH" bash benchmarks/figures.sh
 
 check-install:  ## The demo from a wheel, and the same files from a git URL

@@ -1,4 +1,6 @@
+import os
 import re
+import subprocess
 import tomllib
 
 import pytest
@@ -87,3 +89,25 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_measuring_the_figures_resumes_with_the_steps_that_failed(tmp_path):
+    program = f"""#!/bin/sh
+echo "$*" >> {tmp_path}/calls
+case "$*" in *BENCHMARKS*) echo crawl scale ;; *"$FAILING") exit 1 ;; esac
+"""
+    for name in ("peerscope", "python"):
+        write(tmp_path / name, program).chmod(0o755)
+    env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "FIGURES": f"{tmp_path}/out"}
+
+    def measure(failing):
+        write(tmp_path / "calls", "")
+        script = ["bash", REPOSITORY / "benchmarks" / "figures.sh"]
+        status = subprocess.run(script, env=env | {"FAILING": failing}, check=False).returncode
+        calls = (tmp_path / "calls").read_text().splitlines()
+        return status, [call for call in calls if "BENCHMARKS" not in call]
+
+    status, calls = measure("study reliability")
+    assert (status, calls[-1]) == (1, "benchmarks/run.py scale")
+    assert measure("nothing") == (0, ["study reliability"])
+    assert measure("nothing") == (0, [])

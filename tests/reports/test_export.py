@@ -16,8 +16,9 @@ from helpers import (
     write,
     write_notes,
 )
-from peerscope import Corpus
+from peerscope import Corpus, to_latex
 from peerscope.reports.spreadsheets import write_sheet, write_table
+from peerscope.reports.table import Table
 
 
 @pytest.fixture
@@ -105,9 +106,11 @@ def test_no_text_is_executable_in_any_format(tmp_path):
         ["-a1", "'\t=cmd()", r"\input{x} 5% & $", "-0.5"],
         ["'=1+1", "", "'@a\x1b[31m", ""],
     ]
-    write_table(table, tmp_path / "t.tex")
-    latex = (tmp_path / "t.tex").read_text()
-    assert r"\textbackslash{}input\{x\} 5\% \& \$" in latex and "Paper ID &" in latex
+    shown = Table("t", "A table", table, {"paper_id": "Paper ID", "title": "Title"})
+    for latex in (to_latex(table), shown.to_latex()):
+        assert r"\textbackslash{}input\{x\} 5\% \& \$" in latex and "Paper ID &" in latex
+        assert "\x1b" not in latex
+    assert "'=1+1" in shown.to_csv()
     write_sheet(table, tmp_path / "t.xlsx")
     cells = [cell for row in openpyxl.load_workbook(tmp_path / "t.xlsx").active for cell in row]
-    assert "f" not in {cell.data_type for cell in cells} and "\x1b" not in latex
+    assert "f" not in {cell.data_type for cell in cells}

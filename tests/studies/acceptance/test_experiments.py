@@ -87,7 +87,8 @@ def test_a_word_model_reads_the_text_and_is_saved_as_json(two_years, tmp_path, m
     result = study(two_years, model="auto" if method == "ridge" else method, input=text)
     assert result.method == method and result.metrics["auc"].low > 0.75
     assert {"splendid", "work"} <= set(" ".join(result.tables["terms"]["term"][:4]).split())
-    assert all(plot.render("svg") for plot in acceptance_plots(result))
+    plots = [plot for group in acceptance_plots(result).values() for plot in group]
+    assert plots and all(plot.render("svg") for plot in plots)
     result.predictor.save(tmp_path / "model")
     assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json"}
     reloaded = study(two_years, model=str(tmp_path / "model"), test="iclr2021")

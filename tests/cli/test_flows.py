@@ -57,10 +57,10 @@ def test_the_demo_ends_with_its_figures_the_report_and_mlflow(demo):
     out = demo.done.stdout
     assert len(out.splitlines()) <= 30
     words = " ".join(out.split())
-    assert words.count("? (SYNTHETIC DATA)") == words.count("Leakage audit:") == 5
+    assert words.count("? (SYNTHETIC data)") == words.count("Leakage audit:") == 5
     assert "audit: clean" in words and "This result leaks" in words and "Left out: " in words
     assert f"Report: {demo.workspace}/reports/report.html" in out
-    assert out.endswith(f"peerscope ui --workspace {demo.workspace}\n")
+    assert out.endswith("peerscope ui\n")
 
 
 def test_no_library_writes_to_the_terminal_or_outside_the_workspace(demo):
@@ -138,7 +138,8 @@ def test_the_example_notebook_ends_with_a_run_a_plot_and_a_table(demo, tmp_path)
 @pytest.mark.own_prefect
 def test_after_a_move_a_rerun_redoes_nothing_and_the_models_load(demo, moved):
     done = peerscope("run", "--demo", "--json", "-w", moved)
-    assert re.sub("Note: .*\n", "", done.stderr) == "Starting Prefect\n"
+    # The report's commands name the workspace, so it is written again.
+    assert re.sub("Note: .*\n", "", done.stderr) == "Starting Prefect\nWriting the report\n"
     *acceptance, reviews, rebuttals, reliability = json.loads(done.stdout)["runs"]
     assert reliability["reused"] and reliability["model"] is None
     assert rebuttals["reused"] and reviews["reused"] and reviews["config"]["test"] == ["demo2024"]
@@ -188,7 +189,7 @@ def test_the_flow_imports_custom_papers_redoes_only_the_new_and_reports_the_unre
     write(folder / "bad.pdf", "%PDF-")
     with (folder / "labels.csv").open("a") as labels:
         labels.write("\nnew.md,new,accept\nbad.pdf,bad,reject")
-    done = peerscope("run", "--import", folder, "-w", moved, status=1)
+    done = peerscope("run", "--import", folder, "--verbose", "-w", moved, status=1)
     assert "Parsing papers (2)\nComputing features\n" in done.stderr
     assert "file of bad in iclr2021: it is truncated" in done.stderr
     assert "41 papers" in done.stdout and first["run_id"] not in done.stdout

@@ -49,7 +49,9 @@ def test_a_private_result_is_marked_everywhere_and_an_erasure_reaches_it(tmp_pat
     assert all(files_with("Secret7x", folder) for folder in ("exports", "mlflow"))
 
     erased = printed("forget", "p7")
-    assert {f"runs:/{run}/model", usual["model"]} <= set(erased["models"])
+    assert {f"models:/{logged.outputs.model_outputs[0].model_id}", usual["model"]} <= set(
+        erased["models"]
+    )
     assert files_with("Secret7x", ".") == erased["still_in"] == []
     for needle in ('"p7"', ",p7,", ",p7\n", "p7-1"):
         assert files_with(needle, "results", "mlflow", "exports") == []

@@ -65,7 +65,7 @@ def test_the_result_stands_beside_a_ridge_regression_and_says_if_it_is_chance(ti
 
 def test_it_is_one_flow_whose_steps_and_model_are_in_mlflow(tiny):
     with closing(sqlite3.connect(tiny.workspace / "prefect" / "prefect.db")) as db:
-        tasks = {name.rpartition("-")[0] for (name,) in db.execute("SELECT name FROM task_run")}
+        tasks = {name for (name,) in db.execute("SELECT name FROM task_run")}
     assert tasks > {
         "build-data",
         "pre-train",

@@ -322,10 +322,11 @@ def an_operator_retrains_and_compares_in_a_browser(scenario):
         assert {"best", "svm", "minilm"} <= set(browser.choose(page, "Model", "minilm"))
         page.get_by_role("button", name="Submit").click()
         page.locator("form").get_by_text("'minilm' is not one of").wait_for()
+        browser.open_form(page, stack, "retrain")
         browser.choose(page, "Model", "svm")
-        page.mouse.move(0, 0)  # The error's pop-up stays while the pointer is on it.
-        page.get_by_text("Error creating flow run").wait_for(state="hidden")
-        page.get_by_role("button", name="Submit").click()
+        with page.expect_response("**/create_flow_run") as created:
+            page.get_by_role("button", name="Submit").click()
+        assert created.value.ok
         [run] = until(
             lambda: [r for r in stack.runs("retrain", "COMPLETED") if "svm" in r["name"]], "its end"
         )

@@ -67,7 +67,9 @@ def test_it_opens_with_each_question_its_answer_a_plot_and_how_far_to_trust_it(s
     assert f"{results['reviews'].metrics['score_accuracy'].value:.0%} of the" in cards["reviews"]
     assert "rebuttal" in cards["rebuttals"] and "observational" in cards["rebuttals"]
     text = re.sub(r"<[^>]*>", " ", page)
-    assert not re.findall(r"as stored|importer's|nil at|S[01]T[01]|\bnan\b|\d{3}\.0\b(?!%)", text)
+    assert not re.findall(
+        r"as stored|importer's|nil at|S[01]T[01]|\bnan\b|\s\d{3,}\.0\b(?!%)", text
+    )
 
 
 def test_a_result_that_leaks_answers_nothing_and_its_plots_and_tables_say_so(studied):

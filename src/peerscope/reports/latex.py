@@ -4,7 +4,7 @@ import math
 import re
 import textwrap
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import NamedTuple
 
@@ -33,6 +33,7 @@ _SHRINK_TO_FIT = r"""\providecommand{\resizebox}[3]{#3}%
 """
 _TEXT_CHARACTERS, _MIN_TEXT_CHARACTERS, _MIN_HEADING_CHARACTERS = 90, 18, 9
 """A line of a small table holds the first number of characters. Narrow columns get the others."""
+_LINE_BREAK, _LINES_PER_PAGE = r"\\{}", 34
 
 
 class Cell(NamedTuple):
@@ -49,8 +50,8 @@ class Column(NamedTuple):
     is_verdict: bool = False
 
 
-def typeset(columns: Sequence[Column], caption: str) -> str:
-    """Return formatted columns as a float, with headings and texts wrapped to fit the line."""
+def typeset(columns: Sequence[Column], title: str, note: str) -> str:
+    """Return formatted columns as floats, with headings and texts wrapped to fit the line."""
     widths = [max(len(text) for cell in column.cells for text in cell) for column in columns]
     texts = [i for i, column in enumerate(columns) if not column.is_numeric]
     widths = [max(width, _MIN_HEADING_CHARACTERS) for width in widths]
@@ -63,7 +64,24 @@ def typeset(columns: Sequence[Column], caption: str) -> str:
     cells = [[_wrap(cell, column, width, "t") for cell in column.cells] for column, width in sized]
     alignment = "".join("r" if column.is_numeric else "l" for column in columns)
     compact = "\\small\\setlength{\\tabcolsep}{4pt}%\n"
-    return _float(compact + _tabular(header, cells, alignment), caption, None, "htbp")
+    floats = []
+    for rows in _split_into_pages(cells):
+        caption = f"{title}, continued." if rows.start else f"{title}. {note}".strip()
+        body = _tabular(header, [column[rows] for column in cells], alignment)
+        floats.append(_float(compact + body, caption, None, "htbp"))
+    return "\n".join(floats)
+
+
+def _split_into_pages(columns: Sequence[Sequence[str]]) -> Iterator[slice]:
+    """Yield the rows of each page, since a float can't break across pages."""
+    start = lines = 0
+    for number, row in enumerate(zip(*columns, strict=True)):
+        height = 1 + max(cell.count(_LINE_BREAK) for cell in row)
+        if lines and lines + height > _LINES_PER_PAGE:
+            yield slice(start, number)
+            start, lines = number, 0
+        lines += height
+    yield slice(start, None)
 
 
 def _wrap(cell: Cell, column: Column, width: int, anchor: str) -> str:
@@ -75,7 +93,7 @@ def _wrap(cell: Cell, column: Column, width: int, anchor: str) -> str:
     stack = [*lines(cell.text), *(rf"\footnotesize {line}" for line in lines(cell.detail))]
     if len(stack) < 2:
         return "".join(stack)
-    side, body = "r" if column.is_numeric else "l", r"\\{}".join(stack)
+    side, body = "r" if column.is_numeric else "l", _LINE_BREAK.join(stack)
     return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{body}\end{{tabular}}"
 
 

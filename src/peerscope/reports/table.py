@@ -23,8 +23,6 @@ FORMATS: dict[str, Callable[[Any], str]] = {
     "p": lambda value: "<0.001" if value < 0.001 else f"{value:.3f}",
 }
 _TEXT_FORMATS = ("text", "name", "verdict")
-_ROWS_PER_PAGE = 16
-"""A LaTeX float can't break across pages, so a longer table is split."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +66,7 @@ class Table:
         return to_csv(self.frame[list(headings)].convert_dtypes().rename(columns=headings))
 
     def to_latex(self) -> str:
-        parts = []
-        for start in range(0, len(self.frame), _ROWS_PER_PAGE):
-            rows = slice(start, start + _ROWS_PER_PAGE)
-            columns = [column._replace(cells=column.cells[rows]) for column in self.shown.values()]
-            caption = f"{self.title}, continued." if start else f"{self.title}. {self.note}"
-            parts.append(typeset(columns, caption.strip()))
-        return "\n".join(parts)
+        return typeset(list(self.shown.values()), self.title, self.note)
 
     def _format(self, name: str) -> Column:
         spec = self.columns[name]

@@ -32,5 +32,7 @@ def test_the_csv_has_the_headings_the_exact_values_and_no_formula():
 
 def test_a_long_table_is_split_into_floats_without_losing_a_row():
     latex = Table("t", "Title", pd.DataFrame({"n": range(100, 140)}), {"n": "n"}).to_latex()
-    assert latex.count(r"\begin{table}") == 3 and latex.count("Title, continued.") == 2
+    assert latex.count(r"\begin{table}") == 2 and latex.count("Title, continued.") == 1
     assert all(latex.count(f"\n{n} \\\\") == 1 for n in range(100, 140))
+    two_lines = pd.DataFrame({"n": range(100, 140), "n_low": 0, "n_high": 200})
+    assert Table("t", "Title", two_lines, {"n": "n"}).to_latex().count(r"\begin{table}") == 3

@@ -68,7 +68,7 @@ def test_it_opens_with_each_question_its_answer_a_plot_and_how_far_to_trust_it(s
     assert "rebuttal" in cards["rebuttals"] and "observational" in cards["rebuttals"]
     text = re.sub(r"<[^>]*>", " ", page)
     assert not re.findall(
-        r"as stored|importer's|nil at|S[01]T[01]|\bnan\b|\s\d{3,}\.0\b(?!%)", text
+        r"as stored|importer's|nil at|S[01]T[01]|\bnan\b|(?<![+-])\d{3}\.0\b(?!%)", text
     )
 
 

@@ -260,9 +260,7 @@ def retraining_survives_its_worker_and_its_server(scenario):
     assert scenario.tick(160) == "COMPLETED" and not scenario.jobs("retrain")
     with scenario.corpus.workspace.lock("promotion-acceptance", "holding the candidate up"):
         assert scenario.tick(164) == "COMPLETED"
-        until(
-            lambda: list(scenario.workspace.glob("results/acceptance-*/run.json")), "the candidate"
-        )
+        until(lambda: stack.study_runs("acceptance") == ["FINISHED"], "the candidate's run")
         stack.kill_worker()
     stack.restart_prefect()
     assert scenario.tick() == "COMPLETED"

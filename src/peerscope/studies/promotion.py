@@ -113,9 +113,9 @@ def judge(
     metrics["holdout_rival_auc"] = bootstrap.estimate(auc, "rival")
     needed = needed_gain(gain, try_number)
     reason = (
-        f"On {gain.n:,} held-out items its AUC is {metrics['holdout_auc'].value:.3f}, a gain of "
-        f"{gain} over {f'version {champion.version}' if champion else 'chance'}. As try "
-        f"{try_number} on this hold-out, it needs over {needed:.3f}."
+        f"On the hold-out (n = {gain.n:,}), its AUC is {metrics['holdout_auc'].value:.3f}, "
+        f"a gain of {gain} over {f'version {champion.version}' if champion else 'chance'}. "
+        f"As try {try_number} on this hold-out, it needs over {needed:.3f}."
     )
     tables = {
         "drift_features": feature_drift(predictions["candidate"]),

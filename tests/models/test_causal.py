@@ -36,6 +36,18 @@ def test_false_positives_are_near_five_percent_among_clustered_rows(given):
     assert len(shares) == 5 - given and shares.between(0.01, 0.095).all(), shares
 
 
+@pytest.mark.parametrize("given", [None, "z"])
+def test_only_rows_of_one_stratum_are_compared(given):
+    rng = np.random.default_rng(0)
+    year, z, x, y = rng.integers(0, 3, 1500), rng.integers(0, 2, 1500), *rng.normal(size=(2, 1500))
+    table = pd.DataFrame({"x": x + year, "y": y + year, "z": z, "real": y + x / 2})
+    pooled = IndependenceTester(table, given)
+    tester = IndependenceTester(table, given, strata=2 * year + z if given else year)
+    for test in set(TESTS) - ({"hsic"} if given else set()):
+        assert pooled.test(test, "x", "y").p < 1e-6 and tester.test(test, "x", "y").p > 0.01
+        assert tester.test(test, "x", "real").p < 1e-3
+
+
 def test_ignoring_the_clusters_would_find_far_too_much():
     assert (false_positives(100, clustered=False) > 0.1).all()
 

@@ -119,9 +119,10 @@ def show_import(corpus: "Corpus", result: "ImportResult") -> None:
         new = ", ".join(count(n, _NOUNS[kind]) for kind, n in result.new.items()) or "no new note"
         known = f"; {result.known:,} known already" if result.known else ""
         show(f"Batch {result.batch}: {new}{known}.")
-    if result.venues:
+    statuses = {v: s for v, s in venue_statuses(corpus).items() if v in result.venues}
+    if statuses:
         show()
-        show_venues({v: s for v, s in venue_statuses(corpus).items() if v in result.venues})
+        show_venues(statuses)
     show_remarks([*result.remarks, *notice_lines(corpus, result.venues)])
     counts = result.found
     show()
@@ -129,6 +130,8 @@ def show_import(corpus: "Corpus", result: "ImportResult") -> None:
         f"Found {count(counts.papers, 'paper')}, {count(counts.reviews, 'review')}, "
         f"{count(counts.ratings, 'rating')} and {count(counts.decisions, 'decision')}."
     )
+    if counts.papers > sum(status.papers for status in statuses.values()):
+        show("Those are the files' own counts. The table above joins what they say of one paper.")
 
 
 def fetch(

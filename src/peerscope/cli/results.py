@@ -64,9 +64,9 @@ def show_run(run: "StudyRun") -> None:
 
 
 def show_audit(audit: "Audit") -> None:
-    """Print an audit. Passed checks are listed by name, but `phase` and `sensitivity` in full."""
+    """Print an audit. Passed checks are only counted, except for `phase` and `sensitivity`."""
     show(f"  Audit: {audit.verdict}.")
-    messages, passed, shown_remedies = [], [], set[str | None]()
+    messages, passed, shown_remedies = [], 0, set[str | None]()
     for finding in audit.findings:
         if finding.verdict != "clean":
             examples = f" For example: {', '.join(finding.examples)}." if finding.examples else ""
@@ -76,9 +76,9 @@ def show_audit(audit: "Audit") -> None:
         elif finding.check in ("phase", "sensitivity"):
             messages.append(finding.message)
         else:
-            passed.append(finding.check.replace("_", " "))
+            passed += 1
     if passed:
-        messages.append(f"Passed: {', '.join(passed)}.")
+        messages.append(f"{count(passed, 'further check')} found nothing.")
     show_wrapped(" ".join(messages), "    ")
 
 

@@ -12,7 +12,7 @@ _LIKE_PAPERS: dict[Match, str] = {
     "same ratings": "with the same ratings",
     "same mean": "with the same mean (pooled, since few had just these ratings)",
     "nearest means": "with the nearest means (pooled, since few had this one)",
-    "like rank": "of like rank",
+    "like rank": "of similar rank",
 }
 _NOTABLE_GAP = 0.05
 _RISE_COLUMNS: tuple[str, ...] = (

@@ -118,6 +118,16 @@ def test_the_grid_finds_the_planted_dependence_in_both_samples(result):
     assert "confidence_change" not in set(result.tables["dependence"]["outcome"])
 
 
+def test_an_area_that_only_names_the_year_does_not_go_with_that_years_ratings(cycle):
+    first = prepare(cycle, config()).answered
+    first["area"] = np.random.default_rng(0).choice(["a", "b"], len(first))
+    second = first.assign(venue="iclr2024", area=first["area"] + "2", group=first["group"] + 1000)
+    second["rating_initial"] += 0.4
+    pairs = dependence.dependence_tables(pd.concat([first, second], ignore_index=True), 0)
+    area = pairs["dependence"].query("variable == 'area' and outcome == 'rating_initial'")
+    assert len(area) == 2 and not area["dependent"].any() and area["cramers_v"].max() < 0.2
+
+
 def test_every_takeaway_gets_a_verdict_and_every_plot_is_drawn(result):
     verdicts = result.tables["takeaways"].set_index("number")["answered"]
     assert verdicts[["iv", "v"]].tolist() == ["can't be tested", "holds"]

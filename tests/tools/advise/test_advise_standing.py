@@ -62,7 +62,7 @@ def test_the_chance_names_the_decided_papers_that_it_rests_on(advice):
     precedents = result.precedents
     assert precedents.match == "like rank" and "iclr2027" not in precedents.venues
     assert precedents.accepted / precedents.papers == pytest.approx(result.acceptance, abs=0.05)
-    assert f"the {precedents.papers:,} papers of like rank" in in_words(result)
+    assert f"the {precedents.papers:,} papers of similar rank" in in_words(result)
     own = advice([4, 4, 6, 6], "iclr2026").precedents
     assert (own.venues, own.match) == (("iclr2026",), "same ratings")
 

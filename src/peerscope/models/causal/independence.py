@@ -59,6 +59,8 @@ class IndependenceTester:
     """It tests pairs of columns of one table without nulls. A column of text is categorical.
 
     Tests condition on the column `given`. Rows with the same value in `clusters` may be dependent.
+    With `strata`, only rows of one stratum are compared, so its differences from the others count
+    for nothing. A stratum must then have a single value of `given`.
     """
 
     def __init__(
@@ -67,8 +69,10 @@ class IndependenceTester:
         given: str | None = None,
         clusters: ArrayLike | None = None,
         seed: int = 0,
+        strata: Codes | None = None,
     ) -> None:
         self._table, self._given, self._seed = table, given, seed
+        self._fixed_strata = strata
         self._cluster_sum = None if clusters is None else cluster_sum_matrix(clusters)
         self._cache: dict[tuple[str, str, bool], kernels.Components] = {}
         self._given_cache: dict[str, kernels.Components] = {}
@@ -124,6 +128,8 @@ class IndependenceTester:
                 given_features = self._compute_given_features(test, given)
                 self._given_cache[test] = kernels.principal_components(given_features)
             features = kernels.ridge_residuals(features, self._given_cache[test], ridge)
+        if (strata := self._fixed_strata) is not None:
+            features = features - pd.DataFrame(features).groupby(strata).transform("mean").values
         return kernels.principal_components(features)
 
     def _compute_given_features(self, test: str, points: Floats) -> Floats:
@@ -172,6 +178,8 @@ class IndependenceTester:
         return Contingency(float(chi_square), float(g_square), covariance, cramers_v)
 
     def _strata(self) -> Codes:
+        if self._fixed_strata is not None:
+            return self._fixed_strata
         if not self._given:
             return np.zeros(len(self._table), np.intp)
         _, strata = np.unique(self._numbers(self._given), return_inverse=True)

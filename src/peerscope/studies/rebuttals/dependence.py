@@ -13,7 +13,7 @@ from scipy.stats import false_discovery_control
 
 from peerscope.core import progress
 from peerscope.features.subscores import AUTHOR_SUBSCORES, OPENNESS, SUBSCORES
-from peerscope.models.causal.independence import TESTS, IndependenceTester
+from peerscope.models.causal.independence import TESTS, Codes, IndependenceTester
 from peerscope.studies.rebuttals.dataset import thread_subset
 from peerscope.studies.rebuttals.first_scores import FORM_SUBSCORES
 
@@ -108,7 +108,11 @@ def dependence_tables(answered: pd.DataFrame, seed: int) -> dict[str, pd.DataFra
 
 
 def _test_pairs(threads: pd.DataFrame, given: str, seed: int) -> list[dict[str, Any]]:
-    """Run every test on every pair. Pairs known for the same threads share their kernels."""
+    """Run every test on every pair. Pairs known for the same threads share their kernels.
+
+    Threads are compared only within their venue. Scales, areas and lengths all change with the
+    year, so in pooled years nearly everything would seem to depend on everything.
+    """
     outcomes = [name for name in OUTCOMES if given == NOTHING or name.endswith("_change")]
     known = threads[[*VARIABLES, *OUTCOMES]].notna()
     by_mask: dict[bytes, list[tuple[str, str]]] = {}
@@ -116,28 +120,32 @@ def _test_pairs(threads: pd.DataFrame, given: str, seed: int) -> list[dict[str, 
         by_mask.setdefault(known[list(pair)].all(axis=1).to_numpy().tobytes(), []).append(pair)
     rows, condition = [], None if given == NOTHING else given
     for mask, pairs in by_mask.items():
-        complete = threads.loc[np.frombuffer(mask, bool), [*VARIABLES, *OUTCOMES, "group"]]
+        complete = threads.loc[np.frombuffer(mask, bool), [*VARIABLES, *OUTCOMES, "group", "venue"]]
         if len(complete) < _MIN_ROWS:
             continue
-        tester = IndependenceTester(complete, condition, complete["group"], seed)
+        keys = ["venue", condition] if condition else ["venue"]
+        strata = complete.groupby(keys, dropna=False).ngroup().to_numpy()
+        is_pooled = complete["venue"].nunique() > 1
+        tester = IndependenceTester(
+            complete, condition, complete["group"], seed, strata if is_pooled else None
+        )
         for variable, outcome in pairs:
             binned = tester.contingency(variable, outcome)
             row = {"variable": variable, "outcome": outcome, "n": len(complete)}
             row["cramers_v"] = binned.cramers_v if binned else np.nan
-            row["spearman"] = _spearman(complete, variable, outcome, given)
+            row["spearman"] = _spearman(complete, variable, outcome, strata)
             for test in TESTS:
                 if result := tester.test(test, variable, outcome):
                     rows.append(row | {"test": test, "p": result.p})
     return rows
 
 
-def _spearman(threads: pd.DataFrame, variable: str, outcome: str, given: str) -> float:
-    """Return the rank correlation within the levels of `given`, or NaN for a category."""
+def _spearman(threads: pd.DataFrame, variable: str, outcome: str, strata: Codes) -> float:
+    """Return the rank correlation within the strata, or NaN for a category."""
     if not pd.api.types.is_numeric_dtype(threads[variable]):
         return np.nan
     ranks = threads[[variable, outcome]].astype(float).rank()
-    centre = ranks.mean() if given == NOTHING else ranks.groupby(threads[given]).transform("mean")
-    x, y = (ranks - centre).to_numpy().T
+    x, y = (ranks - ranks.groupby(strata).transform("mean")).to_numpy().T
     norm = np.linalg.norm(x) * np.linalg.norm(y)
     return float(x @ y / norm) if norm else np.nan
 

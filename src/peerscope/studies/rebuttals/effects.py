@@ -128,8 +128,8 @@ def _negative_controls(answered: pd.DataFrame) -> Treatments:
     lean = _without_texts(answered := answered[answered["step"] > 0])
     commas, articles = answered["n_commas"], answered["n_the"]
     controls = {
-        "letters_z": ("Five or more letters z", answered["n_letters_z"] >= _MIN_LETTERS_Z),
-        "commas": ("More commas than most", commas > commas.median()),
+        "letters_z": ('Using the letter "z" often', answered["n_letters_z"] >= _MIN_LETTERS_Z),
+        "commas": ("Using more commas than most", commas > commas.median()),
         "the": ('Saying "the" more often than most', articles > articles.median()),
     }
     return {name: (text, lean.assign(treated=mask)) for name, (text, mask) in controls.items()}

@@ -181,10 +181,11 @@ def _leak_table(
 
     add("ratings alone", studied, ("ratings",), metrics["ratings_rise_auc"])
     add("as studied", studied, inputs, metrics["rise_auc"])
+    train = studied.iloc[fitter.splits(studied)[0][0]]  # A model ignores what it never saw.
     trials = {
         f"with {group}": (studied, (*inputs, group))
         for group, columns in INPUTS.items()
-        if group not in inputs and studied[list(columns)].notna().to_numpy().any()
+        if group not in inputs and train[list(columns)].notna().to_numpy().any()
     }
     for name in ("answered", "replied", "unedited"):
         if name != config.threads and len(subset := thread_subset(answered, name)):

@@ -32,7 +32,7 @@ class RebuttalStudy(PredictionStudy[RebuttalsConfig, "ThreadDataset"]):
     """
 
     config = RebuttalsConfig
-    version = 5
+    version = 6
     run_name_options = ("input", "threads", "holdout")
     dry_run_help = "Say what the labeller would be sent, and its cost."
     # A champion predicts rises from the ratings alone, which is all that `advise` knows.

@@ -118,11 +118,11 @@ def _check_masking(loss: Estimate, reviews: pd.DataFrame, is_masked: bool) -> Fi
     has_late_addition = bool(reviews["has_addition"][reviews["phase"] != Phase.REVIEW].any())
     leaks = loss.low > 0 and not is_masked and has_late_addition
     message = (
-        f"Additions and stated scores are worth {100 * loss.value:.1f} points of accuracy for the "
-        f"score (95% interval {100 * loss.low:.1f} to {100 * loss.high:.1f})."
+        f"Reading later additions and stated ratings adds {100 * loss.value:.1f} points to the "
+        f"accuracy for ratings (95% interval {100 * loss.low:.1f} to {100 * loss.high:.1f})."
     )
     if is_masked:
-        message += " These figures are without the additions."
+        message += " The main figures come from texts without those additions."
     return _leak_finding("masking", leaks, message, size=loss.value, low=loss.low, high=loss.high)
 
 
@@ -139,7 +139,8 @@ def _check_dropped(dataset: ReviewDataset) -> list[Finding]:
     counts = dataset.dropped.counts()
     dropped = sum(counts[reason].total() for reason in reasons if reason in counts)
     share = dropped / (dropped + len(dataset.rows))
-    message = f"{dropped:,} reviews ({share:.1%}) are left out, with no early enough version."
+    message = f"Of the reviews that were left out, {dropped:,} lack an early enough version. "
+    message += f"That is {share:.1%} of all reviews."
     verdict = Verdict.UNVERIFIED if share >= LATE_SHARE else Verdict.CLEAN
     return [Finding("left_out", verdict, message, size=share)] if dropped else []
 

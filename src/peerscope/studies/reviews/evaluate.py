@@ -61,7 +61,7 @@ class FittedReviews(Fitted):
 
     def __init__(self, dataset: ReviewDataset) -> None:
         self._dataset, self._fitter = dataset, Fitter(dataset)
-        self._folds = self._fitter.run(f"Fitting on {dataset.form} reviews")
+        self._folds = self._fitter.run("Fitting the model")
 
     def measure(self) -> StudyResult:
         return _measure(self._dataset, self._fitter, self._folds)
@@ -127,7 +127,8 @@ def _predict_each_form(
         if select_form(reviews, dataset.form)[inputs].equals(select_form(reviews, form)[inputs]):
             tables[form] = tables[dataset.form]
         elif config.is_cheap or config.retrains:
-            tables[form] = prediction_table(fitter.run(f"Fitting on {form} reviews", form=form))
+            step = f"Fitting on {'masked' if form == MASKED else 'unmasked'} reviews"
+            tables[form] = prediction_table(fitter.run(step, form=form))
         else:
             tables[form] = prediction_table(fitter.retest(main_folds, form))
     if config.retrains and not config.titles and reviews["title"].nunique() > 1:

@@ -32,7 +32,7 @@ class ReviewStudy(PredictionStudy[ReviewsConfig, "ReviewDataset"]):
     """
 
     config = ReviewsConfig
-    version = 5
+    version = 6
     run_name_options = ("masked", "stored", "titles", "holdout")
     # Champions are compared on masked last versions, which every venue has.
     candidate_options: ClassVar[Mapping[str, Any]] = {"masked": True, "hard_instances": False}

@@ -17,12 +17,11 @@ _CALIBRATION = ("reliability", "confidence")
 _CAPTIONS = {
     "roc": "Further from the diagonal is better.",
     "methods": "The study's model is in blue. The test papers had no part in choosing it.",
-    "importance": "An association with acceptance, not a cause. Correlated features share their "
-    "weight.",
+    "importance": "This is for the best model that reads only these features, not the text. It "
+    "shows association, not cause. Correlated features share their weight.",
     "scores": "The more the two overlap, the less the paper alone tells.",
     "reliability": "Papers in bins of equal size, weighted to their venue's acceptance rate. On "
-    "the "
-    "diagonal, a probability means what it says.",
+    "the diagonal, a probability means what it says.",
     "confidence": "Lines: how often a prediction is right, in bins of five papers or more. Bars: "
     "the share of that class's predictions in the bin.",
     "loss": "Each dot is a step, and the line is the mean over a tenth of the steps around it.",

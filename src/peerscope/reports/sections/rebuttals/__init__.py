@@ -25,7 +25,7 @@ _VERDICTS = {
     "^the designs disagree": "the two estimates don't show the same effect",
     "^the placebo fails": "the placebo shows an effect too",
     "^no guidance: .*": "never passes, since long reviews get long rebuttals",
-    r"^refused: no overlap: in .*": "too few like cases with and without it",
+    r"^refused: no overlap: in .*": "too few comparable cases with and without it",
     r"^refused: (no overlap: )?(.*) threads": r"no comparison: \2 reviews",
 }
 _INPUTS = {

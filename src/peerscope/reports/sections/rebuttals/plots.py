@@ -24,9 +24,22 @@ from peerscope.studies.result import StudyResult
 
 _GRID_HEIGHT = 5.6
 _GRID_KEY = (
-    "Left are reviews whose reviewer replied, and right all answered ones. Blank cells can't be "
-    "tested."
+    "Reviews are compared within their year. Below the line are the subscores, which grade the "
+    "rebuttal and the review. Blank cells can't be tested."
 )
+_LABELS = {
+    "n_authors": "number of authors",
+    "status": "paper's decision",
+    "n_interactions": "number of replies",
+    "others_change": "other reviewers' change",
+    "de_escalation": "de-escalation",
+    "rating_initial": "first rating",
+    "rating_final": "final rating",
+    "confidence_initial": "first confidence",
+    "confidence_final": "final confidence",
+    "replied": "with a reviewer's reply",
+    "answered": "all answered",
+}
 _DESIGNS = {"adjusted": ("across papers", BLUE), "within": ("within a paper", ORANGE)}
 _CHANGES = {
     "ratings alone": "the first ratings alone",
@@ -48,8 +61,7 @@ def effect_plots(result: StudyResult) -> list[Plot]:
         return []
     caption = (
         "Two estimates of each, with 95% intervals. Only bold ones also pass the other checks, "
-        "such as a placebo test. The negative "
-        "controls, on grey, should have no effect."
+        "such as a placebo test. The negative controls, on grey, should have no effect."
     )
     title, draw = "Observational effects of a rebuttal", partial(_draw_effects, effects)
     return [
@@ -67,7 +79,8 @@ def leak_plots(result: StudyResult, describe_input: Callable[[str], str]) -> lis
     ]
     caption = (
         "Each row adds one input to the study's model, or keeps some of its reviews. Orange ones "
-        "leak: they were known only after the rating changed. Lines are 95% intervals."
+        "leak: their value, or whether they are known, depends on how the reviewer reacted. Lines "
+        "are 95% intervals."
     )
     title, draw = (
         "What leaks would do to the AUC",
@@ -79,7 +92,7 @@ def leak_plots(result: StudyResult, describe_input: Callable[[str], str]) -> lis
 def dependence_plots(result: StudyResult) -> list[Plot]:
     pairs = result.tables["dependence"]
     marginal, given = (pairs[pairs["given"] == name] for name in (NOTHING, FIRST_RATING))
-    kept = "Tests that keep independence at 5%, of up to {}: 0 is strong evidence of dependence. "
+    kept = "How many of up to {} tests have p over 0.05: 0 is strong evidence of dependence. "
     of_five, of_four = kept.format("five"), kept.format("four")
     strength = "Cramér's V, times 100. Under 10 is less than a small effect. "
     grids = [
@@ -97,9 +110,10 @@ def dependence_plots(result: StudyResult) -> list[Plot]:
 
 def plots_by_test(result: StudyResult) -> list[Plot]:
     tests = result.tables["tests"].query("given == @NOTHING")
-    caption = "p, in hundredths. A star: dependent even after control of false discoveries. "
+    caption = "Each number is p times 100. A star marks a dependence that remains after control "
+    caption += "of false discoveries. "
     return [
-        _grid_plot(result, f"test_{test}", TESTS[str(test)], caption, rows, "p")
+        _grid_plot(result, f"test_{test}", f"The {TESTS[str(test)]} test", caption, rows, "p")
         for test, rows in tests.groupby("test", sort=False)
     ]
 
@@ -134,7 +148,7 @@ def concept_plots(result: StudyResult) -> list[Plot]:
 
 
 def _tick_labels(names: object) -> list[str]:
-    return [name.replace("_", " ") for name in np.asarray(names)]
+    return [_LABELS.get(name, name.replace("_", " ")) for name in np.asarray(names)]
 
 
 def _draw_effects(effects: pd.DataFrame, axes: Axes) -> None:
@@ -192,7 +206,8 @@ def _draw_grid(pairs: pd.DataFrame, value: str, axes: Axes) -> None:
     axes.set_yticks(range(len(VARIABLES)), _tick_labels(VARIABLES))
     axes.set_xticks(range(len(columns)), _tick_labels(outcomes * 2), rotation=90)
     above = axes.secondary_xaxis("top")
-    above.set_xticks([len(outcomes) * middle - 0.5 for middle in (0.5, 1.5)], SAMPLES)
+    middles = [len(outcomes) * middle - 0.5 for middle in (0.5, 1.5)]
+    above.set_xticks(middles, _tick_labels(SAMPLES))
     above.tick_params(length=0)
 
 
@@ -226,6 +241,6 @@ def _draw_graph(edges: pd.DataFrame, concepts: list[str], axes: Axes) -> None:
     for name, (x, y) in positions.items():
         axes.plot(x, y, "o" if name in AUTHOR_SUBSCORES else "s", color=GREY, markersize=9)
         align = "center" if abs(x) < 0.2 else "left" if x > 0 else "right"
-        axes.text(1.14 * x, 1.16 * y, name.replace("_", " "), ha=align, va="center")
+        axes.text(1.14 * x, 1.16 * y, _tick_labels([name])[0], ha=align, va="center")
     axes.set(xlim=(-2.1, 2.1), ylim=(-1.3, 1.3))
     axes.axis("off")

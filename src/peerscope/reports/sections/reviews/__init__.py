@@ -18,7 +18,7 @@ _MASKING = (
     'to 6". A masked review is its last version without such additions and stated ratings. An '
     "unmasked one has them, so it can give the answer away."
 )
-_TEXTS = {"early": "first version or masked", "stored": "unmasked"}
+_TEXTS = {"^early": "first version or masked", "^stored": "unmasked"}
 
 
 class ReviewSection(Section):
@@ -133,7 +133,7 @@ class ReviewSection(Section):
     def labelled(self, table: str) -> pd.DataFrame:
         """Return a table whose column `text` names the task and the version of the text."""
         rows = self.result.tables[table]
-        texts = rows["text"].replace(_TEXTS)
+        texts = rows["text"].replace(_TEXTS, regex=True)
         return rows.assign(text=rows["task"].map(self.task_names) + ", " + texts)
 
     def counts_by_venue(self, what: str) -> pd.DataFrame:

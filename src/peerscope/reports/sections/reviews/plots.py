@@ -13,7 +13,7 @@ from peerscope.studies.result import StudyResult
 
 _CLASS_LABELS = {str(number): name.replace(" ", "\n") for number, name in enumerate(NAMES)}
 _BOXES = "Boxes hold the middle half, and whiskers 90%."
-_ADDED = "Where the first version is not recorded, additions are found by their wording. "
+_ADDED = "Of the reviews with an addition. Without a first version, it is found by its wording. "
 _SHADING = "Shading is the share of the row."
 _CHANGES = (
     " Of decided papers, in the years that allowed changes and whose first ratings are known."
@@ -82,12 +82,16 @@ def _result_plots(result: StudyResult) -> list[Plot]:
 def _profile_plots(result: StudyResult) -> list[Plot]:
     """Return the plots of review counts and lengths for which the result has data."""
     plots = []
+    venues = sorted(set(result.tables["counts"].query("what == 'class_by_venue'")["column"]))
     for name, (title, row_label, other_label) in _CROSSTABS.items():
         counts = result.tables["counts"][result.tables["counts"]["what"] == name]
         if len(counts):
             draw, caption = (_draw_heatmap, _SHADING) if name in _HEATMAPS else (_draw_bars, "")
             caption += _CHANGES if name.endswith("_change") else ""
             table = _crosstab(name, counts)
+            if name.endswith("_by_venue"):  # The years differ in size, and some are samples.
+                table = (100 * table / table.sum()).reindex(columns=venues)
+                other_label = f"% of the year's {other_label}"
             plots.append((name, title, caption, partial(draw, table, row_label, other_label)))
     for (part, by), lengths in result.tables["lengths"].groupby(["part", "by"], sort=False):
         name, label = f"words_{part}_by_{by}", "rating" if by == "score_class" else str(by)
@@ -121,7 +125,8 @@ def _draw_bars(table: pd.DataFrame, xlabel: str, ylabel: str, axes: Axes) -> Non
     width = 0.8 / len(table.columns)
     for i, name in enumerate(table.columns):
         x = np.arange(len(table)) + (i + 0.5) * width - 0.4
-        axes.bar(x, table[name], width, label=name, color=PALETTE[i % len(PALETTE)])
+        if table[name].notna().any():  # A year keeps its colour in a plot that lacks another.
+            axes.bar(x, table[name], width, label=name, color=PALETTE[i % len(PALETTE)])
     axes.set_xticks(range(len(table)), table.index)
     axes.set(xlabel=xlabel, ylabel=ylabel)
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, columnspacing=1, handlelength=1)

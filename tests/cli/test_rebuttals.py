@@ -36,4 +36,4 @@ def test_from_the_cost_estimate_to_the_study_and_a_scored_sheet(tmp_path):
     logged = mlflow.MlflowClient(f"sqlite:///{workspace}/mlflow/mlflow.db").get_run(run["run_id"])
     assert logged.data.metrics["rise_auc"] == run["metrics"]["rise_auc"]
     assert "--input ratings,edited" in logged.data.tags["command"]
-    assert "The published takeaways" in (workspace / "reports/report.html").read_text()
+    assert "The takeaways of Li et al." in (workspace / "reports/report.html").read_text()

@@ -86,8 +86,8 @@ def rating_plots(corpus: Corpus, names: Mapping[str, str], flags: str) -> list[P
     shares = 100 * accepted.mean()[accepted.size() >= _MIN_POINT_PAPERS].rename("share")
     if len(shares):
         caption = "Of decided papers, in steps of half a point that hold "
-        caption += f"{_MIN_POINT_PAPERS} papers or more. Where only the accepted papers are "
-        caption += f"listed, a late withdrawal counts as not accepted.{note}"
+        caption += f"{_MIN_POINT_PAPERS} papers or more. Some sources can't tell a late withdrawal "
+        caption += f"from a rejection, which lowers the top of a curve.{note}"
         draw = partial(_plot_acceptance_rates, shares.reset_index())
         plots.append(Plot("decisions", "Decisions by mean rating", caption, draw, flags))
     return plots

@@ -7,6 +7,7 @@ from helpers import labelled_folder, markdown, write
 from peerscope import AcceptanceConfig, Corpus, PeerscopeError, load_predictor, study_acceptance
 from peerscope.models.specs import MODELS, WHITE_BOX
 from peerscope.models.white_box import WhiteBox
+from peerscope.reports.sections import get_section
 from peerscope.studies.acceptance.dataset import prepare
 from peerscope.studies.store import ResultStore
 
@@ -187,3 +188,9 @@ def test_a_model_file_with_foreign_types_is_refused(tmp_path):
     skops.io.dump(training_rows, tmp_path / "model.skops")
     with pytest.raises(PeerscopeError, match="can't be loaded"):
         load_predictor(tmp_path)
+
+
+def test_the_summary_says_when_the_test_papers_are_a_sample(two_years):
+    whole, sampled = (get_section(study(two_years, **FAST, sample=n)).trust() for n in (None, 16))
+    assert "sample" not in whole and "16 papers of iclr2021" in sampled
+    assert "a sample of 40 decided papers" in sampled

@@ -196,3 +196,16 @@ def test_a_published_figure_agrees_or_has_a_reason(corpus):
     assert alpha.loc["iclr2020", "verdict"] == "not measured"
     assert rows.loc["Accepted again", "neurips2014"]["verdict"] == "other data"
     assert ((rows["verdict"] == "agrees") == (rows["reason"] == "")).all()
+
+
+def test_the_summary_gives_the_range_of_the_years_and_names_one_that_kept_its_first_ratings(corpus):
+    add_scores(corpus, "iclr2021", random_papers(150))
+    frozen = [([2 * (r // 2) for r in ratings], end) for ratings, end in random_papers(150, 1)]
+    add_scores(corpus, "iclr2026", [(ratings, None) for ratings, _ in frozen], "review")
+    add_scores(corpus, "iclr2026", frozen)
+    result = study_reliability(corpus)
+    years = result.tables["second_panel"].query("ratings == 'final' and area == 'all'")
+    shares = years[years["venue"] != "all"]["accepted_again"]
+    trust = get_section(result).trust()
+    assert f"range from {shares.min():.0%} (" in trust and f"to {shares.max():.0%} (" in trust
+    assert "In iclr2026, the first ratings were kept as final." in trust

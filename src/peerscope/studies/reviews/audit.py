@@ -98,8 +98,8 @@ def _check_update_cues(reviews: pd.DataFrame) -> Finding:
     low, high = difference_of_shares(if_changed, int(changed.sum()), if_same, int((~changed).sum()))
     leaks = bool(low > CUE_GAP)
     message = (
-        f'Wording such as "Update:" or "I raise my score" is in {if_changed:.1%} of the reviews '
-        f"whose rating changed, and in {if_same:.1%} of the others."
+        f'In the texts that the model read, wording such as "Update:" or "I raise my score" is in '
+        f"{if_changed:.1%} of the reviews whose rating changed, and in {if_same:.1%} of the others."
     )
     examples = tuple(rated["review_id"][has_cue & changed][:3]) if leaks else ()
     gap = {"size": if_changed - if_same, "low": low, "high": high, "threshold": CUE_GAP}

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
-from peerscope.core.text import format_range
 from peerscope.models.predictor import MEAN_RATING
 from peerscope.models.specs import model_label
 from peerscope.reports.sections import Section, Table
@@ -59,8 +58,8 @@ class AcceptanceSection(Section):
     }
     metric_note = (
         "The baseline always answers with the commoner class of the train set. A gain is measured "
-        "on the same papers. The test papers may be a sample, with another share accepted than "
-        "their venue's."
+        "on the same papers. If the test papers are a sample, their acceptance rate may differ "
+        "from the conference's."
     )
     published_source = (
         'From "OpenReviewer: Predicting Conference Decisions with LLMs and Beyond", Tables 1 and '
@@ -97,8 +96,24 @@ class AcceptanceSection(Section):
         auc, length = (self.result.metrics[name] for name in ("auc", "word_count_auc"))
         return (
             f"That share is the AUC, {auc}. Word count alone gets {length.value:.0%}. Both were "
-            f"measured on {self._test_papers} that the model was not trained on. It shows what "
-            "goes with acceptance, not what causes it, and it can't judge a single paper."
+            f"measured on {self._test_papers} that the model was not trained on. "
+            f"{self._sample_caveat}It shows what goes with acceptance, not what causes it, and it "
+            "can't judge a single paper."
+        )
+
+    @property
+    def _sample_caveat(self) -> str:
+        """Return a warning if the study, folds included, read under half of the test years."""
+        config, decided = self.result.config, self.result.tables["venues"]["decided"].sum()
+        is_split_within = config.get("holdout") or not config.get("test")
+        n_read = self.result.counts["n_test"] + self.result.counts["n_train"] * bool(
+            is_split_within
+        )
+        if not n_read < decided / 2:
+            return ""
+        return (
+            f"They are a sample of {decided:,.0f} decided papers, and if it favours clearly good "
+            "and bad ones, the figure is optimistic. "
         )
 
     @property
@@ -107,7 +122,7 @@ class AcceptanceSection(Section):
 
     @property
     def _test_papers(self) -> str:
-        venues = format_range(sorted(set(self.result.tables["venues"]["venue"])))
+        venues = ", ".join(sorted(set(self.result.tables["venues"]["venue"])))
         return f"{self.result.counts['n_test']:,} papers of {venues}"
 
     def findings(self) -> list[str]:

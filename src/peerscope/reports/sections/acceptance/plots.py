@@ -16,7 +16,8 @@ _FEATURES_SHOWN = 10
 _CALIBRATION = ("reliability", "confidence")
 _CAPTIONS = {
     "roc": "Further from the diagonal is better.",
-    "methods": "The study's model is in blue. The test papers had no part in choosing it.",
+    "methods": "The study's model is in blue. The test papers had no part in choosing it. By "
+    "default, the ridge regression also reads the text, and the others only 29 measured features.",
     "importance": "This is for the best model that reads only these features, not the text. It "
     "shows association, not cause. Correlated features share their weight.",
     "scores": "The more the two overlap, the less the paper alone tells.",

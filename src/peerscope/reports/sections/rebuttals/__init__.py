@@ -22,9 +22,9 @@ _SAMPLES = {
 _VERDICTS = {
     "^holds$": "no effect, as it should be",
     "^fails$": "an effect, so the method is fooled",
-    "^the designs disagree": "the two estimates don't show the same effect",
+    "^the designs disagree": "only one estimate is significant, or their signs differ",
     "^the placebo fails": "the placebo shows an effect too",
-    "^no guidance: .*": "never passes, since long reviews get long rebuttals",
+    "^no guidance: .*": "ruled out in advance, since long reviews get long rebuttals",
     r"^refused: no overlap: in .*": "too few comparable cases with and without it",
     r"^refused: (no overlap: )?(.*) threads": r"no comparison: \2 reviews",
 }
@@ -74,7 +74,7 @@ class RebuttalSection(Section):
         ]
         if not sentences:
             return f"None of the {len(effects)} things that were tested passes every check."
-        others = "Everything else that was tested fails a check."
+        others = "For the other things tested, the evidence is inconclusive."
         return " ".join(sentences + [others] * (len(sentences) < len(effects)))
 
     def trust(self) -> str:
@@ -129,11 +129,13 @@ class RebuttalSection(Section):
         auc = self.result.metrics["rise_auc"]
         sentences = [
             "Given a rating that rose after the rebuttal and one that didn't, the model picks "
-            "the first in "
+            "the one that rose in "
             f"{format_percent(auc)} of cases{compare_with_chance(auc)}."
         ]
         if ratings_auc := self.result.metrics.get("ratings_rise_auc"):
-            sentences[0] += f" The first ratings alone get {format_percent(ratings_auc)}."
+            sentences[0] += (
+                f" The first ratings, from before the rebuttal, get {format_percent(ratings_auc)}."
+            )
         effects = self.effects().to_dict("records")
         for row in effects:
             if row["wording"].startswith("Your choice") and not row["passed"]:
@@ -147,7 +149,10 @@ class RebuttalSection(Section):
             )
         if not passed:
             return [*sentences, "No choice of the authors has an effect that passes every check."]
-        caveat = "We report the smaller of two estimates. It is causal only without confounding."
+        caveat = (
+            "That is the smaller of the two estimates below, across papers and within a paper. It "
+            "is a causal effect only if there is no hidden confounder."
+        )
         return [*sentences, caveat]
 
     def plot_groups(self) -> "dict[str, list[Plot]]":

@@ -61,7 +61,8 @@ def effect_plots(result: StudyResult) -> list[Plot]:
         return []
     caption = (
         "Two estimates of each, with 95% intervals. Only bold ones also pass the other checks, "
-        "such as a placebo test. The negative controls, on grey, should have no effect."
+        "such as a placebo test. Length is ruled out, since long reviews get long rebuttals. The "
+        "negative controls, on grey, should have no effect."
     )
     title, draw = "Observational effects of a rebuttal", partial(_draw_effects, effects)
     return [
@@ -79,9 +80,10 @@ def leak_plots(result: StudyResult, describe_input: Callable[[str], str]) -> lis
     ]
     caption = (
         "Each row adds one input to the study's model, or keeps some of its reviews. Orange ones "
-        "leak: their value, or whether they are known, depends on how the reviewer reacted. Lines "
-        "are 95% intervals."
+        "leak, since they depend on how the reviewer reacted. Lines are 95% intervals."
     )
+    if (leaks["audit"][leaks["change"] == "with initial_confidence"] == "leaks").any():
+        caption += " An edit overwrites the first confidence, so a missing one reveals the edit."
     title, draw = (
         "What leaks would do to the AUC",
         partial(_draw_leaks, leaks.assign(change=labels)),

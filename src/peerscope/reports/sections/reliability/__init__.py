@@ -23,7 +23,7 @@ class ReliabilitySection(Section):
     title = "How much of a decision is luck"
     metric_labels: ClassVar[Mapping[str, str]] = {
         "accepted_again": "Accepted again by a second panel",
-        "accepted_again_published": "The same, by the published simulation",
+        "accepted_again_published": "The same, by Tran et al.'s simulation",
         "exact_agreement": "Two reviewers give the same rating",
         "within_one_step": "They are within one step",
         "reviewer_correlation": "Correlation between two reviewers",
@@ -33,8 +33,8 @@ class ReliabilitySection(Section):
 
     metric_note = (
         "The baseline is what chance alone would give. The intervals allow for sampling, not for "
-        "a simulation's assumptions. The published simulation gives more, since it takes a "
-        "paper's mean rating for its true quality."
+        "a simulation's assumptions. The simulation of Tran et al. (2020) gives more than ours, "
+        "since it takes a paper's mean rating for its true quality."
     )
 
     def question(self) -> str:
@@ -64,9 +64,25 @@ class ReliabilitySection(Section):
             else "It treats the later discussion as noise, so the real share is probably higher."
         )
         return (
-            f"This is a simulation from {papers}; none was reviewed twice. {bias} When the NeurIPS "
-            "conference tried it, 43% were accepted again in 2014, and about half in 2021."
+            f"This is a simulation from {papers}; none was reviewed twice. {bias} "
+            f"{self._describe_years()}When the NeurIPS conference tried it, 43% were accepted "
+            "again in 2014, and about half in 2021."
         )
+
+    def _describe_years(self) -> str:
+        """Return how far the venues behind the mean differ, or nothing if there is only one."""
+        rows = self.select("second_panel", ratings=self.ratings, area=ALL).set_index("venue")
+        if len(shares := rows["accepted_again"].drop(ALL, errors="ignore").dropna()) < 2:
+            return ""
+        text = (
+            f"Single years range from {shares.min():.0%} ({shares.idxmin()}) to "
+            f"{shares.max():.0%} ({shares.idxmax()}), and years with more papers weigh more. "
+        )
+        has_first = self.select("agreement", ratings="first")["venue"]
+        unchanged = {*shares.index} & {*has_first} - {*self.select("changes").get("venue", ())}
+        if unchanged and self.ratings == "final":
+            text += f"In {', '.join(sorted(unchanged))}, the first ratings were kept as final. "
+        return text
 
     @property
     def ratings(self) -> str:
@@ -118,8 +134,7 @@ class ReliabilitySection(Section):
             sentences.append(
                 f"A second panel of reviewers would accept {format_percent(again)} of the accepted "
                 f"papers, where a lottery would accept {again.baseline:.0%}. First ratings are "
-                "from "
-                "before the rebuttals, and final ones from after the discussion."
+                "from before the rebuttals, and final ones from after the discussion."
             )
         same = metrics["exact_agreement"]
         sentences.append(
@@ -127,7 +142,8 @@ class ReliabilitySection(Section):
             f"chance gives {same.baseline:.0%}."
         )
         if icc := metrics.get("icc"):
-            sentences[-1] += f" The paper explains {max(icc.value, 0):.0%} of a rating's variance."
+            share = f"{max(icc.value, 0):.0%} of the ratings' variance"
+            sentences[-1] += f" Differences between papers explain {share}; that is the ICC."
         return [*sentences, *self._further_findings()]
 
     def _further_findings(self) -> Iterator[str]:
@@ -187,8 +203,8 @@ class ReliabilitySection(Section):
 def _describe_changes(row: Row, venues: list[str]) -> str:
     text = "In the discussions of {venues}, {rose:.1%} of the ratings rose and {fell:.1%} fell."
     if row.get("icc_rise", 0) > 0:
-        text += " The share due to the paper (ICC) in those years went from {icc_first:.2f} to "
-        text += "{icc_final:.2f}, partly because reviewers read each other"
+        text += " Their ICC was {icc_first:.2f} before the discussion and {icc_final:.2f} after "
+        text += "it, partly because reviewers read each other"
         towards = ": {towards_others:.0%} of the changes went towards the others."
         text += towards if row["towards_others"] > 0.5 else "."
     return text.format_map(row | {"venues": format_range(venues)})

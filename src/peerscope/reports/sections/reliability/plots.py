@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import cycle
 
 import matplotlib
 import numpy as np
@@ -49,21 +50,24 @@ def plot_groups(
     def both(table: str, column: str) -> Series:
         return {f"{r} ratings": (select(table, ratings=r, area=ALL), column) for r in RATINGS}
 
-    caption = "The ICC is 0 if ratings are random, and 1 if reviewers always agree. Where "
-    caption += "a venue undid all changes, the final ratings are the first."
+    caption = "The ICC is 0 if ratings are random, and 1 if reviewers always agree. The two "
+    caption += "are equal in a year that reset all ratings to their values before the rebuttal. "
+    caption += "Years without ratings are not shown."
     add("luck", "agreement", "How far reviewers agree", caption, both("agreement", "icc"), "ICC")
     decided = select("second_panel", ratings=ratings, area=ALL)
     series = {
         **both("second_panel", "accepted_again"),
-        f"published simulation, {ratings}": (decided, "accepted_again_published"),
+        f"{ratings}, by Tran et al.": (decided, "accepted_again_published"),
         "a lottery": (decided, "acceptance_rate"),
     }
     caption = "NeurIPS measured 43% in 2014, and about half in 2021."
     title = "Accepted again by a second panel"
     add("luck", "accepted_again", title, caption, series, "share of accepted papers")
     if len(sizes := select("panel_size", venue=ALL).dropna()):
-        draw, caption = partial(_draw_sizes, sizes), f"The mean of the venues. {_INTERVALS}"
-        groups["luck"].append(Plot("panel_size", "What more reviewers buy", caption, draw, mark))
+        caption = "The mean of the years, weighted by their papers. Bars are 95% intervals, "
+        caption += "which the markers may hide."
+        draw = partial(_draw_sizes, sizes)
+        groups["luck"].append(Plot("panel_size", "What more reviewers add", caption, draw, mark))
     series = {name: (select("changes"), name) for name in ("rose", "fell")}
     caption = "Each review's final rating is compared with its first. Withdrawn papers count too."
     add("luck", "changes", "How ratings move", caption, series, "share of ratings")
@@ -83,14 +87,15 @@ def plot_groups(
 def _decision_plots(rates: pd.DataFrame, areas: pd.DataFrame, mark: str) -> list[Plot]:
     plots = []
     if len(rates := _points(rates, "accepted")):
-        caption = f"Each point has {_MIN_PAPERS} papers or more. The venues' scales differ."
+        caption = f"Each point has {_MIN_PAPERS} papers or more. Each year is on its own scale, "
+        caption += "so a curve further left need not mean a more lenient year."
         draw = partial(_draw_acceptance, rates)
         plots.append(Plot("acceptance_by_rating", "Acceptance by mean rating", caption, draw, mark))
     if len(areas):
         venue, areas = areas["venue"].iloc[0], areas.sort_values("excess")
-        caption = f"An area's acceptance rate, less what its ratings get in the venue. {_INTERVALS}"
+        caption = f"An area's acceptance rate, minus the rate expected of its ratings. {_INTERVALS}"
         title, draw = f"Equal ratings across areas, {venue}", partial(_draw_areas, areas)
-        plots.append(Plot("areas", title, caption, draw, mark, max(3.6, 0.2 * len(areas))))
+        plots.append(Plot("areas", title, caption, draw, mark, max(3.6, 0.28 * len(areas))))
     return plots
 
 
@@ -139,8 +144,9 @@ def _draw_sizes(sizes: pd.DataFrame, axes: Axes) -> None:
 
 def _draw_acceptance(rates: pd.DataFrame, axes: Axes) -> None:
     colours = matplotlib.colormaps["viridis"](np.linspace(0.9, 0, rates["venue"].nunique()))
-    for colour, (venue, rows) in zip(colours, rates.groupby("venue"), strict=True):
-        axes.plot(rows["mean_rating"], rows["accepted"], ".-", color=colour, lw=1, label=venue)
+    for colour, marker, (venue, rows) in zip(colours, cycle("osD^v"), rates.groupby("venue")):
+        x, y = rows["mean_rating"], rows["accepted"]
+        axes.plot(x, y, marker=marker, ms=3, color=colour, lw=1, label=venue)
     axes.set_xlabel(f"mean {rates['ratings'].iloc[0]} rating")
     _finish(axes, "share accepted")
     axes.legend(loc="upper left")
@@ -151,7 +157,7 @@ def _draw_areas(areas: pd.DataFrame, axes: Axes) -> None:
     axes.hlines(y, 100 * areas["excess_low"], 100 * areas["excess_high"], BLUE)
     axes.plot(100 * areas["excess"], y, "o", color=BLUE, ms=4)
     axes.axvline(0, color="black", linewidth=0.8)
-    names = [textwrap.shorten(area, 38, placeholder="\u2026") for area in areas["area"]]
-    axes.set_yticks(y, names, fontsize=7.5)
+    names = [textwrap.fill(area, 44, max_lines=2, placeholder="\u2026") for area in areas["area"]]
+    axes.set_yticks(y, names, fontsize=7, linespacing=0.9)
     axes.set_xlabel("points more accepted")
     axes.grid(axis="x")

@@ -48,8 +48,9 @@ class ReviewSection(Section):
         "2019 and 2021, unmasked."
     )
     metric_note = (
-        "The baseline always answers with the commonest class. Unless a row says otherwise, the "
-        "text is the version that the heading names."
+        "The baseline always answers with the commonest class. The rows marked masked or unmasked "
+        "read every review's last version. By default, the others read its first version in a year "
+        "that has them, and otherwise its masked last one."
     )
     class_names = NAMES
     task_names: ClassVar[Mapping[str, str]] = {"score": "rating", "decision": "decision"}
@@ -68,8 +69,8 @@ class ReviewSection(Section):
         metrics = self.result.metrics
         return (
             f"{yes_partly_or_no(metrics['decision_auc'])}. From the text, the model gets "
-            f"{metrics['score_accuracy'].value:.0%} of the ratings right (clear or borderline, "
-            "accept or reject), and "
+            f"{metrics['score_accuracy'].value:.0%} of the ratings right (in four classes, from "
+            "clear reject to clear accept), and "
             f"{metrics['decision_accuracy'].value:.0%} of the decisions."
         )
 
@@ -98,7 +99,7 @@ class ReviewSection(Section):
             parts.append("unmasked")
         else:
             has_first = self.result.counts.get("n_first_versions")
-            parts.append("as first written or masked" if has_first else "masked")
+            parts.append("without later additions" if has_first else "masked")
         return ", ".join(filter(None, [*parts, self.custom_phrase()]))
 
     def size(self, split: str) -> str:

@@ -23,6 +23,16 @@ step() {
     fi
 }
 
+# This is the example of docs/benchmark.md, with the page's own code.
+score_example() (
+    code=$(sed -n '/^```python/,/^```$/{/^```/!p}' docs/benchmark.md)
+    export PEERSCOPE_WORKSPACE=$(realpath "$PEERSCOPE_WORKSPACE")
+    cd "$FIGURES" &&
+        peerscope benchmark export acceptance-abstract abstracts/ &&
+        python -c "$code" &&
+        peerscope benchmark score acceptance-abstract scores.csv --name tf-idf
+)
+
 # Any table of scores prints a task's baselines, so this one ranks by row order.
 baselines() {
     local folder=$PEERSCOPE_WORKSPACE/exports/$1
@@ -37,6 +47,7 @@ ids.assign(score=ids.index).to_csv('$folder.csv', index=False)" &&
 step peerscope run --verbose --import benchmarks/shared-data.toml --workspace "$FIGURES/workspace" ||
     { cat "${failed[@]}"; exit 1; }
 step python benchmarks/pictures.py "$FIGURES/workspace/reports/report.html" docs/images
+step python benchmarks/examples.py
 
 export PEERSCOPE_WORKSPACE=$FIGURES/workspace
 early=iclr2018,iclr2019,iclr2020,iclr2021
@@ -74,7 +85,8 @@ step peerscope models refit --train $early,$late -o "$PEERSCOPE_WORKSPACE/draft_
 # docs/reliability.md
 step peerscope study reliability
 
-# docs/training.md
+# docs/training.md and docs/gpus.md
+step peerscope train small --train iclr2026 --dry-run
 step peerscope train small-encoder --train iclr2026
 step peerscope study acceptance --input abstract --train iclr2026 --model best --member models:/peerscope-small-encoder/1
 step peerscope train small --train iclr2026 --arms fine_tuned,pretrained --balance natural
@@ -83,6 +95,7 @@ for preset in small-vl dinov2; do
 done
 
 # docs/benchmark.md
+step score_example
 for task in acceptance-text acceptance-abstract review-rating review-decision rating-rise; do
     step baselines $task
 done

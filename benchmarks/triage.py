@@ -1,5 +1,6 @@
 """Test `triage` on real years with their decisions held aside, and time it on 43,000 papers."""
 
+import subprocess
 from collections import Counter
 from pathlib import Path
 
@@ -24,7 +25,10 @@ _SOURCES_OF_2026_DECISIONS = ('name = "decisions-2026"', 'name = "pdfs-2026-reje
 
 
 def triage_accuracy(scratch: Path) -> None:
-    print_accuracy(_import_without_decisions(scratch))
+    corpus = _import_without_decisions(scratch)
+    example = ["triage", "iclr2026", "--acceptance-rate", "0.3", "--discuss", "2000"]
+    subprocess.run([PEERSCOPE, *example, "--workspace", corpus.workspace.root], check=True)
+    print_accuracy(corpus)
 
 
 def print_accuracy(corpus: Corpus) -> None:

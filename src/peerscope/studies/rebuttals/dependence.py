@@ -124,7 +124,7 @@ def _test_pairs(threads: pd.DataFrame, given: str, seed: int) -> list[dict[str, 
         if len(complete) < _MIN_ROWS:
             continue
         keys = ["venue", condition] if condition else ["venue"]
-        strata = complete.groupby(keys, dropna=False).ngroup().to_numpy()
+        strata = np.asarray(complete.groupby(keys, dropna=False).ngroup(), np.intp)
         is_pooled = complete["venue"].nunique() > 1
         tester = IndependenceTester(
             complete, condition, complete["group"], seed, strata if is_pooled else None

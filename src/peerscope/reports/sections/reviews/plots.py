@@ -36,6 +36,7 @@ _CROSSTABS = {
     "reviews_by_venue": ("Reviews of a paper", "reviews", "papers"),
 }
 """Each crosstab in `counts` has a title, a label for its rows, and a second axis label."""
+_BY_VENUE = [name for name in _CROSSTABS if name.endswith("_by_venue")]
 _HEATMAPS = {"class_change", "confidence_by_class"}
 
 
@@ -81,15 +82,15 @@ def _result_plots(result: StudyResult) -> list[Plot]:
 
 def _profile_plots(result: StudyResult) -> list[Plot]:
     """Return the plots of review counts and lengths for which the result has data."""
-    plots = []
-    venues = sorted(set(result.tables["counts"].query("what == 'class_by_venue'")["column"]))
+    plots, all_counts = [], result.tables["counts"]
+    venues = sorted(set(all_counts["column"][all_counts["what"].isin(_BY_VENUE)]))
     for name, (title, row_label, other_label) in _CROSSTABS.items():
-        counts = result.tables["counts"][result.tables["counts"]["what"] == name]
+        counts = all_counts[all_counts["what"] == name]
         if len(counts):
             draw, caption = (_draw_heatmap, _SHADING) if name in _HEATMAPS else (_draw_bars, "")
             caption += _CHANGES if name.endswith("_change") else ""
             table = _crosstab(name, counts)
-            if name.endswith("_by_venue"):  # The years differ in size, and some are samples.
+            if name in _BY_VENUE:  # The years differ in size, and some are samples.
                 table = (100 * table / table.sum()).reindex(columns=venues)
                 other_label = f"% of the year's {other_label}"
             plots.append((name, title, caption, partial(draw, table, row_label, other_label)))

@@ -3,7 +3,6 @@
 python benchmarks/examples.py
 """
 
-import os
 import re
 import shlex
 import subprocess
@@ -11,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import PEERSCOPE
+from measure import PEERSCOPE, isolated_environment
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 _PAGES_WITH_PYTHON = ("tables", "researchers", "rebuttals", "audit")
@@ -22,14 +21,11 @@ _COMMANDS = (
     "features paper.pdf",
     "advise --ratings 3,3,2 --venue iclr2027",
     "import decisions.csv --venue iclr2025 -w imported",
-    "status -w imported",
     "status --json -w imported",
     "advise --ratings 4,4,2 --venue kite2026 -w .",
     "doctor {venue} -w crawled",
     "crawl {venue} --dry-run -w crawled",
     "crawl {venue} -w crawled",
-    "status -w crawled",
-    "verify crawled",
     "run --demo",
     "status",
 )
@@ -52,10 +48,8 @@ def print_examples(folder: Path) -> None:
     (folder / "paper.pdf").write_bytes(site.pdf(next(iter(site.papers))))
     for page, (language, name) in _PAGES_WITH_A_FILE.items():
         (folder / name).write_text(read_examples(page, language)[0], encoding="utf-8")
-    prefixes = ("OPENREVIEW_", "PREFECT_", "MLFLOW_", "PEERSCOPE_")
-    env = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
     with StandIn(site) as standin:
-        env |= standin.environment()
+        env = isolated_environment() | standin.environment()
         for command in _COMMANDS:
             words = shlex.split(command.format(venue=site.group))
             print("\n$ peerscope", *words, flush=True)

@@ -1,5 +1,6 @@
-"""Time a command, and print a measurement beside its target."""
+"""Run and time a command, and print a measurement beside its target."""
 
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -26,6 +27,12 @@ class Cost:
     seconds: float
     cpu_seconds: float
     gigabytes: float
+
+
+def isolated_environment() -> dict[str, str]:
+    """Return the environment without the user's own account, servers and workspace."""
+    prefixes = ("OPENREVIEW_", "PREFECT_", "MLFLOW_", "PEERSCOPE_")
+    return {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
 
 
 def run(*args: object, env: dict[str, str] | None = None) -> Cost:

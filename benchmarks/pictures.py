@@ -5,7 +5,6 @@ python benchmarks/pictures.py REPORT.html FOLDER
 
 import io
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -18,7 +17,7 @@ import requests
 from PIL import Image
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from measure import PEERSCOPE
+from measure import PEERSCOPE, isolated_environment
 
 _WIDTH = 1000
 _CANDIDATES = (("--model", "auto"), ("--model", "random_forest"), ("--phase", "latest"))
@@ -80,10 +79,8 @@ def capture_comparison(browser: Browser, mlflow: str, login: str, runs: list[str
 @contextmanager
 def demo_with_candidates() -> Iterator[tuple[dict[str, str], list[str]]]:
     """Yield the addresses of `up` and the runs' ids. It has no account, so it crawls nothing."""
-    prefixes = ("OPENREVIEW_", "PREFECT_", "MLFLOW_", "PEERSCOPE_")
-    env = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
     with tempfile.TemporaryDirectory() as folder:
-        env["PEERSCOPE_WORKSPACE"] = folder
+        env = isolated_environment() | {"PEERSCOPE_WORKSPACE": folder}
         subprocess.run([PEERSCOPE, "run", "--demo"], env=env, check=True)
         refit = [PEERSCOPE, "models", "refit", "acceptance", "--json"]
         printed = [subprocess.check_output([*refit, *flags], env=env) for flags in _CANDIDATES]

@@ -119,8 +119,9 @@ def show_import(corpus: "Corpus", result: "ImportResult") -> None:
         new = ", ".join(count(n, _NOUNS[kind]) for kind, n in result.new.items()) or "no new note"
         known = f"; {result.known:,} known already" if result.known else ""
         show(f"Batch {result.batch}: {new}{known}.")
-    statuses = {v: s for v, s in venue_statuses(corpus).items() if v in result.venues}
-    if statuses:
+    statuses = {}
+    if result.venues:
+        statuses = {v: s for v, s in venue_statuses(corpus).items() if v in result.venues}
         show()
         show_venues(statuses)
     show_remarks([*result.remarks, *notice_lines(corpus, result.venues)])

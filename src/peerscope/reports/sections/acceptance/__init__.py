@@ -105,10 +105,9 @@ class AcceptanceSection(Section):
     def _sample_caveat(self) -> str:
         """Return a warning if the study, folds included, read under half of the test years."""
         config, decided = self.result.config, self.result.tables["venues"]["decided"].sum()
-        is_split_within = config.get("holdout") or not config.get("test")
-        n_read = self.result.counts["n_test"] + self.result.counts["n_train"] * bool(
-            is_split_within
-        )
+        n_read = self.result.counts["n_test"]
+        if config.get("holdout") or not config.get("test"):  # The train set is of the same years.
+            n_read += self.result.counts["n_train"]
         if not n_read < decided / 2:
             return ""
         return (

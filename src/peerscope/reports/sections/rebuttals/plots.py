@@ -149,8 +149,12 @@ def concept_plots(result: StudyResult) -> list[Plot]:
     return plots
 
 
+def _label(name: str) -> str:
+    return _LABELS.get(name, name.replace("_", " "))
+
+
 def _tick_labels(names: object) -> list[str]:
-    return [_LABELS.get(name, name.replace("_", " ")) for name in np.asarray(names)]
+    return [_label(name) for name in np.asarray(names)]
 
 
 def _draw_effects(effects: pd.DataFrame, axes: Axes) -> None:
@@ -243,6 +247,6 @@ def _draw_graph(edges: pd.DataFrame, concepts: list[str], axes: Axes) -> None:
     for name, (x, y) in positions.items():
         axes.plot(x, y, "o" if name in AUTHOR_SUBSCORES else "s", color=GREY, markersize=9)
         align = "center" if abs(x) < 0.2 else "left" if x > 0 else "right"
-        axes.text(1.14 * x, 1.16 * y, _tick_labels([name])[0], ha=align, va="center")
+        axes.text(1.14 * x, 1.16 * y, _label(name), ha=align, va="center")
     axes.set(xlim=(-2.1, 2.1), ylim=(-1.3, 1.3))
     axes.axis("off")

@@ -75,7 +75,7 @@ def test_it_opens_with_each_question_its_answer_a_plot_and_how_far_to_trust_it(s
 def test_a_result_that_leaks_answers_nothing_and_its_plots_and_tables_say_so(studied):
     audit = Audit((Finding("phase", Verdict.LEAKS, "Late."),))
     leaking = replace(studied[1]["reviews"], audit=audit)
-    assert wording.describe_verdict(leaking).startswith("The inputs give the outcome away")
+    assert wording.describe_doubt(leaking).startswith("The inputs give the outcome away")
     assert get_section(leaking).answer().startswith("This result leaks")
     assert {plot.warning for plot in get_section(leaking).plots()} == {"LEAKS: Late."}
     table = HtmlRenderer("", audit).make_table([{"n": 1}], "t", "Counts", {"n": "Papers"}, "")

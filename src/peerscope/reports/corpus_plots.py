@@ -19,6 +19,8 @@ from peerscope.studies.rebuttals.threads import frozen_venues
 
 _MIN_VENUE_PAPERS = 50
 _MIN_POINT_PAPERS = 10
+_MIN_POINT_SHARE = 0.005
+"""Beside a large venue's exact points, the noise of a tiny one would look like a finding."""
 _RATINGS = ["rating_initial", "rating_latest"]
 _LABEL_STYLES = {"accept": ("accepted", BLUE), "reject": ("not accepted", ORANGE)}
 
@@ -76,18 +78,22 @@ def rating_plots(corpus: Corpus, names: Mapping[str, str], flags: str) -> list[P
     groups = threads.dropna(subset=_RATINGS).groupby(["venue", "label"])
     means = groups[_RATINGS].mean()[groups["paper_id"].nunique() >= _MIN_POINT_PAPERS].reset_index()
     if len(means):
-        caption = "From the first rating (ring) to the last (dot), over reviews that have both."
+        caption = "These are the means over reviews that have both ratings."
         height = max(2.6, 1.3 + 0.3 * means["venue"].nunique())
         title, draw = "Ratings before and after the rebuttal", partial(_plot_rating_shifts, means)
         plots.append(Plot("rating_shifts", title, caption + note, draw, flags, height))
     papers = threads.groupby(["venue", "paper_id", "label"])["rating_latest"].mean().reset_index()
     half_points = (papers["rating_latest"] * 2).round() / 2
     accepted = (papers["label"] == "accept").groupby([papers["venue"], half_points])
-    shares = 100 * accepted.mean()[accepted.size() >= _MIN_POINT_PAPERS].rename("share")
+    sizes = accepted.size()
+    enough = (_MIN_POINT_SHARE * sizes.groupby("venue").transform("sum")).clip(_MIN_POINT_PAPERS)
+    shares = 100 * accepted.mean()[sizes >= enough].rename("share")
     if len(shares):
-        caption = "Of decided papers, in steps of half a point that hold "
-        caption += f"{_MIN_POINT_PAPERS} papers or more. Some sources can't tell a late withdrawal "
-        caption += f"from a rejection, which lowers the top of a curve.{note}"
+        caption = (
+            "Mean ratings are rounded to half a point, and rare ones are not drawn. A paper that "
+            "is missing from a year's list of accepted papers counts as not accepted, even if its "
+            f"authors withdrew it.{note}"
+        )
         draw = partial(_plot_acceptance_rates, shares.reset_index())
         plots.append(Plot("decisions", "Decisions by mean rating", caption, draw, flags))
     return plots
@@ -117,8 +123,8 @@ def _to_common_scale(corpus: Corpus, threads: pd.DataFrame) -> tuple[pd.DataFram
         rows = threads["venue"] == venue
         threads.loc[rows, _RATINGS] = scale.on_reference(threads.loc[rows, _RATINGS])
     note = (
-        " The years' scales differ, so each rating is shown as the one from 1 to 10 that had the "
-        "same rank among ICLR 2021's first ratings."
+        " The years' scales differ, so all ratings are converted to ICLR 2021's scale of 1 to 10, "
+        "by their percentile."
     )
     if unscaled := sorted(set(venues) - set(scales)):
         note += f" No scale is stated for {', '.join(unscaled)}, which is left out."
@@ -132,6 +138,7 @@ def _plot_stacked_bars(table: pd.DataFrame, unit: str, colours: Sequence[str], a
     axes.invert_yaxis()
     axes.set(xlabel=unit)
     axes.xaxis.set_major_formatter("{x:,g}")
+    axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
     axes.grid(axis="x")
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, columnspacing=1, handlelength=1)
 
@@ -144,6 +151,8 @@ def _plot_rating_shifts(means: pd.DataFrame, axes: Axes) -> None:
         axes.hlines(y, rows["rating_initial"], rows["rating_latest"], colour)
         axes.plot(rows["rating_initial"], y, "o", color=colour, mfc="white")
         axes.plot(rows["rating_latest"], y, "o", color=colour, label=name)
+    axes.plot([], [], "o", color=GREY, mfc="white", label="before")
+    axes.plot([], [], "o", color=GREY, label="after")
     axes.set_yticks(range(len(venues)), venues)
     axes.set(xlabel="mean rating", ylim=(len(venues) - 0.5, -0.5))
     axes.grid(axis="x")

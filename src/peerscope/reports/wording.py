@@ -97,11 +97,9 @@ def compare_with_chance(auc: Estimate) -> str:
     return ", where a coin gets 50%" if auc.low > 0.5 else ", which is no clear gain over a coin"
 
 
-def describe_verdict(result: StudyResult) -> str:
-    """Return the audit's verdict in words, with the first finding that led to it."""
+def describe_doubt(result: StudyResult) -> str:
+    """Return a verdict other than `clean` in words, with the first finding that led to it."""
     audit = result.audit
-    if audit.verdict == Verdict.CLEAN:
-        return "It found nothing that gives the outcome away."
     if not audit.findings:
         return "The study has no audit."
     cause = next(finding for finding in audit.findings if finding.verdict == audit.verdict)

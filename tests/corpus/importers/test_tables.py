@@ -320,3 +320,9 @@ def test_labels_that_come_after_their_files_are_remarked_on(corpus, tmp_path):
     write(tmp_path / "in/labels.csv", "file,forum_id,label\nfirst.md,a,accept")
     (remark,) = corpus.import_paths(tmp_path / "in", venue="iclr2021").remarks
     assert "more than one id, such as a and first" in remark
+
+
+def test_an_area_has_one_name_whether_or_not_its_source_escaped_it(corpus, tmp_path):
+    rows = "forum_id,title,area\na,First,graphs &amp; geometry\nb,Second,graphs & geometry\n"
+    corpus.import_paths(write(tmp_path / "iclr2025.csv", rows))
+    assert corpus.table("papers")["area"].tolist() == ["graphs & geometry"] * 2

@@ -193,4 +193,4 @@ def test_a_model_file_with_foreign_types_is_refused(tmp_path):
 def test_the_summary_says_when_the_test_papers_are_a_sample(two_years):
     whole, sampled = (get_section(study(two_years, **FAST, sample=n)).trust() for n in (None, 16))
     assert "sample" not in whole and "16 papers of iclr2021" in sampled
-    assert "a sample of 40 decided papers" in sampled
+    assert "a sample, drawn from 40 decided papers" in sampled

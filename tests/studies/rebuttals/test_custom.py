@@ -72,7 +72,7 @@ def test_the_result_and_its_section_name_what_the_user_gave(result, dataset):
     assert result.data.fingerprint != dataset.provenance.fingerprint
     section = get_section(result)
     assert "with your choices (pipes, even, agrees, rare)" in section.headline()
-    assert 'Your choice "even" does not pass (no effect shown).' in section.findings()
+    assert 'Your choice "even" does not pass: no effect shown.' in section.findings()
 
 
 def test_a_table_that_gives_the_rise_away_by_value_or_by_gaps_leaks(dataset):

@@ -3,6 +3,7 @@
 import random
 from itertools import product
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -208,4 +209,7 @@ def test_the_summary_gives_the_range_of_the_years_and_names_one_that_kept_its_fi
     shares = years[years["venue"] != "all"]["accepted_again"]
     trust = get_section(result).trust()
     assert f"range from {shares.min():.0%} (" in trust and f"to {shares.max():.0%} (" in trust
-    assert "In iclr2026, the first ratings were kept as final." in trust
+    assert "In iclr2026, the discussion changed no rating, or the changes were undone." in trust
+    others = years[~years["venue"].isin(["all", "iclr2026"])]
+    share = np.average(others["accepted_again"], weights=others["papers"])
+    assert f"The other years give {share:.0%}." in trust

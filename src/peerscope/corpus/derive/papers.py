@@ -1,5 +1,6 @@
 """Deriving the versions of what authors submit: a paper's metadata and its files."""
 
+import html
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -29,6 +30,8 @@ def paper_versions(context: Context, paper: str, sightings: Sequence[Sighting]) 
         fields = (_note_fields if is_note else _row_fields)(sighting.payload)
         if not any(fields.values()):
             continue
+        # Scraped lists have "&amp;" in an area's name, which would make two areas of one.
+        fields["area"] = fields["area"] and html.unescape(fields["area"])
         # A labels file postdates the decisions. Its stated phase is that of the files it lists.
         dating = UNDATED if sighting.payload.get("labels_files") else context.date(sighting)
         row = {**context.row(sighting, dating), **fields, "paper_id": paper}

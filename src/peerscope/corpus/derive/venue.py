@@ -25,7 +25,7 @@ from peerscope.corpus.schemas import FROM_RECORD, Row
 from peerscope.corpus.titles import is_title_key, title_key
 
 Tables = dict[str, pa.Table]
-VERSION = 12
+VERSION = 13
 """Increment this number when a code change gives different tables from the same raw data."""
 BY_PAPER = {ledger.NAME: ledger.SCHEMA, withheld.NAME: withheld.SCHEMA} | {
     name: schema

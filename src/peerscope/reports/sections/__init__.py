@@ -38,6 +38,8 @@ class Section:
     """These metrics are shown, in this order. The first is the main one."""
     metric_note: ClassVar[str] = ""
     """These sentences explain the metrics and their baseline, below the table."""
+    clean_note: ClassVar[str] = "It found nothing that gives the outcome away."
+    """This sentence says what the audit's verdict `clean` means for the study."""
     item: ClassVar[str] = "paper"
     """This noun names the study's unit of data, in counts of used and dropped items."""
     published_source: ClassVar[str] = ""

@@ -139,8 +139,8 @@ def _check_dropped(dataset: ReviewDataset) -> list[Finding]:
     counts = dataset.dropped.counts()
     dropped = sum(counts[reason].total() for reason in reasons if reason in counts)
     share = dropped / (dropped + len(dataset.rows))
-    message = f"Of the reviews that were left out, {dropped:,} lack an early enough version. "
-    message += f"That is {share:.1%} of all reviews."
+    message = f"{dropped:,} reviews ({share:.1%}) were left out because the right version of their "
+    message += "text, usually the first, was not saved."
     verdict = Verdict.UNVERIFIED if share >= LATE_SHARE else Verdict.CLEAN
     return [Finding("left_out", verdict, message, size=share)] if dropped else []
 

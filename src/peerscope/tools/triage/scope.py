@@ -84,7 +84,7 @@ def forum_urls(corpus: Corpus, venue: str, ids: "pd.Series[str]") -> "pd.Series[
 def _load_papers(corpus: Corpus, venue: str) -> pd.DataFrame:
     papers = corpus.visible("papers", venue, ["paper_id", "number", "title", "area"])
     outcomes = corpus.view(LATEST, venue).outcomes[["paper_id", "label", "withdrawn"]]
-    return papers.assign(area=papers["area"].map(html.unescape, "ignore")).merge(outcomes)
+    return papers.merge(outcomes)
 
 
 def _load_numbers(corpus: Corpus, venue: str) -> dict[str, int | None]:

@@ -57,8 +57,8 @@ class AcceptanceSection(Section):
         "rating_spearman": "Rank correlation with the ratings",
     }
     metric_note = (
-        "The baseline always answers with the commoner class of the train set. A gain is measured "
-        "on the same papers. If the test papers are a sample, their acceptance rate may differ "
+        "The baseline always answers with the commoner class of the train set. A gain is a paired "
+        "difference. If the test papers are a sample, their acceptance rate may differ "
         "from the conference's."
     )
     published_source = (
@@ -111,8 +111,9 @@ class AcceptanceSection(Section):
         if not n_read < decided / 2:
             return ""
         return (
-            f"They are a sample of {decided:,.0f} decided papers, and if it favours clearly good "
-            "and bad ones, the figure is optimistic. "
+            f"They are a sample, drawn from {decided:,.0f} decided papers. A sample that favours "
+            "clearly good and bad papers, as ICLR's public full texts do, makes the figure "
+            "optimistic. "
         )
 
     @property

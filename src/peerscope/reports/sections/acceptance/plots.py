@@ -13,13 +13,35 @@ from peerscope.reports.plot import BLUE, GREY, ORANGE, Plot, draw_shares
 from peerscope.studies.result import StudyResult
 
 _FEATURES_SHOWN = 10
+_FEATURE_LABELS = {
+    "header_count": "headings",
+    "section_balance_variance": "unevenness of the sections",
+    "avg_caption_length": "words per caption",
+    "image_density": "figures per 1,000 words",
+    "table_density": "tables per 1,000 words",
+    "equation_density": "equations per 1,000 words",
+    "citation_density": "citations per 1,000 words",
+    "image_count": "figures",
+    "dataset_mentions": "mentions of data sets",
+    "metrics_mentions": "mentions of metrics",
+    "baseline_mentions": "mentions of baselines",
+    "statistical_tests": "mentions of statistical tests",
+    "experiment_count": "headings about experiments",
+    "avg_sentence_length": "words per sentence",
+    "novel_method_claims": 'phrases such as "novel"',
+    "comparison_studies": 'words such as "outperforms"',
+    "contribution_statements": 'phrases such as "we show"',
+    "appendix_header_count": "headings in the appendix",
+    "appendix_image_count": "figures in the appendix",
+}
+"""These are the features whose names don't say what is counted."""
 _CALIBRATION = ("reliability", "confidence")
 _CAPTIONS = {
     "roc": "Further from the diagonal is better.",
     "methods": "The study's model is in blue. The test papers had no part in choosing it. By "
     "default, the ridge regression also reads the text, and the others only 29 measured features.",
-    "importance": "This is for the best model that reads only these features, not the text. It "
-    "shows association, not cause. Correlated features share their weight.",
+    "importance": "This is the best model that reads only counts like these, not the text. It "
+    "shows association, not cause. Correlated features each look less important.",
     "scores": "The more the two overlap, the less the paper alone tells.",
     "reliability": "Papers in bins of equal size, weighted to their venue's acceptance rate. On "
     "the diagonal, a probability means what it says.",
@@ -42,7 +64,7 @@ def acceptance_plots(result: StudyResult) -> dict[str, list[Plot]]:
         for name, title, draw in (
             ("roc", "ROC curve on the test papers", _plot_roc),
             ("methods", "AUC of each method", _plot_methods),
-            ("importance", "Which measured features of a paper matter", _plot_importance),
+            ("importance", "What matters to a model of the features alone", _plot_importance),
             ("scores", "Predictions by true decision", _plot_scores),
             ("reliability", "Do the probabilities hold?", _plot_reliability),
             ("confidence", "Precision and coverage by confidence", _plot_confidence),
@@ -126,7 +148,8 @@ def _plot_methods(result: StudyResult, axes: Axes) -> None:
 
 def _plot_importance(result: StudyResult, axes: Axes) -> None:
     top = result.tables["importance"].dropna(subset="permutation").head(_FEATURES_SHOWN)[::-1]
-    axes.barh(top["feature"].str.replace("_", " "), top["permutation"], color=BLUE)
+    labels = top["feature"].replace(_FEATURE_LABELS).str.replace("_", " ")
+    axes.barh(labels, top["permutation"], color=BLUE)
     axes.set(xlabel="AUC lost when the feature is shuffled")
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="x")
@@ -137,7 +160,7 @@ def _plot_scores(result: StudyResult, axes: Axes) -> None:
     for label, name, colour in ((0, "not accepted", ORANGE), (1, "accepted", BLUE)):
         scores = frame["score"][frame["label"] == label]
         legend = f"{name} ({len(scores):,})"
-        axes.hist(scores, bins=20, range=(0, 1), color=colour, alpha=0.55, label=legend)
+        axes.hist(scores, 20, (0, 1), histtype="step", color=colour, linewidth=1.8, label=legend)
     axes.set(xlabel="predicted probability of acceptance", ylabel="papers", xlim=(0, 1))
     axes.locator_params(axis="y", integer=True)
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)

@@ -22,12 +22,13 @@ _SAMPLES = {
 _VERDICTS = {
     "^holds$": "no effect, as it should be",
     "^fails$": "an effect, so the method is fooled",
-    "^the designs disagree": "only one estimate is significant, or their signs differ",
+    "^the designs disagree": "only one of the two estimates is significant",
     "^the placebo fails": "the placebo shows an effect too",
-    "^no guidance: .*": "ruled out in advance, since long reviews get long rebuttals",
+    "^no guidance: .*": "not judged, since the review's own length confounds it",
     r"^refused: no overlap: in .*": "too few comparable cases with and without it",
     r"^refused: (no overlap: )?(.*) threads": r"no comparison: \2 reviews",
 }
+_CONTROL_PASSES = {"holds": "yes", "fails": "no"}
 _INPUTS = {
     "ratings": "the first ratings",
     "rebuttal": "the rebuttal",
@@ -74,7 +75,7 @@ class RebuttalSection(Section):
         ]
         if not sentences:
             return f"None of the {len(effects)} things that were tested passes every check."
-        others = "For the other things tested, the evidence is inconclusive."
+        others = "The other things tested show no clear effect, or may be confounded."
         return " ".join(sentences + [others] * (len(sentences) < len(effects)))
 
     def trust(self) -> str:
@@ -100,7 +101,11 @@ class RebuttalSection(Section):
     def effect_rows(self, table: str = "effects", venue: str = "all") -> pd.DataFrame:
         """Return the same rows, with each verdict in plain words."""
         rows = self.effects(table, venue)
-        return rows.replace({"verdict": _VERDICTS}, regex=True) if len(rows) else rows
+        if rows.empty:
+            return rows
+        verdicts = rows["verdict"].replace(_VERDICTS, regex=True)
+        disagree = (rows["verdict"] == "the designs disagree") & _both_are_significant(rows)
+        return rows.assign(verdict=verdicts.mask(disagree, "the two estimates have opposite signs"))
 
     def sample_rows(self) -> pd.DataFrame:
         samples = self.result.tables["samples"]
@@ -127,19 +132,22 @@ class RebuttalSection(Section):
 
     def findings(self) -> list[str]:
         auc = self.result.metrics["rise_auc"]
+        rose = self.result.tables["samples"].set_index("sample")["rose"]
         sentences = [
+            f"Where the authors answered a review, {rose['answered']:.0%} of the ratings rose. "
             "Given a rating that rose after the rebuttal and one that didn't, the model picks "
             "the one that rose in "
             f"{format_percent(auc)} of cases{compare_with_chance(auc)}."
         ]
         if ratings_auc := self.result.metrics.get("ratings_rise_auc"):
             sentences[0] += (
-                f" The first ratings, from before the rebuttal, get {format_percent(ratings_auc)}."
+                f" A model of the first ratings, from before the rebuttal, gets "
+                f"{format_percent(ratings_auc)}."
             )
-        effects = self.effects().to_dict("records")
+        effects = self.effect_rows().to_dict("records")
         for row in effects:
             if row["wording"].startswith("Your choice") and not row["passed"]:
-                sentences.append(f"{row['wording']} does not pass ({row['verdict']}).")
+                sentences.append(f"{row['wording']} does not pass: {row['verdict']}.")
         passed = [row for row in effects if row["passed"]]
         for row in passed:
             size, low, high = (100 * row[name] for name in ("size", "size_low", "size_high"))
@@ -168,34 +176,36 @@ class RebuttalSection(Section):
 
     def terminal_details(self) -> Iterator[str | Table]:
         tables = self.result.tables
-        effects = self.effects().to_dict("records")
+        effects = self.effect_rows().to_dict("records")
         yield "Observational effects on the probability of a rise, in points, with 95% intervals:"
-        rows = [
-            (
-                row["choice"].replace("_", " "),
-                *(_points(row, design) for design in ("adjusted", "within", "placebo")),
-                str(row["verdict"]).partition(":")[0],
-            )
-            for row in effects
-        ]
-        yield [("", "adjusted", "within a paper", "placebo", "verdict"), *rows]
-        for row in effects:
-            if row["verdict"].startswith("refused"):
-                yield f"- {row['wording']} is {row['verdict']}."
+        rows = [(*_effect_cells(row), "yes" if row["passed"] else "no") for row in effects]
+        yield [("", "across papers", "within a paper", "passes"), *rows]
+        if failed := [row for row in effects if not row["passed"]]:
+            yield "Why these don't pass:"
+            yield from (f"- {row['wording']}: {row['verdict']}." for row in failed)
         yield "Negative controls, which should have no effect:"
         rows = [
-            (row["wording"], _points(row, "adjusted"), _points(row, "within"), row["verdict"])
+            (*_effect_cells(row), _CONTROL_PASSES.get(row["verdict"], row["verdict"]))
             for row in self.effects("controls").to_dict("records")
         ]
-        yield [("", "adjusted", "within a paper", "verdict"), *rows]
+        yield [("", "across papers", "within a paper", "passes"), *rows]
         for row in tables["replication"].to_dict("records") if "replication" in tables else ():
             yield (
                 "{venue} has no recorded discussion. Of its {n:,} ratings {rose:.0%} rose, and the "
                 "first ratings alone tell which with AUC {auc:.3f}.".format_map(row)
             )
-        yield "The published takeaways, among all answered reviews:"
+        yield "The conclusions of Li et al., tested on all answered reviews:"
         for row in tables["takeaways"].to_dict("records"):
             yield "- ({number}) {claim}: {answered}.".format_map(row)
+
+
+def _both_are_significant(effects: pd.DataFrame) -> "pd.Series[bool]":
+    across, within = (effects[f"{e}_low"] * effects[f"{e}_high"] for e in ("adjusted", "within"))
+    return (across > 0) & (within > 0)
+
+
+def _effect_cells(effect: dict[Any, Any]) -> tuple[str, str, str]:
+    return effect["wording"], _points(effect, "adjusted"), _points(effect, "within")
 
 
 def _points(effect: dict[Any, Any], design: str) -> str:

@@ -24,8 +24,8 @@ from peerscope.studies.result import StudyResult
 
 _GRID_HEIGHT = 5.6
 _GRID_KEY = (
-    "Reviews are compared within their year. Below the line are the subscores, which grade the "
-    "rebuttal and the review. Blank cells can't be tested."
+    "Below the line are the subscores, which grade the rebuttal and the review. Blank cells can't "
+    "be tested."
 )
 _LABELS = {
     "n_authors": "number of authors",
@@ -60,9 +60,9 @@ def effect_plots(result: StudyResult) -> list[Plot]:
     if effects.empty:
         return []
     caption = (
-        "Two estimates of each, with 95% intervals. Only bold ones also pass the other checks, "
-        "such as a placebo test. Length is ruled out, since long reviews get long rebuttals. The "
-        "negative controls, on grey, should have no effect."
+        "Lines are 95% intervals. A bold row passes every check. The others are unclear or may be "
+        "confounded, however large they look. The negative controls, on grey, should have no "
+        "effect. An estimate is missing where too few cases are comparable."
     )
     title, draw = "Observational effects of a rebuttal", partial(_draw_effects, effects)
     return [
@@ -79,11 +79,11 @@ def leak_plots(result: StudyResult, describe_input: Callable[[str], str]) -> lis
         for change in leaks["change"]
     ]
     caption = (
-        "Each row adds one input to the study's model, or keeps some of its reviews. Orange ones "
-        "leak, since they depend on how the reviewer reacted. Lines are 95% intervals."
+        "Each row changes the model's inputs, or the reviews that it is given. Orange rows leak, "
+        "since they depend on how the reviewer reacted. Lines are 95% intervals."
     )
     if (leaks["audit"][leaks["change"] == "with initial_confidence"] == "leaks").any():
-        caption += " An edit overwrites the first confidence, so a missing one reveals the edit."
+        caption += " The reviewer's first confidence is known only if the review was never edited."
     title, draw = (
         "What leaks would do to the AUC",
         partial(_draw_leaks, leaks.assign(change=labels)),
@@ -158,14 +158,18 @@ def _tick_labels(names: object) -> list[str]:
 
 
 def _draw_effects(effects: pd.DataFrame, axes: Axes) -> None:
+    passes = effects["verdict"] == "passed"
+    opacities = np.where(passes, 1, 0.45)
     for i, (design, (label, colour)) in enumerate(_DESIGNS.items()):
         y = np.arange(len(effects)) + 0.3 * (i - 0.5)
-        axes.hlines(y, 100 * effects[f"{design}_low"], 100 * effects[f"{design}_high"], colour)
-        axes.plot(100 * effects[design], y, "oD"[i], color=colour, ms=3.5, label=label)
+        low, value, high = (100 * effects[design + end] for end in ("_low", "", "_high"))
+        axes.hlines(y, low, high, tones := [(colour, opacity) for opacity in opacities])
+        axes.scatter(value, y, 20, tones, marker="oD"[i], linewidths=0)
+        axes.plot([], [], "oD"[i], color=colour, ms=3.5, label=label)
     axes.axvline(0, color="black", linewidth=0.8)
     names = [textwrap.fill(name, 30) for name in effects["wording"]]
     axes.set_yticks(range(len(effects)), names, fontsize=8, linespacing=0.95)
-    for tick, passed in zip(axes.get_yticklabels(), effects["verdict"] == "passed", strict=True):
+    for tick, passed in zip(axes.get_yticklabels(), passes, strict=True):
         tick.set_fontweight("bold" if passed else "normal")
     if n_controls := (effects["kind"] == "controls").sum():
         axes.axhspan(len(effects) - n_controls - 0.5, len(effects), color="#EEEFF1", zorder=0)

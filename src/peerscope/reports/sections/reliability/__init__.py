@@ -23,14 +23,18 @@ class ReliabilitySection(Section):
     title = "How much of a decision is luck"
     metric_labels: ClassVar[Mapping[str, str]] = {
         "accepted_again": "Accepted again by a second panel",
-        "accepted_again_published": "The same, by Tran et al.'s simulation",
+        "accepted_again_published": "Accepted again, by Tran et al.'s simulation",
         "exact_agreement": "Two reviewers give the same rating",
-        "within_one_step": "They are within one step",
+        "within_one_step": "They give the same or neighbouring ratings",
         "reviewer_correlation": "Correlation between two reviewers",
         "icc": "Intraclass correlation (ICC)",
         "krippendorff_alpha": "Krippendorff's alpha",
     }
 
+    clean_note = (
+        "This study predicts nothing, so the audit looks for biased data, such as ratings that are "
+        "missing mostly for rejected papers. It found no serious bias."
+    )
     metric_note = (
         "The baseline is what chance alone would give. The intervals allow for sampling, not for "
         "a simulation's assumptions. The simulation of Tran et al. (2020) gives more than ours, "
@@ -65,8 +69,8 @@ class ReliabilitySection(Section):
         )
         return (
             f"This is a simulation from {papers}; none was reviewed twice. {bias} "
-            f"{self._describe_years()}When the NeurIPS conference tried it, 43% were accepted "
-            "again in 2014, and about half in 2021."
+            f"{self._describe_years()}When the NeurIPS conference had a real second panel, it "
+            "accepted 43% again in 2014, and about half in 2021."
         )
 
     def _describe_years(self) -> str:
@@ -81,7 +85,13 @@ class ReliabilitySection(Section):
         has_first = self.select("agreement", ratings="first")["venue"]
         unchanged = {*shares.index} & {*has_first} - {*self.select("changes").get("venue", ())}
         if unchanged and self.ratings == "final":
-            text += f"In {', '.join(sorted(unchanged))}, the first ratings were kept as final. "
+            text += (
+                f"In {', '.join(sorted(unchanged))}, the discussion changed no rating, or the "
+                "changes were undone. "
+            )
+            if len(others := shares.drop(list(unchanged))):
+                papers = rows["papers"][others.index]
+                text += f"The other years give {(others * papers).sum() / papers.sum():.0%}. "
         return text
 
     @property
@@ -134,7 +144,9 @@ class ReliabilitySection(Section):
             sentences.append(
                 f"A second panel of reviewers would accept {format_percent(again)} of the accepted "
                 f"papers, where a lottery would accept {again.baseline:.0%}. First ratings are "
-                "from before the rebuttals, and final ones from after the discussion."
+                "from before the rebuttals, and final ones from after the discussion. The "
+                "simulation gives each paper an unseen quality, and draws new ratings with as much "
+                "noise as the real ones have."
             )
         same = metrics["exact_agreement"]
         sentences.append(
@@ -159,13 +171,14 @@ class ReliabilitySection(Section):
             lowest, highest = 100 * areas["excess"].min(), 100 * areas["excess"].max()
             venue, p = areas["venue"].iloc[0], areas["p_all_areas"].iloc[0]
             yield (
-                f"At equal ratings, an area's acceptance rate in {venue} is {lowest:+.1f} to "
-                f"{highest:+.1f} points from the venue's. That is "
+                f"At equal ratings, the least favoured research area of {venue} has an acceptance "
+                f"rate {-lowest:.1f} points below the venue's, and the most favoured one "
+                f"{highest:.1f} above. That spread is "
                 f"{'more' if p < _SIGNIFICANCE else 'no more'} than chance gives (p = {p:.3f})."
             )
         for row in self.rows("returns", group=ALL):
             yield (
-                f"Of {count(row['papers'], 'paper')} that came back after not being accepted, "
+                f"Of {count(row['papers'], 'paper')} that were submitted again in a later year, "
                 "{accepted:.0%} were accepted ({accepted_low:.0%} to {accepted_high:.0%}), against "
                 "{accepted_of_all:.0%} of all papers.".format_map(row)
             )
@@ -205,7 +218,7 @@ def _describe_changes(row: Row, venues: list[str]) -> str:
     if row.get("icc_rise", 0) > 0:
         text += " Their ICC was {icc_first:.2f} before the discussion and {icc_final:.2f} after "
         text += "it, partly because reviewers read each other"
-        towards = ": {towards_others:.0%} of the changes went towards the others."
+        towards = ": {towards_others:.0%} of the changes went towards the other reviewers' ratings."
         text += towards if row["towards_others"] > 0.5 else "."
     return text.format_map(row | {"venues": format_range(venues)})
 

@@ -25,15 +25,14 @@ _INTERVALS = "Bars are 95% intervals."
 
 def answer_plot(metrics: Mapping[str, Estimate], mark: str) -> Plot:
     if again := metrics.get("accepted_again"):
-        bars = {"a second panel": again, "a lottery": again.baseline or 0}
+        bars = {"a simulated panel": again, "a lottery": again.baseline or 0}
         title, axis = "Accepted papers that would be accepted again", "share of the accepted papers"
     else:
         same = metrics["exact_agreement"]
         bars = {"two reviewers": same, "chance": same.baseline or 0}
         title, axis = "How often two ratings are the same", "share of the pairs of reviews"
-    return Plot(
-        "answer", title, "The line is a 95% interval.", partial(draw_shares, bars, axis), mark, 1.6
-    )
+    caption = "The line is a 95% interval. It allows for sampling error only."
+    return Plot("answer", title, caption, partial(draw_shares, bars, axis), mark, 1.6)
 
 
 def plot_groups(
@@ -50,14 +49,14 @@ def plot_groups(
     def both(table: str, column: str) -> Series:
         return {f"{r} ratings": (select(table, ratings=r, area=ALL), column) for r in RATINGS}
 
-    caption = "The ICC is 0 if ratings are random, and 1 if reviewers always agree. The two "
-    caption += "are equal in a year that reset all ratings to their values before the rebuttal. "
+    caption = "The ICC is 0 if ratings are random, and 1 if reviewers always agree. First and "
+    caption += "final ratings are equal in a year whose organisers undid all changes of rating. "
     caption += "Years without ratings are not shown."
     add("luck", "agreement", "How far reviewers agree", caption, both("agreement", "icc"), "ICC")
     decided = select("second_panel", ratings=ratings, area=ALL)
     series = {
         **both("second_panel", "accepted_again"),
-        f"{ratings}, by Tran et al.": (decided, "accepted_again_published"),
+        f"{ratings}, by Tran et al.'s method": (decided, "accepted_again_published"),
         "a lottery": (decided, "acceptance_rate"),
     }
     caption = "NeurIPS measured 43% in 2014, and about half in 2021."
@@ -87,10 +86,11 @@ def plot_groups(
 def _decision_plots(rates: pd.DataFrame, areas: pd.DataFrame, mark: str) -> list[Plot]:
     plots = []
     if len(rates := _points(rates, "accepted")):
-        caption = f"Each point has {_MIN_PAPERS} papers or more. Each year is on its own scale, "
-        caption += "so a curve further left need not mean a more lenient year."
+        caption = f"Each point has {_MIN_PAPERS} papers or more. The scales differ, so "
+        caption += "a curve further left need not mean a more lenient year."
         draw = partial(_draw_acceptance, rates)
-        plots.append(Plot("acceptance_by_rating", "Acceptance by mean rating", caption, draw, mark))
+        title = "Acceptance by mean rating, on each year's scale"
+        plots.append(Plot("acceptance_by_rating", title, caption, draw, mark))
     if len(areas):
         venue, areas = areas["venue"].iloc[0], areas.sort_values("excess")
         caption = f"An area's acceptance rate, minus the rate expected of its ratings. {_INTERVALS}"

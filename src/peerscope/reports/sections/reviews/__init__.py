@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from peerscope.reports.plot import Plot
 
 _MASKING = (
-    'Reviewers often edit a review after the rebuttal, and write such things as "I raise my score '
+    'Reviewers may edit a review after the rebuttal, and write such things as "I raise my score '
     'to 6". A masked review is its last version without such additions and stated ratings. An '
     "unmasked one has them, so it can give the answer away."
 )
@@ -48,9 +48,10 @@ class ReviewSection(Section):
         "2019 and 2021, unmasked."
     )
     metric_note = (
-        "The baseline always answers with the commonest class. The rows marked masked or unmasked "
-        "read every review's last version. By default, the others read its first version in a year "
-        "that has them, and otherwise its masked last one."
+        "The baseline always answers with the commonest class. The rating AUC is the mean over the "
+        "four classes, each against the rest. By default, the main figures use each review as "
+        "first written, or masked if its year has no first versions. The rows "
+        "marked masked or unmasked use the last version of every review."
     )
     class_names = NAMES
     task_names: ClassVar[Mapping[str, str]] = {"score": "rating", "decision": "decision"}
@@ -107,9 +108,6 @@ class ReviewSection(Section):
 
     def findings(self) -> list[str]:
         sentences, metrics = [], self.result.metrics
-        other_form, how = "stored", "from the unmasked reviews"
-        if self._reads_stored:
-            other_form, how = "masked", "from the masked reviews"
         reader = (
             "With your features, the text" if "score_features_gain" in metrics else "The text alone"
         )
@@ -117,14 +115,21 @@ class ReviewSection(Section):
             ("score", f"{reader} tells the class of the rating for", "reviews"),
             ("decision", "Together, a paper's reviews tell its decision for", "papers"),
         ):
-            accuracy, other = metrics[f"{task}_accuracy"], metrics[f"{other_form}_{task}_accuracy"]
+            accuracy = metrics[f"{task}_accuracy"]
             sentences.append(
-                f"{claim} {format_percent(accuracy)} of {items}, and for {format_percent(other)} "
-                f"{how}. Always naming the commonest class gets {accuracy.baseline:.1%}."
+                f"{claim} {format_percent(accuracy)} of {items}. Always naming the commonest "
+                f"class gets {accuracy.baseline:.1%}."
             )
             if gain := metrics.get(f"{task}_features_gain"):
                 sentences[-1] += f" Your features get {format_percent(gain)} more {items} right."
-        return [*sentences, _MASKING]
+        masked, unmasked = (
+            metrics[f"{form}_score_accuracy"].value for form in ("masked", "stored")
+        )
+        comparison = (
+            f"The model gets {masked:.1%} of the ratings right from masked reviews, and "
+            f"{unmasked:.1%} from unmasked ones."
+        )
+        return [*sentences, f"{_MASKING} {comparison}"]
 
     def plot_groups(self) -> "dict[str, list[Plot]]":
         from peerscope.reports.sections.reviews.plots import plot_groups

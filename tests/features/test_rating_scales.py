@@ -160,7 +160,7 @@ def test_a_plot_of_several_scales_says_how_it_compares_them(years):
     plots = rating_plots(years, {venue: venue for venue in years.venues()}, flags="")
     assert len(plots) == 2
     for plot in plots:
-        assert "same rank" in plot.caption and "kite2022, which is left out" in plot.caption
+        assert "percentile" in plot.caption and "kite2022, which is left out" in plot.caption
 
 
 def test_a_saved_model_of_rises_gets_ratings_as_it_was_trained_on_them(

@@ -1,5 +1,7 @@
 """Tests of a user's own choices and features in the rebuttal study."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -73,6 +75,22 @@ def test_the_result_and_its_section_name_what_the_user_gave(result, dataset):
     section = get_section(result)
     assert "with your choices (pipes, even, agrees, rare)" in section.headline()
     assert 'Your choice "even" does not pass: no effect shown.' in section.findings()
+
+
+@pytest.mark.parametrize(
+    ("within", "reason"),
+    [
+        ((-0.02, 0.04), "only one of the two estimates is significant"),
+        ((-0.06, -0.02), "the two estimates have opposite signs"),
+    ],
+)
+def test_the_terminal_names_a_choice_in_words_and_says_why_it_fails(result, within, reason):
+    effects = result.tables["effects"].query("choice == 'soon'")
+    effects = effects.assign(adjusted_low=0.02, adjusted_high=0.06, passed=False)
+    effects = effects.assign(within_low=within[0], within_high=within[1])
+    tables = result.tables | {"effects": effects.assign(verdict="the designs disagree")}
+    details = list(get_section(replace(result, tables=tables)).terminal_details())
+    assert f"- Answering sooner than half of all authors: {reason}." in details
 
 
 def test_a_table_that_gives_the_rise_away_by_value_or_by_gaps_leaks(dataset):

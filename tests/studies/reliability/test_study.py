@@ -166,7 +166,7 @@ def test_a_papers_return_is_followed_to_its_outcome(corpus):
     assert (row["papers"], row["accepted"], row["accepted_of_all"]) == (6, 0.5, 0.25)
     assert row["earlier_percentile"] == pytest.approx(0.15)
     assert not {"title", "earlier_title"} & set(result.tables["resubmissions"])
-    assert "Of 6 papers that came back" in shown(corpus, result)
+    assert "Of 6 papers that were submitted again" in shown(corpus, result)
     corpus.forget("iclr2019-3")
     stored = visible_results(corpus)[0].result.tables["resubmissions"]
     assert "iclr2019-3" not in set(stored["earlier_paper_id"]) and len(stored) >= 5
@@ -209,7 +209,7 @@ def test_the_summary_gives_the_range_of_the_years_and_names_one_that_kept_its_fi
     shares = years[years["venue"] != "all"]["accepted_again"]
     trust = get_section(result).trust()
     assert f"range from {shares.min():.0%} (" in trust and f"to {shares.max():.0%} (" in trust
-    assert "In iclr2026, the discussion changed no rating, or the changes were undone." in trust
+    assert "In iclr2026, the final ratings equal the first ones." in trust
     others = years[~years["venue"].isin(["all", "iclr2026"])]
     share = np.average(others["accepted_again"], weights=others["papers"])
     assert f"The other years give {share:.0%}." in trust

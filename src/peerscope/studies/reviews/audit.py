@@ -122,7 +122,7 @@ def _check_masking(loss: Estimate, reviews: pd.DataFrame, is_masked: bool) -> Fi
         f"accuracy for ratings (95% interval {100 * loss.low:.1f} to {100 * loss.high:.1f})."
     )
     if is_masked:
-        message += " The main figures come from texts without those additions."
+        message += " The main results come from texts without those additions."
     return _leak_finding("masking", leaks, message, size=loss.value, low=loss.low, high=loss.high)
 
 

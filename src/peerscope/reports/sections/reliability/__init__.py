@@ -85,10 +85,7 @@ class ReliabilitySection(Section):
         has_first = self.select("agreement", ratings="first")["venue"]
         unchanged = {*shares.index} & {*has_first} - {*self.select("changes").get("venue", ())}
         if unchanged and self.ratings == "final":
-            text += (
-                f"In {', '.join(sorted(unchanged))}, the discussion changed no rating, or the "
-                "changes were undone. "
-            )
+            text += f"In {', '.join(sorted(unchanged))}, the final ratings equal the first ones. "
             if len(others := shares.drop(list(unchanged))):
                 papers = rows["papers"][others.index]
                 text += f"The other years give {(others * papers).sum() / papers.sum():.0%}. "

@@ -49,7 +49,7 @@ class ReviewSection(Section):
     )
     metric_note = (
         "The baseline always answers with the commonest class. The rating AUC is the mean over the "
-        "four classes, each against the rest. By default, the main figures use each review as "
+        "four classes, each against the rest. By default, the main results use each review as "
         "first written, or masked if its year has no first versions. The rows "
         "marked masked or unmasked use the last version of every review."
     )

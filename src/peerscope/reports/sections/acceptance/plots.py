@@ -160,7 +160,7 @@ def _plot_scores(result: StudyResult, axes: Axes) -> None:
     for label, name, colour in ((0, "not accepted", ORANGE), (1, "accepted", BLUE)):
         scores = frame["score"][frame["label"] == label]
         legend = f"{name} ({len(scores):,})"
-        axes.hist(scores, 20, (0, 1), histtype="step", color=colour, linewidth=1.8, label=legend)
+        axes.hist(scores, 20, range=(0, 1), histtype="step", color=colour, lw=1.8, label=legend)
     axes.set(xlabel="predicted probability of acceptance", ylabel="papers", xlim=(0, 1))
     axes.locator_params(axis="y", integer=True)
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)

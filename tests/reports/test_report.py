@@ -105,7 +105,7 @@ def test_plots_and_tables_are_saved_as_files(studied):
     text = (
         pypdfium2.PdfDocument(files["corpus/rating_shifts.pdf"])[0].get_textpage().get_text_range()
     )
-    assert "Ratings before and after" in text and "From the first rating (ring)" in text
+    assert "Ratings before and after" in text and "reviews that have both ratings" in text
     metrics = pd.read_csv(files["acceptance/metrics.csv"], index_col="metric")
     assert metrics["low"]["auc"] == pytest.approx(results["acceptance"].metrics["auc"].low)
     verdict = results["acceptance"].audit.verdict

@@ -28,7 +28,7 @@ _VERDICTS = {
     r"^refused: no overlap: in .*": "too few comparable cases with and without it",
     r"^refused: (no overlap: )?(.*) threads": r"no comparison: \2 reviews",
 }
-_CONTROL_PASSES = {"holds": "yes", "fails": "no"}
+_PASSES = {"passed": "yes", "holds": "yes", "can't be tested": "can't be tested"}
 _INPUTS = {
     "ratings": "the first ratings",
     "rebuttal": "the rebuttal",
@@ -141,7 +141,7 @@ class RebuttalSection(Section):
         ]
         if ratings_auc := self.result.metrics.get("ratings_rise_auc"):
             sentences[0] += (
-                f" A model of the first ratings, from before the rebuttal, gets "
+                " A model of the first ratings, from before the rebuttal, gets "
                 f"{format_percent(ratings_auc)}."
             )
         effects = self.effect_rows().to_dict("records")
@@ -178,17 +178,12 @@ class RebuttalSection(Section):
         tables = self.result.tables
         effects = self.effect_rows().to_dict("records")
         yield "Observational effects on the probability of a rise, in points, with 95% intervals:"
-        rows = [(*_effect_cells(row), "yes" if row["passed"] else "no") for row in effects]
-        yield [("", "across papers", "within a paper", "passes"), *rows]
+        yield _effect_table(self.effects())
         if failed := [row for row in effects if not row["passed"]]:
             yield "Why these don't pass:"
             yield from (f"- {row['wording']}: {row['verdict']}." for row in failed)
         yield "Negative controls, which should have no effect:"
-        rows = [
-            (*_effect_cells(row), _CONTROL_PASSES.get(row["verdict"], row["verdict"]))
-            for row in self.effects("controls").to_dict("records")
-        ]
-        yield [("", "across papers", "within a paper", "passes"), *rows]
+        yield _effect_table(self.effects("controls"))
         for row in tables["replication"].to_dict("records") if "replication" in tables else ():
             yield (
                 "{venue} has no recorded discussion. Of its {n:,} ratings {rose:.0%} rose, and the "
@@ -204,8 +199,15 @@ def _both_are_significant(effects: pd.DataFrame) -> "pd.Series[bool]":
     return (across > 0) & (within > 0)
 
 
-def _effect_cells(effect: dict[Any, Any]) -> tuple[str, str, str]:
-    return effect["wording"], _points(effect, "adjusted"), _points(effect, "within")
+def _effect_table(effects: pd.DataFrame) -> Table:
+    rows = [
+        (
+            *(row["wording"], _points(row, "adjusted"), _points(row, "within")),
+            _PASSES.get(row["verdict"], "no"),
+        )
+        for row in effects.to_dict("records")
+    ]
+    return [("", "across papers", "within a paper", "passes"), *rows]
 
 
 def _points(effect: dict[Any, Any], design: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from peerscope.core.text import count, format_range
@@ -87,8 +88,8 @@ class ReliabilitySection(Section):
         if unchanged and self.ratings == "final":
             text += f"In {', '.join(sorted(unchanged))}, the final ratings equal the first ones. "
             if len(others := shares.drop(list(unchanged))):
-                papers = rows["papers"][others.index]
-                text += f"The other years give {(others * papers).sum() / papers.sum():.0%}. "
+                share = np.average(others, weights=rows["papers"][others.index])
+                text += f"The other years give {share:.0%}. "
         return text
 
     @property

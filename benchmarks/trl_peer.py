@@ -1,13 +1,12 @@
 """Fine-tune on a job's examples with plain trl, as the `training` benchmark's baseline.
 
 It is started like a rank, with the job's DeepSpeed configuration, order and settings, and prints
-the seconds that the work took after loading, and the peak memory.
+the peak memory and then the seconds of each step.
 
 python -m torch.distributed.run ... trl_peer.py JOB_FOLDER BATCH_SIZE
 """
 
 import os
-import resource
 import sys
 import time
 from pathlib import Path
@@ -18,13 +17,20 @@ import transformers
 import trl
 
 from peerscope.models.neural.examples import ExampleFile, shuffled_order
-from peerscope.models.neural.hardware import get_dtype, gpu_count
+from peerscope.models.neural.hardware import (
+    get_dtype,
+    gpu_count,
+    peak_memory_gb,
+    select_gpu,
+    without_cudnn_attention,
+)
 from peerscope.models.neural.job import DistributedJob
 from peerscope.models.neural.trainer import init_distributed, training_arguments
 
 
 class Stopwatch(transformers.TrainerCallback):
-    seconds = 0.0
+    def __init__(self) -> None:
+        self.seconds: list[float] = []
 
     def on_step_begin(self, *_: object, **__: object) -> None:
         self._start = time.perf_counter()
@@ -32,11 +38,12 @@ class Stopwatch(transformers.TrainerCallback):
     def on_step_end(self, *_: object, **__: object) -> None:
         if gpu_count():
             torch.cuda.synchronize()
-        self.seconds += time.perf_counter() - self._start
+        self.seconds.append(time.perf_counter() - self._start)
 
 
-def fine_tune(job: DistributedJob, batch_size: int) -> float:
-    """Return the seconds of training. As in peerscope, only the answer has logits and a loss."""
+def fine_tune(job: DistributedJob, batch_size: int) -> list[float]:
+    """Return the seconds of each step. As in peerscope, only the answer has logits and a loss."""
+    select_gpu()
     init_distributed()
     file, stage = ExampleFile(job.examples), job.stage_settings
     tokenizer = transformers.AutoTokenizer.from_pretrained(job.weights)
@@ -56,21 +63,21 @@ def fine_tune(job: DistributedJob, batch_size: int) -> float:
     config = trl.SFTConfig(**options, max_length=None, completion_only_loss=True)
     dtype = get_dtype(job.settings.precision)
     trainer = trl.SFTTrainer(
-        transformers.AutoModelForCausalLM.from_pretrained(job.weights, dtype=dtype),
+        transformers.AutoModelForCausalLM.from_pretrained(
+            job.weights, dtype=dtype, use_kernels=False
+        ),
         config,
         train_dataset=datasets.Dataset.from_list(rows),
         processing_class=tokenizer,
         callbacks=[watch := Stopwatch()],
     )
-    trainer.train()
+    with without_cudnn_attention():
+        trainer.train()
     return watch.seconds
 
 
 if __name__ == "__main__":
     job = DistributedJob.read(Path(sys.argv[1]))
     seconds = fine_tune(job, int(sys.argv[2]))
-    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    print(
-        seconds, (torch.cuda.max_memory_reserved() if gpu_count() else resident) / 1e9, flush=True
-    )
+    print(peak_memory_gb(), *seconds, flush=True)
     os._exit(0)

@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 from neural_helpers import papers
 from peerscope import load_recipe
+from peerscope.models.neural.batches import GPU_ROW_TOKENS
 from peerscope.models.neural.network import enable_gradient_checkpointing, set_trainable
 from peerscope.models.neural.plan import TrainingPlan
 from peerscope.models.neural.tiny import random_weights
@@ -44,7 +45,7 @@ def plan_preset(preset, model, root, changes=None):
     plan = TrainingPlan(recipe, recipe.launch, rows, root, dry=True)
     for name, stage in plan.stages.items():
         length = recipe.pretrain.block if name == "pretrain" else recipe.max_tokens
-        longest = replace(stage.examples[0], tokens=np.zeros(length, np.int32))
+        longest = replace(stage.examples[0], tokens=np.arange(length, dtype=np.int32) % 200)
         plan.stages[name] = replace(stage, examples=[longest] * 5000)
     return plan
 
@@ -89,7 +90,7 @@ def trace_activations(plan, trains=True):
     trained = [p for p in model.parameters() if p.requires_grad]
     for parameter in trained:  # DeepSpeed takes each gradient away once it is there.
         parameter.register_post_accumulate_grad_hook(lambda p: setattr(p, "grad", None))
-    length = settings.finetune.batch_size * settings.max_tokens
+    length = settings.finetune.batch_size * settings.max_tokens if trains else GPU_ROW_TOKENS
     tokens = torch.zeros(1, length, dtype=torch.long, device="meta")
     with PeakBytes(model) as tracker, torch.set_grad_enabled(trains):
         output = model(tokens, use_cache=False, logits_to_keep=1).logits.sum()

@@ -1,3 +1,4 @@
+import gc
 import json
 from dataclasses import replace
 from importlib.util import find_spec
@@ -77,37 +78,46 @@ def test_a_text_in_a_packed_row_scores_as_it_does_alone(tmp_path, attention):
 
     examples = plan.examples(rows)
     alone = torch.cat([logits([example]) for example in examples])
-    torch.testing.assert_close(logits(examples), alone, atol=5e-3, rtol=0)
+    for trains in (False, True):  # Prediction has a kernel of its own.
+        network.train(trains)
+        torch.testing.assert_close(logits(examples), alone, atol=5e-3, rtol=0)
 
 
-@pytest.fixture(scope="module")
-def four_layers(tmp_path_factory):
-    """Save Qwen3-4B's embeddings and four of its layers at random, which take 1.6 GB."""
-    folder = write_config(tmp_path_factory.mktemp("qwen"), num_hidden_layers=4)
-    config = transformers.AutoConfig.from_pretrained(folder)
-    transformers.AutoModelForCausalLM.from_config(config, dtype="bfloat16").save_pretrained(folder)
-    return folder
+def save_qwen(folder, layers):
+    """Save Qwen3-4B with random weights. Its 36 layers take 8 GB, and four take 1.6 GB."""
+    model = write_config(folder, num_hidden_layers=layers)
+    config = transformers.AutoConfig.from_pretrained(model)
+    with torch.device("cuda"):
+        transformers.AutoModelForCausalLM.from_config(config, dtype="bfloat16").save_pretrained(
+            model
+        )
+    gc.collect()
+    torch.cuda.empty_cache()
+    return model
 
 
 @pytest.mark.parametrize(
-    ("preset", "name", "changes"),
+    ("preset", "layers", "name", "changes"),
     [
-        ("qwen3-4b-lora", "finetune", {}),
-        ("qwen3-4b-lora", "finetune", {"max_tokens": 12_288, "finetune.batch_size": 1}),
-        ("qwen3-4b", "finetune", {"launch.zero": 2, "max_tokens": 2048}),
-        ("qwen3-4b", "finetune", {"launch.offload": "all"}),
-        ("qwen3-4b", "pretrain", {"launch.offload": "optimizer"}),
-        pytest.param("qwen3-4b", "pretrain", {"launch.ranks": 2}, marks=ONE_GPU),
+        ("qwen3-4b-lora", 36, "finetune", {}),
+        ("qwen3-4b-lora", 36, "finetune", {"max_tokens": 12_288, "finetune.batch_size": 1}),
+        ("qwen3-4b", 4, "finetune", {"launch.zero": 2, "max_tokens": 2048}),
+        ("qwen3-4b", 4, "finetune", {"launch.offload": "all"}),
+        ("qwen3-4b", 4, "pretrain", {"launch.offload": "optimizer"}),
+        pytest.param("qwen3-4b", 4, "pretrain", {"launch.ranks": 2}, marks=ONE_GPU),
     ],
 )
-def test_the_estimate_covers_the_measured_memory(four_layers, tmp_path, preset, name, changes):
+def test_the_estimate_covers_the_measured_memory(tmp_path, preset, layers, name, changes):
     stages = {"pretrain.epochs": 0, "finetune.epochs": 0, f"{name}.epochs": 1}
-    plan = plan_preset(preset, four_layers, tmp_path, stages | changes)
+    plan = plan_preset(preset, save_qwen(tmp_path, layers), tmp_path, stages | changes)
     stage, steps = plan.stages[name], []
     three_steps = 3 * stage.job.stage_settings.global_batch_size(plan.launch.devices)
     plan.stages[name] = replace(stage, examples=stage.examples[:three_steps])
     plan.train(name, steps.extend)
     measured = max(step["memory_gb"] for step in steps)
     estimate = estimate_cost(plan, plan.stages[name]).device_gb
-    print(f"{preset} {name} {changes}: {measured:.1f} GB measured, {estimate} GB estimated")
+    print(
+        f"{preset} with {layers} layers, {name}, {changes}: {measured:.1f} GB measured, {estimate} "
+        f"GB estimated; {steps[-1]['tokens_per_second']:,.0f} tokens/s in the last step"
+    )
     assert measured < estimate < 1.5 * measured + 1

@@ -59,9 +59,16 @@ def test_batch_size_order_and_saving_change_no_prediction(tmp_path, architecture
     engine = InferenceEngine(Collator(saved, plan.settings), plan.settings)
     margin = before[:, -len(network.classes) // 2 :].amax(1) - before.chunk(2, 1)[0].amax(1)
     assert margin.std() > 1e-3
+    tolerance = 1e-4 if torch.cuda.is_available() else 1e-5  # A GPU's convolutions use TF32.
     for engine.batch_size in (1, 3, 7):
         actual = [row[1] for row in engine.predict_proba(examples[::-1])][::-1]
-        np.testing.assert_allclose(actual, margin.sigmoid(), atol=1e-5)
+        np.testing.assert_allclose(actual, margin.sigmoid(), atol=tolerance)
+
+
+def test_a_model_fetches_no_kernels_from_the_hub(tmp_path):
+    plan = make_plan(tmp_path, papers(4))
+    network = Classifier(plan.collator, plan.settings, torch.float32)
+    assert network.train().model.use_kernels is False
 
 
 def test_gemma_gets_the_inputs_that_its_own_processor_gives(tmp_path):

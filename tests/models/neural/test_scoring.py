@@ -101,7 +101,8 @@ def test_a_decoder_gives_the_plain_scores_in_any_company(tmp_path, monkeypatch, 
         slice(0),
     ):
         np.testing.assert_allclose(scores(engine, examples[part]), expected[part], atol=1e-5)
-    monkeypatch.setattr(scoring, "_ROW_TOKENS", 150)
+    for limit in ("CPU_ROW_TOKENS", "GPU_ROW_TOKENS"):
+        monkeypatch.setattr(scoring, limit, 150)
     np.testing.assert_allclose(scores(engine, examples), expected, atol=1e-5)
 
 
@@ -120,6 +121,7 @@ def test_each_precision_works_with_and_without_onednn(
     np.testing.assert_allclose(actual, plain_scores(collator, settings, examples), atol=tolerance)
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="these short cuts are for a CPU")
 def test_a_decoder_computes_the_prompt_once_and_the_last_mlp_only_at_the_slots(tmp_path):
     collator, settings = save_random_model(tmp_path, "qwen3")
     engine, examples = InferenceEngine(collator, settings), collator.make_examples(papers(4))

@@ -72,7 +72,7 @@ class LocalModel:
         try:
             tokenizer: Any = AutoTokenizer.from_pretrained(self._name)
             model: Any = AutoModelForCausalLM.from_pretrained(
-                self._name, dtype="auto" if has_gpu else torch.float32
+                self._name, dtype="auto" if has_gpu else torch.float32, use_kernels=False
             )
         except (OSError, ValueError) as error:
             raise InputError(

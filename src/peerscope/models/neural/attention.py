@@ -1,12 +1,13 @@
 """Compute causal attention over texts packed into one row, each attending only to itself."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
-from itertools import pairwise
-from typing import Any
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise
+from typing import Any, cast
 
 import torch
 from torch import Tensor
+from torch.nn.attention.varlen import varlen_attn
 from torch.nn.functional import pad
 from transformers import AttentionInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
@@ -27,17 +28,41 @@ def packed_attention(
     **options: Any,
 ) -> tuple[Tensor, None]:
     """Attend within each of `text_lengths`, with no mask. By default a row is one text."""
-    if query.is_cuda and query.dtype == torch.float32:  # The fp32 kernel can't group key heads.
-        groups = query.shape[1] // key.shape[1]
+    lengths = text_lengths or (query.shape[2],)
+    suits_flash = query.is_cuda and query.dtype == torch.bfloat16 and query.shape[3] % 8 == 0
+    # A kernel for each of a row's many texts would leave the GPU waiting for Python.
+    at_once = suits_flash and len(lengths) > 1 and not module.training
+    if at_once or (query.is_cuda and query.dtype == torch.float32):
+        groups = query.shape[1] // key.shape[1]  # These two kernels need a key head for each head.
         key, value = (part.repeat_interleave(groups, dim=1) for part in (key, value))
-    lengths = list(text_lengths or [query.shape[2]])
-    texts = zip(*(torch.split(part, lengths, dim=2) for part in (query, key, value)), strict=True)
+    if at_once:
+        return _flash_attention(query, key, value, lengths, options["scaling"]), None
+    parts = (torch.split(part, list(lengths), dim=2) for part in (query, key, value))
+    texts = zip(*parts, strict=True)
     if query.device.type == "cpu" and not options.get("dropout"):
         scale = options["scaling"]
         outputs = [chunked_attention(q, k, v, scale).transpose(1, 2) for q, k, v in texts]
     else:
         outputs = [sdpa_attention_forward(module, q, k, v, None, **options)[0] for q, k, v in texts]
     return torch.cat(outputs, dim=1), None
+
+
+def _flash_attention(
+    query: Tensor, key: Tensor, value: Tensor, lengths: tuple[int, ...], scale: float
+) -> Tensor:
+    """Attend within all the texts of a row in one kernel. Return (1, tokens, heads, width)."""
+    offsets, longest = _text_offsets(lengths, query.device), max(lengths)
+    q, k, v = (part[0].transpose(0, 1) for part in (query, key, value))
+    causal = (-1, 0)
+    output = varlen_attn(
+        q, k, v, offsets, offsets, longest, longest, scale=scale, window_size=causal
+    )
+    return cast(Tensor, output)[None]
+
+
+@lru_cache(maxsize=1)
+def _text_offsets(lengths: tuple[int, ...], device: torch.device) -> Tensor:
+    return torch.tensor([0, *accumulate(lengths)], dtype=torch.int32, device=device)
 
 
 def chunked_attention(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:

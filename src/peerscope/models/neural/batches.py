@@ -25,6 +25,8 @@ _PROCESSORS = {
 }
 _TOKEN_TYPE_KEYS = {"gemma3": "token_type_ids", "qwen2_5_vl": "mm_token_type_ids"}
 _MAX_ASPECT_RATIO = 8
+CPU_ROW_TOKENS, GPU_ROW_TOKENS = 2048, 16_384
+"""In prediction, texts are packed into rows of this many tokens. A longer text has its own row."""
 
 
 class Collator:

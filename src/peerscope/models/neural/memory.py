@@ -8,7 +8,7 @@ import numpy as np
 
 from peerscope.documents.input_names import PICTURES_PER_PAPER
 from peerscope.models.neural.architecture import Family
-from peerscope.models.neural.batches import Collator
+from peerscope.models.neural.batches import CPU_ROW_TOKENS, GPU_ROW_TOKENS, Collator
 from peerscope.models.neural.flags import Flags
 from peerscope.models.neural.hardware import get_dtype
 from peerscope.models.neural.job import BUCKET_SIZE, StageName
@@ -219,6 +219,8 @@ class Estimator:
             batch = self.plan.collator.max_batch_size(batch)
         limit = settings.pretrain.block if name == "pretrain" else settings.max_tokens
         length = min(limit, self.plan.sizes.longest.get(name if trains else "finetune", limit))
+        if not trains and architecture.supports_packing:
+            batch, length = 1, max(length, GPU_ROW_TOKENS if self.on_gpus else CPU_ROW_TOKENS)
         total = 0.0
         if architecture.family != Family.IMAGE:
             length += max(self.plan.sizes.image_tokens)

@@ -31,6 +31,7 @@ def load_model(architecture: Architecture, dtype: torch.dtype, attention: str) -
             dtype=dtype,
             attn_implementation=packed if attention == "sdpa" else attention,
             use_safetensors=True,
+            use_kernels=False,  # On a GPU, transformers would fetch code from the Hub and run it.
             output_loading_info=True,
         )
     except (OSError, SafetensorError) as error:

@@ -12,18 +12,21 @@ from torch import Tensor
 from peerscope.core.chunks import chunks
 from peerscope.core.errors import TrainingError
 from peerscope.models.neural.architecture import Family
-from peerscope.models.neural.batches import Collator
+from peerscope.models.neural.batches import CPU_ROW_TOKENS, GPU_ROW_TOKENS, Collator
 from peerscope.models.neural.decoder import slot_states
 from peerscope.models.neural.examples import Example, ExampleFile
-from peerscope.models.neural.hardware import get_dtype, gpu_count, peak_memory_gb
+from peerscope.models.neural.hardware import (
+    get_dtype,
+    gpu_count,
+    peak_memory_gb,
+    without_cudnn_attention,
+)
 from peerscope.models.neural.job import DistributedJob
 from peerscope.models.neural.network import Classifier, class_probabilities
 from peerscope.models.neural.onednn import use_onednn
 from peerscope.models.neural.preflight import check_weights_fit
 from peerscope.models.neural.settings import ModelSettings
 
-_ROW_TOKENS = 2048
-"""On a CPU, a decoder's texts share a row of at most this many tokens, or one text has its own."""
 _SORTED_BATCHES = 16
 """An encoder's texts are sorted by length within this many batches, to need less padding."""
 
@@ -42,7 +45,7 @@ class InferenceEngine:
         self._network.load_head()
         self._network.to(self._device).eval()
         self.batch_size = settings.finetune.batch_size
-        """A decoder with sequence packing ignores this on a CPU, where it batches by tokens."""
+        """A decoder with sequence packing ignores this, and batches by tokens."""
         self._slots_only = self._device == "cpu" and collator.architecture.supports_packing
         if self._device == "cpu":
             use_onednn(self._network.model.base_model, prepack=self._slots_only)
@@ -59,7 +62,9 @@ class InferenceEngine:
         """Yield the logits of consecutive groups of examples."""
         size = self._collator.max_batch_size(self.batch_size)
         if self._slots_only:
-            yield from map(self._forward_slots, _fill_rows(examples))
+            yield from map(self._forward_slots, _fill_rows(examples, CPU_ROW_TOKENS))
+        elif self._collator.architecture.supports_packing:
+            yield from map(self._forward, _fill_rows(examples, GPU_ROW_TOKENS))
         elif self._collator.architecture.family == Family.ENCODER:
             for group in chunks(examples, size * _SORTED_BATCHES):
                 order = torch.tensor([len(e.tokens) for e in group]).argsort(stable=True)
@@ -74,7 +79,8 @@ class InferenceEngine:
             name: value.to(self._device) if isinstance(value, Tensor) else value
             for name, value in self._collator(batch).items()
         }
-        logits: Tensor = self._network(**inputs)
+        with without_cudnn_attention():
+            logits: Tensor = self._network(**inputs)
         return logits.cpu()
 
     @torch.inference_mode()
@@ -85,10 +91,10 @@ class InferenceEngine:
         return logits
 
 
-def _fill_rows(examples: Sequence[Example]) -> Iterator[list[Example]]:
+def _fill_rows(examples: Sequence[Example], tokens: int) -> Iterator[list[Example]]:
     row: list[Example] = []
     for example in examples:
-        if row and sum(len(e.tokens) for e in (*row, example)) > _ROW_TOKENS:
+        if row and sum(len(e.tokens) for e in (*row, example)) > tokens:
             yield row
             row = []
         row.append(example)

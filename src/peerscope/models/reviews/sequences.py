@@ -47,6 +47,7 @@ class SequenceScorer(NeuralScorer):
         decided = reviews.assign(is_validation=is_validation).dropna(subset="label")
         first = decided.drop_duplicates("paper_id")
         network = self._networks["decision"] = copy.deepcopy(self._networks["score"])
+        network.to(DEVICE)  # This puts a GRU's copied weights in one block again, as cuDNN needs.
         self.histories["decision"] = train_network(
             network,
             self._group_by_paper(decided)[0],

@@ -26,6 +26,22 @@ def test_the_estimate_of_activations_is_a_little_above_their_peak(tmp_path, chan
     assert estimator.trained_parameters == trained
 
 
+@pytest.mark.parametrize(
+    ("preset", "layers", "stage", "changes", "measured_gb"),
+    [
+        ("qwen3-4b-lora", 36, "finetune", {}, 13.5),
+        ("qwen3-4b", 4, "finetune", {"launch.zero": 2, "max_tokens": 2048}, 23.7),
+        ("qwen3-4b", 4, "finetune", {"launch.offload": "all"}, 13.3),
+        ("qwen3-4b", 4, "pretrain", {"launch.offload": "optimizer"}, 7.7),
+    ],
+)
+def test_the_estimate_covers_what_an_h100_took(
+    tmp_path, preset, layers, stage, changes, measured_gb
+):
+    plan = plan_preset(preset, write_config(tmp_path, num_hidden_layers=layers), tmp_path, changes)
+    assert measured_gb < estimate_cost(plan, plan.stages[stage]).device_gb < 1.5 * measured_gb + 1
+
+
 def test_the_starting_preset_leaves_room_on_a_card_of_24_gb_even_with_whole_papers(tmp_path):
     model = write_config(tmp_path)
     for changes in ({}, BODY):

@@ -55,7 +55,7 @@ def refusal(plan):
         ("qwen3-4b", {}, {"gpus": [23], "host": 30}, "on each GPU", "lora.rank=16"),
         ("qwen3-4b", {}, {"gpus": [47]}, "on each GPU", "launch.offload=optimizer"),
         ("qwen3-4b", {}, {"gpus": [79] * 4}, "on each GPU", "launch.ranks=4"),
-        ("qwen3-4b", {"launch.ranks": 4}, {"gpus": [79, 79, 34, 79]}, "card 2", "batch_size=1"),
+        ("qwen3-4b", {"launch.ranks": 4}, {"gpus": [79, 79, 39, 79]}, "card 2", "batch_size=1"),
         ("qwen3-4b", {}, {"gpus": [140], "disk": 90}, "of disk", "checkpoint_steps"),
         ("qwen3-4b", {}, {"host": 30}, "which has no GPU", "lora.rank=16"),
         (

@@ -29,6 +29,8 @@ _LOGITS_AT_ONCE = 4096 * 32_768
 """trl computes the loss of pre-training in chunks of this many logits."""
 _LIVE_PARAMETERS = 1e9
 """ZeRO-3 keeps up to this many gathered parameters, in case they are needed again."""
+_NORM_CHUNK = 250e6
+"""With offloading, ZeRO-3 takes a gradient's norm over this many elements at a time."""
 _WORKING_LAYERS = 1.5
 """The backward pass of a layer peaks at this multiple of what its forward pass has saved."""
 
@@ -175,7 +177,7 @@ class Estimator:
         )
         states = optimizer + gradients + weights
         working = self._buffer_bytes + self.activation_bytes(name)
-        device = _RUNTIME_BYTES + states - offloaded + working
+        device = _RUNTIME_BYTES + states - offloaded + working + self._update_bytes
         # Rank 0 saves through a second model. Each rank reads its whole part of a checkpoint.
         saving = self.model_bytes + self._width * trained
         reading = trained * (12 / shards[0] + self._width * (launch.zero < 3)) * resumes
@@ -248,6 +250,19 @@ class Estimator:
         """Count DeepSpeed's buckets, and the weights that ZeRO-3 has gathered."""
         gathered = min(_LIVE_PARAMETERS, self.plan.parameters) * (self.launch.zero == 3)
         return self._width * (3 * min(BUCKET_SIZE, self.plan.parameters) + gathered)
+
+    @property
+    def _update_bytes(self) -> float:
+        """Count DeepSpeed's copies of the gradients: one in float64 for its norm, and all joined.
+
+        torch's allocator keeps the activations' memory meanwhile, so these come on top of it.
+        """
+        launch = self.launch
+        largest: float = 0 if self.settings.lora.rank else self.plan.sizes.largest
+        if launch.offload != "none":
+            return 8 * (min(largest, _NORM_CHUNK) if launch.zero == 3 else largest)
+        shards = launch.devices if launch.zero else 1
+        return 8 * largest + self._width * self.trained_parameters / shards
 
     def _tower_bytes(self, config: Any, batch: int, length: int, trains: bool) -> float:
         """Size a stack of layers. A checkpointed layer keeps only its input until it runs again."""

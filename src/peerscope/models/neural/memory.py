@@ -177,7 +177,7 @@ class Estimator:
         )
         states = optimizer + gradients + weights
         working = self._buffer_bytes + self.activation_bytes(name)
-        device = _RUNTIME_BYTES + states - offloaded + working + self._update_bytes
+        device = _RUNTIME_BYTES + states - offloaded + working + self._update_bytes(shards[0])
         # Rank 0 saves through a second model. Each rank reads its whole part of a checkpoint.
         saving = self.model_bytes + self._width * trained
         reading = trained * (12 / shards[0] + self._width * (launch.zero < 3)) * resumes
@@ -251,8 +251,7 @@ class Estimator:
         gathered = min(_LIVE_PARAMETERS, self.plan.parameters) * (self.launch.zero == 3)
         return self._width * (3 * min(BUCKET_SIZE, self.plan.parameters) + gathered)
 
-    @property
-    def _update_bytes(self) -> float:
+    def _update_bytes(self, optimizer_shards: int) -> float:
         """Count DeepSpeed's copies of the gradients: one in float64 for its norm, and all joined.
 
         torch's allocator keeps the activations' memory meanwhile, so these come on top of it.
@@ -261,8 +260,7 @@ class Estimator:
         largest: float = 0 if self.settings.lora.rank else self.plan.sizes.largest
         if launch.offload != "none":
             return 8 * (min(largest, _NORM_CHUNK) if launch.zero == 3 else largest)
-        shards = launch.devices if launch.zero else 1
-        return 8 * largest + self._width * self.trained_parameters / shards
+        return 8 * largest + self._width * self.trained_parameters / optimizer_shards
 
     def _tower_bytes(self, config: Any, batch: int, length: int, trains: bool) -> float:
         """Size a stack of layers. A checkpointed layer keeps only its input until it runs again."""

@@ -13,12 +13,7 @@ from torch import Tensor
 from peerscope.core.chunks import chunks
 from peerscope.models.neural.batches import Collator
 from peerscope.models.neural.examples import ExampleFile
-from peerscope.models.neural.hardware import (
-    gather_from_ranks,
-    get_dtype,
-    gpu_count,
-    without_cudnn_attention,
-)
+from peerscope.models.neural.hardware import gather_from_ranks, get_dtype, gpu_count
 from peerscope.models.neural.job import DistributedJob
 from peerscope.models.neural.network import Classifier
 
@@ -37,8 +32,7 @@ def fit_probe(job: DistributedJob, collator: Collator) -> dict[str, Tensor]:
     states = []
     for batch in chunks([examples[at % len(file)] for at in padded], job.micro_batch_size):
         inputs = {k: v.to(device) for k, v in collator(batch).items() if k != "lengths"}
-        with without_cudnn_attention():
-            states.append(network.mean_states(**inputs))
+        states.append(network.mean_states(**inputs))
     gathered = gather_from_ranks(torch.cat(states)).transpose(0, 1).flatten(0, 1)[: len(file)]
     slopes, intercept = fit_ridge(gathered.cpu(), torch.tensor([e.target for e in examples]))
     signs = torch.tensor([-0.5, 0.5])  # The score is the second output minus the first.

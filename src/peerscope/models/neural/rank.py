@@ -17,7 +17,11 @@ def main(folder: Path) -> None:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
     job, status = DistributedJob.read(folder), 0
     try:
-        _import_entry_point(job)(job)
+        run = _import_entry_point(job)
+        from peerscope.models.neural.hardware import without_cudnn_attention
+
+        with without_cudnn_attention():
+            run(job)
     except Exception as error:
         record_error(job, int(os.environ["RANK"]), error)
         traceback.print_exc()

@@ -21,13 +21,7 @@ from peerscope.models.neural.batches import Collator
 from peerscope.models.neural.best_checkpoint import Validator, gather_trained_weights, read_best
 from peerscope.models.neural.examples import Example, ExampleFile, pooled_order, shuffled_order
 from peerscope.models.neural.fine_tuner import FineTuner
-from peerscope.models.neural.hardware import (
-    gather_from_ranks,
-    get_dtype,
-    gpu_count,
-    peak_memory_gb,
-    without_cudnn_attention,
-)
+from peerscope.models.neural.hardware import gather_from_ranks, get_dtype, gpu_count, peak_memory_gb
 from peerscope.models.neural.job import TRAINING_METADATA, DistributedJob
 from peerscope.models.neural.lora import save_with_lora
 from peerscope.models.neural.network import (
@@ -52,8 +46,7 @@ def train(job: DistributedJob) -> None:
     if job.validation_examples.exists():
         callback.validate = Validator(job, collator, trainer)
     _, checkpoint = job.last_checkpoint()
-    with without_cudnn_attention():
-        trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+    trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
     engine = trainer.model_wrapped
     trained = {} if callback.validate else gather_trained_weights(engine)
     if trainer.is_world_process_zero():

@@ -13,7 +13,10 @@ PEERSCOPE = Path(sys.executable).with_name("peerscope")
 _WATCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+if done.returncode:
+    sys.stderr.buffer.write(done.stderr)
+    sys.exit(done.returncode)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 print(time.perf_counter() - start, used.ru_utime + used.ru_stime, peak / 1e9)

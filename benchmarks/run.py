@@ -24,7 +24,7 @@ from extract import extracting, extracting_beside_peers
 from format_check import format_check
 from frozen_tasks import frozen_tasks
 from leaks import leaks
-from measure import PEERSCOPE, report, run
+from measure import PEERSCOPE, Cost, isolated_environment, report, run
 from original_layouts import Mirrors, publish_all
 from pasted_reviews import pasted_reviews
 from plain_text import plain_text
@@ -52,13 +52,17 @@ def importing(scratch: Path) -> None:
     )
 
 
+def _run_on_rebuilt_sources(scratch: Path, *words: str) -> Cost:
+    publish_all(mirrors := Mirrors(scratch / "mirrors"))
+    left_out = ["submissions-2019"]  # The copy lacks its texts.
+    command = mirrors.command(*words, "--workspace", scratch / "workspace", left_out=left_out)
+    return run(*command, env=isolated_environment() | mirrors.environment())
+
+
 def fetching(scratch: Path) -> None:
     data.require()
-    publish_all(mirrors := Mirrors(scratch / "mirrors"))
-    del mirrors.commits["submissions-2019"]  # The copy lacks its texts.
     peer = run(sys.executable, Path(__file__).with_name("parse_only.py"))
-    command = mirrors.command("fetch", *mirrors.commits, "--workspace", scratch / "workspace")
-    ours = run(*command, env=os.environ | mirrors.environment())
+    ours = _run_on_rebuilt_sources(scratch, "fetch")
     ratio = ours.seconds / peer.seconds
     report(
         f"Fetch from local repositories, tables included: {ours.seconds:.0f} s and "
@@ -66,6 +70,19 @@ def fetching(scratch: Path) -> None:
         f"ratio {ratio:.2f}",
         "under 2 GB",
         ours.gigabytes < 2,
+    )
+
+
+def public_run(scratch: Path) -> None:
+    data.require()
+    cost = _run_on_rebuilt_sources(scratch, "run", "--public")
+    disk = sum(file.lstat().st_size for file in (scratch / "workspace").rglob("*")) / 1e9
+    report(
+        f"`run --public` from local repositories: {cost.seconds / 60:.0f} minutes, "
+        f"{cost.cpu_seconds / 60:.0f} of processor time, "
+        f"{cost.gigabytes:.1f} GB of memory and {disk:.1f} GB of disk",
+        "under 8 GB of memory",
+        cost.gigabytes < 8,
     )
 
 
@@ -135,6 +152,7 @@ BENCHMARKS = {
     "startup": startup,
     "rerun": rerun,
     "run": main_job,
+    "public": public_run,
     "import": importing,
     "fetch": fetching,
     "frozen-tasks": frozen_tasks,

@@ -14,8 +14,10 @@ _WITH_OUR_COMMITS = """
 import json, sys
 from peerscope.cli.main import main
 from peerscope.corpus.fetch.catalogue import read_catalogue
-commits = json.loads(sys.argv.pop(1))
-for source in read_catalogue():
+commits, left_out = json.loads(sys.argv.pop(1))
+catalogue = read_catalogue()
+catalogue[:] = [source for source in catalogue if source["name"] not in left_out]
+for source in catalogue:
     source["commit"] = commits.get(source["name"], source["commit"])
 main()
 """
@@ -65,8 +67,10 @@ class Mirrors:
             "no_proxy": "127.0.0.1",
         }
 
-    def command(self, *words):
-        return [sys.executable, "-c", _WITH_OUR_COMMITS, json.dumps(self.commits), *map(str, words)]
+    def command(self, *words, left_out=()):
+        """Return a peerscope command whose catalogue has our commits, and lacks `left_out`."""
+        changes = json.dumps([self.commits, left_out])
+        return [sys.executable, "-c", _WITH_OUR_COMMITS, changes, *map(str, words)]
 
 
 def as_bytes(content):

@@ -160,8 +160,15 @@ def test_a_labeller_that_stops_answering_is_not_asked_to_the_end(corpus):
 
 
 @pytest.mark.long
-def test_a_local_model_gives_every_score(corpus):
-    result = labels(corpus, "HuggingFaceTB/SmolLM2-135M")
+def test_a_local_model_gives_every_score_and_never_uses_cudnn_attention(corpus):
+    import torch
+
+    allowed = set()
+    with torch.nn.modules.module.register_module_forward_pre_hook(
+        lambda *_: allowed.add(torch.backends.cuda.cudnn_sdp_enabled())
+    ):
+        result = labels(corpus, "HuggingFaceTB/SmolLM2-135M")
+    assert allowed == {False}
     assert result.scores.stack().dropna().between(1, 5).sum() == 19 and not result.failures
 
 

@@ -23,20 +23,22 @@ class LocalModel:
     def answer(self, question: Question, thread: Mapping[str, str]) -> dict[str, int]:
         import torch
 
+        from peerscope.core.attention import without_cudnn_attention
+
         tokenizer, model, digits = self._loaded
-        pending, past, scores = self._prompt(question, thread), None, dict[str, int]()
+        pending, cache, scores = self._prompt(question, thread), None, dict[str, int]()
         for name in question.subscores:
             opening = f'{", " if scores else "{"}"{name}": '
             pending += tokenizer.encode(opening, add_special_tokens=False)
-            with torch.inference_mode():
+            with torch.inference_mode(), without_cudnn_attention():
                 output = model(
                     torch.tensor([pending], device=model.device),
-                    past_key_values=past,
+                    cache=cache,
                     use_cache=True,
                     logits_to_keep=1,
                 )
             chosen = int(output.logits[0, -1, digits].argmax())
-            pending, past, scores[name] = [digits[chosen]], output.past_key_values, chosen + 1
+            pending, cache, scores[name] = [digits[chosen]], output.cache, chosen + 1
         return scores
 
     def _prompt(self, question: Question, thread: Mapping[str, str]) -> list[int]:

@@ -4,10 +4,8 @@ import os
 import re
 import resource
 import sys
-from contextlib import AbstractContextManager
 
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from peerscope.models.neural.settings import Precision
 
@@ -34,13 +32,6 @@ def select_gpu() -> None:
     """Make this rank's GPU the current one."""
     if gpu_count():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-
-
-def without_cudnn_attention() -> AbstractContextManager[object]:
-    """Keep SDPA from cuDNN, which plans anew for each length, while every paper has another."""
-    others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-    context: AbstractContextManager[object] = sdpa_kernel(others)
-    return context
 
 
 def gather_from_ranks(local: torch.Tensor) -> torch.Tensor:

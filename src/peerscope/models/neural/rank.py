@@ -18,7 +18,7 @@ def main(folder: Path) -> None:
     job, status = DistributedJob.read(folder), 0
     try:
         run = _import_entry_point(job)
-        from peerscope.models.neural.hardware import without_cudnn_attention
+        from peerscope.core.attention import without_cudnn_attention
 
         with without_cudnn_attention():
             run(job)

@@ -9,18 +9,14 @@ import orjson
 import torch
 from torch import Tensor
 
+from peerscope.core.attention import without_cudnn_attention
 from peerscope.core.chunks import chunks
 from peerscope.core.errors import TrainingError
 from peerscope.models.neural.architecture import Family
 from peerscope.models.neural.batches import CPU_ROW_TOKENS, GPU_ROW_TOKENS, Collator
 from peerscope.models.neural.decoder import slot_states
 from peerscope.models.neural.examples import Example, ExampleFile
-from peerscope.models.neural.hardware import (
-    get_dtype,
-    gpu_count,
-    peak_memory_gb,
-    without_cudnn_attention,
-)
+from peerscope.models.neural.hardware import get_dtype, gpu_count, peak_memory_gb
 from peerscope.models.neural.job import DistributedJob
 from peerscope.models.neural.network import Classifier, class_probabilities
 from peerscope.models.neural.onednn import use_onednn

@@ -12,7 +12,7 @@ from peerscope.features.domains import Domains
 from peerscope.studies.result import StudyResult
 from peerscope.studies.store import visible_results
 
-VERSION = 24
+VERSION = 25
 """Increment it when the same workspace would give another page."""
 
 

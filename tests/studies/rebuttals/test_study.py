@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from peerscope import Estimate, PeerscopeError, RebuttalsConfig, load_predictor, study_rebuttals
 from peerscope.features.subscores import OPENNESS
@@ -126,6 +127,16 @@ def test_an_area_that_only_names_the_year_does_not_go_with_that_years_ratings(cy
     pairs = dependence.dependence_tables(pd.concat([first, second], ignore_index=True), 0)
     area = pairs["dependence"].query("variable == 'area' and outcome == 'rating_initial'")
     assert len(area) == 2 and not area["dependent"].any() and area["cramers_v"].max() < 0.2
+
+
+def test_the_forest_plot_draws_every_estimate_that_a_verdict_rests_on(result):
+    [plot] = get_section(result).plot_groups()["answer"]
+    plot.draw(axes := Figure().subplots())
+    passed = result.tables["effects"].query("venue == 'all' and passed").iloc[0]
+    row = [label.get_text() for label in axes.get_yticklabels()].index(passed["wording"])
+    points = [series.get_offsets()[row, 0] for series in axes.collections[1::2]]
+    assert points == pytest.approx([100 * passed[e] for e in ("adjusted", "within", "placebo")])
+    assert axes.get_legend_handles_labels()[1] == ["across papers", "within a paper", "placebo"]
 
 
 def test_every_takeaway_gets_a_verdict_and_every_plot_is_drawn(result):

@@ -40,7 +40,11 @@ _LABELS = {
     "replied": "with a reviewer's reply",
     "answered": "all answered",
 }
-_DESIGNS = {"adjusted": ("across papers", BLUE), "within": ("within a paper", ORANGE)}
+_DESIGNS = {
+    "adjusted": ("across papers", BLUE, "o"),
+    "within": ("within a paper", ORANGE, "D"),
+    "placebo": ("placebo", GREY, "s"),
+}
 _CHANGES = {
     "ratings alone": "the first ratings alone",
     "as studied": "the study's model",
@@ -56,17 +60,19 @@ def effect_plots(result: StudyResult) -> list[Plot]:
         for name in ("effects", "controls")
         if name in result.tables
     ]
-    effects = pd.concat(tables).query("venue == 'all'").dropna(subset=list(_DESIGNS), how="all")
+    effects = pd.concat(tables).query("venue == 'all'")
+    effects = effects.dropna(subset=["adjusted", "within"], how="all")
     if effects.empty:
         return []
     caption = (
         "Lines are 95% intervals. A bold row passes every check. The others are unclear or may be "
-        "confounded, however large they look. The negative controls, on grey, should have no "
-        "effect. An estimate is missing where too few cases are comparable."
+        "confounded, however large they look. The placebo is the same choice in the answer to a "
+        "different reviewer. It should have no effect, and nor should the negative controls, on "
+        "grey. An estimate is missing where too few cases are comparable."
     )
     title, draw = "Observational effects of a rebuttal", partial(_draw_effects, effects)
     return [
-        Plot("effects", title, caption, draw, result.data.data_flags, 1.1 + 0.28 * len(effects))
+        Plot("effects", title, caption, draw, result.data.data_flags, 1.1 + 0.32 * len(effects))
     ]
 
 
@@ -160,12 +166,12 @@ def _tick_labels(names: object) -> list[str]:
 def _draw_effects(effects: pd.DataFrame, axes: Axes) -> None:
     passes = effects["verdict"] == "passed"
     opacities = np.where(passes, 1, 0.45)
-    for i, (design, (label, colour)) in enumerate(_DESIGNS.items()):
-        y = np.arange(len(effects)) + 0.3 * (i - 0.5)
+    for i, (design, (label, colour, marker)) in enumerate(_DESIGNS.items()):
+        y = np.arange(len(effects)) + 0.24 * (i - 1)
         low, value, high = (100 * effects[design + end] for end in ("_low", "", "_high"))
         axes.hlines(y, low, high, tones := [(colour, opacity) for opacity in opacities])
-        axes.scatter(value, y, 20, tones, marker="oD"[i], linewidths=0)
-        axes.plot([], [], "oD"[i], color=colour, ms=3.5, label=label)
+        axes.scatter(value, y, 20, tones, marker=marker, linewidths=0)
+        axes.plot([], [], marker, color=colour, ms=3.5, label=label)
     axes.axvline(0, color="black", linewidth=0.8)
     names = [textwrap.fill(name, 30) for name in effects["wording"]]
     axes.set_yticks(range(len(effects)), names, fontsize=8, linespacing=0.95)
@@ -177,7 +183,7 @@ def _draw_effects(effects: pd.DataFrame, axes: Axes) -> None:
     axes.legend(
         loc="lower right",
         bbox_to_anchor=(1, 1),
-        ncols=2,
+        ncols=len(_DESIGNS),
         fontsize=8,
         handletextpad=0,
         columnspacing=0.5,

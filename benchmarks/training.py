@@ -114,7 +114,8 @@ def _plain_predictor(collator: Any, settings: Any) -> Any:
     import torch
     import transformers
 
-    from peerscope.models.neural.hardware import get_dtype, gpu_count, without_cudnn_attention
+    from peerscope.core.attention import without_cudnn_attention
+    from peerscope.models.neural.hardware import get_dtype, gpu_count
 
     folder, device = collator.architecture.folder, "cuda" if gpu_count() else "cpu"
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, padding_side="left")

@@ -16,14 +16,9 @@ import torch
 import transformers
 import trl
 
+from peerscope.core.attention import without_cudnn_attention
 from peerscope.models.neural.examples import ExampleFile, shuffled_order
-from peerscope.models.neural.hardware import (
-    get_dtype,
-    gpu_count,
-    peak_memory_gb,
-    select_gpu,
-    without_cudnn_attention,
-)
+from peerscope.models.neural.hardware import get_dtype, gpu_count, peak_memory_gb, select_gpu
 from peerscope.models.neural.job import DistributedJob
 from peerscope.models.neural.trainer import init_distributed, training_arguments
 

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import pkgutil
 import re
 import shutil
 import subprocess
@@ -49,6 +50,20 @@ def test_every_imported_library_is_declared():
     for module in imported - {"peerscope", *sys.stdlib_module_names}:
         names = {name.lower().replace("_", "-") for name in providers.get(module, [module])}
         assert names & declared, module
+
+
+def test_the_benchmarks_import_only_names_that_exist():
+    """No test runs the benchmarks, which take hours, so a moved name would break them unseen."""
+    names = {
+        f"{node.module}.{alias.name}"
+        for file in (REPOSITORY / "benchmarks").glob("*.py")
+        for node in ast.walk(ast.parse(file.read_text()))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("peerscope")
+        for alias in node.names
+    }
+    assert len(names) > 50
+    for name in names:
+        pkgutil.resolve_name(name)
 
 
 @pytest.mark.parametrize("name", STUDY_NAMES)

@@ -67,7 +67,7 @@ _WRITTEN = {
 }
 _KNOWN_FROM: dict[str, str] = {
     Basis.TIMESTAMP: "timestamps",
-    Basis.IMPORTER: "a date or phase stated at import",
+    Basis.IMPORTER: "the date or stage given when the data was imported",
     Basis.CUE: "signs in the file",
 }
 

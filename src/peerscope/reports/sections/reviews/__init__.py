@@ -80,9 +80,9 @@ class ReviewSection(Section):
         return (
             f"Always guessing the commonest answer gets {metrics['score_accuracy'].baseline:.0%} "
             f"and {metrics['decision_accuracy'].baseline:.0%}. It was measured on "
-            f"{counts['n_test_reviews']:,} reviews and {counts['n_test']:,} decisions that the "
-            "model was not trained on. The model reads the reviewers' opinion; it does not judge "
-            "the paper."
+            f"{counts['n_test_reviews']:,} reviews that the model was not trained on, and the "
+            f"{counts['n_test']:,} decisions on their papers. The model reads the reviewers' "
+            "opinion; it does not judge the paper."
         )
 
     def headline(self) -> str:
@@ -100,7 +100,7 @@ class ReviewSection(Section):
             parts.append("unmasked")
         else:
             has_first = self.result.counts.get("n_first_versions")
-            parts.append("without later additions" if has_first else "masked")
+            parts.append("without what reviewers added later" if has_first else "masked")
         return ", ".join(filter(None, [*parts, self.custom_phrase()]))
 
     def size(self, split: str) -> str:

@@ -65,10 +65,12 @@ def effect_plots(result: StudyResult) -> list[Plot]:
     if effects.empty:
         return []
     caption = (
-        "Lines are 95% intervals. A bold row passes every check. The others are unclear or may be "
-        "confounded, however large they look. The placebo is the same choice in the answer to a "
-        "different reviewer. It should have no effect, and nor should the negative controls, on "
-        "grey. An estimate is missing where too few cases are comparable."
+        "Blue compares similar reviews of different papers, and orange the reviews of one paper. "
+        "The placebo is the effect on a reviewer of what the authors wrote to another one; it "
+        "should be zero. So should the negative controls, on grey. A row is bold only if blue and "
+        "orange both show an effect and the placebo is small. The others are unclear or may be "
+        "confounded, however large they look. Lines are 95% intervals, and are missing where too "
+        "few cases are comparable."
     )
     title, draw = "Observational effects of a rebuttal", partial(_draw_effects, effects)
     return [

@@ -1,11 +1,10 @@
 """Check that `peerscope fetch` gives each task of `peerscope benchmark` its frozen rows."""
 
-import os
 from pathlib import Path
 
 import data
-from measure import report, run
-from original_layouts import Mirrors, publish_all
+from measure import report
+from original_layouts import run_on_rebuilt_sources
 
 
 def frozen_tasks(scratch: Path) -> None:
@@ -15,10 +14,8 @@ def frozen_tasks(scratch: Path) -> None:
     from peerscope.benchmark.catalogue import TASKS
     from peerscope.benchmark.dataset import load_task
 
-    publish_all(mirrors := Mirrors(scratch / "mirrors"))
     sources = dict.fromkeys(source for task in TASKS for source in task.fetch)
-    command = mirrors.command("fetch", *sources, "--workspace", scratch / "workspace")
-    run(*command, env=os.environ | mirrors.environment())
+    run_on_rebuilt_sources(scratch, "fetch", *sources)
     for task in TASKS:
         rows = load_task(Corpus(scratch / "workspace"), task)
         report(

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import data
+from measure import Cost, isolated_environment, run
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 from mirrors import Mirrors, database
@@ -142,3 +143,11 @@ def publish_all(mirrors: Mirrors) -> None:
     }
     for name, files in layouts.items():
         mirrors.publish(name, files)
+
+
+def run_on_rebuilt_sources(scratch: Path, *words: str) -> Cost:
+    """Time a peerscope command on `scratch`/workspace, with git pointed at rebuilt sources."""
+    publish_all(mirrors := Mirrors(scratch / "mirrors"))
+    left_out = ["submissions-2019"]  # The copy lacks its texts.
+    command = mirrors.command(*words, "--workspace", scratch / "workspace", left_out=left_out)
+    return run(*command, env=isolated_environment() | mirrors.environment())

@@ -24,8 +24,8 @@ from extract import extracting, extracting_beside_peers
 from format_check import format_check
 from frozen_tasks import frozen_tasks
 from leaks import leaks
-from measure import PEERSCOPE, Cost, isolated_environment, report, run
-from original_layouts import Mirrors, publish_all
+from measure import PEERSCOPE, report, run
+from original_layouts import run_on_rebuilt_sources
 from pasted_reviews import pasted_reviews
 from plain_text import plain_text
 from rebuttals import kernel_test, rebuttal_study, simulations
@@ -52,17 +52,10 @@ def importing(scratch: Path) -> None:
     )
 
 
-def _run_on_rebuilt_sources(scratch: Path, *words: str) -> Cost:
-    publish_all(mirrors := Mirrors(scratch / "mirrors"))
-    left_out = ["submissions-2019"]  # The copy lacks its texts.
-    command = mirrors.command(*words, "--workspace", scratch / "workspace", left_out=left_out)
-    return run(*command, env=isolated_environment() | mirrors.environment())
-
-
 def fetching(scratch: Path) -> None:
     data.require()
     peer = run(sys.executable, Path(__file__).with_name("parse_only.py"))
-    ours = _run_on_rebuilt_sources(scratch, "fetch")
+    ours = run_on_rebuilt_sources(scratch, "fetch")
     ratio = ours.seconds / peer.seconds
     report(
         f"Fetch from local repositories, tables included: {ours.seconds:.0f} s and "
@@ -75,7 +68,7 @@ def fetching(scratch: Path) -> None:
 
 def public_run(scratch: Path) -> None:
     data.require()
-    cost = _run_on_rebuilt_sources(scratch, "run", "--public")
+    cost = run_on_rebuilt_sources(scratch, "run", "--public")
     disk = sum(file.lstat().st_size for file in (scratch / "workspace").rglob("*")) / 1e9
     report(
         f"`run --public` from local repositories: {cost.seconds / 60:.0f} minutes, "
